@@ -1,0 +1,46 @@
+"""Array types, and the one conversion of anything array-like to labels."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from segassay_api.errors import InputError
+
+Image: TypeAlias = NDArray[np.uint8]
+"""Height x width x 3 RGB bytes, whatever the file held."""
+
+Pixels: TypeAlias = NDArray[Any]
+"""An image or volume with the file's own channels and value type."""
+
+Labels: TypeAlias = NDArray[Any]
+"""Integers or booleans, one for each pixel. A region is all pixels of one value, connected or not."""
+
+Bools: TypeAlias = NDArray[np.bool_]
+Integers: TypeAlias = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.float64]
+
+
+def as_labels(values: ArrayLike, source: object = "The array") -> Labels:
+    """Return `values` as integers or booleans, refusing whatever would change on the way."""
+    array = np.asarray(values)
+    kind = array.dtype.kind
+    if kind not in "biuf":
+        raise InputError(f"{source} holds {array.dtype} values, but labels are whole numbers.")
+    if kind == "f":
+        with np.errstate(invalid="ignore"):
+            whole = array.astype(np.int64)
+        inexact = whole != array
+        if inexact.any():
+            raise InputError(
+                f"{source} holds {array[inexact].flat[0]:g}, but labels are whole numbers. "
+                "For probabilities, give a threshold (--threshold)."
+            )
+        return whole
+    if not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder("="))
+    if array.dtype == np.uint64:
+        if array.size and array.max() >= 2**63:
+            raise InputError(f"{source} holds {array.max()}, over the largest label, 2**63 - 1. Renumber it.")
+        return array.view(np.int64)
+    return array

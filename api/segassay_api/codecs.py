@@ -1,0 +1,65 @@
+"""The `codec` decorator."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, TypeAlias, get_args
+
+from segassay_api.errors import PluginError
+from segassay_api.hooks import hookimpl
+from segassay_api.plugin import Plugin, check_inputs
+
+Reads: TypeAlias = Literal["image", "labels", "listing"]
+Writes: TypeAlias = Literal["image", "labels"]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Codec(Plugin):
+    kind: ClassVar[str] = "codec"
+    suffixes: tuple[str, ...]
+    reads: Reads | None
+    writes: Writes | None
+    magic: tuple[bytes, ...]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.reads in get_args(Reads)) == (self.writes in get_args(Writes)):
+            raise PluginError(f"Give {self.name} either reads= (one of {get_args(Reads)}) or writes=.")
+        if not self.suffixes or not all(len(suffix) > 1 and suffix.startswith(".") for suffix in self.suffixes):
+            raise PluginError(f'suffixes of {self.name} must be a list such as [".png"].')
+        check_inputs(self.function, 1 if self.reads else 2, ("host",), "(path)" if self.reads else "(path, data)")
+
+    @hookimpl
+    def segassay_codecs(self) -> list["Codec"]:
+        return [self]
+
+
+def codec(
+    *,
+    suffixes: Sequence[str],
+    reads: Reads | None = None,
+    writes: Writes | None = None,
+    magic: Sequence[bytes] = (),
+    name: str | None = None,
+) -> Callable[[Callable[..., Any]], Codec]:
+    """Register a function that decodes `(path)` or encodes `(path, data)`.
+
+    Args:
+        suffixes: The file endings that it takes, in any letter case. The longest match wins.
+        reads: "image" returns `Pixels`; "labels" returns `Labels`, a `Mask`, `Stack`, `Hierarchy` or
+            `BoundaryMap`; "listing" returns a `Listing`, for a file that holds many items.
+        writes: "image" gets an `Image`; "labels" gets a `Mask`, `Stack`, `Hierarchy` or `BoundaryMap`.
+        magic: The bytes with which such files begin. They choose the reader when a suffix is wrong or shared.
+        name: Defaults to the function's name.
+    """
+
+    def register(function: Callable[..., Any]) -> Codec:
+        return Codec(
+            function=function,
+            name=name or function.__name__,
+            suffixes=tuple(suffix.lower() for suffix in suffixes),
+            reads=reads,
+            writes=writes,
+            magic=tuple(magic),
+        )
+
+    return register

@@ -1,0 +1,191 @@
+"""The sparse table of overlaps between two label maps, on which all region measures rest."""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segassay_api.arrays import Floats, Integers, Labels
+
+_Cells: TypeAlias = tuple[Integers, Integers, Integers]
+
+_UNSIGNED = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
+_BATCH = 1 << 16
+_DENSE_CELLS = 1 << 14
+
+
+class Contingency:
+    """Pixel counts for each pair of a predicted region (row) and a true region (column) that overlap.
+
+    Only non-empty cells are held, sorted by row and then column, so the size of the label values costs nothing.
+    """
+
+    counts: Integers
+    """The pixels in each cell."""
+    rows: Integers
+    """Each cell's row, an index into `row_labels` and `row_sums`."""
+    columns: Integers
+    row_labels: Integers
+    """The predicted labels, in rising order."""
+    column_labels: Integers
+    row_sums: Integers
+    """The area of each predicted region."""
+    column_sums: Integers
+    cell_row_sums: Integers
+    """For each cell, the area of its predicted region."""
+    cell_column_sums: Integers
+    total: int
+
+    def __init__(self, predicted: Labels, true: Labels, counts: Integers) -> None:
+        """Build the table from cells in any order. Cells of the same two labels add up."""
+        predicted, true, self.counts = _add_up(predicted, true, counts)
+        self.row_labels, self.rows = _number(predicted)
+        self.column_labels, self.columns = _number(true)
+        self.row_sums = _sums(self.rows, self.counts)
+        self.column_sums = _sums(self.columns, self.counts)
+        self.cell_row_sums = self.row_sums[self.rows]
+        self.cell_column_sums = self.column_sums[self.columns]
+        self.total = int(self.row_sums.sum())
+
+    @classmethod
+    def count(cls, prediction: Labels, truth: Labels, ignore: int | None = None) -> "Contingency":
+        """Count the overlaps of two arrays of one shape, leaving out pixels whose true label is `ignore`."""
+        held: list[_Cells] = []
+        size, limit = 0, _BATCH
+        for cells in _partial_cells(prediction, truth):
+            held.append(cells)
+            size += len(cells[0])
+            if size > limit:
+                held = [_add_up(*_joined(held))]
+                size = len(held[0][0])
+                limit = max(limit, 4 * size)  # Keeps the work linear when nearly every cell is distinct.
+        predicted, true, counts = _joined(held)
+        if ignore is not None:
+            valid = true != ignore
+            predicted, true, counts = predicted[valid], true[valid], counts[valid]
+        return cls(predicted, true, counts)
+
+    @property
+    def predicted(self) -> Integers:
+        """Each cell's predicted label."""
+        return self.row_labels[self.rows]
+
+    @property
+    def true(self) -> Integers:
+        """Each cell's true label."""
+        return self.column_labels[self.columns]
+
+    @property
+    def iou(self) -> Floats:
+        """Each cell's intersection over union."""
+        return self.counts / (self.cell_row_sums + self.cell_column_sums - self.counts)
+
+    @property
+    def row_max(self) -> Integers:
+        """Each predicted region's largest overlap."""
+        return self.best_in_row(self.counts)
+
+    @property
+    def column_max(self) -> Integers:
+        """Each true region's largest overlap."""
+        return self.best_in_column(self.counts)
+
+    def best_in_row(self, values: NDArray[Any]) -> NDArray[Any]:
+        """The largest of the cells' non-negative `values` in each row."""
+        return _maxima(self.rows, values, len(self.row_labels))
+
+    def best_in_column(self, values: NDArray[Any]) -> NDArray[Any]:
+        """The largest of the cells' non-negative `values` in each column."""
+        return _maxima(self.columns, values, len(self.column_labels))
+
+
+def _partial_cells(prediction: Labels, truth: Labels) -> Iterator[_Cells]:
+    """Yield batches of cells, in which one pair of labels may come up several times."""
+    from segassay_api._overlaps import count_overlaps
+
+    if prediction.flags.f_contiguous and truth.flags.f_contiguous:
+        prediction, truth = prediction.T, truth.T
+    predicted, true = _flat_bits(prediction), _flat_bits(truth)
+    done = 0
+    while True:
+        cells = np.empty((3, _BATCH), np.int64)
+        done, used = count_overlaps(predicted, true, done, cells)
+        yield cells[0, :used].astype(prediction.dtype), cells[1, :used].astype(truth.dtype), cells[2, :used].copy()
+        if done == len(true):
+            return
+
+
+def _flat_bits(labels: Labels) -> Labels:
+    """One read-only type for each width, since numba compiles anew for every type."""
+    flat = labels.ravel().view(_UNSIGNED[labels.itemsize])
+    flat.flags.writeable = False
+    return flat
+
+
+def _joined(parts: list[_Cells]) -> _Cells:
+    if len(parts) == 1:
+        return parts[0]
+    predicted, true, counts = (np.concatenate(column) for column in zip(*parts, strict=True))
+    return predicted, true, counts
+
+
+def _add_up(predicted: Labels, true: Labels, counts: Integers) -> _Cells:
+    """Sort cells by their two labels and add up the equal ones."""
+    if not len(counts):
+        return predicted.astype(np.int64), true.astype(np.int64), counts
+    first_row, first_column = int(predicted.min()), int(true.min())
+    width = int(true.max()) - first_column + 1
+    cells = (int(predicted.max()) - first_row + 1) * width
+    if cells >= 2**63:
+        (row_labels, rows), (column_labels, columns) = _number(predicted), _number(true)
+        rows, columns, counts = _add_up(rows, columns, counts)
+        return row_labels[rows], column_labels[columns], counts
+    keys = np.subtract(predicted, first_row, dtype=np.int64)
+    keys *= width
+    keys += true
+    keys -= first_column
+    if cells <= max(_DENSE_CELLS, 2 * len(keys)):
+        sums = np.bincount(keys, counts)
+        keys = (sums != 0).nonzero()[0]
+        counts = sums[keys].astype(np.int64)
+    else:
+        keys, counts = _sorted_with(keys, counts, cells)
+        starts = np.flatnonzero(np.concatenate(([True], keys[1:] != keys[:-1])))
+        keys, counts = keys[starts], np.add.reduceat(counts, starts)
+    rows = keys // width
+    return rows + first_row, keys - rows * width + first_column, counts
+
+
+def _sorted_with(keys: Integers, counts: Integers, key_limit: int) -> tuple[Integers, Integers]:
+    bits = int(counts.max()).bit_length()
+    if key_limit << bits >= 2**63:
+        order = keys.argsort()
+        return keys[order], counts[order]
+    # Sorting values is several times faster than sorting indices, so the count rides in the low bits.
+    keys <<= bits
+    keys |= counts
+    keys.sort()
+    return keys >> bits, keys & ((1 << bits) - 1)
+
+
+def _number(labels: Labels) -> tuple[Integers, Integers]:
+    """Return the distinct labels, and each label's index among them."""
+    labels = labels.astype(np.int64, copy=False)
+    # Read as unsigned, a negative label is huge, so one comparison checks both ends.
+    if len(labels) and labels.view(np.uint64).max() < max(_DENSE_CELLS, 2 * len(labels)):
+        present = np.bincount(labels)
+        distinct = present.nonzero()[0]
+        present[distinct] = np.arange(len(distinct))
+        return distinct, present[labels]
+    return np.unique(labels, return_inverse=True)
+
+
+def _sums(groups: Integers, counts: Integers) -> Integers:
+    return np.bincount(groups, counts).astype(np.int64)  # Doubles count exactly up to 2**53.
+
+
+def _maxima(groups: Integers, values: NDArray[Any], size: int) -> NDArray[Any]:
+    maxima = np.zeros(size, values.dtype)
+    np.maximum.at(maxima, groups, values)
+    return maxima

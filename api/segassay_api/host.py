@@ -1,0 +1,44 @@
+"""What the application offers to a plugin that needs other plugins."""
+
+import typing
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from segassay_api.arrays import Image, Labels
+from segassay_api.levels import Segmentation
+from segassay_api.pair import Pair
+
+_Input = TypeVar("_Input")
+_Output = TypeVar("_Output")
+
+
+class Host(typing.Protocol):
+    """Passed to any plugin function with a positional argument named `host`.
+
+    What a plugin looks up or reads through it enters that plugin's cache key. It can be sent to workers.
+    """
+
+    def metric(self, spec: str) -> Callable[[Pair], float]:
+        """Look up a metric such as `hd95:convention=medpy`. The function returns NaN where it is undefined."""
+
+    def segmenter(self, spec: str) -> Callable[[Image], Labels]:
+        """Look up a segmenter such as `srm:q=64`."""
+
+    def read_image(self, path: Path) -> Image:
+        """Decode a photograph."""
+
+    def read_labels(self, path: Path) -> Segmentation:
+        """Decode a mask, or whatever else the file holds."""
+
+    def write_labels(self, path: Path, labels: Labels | Segmentation) -> None:
+        """Encode by the file's suffix."""
+
+    def find(self, location: Path, kind: Literal["image", "labels"]) -> Mapping[str, Sequence[Path]]:
+        """The readable files of a folder or `{name}` pattern, by name, in natural order.
+
+        A name has several files only if the pattern also holds `{annotator}` or `*`.
+        """
+
+    def map(self, function: Callable[[_Input], _Output], inputs: Iterable[_Input]) -> Iterator[_Output]:
+        """Apply `function` to each input on the workers, and yield the results in order."""

@@ -1,0 +1,72 @@
+"""The `kernel` decorator for hot loops.
+
+Importing this module imports numba, which takes a fifth of a second. Keep kernels in a module of their own and
+import that inside the plugin's function. numba's cache does not notice a change to a callee in another file.
+"""
+
+import logging
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cache
+from typing import Any, TypeVar, overload
+
+from segassay_api.clock import untimed
+
+with untimed():
+    import numba
+    from numba.core import event
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_kernels: set[object] = set()
+
+
+@overload
+def kernel(function: _Function, /) -> _Function: ...
+@overload
+def kernel(**options: Any) -> Callable[[_Function], _Function]: ...
+def kernel(function: _Function | None = None, /, **options: Any) -> Any:
+    """Compile `function` on first use and cache it on disk. Options go to `numba.njit`."""
+    if function is None:
+        return lambda function: kernel(function, **options)
+    try:
+        compiled = numba.njit(cache=True, nogil=True, **options)(function)
+    except RuntimeError:  # No cache folder can be written.
+        compiled = numba.njit(nogil=True, **options)(function)
+    _kernels.add(compiled)
+    return compiled
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger("segassay").warning("Compiling for first use. This takes a few seconds, once.")
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, happening: Any) -> None:
+        if happening.data["dispatcher"] in _kernels:
+            _announce()
+
+    def on_end(self, happening: Any) -> None:
+        pass
+
+
+class _ClockStopper(event.Listener):  # type: ignore[misc]
+    """numba holds its compiler lock while it compiles or loads from the cache."""
+
+    def __init__(self) -> None:
+        self._depth = 0
+        self._pause = ExitStack()
+
+    def on_start(self, happening: Any) -> None:
+        self._depth += 1
+        if self._depth == 1:
+            self._pause.enter_context(untimed())
+
+    def on_end(self, happening: Any) -> None:
+        self._depth -= 1
+        if not self._depth:
+            self._pause.close()
+
+
+event.register("numba:compile", _Announcer())
+event.register("numba:compiler_lock", _ClockStopper())

@@ -1,0 +1,18 @@
+"""Size limits, which codecs check on a file's header before they allocate."""
+
+import math
+from collections.abc import Iterable
+
+from segassay_api.errors import InputError
+
+MAX_PIXELS = 2**30
+MAX_LABELS = 2**24
+
+
+def check_size(shape: Iterable[int], source: object) -> None:
+    """Refuse an image or volume of more than `MAX_PIXELS` pixels."""
+    sides = [int(side) for side in shape]
+    if math.prod(sides) > MAX_PIXELS:
+        raise InputError(
+            f"{source} is {'x'.join(map(str, sides))}, over the limit of {MAX_PIXELS:,} pixels. Cut it into tiles."
+        )

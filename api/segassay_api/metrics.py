@@ -1,0 +1,122 @@
+"""The `metric` decorator."""
+
+import inspect
+import math
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Literal, TypeAlias
+
+from segassay_api.errors import PluginError
+from segassay_api.hooks import hookimpl
+from segassay_api.panel import Panel
+from segassay_api.plugin import Plugin, check_inputs
+from segassay_api.pooling import Better, LevelPooling
+from segassay_api.protocol import TASKS, Task
+
+Needs: TypeAlias = Literal["truth", "image"]
+Accepts: TypeAlias = Literal["labels", "levels", "boundaries"]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Metric(Plugin):
+    kind: ClassVar[str] = "metric"
+    better: Better
+    range: tuple[float, float]
+    unit: str
+    tasks: Collection[Task]
+    default_for: Collection[Task]
+    binary: bool
+    worst: float | Callable[..., Any]
+    pool: Callable[..., Any] | None
+    levels: LevelPooling | None
+    accepts: Collection[Accepts]
+    needs: Collection[Needs]
+    ranks: bool
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_inputs(self.function, 1, ("host",), "(pair) or (panel)")
+        if self.better not in ("higher", "lower"):
+            raise PluginError(f'better of {self.name} must be "higher" or "lower".')
+        if isinstance(self.tasks, str) or not {*self.tasks, *self.default_for} <= set(TASKS):
+            raise PluginError(f"tasks and default_for of {self.name} must be lists of {', '.join(TASKS)}.")
+        if self.pool and not callable(self.worst):
+            raise PluginError(f"{self.name} pools, so it needs worst=, a function that gives a failed item's counts.")
+        if not callable(self.worst) and not math.isfinite(self.worst):
+            raise PluginError(
+                f"{self.name} needs a finite value for items that fail: give range=(low, high), or worst=."
+            )
+        if self.takes_panel and self.binary:
+            raise PluginError(f"{self.name} is binary, so it must take a Pair.")
+
+    @property
+    def functions(self) -> tuple[Callable[..., Any], ...]:
+        levels = (self.levels.pool, self.levels.extra) if self.levels else ()
+        return tuple(function for function in (self.function, self.worst, self.pool, *levels) if callable(function))
+
+    @cached_property
+    def takes_panel(self) -> bool:
+        parameters = inspect.signature(self.function).parameters.values()
+        return any(parameter.annotation in (Panel, "Panel") or parameter.name == "panel" for parameter in parameters)
+
+    @hookimpl
+    def segassay_metrics(self) -> list["Metric"]:
+        return [self]
+
+
+def metric(
+    *,
+    better: Better,
+    range: tuple[float, float] = (-math.inf, math.inf),
+    name: str | None = None,
+    unit: str = "",
+    tasks: Collection[Task] = TASKS,
+    default_for: Collection[Task] = (),
+    binary: bool = False,
+    worst: float | Callable[..., Any] | None = None,
+    pool: Callable[..., Any] | None = None,
+    levels: LevelPooling | None = None,
+    accepts: Collection[Accepts] = ("labels", "levels"),
+    needs: Sequence[Needs] = ("truth",),
+    ranks: bool = True,
+) -> Callable[[Callable[..., Any]], Metric]:
+    """Register a function from a `Pair`, or a `Panel`, to a number. NaN means undefined.
+
+    Args:
+        better: Whether "higher" or "lower" values are better.
+        range: The values that it can take.
+        name: Defaults to the function's name.
+        unit: Such as "bits". "length" stands for the unit of the spacing.
+        tasks: The tasks that it suits.
+        default_for: The tasks that report it when the user names no metric.
+        binary: It compares two boolean masks: the foregrounds, or each class of a semantic task. It is only called
+            if both hold something: two empty masks are undefined, and one empty mask scores `worst`.
+        worst: What a miss or a failed item counts as; by default the bad end of `range`. It may be a function
+            of the pair or panel, which then has a truth but no prediction.
+        pool: The function returns `Counts`, and `pool` turns a list of them into a number or a `Score`.
+        levels: Its own way to sum up a hierarchy's levels.
+        accepts: Single label maps, "levels" (hierarchies and stacks), soft "boundaries".
+        needs: Whether it reads the "truth", the "image", or both.
+        ranks: False if a useless segmentation can score perfectly. Sweeps are then not chosen by it unless asked.
+    """
+
+    def register(function: Callable[..., Any]) -> Metric:
+        return Metric(
+            function=function,
+            name=name or function.__name__,
+            better=better,
+            range=range,
+            unit=unit,
+            tasks=tasks,
+            default_for=default_for,
+            binary=binary,
+            worst=range[0 if better == "higher" else 1] if worst is None else worst,
+            pool=pool,
+            levels=levels,
+            accepts=accepts,
+            needs=needs,
+            ranks=ranks,
+        )
+
+    return register

@@ -1,0 +1,48 @@
+"""What the labels of one evaluation mean."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Annotated, Any, Literal, TypeAlias, get_args
+
+from segassay_api.parameters import Range
+
+Task: TypeAlias = Literal["binary", "partition", "semantic", "instance", "panoptic", "video"]
+TASKS: tuple[Task, ...] = get_args(Task)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Protocol:
+    """Settled before any work, printed with the results, carried by each pair and part of its cache key."""
+
+    task: Task = "partition"
+    ignore: int | None = None
+    """Pixels with this true label are void: they take no part, whatever was predicted there."""
+    background: int | None = 0
+    """The true label that is no object."""
+    prediction_background: int | None = 0
+    classes: Mapping[int, str] = field(default_factory=dict)
+    """The classes to score, with their names. Empty means all that occur."""
+    things: tuple[int, ...] | None = None
+    """The panoptic classes that have instances."""
+    label_map: Mapping[int, int] = field(default_factory=dict)
+    """Predicted labels to replace before scoring."""
+    colours: Mapping[str, int] = field(default_factory=dict)
+    """The label of each colour, written "#rrggbb", in colour-coded masks."""
+    threshold: float | None = None
+    """Values from this one up are foreground."""
+    components: Literal[4, 8, 6, 18, 26] | None = None
+    """Split each label into its connected pieces, with this many neighbours to a pixel."""
+    spacing: tuple[Annotated[float, Range(0, open=True)], ...] | None = None
+    """The size of a pixel along each array axis, in place of what the files say."""
+    unit: str | None = None
+    soft: bool = False
+    """Predictions are soft boundary maps, not label maps."""
+    levels: Annotated[int, Range(1, 10_000)] = 99
+    """The number of thresholds at which a hierarchy or soft boundary map is scored."""
+    resize: bool = False
+    """Resize a prediction to its truth by nearest neighbour, where their shapes differ."""
+    missing: Literal["refuse", "worst"] = "refuse"
+    """What to do about a saved prediction that is absent or unusable."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {entry.name: getattr(self, entry.name) for entry in fields(self)}

@@ -1,0 +1,1 @@
+"""The built-in plugins. Each public module of the packages below arrives through the `segassay` entry points."""
