@@ -1,0 +1,134 @@
+"""Union-find, connected components and region adjacency, on int32 labels that count from 0 in raster order."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segassay_api import Floats, Labels
+from segassay_api.jit import kernel
+
+
+@kernel(inline="always")
+def find(parents: Labels, node: int) -> int:
+    """The root above `node`, halving the path on the way. A root is its own parent."""
+    # Unsigned indices spare numba's test for negative ones.
+    here = np.uint32(node)
+    above = np.uint32(parents[here])
+    while above != parents[above]:
+        parents[here] = parents[above]
+        here = np.uint32(parents[above])
+        above = np.uint32(parents[here])
+    return np.int64(above)  # type: ignore[return-value]
+
+
+@kernel(inline="always")
+def unite(parents: Labels, a: int, b: int) -> None:
+    """Join two sets under the lower root."""
+    first, second = find(parents, a), find(parents, b)
+    parents[np.uint32(max(first, second))] = min(first, second)
+
+
+@kernel
+def number_sets(parents: Labels) -> tuple[Labels, int]:
+    """Number the sets of a forest in order of their first members. Return each node's number, and the count."""
+    numbers = np.full(len(parents), -1, np.int32)
+    count = 0
+    for node in range(len(parents)):
+        root = np.uint32(find(parents, node))
+        if numbers[root] < 0:
+            numbers[root] = count
+            count += 1
+        numbers[node] = numbers[root]
+    return numbers, count
+
+
+@kernel
+def renumber(labels: Labels, numbers: Labels) -> None:
+    """Replace each label by its entry in `numbers`, in place."""
+    flat = labels.reshape(-1)
+    for pixel in range(len(flat)):
+        flat[pixel] = numbers[np.uint32(flat[pixel])]
+
+
+@kernel
+def components(values: Labels) -> tuple[Labels, int]:
+    """Label the 4-connected areas of one value. Return their count too."""
+    height, width = values.shape
+    labels, parents = np.empty((height, width), np.int32), np.empty(height * width, np.int32)
+    runs = 0
+    for y in range(height):
+        row, above = values[y], values[y - 1]
+        for x in range(width):
+            parents[runs] = runs
+            runs += x == 0 or row[x] != row[x - 1]
+            labels[y, x] = runs - 1
+        for x in range(width if y else 0):
+            if (row[x] == above[x]) & ((x == 0) | (row[x] != row[x - 1]) | (above[x] != above[x - 1])):
+                unite(parents, labels[y, x], labels[y - 1, x])
+    numbers, count = number_sets(parents[:runs])
+    renumber(labels, numbers)
+    return labels, count
+
+
+@kernel
+def region_sums(labels: Labels, count: int, colours: NDArray[Any]) -> Floats:
+    """For each region, the sums of its three colour channels, then its area."""
+    sums = np.zeros((count, 4))
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            region = np.uint32(labels[y, x])
+            for channel in range(3):
+                sums[region, channel] += colours[y, x, channel]
+            sums[region, 3] += 1
+    return sums
+
+
+@kernel
+def cracks(labels: Labels) -> Labels:
+    """Rows of two flat indices: every pair of 4-neighbours with different labels."""
+    height, width = labels.shape
+    pairs = np.empty((2 * height * width, 2), np.int32)  # Pages that stay untouched take no memory.
+    used = 0
+    for y in range(height):
+        row, below = labels[y], labels[min(y + 1, height - 1)]
+        for x in range(width):
+            pixel = y * width + x
+            pairs[used, 0], pairs[used, 1] = pixel, pixel + 1
+            used += row[x] != row[min(x + 1, width - 1)]
+            pairs[used, 0], pairs[used, 1] = pixel, pixel + width
+            used += row[x] != below[x]
+    return pairs[:used]
+
+
+def adjacency(labels: Labels, count: int, strength: NDArray[Any] | None = None) -> tuple[Labels, Floats]:
+    """The pairs of regions that touch, lower label first, and a row of sums for each pair.
+
+    The first sum is the length of their border. With `strength`, a value for each pixel, the second adds up its
+    mean on the two sides of that border.
+    """
+    pixels = cracks(labels)
+    pairs, links = distinct_pairs(labels.take(pixels), count)
+    weights = [None] if strength is None else [None, strength.take(pixels).mean(axis=1)]
+    return pairs, np.stack([np.bincount(links, weight, len(pairs)) for weight in weights], axis=1, dtype=np.float64)
+
+
+@kernel
+def distinct_pairs(sides: Labels, count: int) -> tuple[Labels, Labels]:
+    """The distinct unordered pairs among rows of two labels, and which of them each row is."""
+    first, following = np.full(count, -1, np.int32), np.empty(len(sides), np.int32)
+    for row in range(len(sides)):
+        low = min(sides[row, 0], sides[row, 1])
+        following[row], first[low] = first[low], row
+    pairs, links = np.empty((len(sides), 2), np.int32), np.empty(len(sides), np.int32)
+    latest = np.full(count, -1, np.int32)
+    used = 0
+    for low in range(count):
+        row, start = first[low], used
+        while row >= 0:
+            high = max(sides[row, 0], sides[row, 1])
+            if latest[high] < start:
+                pairs[used, 0], pairs[used, 1], latest[high] = low, high, used
+                used += 1
+            links[row], row = latest[high], following[row]
+    return pairs[:used], links
