@@ -1,0 +1,49 @@
+"""COCO run-length masks, which let objects overlap. pycocotools handles them."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from segassay_api import InputError, Labels, Mask
+
+Rle: TypeAlias = Mapping[str, Any]
+
+
+def pycocotools(module: str) -> Any:
+    """Import one of pycocotools' modules, or say how to install it."""
+    try:
+        return import_module(f"pycocotools.{module}")
+    except ModuleNotFoundError:
+        raise InputError("COCO objects need pycocotools. Install it with: pip install 'segassay[coco]'") from None
+
+
+def has_rles(mask: Mask) -> bool:
+    return any(segment.rle is not None for segment in mask.segments or ())
+
+
+def rles_of(mask: Mask) -> dict[int, Rle]:
+    """The whole mask of each label: the one that its file stores, or else its pixels in the label map."""
+    if not has_rles(mask):
+        return _encode(mask.labels)
+    rles = {segment.label: segment.rle for segment in mask.segments or () if segment.rle is not None}
+    if any(tuple(rle["size"]) != mask.shape for rle in rles.values()):
+        raise InputError("COCO objects cannot be resized. Save the predictions at the size of the truth.")
+    return rles
+
+
+def _encode(labels: Labels) -> dict[int, Rle]:
+    """Encode every label of a 2-D map, in one pass over its pixels."""
+    if labels.ndim != 2:
+        raise InputError(f"COCO objects are two-dimensional, but the mask has shape {labels.shape}.")
+    flat = labels.ravel(order="F")
+    edges = np.concatenate(([0], np.flatnonzero(flat[1:] != flat[:-1]) + 1, [flat.size]))
+    values = flat[edges[:-1]].astype(np.int64)
+    order = values.argsort(kind="stable")
+    distinct, firsts = np.unique(values[order], return_index=True)
+    spans = np.split(np.stack([edges[order], edges[order + 1]], axis=1), firsts[1:])
+    compress = pycocotools("mask").frPyObjects
+    runs = (np.trim_zeros(np.diff(span.ravel(), prepend=0, append=flat.size), "b").tolist() for span in spans)
+    rles = (compress({"size": labels.shape, "counts": counts}, *labels.shape) for counts in runs)
+    return dict(zip(distinct.tolist(), rles, strict=True))

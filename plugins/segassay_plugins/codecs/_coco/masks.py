@@ -1,0 +1,80 @@
+"""One image's annotations as a `Mask`. Workers call these functions."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from segassay_api import InputError, Mask, Segment, check_size
+from segassay_plugins._rle import Rle, pycocotools
+
+Annotation = Mapping[str, Any]
+
+
+def instance_mask(source: str, image_id: int | str, shape: tuple[int, int], annotations: Sequence[Annotation]) -> Mask:
+    """Objects count from 1 in the file's order. Each keeps its whole mask; the label map shows the last on top."""
+    from segassay_plugins.codecs._coco.paint import paint
+
+    check_size(shape, source)
+    segments = tuple(
+        Segment(
+            label,
+            entry["category_id"],
+            bool(entry["iscrowd"]),
+            entry["score"],
+            entry["area"],
+            _compressed(entry["segmentation"], shape, source),
+        )
+        for label, entry in enumerate(annotations, 1)
+    )
+    flat = np.zeros(shape[0] * shape[1], np.int32)
+    texts = {segment.label: np.frombuffer(segment.rle["counts"], np.uint8) for segment in segments if segment.rle}
+    # Painting also checks the runs, which pycocotools would trust.
+    for label, text in texts.items():
+        if not paint(text, label, flat):
+            raise InputError(f"{source}: the runs of its object {label} do not add up to {shape[0]}x{shape[1]} pixels.")
+    provenance = {"image_id": image_id}
+    return Mask(flat.reshape(shape, order="F"), segments=segments, task="instance", provenance=provenance)
+
+
+def _compressed(segmentation: Any, shape: tuple[int, int], source: str) -> Rle:
+    tools = pycocotools("mask")
+    if isinstance(segmentation, list):
+        if not segmentation or any(len(polygon) % 2 for polygon in segmentation):
+            raise InputError(f"{source}: an object has no polygon of x, y pairs. A box alone is not a mask.")
+        # Fewer than three corners enclose nothing, and pycocotools would take two for a box.
+        if polygons := [polygon for polygon in segmentation if len(polygon) >= 6]:
+            return dict(tools.merge(tools.frPyObjects(polygons, *shape)))
+        segmentation = {"size": shape, "counts": [shape[0] * shape[1]]}
+    height, width = segmentation["size"]
+    if (height, width) != shape:
+        raise InputError(f"{source} is {shape[0]}x{shape[1]} (height first), but has a mask of {height}x{width}.")
+    if isinstance(segmentation["counts"], list):
+        return dict(tools.frPyObjects(segmentation, *shape))
+    return {"size": list(shape), "counts": segmentation["counts"].encode(errors="replace")}
+
+
+def panoptic_mask(source: str, image_id: int | str, png: Path, entries: Sequence[Annotation]) -> Mask:
+    """Read the ids, red + 256 green + 65536 blue, and check that the JSON file lists just those."""
+    from PIL import Image
+
+    try:
+        with Image.open(png) as picture:
+            check_size((picture.height, picture.width), png)
+            if picture.mode not in ("RGB", "RGBA", "P"):
+                raise InputError(f"{png} has no colours, but a panoptic id is red + 256 green + 65536 blue.")
+            labels = np.asarray(picture.convert("RGBA")).view("<i4")[..., 0] & 0xFFFFFF
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InputError(f"{png} cannot be read: {error}.") from None
+    segments = tuple(Segment(entry["id"], entry["category_id"], bool(entry["iscrowd"])) for entry in entries)
+    listed = {segment.label for segment in segments}
+    flat = labels.ravel()
+    drawn = {int(flat[0]), *np.unique(flat[1:][flat[1:] != flat[:-1]]).tolist()} - {0}
+    if 0 in listed or len(listed) < len(segments):
+        raise InputError(f"{source}: segment ids must be distinct, and not 0, which is void. Renumber them.")
+    if drawn - listed:
+        raise InputError(f"{png} holds id {min(drawn - listed)}, which is not among the segments of {source}.")
+    if listed - drawn:
+        raise InputError(f"{source} lists segment {min(listed - drawn)}, which has no pixel in {png}.")
+    return Mask(labels, segments=segments, task="panoptic", provenance={"image_id": image_id})

@@ -1,0 +1,98 @@
+"""The fields of COCO's JSON files that scoring needs."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any, TypeAlias
+
+from pydantic import BaseModel, BeforeValidator, Discriminator, Field, FiniteFloat, PositiveInt, Tag, ValidationError
+
+from segassay_api import InputError
+
+ImageId: TypeAlias = int | str
+_Id: TypeAlias = Annotated[int, Field(ge=0, lt=2**63)]
+# pycocotools walks along a polygon's edges in 32-bit fifths of a pixel, so a wild corner would exhaust the memory.
+_Coordinate: TypeAlias = Annotated[float, Field(ge=-1e6, le=1e6)]
+
+
+class Runs(BaseModel):
+    size: tuple[PositiveInt, PositiveInt]
+    counts: str | list[Annotated[int, Field(ge=0, lt=2**32)]]
+
+
+class Instance(BaseModel):
+    image_id: ImageId
+    category_id: _Id
+    segmentation: Annotated[
+        Annotated[Runs, Tag("rle")] | Annotated[list[list[_Coordinate]], Tag("polygons")],
+        Discriminator(lambda value: "rle" if isinstance(value, dict) else "polygons"),
+    ]
+    iscrowd: bool | None = False
+    score: FiniteFloat | None = None
+    area: FiniteFloat | None = None
+    bbox: Annotated[tuple[float, float, float, float] | None, BeforeValidator(lambda box: box or None)] = None
+
+
+class PanopticSegment(BaseModel):
+    id: _Id
+    category_id: _Id
+    iscrowd: bool | None = False
+
+
+class PanopticImage(BaseModel):
+    image_id: ImageId
+    file_name: str
+    segments_info: list[PanopticSegment]
+
+
+class Photograph(BaseModel):
+    id: ImageId
+    file_name: str | None = None
+    height: PositiveInt | None = None
+    width: PositiveInt | None = None
+
+
+class Category(BaseModel):
+    id: _Id
+    name: str | None = None
+    isthing: bool | None = None
+
+
+class Document(BaseModel):
+    images: list[Photograph] | None = None
+    """None in a file of results."""
+    categories: list[Category] = []
+
+
+class Instances(Document):
+    annotations: list[Instance]
+
+
+class Panoptic(Document):
+    annotations: list[PanopticImage]
+
+
+def read_document(path: Path) -> Instances | Panoptic:
+    content = _read_json(path)
+    if isinstance(content, list):
+        content = {"annotations": content}
+    if not isinstance(content, dict) or not isinstance(entries := content.get("annotations"), list):
+        raise InputError(f'{path} is not a COCO file: it is neither a list of results nor has a list of "annotations".')
+    is_panoptic = bool(entries) and isinstance(entries[0], dict) and "segments_info" in entries[0]
+    try:
+        return Panoptic.model_validate(content) if is_panoptic else Instances.model_validate(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"])[1:]
+        found = "" if first["type"] == "missing" else f", but it is {first['input']!r:.60}"
+        raise InputError(f"{path} is not a COCO file of masks. At {place}: {first['msg']}{found}.") from None
+
+
+def _read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not Unicode text at byte {error.start}. Save it as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}.") from None

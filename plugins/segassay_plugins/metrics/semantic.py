@@ -1,0 +1,182 @@
+"""Measures from the confusion matrix of classes. 0 is a class like any other."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+from segassay_api import Pair, Score, intermediate, metric
+
+_Areas: TypeAlias = Sequence[Sequence[int]]
+"""For each class: its label, then its pixels in both maps, in the prediction and in the truth."""
+
+_Cells: TypeAlias = list[tuple[int, int | None, int]]
+"""A true class, a predicted class (None in a failed item) and their pixels."""
+
+
+def _is_scored(pair: Pair, label: int) -> bool:
+    protocol = pair.protocol
+    if protocol.task == "binary":  # The arrays are boolean by now, so the files' labels no longer apply.
+        return True
+    return label != protocol.ignore and (not protocol.classes or label in protocol.classes)
+
+
+@intermediate
+def _class_areas(pair: Pair) -> _Areas:
+    table = pair.contingency
+    true = table.true
+    same = table.predicted == true
+    sides = (true[same], table.counts[same]), (table.row_labels, table.row_sums)
+    areas: defaultdict[int, list[int]] = defaultdict(lambda: [0, 0, 0])
+    for place, (labels, counts) in enumerate([*sides, (table.column_labels, table.column_sums)]):
+        for label, count in zip(labels.tolist(), counts.tolist(), strict=True):
+            areas[label][place] = count
+    return [[label, *counts] for label, counts in areas.items() if _is_scored(pair, label)]
+
+
+def _all_missed(pair: Pair) -> _Areas:
+    itself = Pair(pair.truth_mask, pair.truth_mask, pair.protocol)
+    return [[label, 0, 0, true] for label, _, _, true in _class_areas(itself)]
+
+
+def _totals(items: Sequence[_Areas]) -> tuple[Counter[int], Counter[int], Counter[int]]:
+    """For each class, its hits, its union and its true pixels."""
+    hits, unions, truths = Counter[int](), Counter[int](), Counter[int]()
+    for areas in items:
+        for label, both, predicted, true in areas:
+            hits[label] += both
+            unions[label] += predicted + true - both
+            truths[label] += true
+    return hits, unions, truths
+
+
+def _share(part: float, whole: float) -> float:
+    return part / whole if whole else math.nan
+
+
+def _class_mean(hits: Mapping[int, int], wholes: Mapping[int, int]) -> Score:
+    shares = {label: hits[label] / whole for label, whole in sorted(wholes.items()) if whole}
+    return Score(_share(sum(shares.values()), len(shares)), classes=shares, details={"classes_in_mean": len(shares)})
+
+
+def _pool_iou(items: Sequence[_Areas]) -> Score:
+    hits, unions, _ = _totals(items)
+    return _class_mean(hits, unions)
+
+
+def _pool_recall(items: Sequence[_Areas]) -> Score:
+    hits, _, truths = _totals(items)
+    return _class_mean(hits, truths)
+
+
+def _pool_accuracy(items: Sequence[_Areas]) -> float:
+    hits, _, truths = _totals(items)
+    return _share(hits.total(), truths.total())
+
+
+def _pool_weighted_iou(items: Sequence[_Areas]) -> float:
+    hits, unions, truths = _totals(items)
+    return _share(sum(truths[label] * hits[label] / unions[label] for label in sorted(unions)), truths.total())
+
+
+@metric(better="higher", range=(0, 1), tasks=["semantic"], default_for=["semantic"], pool=_pool_iou, worst=_all_missed)
+def miou(pair: Pair) -> _Areas:
+    """Mean intersection over union of the classes, with the pixels of all images pooled first.
+
+    Formula: the mean over classes of TP / (TP + FP + FN). 0 is a class unless `classes` leaves it out.
+    Empty: a class in neither map stays out of the mean; one that is only predicted scores 0.
+    Void: a valid pixel predicted as void is a miss for its true class, and counts against no other.
+    Source: Everingham et al., 2010; Cordts et al., 2016.
+    Verified: scikit-learn's `jaccard_score`.
+    """
+    return _class_areas(pair)
+
+
+@metric(better="higher", range=(0, 1), tasks=["semantic"])
+def miou_per_image(pair: Pair) -> float:
+    """Mean intersection over union of the classes in one image. Its mean over images is not the benchmarks' `miou`.
+
+    Formula: the mean of TP / (TP + FP + FN) over the classes that either map holds.
+    Source: common use.
+    Verified: scikit-learn's `jaccard_score`.
+    """
+    value = _pool_iou([_class_areas(pair)]).value
+    assert value is not None
+    return value
+
+
+@metric(
+    better="higher",
+    range=(0, 1),
+    tasks=["semantic", "binary"],
+    default_for=["semantic"],
+    pool=_pool_accuracy,
+    worst=_all_missed,
+    ranks=False,
+)
+def pixel_accuracy(pair: Pair) -> _Areas:
+    """Share of the pixels of all images that have the right class. Large classes dominate it.
+
+    Formula: Σ_c TP_c / Σ_c n_c over the scored classes, where n_c counts the true pixels of class c.
+    Source: Long, Shelhamer and Darrell, 2015.
+    Verified: scikit-learn's `accuracy_score`.
+    """
+    return _class_areas(pair)
+
+
+@metric(
+    better="higher",
+    range=(0, 1),
+    tasks=["semantic", "binary"],
+    default_for=["semantic"],
+    pool=_pool_recall,
+    worst=_all_missed,
+)
+def mean_accuracy(pair: Pair) -> _Areas:
+    """Mean recall of the classes, also called balanced accuracy, with the pixels of all images pooled first.
+
+    Formula: the mean over classes of TP / (TP + FN).
+    Empty: a class without true pixels stays out of the mean.
+    Source: Long, Shelhamer and Darrell, 2015.
+    Verified: scikit-learn's `recall_score`.
+    """
+    return _class_areas(pair)
+
+
+@metric(better="higher", range=(0, 1), tasks=["semantic"], pool=_pool_weighted_iou, worst=_all_missed)
+def fwiou(pair: Pair) -> _Areas:
+    """Frequency-weighted intersection over union: like `miou`, but each class weighs as much as its true area.
+
+    Formula: Σ_c n_c IoU_c / Σ_c n_c, where n_c counts the true pixels of class c in all images.
+    Source: Long, Shelhamer and Darrell, 2015.
+    Verified: scikit-learn's `jaccard_score`.
+    """
+    return _class_areas(pair)
+
+
+def _pool_cells(items: Sequence[_Cells]) -> Score:
+    pixels = Counter[tuple[int, int | None]]()
+    for cells in items:
+        for true, predicted, count in cells:
+            pixels[true, predicted] += count
+    wrong = sum(count for (true, predicted), count in pixels.items() if true != predicted)
+    order = sorted(pixels, key=lambda cell: (cell[0], math.inf if cell[1] is None else cell[1]))
+    matrix = [{"true": true, "predicted": predicted, "pixels": pixels[true, predicted]} for true, predicted in order]
+    return Score(_share(wrong, pixels.total()), details={"matrix": matrix})
+
+
+def _no_class(pair: Pair) -> _Cells:
+    return [(label, None, true) for label, _, _, true in _all_missed(pair)]
+
+
+@metric(better="lower", range=(0, 1), tasks=["semantic", "binary"], pool=_pool_cells, worst=_no_class, ranks=False)
+def confusion(pair: Pair) -> _Cells:
+    """The confusion matrix, whose non-empty cells are in the JSON output. The value is the share off its diagonal.
+
+    Formula: the pixels of each true and predicted class, where either is scored. A failed item predicts `null`.
+    Source: common use.
+    Verified: scikit-learn's `confusion_matrix`.
+    """
+    table = pair.contingency
+    cells = zip(table.true.tolist(), table.predicted.tolist(), table.counts.tolist(), strict=True)
+    return [cell for cell in cells if _is_scored(pair, cell[0]) or _is_scored(pair, cell[1])]
