@@ -46,7 +46,7 @@ def _sweep(queries: Bits, targets: Bits, step_z: float, step_y: float, step_x: f
     hull = np.empty((2, longest))
     total, done = 0.0, 0
     for z in range(depth - 1):
-        budget = width if height == 1 else 4 * height * width  # Roughly what the envelopes would cost.
+        budget = height * width // 2  # With each row's allowance, at most about what the envelopes would cost.
         for y in range(height):
             size = 0
             for word in range(words):
@@ -58,9 +58,10 @@ def _sweep(queries: Bits, targets: Bits, step_z: float, step_y: float, step_x: f
             if not size:
                 continue
             if budget >= 0:
+                budget += width // 2 if height == 1 else 4 * width
                 budget = _search(behind, ahead, z, y, places[:size], step_z, step_y, step_x, budget, squares)
                 if budget < 0:
-                    _reduce_to_rows(behind, ahead, z, step_z, step_y, hull, costs)
+                    _reduce_to_rows(queries[z], behind, ahead, z, step_z, step_y, hull, costs)
             if budget < 0:
                 _lower_envelope(costs[y, :width], step_x, places[:size], hull, squares)
             row_total = 0.0
@@ -166,9 +167,9 @@ def _search(
 
 @kernel
 def _reduce_to_rows(
-    behind: Floats, ahead: Floats, z: int, step_z: float, step_y: float, hull: Floats, costs: Floats
+    queries: Bits, behind: Floats, ahead: Floats, z: int, step_z: float, step_y: float, hull: Floats, costs: Floats
 ) -> None:
-    """Give each pixel of a plane its squared distance to the nearest target with the same x."""
+    """In a plane's rows that hold queries, find each pixel's squared distance to the nearest target of the same x."""
     height, width = costs.shape
     for y in range(height):
         for x in range(width):
@@ -176,14 +177,19 @@ def _reduce_to_rows(
     if height == 1:
         return
     rows, column, squares = np.empty(height, np.int64), np.empty(height), np.empty(height)
+    size = 0
     for y in range(height):
-        rows[y] = y
+        held = np.uint64(0)
+        for word in queries[y]:
+            held |= word
+        rows[size] = y
+        size += held != 0
     for x in range(width):
         for y in range(height):
             column[y] = costs[y, x]
-        if _lower_envelope(column, step_y, rows, hull, squares):
-            for y in range(height):
-                costs[y, x] = squares[y]
+        if _lower_envelope(column, step_y, rows[:size], hull, squares):
+            for i in range(size):
+                costs[rows[i], x] = squares[i]
 
 
 @kernel
