@@ -1,0 +1,140 @@
+"""PNG's chunks and scan lines.
+
+General decoders stretch 2- and 4-bit values, cut 16-bit colour or replace indices with colours, which ruins labels.
+They also take ten times as long on a mask as libdeflate and one pass over the rows do.
+"""
+
+import struct
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import imagecodecs
+import numpy as np
+from numpy.typing import NDArray
+
+from segassay_api import InputError, check_size
+from segassay_plugins.codecs._raster import Raster, animated, exif_orientation, truncated
+
+SIGNATURE = b"\x89PNG\r\n\x1a\n"
+GREY, RGB, INDEXED, GREY_ALPHA, RGBA = 0, 2, 3, 4, 6
+_CHANNELS = {GREY: 1, RGB: 3, INDEXED: 1, GREY_ALPHA: 2, RGBA: 4}
+_DEPTHS = {GREY: (1, 2, 4, 8, 16), RGB: (8, 16), INDEXED: (1, 2, 4, 8), GREY_ALPHA: (8, 16), RGBA: (8, 16)}
+_HEADER = struct.Struct(">IIBBBBB")
+_LONGEST_CHUNK = 2**30
+# The first row and column of each pass, and its steps between rows and between columns.
+_ADAM7 = ((0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2), (1, 0, 2, 1))
+
+
+def decode(path: Path) -> tuple[Raster, dict[bytes, bytes]]:
+    """The stored samples, and the plain text chunks by keyword."""
+    chunks = _chunks(path)
+    if len(header := b"".join(chunks[b"IHDR"])) != _HEADER.size:
+        raise _damaged(path, "it has no valid header")
+    width, height, depth, colour_type, compression, filtering, interlace = _HEADER.unpack(header)
+    if depth not in _DEPTHS.get(colour_type, ()) or compression or filtering or interlace > 1 or not width * height:
+        raise _damaged(path, "its header describes no valid picture")
+    check_size((height, width), path)
+    if any(int.from_bytes(control[:4]) > 1 for control in chunks[b"acTL"]):
+        raise animated(path)
+    shape = (height, width, _CHANNELS[colour_type])
+    raster = Raster(
+        path,
+        _samples(b"".join(chunks[b"IDAT"]), shape, depth, interlace, path),
+        palette=np.frombuffer(b"".join(chunks[b"PLTE"]), np.uint8).reshape(-1, 3) if colour_type == INDEXED else None,
+        white=2**depth - 1,
+        orientation=exif_orientation(b"".join(chunks[b"eXIf"])),
+    )
+    return raster, dict(bytes(text).partition(b"\0")[::2] for text in chunks[b"tEXt"])
+
+
+def encode(samples: NDArray[Any], colour_type: int, extras: Mapping[bytes, bytes]) -> bytes:
+    """A file of 8- or 16-bit `samples`, with `extras` as chunks before them.
+
+    Rows are left unfiltered. Label maps compress well without, and then read back with no compiled code.
+    """
+    height, width = samples.shape[:2]
+    lines = np.zeros((height, 1 + samples[0].nbytes), np.uint8)
+    lines[:, 1:].view(samples.dtype.newbyteorder(">"))[:] = samples.reshape(height, -1)
+    packed = imagecodecs.zlibng_encode(lines, level=2)
+    chunks = [
+        (b"IHDR", _HEADER.pack(width, height, 8 * samples.itemsize, colour_type, 0, 0, 0)),
+        *extras.items(),
+        *((b"IDAT", packed[start : start + _LONGEST_CHUNK]) for start in range(0, len(packed), _LONGEST_CHUNK)),
+        (b"IEND", b""),
+    ]
+    return SIGNATURE + b"".join(
+        len(body).to_bytes(4) + name + body + imagecodecs.deflate_crc32(name + body).to_bytes(4)
+        for name, body in chunks
+    )
+
+
+def _chunks(path: Path) -> dict[bytes, list[memoryview]]:
+    data = memoryview(path.read_bytes())
+    chunks: dict[bytes, list[memoryview]] = defaultdict(list)
+    start = len(SIGNATURE)
+    while b"IEND" not in chunks:
+        end = start + 8 + int.from_bytes(data[start : start + 4])
+        if end + 4 > len(data):
+            raise truncated(path)
+        name = bytes(data[start + 4 : start + 8])
+        if imagecodecs.deflate_crc32(data[start + 4 : end]) != int.from_bytes(data[end : end + 4]):
+            raise _damaged(path, f"the checksum of the chunk at byte {start} is wrong")
+        chunks[name].append(data[start + 8 : end])
+        start = end + 4
+    if b"CgBI" in chunks:
+        raise InputError(f"{path} is Apple's variant of PNG for app bundles. Save it as an ordinary PNG.")
+    return chunks
+
+
+def _samples(packed: bytes, shape: tuple[int, int, int], depth: int, interlace: int, path: Path) -> NDArray[Any]:
+    height, width, channels = shape
+    if not interlace:
+        lines = _inflate(packed, height * _line_length(width * channels, depth), path)
+        return _unpack(lines, shape, depth, path)
+    samples = np.empty(shape, np.uint16 if depth == 16 else np.uint8)
+    passes = [part for top, left, down, across in _ADAM7 if (part := samples[top::down, left::across]).size]
+    ends = np.cumsum([len(part) * _line_length(part[0].size, depth) for part in passes])
+    for part, lines in zip(passes, np.split(_inflate(packed, ends[-1], path), ends[:-1]), strict=True):
+        part[:] = _unpack(lines, part.shape, depth, path)
+    return samples
+
+
+def _line_length(samples: int, depth: int) -> int:
+    return 1 + (samples * depth + 7) // 8
+
+
+def _inflate(packed: bytes, size: int, path: Path) -> NDArray[np.uint8]:
+    lines = np.empty(size, np.uint8)
+    try:
+        filled = len(imagecodecs.deflate_decode(packed, out=lines.data))
+    except imagecodecs.DeflateError:
+        raise _damaged(path, "its pixels do not decompress to the size in its header") from None
+    if filled < size:
+        raise truncated(path)
+    return lines
+
+
+def _unpack(lines: NDArray[np.uint8], shape: tuple[int, ...], depth: int, path: Path) -> NDArray[Any]:
+    height, width, channels = shape
+    lines = lines.reshape(height, -1)
+    rows = lines[:, 1:]
+    if (highest_filter := lines[:, 0].max()) > 4:
+        raise _damaged(path, f"it uses the unknown filter {highest_filter}")
+    if highest_filter:
+        from segassay_plugins.codecs._png_filters import unfilter
+
+        rows = np.empty(rows.shape, np.uint8)
+        unfilter(lines, rows, max(1, channels * depth // 8))
+    if depth == 16:
+        return rows.view(">u2").astype(np.uint16).reshape(shape)
+    if depth < 8:
+        # Looks up all the samples of a byte at once, as one wide integer.
+        table = (np.arange(256)[:, None] >> np.arange(8 - depth, -1, -depth)) & (2**depth - 1)
+        rows = table.astype(np.uint8).view(f"u{8 // depth}").take(rows).view(np.uint8)[:, :width]
+    return rows.reshape(shape)
+
+
+def _damaged(path: Path, fault: str) -> InputError:
+    return InputError(f"{path} is a damaged PNG file: {fault}. Copy or save it again.")

@@ -1,0 +1,48 @@
+"""JPEG photographs, and masks that were saved as JPEG."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+
+from segassay_api import Image, Mask, Pixels, check_size, codec
+from segassay_plugins.codecs._raster import Raster, exif_orientation, truncated
+
+_SUFFIXES = [".jpg", ".jpeg", ".jpe", ".jfif"]
+_MAGIC = [b"\xff\xd8\xff"]
+_END_OF_IMAGE = b"\xff\xd9"
+
+
+@codec(suffixes=_SUFFIXES, magic=_MAGIC, reads="image")
+def read_jpeg_image(path: Path) -> Pixels:
+    """Grey, colour and CMYK JPEG photographs."""
+    return _decode(path).pixels()
+
+
+@codec(suffixes=_SUFFIXES, magic=_MAGIC, reads="labels")
+def read_jpeg_labels(path: Path) -> Mask:
+    """Grey JPEG masks, which need a threshold because compression has changed their values."""
+    return _decode(path).mask()
+
+
+@codec(suffixes=_SUFFIXES, writes="image")
+def write_jpeg_image(path: Path, image: Image) -> None:
+    """An RGB picture at quality 95, with colour at full resolution."""
+    import imagecodecs
+
+    path.write_bytes(imagecodecs.jpeg8_encode(np.ascontiguousarray(image), level=95, subsampling="444"))
+
+
+def _decode(path: Path) -> Raster:
+    import imagecodecs
+    from PIL.JpegImagePlugin import JpegImageFile
+
+    data = path.read_bytes()
+    stream = io.BytesIO(data)
+    header = JpegImageFile(stream)
+    check_size(header.size[::-1], path)
+    # libjpeg would paint the missing part grey. The search starts after the header, which may hold a whole thumbnail.
+    if data.rfind(_END_OF_IMAGE, stream.tell()) < 0:
+        raise truncated(path)
+    samples = np.asarray(header.convert("RGB")) if header.mode == "CMYK" else imagecodecs.jpeg8_decode(data)
+    return Raster(path, np.atleast_3d(samples), orientation=exif_orientation(header.info.get("exif")), lossy=True)

@@ -1,0 +1,88 @@
+"""NumPy's `.npz` archives: one array from any program, or any segmentation that segassay wrote."""
+
+import zipfile
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segassay_api import BoundaryMap, Hierarchy, InputError, Mask, Segment, Segmentation, Stack, codec
+from segassay_plugins.codecs._arrays import array_mask
+from segassay_plugins.codecs._header import KEY, dump_header, load_header
+from segassay_plugins.codecs._npy_stream import read_array
+
+_KINDS: dict[str, type[Segmentation]] = {
+    "mask": Mask,
+    "stack": Stack,
+    "hierarchy": Hierarchy,
+    "boundary_map": BoundaryMap,
+}
+
+
+@codec(suffixes=[".npz"], reads="labels")
+def read_npz_labels(path: Path) -> Segmentation:
+    """An archive with one array, or a mask, stack, hierarchy or boundary map that segassay saved."""
+    with zipfile.ZipFile(path) as archive:
+        members = {member.removesuffix(".npy"): member for member in archive.namelist()}
+
+        def load(name: str) -> NDArray[Any]:
+            with archive.open(members[name]) as stream:
+                return read_array(stream, path)
+
+        if KEY not in members:
+            if len(members) != 1:
+                raise InputError(
+                    f"{path} holds {len(members)} arrays ({', '.join(members)}), so the mask is not known. "
+                    "Save it alone: numpy.savez(FILE, mask)."
+                )
+            return array_mask(load(*members), path)
+        header = load_header(load(KEY).tobytes(), path)
+        arrays = {name: load(name) for name in members if name != KEY}
+    try:
+        return _assemble(header["kind"], header["fields"], arrays)
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{path} does not hold what its segassay header describes ({error}). Save it again.") from None
+
+
+@codec(suffixes=[".npz"], writes="labels")
+def write_npz_labels(path: Path, data: Segmentation) -> None:
+    """Any mask, stack, hierarchy or boundary map, with all its metadata."""
+    kind = next(name for name, holder in _KINDS.items() if isinstance(data, holder))
+    arrays: dict[str, NDArray[Any]] = {}
+    header = dump_header(kind=kind, fields=_take_apart(data, arrays))
+    arrays[KEY] = np.frombuffer(header, np.uint8)
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, array in arrays.items():
+            # A member opened by name is dated 1980, so equal data gives equal bytes.
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as stream:
+                np.lib.format.write_array(stream, np.ascontiguousarray(array), allow_pickle=False)
+
+
+def _take_apart(data: Segmentation, arrays: dict[str, NDArray[Any]], prefix: str = "") -> dict[str, Any]:
+    """Move the array fields to `arrays`, and return the others."""
+    if isinstance(data, Stack):
+        return {"masks": [_take_apart(mask, arrays, f"{index}/") for index, mask in enumerate(data.masks)]}
+    plain = {}
+    for field in fields(data):
+        value = getattr(data, field.name)
+        if isinstance(value, np.ndarray):
+            arrays[prefix + field.name] = value
+        elif value is not None:
+            plain[field.name] = [vars(segment) for segment in value] if field.name == "segments" else value
+    return plain
+
+
+def _assemble(kind: str, plain: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]], prefix: str = "") -> Any:
+    if kind == "stack":
+        return Stack(tuple(_assemble("mask", mask, arrays, f"{index}/") for index, mask in enumerate(plain["masks"])))
+    holder = _KINDS[kind]
+    values = {field.name: arrays[prefix + field.name] for field in fields(holder) if prefix + field.name in arrays}
+    given: dict[str, Any] = {**plain, **values}
+    if "spacing" in given:
+        given["spacing"] = tuple(given["spacing"])
+    if "segments" in given:
+        given["segments"] = tuple(Segment(**segment) for segment in given["segments"])
+    return holder(**given)

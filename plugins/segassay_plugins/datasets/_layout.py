@@ -1,0 +1,84 @@
+"""Finding a data set's folders from whichever level of its archive the user names."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+from segassay_api import Host, InputError
+
+_DEEPEST = 4
+_LITTER = ("thumbs.db", "desktop.ini")
+
+
+def subfolders(folder: Path) -> list[Path]:
+    """The visible folders in `folder`, without those that macOS adds to archives."""
+    if not folder.is_dir():
+        return []
+    return sorted(
+        child for child in folder.iterdir() if not child.name.startswith((".", "__MACOSX")) and child.is_dir()
+    )
+
+
+def find_root(path: Path, markers: Sequence[str], title: str, inner: Sequence[str] = ()) -> Path:
+    """The folder that holds one of `markers`.
+
+    It is the nearest one at or below `path`, unless `path` lies in a marker or in one of the `inner` folders beside it.
+    """
+    if not path.is_dir():
+        raise InputError(f"{path} is not a folder. Unpack {title} and set path to its folder.")
+
+    def is_root(folder: Path) -> bool:
+        return any((folder / marker).is_dir() for marker in markers)
+
+    if is_root(path):
+        return path
+    for folder in _enclosing(path):
+        if folder.name in (*markers, *inner) and is_root(folder.parent):
+            return folder.parent
+    level = [path]
+    for _ in range(_DEEPEST):
+        level = [child for folder in level for child in subfolders(folder)]
+        roots = [folder for folder in level if is_root(folder)]
+        # Archives hold a few loose examples beside the data set itself, which is divided into folders.
+        roots = [root for root in roots if any(subfolders(root / marker) for marker in markers)] or roots
+        if len(roots) > 1:
+            raise InputError(f"{path} holds {title} more than once: {', '.join(map(str, roots))}. Set path to one.")
+        if roots:
+            return roots[0]
+    raise InputError(f"{path} holds no folder named {' or '.join(markers)}. Set path to the unpacked {title}.")
+
+
+def _enclosing(path: Path) -> Iterator[Path]:
+    yield (path := path.resolve())
+    yield from path.parents[:2]
+
+
+def implied(path: Path, root: Path, setting: str, given: str | None, choices: Sequence[str]) -> str | None:
+    """The value of a setting, which a path such as `groundTruth/val` states as well."""
+    parts = path.resolve().parts[len(root.resolve().parts) :]
+    named = next((part for part in parts if part in choices), None)
+    if named and given and named != given:
+        raise InputError(f"{path} is the folder of {named!r}, but {setting} is {given!r}. Set path to {root}.")
+    return given or named
+
+
+def choose_split(split: str | None, present: Sequence[str], root: Path, hint: str = "") -> str:
+    """The split that was asked for, or the only one that there is."""
+    if split in present:
+        return split
+    if split is None and len(present) == 1:
+        return present[0]
+    problem = "has several splits" if split is None and present else f"has no split {split!r}"
+    raise InputError(f"{root} {problem}. Set split to one of: {', '.join(present) or '(none found)'}. {hint}".strip())
+
+
+def files_in(host: Host, folder: Path, kind: Literal["image", "labels"]) -> Mapping[str, Path]:
+    """The files of a folder by name, or none if it is absent or empty."""
+    if not any(file.name.lower() not in _LITTER and file.is_file() for file in folder.glob("[!.]*")):
+        return {}
+    return {name: paths[0] for name, paths in host.find(folder, kind).items()}
+
+
+def listed_names(path: Path) -> list[str]:
+    """The names in a split's text file."""
+    return list(dict.fromkeys(path.read_text(encoding="utf-8-sig").split()))
