@@ -175,6 +175,14 @@ def test_the_conventions_disagree_on_a_stray_pixel(shape):
     assert measured(pair, "medpy")[:4] == pytest.approx([20, 0, 20 / 21, 10 / 11])
 
 
+@pytest.mark.parametrize("spacing", [(1, 1), (0.37, 1), (3.3, 0.5), (1, 1, 1)])
+def test_hd95_agrees_with_deepmind_where_exactly_95_percent_is_covered(spacing):
+    for dots in range(5, 65, 5):
+        prediction, truth = np.zeros((2, *[2] * (len(spacing) - 1), 200), bool)
+        prediction.flat[: 3 * dots : 3] = truth.flat[-1] = True
+        assert hd95(pair_of(prediction, truth, spacing)) == pytest.approx(by_deepmind(prediction, truth, spacing)[1])
+
+
 def test_a_flat_array_has_square_pixels():
     prediction, truth = np.array([[1, 1, 0, 0, 0, 1], [0, 1, 1, 1, 0, 0]], bool)
     assert_equals_oracles(pair_of(prediction, truth, (0.5,)), prediction[None], truth[None], (0.5, 0.5))

@@ -45,7 +45,8 @@ def _areas(z: float, y: float, x: float) -> Floats:
     """The area of the marching-cubes surface through a 2x2x2 window, by code."""
     faces = (y * x, z * x, z * y)
     slopes = [math.hypot(*faces[:axis], *faces[axis + 1 :]) for axis in range(3)]
-    return np.asarray(_area_terms() @ [*faces, *slopes, math.hypot(*faces)])
+    terms = _area_terms() * [*faces, *slopes, math.hypot(*faces)]
+    return np.array([math.fsum(row) for row in terms.tolist()])  # The same in any order of the axes.
 
 
 @cache

@@ -15,7 +15,7 @@ Convention: TypeAlias = Annotated[
     "medpy and monai count the mask's pixels that share a side with the background.",
 ]
 
-_ROUNDING = 1e-12
+_ROUNDING = 1e-9
 
 
 def _diagonal(pair: Pair) -> float:
@@ -64,7 +64,8 @@ def hd95(pair: Pair, *, convention: Convention = "deepmind") -> float:
     Empty: one empty mask counts as the image's diagonal.
     Void: cleared from both masks, with a warning. Its rim counts as surface, and distances run across it.
     Source: Nikolov et al., 2018; MedPy; MONAI.
-    Verified: surface-distance 0.1 and MedPy 0.5.2. For monai, its formula but not the library.
+    Verified: surface-distance 0.1 and MedPy 0.5.2. For monai, its formula but not the library. Where exactly 95% of
+    a volume's surface is covered, rounding may make surface-distance take the neighbouring distance.
     """
     both = surfaces(pair, convention)
     if convention == "deepmind":
@@ -149,7 +150,12 @@ def _size(both: tuple[Surface, Surface]) -> float:
 
 
 def _covering_distance(surface: Surface, share: float) -> float:
-    order = surface.distances.argsort()
-    covered = surface.weights[order].cumsum()
-    # Where the share is met exactly, the order of summation must not decide.
-    return float(surface.distances[order[covered.searchsorted((share - _ROUNDING) * covered[-1])]])
+    distances, weights = surface
+    order = distances.argsort()
+    covered = weights[order].cumsum()
+    first, last = covered.searchsorted([(share - _ROUNDING) * covered[-1], (share + _ROUNDING) * covered[-1]])
+    if distances[order[first]] != distances[order[last]]:
+        # The share is met exactly and rounding decides, so add up in the slower order that surface-distance uses.
+        order = np.lexsort((weights, distances))
+        first = (weights[order].cumsum() / weights[order].sum()).searchsorted(share)
+    return float(distances[order[first]])
