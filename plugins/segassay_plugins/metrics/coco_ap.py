@@ -62,13 +62,13 @@ def _evaluate(pair: Pair, detections: list[_Annotation], ties: str) -> _Counts:
     true = _annotations(pair, truth, truth.segments, ties)
     categories = sorted({annotation["category_id"] for annotation in true + detections})
     height, width = truth.shape
+    shared = {"images": [{"id": 0, "height": height, "width": width}], "categories": [{"id": c} for c in categories]}
     indexes = [pycocotools("coco").COCO() for _ in range(2)]
     with redirect_stdout(io.StringIO()):
         for index, annotations in zip(indexes, (true, detections), strict=True):
-            index.dataset = {"images": [{"id": 0, "height": height, "width": width}], "annotations": annotations}
+            index.dataset = {**shared, "annotations": annotations}
             index.createIndex()
         evaluation = pycocotools("cocoeval").COCOeval(*indexes, "segm")
-        evaluation.params.catIds = categories
         evaluation.evaluate()
     packed = {str(c): _pack(evaluation.evalImgs[k * _SIZES : (k + 1) * _SIZES]) for k, c in enumerate(categories)}
     return {"image_id": truth.provenance.get("image_id", 0), "categories": packed}

@@ -34,7 +34,9 @@ def read_listing(path: Path, photographs: Path | None = None) -> Listing:
             protocol["things"] = tuple(category.id for category in categories if category.isthing)
 
     items = []
-    for image, name in zip(images, _names(images), strict=True):
+    names = _names(images)
+    ids_are_plain = ids.keys().isdisjoint(names)
+    for image, name in zip(images, names, strict=True):
         own = by_image[str(image.id)]
         truth = (
             _panoptic(path, image, own) if isinstance(document, Panoptic) else _instances(path, image, own, is_results)
@@ -42,13 +44,20 @@ def read_listing(path: Path, photographs: Path | None = None) -> Listing:
         if unknown := categories and _categories_in(own) - protocol["classes"].keys():
             raise InputError(f'{path} uses category {min(unknown)}, which is not among its "categories". Add it there.')
         photograph = photographs / image.file_name if photographs and image.file_name else None
-        items.append(Item(name, photograph, [truth], aliases=() if name == str(image.id) else (str(image.id),)))
+        # A bare number could be the file name of another image: 1.jpg often has the id 0.
+        plain = [str(image.id)] if not str(image.id).isdigit() or (ids_are_plain and not is_results) else []
+        aliases = tuple(alias for alias in (*plain, _id_name(image)) if alias != name)
+        items.append(Item(name, photograph, [truth], aliases=aliases))
     return Listing(items, protocol, omits_empty=is_results and not isinstance(document, Panoptic))
+
+
+def _id_name(image: Photograph) -> str:
+    return f"image_id={image.id}"
 
 
 def _names(images: Sequence[Photograph]) -> list[str]:
     """The files' stems; with their folders if stems repeat; the ids as a last resort."""
-    ids = [str(image.id) for image in images]
+    ids = list(map(_id_name, images))
     files = [PureWindowsPath(image.file_name) for image in images if image.file_name]  # Takes either kind of slash.
     stems = [file.stem for file in files]
     paths = [(file.parent / file.stem).as_posix() for file in files]

@@ -1,0 +1,123 @@
+import json
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from pycocotools import mask as tools
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+from object_maps import random_maps
+from pooled import pooled
+from segassay_api import InputError, Mask, Pair, Protocol, Segment
+from segassay_plugins.codecs.coco import coco_json
+from segassay_plugins.metrics.coco_ap import coco_ap
+from segassay_plugins.metrics.detection import object_f1
+from segassay_plugins.metrics.object_rows import objects
+
+INSTANCE = Protocol(task="instance")
+
+
+@pytest.fixture(scope="module")
+def files(data):
+    folder = data / "coco" / "instances"
+    return folder / "instances_val2014_fakesegm100_results.json", folder / "instances_val2014_100.json"
+
+
+def read_pairs(results, truth):
+    predictions = {str(mask.provenance["image_id"]): mask for mask in read_masks(results)}
+    protocol = Protocol(**coco_json(truth).protocol)
+    return [
+        Pair(predictions.get(str(t.provenance["image_id"]), Mask(np.zeros_like(t.labels), segments=())), t, protocol)
+        for t in read_masks(truth)
+    ]
+
+
+def read_masks(path):
+    return [item.truths[0]() for item in coco_json(path).items]
+
+
+def twelve(score):
+    return [score.value, *score.parts.values()]
+
+
+def official(results, truth):
+    index = COCO(truth)
+    evaluation = COCOeval(index, index.loadRes(str(results)), "segm")
+    evaluation.evaluate()
+    evaluation.accumulate()
+    evaluation.summarize()
+    return evaluation.stats
+
+
+def test_published_values(files):
+    published = [0.320, 0.562, 0.299, 0.387, 0.310, 0.327, 0.268, 0.415, 0.417, 0.469, 0.377, 0.381]
+    assert twelve(pooled(coco_ap, read_pairs(*files))) == pytest.approx(published, abs=5e-4)
+
+
+def coarse_results(files):
+    """The demo results with many tied scores, and boxes."""
+    results = json.loads(files[0].read_text())
+    return [{**r, "score": round(r["score"], 1), "bbox": tools.toBbox(r["segmentation"]).tolist()} for r in results]
+
+
+def test_ties_in_file_order_equal_pycocotools(files, tmp_path):
+    path = tmp_path / "results.json"
+    path.write_text(json.dumps(coarse_results(files)))
+    found = pooled(coco_ap, read_pairs(path, files[1]), ties="file")
+    assert twelve(found) == pytest.approx(official(path, files[1]), abs=1e-12)
+    assert np.mean([*found.classes.values()]) == pytest.approx(found.value)
+
+
+def test_ties_do_not_depend_on_any_order(files, tmp_path):
+    results, path, found = coarse_results(files), tmp_path / "results.json", []
+    for seed in range(2):
+        random.Random(seed).shuffle(results)
+        path.write_text(json.dumps(results))
+        pairs = read_pairs(path, files[1])
+        random.Random(seed).shuffle(pairs)
+        found.append(pooled(coco_ap, pairs))
+    assert found[0] == found[1]
+
+
+def stacked(*masks, score=None):
+    """Objects of one category that may overlap, with a label map that says nothing."""
+    rles = [tools.encode(np.asfortranarray(np.atleast_2d(mask), np.uint8)) for mask in masks]
+    segments = tuple(Segment(k, 1, score=score, rle=rle) for k, rle in enumerate(rles, 1))
+    return Mask(np.zeros(rles[0]["size"], np.uint8), segments=segments)
+
+
+def test_predictions_without_scores_are_refused():
+    truth = stacked([1, 0])
+    for prediction in (truth, np.array([[1, 0]])):
+        with pytest.raises(InputError, match="scores"):
+            coco_ap(Pair(prediction, truth, INSTANCE))
+
+
+def test_a_failed_item_detects_nothing():
+    pair = Pair(stacked([1, 0], score=1), stacked([1, 0]), INSTANCE)
+    assert pooled(coco_ap, [pair]).value == pytest.approx(1)
+    assert pooled(coco_ap, [pair], failed=[pair]).value == pytest.approx(51 / 101)
+
+
+def test_overlapping_objects_are_not_flattened():
+    truth = stacked([1, 1, 1, 1, 0], [0, 1, 1, 0, 0])
+    prediction = stacked([0, 1, 1, 0, 0], [1, 1, 1, 1, 1], [1, 1, 1, 1, 0])
+    rows = pooled(objects, [Pair(prediction, truth, INSTANCE)]).details["rows"]
+    assert [(row["predicted"], row["true"], row["iou"]) for row in rows] == [(1, 2, 1), (3, 1, 1), (2, None, None)]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_run_length_masks_score_like_label_maps(seed):
+    prediction, truth = random_maps(seed, (20, 30))
+    void = np.random.default_rng(seed).random(truth.shape) < 0.4
+    as_runs = [stacked(*(labels == k for k in np.unique(labels) if k)) for labels in (prediction, truth)]
+    protocol = replace(INSTANCE, classes={1: "box"})
+    results = [
+        pooled(object_f1, [Pair(predicted, replace(true, void=void), protocol)], iou=0.1, up_to=0.9)
+        for predicted in (prediction, as_runs[0])
+        for true in (Mask(truth), as_runs[1])
+    ]
+    assert results[0].value > 0
+    assert results == [results[0]] * 4
