@@ -57,7 +57,7 @@ def encode(samples: NDArray[Any], colour_type: int, extras: Mapping[bytes, bytes
     height, width = samples.shape[:2]
     lines = np.zeros((height, 1 + samples[0].nbytes), np.uint8)
     lines[:, 1:].view(samples.dtype.newbyteorder(">"))[:] = samples.reshape(height, -1)
-    packed = imagecodecs.zlibng_encode(lines, level=2)
+    packed = imagecodecs.zlibng_encode(lines, level=2)  # type: ignore[arg-type]
     chunks = [
         (b"IHDR", _HEADER.pack(width, height, 8 * samples.itemsize, colour_type, 0, 0, 0)),
         *extras.items(),
@@ -72,6 +72,8 @@ def encode(samples: NDArray[Any], colour_type: int, extras: Mapping[bytes, bytes
 
 def _chunks(path: Path) -> dict[bytes, list[memoryview]]:
     data = memoryview(path.read_bytes())
+    if data[: len(SIGNATURE)] != SIGNATURE:
+        raise InputError(f"{path} is not a PNG file: it starts with {bytes(data[:24])!r}. Copy or save it again.")
     chunks: dict[bytes, list[memoryview]] = defaultdict(list)
     start = len(SIGNATURE)
     while b"IEND" not in chunks:
@@ -79,7 +81,8 @@ def _chunks(path: Path) -> dict[bytes, list[memoryview]]:
         if end + 4 > len(data):
             raise truncated(path)
         name = bytes(data[start + 4 : start + 8])
-        if imagecodecs.deflate_crc32(data[start + 4 : end]) != int.from_bytes(data[end : end + 4]):
+        checksum = imagecodecs.deflate_crc32(data[start + 4 : end])  # type: ignore[arg-type]
+        if checksum != int.from_bytes(data[end : end + 4]):
             raise _damaged(path, f"the checksum of the chunk at byte {start} is wrong")
         chunks[name].append(data[start + 8 : end])
         start = end + 4
@@ -130,10 +133,20 @@ def _unpack(lines: NDArray[np.uint8], shape: tuple[int, ...], depth: int, path: 
     if depth == 16:
         return rows.view(">u2").astype(np.uint16).reshape(shape)
     if depth < 8:
-        # Looks up all the samples of a byte at once, as one wide integer.
-        table = (np.arange(256)[:, None] >> np.arange(8 - depth, -1, -depth)) & (2**depth - 1)
-        rows = table.astype(np.uint8).view(f"u{8 // depth}").take(rows).view(np.uint8)[:, :width]
+        rows = _spread(rows, depth)[:, :width]
     return rows.reshape(shape)
+
+
+def _spread(rows: NDArray[np.uint8], depth: int) -> NDArray[np.uint8]:
+    """Give each sample a byte. One multiplication lays shifted copies of a packed byte side by side."""
+    count = 8 // depth
+    if depth == 1:
+        return np.unpackbits(rows, axis=1)
+    wide = rows.astype(f"<u{count}")
+    wide *= sum(1 << (8 + depth) * place for place in range(count))
+    wide >>= 8 - depth
+    wide &= int.from_bytes(bytes([2**depth - 1] * count))
+    return wide.view(np.uint8)
 
 
 def _damaged(path: Path, fault: str) -> InputError:

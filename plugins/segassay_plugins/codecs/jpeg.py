@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from segassay_api import Image, Mask, Pixels, check_size, codec
+from segassay_api import Image, InputError, Mask, Pixels, check_size, codec
 from segassay_plugins.codecs._raster import Raster, exif_orientation, truncated
 
 _SUFFIXES = [".jpg", ".jpeg", ".jpe", ".jfif"]
@@ -39,7 +39,10 @@ def _decode(path: Path) -> Raster:
 
     data = path.read_bytes()
     stream = io.BytesIO(data)
-    header = JpegImageFile(stream)
+    try:
+        header = JpegImageFile(stream)
+    except (SyntaxError, OSError) as error:
+        raise InputError(f"{path} is no readable JPEG file ({error}). Copy or save it again.") from None
     check_size(header.size[::-1], path)
     # libjpeg would paint the missing part grey. The search starts after the header, which may hold a whole thumbnail.
     if data.rfind(_END_OF_IMAGE, stream.tell()) < 0:

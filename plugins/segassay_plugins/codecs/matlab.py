@@ -6,6 +6,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from segassay_api import InputError, Mask, Segmentation, Stack, check_size, codec
@@ -13,7 +14,7 @@ from segassay_plugins.codecs._arrays import array_mask
 from segassay_plugins.codecs._raster import truncated
 
 _HEADER_LENGTH = 128
-_COMPRESSED = 15
+_INT32, _COMPRESSED = 5, 15
 # The header ends with the version and a byte-order mark.
 _BYTE_ORDERS = {b"\x00\x01IM": "<", b"\x01\x00MI": ">"}
 
@@ -22,7 +23,7 @@ _BYTE_ORDERS = {b"\x00\x01IM": "<", b"\x01\x00MI": ">"}
 def read_matlab_labels(path: Path) -> Segmentation:
     """MATLAB files with Berkeley's `groundTruth`, `segs` or `ucm2`, or with one array."""
     variables = _variables(path)
-    names = [name for name in ("groundTruth", "segs", "ucm2") if name in variables] or list(variables)
+    names = [name for name in variables if name in ("groundTruth", "segs", "ucm2")] or list(variables)
     if len(names) != 1:
         raise InputError(
             f"{path} holds {len(names)} variables ({', '.join(names)}), so the mask is not known. "
@@ -76,10 +77,17 @@ def _inflated(data: bytes, order: str, path: Path) -> bytes:
             raise truncated(path)
         if kind == _COMPRESSED:
             packed = part[tag.size :]
-            _, length = tag.unpack(zlib.decompressobj().decompress(packed, tag.size))
-            part = bytes(imagecodecs.deflate_decode(packed, out=tag.size + length))
+            part = bytes(imagecodecs.deflate_decode(packed, out=_inflated_length(packed, order, path)))
         parts.append(part)
     return b"".join(parts)
+
+
+def _inflated_length(packed: bytes, order: str, path: Path) -> int:
+    """Peek at a variable's first words: its tag, four of flags, the tag of its shape, and the shape."""
+    words = np.frombuffer(zlib.decompressobj().decompress(packed, 48), f"{order}u4").tolist()
+    if words[6] == _INT32:
+        check_size(words[8 : 8 + words[7] // 4], path)
+    return 8 + int(words[1])
 
 
 def _mask(value: Any, path: Path) -> Mask:

@@ -42,9 +42,10 @@ def read_npz_labels(path: Path) -> Segmentation:
         header = load_header(load(KEY).tobytes(), path)
         arrays = {name: load(name) for name in members if name != KEY}
     try:
-        return _assemble(header["kind"], header["fields"], arrays)
+        data: Segmentation = _assemble(header["kind"], header["fields"], arrays)
     except (KeyError, TypeError) as error:
         raise InputError(f"{path} does not hold what its segassay header describes ({error}). Save it again.") from None
+    return data
 
 
 @codec(suffixes=[".npz"], writes="labels")

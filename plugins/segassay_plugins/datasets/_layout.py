@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from segassay_api import Host, InputError
+from segassay_api import Host, InputError, Mask, as_labels
 
 _DEEPEST = 4
 _LITTER = ("thumbs.db", "desktop.ini")
@@ -64,7 +64,7 @@ def implied(path: Path, root: Path, setting: str, given: str | None, choices: Se
 
 def choose_split(split: str | None, present: Sequence[str], root: Path, hint: str = "") -> str:
     """The split that was asked for, or the only one that there is."""
-    if split in present:
+    if split is not None and split in present:
         return split
     if split is None and len(present) == 1:
         return present[0]
@@ -77,6 +77,21 @@ def files_in(host: Host, folder: Path, kind: Literal["image", "labels"]) -> Mapp
     if not any(file.name.lower() not in _LITTER and file.is_file() for file in folder.glob("[!.]*")):
         return {}
     return {name: paths[0] for name, paths in host.find(folder, kind).items()}
+
+
+def tagged_files(host: Host, folder: Path, kind: Literal["image", "labels"], tag: str) -> Mapping[str, Path]:
+    """The files whose names end in `tag`, by the rest of the name."""
+    if not any(folder.glob(f"[!.]*{tag}.*")):
+        return {}
+    return {name: paths[0] for name, paths in host.find(folder / f"{{name}}{tag}", kind).items()}
+
+
+def read_mask(host: Host, path: Path) -> Mask:
+    """Read one exact label map, for a data set that derives its truth from it."""
+    mask = host.read_labels(path)
+    if not isinstance(mask, Mask) or mask.lossy:
+        raise InputError(f"{path} is not one exact label map. Use the data set's original PNG file.")
+    return Mask(as_labels(mask.labels, path))
 
 
 def listed_names(path: Path) -> list[str]:

@@ -1,0 +1,106 @@
+"""The pages of a TIFF file as one picture or volume."""
+
+import math
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffFileError, TiffPage, TiffPageSeries
+
+from segassay_api import InputError, check_size
+from segassay_plugins.codecs._raster import ORIENTATION_TAG, Raster, known_orientation, truncated
+
+_JPEG = (COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY)
+_DIRECT = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE, PHOTOMETRIC.MASK)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[TiffFile]:
+    try:
+        with TiffFile(path) as file:
+            yield file
+    except (TiffFileError, struct.error) as error:
+        raise InputError(f"{path} is no readable TIFF file ({error}). Copy or save it again.") from None
+
+
+def decode(file: TiffFile, path: Path, *, as_labels: bool) -> Raster:
+    """The file's samples. Labels stay as stored, where a picture has inks and inverted greys resolved."""
+    _check_complete(file, path)
+    parts = _full_size_series(file, path)
+    page = parts[0].keyframe
+    # tifffile writes a volume of three or four slices as colour planes, unless it is told otherwise.
+    planes_are_slices = as_labels and parts[0].kind == "shaped" and parts[0].axes.startswith("S")
+    channel_axes = "" if planes_are_slices else "S" if as_labels else "SC"
+    samples = _samples(parts, channel_axes, path)
+    if samples.dtype.kind not in "biuf":
+        raise InputError(f"{path} holds {samples.dtype} values. Save it with integers or real numbers.")
+    white = 2**page.bitspersample - 1 if samples.dtype.kind == "u" and page.bitspersample in range(1, 8) else None
+    if samples.dtype == bool:
+        samples, white = samples.view(np.uint8), 1
+    lossy = page.compression in _JPEG
+    if page.photometric not in _DIRECT and not (lossy and page.photometric == PHOTOMETRIC.YCBCR):
+        samples = _from_inks(samples, page, path)
+    elif page.photometric == PHOTOMETRIC.MINISWHITE and samples.dtype.kind == "u" and not as_labels:
+        samples = (white or np.iinfo(samples.dtype).max) - samples
+    orientation = known_orientation(page.tags.valueof(ORIENTATION_TAG))
+    return Raster(path, samples, _palette(page), white, orientation, lossy)
+
+
+def _check_complete(file: TiffFile, path: Path) -> None:
+    """tifffile would return the pages that it can still reach."""
+    if not len(file.pages):
+        raise truncated(path)
+    handle, last = file.filehandle, file.pages[-1]
+    ends = [offset + length for offset, length in zip(last.dataoffsets, last.databytecounts, strict=False)]
+    if file.imagej_metadata and file.pages.first.is_final:
+        ends.append(file.pages.first.dataoffsets[0] + file.imagej_metadata.get("images", 1) * file.pages.first.nbytes)
+    handle.seek(file.pages.next_page_offset or 0)
+    if handle.read(file.tiff.offsetsize) != bytes(file.tiff.offsetsize) or not 0 < max(ends, default=0) <= handle.size:
+        raise truncated(path)
+
+
+def _full_size_series(file: TiffFile, path: Path) -> list[TiffPageSeries]:
+    parts = [series for series in file.series if not series.keyframe.is_reduced] or file.series
+    if len({(series.shape, series.dtype) for series in parts}) > 1:
+        found = ", ".join(dict.fromkeys(f"{'x'.join(map(str, series.shape))} {series.dtype}" for series in parts))
+        raise InputError(f"{path} holds pages that form no volume ({found}). Save each in a file of its own.")
+    return parts
+
+
+def _samples(parts: list[TiffPageSeries], channel_axes: str, path: Path) -> NDArray[Any]:
+    axes, shape = "I" + parts[0].axes, (len(parts), *parts[0].shape)
+    channels = [index for index, axis in enumerate(axes) if axis in channel_axes]
+    others = [index for index in range(len(axes)) if index not in channels]
+    sides = [shape[index] for index in others if shape[index] > 1 or axes[index] in "ZYX"]
+    if len(sides) > 3:
+        raise InputError(
+            f"{path} has the axes {parts[0].axes} of sizes {parts[0].shape}, which is more than one volume. "
+            "Save each channel or time point in a file of its own."
+        )
+    check_size(sides, path)
+    # Workers give the parallelism.
+    arrays = [series.asarray(maxworkers=1) for series in parts]
+    stacked = np.stack(arrays) if len(arrays) > 1 else arrays[0][None]
+    depth = math.prod(shape[index] for index in channels)
+    return stacked.transpose(*others, *channels).reshape(*[1] * (2 - len(sides)), *sides, depth)
+
+
+def _from_inks(samples: NDArray[Any], page: TiffPage, path: Path) -> NDArray[Any]:
+    if page.photometric != PHOTOMETRIC.SEPARATED or samples.shape[-1] < 4 or samples.dtype.kind != "u":
+        space = getattr(page.photometric, "name", page.photometric)
+        raise InputError(f"{path} uses the colour space {space}. Save it as RGB or grey.")
+    top = np.iinfo(samples.dtype).max
+    light = (top - samples).astype(np.float32)
+    resolved: NDArray[Any] = np.rint(light[..., :3] * light[..., 3:4] / top).astype(samples.dtype)
+    return resolved
+
+
+def _palette(page: TiffPage) -> NDArray[np.uint8] | None:
+    if page.photometric != PHOTOMETRIC.PALETTE or page.colormap is None:
+        return None
+    # The standard asks for 16-bit entries, but some programs write 8-bit ones.
+    return (page.colormap.T >> (8 if page.colormap.max() > 255 else 0)).astype(np.uint8)

@@ -1,0 +1,85 @@
+"""GIF and BMP files, through Pillow.
+
+Its format classes are used directly, since `Image.open` has a process-wide size limit far below segassay's.
+"""
+
+import io
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from segassay_api import InputError, Mask, Pixels, check_size, codec
+from segassay_plugins.codecs._raster import Raster, animated, truncated
+
+if TYPE_CHECKING:
+    from PIL.ImageFile import ImageFile
+
+_File = TypeVar("_File", bound="ImageFile")
+_GIF_MAGIC = [b"GIF87a", b"GIF89a"]
+_BMP_MAGIC = [b"BM"]
+_BMP_FILE_HEADER = 14
+
+
+@codec(suffixes=[".gif"], magic=_GIF_MAGIC, reads="image")
+def read_gif_image(path: Path) -> Pixels:
+    """Still GIF pictures."""
+    return _gif(path).pixels()
+
+
+@codec(suffixes=[".gif"], magic=_GIF_MAGIC, reads="labels")
+def read_gif_labels(path: Path) -> Mask:
+    """GIF masks, whose labels are the palette indices."""
+    return _gif(path).mask()
+
+
+@codec(suffixes=[".bmp"], magic=_BMP_MAGIC, reads="image")
+def read_bmp_image(path: Path) -> Pixels:
+    """Windows bitmaps, also run-length coded."""
+    return _bmp(path).pixels()
+
+
+@codec(suffixes=[".bmp"], magic=_BMP_MAGIC, reads="labels")
+def read_bmp_labels(path: Path) -> Mask:
+    """BMP masks: palette indices or colours."""
+    return _bmp(path).mask()
+
+
+def _gif(path: Path) -> Raster:
+    from PIL.GifImagePlugin import GifImageFile
+
+    image = _open(GifImageFile, path.read_bytes(), path)
+    if image.is_animated:
+        raise animated(path)
+    return _raster(image, path)
+
+
+def _bmp(path: Path) -> Raster:
+    from PIL.BmpImagePlugin import BmpImageFile
+
+    data = bytearray(path.read_bytes())
+    image = _open(BmpImageFile, data, path)
+    if image.mode not in ("1", "L"):
+        return _raster(image, path)
+    # Pillow takes the bit depth from a grey palette, and so misreads 8-bit files of two colours. Tint the black entry.
+    palette_start = _BMP_FILE_HEADER + int.from_bytes(data[_BMP_FILE_HEADER : _BMP_FILE_HEADER + 4], "little")
+    data[palette_start] = 1
+    return replace(_raster(_open(BmpImageFile, data, path), path), palette=None, white=1 if image.mode == "1" else 255)
+
+
+def _open(reader: type[_File], data: bytes | bytearray, path: Path) -> _File:
+    try:
+        image = reader(io.BytesIO(data))
+    except (SyntaxError, OSError) as error:
+        raise InputError(f"{path} is no readable {reader.format} file ({error}). Save it again, or as PNG.") from None
+    check_size(image.size[::-1], path)
+    return image
+
+
+def _raster(image: "ImageFile", path: Path) -> Raster:
+    try:
+        samples = np.atleast_3d(np.array(image))
+    except (OSError, ValueError):
+        raise truncated(path) from None
+    return Raster(path, samples, np.array(image.getpalette(), np.uint8).reshape(-1, 3) if image.mode == "P" else None)
