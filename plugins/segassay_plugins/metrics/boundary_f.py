@@ -86,10 +86,17 @@ def _strength(panel: Panel) -> Labels | None:
     return None
 
 
+def _matlab_threshold(threshold: float, count: int) -> float:
+    """The threshold as MATLAB's `linspace` rounds it, which settles ties such as a strength of 85/255 at 1/3."""
+    first, last, index = 1 / (count + 1), 1 - 1 / (count + 1), round(threshold * (count + 1)) - 1
+    return last if index == count - 1 else first + index * (last - first) / (count - 1)
+
+
 @intermediate
 def _strong_enough(level: Panel) -> Bools | None:
-    strength = None if level.whole is None else _strength(level.whole)
-    return None if strength is None else np.asarray(strength >= level.threshold)
+    if level.whole is None or level.threshold is None or (strength := _strength(level.whole)) is None:
+        return None
+    return np.asarray(strength >= _matlab_threshold(level.threshold, level.protocol.levels))
 
 
 def _match(panel: Panel, tolerance: float) -> list[int]:
