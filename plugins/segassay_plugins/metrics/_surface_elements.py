@@ -12,21 +12,15 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from segassay_api import Floats
 from segassay_api.jit import kernel
-from segassay_plugins.metrics._bits import Bits, count, shifted
+from segassay_plugins.metrics._bits import Bits
 
 _AXIS_BITS = (4, 2, 1)
-_ONE = np.uint64(1)
+_ZERO, _ONE = np.uint64(0), np.uint64(1)
 
 
 def surface_elements(mask: Bits, axes: tuple[int, ...], spacing: tuple[float, ...]) -> tuple[Bits, Floats]:
     """The elements, and the length or area of each in row-major order."""
-    some = every = mask
-    for axis in axes:
-        some, every = some | shifted(some, axis, 1), every & shifted(every, axis, 1)
-    elements = some & ~every
-    weights = np.empty(count(elements))
-    _weigh(mask, elements, _lengths(*spacing) if len(axes) == 2 else _areas(*spacing), weights)
-    return elements, weights
+    return _find_elements(mask, _lengths(*spacing) if len(axes) == 2 else _areas(*spacing))
 
 
 @lru_cache(maxsize=16)
@@ -89,9 +83,23 @@ def _pieces(corners: set[int]) -> Iterator[list[int]]:
 
 
 @kernel
-def _weigh(mask: Bits, elements: Bits, by_code: Floats, weights: Floats) -> None:
+def _find_elements(mask: Bits, by_code: Floats) -> tuple[Bits, Floats]:
     depth, height, words = mask.shape
-    corners = np.empty(8, np.uint64)
+    elements = np.empty((depth, height, words), np.uint64)
+    size = 0
+    for z in range(depth):
+        for y in range(height):
+            some_before = every_before = _ZERO
+            for word in range(words):
+                a, b, c, d = _lines(mask, z, y, word)
+                some, every = a | b | c | d, a & c if height == 1 else a & b & c & d
+                bits = _left_neighbours(some, some_before) | some
+                bits &= ~(_left_neighbours(every, every_before) & every)
+                elements[z, y, word], some_before, every_before = bits, some, every
+                while bits:
+                    bits &= bits - _ONE
+                    size += 1
+    weights = np.empty(size)
     done = 0
     for z in range(depth):
         for y in range(height):
@@ -99,16 +107,28 @@ def _weigh(mask: Bits, elements: Bits, by_code: Floats, weights: Floats) -> None
                 bits = elements[z, y, word]
                 if not bits:
                     continue
-                for line in range(4):
-                    i, j = z - (line >> 1), y - (line & 1)
-                    inside = i >= 0 and j >= 0
-                    here = mask[i, j, word] if inside else np.uint64(0)
-                    before = mask[i, j, word - 1] if inside and word else np.uint64(0)
-                    corners[2 * line], corners[2 * line + 1] = here, here << _ONE | before >> np.uint64(63)
+                lines, before = _lines(mask, z, y, word), _lines(mask, z, y, word - 1)
                 while bits:
-                    bit, code = trailing_zeros(bits), np.uint64(0)
-                    for corner in range(8):
-                        code |= (corners[corner] >> bit & _ONE) << np.uint64(corner)
+                    bit, code = trailing_zeros(bits), _ZERO
+                    for line in range(4):
+                        previous = _left_neighbours(lines[line], before[line])
+                        code |= (lines[line] >> bit & _ONE | (previous >> bit & _ONE) << _ONE) << np.uint64(2 * line)
                     weights[done] = by_code[code]
                     bits &= bits - _ONE
                     done += 1
+    return elements, weights
+
+
+@kernel
+def _lines(mask: Bits, z: int, y: int, word: int) -> tuple[np.uint64, np.uint64, np.uint64, np.uint64]:
+    """One word from each row of a window. Index -1 wraps round to the margin, which is empty."""
+    if word < 0:
+        return _ZERO, _ZERO, _ZERO, _ZERO
+    if mask.shape[1] == 1:
+        return mask[z, 0, word], _ZERO, mask[z - 1, 0, word], _ZERO
+    return mask[z, y, word], mask[z, y - 1, word], mask[z - 1, y, word], mask[z - 1, y - 1, word]
+
+
+@kernel
+def _left_neighbours(word: np.uint64, before: np.uint64) -> np.uint64:
+    return word << _ONE | before >> np.uint64(63)

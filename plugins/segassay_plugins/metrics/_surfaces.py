@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segassay_api import Floats, Pair, intermediate
-from segassay_plugins.metrics._bits import Bits, Grid, count, eroded, pack_pair
+from segassay_plugins.metrics._bits import Bits, Grid, count, eroded
 
 
 class Surface(NamedTuple):
@@ -23,6 +23,8 @@ class Surface(NamedTuple):
 
 @intermediate
 def packed(pair: Pair) -> Grid:
+    from segassay_plugins.metrics._packing import pack_pair
+
     if pair.void is not None:
         _warn_of_void()
     return pack_pair(pair.prediction, pair.truth, pair.shape, tuple(map(float, pair.spacing)))

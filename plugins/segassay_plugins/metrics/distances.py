@@ -15,8 +15,6 @@ Convention: TypeAlias = Annotated[
     "medpy and monai count the mask's pixels that share a side with the background.",
 ]
 
-_ROUNDING = 1e-9
-
 
 def _diagonal(pair: Pair) -> float:
     return pair.diagonal
@@ -67,9 +65,11 @@ def hd95(pair: Pair, *, convention: Convention = "deepmind") -> float:
     Verified: surface-distance 0.1 and MedPy 0.5.2. For monai, its formula but not the library. Where exactly 95% of
     a volume's surface is covered, rounding may make surface-distance take the neighbouring distance.
     """
+    from segassay_plugins.metrics._quantile import covering_value
+
     both = surfaces(pair, convention)
     if convention == "deepmind":
-        return max(_covering_distance(surface, 0.95) for surface in both)
+        return max(covering_value(*surface, 0.95) for surface in both)
     lists = [surface.distances for surface in both]
     if convention == "medpy":
         lists = [np.concatenate(lists)]
@@ -147,15 +147,3 @@ def boundary_iou(
 
 def _size(both: tuple[Surface, Surface]) -> float:
     return float(sum(surface.weights.sum() for surface in both))
-
-
-def _covering_distance(surface: Surface, share: float) -> float:
-    distances, weights = surface
-    order = distances.argsort()
-    covered = weights[order].cumsum()
-    first, last = covered.searchsorted([(share - _ROUNDING) * covered[-1], (share + _ROUNDING) * covered[-1]])
-    if distances[order[first]] != distances[order[last]]:
-        # The share is met exactly and rounding decides, so add up in the slower order that surface-distance uses.
-        order = np.lexsort((weights, distances))
-        first = (weights[order].cumsum() / weights[order].sum()).searchsorted(share)
-    return float(distances[order[first]])
