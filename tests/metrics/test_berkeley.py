@@ -19,7 +19,7 @@ def assert_official_regions(scores, official):
     summary = [*np.loadtxt(official / "eval_cover.txt"), *np.loadtxt(official / "eval_RI_VOI.txt")]
     assert ours == pytest.approx(summary, abs=REGION_TOLERANCE)
     curves = np.hstack([np.loadtxt(official / name)[:, 1:] for name in ("eval_cover_th.txt", "eval_RI_VOI_thr.txt")])
-    assert np.array([details[name]["curve"] for name in REGIONS]).T == pytest.approx(curves, abs=REGION_TOLERANCE)
+    assert np.transpose([details[name]["curve"] for name in REGIONS]) == pytest.approx(curves, abs=REGION_TOLERANCE)
     items = [row["covering.ods"] for _, row in sorted(scores.per_item.items())]
     assert items == pytest.approx(np.loadtxt(official / "eval_cover_img.txt")[:, 2], abs=REGION_TOLERANCE)
 
