@@ -41,6 +41,8 @@ class Mask:
     """The format does not keep values exactly, so they are not labels until thresholded."""
     colour_coded: bool = False
     """Each label is a colour, packed as red + 256 green + 65536 blue."""
+    grey_colours: bool = False
+    """The file holds colours, but only greys, so each label is one grey level."""
     task: str | None = None
     """The task that this kind of file always serves, if there is one."""
     provenance: Mapping[str, Any] = field(default_factory=dict)

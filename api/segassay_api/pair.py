@@ -98,6 +98,11 @@ class Pair:
     def overlap(self) -> Overlap:
         return self.foreground.overlap
 
+    @cached_property
+    def occupied(self) -> tuple[bool, bool]:
+        """Whether the prediction and the truth have any foreground."""
+        return self.foreground.occupied
+
     @property
     def _ignore(self) -> int | None:
         return None if self.truth_mask.labels.dtype == np.bool_ else self.protocol.ignore
@@ -145,6 +150,15 @@ class _Selection(Pair):
         else:
             hits, predicted, true = (areas.get(self._label, 0) for areas in _class_areas(whole))
         return Overlap(hits, predicted - hits, true - hits, table.total - predicted - true + hits)
+
+    @cached_property
+    def occupied(self) -> tuple[bool, bool]:
+        whole = self._whole
+        # Boolean masks answer at their first set pixel, and a distance never needs their table.
+        if self._label is None and whole.prediction.dtype == whole.truth.dtype == np.bool_ and whole.void is None:
+            return bool(whole.prediction.any()), bool(whole.truth.any())
+        hits, extra, missed, _ = self.overlap
+        return hits + extra > 0, hits + missed > 0
 
     @property
     def foreground(self) -> Pair:

@@ -85,6 +85,10 @@ class Panel:
             level.whole, level.threshold = self, threshold
             yield level
 
+    def without_prediction(self) -> "Panel":
+        """The same item, as a metric's `worst` sees it."""
+        return Panel(None, self.truths, self.protocol, (self.whole or self)._image)
+
     @cached_property
     def _finest(self) -> tuple[Pair, ...]:
         assert isinstance(self.segmentation, Hierarchy)

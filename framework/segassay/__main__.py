@@ -1,0 +1,3 @@
+from segassay.cli import main
+
+main()

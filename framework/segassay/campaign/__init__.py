@@ -1,0 +1,1 @@
+"""Campaign files, their runs and their results."""

@@ -1,0 +1,127 @@
+"""What a campaign found."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from segassay.scoring.records import mean
+from segassay.scoring.scores import SCHEMA_VERSION, Scores
+from segassay_api import InputError, best_index
+
+
+@dataclass(frozen=True)
+class Variants:
+    """One method on one data set: the scores of each variant, and which of them stands for it."""
+
+    scores: Mapping[str, Scores]
+    chosen: str = ""
+    chosen_by: str = ""
+
+    @classmethod
+    def choose(cls, scores: Mapping[str, Scores], rank_by: str | None) -> "Variants":
+        if list(scores) == [""]:
+            return cls(scores)
+        columns = next(iter(scores.values())).columns
+        if rank_by is None:
+            fair = (name for name, column in columns.items() if column.metric.plugin.ranks)
+            name = next(fair, next(iter(columns)))
+        else:
+            name = rank_by if rank_by in columns else f"{rank_by}.ods"
+            if name not in columns:
+                raise InputError(f"rank_by names {rank_by!r}, but the results are {', '.join(columns)}.")
+        values = [each.get(name, float("nan")) for each in scores.values()]
+        return cls(scores, list(scores)[best_index(values, columns[name].metric.plugin.better)], name)
+
+    @property
+    def best(self) -> Scores:
+        return self.scores[self.chosen]
+
+    def to_dict(self) -> dict[str, Any]:
+        if not self.chosen:
+            return self.best.to_dict()
+        variants = {label: scores.to_dict() for label, scores in self.scores.items()}
+        selection = {"variant": self.chosen, "by": self.chosen_by, "on": "the reported items", "optimistic": True}
+        return {**variants[self.chosen], "selection": selection, "variants": variants}
+
+
+@dataclass(frozen=True)
+class MethodResults(Mapping[str, float]):
+    """Maps each result's name to its value: that of a sweep's chosen variant, averaged over the data sets."""
+
+    datasets: dict[str, Variants] = field(default_factory=dict)
+    """A lone `[dataset]` has an empty name."""
+
+    def __getitem__(self, name: str) -> float:
+        return mean(variants.best[name] for variants in self.datasets.values())
+
+    def __iter__(self) -> Iterator[str]:
+        first, *others = (variants.best for variants in self.datasets.values())
+        return (name for name in first if all(name in other.columns for other in others))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __repr__(self) -> str:
+        return f"MethodResults({dict(self)})"
+
+    @property
+    def per_item(self) -> dict[str, dict[str, float]]:
+        return {
+            f"{dataset}/{item}" if dataset else item: values
+            for dataset, variants in self.datasets.items()
+            for item, values in variants.best.per_item.items()
+        }
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """The cause of each failed item, of every variant."""
+        return {
+            "/".join(filter(None, (dataset, label, item))): cause
+            for dataset, variants in self.datasets.items()
+            for label, scores in variants.scores.items()
+            for item, cause in scores.failures.items()
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        if "" in self.datasets:
+            return self.datasets[""].to_dict()
+        return {
+            "summary": dict(self),
+            "items": self.per_item,
+            "failures": self.failures,
+            "datasets": {name: variants.to_dict() for name, variants in self.datasets.items()},
+        }
+
+
+@dataclass(frozen=True)
+class CampaignResults(Mapping[str, MethodResults]):
+    """Maps each method's name to its results, so that `results["srm"]["gce"]` is a number."""
+
+    methods: dict[str, MethodResults]
+    baselines: dict[str, MethodResults]
+    output: Path
+    computed: dict[str, int]
+    """How many predictions and scores this run computed, and did not find in the store."""
+
+    def __getitem__(self, name: str) -> MethodResults:
+        return self.methods[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.methods)
+
+    def __len__(self) -> int:
+        return len(self.methods)
+
+    @property
+    def failures(self) -> dict[str, dict[str, str]]:
+        every = [*self.baselines.items(), *self.methods.items()]
+        return {name: results.failures for name, results in every if results.failures}
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, as `--format json` prints it, except that an undefined value is still NaN."""
+        return {
+            "schema_version": SCHEMA_VERSION,
+            "methods": {name: results.to_dict() for name, results in self.methods.items()},
+            "baselines": {name: results.to_dict() for name, results in self.baselines.items()},
+        }

@@ -1,0 +1,103 @@
+"""A `[methods.NAME]` table, as one method for each combination of the values that it lists."""
+
+import itertools
+import math
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from segassay.pipeline.methods import Computed, External, Method, Saved
+from segassay.registry.binding import bind_spec
+from segassay.registry.registry import Registry
+from segassay.scoring.settling import bind_options
+from segassay_api import InputError, Range, Segmenter
+from segassay_api.errors import unknown_name
+from segassay_api.parameters import Parameter
+
+MAX_VARIANTS = 10_000
+_KINDS = ("segmenter", "predictions", "command")
+_SAVED_OPTIONS = ("colours", "label_map", "missing", "prediction_background", "resize", "soft", "threshold")
+_HIERARCHY, _CLICKS = Parameter("hierarchy", bool), Parameter("clicks", int)
+_CLICK_RANGE = Range(1, 1000)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    variants: Mapping[str, Method]
+    """By a label such as `q=32`. A method without a sweep has one, with an empty label."""
+
+
+def read_method(registry: Registry, name: str, table: Mapping[str, Any], folder: Path) -> Sweep:
+    kinds = [kind for kind in _KINDS if kind in table]
+    if len(kinds) > 1:
+        raise InputError(f"It has both {kinds[0]} and {kinds[1]}. Keep one.")
+    if not kinds and name not in (plugin.name for plugin in registry.all(Segmenter)):
+        problem = unknown_name("key", next(iter(table)), _KINDS) if table else ""
+        raise InputError(f"It needs one of segmenter, predictions or command. {problem}".strip())
+    rest = {key: value for key, value in table.items() if key not in kinds}
+    if kinds == ["predictions"]:
+        return Sweep({"": _saved(table["predictions"], rest, folder)})
+    if kinds == ["command"]:
+        return Sweep(dict(_commands(table["command"], rest, folder)))
+    return Sweep(dict(_segmenters(registry, table.get("segmenter", name), rest, folder)))
+
+
+def _saved(location: object, options: Mapping[str, Any], folder: Path) -> Saved:
+    for key in options:
+        if key not in _SAVED_OPTIONS:
+            raise unknown_name("key", key, _SAVED_OPTIONS)
+    return Saved(Parameter("predictions", Path).convert(location, "the method", folder), bind_options(options))
+
+
+def _segmenters(registry: Registry, spec: Any, given: dict[str, Any], folder: Path) -> Iterator[tuple[str, Method]]:
+    plugin = registry.get(Segmenter, Parameter("segmenter", str).convert(spec, "the method").partition(":")[0].strip())
+    parameters = plugin.parameters
+    levels = _HIERARCHY.convert(given.pop("hierarchy"), "the method") if "hierarchy" in given else None
+    clicks = _CLICKS.convert(given.pop("clicks", 20), "the method") if plugin.interactive else 0
+    if plugin.interactive and clicks not in _CLICK_RANGE:
+        raise InputError(f"clicks must be {_CLICK_RANGE}, not {clicks}.")
+    swept = [key for key, value in given.items() if key in parameters and parameters[key].is_sweep(value)]
+    for label, values in _combinations(given, swept):
+        bound = bind_spec(registry, Segmenter, spec, values, folder)
+        for key, value in bound.values.items():
+            if isinstance(value, Path) and not value.exists():
+                raise InputError(f"{key} names {value}, which does not exist. Paths are relative to the campaign file.")
+        yield label, Computed(bound, levels, clicks)
+
+
+def _commands(command: Any, given: dict[str, Any], folder: Path) -> Iterator[tuple[str, Method]]:
+    if not isinstance(command, list) or not command or not all(isinstance(a, str | int | float) for a in command):
+        raise InputError('command must be a list of arguments, such as ["python", "net.py", "{input}", "{output}"].')
+    arguments, suffix = [str(argument) for argument in command], "." + str(given.pop("suffix", "png")).lstrip(".")
+    for placeholder in ("input", "output", *given):
+        if not any(f"{{{placeholder}}}" in argument for argument in arguments):
+            raise InputError(f"No argument of the command holds {{{placeholder}}}.")
+    if os.sep in arguments[0] or (not shutil.which(arguments[0]) and (folder / arguments[0]).is_file()):
+        arguments[0] = str(folder / os.path.expanduser(arguments[0]))
+    if not shutil.which(arguments[0]):
+        raise InputError(f"{arguments[0]} is not a program that can be run. Check its path and that it is executable.")
+    for label, values in _combinations(given, [key for key, value in given.items() if isinstance(value, list)]):
+        filled = arguments
+        for key, value in values.items():
+            filled = [argument.replace(f"{{{key}}}", _text(value)) for argument in filled]
+        yield label, External(tuple(filled), suffix)
+
+
+def _combinations(given: Mapping[str, Any], swept: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
+    for key in swept:
+        if not given[key] or len(set(map(_text, given[key]))) < len(given[key]):
+            raise InputError(f"The sweep of {key} must list one or more values, each once.")
+    if (total := math.prod(len(given[key]) for key in swept)) > MAX_VARIANTS:
+        raise InputError(f"It sweeps {total:,} combinations, over the limit of {MAX_VARIANTS:,}. List fewer values.")
+    for values in itertools.product(*(given[key] for key in swept)):
+        chosen = dict(zip(swept, values, strict=True))
+        yield ",".join(f"{key}={_text(value)}" for key, value in chosen.items()), {**given, **chosen}
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list):
+        return ",".join(map(_text, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)

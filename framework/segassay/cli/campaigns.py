@@ -1,0 +1,46 @@
+"""`segassay run` and `segassay demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from segassay.cli.options import Format, Formats, Jobs, Plugins
+from segassay.cli.terminal import finish, print_results, working
+from segassay.notes import log
+
+
+def run(
+    campaign: Annotated[Path, Argument(metavar="CAMPAIGN.toml")],
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Keeps results and predictions.")],
+    fresh: Annotated[list[str] | None, Option(metavar="METHOD", help="Compute this method again. Repeatable.")] = None,
+    form: Formats = Format.table,
+    plugin: Plugins = None,
+    jobs: Jobs = None,
+) -> None:
+    """Run a campaign, computing only what has changed since its last run."""
+    from segassay.campaign import running
+    from segassay.cli.tables import print_campaign
+
+    with working() as progress:
+        results = running.run(campaign, output, jobs=jobs, fresh=fresh or (), plugins=plugin or (), progress=progress)
+    found = (variants.best for method in results.values() for variants in method.datasets.values())
+    for note in dict.fromkeys(note for scores in found for note in scores.notes):
+        log.warning(note)
+    print_results(form, results.to_dict, lambda: print_campaign(results))
+    counts = results.computed
+    log.warning(f"Computed {counts['predictions']} predictions and {counts['scores']} scores. Results are in {output}.")
+    finish(results.failures)
+
+
+def demo(
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR")] = Path("segassay-demo"),
+    form: Formats = Format.table,
+    jobs: Jobs = None,
+) -> None:
+    """Generate scenes with exact truth, run a campaign on them, and leave it as a template."""
+    from segassay.campaign.demo import write_demo
+
+    campaign = write_demo(output)
+    run(campaign, output / "results", form=form, jobs=jobs)
+    log.warning(f"Make it your own: edit {campaign}, then run\n  segassay run {campaign} -o {output / 'results'}")

@@ -1,0 +1,71 @@
+"""`segassay score`."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from segassay.cli.options import Format, Formats, Jobs, Plugins
+from segassay.cli.terminal import finish, print_results, working
+from segassay.notes import log
+
+
+def score(
+    pred: Annotated[Path, Argument(metavar="PRED", help="A file, a folder, or a pattern such as out/{name}_p.png.")],
+    truth: Annotated[list[Path] | None, Argument(metavar="TRUTH", help="Likewise; one for each annotator.")] = None,
+    metric: Annotated[
+        list[str] | None,
+        Option("--metric", "-m", metavar="METRIC", help="name or name:key=value. Repeatable. [default: the task's]"),
+    ] = None,
+    task: Annotated[str | None, Option(help="binary, partition, semantic, instance or panoptic.")] = None,
+    ignore: Annotated[str | None, Option(metavar="N", help="The void label of the truth, or none.")] = None,
+    background: Annotated[str | None, Option(metavar="N", help="The label that is no object, or none.")] = None,
+    prediction_background: Annotated[str | None, Option(metavar="N", help="If the prediction's differs.")] = None,
+    classes: Annotated[str | None, Option(metavar="1=liver,2=spleen", help="Select and name classes.")] = None,
+    things: Annotated[str | None, Option(metavar="1,2", help="Panoptic classes that have instances.")] = None,
+    label_map: Annotated[str | None, Option(metavar="0=7,13=26", help="Renumber predicted labels.")] = None,
+    colours: Annotated[str | None, Option(metavar="#000000=0,#800000=1", help="The label of each colour.")] = None,
+    threshold: Annotated[str | None, Option(metavar="X", help="Values from X up are foreground.")] = None,
+    components: Annotated[str | None, Option(metavar="4|8|6|18|26", help="Split labels into connected pieces.")] = None,
+    spacing: Annotated[str | None, Option(metavar="A,B[,C]", help="Pixel size along each array axis.")] = None,
+    unit: Annotated[str | None, Option(metavar="mm", help="The unit of the spacing.")] = None,
+    soft: Annotated[bool | None, Option("--soft/--no-soft", help="Predictions are soft boundary maps.")] = None,
+    levels: Annotated[str | None, Option(metavar="N", help="Thresholds for hierarchies. [default: 99]")] = None,
+    resize: Annotated[bool | None, Option("--resize", help="Resize predictions by nearest neighbour.")] = None,
+    missing: Annotated[str | None, Option(metavar="refuse|worst", help="For absent or unusable predictions.")] = None,
+    images: Annotated[Path | None, Option(help="Photographs, for metrics that look at them.")] = None,
+    per_item: Annotated[bool, Option("--per-item", help="List every item in the table.")] = False,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="DIR", help="Keep and reuse results.")] = None,
+    form: Formats = Format.table,
+    plugin: Plugins = None,
+    jobs: Jobs = None,
+) -> None:
+    """Score saved masks against their truths, paired by name."""
+    given = locals()
+    from segassay import interface
+    from segassay.scoring.settling import OPTIONS
+
+    specs = [spec for text in metric or () for spec in ([text] if ":" in text else re.split(r"[,\s]+", text)) if spec]
+    with working() as progress:
+        scores = interface.score(
+            pred,
+            truth or None,
+            specs,
+            images=images,
+            plugins=plugin or (),
+            jobs=jobs,
+            output=output,
+            progress=progress,
+            **{name: given[name] for name in OPTIONS},
+        )
+
+    def table() -> None:
+        from segassay.cli.tables import print_scores
+
+        print_scores(scores, per_item)
+
+    for note in scores.notes:
+        log.warning(note)
+    print_results(form, scores.to_dict, table)
+    finish({"Scoring": scores.failures})

@@ -1,0 +1,1 @@
+"""Running tasks on supervised worker processes."""

@@ -1,0 +1,86 @@
+"""The coordinator's handle on one worker process."""
+
+import os
+import pickle
+import queue
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, TypeAlias, cast
+
+import cloudpickle
+
+from segassay.registry.registry import Registry
+
+Inbox: TypeAlias = "queue.SimpleQueue[tuple[WorkerProcess, bytes | None]]"
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+
+
+class WorkerProcess:
+    """A fresh interpreter on a pair of pipes. Unlike `multiprocessing`, it never imports the user's main script."""
+
+    def __init__(self, registry: Registry, folder: Path | None, inbox: Inbox) -> None:
+        handle, name = tempfile.mkstemp(prefix="segassay-", suffix=".log")
+        os.close(handle)
+        self._crash_log = Path(name)
+        search_path = [os.path.abspath(entry) for entry in sys.path]
+        # One thread each, whatever their number: workers give the parallelism, and sums keep their order.
+        environment = dict.fromkeys(_THREAD_VARIABLES, "1") | dict(os.environ)
+        self._process = subprocess.Popen(
+            [sys.executable, "-u", "-P", "-m", "segassay.execution.worker", name],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            cwd=folder,
+            env=environment,
+            start_new_session=True,
+        )
+        self._requests = cast(IO[bytes], self._process.stdin)
+        threading.Thread(target=self._listen, args=(inbox,), daemon=True).start()
+        self.send(search_path)
+        self.send((registry.extras, registry.overriding))
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def send(self, message: object) -> None:
+        payload = cloudpickle.dumps(message)
+        with suppress(OSError):  # A dead worker is noticed through its replies.
+            pickle.dump(payload, self._requests)
+            self._requests.flush()
+
+    def stop(self) -> None:
+        """End it, and whatever it started."""
+        if sys.platform != "win32":
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.kill()
+        self._process.wait()
+        with suppress(OSError):
+            self._requests.close()
+        self._crash_log.unlink(missing_ok=True)
+
+    def cause_of_death(self) -> str:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(5)
+        dump = self._crash_log.read_text(errors="replace")
+        frames = re.findall(r'File "(.*)", line (\d+)', dump.rpartition("most recent call first")[2])
+        where = f" ({Path(frames[0][0]).name}, line {frames[0][1]})" if frames else ""
+        if dump.startswith("Timeout"):
+            return f"It ran past the timeout{where}."
+        status = self._process.returncode or 0
+        if status >= 0:
+            return f"Its process exited with status {status}."
+        hint = " The machine may have run out of memory." if -status == signal.SIGKILL else ""
+        return f"Its process crashed with signal {-status}, {signal.strsignal(-status)}{where}.{hint}"
+
+    def _listen(self, inbox: Inbox) -> None:
+        with cast(IO[bytes], self._process.stdout) as replies, suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                inbox.put((self, pickle.load(replies)))
+        inbox.put((self, None))

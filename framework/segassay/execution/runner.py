@@ -1,0 +1,161 @@
+"""The supervised runner: jobs go in, results come out, and a worker's death costs one task."""
+
+import os
+import pickle
+import queue
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from segassay.execution.process import Inbox, WorkerProcess
+from segassay.execution.tasks import Job, Outcome, Task, TaskFailed, attempt
+from segassay.execution.workspace import Workspace
+from segassay.notes import log
+from segassay.registry.registry import Registry
+from segassay_api import InputError
+
+_Input = TypeVar("_Input")
+_Result = TypeVar("_Result")
+_JOBS_PER_WORKER = 2  # One task waits in the pipe while another runs, so that a worker never idles.
+
+
+@dataclass
+class _Slot:
+    """A place for one worker. The first of `sent` is the task that it is running; a set-up has no job."""
+
+    process: WorkerProcess | None = None
+    sent: deque[tuple[Job[Any] | None, Task]] = field(default_factory=deque)
+    setup: Task | None = None
+
+
+class Runner:
+    """Runs jobs on up to `jobs` processes, which start when first needed. With `inline`, it runs them in this one."""
+
+    def __init__(
+        self, registry: Registry, jobs: int | None = None, folder: Path | None = None, inline: bool = False
+    ) -> None:
+        if jobs is not None and jobs < 1:
+            raise InputError(f"jobs must be at least 1, not {jobs}.")
+        self._registry, self._folder = registry, folder
+        self._here = Workspace(registry) if inline else None
+        self._slots = [_Slot() for _ in range(1 if inline else jobs or _cores())]
+        self._inbox: Inbox = queue.SimpleQueue()
+        self._answered: deque[tuple[Job[Any], Outcome, _Slot | None]] = deque()
+        self._failed_setups: dict[int, Outcome] = {}
+        self._notes: set[str] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for slot in self._slots:
+            if slot.process:
+                slot.process.stop()
+
+    def run(self, jobs: Iterable[Job[_Result]]) -> Iterator[_Result]:
+        """Yield each job's result as it finishes. Only a few jobs are started ahead."""
+        waiting, active = iter(jobs), 0
+        self._failed_setups.clear()
+        while True:
+            if self._answered:
+                job, outcome, slot = self._answered.popleft()
+                try:
+                    task = job.throw(outcome.error) if outcome.error else job.send(outcome.value)
+                except StopIteration as finished:
+                    active -= 1
+                    yield finished.value
+                else:
+                    self._dispatch(job, task, slot)
+            elif active < _JOBS_PER_WORKER * len(self._slots) and (fresh := next(waiting, None)):
+                active += 1
+                self._answered.append((fresh, Outcome(), None))
+            elif active:
+                self._receive()
+            else:
+                return
+
+    def in_order(self, jobs: Iterable[Job[_Result]]) -> Iterator[_Result]:
+        def numbered(number: int, job: Job[_Result]) -> Job[tuple[int, _Result]]:
+            return number, (yield from job)
+
+        early: dict[int, _Result] = {}
+        due = 0
+        for number, result in self.run(numbered(*entry) for entry in enumerate(jobs)):
+            early[number] = result
+            while due in early:
+                yield early.pop(due)
+                due += 1
+
+    def map(self, function: Callable[[_Input], _Result], inputs: Iterable[_Input]) -> Iterator[_Result]:
+        def job(value: _Input) -> Job[Any]:
+            return (yield Task(_apply, (function, value)))
+
+        return self.in_order(job(value) for value in inputs)
+
+    def _dispatch(self, job: Job[Any], task: Task, slot: _Slot | None) -> None:
+        if id(task.setup) in self._failed_setups:
+            self._answered.append((job, self._failed_setups[id(task.setup)], None))
+            return
+        if slot is None or task.workers:
+            slot = min(self._slots[: task.workers], key=lambda slot: len(slot.sent))
+        if task.setup and slot.setup is not task.setup:
+            slot.setup = task.setup
+            self._send(slot, None, task.setup)
+        self._send(slot, job, task)
+
+    def _send(self, slot: _Slot, job: Job[Any] | None, task: Task) -> None:
+        slot.sent.append((job, task))
+        if self._here:
+            self._answer(slot, attempt(task, self._here))
+            return
+        slot.process = slot.process or WorkerProcess(self._registry, self._folder, self._inbox)
+        slot.process.send((task.function, task.arguments))
+
+    def _answer(self, slot: _Slot, outcome: Outcome) -> None:
+        job, task = slot.sent.popleft()
+        if job:
+            outcome = self._failed_setups.get(id(task.setup), outcome) if outcome.error else outcome
+            # A job stays with the worker that has decoded its files, unless that worker is a scarce one.
+            self._answered.append((job, outcome, None if task.workers else slot))
+        elif outcome.error:
+            self._failed_setups[id(task)] = Outcome(error=TaskFailed(f"Its set-up failed: {outcome.error}"))
+
+    def _receive(self) -> None:
+        try:
+            process, payload = self._inbox.get(timeout=1)
+        except queue.Empty:  # A process that a plugin forked can hold a dead worker's pipe open.
+            for dead in [slot for slot in self._slots if slot.process and not slot.process.alive]:
+                self._replace(dead)
+            return
+        slot = next((slot for slot in self._slots if slot.process is process), None)
+        if slot is None:
+            return
+        if payload is None:
+            self._replace(slot)
+        elif isinstance(message := pickle.loads(payload), Outcome):
+            self._answer(slot, message)
+        elif message not in self._notes:
+            self._notes.add(message)
+            log.warning(message)
+
+    def _replace(self, slot: _Slot) -> None:
+        """Fail the task that a dead worker was running, and hand out again those that were waiting for it."""
+        assert slot.process
+        if slot.sent:
+            self._answer(slot, Outcome(error=TaskFailed(slot.process.cause_of_death())))
+        slot.process.stop()
+        waiting = list(slot.sent)
+        slot.process, slot.setup, slot.sent = None, None, deque()
+        for job, task in waiting:
+            if job:
+                self._dispatch(job, task, None)
+
+
+def _apply(_: Workspace, function: Callable[[Any], Any], value: object) -> Any:
+    return function(value)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,72 @@
+"""The program that a worker process runs: read a task, do it, reply."""
+
+import faulthandler
+import logging
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
+from pathlib import Path
+from typing import IO
+
+import cloudpickle
+
+from segassay.execution.tasks import Outcome, Task, TaskFailed, attempt
+from segassay.execution.workspace import Workspace
+from segassay.notes import describe_error, log
+from segassay.registry.registry import Registry
+
+
+class _Replies(logging.Handler):
+    """Sends outcomes, and notes as soon as they are logged."""
+
+    def __init__(self, pipe: IO[bytes]) -> None:
+        super().__init__()
+        self._pipe = pipe
+        self._sending = threading.Lock()
+
+    def send(self, message: Outcome | str) -> None:
+        payload = cloudpickle.dumps(message)
+        with self._sending:
+            pickle.dump(payload, self._pipe)
+            self._pipe.flush()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.send(record.getMessage())
+
+
+def serve(crash_log: Path) -> None:
+    requests, replies = os.fdopen(os.dup(0), "rb"), _Replies(os.fdopen(os.dup(1), "wb"))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)  # What a plugin prints must not mix with replies or results.
+    log.addHandler(replies)
+    log.propagate = False
+    crashes = crash_log.open("w")
+    faulthandler.enable(crashes)
+    inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, inbox, crash_log), daemon=True).start()
+    sys.path[:] = pickle.loads(inbox.get())
+    Registry.of_this_worker = Registry(*pickle.loads(inbox.get()))
+    workspace = Workspace(Registry.of_this_worker, crashes)
+    while True:
+        try:
+            replies.send(attempt(Task(*pickle.loads(inbox.get())), workspace))
+        except Exception as error:
+            replies.send(Outcome(error=TaskFailed(describe_error(error))))
+
+
+def _listen(requests: IO[bytes], inbox: "queue.SimpleQueue[bytes]", crash_log: Path) -> None:
+    try:
+        while True:
+            inbox.put(pickle.load(requests))
+    finally:  # The coordinator is gone, and no worker or external command may outlive it.
+        if sys.platform != "win32":
+            crash_log.unlink(missing_ok=True)
+            os.killpg(0, signal.SIGKILL)
+        os._exit(1)
+
+
+if __name__ == "__main__":
+    serve(Path(sys.argv[1]))

@@ -1,0 +1,75 @@
+"""What one worker keeps between tasks, and its clock."""
+
+import faulthandler
+import time
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import IO, Any, TypeVar, cast
+
+from segassay.registry.registry import Registry
+from segassay_api import clock
+
+_Value = TypeVar("_Value")
+_KEPT = 2  # A worker serves two jobs in turn.
+
+
+@dataclass
+class Stopwatch:
+    seconds: float = 0.0
+
+
+@dataclass
+class Workspace:
+    registry: Registry
+    crash_log: IO[str] | None = None
+    """Set in a worker process, which may be ended when time runs out."""
+    model: Any = None
+    _recent: dict[str, dict[Hashable, Any]] = field(default_factory=dict)
+
+    def recall(self, shelf: str, key: Hashable, make: Callable[[], _Value]) -> _Value:
+        """Keep the last few things of a kind, so that the steps of one item decode each file once."""
+        recent = self._recent.setdefault(shelf, {})
+        if key not in recent and len(recent) >= _KEPT:
+            del recent[next(iter(recent))]
+        recent[key] = recent.pop(key) if key in recent else make()
+        return cast(_Value, recent[key])
+
+    @contextmanager
+    def timed(self, timeout: float | None) -> Iterator[Stopwatch]:
+        """Time the block, less any compiling, and end this process if that exceeds `timeout`."""
+        watch = Stopwatch()
+        started, depth = 0.0, 0
+
+        def start() -> None:
+            nonlocal started
+            if timeout is not None and self.crash_log:
+                # This watchdog is a C thread, so it also fires when the plugin never releases the interpreter.
+                faulthandler.dump_traceback_later(max(timeout - watch.seconds, 1e-3), exit=True, file=self.crash_log)
+            started = time.perf_counter()
+
+        def stop() -> None:
+            watch.seconds += time.perf_counter() - started
+            if timeout is not None and self.crash_log:
+                faulthandler.cancel_dump_traceback_later()
+
+        @contextmanager
+        def pause() -> Iterator[None]:
+            nonlocal depth
+            depth += 1
+            if depth == 1:
+                stop()
+            try:
+                yield
+            finally:
+                depth -= 1
+                if not depth:
+                    start()
+
+        clock.pauses.append(pause)
+        start()
+        try:
+            yield watch
+        finally:
+            stop()
+            clock.pauses.remove(pause)

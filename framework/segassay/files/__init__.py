@@ -1,0 +1,1 @@
+"""Finding, pairing, reading and writing files, through the codec plugins."""

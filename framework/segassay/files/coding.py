@@ -1,0 +1,111 @@
+"""Choosing the codec for a file, and calling it."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from segassay.notes import describe_error
+from segassay.registry.binding import Bound
+from segassay.registry.registry import Registry, origin
+from segassay_api import Codec, InputError, Labels, Mask, PluginError, Segmentation, as_labels
+from segassay_api.codecs import Reads, Writes
+from segassay_api.parameters import bind
+
+_HEAD = 512
+
+
+def suffixes(registry: Registry, kind: Reads) -> set[str]:
+    return {suffix for codec in registry.all(Codec) if codec.reads == kind for suffix in codec.suffixes}
+
+
+def reader(registry: Registry, path: Path, kind: Reads) -> Bound[Codec]:
+    """The codec that suits the file's suffix and first bytes. If they disagree, the bytes decide."""
+    try:
+        with path.open("rb") as file:
+            head = file.read(_HEAD)
+    except OSError as error:
+        raise InputError(f"Cannot open {path}: {error.strerror}.") from None
+    ranks = {}
+    for codec in registry.all(Codec):
+        if codec.reads == kind:
+            suffix = _suffix_length(codec, path)
+            magic = max((len(start) for start in codec.magic if head.startswith(start)), default=0)
+            if suffix or magic:
+                ranks[codec] = (bool(magic) or not codec.magic, suffix, magic)
+    if not ranks:
+        known = ", ".join(sorted(suffixes(registry, kind)))
+        raise InputError(f"No codec reads {path} as {kind}. Save it as one of {known}, or add a codec plugin.")
+    return _best(registry, ranks, path)
+
+
+def read(registry: Registry, path: Path, kind: Reads) -> Any:
+    codec = reader(registry, path, kind)
+    try:
+        return codec.call(codec.plugin.function, path)
+    except InputError as error:
+        raise (error if path.name in str(error) else InputError(f"{path}: {error}")) from None
+    except Exception as error:
+        raise InputError(f"Cannot read {path}: {describe_error(error)}. Is it damaged? Save it again.") from error
+
+
+def read_segmentation(registry: Registry, path: Path) -> Segmentation:
+    return as_segmentation(read(registry, path, "labels"))
+
+
+def as_segmentation(value: Any) -> Segmentation:
+    return value if isinstance(value, Segmentation) else Mask(np.asarray(value))
+
+
+def write_labels(registry: Registry, path: Path, labels: Labels | Segmentation) -> None:
+    segmentation = as_segmentation(labels)
+    if isinstance(segmentation, Mask):
+        segmentation = replace(segmentation, labels=as_labels(segmentation.labels))
+    write(registry, path, segmentation, "labels")
+
+
+def write(registry: Registry, path: Path, data: object, kind: Writes) -> None:
+    writers = [codec for codec in registry.all(Codec) if codec.writes == kind]
+    ranks = {codec: (length,) for codec in writers if (length := _suffix_length(codec, path))}
+    if not ranks:
+        known = ", ".join(sorted({suffix for codec in writers for suffix in codec.suffixes}))
+        raise InputError(f"No codec writes {kind} to {path}. End its name with one of {known}.")
+    codec = _best(registry, ranks, path)
+    with replacing(path) as draft:
+        try:
+            codec.call(codec.plugin.function, draft, data)
+        except InputError as error:
+            raise InputError(str(error).replace(draft.name, path.name)) from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a hidden draft that becomes `path` by rename, so that no reader ever meets half a file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{secrets.token_hex(6)}{''.join(path.suffixes[-2:])}")
+    try:
+        yield draft
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _suffix_length(codec: Codec, path: Path) -> int:
+    name = path.name.lower()
+    return max((len(suffix) for suffix in codec.suffixes if name.endswith(suffix)), default=0)
+
+
+def _best(registry: Registry, ranks: dict[Codec, Any], path: Path) -> Bound[Codec]:
+    top = max(ranks.values())
+    best, *rivals = (codec for codec, rank in ranks.items() if rank == top)
+    if rivals:
+        raise PluginError(
+            f"Two codecs take {path}: {best.name} ({origin(best)}) and {rivals[0].name} ({origin(rivals[0])}). "
+            "Give one a longer suffix or magic."
+        )
+    return Bound(registry, best, bind(best.parameters, {}, best.name), best.name)

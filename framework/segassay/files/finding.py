@@ -1,0 +1,103 @@
+"""Listing the files of a folder or pattern by item name."""
+
+import glob
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from segassay_api import InputError
+from segassay_api.errors import some
+
+_PLACEHOLDER = re.compile(r"(\{name\}|\{annotator\}|\*)")
+
+
+def is_pattern(location: Path) -> bool:
+    return "{name}" in str(location) and not location.exists()
+
+
+def find(location: Path, suffixes: Collection[str]) -> dict[str, list[Path]]:
+    """The files of a folder, a pattern or a single file, by name. Hidden files and other kinds are passed over."""
+    if is_pattern(location):
+        found, several = _matches(location, suffixes), bool(re.search(r"\{annotator\}|\*", str(location)))
+    elif location.is_dir():
+        found, several = _children(location, suffixes), False
+    elif location.is_file():
+        found, several = [(stem(location, suffixes), location)], False
+    else:
+        hint = " A pattern needs {name}, as in masks/{name}_label.png." if "*" in str(location) else ""
+        raise InputError(f"{location} does not exist.{hint}")
+    by_name: dict[str, list[Path]] = {}
+    for name, path in sorted(found, key=lambda entry: (natural(entry[0]), natural(str(entry[1])))):
+        by_name.setdefault(name, []).append(path)
+    for name, paths in by_name.items():
+        if len(paths) > 1 and not several:
+            patterns = some(normal(str(path)).replace(f"{name}.", "{name}.") for path in paths)
+            raise InputError(
+                f"{some(path.name for path in paths)} in {paths[0].parent} all have the name {name!r}. "
+                f"Choose one kind with a pattern: {patterns}."
+            )
+    return by_name
+
+
+def stem(path: Path, suffixes: Collection[str]) -> str:
+    """A file's name without its suffix, which may have two parts, as `.nii.gz` has."""
+    name = path.name
+    length = max((len(suffix) for suffix in suffixes if name.lower().endswith(suffix)), default=len(path.suffix))
+    return normal(name[: len(name) - length])
+
+
+def normal(name: str) -> str:
+    """macOS stores é as two characters, where other systems store one."""
+    return unicodedata.normalize("NFC", name)
+
+
+def natural(name: str) -> list[tuple[int, str]]:
+    """A sort key that puts 2 before 10."""
+    return [(len(part.lstrip("0")) if index % 2 else 0, part) for index, part in enumerate(re.split(r"(\d+)", name))]
+
+
+def _children(folder: Path, suffixes: Collection[str]) -> list[tuple[str, Path]]:
+    visible = [path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))]
+    endings = tuple(suffixes)
+    found = [
+        (stem(path, suffixes), path) for path in visible if path.name.lower().endswith(endings) and not path.is_dir()
+    ]
+    if found:
+        return found
+    if inner := sorted(path.name for path in visible if path.is_dir()):
+        raise InputError(
+            f"{folder} holds only folders ({some(inner, 3)}). Name one of them, or use a pattern: "
+            f"{folder}/{{name}}/* if each folder is an image, or {folder}/*/{{name}} to look in them all."
+        )
+    raise InputError(f"{folder} holds no file that can be read ({', '.join(sorted(suffixes))}).")
+
+
+def _matches(pattern: Path, suffixes: Collection[str]) -> list[tuple[str, Path]]:
+    parts = pattern.parts
+    fixed = next(index for index, part in enumerate(parts) if _PLACEHOLDER.search(part))
+    root, rest = Path(*parts[:fixed]), normal("/".join(parts[fixed:]))
+    ending = next((suffix for suffix in sorted(suffixes, key=len, reverse=True) if rest.lower().endswith(suffix)), "")
+    if not ending and re.search(r"\.\w+$", rest) and any(root.glob(f"{'*/' * rest.count('/')}*{Path(rest).suffix}")):
+        ending = Path(rest).suffix
+    body = "".join(_expressions(_PLACEHOLDER.split(rest[: len(rest) - len(ending)].removesuffix(".*"))))
+    endings = "|".join(map(re.escape, [ending] if ending else suffixes))
+    expression = re.compile(f"{body}(?i:{endings})")
+    found = []
+    for relative in glob.iglob("/".join("*" * (len(parts) - fixed)), root_dir=root):
+        match = expression.fullmatch(normal(Path(relative).as_posix()))
+        if match and not (root / relative).is_dir():
+            found.append((match["name"], root / relative))
+    if not found:
+        raise InputError(f"No file matches {pattern}.")
+    return found
+
+
+def _expressions(pieces: Iterable[str]) -> Iterable[str]:
+    named = False
+    for piece in pieces:
+        if piece == "{name}":
+            yield "(?P=name)" if named else "(?P<name>[^/]+)"
+            named = True
+        else:
+            yield {"{annotator}": "[^/]+?", "*": "[^/]*?"}.get(piece) or re.escape(piece)

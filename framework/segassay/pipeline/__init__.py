@@ -1,0 +1,1 @@
+"""The one pipeline behind `score`, `segment` and `run`."""

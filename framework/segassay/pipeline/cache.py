@@ -1,0 +1,58 @@
+"""Stored results, found by the content that they came from."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from segassay.execution.tasks import Job, Task
+from segassay.execution.workspace import Workspace
+from segassay.pipeline import steps
+from segassay.pipeline.digests import Digests, digest
+from segassay.pipeline.entries import Entry
+from segassay.pipeline.steps import Lookups
+from segassay.pipeline.store import Store, Table
+from segassay_api import InputError, Source
+
+
+class Cache:
+    def __init__(self, store: Store, digests: Digests) -> None:
+        self.store, self.digests = store, digests
+        self._truths: dict[int, str] = {}
+        self._images: dict[int, str] = {}
+
+    def get(self, table: Table, key: str) -> Any:
+        """The stored value, unless something that its plugin looked up has changed since."""
+        value, lookups = self.store.get(table, key) or (None, ())
+        return value if all(self.digests.lookup(kind, name) == then for kind, name, then in lookups) else None
+
+    def put(self, table: Table, rows: Iterable[tuple[str, Any, Lookups]]) -> None:
+        now = self.digests.lookup
+        self.store.put(table, ((key, value, [(*each, now(*each)) for each in used]) for key, value, used in rows))
+
+    def truths(self, entry: Entry) -> Job[str]:
+        if entry.number not in self._truths:
+            parts = []
+            for source in entry.item.truths:
+                parts.append((yield from self.source(entry, "truth", source)))
+            self._truths[entry.number] = digest(parts, entry.item.spacing, self.digests.scoring_code)
+        return self._truths[entry.number]
+
+    def image(self, entry: Entry) -> Job[str]:
+        if entry.number not in self._images:
+            self._images[entry.number] = yield from self.source(entry, "image", entry.item.image)
+        return self._images[entry.number]
+
+    def source(self, entry: Entry, role: str, source: Source | None) -> Job[str]:
+        """A source's digest. If it cannot be read, the step that needs it will say so."""
+        try:
+            if isinstance(source, Path):
+                return self.digests.input_file(source, "image" if role == "image" else "labels")
+            if callable(source):  # Only its result can tell what a function depends on.
+                return str((yield Task(_digest_of_result, (entry, role, source))))
+        except InputError as error:
+            return str(error)
+        return digest(source)
+
+
+def _digest_of_result(workspace: Workspace, entry: Entry, role: str, source: Source) -> str:
+    return digest(steps.fetch(workspace, entry, role, source))

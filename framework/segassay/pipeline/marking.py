@@ -1,0 +1,74 @@
+"""The second cached stage: scoring a subject, by those metrics whose results are not already stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from segassay.execution.tasks import Job, Task, TaskFailed
+from segassay.pipeline import steps
+from segassay.pipeline.cache import Cache
+from segassay.pipeline.digests import digest
+from segassay.pipeline.entries import Entry
+from segassay.pipeline.steps import Lookups
+from segassay.pipeline.subjects import Failure, Subject
+from segassay.registry.binding import Bound
+from segassay.scoring.records import Record
+from segassay.scoring.settling import Settlement, refuse_doubtful_void
+from segassay_api import InputError, Metric
+
+
+@dataclass
+class Marking:
+    cache: Cache | None
+    timeout: float | None
+    computed: int = 0
+    _protocols: dict[int, str] = field(default_factory=dict)
+
+    def keys(self, entry: Entry, subject_digest: str, settlement: Settlement) -> Job[list[str]]:
+        if not self.cache:
+            return []
+        if id(settlement) not in self._protocols:
+            self._protocols[id(settlement)] = digest(replace(settlement.protocol, missing="refuse"))
+        shared = subject_digest + (yield from self.cache.truths(entry)) + self._protocols[id(settlement)]
+        keys = []
+        for bound in settlement.metrics:
+            image = (yield from self.cache.image(entry)) if "image" in bound.plugin.needs else ""
+            keys.append(digest(shared + image + self.cache.digests.bound(bound)))
+        return keys
+
+    def stored(self, keys: Sequence[str]) -> dict[int, Record]:
+        rows = (self.cache.get("scores", key) for key in keys if self.cache)
+        return {index: Record(**row) for index, row in enumerate(rows) if row is not None}
+
+    def complete(
+        self, entry: Entry, subject: Subject, settlement: Settlement, keys: Sequence[str], known: dict[int, Record]
+    ) -> Job[list[Record]]:
+        """Every metric's record, given the `known` ones. A failure is not stored, so the next run tries again."""
+        wanted = [index for index in range(len(settlement.metrics)) if index not in known]
+        if wanted:
+            results = yield from self._score(entry, subject, settlement, [settlement.metrics[k] for k in wanted])
+            new = dict(zip(wanted, results, strict=True))
+            known = known | {index: record for index, (record, _) in new.items()}
+            self.computed += len(wanted)
+            if self.cache and keys:
+                rows = [(keys[k], record.to_dict(), used) for k, (record, used) in new.items() if not record.cause]
+                self.cache.put("scores", rows)
+        records = [known[index] for index in range(len(known))]
+        if settlement.void_in_doubt and records[0].labels:
+            refuse_doubtful_void(records[0].labels[1], entry.item.name)
+        return records
+
+    def _score(
+        self, entry: Entry, subject: Subject, settlement: Settlement, metrics: Sequence[Bound[Metric]]
+    ) -> Job[list[tuple[Record, Lookups]]]:
+        results: list[tuple[Record, Lookups]] = []
+        timeout = None if isinstance(subject, Failure) else self.timeout
+        try:
+            results = yield Task(steps.score, (entry, subject, settlement.protocol, metrics, timeout))
+        except TaskFailed as error:
+            if isinstance(subject, Failure):
+                raise InputError(f"Cannot score {entry.item.name}: {error}") from None
+            if len(metrics) == 1:
+                return (yield from self._score(entry, Failure(f"{metrics[0].text}: {error}"), settlement, metrics))
+            for bound in metrics:  # One at a time, to find which of them hangs or crashes.
+                results += yield from self._score(entry, subject, settlement, [bound])
+        return results

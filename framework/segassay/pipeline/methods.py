@@ -1,0 +1,106 @@
+"""The three ways to a prediction: a segmenter, an external command, or masks that were saved earlier."""
+
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from segassay.execution.tasks import TaskFailed, failing_the_task
+from segassay.execution.workspace import Workspace
+from segassay.files import coding
+from segassay.pipeline.entries import OpenItem
+from segassay.pipeline.segmenting import check_scribbles, checked, segmenter_input, start
+from segassay.registry.binding import Bound
+from segassay_api import InputError, Labels, Mask, Pair, Protocol, Segmentation, Segmenter
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What a prediction depends on besides its method and image."""
+
+    timeout: float | None = None
+    seed: int = 0
+    protocol: Protocol = field(default_factory=Protocol)
+    scribbles: Labels | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Computed:
+    segmenter: Bound[Segmenter]
+    levels: bool | None = None
+    clicks: int = 0
+    """If not 0, a simulated user who sees the truth makes this many clicks."""
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        values = self.segmenter.values
+        # File names only: a mask is shared more widely than the folders of its author.
+        settings = {name: value.name if isinstance(value, Path) else value for name, value in values.items()}
+        return {"segmenter": self.segmenter.plugin.name, "parameters": settings}
+
+    def predict(self, workspace: Workspace, item: OpenItem, conditions: Conditions) -> tuple[Segmentation, float]:
+        """The prediction, and the seconds that it took."""
+        image = segmenter_input(self.segmenter.plugin, item.pixels, item.image_source)
+        shape = None if conditions.protocol.resize else image.shape
+        truth = item.truths(conditions.protocol)[0] if self.clicks else None
+        if truth is None:
+            check_scribbles(self.segmenter, conditions.scribbles, image)
+        with failing_the_task(), workspace.timed(conditions.timeout) as watch:
+            segment = start(self.segmenter, workspace.model, image)
+            if truth is None:
+                result = checked(segment(conditions.scribbles), shape, self.levels)
+            else:
+                from segassay.simulated_user import simulate
+
+                pair = Pair(truth, truth, conditions.protocol)
+
+                def respond(clicks: Labels) -> Any:
+                    return checked(segment(clicks), image.shape, False).labels  # type: ignore[union-attr]
+
+                result = simulate(respond, pair.foreground.truth, pair.void, self.clicks)
+        return result, watch.seconds
+
+
+@dataclass(frozen=True, eq=False)
+class External:
+    arguments: tuple[str, ...]
+    suffix: str = ".png"
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        return {"command": Path(self.arguments[0]).name}
+
+    def predict(self, workspace: Workspace, item: OpenItem, conditions: Conditions) -> tuple[Segmentation, float]:
+        shape = None if conditions.protocol.resize else item.pixels.shape
+        with tempfile.TemporaryDirectory(prefix="segassay-") as scratch:
+            source, output = item.item.image, Path(scratch, f"output{self.suffix}")
+            if not isinstance(source, Path):
+                source = Path(scratch, "input.png")
+                coding.write(workspace.registry, source, item.image(), "image")
+            arguments = [
+                str(output).join(part.replace("{input}", str(source)) for part in argument.split("{output}"))
+                for argument in self.arguments
+            ]
+            with failing_the_task():
+                with workspace.timed(conditions.timeout) as watch:
+                    done = subprocess.run(arguments, stdin=subprocess.DEVNULL, capture_output=True)
+                if done.returncode or not output.is_file():
+                    said = " ".join(done.stderr.decode(errors="replace").strip().splitlines()[-1:])[-300:]
+                    what = f"exited with status {done.returncode}" if done.returncode else "wrote nothing to {output}"
+                    raise TaskFailed(f"The command {what}. {said}".strip())
+                result = coding.read_segmentation(workspace.registry, output)
+                if isinstance(result, Mask) and result.lossy:
+                    raise InputError("The command wrote a JPEG, whose values are not labels. Let it write PNG.")
+                return checked(result, shape, None), watch.seconds
+
+
+@dataclass(frozen=True, eq=False)
+class Saved:
+    location: Path
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Protocol options for these masks alone."""
+
+
+Method: TypeAlias = Computed | External | Saved

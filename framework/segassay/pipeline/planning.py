@@ -1,0 +1,160 @@
+"""Everything that is checked and decided before any work: pairing, the protocol, the metrics."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from segassay.execution.runner import Runner
+from segassay.execution.tasks import Job, Task, TaskFailed
+from segassay.files.pairing import list_masks, pair_predictions
+from segassay.notes import describe_error
+from segassay.pipeline import steps
+from segassay.pipeline.cache import Cache
+from segassay.pipeline.digests import digest
+from segassay.pipeline.entries import Entry
+from segassay.pipeline.methods import Method, Saved
+from segassay.pipeline.progress import Progress, tracked
+from segassay.registry.binding import Bound
+from segassay.registry.registry import Registry
+from segassay.scoring.arrays import check_needs
+from segassay.scoring.settling import Look, Settlement, bind_options, settle
+from segassay.scoring.survey import Facts
+from segassay_api import Dataset, InputError, Item, Listing, Metric, PluginError, SegassayError, Source
+from segassay_api.errors import some
+
+_numbers = count()
+
+
+@dataclass(frozen=True)
+class Contestant:
+    """A method, ready to be scored on one data set."""
+
+    method: Method
+    settlement: Settlement
+    saved: Mapping[str, Source | None]
+    """For saved masks, each item's prediction."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    entries: Sequence[Entry]
+    contestants: Sequence[Contestant]
+    settlement: Settlement
+    """For what is not read from the user's files: computed predictions and baselines."""
+
+
+def list_items(dataset: Bound[Dataset]) -> Listing:
+    try:
+        found = dataset.call(dataset.plugin.function)
+        listing = found if isinstance(found, Listing) else Listing(list(found))
+        return replace(listing, items=[_normalised(item) for item in listing.items])
+    except SegassayError:
+        raise
+    except Exception as error:
+        raise PluginError(f"The data set {dataset.text} could not list its items: {describe_error(error)}") from error
+
+
+def entries_of(items: Sequence[Item]) -> list[Entry]:
+    if not items:
+        raise InputError("The data set has no items. Check its path.")
+    if repeated := [name for name, times in Counter(item.name for item in items).items() if times > 1]:
+        raise InputError(f"Several items are named {some(repeated)}. Each needs a name of its own.")
+    return [Entry(item, next(_numbers)) for item in items]
+
+
+@dataclass(frozen=True)
+class Planner:
+    registry: Registry
+    runner: Runner
+    cache: Cache | None
+    progress: Progress | None
+
+    def plan(
+        self,
+        listing: Listing,
+        methods: Sequence[Method | tuple[Saved, Listing]],
+        given: Mapping[str, Any],
+        metrics: Sequence[Bound[Metric]],
+    ) -> Plan:
+        """Saved masks may come with their listing, where the caller has paired them itself."""
+        entries = entries_of(listing.items)
+        options = {**bind_options(listing.protocol, "the data set's protocol"), **given}
+        listed = [entry if isinstance(entry, tuple) else (entry, None) for entry in methods]
+        if any(not isinstance(method, Saved) for method, _ in listed) and (
+            bare := [item.name for item in listing.items if item.image is None]
+        ):
+            raise InputError(f"The data set has no image for {some(bare)}. Only saved masks can be scored without.")
+        contestants: dict[int, Contestant] = {}
+        notes: tuple[str, ...] = ()
+        for index, (method, masks) in enumerate(listed):
+            if isinstance(method, Saved):
+                own = {**options, **method.options}
+                saved = self._pair(listing.items, method, masks, own.get("missing") == "worst")
+                settlement = settle(self.registry, own, metrics, self._look(entries, saved, own))
+                contestants[index] = Contestant(method, settlement, saved)
+                options["task"], metrics, notes = (
+                    settlement.protocol.task,
+                    settlement.metrics,
+                    notes or settlement.notes,
+                )
+                options |= {"colours": settlement.protocol.colours} if settlement.protocol.colours else {}
+        if len(contestants) == len(listed):
+            common = contestants[0].settlement
+        else:
+            common = settle(self.registry, options, metrics, self._look(entries, {}, options))
+        # How saved masks are encoded says nothing about labels that a method hands over directly.
+        plain = replace(common.protocol, label_map={}, soft=False, prediction_background=0)
+        common = replace(common, protocol=plain, notes=common.notes or notes)
+        for item in listing.items:
+            check_needs(common.metrics, bool(item.truths), item.image is not None, item.name)
+        ordered = [contestants.get(index) or Contestant(method, common, {}) for index, (method, _) in enumerate(listed)]
+        return Plan(entries, ordered, common)
+
+    def _pair(
+        self, items: Sequence[Item], method: Saved, masks: Listing | None, allow_missing: bool
+    ) -> dict[str, Source | None]:
+        masks = masks or list_masks(self.registry, method.location)
+        found = pair_predictions(items, masks, method.location, allow_missing)
+        return {**dict.fromkeys(item.name for item in items if masks.omits_empty), **found}
+
+    def _look(self, entries: Sequence[Entry], saved: Mapping[str, Source | None], options: Mapping[str, Any]) -> Look:
+        seen: dict[int, list[Facts | None]] = {}
+        first = next((entry for entry in entries if saved.get(entry.item.name) is not None), entries[0])
+
+        def look(everything: bool) -> tuple[list[Facts], list[Facts]]:
+            wanted = entries if everything else [first]
+            new = [entry for entry in wanted if entry.number not in seen]
+            jobs = (self._survey(entry, saved.get(entry.item.name), options.get("missing") == "worst") for entry in new)
+            results = tracked(self.runner.in_order(jobs), len(new), "Reading masks", self.progress)
+            seen.update({entry.number: facts for facts, entry in zip(results, new, strict=True)})
+            truths, predictions = ([facts for entry in wanted if (facts := seen[entry.number][k])] for k in (0, 1))
+            return truths, predictions
+
+        return look
+
+    def _survey(self, entry: Entry, source: Source | None, lenient: bool) -> Job[list[Facts | None]]:
+        try:
+            if self.cache:
+                truths, masks = (yield from self.cache.truths(entry)), (yield from self.cache.source(entry, "", source))
+                key = digest("survey", truths, masks, lenient, entry.item.name)
+                if stored := self.cache.get("facts", key):
+                    return [facts and Facts(**facts) for facts in stored]
+            found: list[Facts | None] = yield Task(steps.survey, (entry, source, lenient))
+        except TaskFailed as error:
+            raise InputError(f"Cannot read the masks of {entry.item.name}: {error}") from None
+        if self.cache:
+            self.cache.put("facts", [(key, [facts and vars(facts) for facts in found], [])])
+        return found
+
+
+def _normalised(item: Item) -> Item:
+    """Workers have a folder of their own, so paths are made absolute. A lone truth needs no list."""
+
+    def source(value: Any) -> Any:
+        return Path(value).absolute() if isinstance(value, str | Path) else value
+
+    truths = item.truths if isinstance(item.truths, list | tuple) else [item.truths]
+    return replace(item, name=str(item.name), image=source(item.image), truths=[source(truth) for truth in truths])

@@ -1,0 +1,97 @@
+"""The first cached stage: running a method on an item, unless its prediction is already stored."""
+
+import os
+import re
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from segassay.execution.tasks import Job, Task
+from segassay.files.coding import replacing
+from segassay.pipeline import steps
+from segassay.pipeline.cache import Cache
+from segassay.pipeline.digests import digest, file_digest
+from segassay.pipeline.entries import Entry
+from segassay.pipeline.methods import Computed, Conditions, External, Method
+from segassay.pipeline.steps import Predicted
+from segassay_api.plugin import arguments_of
+
+
+@dataclass
+class Setups:
+    """One set-up task for each distinct model, shared by the variants of a sweep."""
+
+    seed: int = 0
+    _tasks: dict[str, Task] = field(default_factory=dict)
+
+    def of(self, method: Method) -> Task | None:
+        if not isinstance(method, Computed) or not (setup := method.segmenter.plugin.setup):
+            return None
+        bound = method.segmenter
+        key = repr((bound.plugin.name, [bound.values[name] for name in arguments_of(setup)[1]]))
+        return self._tasks.setdefault(key, Task(steps.set_up, (bound, self.seed)))
+
+    def task(self, method: Computed | External, function: object, *arguments: object) -> Task:
+        workers = method.segmenter.plugin.workers if isinstance(method, Computed) else None
+        return Task(function, arguments, self.of(method), workers)  # type: ignore[arg-type]
+
+
+@dataclass
+class Predictions:
+    cache: Cache
+    setups: Setups
+    keep: bool
+    computed: int = 0
+
+    def key(self, entry: Entry, method: Computed | External, conditions: Conditions) -> Job[str]:
+        parts = [self.cache.digests.method(method), (yield from self.cache.image(entry))]
+        if isinstance(method, Computed) and method.clicks:
+            parts += [(yield from self.cache.truths(entry)), digest(conditions.protocol)]
+        return digest(parts, conditions.seed, conditions.protocol.resize)
+
+    def stored(self, key: str) -> Predicted | None:
+        row = self.cache.get("predictions", key)
+        return row and Predicted(self._stem(key).with_suffix(row["suffix"]), row["digest"], row["seconds"])
+
+    def compute(self, key: str, entry: Entry, method: Computed | External, conditions: Conditions) -> Job[Predicted]:
+        stem = self._stem(key if self.keep else f"{key}-{entry.number}")
+        predicted: Predicted
+        predicted, lookups = yield self.setups.task(method, steps.predict, entry, method, conditions, stem)
+        row = {"suffix": predicted.path.suffix, "digest": predicted.digest, "seconds": predicted.seconds}
+        self.cache.put("predictions", [(key, row, lookups)])
+        self.computed += 1
+        return predicted
+
+    def show(self, predicted: Predicted | None, folder: str, item: str) -> None:
+        """Link a prediction under a readable name, or take away the link to one that no longer holds."""
+        stem = os.path.join(self.cache.store.folder, "predictions", folder, file_name(item))
+        for suffix in (".png", ".npz"):
+            link = stem + suffix
+            wanted = predicted.path if predicted and self.keep and predicted.path.suffix == suffix else None
+            if os.path.exists(link):
+                if wanted and os.path.samefile(link, wanted):
+                    continue
+                os.unlink(link)
+            if wanted:
+                _link(wanted, Path(link))
+
+    def _stem(self, key: str) -> Path:
+        return Path(self.cache.store.folder, "cache", key[0], key)
+
+
+def is_intact(predicted: Predicted) -> bool:
+    return predicted.path.is_file() and file_digest(predicted.path) == predicted.digest
+
+
+def file_name(name: str) -> str:
+    """A name as one safe component of a path."""
+    return re.sub(r'^\.|[\x00-\x1f<>:"/\\|?*%]', lambda match: f"%{ord(match[0]):02X}", name)
+
+
+def _link(target: Path, link: Path) -> None:
+    link.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        os.link(target, link)
+    except OSError:  # This file system has no hard links.
+        with replacing(link) as draft:
+            shutil.copyfile(target, draft)

@@ -1,0 +1,141 @@
+"""The steps of the pipeline that run on a worker."""
+
+import hashlib
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from segassay.execution.tasks import failing_the_task
+from segassay.execution.workspace import Workspace
+from segassay.files import coding
+from segassay.pipeline.entries import Entry
+from segassay.pipeline.methods import Computed, Conditions, External
+from segassay.pipeline.segmenting import load_model
+from segassay.pipeline.subjects import Baseline, Failure, Prediction, Subject
+from segassay.registry.binding import Bound
+from segassay.scoring.conforming import make_panel
+from segassay.scoring.measuring import failure, measure
+from segassay.scoring.records import Record, averaged
+from segassay.scoring.survey import Facts, look_at_prediction, look_at_truths
+from segassay_api import InputError, Mask, Metric, Panel, Protocol, Segmentation, Segmenter, Source
+
+Lookups = list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Predicted:
+    path: Path
+    digest: str
+    seconds: float
+
+
+def set_up(workspace: Workspace, segmenter: Bound[Segmenter], seed: int) -> None:
+    workspace.model = None  # Frees the last model before the next one loads.
+    _seed(seed)
+    with failing_the_task():
+        workspace.model = load_model(segmenter)
+
+
+def predict(
+    workspace: Workspace, entry: Entry, method: Computed | External, conditions: Conditions, stem: Path
+) -> tuple[Predicted, Lookups]:
+    """Run a method and save its prediction."""
+    _seed(conditions.seed)
+    prediction, seconds = method.predict(workspace, entry.open(workspace), conditions)
+    path, prediction = save(workspace, prediction, method, stem)
+    digest = hashlib.sha256(path.read_bytes()).hexdigest()
+    workspace.recall("prediction", digest, lambda: prediction)
+    return Predicted(path, digest, seconds), sorted(method.segmenter.lookups) if isinstance(method, Computed) else []
+
+
+def save(
+    workspace: Workspace, prediction: Segmentation, method: Computed | External, stem: Path
+) -> tuple[Path, Segmentation]:
+    """Write a region map, or an NPZ file if PNG cannot hold the prediction."""
+    fits_png = False
+    if isinstance(prediction, Mask):
+        prediction = replace(prediction, provenance=method.provenance)
+        labels = prediction.labels
+        fits_png = labels.ndim == 2 and labels.size > 0 and labels.min() >= 0 and labels.max() < 2**24
+    path = stem.with_name(stem.name + (".png" if fits_png else ".npz"))
+    coding.write_labels(workspace.registry, path, prediction)
+    return path, prediction
+
+
+def score(
+    workspace: Workspace,
+    entry: Entry,
+    subject: Subject,
+    protocol: Protocol,
+    metrics: Sequence[Bound[Metric]],
+    timeout: float | None,
+) -> list[tuple[Record, Lookups]]:
+    item = entry.open(workspace)
+    truths = item.truths(protocol)
+    image = item.image if any("image" in bound.plugin.needs for bound in metrics) else None
+    try:
+        comparisons = [] if isinstance(subject, Failure) else subject.comparisons(workspace, item, protocol)
+    except InputError as error:
+        if protocol.missing == "refuse" or not isinstance(subject, Prediction):
+            raise
+        subject = Failure(str(error))
+    with workspace.timed(timeout):
+        if isinstance(subject, Failure):
+            records = [failure(bound, make_panel(None, truths, protocol, image), subject.cause) for bound in metrics]
+        elif isinstance(subject, Baseline):
+            as_truths = replace(protocol, prediction_background=protocol.background)
+            panels = [make_panel(*comparison, as_truths, image) for comparison in comparisons]
+            records = _baseline(panels, metrics)
+        else:
+            try:
+                records = measure(make_panel(*comparisons[0], protocol, image), metrics)
+            except InputError as error:
+                raise InputError(f"{entry.item.name}: {error}") from None
+    return [(record, sorted(bound.lookups)) for record, bound in zip(records, metrics, strict=True)]
+
+
+def survey(workspace: Workspace, entry: Entry, source: Source | None, lenient: bool) -> list[Facts | None]:
+    """The facts of an item's truths and of its saved prediction."""
+    item = entry.open(workspace)
+    truths = item.stored_truths
+    facts: list[Facts | None] = [look_at_truths(truths) if truths else None, None]
+    if source is not None:
+        try:
+            prediction = item.read(source, "prediction")
+            facts[1] = look_at_prediction(
+                prediction, item.describe(source, "prediction"), truths[0][0] if truths else None
+            )
+        except InputError:
+            if not lenient:
+                raise
+    return facts
+
+
+def shape_of(workspace: Workspace, entry: Entry) -> list[int]:
+    return list(entry.open(workspace).stored_truths[0][0].shape)
+
+
+def fetch(workspace: Workspace, entry: Entry, role: str, source: Source) -> Any:
+    """The data behind a source that is no file."""
+    item = entry.open(workspace)
+    return item.pixels if role == "image" else item.read(source, role)
+
+
+def _baseline(panels: Sequence[Panel], metrics: Sequence[Bound[Metric]]) -> list[Record]:
+    def record(bound: Bound[Metric]) -> Record:
+        try:
+            return averaged([replace(measure(panel, [bound])[0], labels=()) for panel in panels])
+        except InputError:  # It needs something that a drawn mask lacks, such as scores or levels.
+            return Record("undefined")
+
+    return [record(bound) for bound in metrics]
+
+
+def _seed(seed: int) -> None:
+    """Even a method that draws from the global generators then gives the same result on any worker."""
+    random.seed(seed)
+    np.random.seed(seed)

@@ -1,0 +1,75 @@
+"""What is scored against an item's truths: a prediction, a failure, or one of the baselines."""
+
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from segassay.execution.workspace import Workspace
+from segassay.pipeline.entries import Entry, OpenItem
+from segassay.scoring.conforming import conform_prediction
+from segassay_api import Mask, Pair, Protocol, Segmentation, Source
+
+Comparisons: TypeAlias = list[tuple[Segmentation, list[Mask]]]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    source: Source | None
+    """None where a file of results leaves out the images in which it found nothing."""
+    digest: str = ""
+
+    def comparisons(self, workspace: Workspace, item: OpenItem, protocol: Protocol) -> Comparisons:
+        truths, source = item.truths(protocol), self.source
+        if source is None:
+            return [(Mask(np.zeros(truths[0].shape, np.uint8), segments=()), truths)]
+        if self.digest:
+            stored = workspace.recall("prediction", self.digest, lambda: item.read(source, "prediction"))
+        else:
+            stored = item.read(source, "prediction")
+        name = item.image_source if self.digest else item.describe(source, "prediction")
+        return [(conform_prediction(stored, truths, protocol, name), truths)]
+
+
+@dataclass(frozen=True)
+class Failure:
+    cause: str
+
+
+@dataclass(frozen=True)
+class Human:
+    """Each annotator against the others: what agreement is possible."""
+
+    def comparisons(self, workspace: Workspace, item: OpenItem, protocol: Protocol) -> Comparisons:
+        truths = item.truths(protocol)
+        return [(mask, truths[:k] + truths[k + 1 :]) for k, mask in enumerate(truths) if len(truths) > 1]
+
+
+@dataclass(frozen=True)
+class OtherScene:
+    """A person's segmentation of another image of the same size: what chance gives."""
+
+    other: Entry | None
+
+    def comparisons(self, workspace: Workspace, item: OpenItem, protocol: Protocol) -> Comparisons:
+        if self.other is None:
+            return []
+        truths = item.truths(protocol)
+        return [(replace(mask, spacing=None), truths) for mask in self.other.open(workspace).truths(protocol)[:1]]
+
+
+@dataclass(frozen=True)
+class OneRegion:
+    """The whole image as one region, or as its largest class: what doing nothing gives."""
+
+    def comparisons(self, workspace: Workspace, item: OpenItem, protocol: Protocol) -> Comparisons:
+        truths = item.truths(protocol)
+        label = next(label for label in (1, 2, 3) if label not in (protocol.background, protocol.ignore))
+        if protocol.task == "semantic" and (table := Pair(truths[0], truths[0], protocol).contingency).total:
+            label = int(table.column_labels[table.column_sums.argmax()])
+        kind = np.bool_ if protocol.task == "binary" else np.min_scalar_type(label)
+        return [(Mask(np.full(truths[0].shape, label, kind)), truths)]
+
+
+Baseline: TypeAlias = Human | OtherScene | OneRegion
+Subject: TypeAlias = Prediction | Failure | Baseline

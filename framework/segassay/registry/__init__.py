@@ -1,0 +1,1 @@
+"""Finding plugins, binding their parameters and fingerprinting their source."""

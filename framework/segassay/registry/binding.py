@@ -1,0 +1,76 @@
+"""A plugin with values for its parameters, from a spec such as `srm:q=64`."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from segassay.registry.registry import Registry
+from segassay_api import InputError
+from segassay_api.parameters import bind
+from segassay_api.plugin import Plugin, arguments_of, call
+
+Kind = TypeVar("Kind", bound=Plugin)
+
+
+@dataclass(frozen=True, eq=False)
+class Bound(Generic[Kind]):
+    """A plugin that is ready to call."""
+
+    registry: Registry
+    plugin: Kind
+    values: Mapping[str, Any]
+    text: str
+    """The spec as typed, which names its results."""
+    lookups: set[tuple[str, str]] = field(default_factory=set)
+    """The plugins and files that it has asked the host for."""
+
+    def call(self, function: Any, *inputs: Any, **named: Any) -> Any:
+        """Call one of the plugin's functions with its settings, and with a host if it asks for one."""
+        if "host" in arguments_of(function)[0]:
+            from segassay.registry.host import PluginHost
+
+            named["host"] = PluginHost(self.registry, self.lookups)
+        return call(function, self.values, *inputs, **named)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _in_worker, (self.registry, type(self.plugin), self.plugin.name, self.values, self.text)
+
+
+_lookups_in_worker: dict[tuple[str, str], set[tuple[str, str]]] = {}
+
+
+def _in_worker(registry: Registry, kind: type[Kind], name: str, values: Mapping[str, Any], text: str) -> Bound[Kind]:
+    # A plugin may look something up once and keep it, so its lookups last as long as the process.
+    return Bound(registry, registry.get(kind, name), values, text, _lookups_in_worker.setdefault((name, text), set()))
+
+
+def bind_spec(
+    registry: Registry,
+    kind: type[Kind],
+    spec: str | Kind,
+    given: Mapping[str, object] | None = None,
+    base: Path | None = None,
+) -> Bound[Kind]:
+    """Look up `name` or `name:key=value,key=value` and check its parameters, together with the `given` ones."""
+    text = spec.name if isinstance(spec, Plugin) else spec
+    if not isinstance(text, str):
+        raise InputError(f"A {kind.kind} is given by its name, or as a function decorated with @{kind.kind}.")
+    name, written = parse_spec(text)
+    plugin = registry.get(kind, name)
+    if twice := set(written) & set(given or ()):
+        raise InputError(f"{min(twice)} of {name} is given twice. Keep one.")
+    return Bound(registry, plugin, bind(plugin.parameters, {**written, **(given or {})}, name, base), text)
+
+
+def parse_spec(text: str) -> tuple[str, dict[str, str]]:
+    name, _, rest = text.partition(":")
+    written: dict[str, str] = {}
+    # A comma only starts a new parameter before `key=`, so lists and file names may hold commas.
+    for setting in re.split(r",(?=\s*\w+\s*=)", rest) if rest.strip() else ():
+        key, equals, value = (part.strip() for part in setting.partition("="))
+        if not equals or key in written:
+            raise InputError(f"Cannot read {text!r}. Write name:key=value,key=value, with each key once.")
+        written[key] = value
+    return name.strip(), written

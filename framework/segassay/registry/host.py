@@ -1,0 +1,71 @@
+"""The application's side of `segassay_api.Host`."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from segassay.execution.runner import Runner
+from segassay.files import coding, finding
+from segassay.files.colour import to_rgb
+from segassay.pipeline.segmenting import load_model, segment_pixels
+from segassay.registry.binding import Bound, Kind, bind_spec
+from segassay.registry.registry import Registry
+from segassay.scoring.measuring import value_of
+from segassay_api import Image, Labels, Metric, Pair, Segmentation, Segmenter
+
+_Input = TypeVar("_Input")
+_Output = TypeVar("_Output")
+
+
+@dataclass(frozen=True)
+class PluginHost:
+    """Serves one plugin, and notes in `lookups` what belongs in that plugin's cache key."""
+
+    registry: Registry
+    lookups: set[tuple[str, str]] = field(default_factory=set)
+    jobs: int | None = None
+
+    def metric(self, spec: str) -> Callable[[Pair], float]:
+        bound = self._look_up(Metric, spec)
+        return lambda pair: value_of(bound, pair)
+
+    def segmenter(self, spec: str) -> Callable[[Image], Labels]:
+        bound = self._look_up(Segmenter, spec)
+        model = load_model(bound)
+
+        def labels_of(image: Image) -> Any:
+            return segment_pixels(bound, model, image, levels=False).labels  # type: ignore[union-attr]
+
+        return labels_of
+
+    def read_image(self, path: Path) -> Image:
+        return to_rgb(coding.read(self.registry, self._noted(path), "image"), path)
+
+    def read_labels(self, path: Path) -> Segmentation:
+        return coding.read_segmentation(self.registry, self._noted(path))
+
+    def write_labels(self, path: Path, labels: Labels | Segmentation) -> None:
+        coding.write_labels(self.registry, Path(path), labels)
+
+    def find(self, location: Path, kind: Literal["image", "labels"]) -> Mapping[str, Sequence[Path]]:
+        return finding.find(Path(location), coding.suffixes(self.registry, kind))
+
+    def map(self, function: Callable[[_Input], _Output], inputs: Iterable[_Input]) -> Iterator[_Output]:
+        if Registry.of_this_worker:
+            yield from map(function, inputs)
+            return
+        with Runner(self.registry, self.jobs) as runner:
+            yield from runner.map(function, inputs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PluginHost, (self.registry,)
+
+    def _look_up(self, kind: type[Kind], spec: str) -> Bound[Kind]:
+        bound = bind_spec(self.registry, kind, spec)
+        self.lookups.add((kind.kind, spec))
+        return replace(bound, lookups=self.lookups)
+
+    def _noted(self, path: Path) -> Path:
+        self.lookups.add(("file", str(Path(path).absolute())))
+        return Path(path)

@@ -1,0 +1,119 @@
+"""The plugins of one run."""
+
+import inspect
+import os
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeAlias, TypeVar
+
+import pluggy
+
+from segassay.notes import describe_error, log
+from segassay.registry import loading
+from segassay.registry.loading import LooseFile
+from segassay_api import Codec, Command, Dataset, Metric, PluginError, Segmenter, hooks
+from segassay_api.errors import InputError, unknown_name
+from segassay_api.plugin import Plugin
+
+KINDS: tuple[type[Plugin], ...] = (Segmenter, Metric, Codec, Dataset, Command)
+Extra: TypeAlias = str | os.PathLike[str] | Plugin
+_Kind = TypeVar("_Kind", bound=Plugin)
+
+
+class Registry:
+    """Every installed plugin, and the given loose files and plugin objects."""
+
+    of_this_worker: "Registry | None" = None
+
+    def __init__(self, extras: Iterable[LooseFile | Plugin] = (), overriding: bool = False) -> None:
+        """With `overriding`, an extra replaces its namesake, as when a file is checked beside its installed copy."""
+        self.extras, self.overriding = tuple(extras), overriding
+        self.problems: list[str] = []
+        self._manager = pluggy.PluginManager(hooks.PROJECT)
+        self._manager.add_hookspecs(hooks)
+        self._plugins: dict[type[Plugin], dict[str, Any]] = {kind: {} for kind in KINDS}
+        for name, load in loading.installed():
+            self._load(name, load)
+        if self.extras:
+            loading.forget_loose_files()
+        for extra in self.extras:
+            if isinstance(extra, LooseFile):
+                self._load(str(extra.path), extra.load)
+            else:
+                self._register(extra)
+        for kind in KINDS:
+            # pluggy calls the last registration first.
+            for plugins in reversed(getattr(self._manager.hook, f"segassay_{kind.kind}s")()):
+                for plugin in plugins:
+                    self._add(kind, plugin)
+
+    def all(self, kind: type[_Kind]) -> list[_Kind]:
+        return list(self._plugins[kind].values())
+
+    def get(self, kind: type[_Kind], name: str) -> _Kind:
+        plugins: dict[str, _Kind] = self._plugins[kind]
+        if name not in plugins:
+            raise InputError(" ".join([str(unknown_name(kind.kind, name, plugins)), *self.problems]))
+        return plugins[name]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, (Registry, "of_this_worker")
+
+    def _load(self, name: str, load: Callable[[], object]) -> None:
+        try:
+            loaded = load()
+            self._register(loaded)
+        except (Exception, SystemExit) as error:
+            self.problems.append(f"The plugin {name} failed to load: {describe_error(error)}")
+            return
+        for inner_name, inner_load in loading.submodules(loaded):
+            self._load(inner_name, inner_load)
+
+    def _register(self, loaded: object) -> None:
+        members = vars(loaded).values() if isinstance(loaded, ModuleType) else ()
+        for source in (loaded, *(member for member in members if isinstance(member, Plugin))):
+            if isinstance(source, Plugin):
+                _ = source.parameters  # A bad annotation is reported now, not at first use.
+            if not self._manager.is_registered(source):
+                self._manager.register(source, str(id(source)))
+
+    def _add(self, kind: type[Plugin], plugin: Plugin) -> None:
+        if self.overriding and self._is_extra(plugin) and not self._is_extra(self._plugins[kind].get(plugin.name)):
+            self._plugins[kind][plugin.name] = plugin
+        known = self._plugins[kind].setdefault(plugin.name, plugin)
+        if known is not plugin and origin(known) != origin(plugin):
+            raise PluginError(
+                f"Two {kind.kind}s are named {plugin.name!r}: {origin(known)} and {origin(plugin)}. Rename one."
+            )
+
+    def _is_extra(self, plugin: Plugin | None) -> bool:
+        files = tuple(f"{extra.path}," for extra in self.extras if isinstance(extra, LooseFile))
+        return plugin is not None and origin(plugin).startswith(files)
+
+
+def origin(plugin: Plugin) -> str:
+    """Where a plugin is defined."""
+    code = getattr(inspect.unwrap(plugin.function), "__code__", None)
+    return f"{code.co_filename}, line {code.co_firstlineno}" if code else repr(plugin.function)
+
+
+def load_registry(extras: Iterable[Extra] | Extra = (), used: Iterable[Plugin] = ()) -> Registry:
+    """The registry with these plugin files and objects, and any `used` plugin that is not installed."""
+    listed = [extras] if isinstance(extras, str | os.PathLike | Plugin) else list(extras)
+    listed += [plugin for plugin in used if plugin not in _installed_only().all(type(plugin))]
+    if not listed:
+        return _installed_only()
+    return _reported(Registry(extra if isinstance(extra, Plugin) else LooseFile.read(Path(extra)) for extra in listed))
+
+
+@cache
+def _installed_only() -> Registry:
+    return _reported(Registry())
+
+
+def _reported(registry: Registry) -> Registry:
+    for problem in registry.problems:
+        log.warning(problem)
+    return registry

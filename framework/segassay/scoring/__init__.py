@@ -1,0 +1,1 @@
+"""From label maps to numbers: settle the protocol, apply it, measure, and sum up."""

@@ -1,0 +1,81 @@
+"""Scoring arrays in this process: one pair at once, or many through an accumulator."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+
+from segassay.files.coding import as_segmentation
+from segassay.files.colour import to_rgb
+from segassay.registry.binding import Bound
+from segassay.registry.registry import Registry
+from segassay.scoring.conforming import annotators, conform_prediction, conform_truth, make_panel
+from segassay.scoring.measuring import measure
+from segassay.scoring.records import Record
+from segassay.scoring.settling import Settlement, settle
+from segassay.scoring.survey import Facts, look_at_prediction, look_at_truths
+from segassay.scoring.task_choice import task_from_metrics
+from segassay_api import InputError, Mask, Metric, Segmentation, Stack
+
+PREDICTION, TRUTH = "The prediction", "The truth"
+
+
+def as_truth(truth: Any) -> Segmentation:
+    """A list of 2-D or 3-D arrays holds one for each annotator."""
+    if (
+        isinstance(truth, list | tuple)
+        and truth
+        and all(isinstance(t, Mask) or getattr(t, "ndim", 0) > 1 for t in truth)
+    ):
+        return Stack(tuple(mask for each in truth for mask in annotators(as_segmentation(each), TRUTH)))
+    return as_segmentation(truth)
+
+
+def settle_arrays(
+    registry: Registry,
+    options: Mapping[str, Any],
+    metrics: tuple[Bound[Metric], ...],
+    pairs: Sequence[tuple[Segmentation, Segmentation | None]],
+) -> Settlement:
+    if metrics and not options and (sure := _settled_by_metrics(registry, metrics)):
+        return sure
+
+    @cache
+    def look(everything: bool) -> tuple[list[Facts], list[Facts]]:
+        chosen = pairs if everything else pairs[:1]
+        truths = [look_at_truths([(truth, TRUTH)]) for _, truth in chosen if truth]
+        return truths, [look_at_prediction(prediction, PREDICTION, truth) for prediction, truth in chosen]
+
+    task = options.get("task") or task_from_metrics(metrics, options)
+    plain = all(isinstance(prediction, Mask) and prediction.labels.dtype.kind != "f" for prediction, _ in pairs)
+    # Under these tasks a look changes nothing that scoring does not check anyway.
+    blind = bool(metrics) and plain and task in ("semantic", "instance", "panoptic")
+    return settle(registry, options, metrics, (lambda _: ([], [])) if blind else look)
+
+
+@lru_cache(maxsize=64)
+def _settled_by_metrics(registry: Registry, metrics: tuple[Bound[Metric], ...]) -> Settlement | None:
+    soft = all("boundaries" in bound.plugin.accepts for bound in metrics)
+    if soft or task_from_metrics(metrics, {}) != "partition":
+        return None
+    return settle(registry, {}, metrics, lambda _: ([], []))
+
+
+def score_arrays(
+    settlement: Settlement, prediction: Segmentation, truth: Segmentation | None, image: Any = None
+) -> list[Record]:
+    protocol = settlement.protocol
+    truths = [conform_truth(mask, protocol, TRUTH) for mask in annotators(truth, TRUTH)] if truth else []
+    check_needs(settlement.metrics, bool(truths), image is not None)
+    conformed = conform_prediction(prediction, truths, protocol, PREDICTION)
+    photograph = None if image is None else lambda: to_rgb(np.asarray(image), "The image")
+    return measure(make_panel(conformed, truths, protocol, photograph), settlement.metrics)
+
+
+def check_needs(metrics: Iterable[Bound[Metric]], truth: bool, image: bool, item: str = "") -> None:
+    for bound in metrics:
+        if not truth and "truth" in bound.plugin.needs:
+            raise InputError(f"{bound.text} needs a truth{item and f', and {item} has none'}.")
+        if not image and "image" in bound.plugin.needs:
+            raise InputError(f"{bound.text} looks at the photograph{item and f' of {item}'}. Give it with --images.")

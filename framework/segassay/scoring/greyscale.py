@@ -1,0 +1,31 @@
+"""Telling grey levels from labels. Labels fill areas; the greys of an edge or a probability are scattered."""
+
+import numpy as np
+
+from segassay_api import Mask
+
+_FEWEST_SHADES = 6
+
+
+def is_scattered(mask: Mask) -> bool:
+    """Whether the values between black and white rarely equal both their right and lower neighbours."""
+    values = mask.labels
+    if values.ndim != 2 or mask.provenance or values.dtype.kind == "b":
+        return False
+    corner = values[:-1, :-1]
+    shades = (corner != 0) & (corner != 255)
+    flat = shades & (corner == values[1:, :-1]) & (corner == values[:-1, 1:])
+    return bool(np.count_nonzero(flat) < 0.5 * np.count_nonzero(shades))
+
+
+def is_blurred(mask: Mask) -> bool:
+    """Whether it is a black-and-white picture with JPEG noise or anti-aliased edges."""
+    values = mask.labels
+    if mask.lossy:
+        return True
+    if values.dtype != np.uint8 or values.max() != 255:
+        return False
+    shades = values[(values != 0) & (values != 255)]
+    if not 0 < 2 * shades.size < values.size or not shades.min() < 128 < shades.max():
+        return False
+    return len(np.unique(shades)) >= _FEWEST_SHADES and is_scattered(mask)

@@ -1,0 +1,94 @@
+"""One metric's result on one item, in the form in which it is stored."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias, get_args
+
+import numpy as np
+
+from segassay_api import Counts
+from segassay_api.pooling import Better
+
+Status: TypeAlias = Literal["ok", "undefined", "missed", "failed"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+
+
+@dataclass
+class Record:
+    status: Status = "ok"
+    value: float = math.nan
+    """The mean over annotators, and over classes."""
+    best: float | None = None
+    """The best annotator's value, where there are several."""
+    classes: Sequence[tuple[int, float, Status]] = ()
+    counts: Sequence[Counts] = ()
+    """For a pooled metric, in place of a value."""
+    thresholds: Sequence[float] = ()
+    levels: Sequence[Any] = ()
+    """The value or the counts at each threshold."""
+    extra: Counts = None
+    cause: str = ""
+    unit: str = ""
+    labels: Sequence[Sequence[int]] = ()
+    """The lowest predicted and true labels, for the checks that span a data set."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not getattr(Record, name)}
+
+
+def mean(values: Iterable[float]) -> float:
+    """The mean of the defined values. It is summed exactly, so their order cannot change it."""
+    defined = [value for value in values if value == value]
+    return math.fsum(defined) / len(defined) if defined else math.nan
+
+
+def gravest(statuses: Iterable[Status]) -> Status:
+    found = set(statuses)
+    order: tuple[Status, ...] = ("failed", "missed", "ok")
+    return next((status for status in order if status in found), "undefined")
+
+
+def averaged(records: Sequence[Record]) -> Record:
+    """One record for several comparisons of the same item."""
+    if len(records) == 1:
+        return records[0]
+    by_class: dict[int, list[tuple[float, Status]]] = {}
+    for record in records:
+        for label, value, status in record.classes:
+            by_class.setdefault(label, []).append((value, status))
+    bests = [record.value if record.best is None else record.best for record in records]
+    return Record(
+        status=gravest(record.status for record in records),
+        value=mean(record.value for record in records),
+        best=mean(bests) if any(record.best is not None for record in records) else None,
+        classes=[
+            (label, mean(value for value, _ in rows), gravest(status for _, status in rows))
+            for label, rows in sorted(by_class.items())
+        ],
+        counts=[counts for record in records for counts in record.counts],
+        cause=next((record.cause for record in records if record.cause), ""),
+        unit=records[0].unit if records else "",
+    )
+
+
+def over_annotators(records: Sequence[Record], better: Better) -> Record:
+    record = averaged(records)
+    if len(records) > 1 and not record.counts:
+        defined = [each.value for each in records if each.value == each.value]
+        record.best = (max if better == "higher" else min)(defined, default=math.nan)
+    return record
+
+
+def plain(counts: Counts) -> Counts:
+    """Counts as JSON would return them, so that fresh and stored results pool alike."""
+    if isinstance(counts, np.ndarray | np.generic):
+        return counts.tolist()
+    if isinstance(counts, Mapping):
+        return {str(key): plain(value) for key, value in counts.items()}
+    if isinstance(counts, list | tuple):
+        scalars = {int, float, str, bool, type(None)}
+        return list(counts) if set(map(type, counts)) <= scalars else [plain(value) for value in counts]
+    if counts is None or isinstance(counts, int | float | str):
+        return counts
+    raise TypeError(f"counts cannot hold a {type(counts).__name__}")

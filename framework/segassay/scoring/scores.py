@@ -1,0 +1,155 @@
+"""The result of scoring one method on one data set."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from segassay.scoring.columns import Column, columns_of
+from segassay.scoring.records import Record
+from segassay.scoring.settling import Settlement, refuse_doubtful_void
+from segassay_api import InputError
+from segassay_api.errors import some
+
+SCHEMA_VERSION = 1
+
+
+class Scores(Mapping[str, float]):
+    """Maps each result's name to its overall value. An undefined value is NaN."""
+
+    def __init__(
+        self, settlement: Settlement, records: Mapping[str, Sequence[Record]], thresholds: Sequence[float] = ()
+    ) -> None:
+        self.protocol = settlement.protocol
+        self.columns: dict[str, Column] = {}
+        """Each result with its items, classes and statistics."""
+        self.units: dict[str, str] = {}
+        self._settlement, self._records = settlement, records
+        for index, bound in enumerate(settlement.metrics):
+            own = {item: row[index] for item, row in records.items()}
+            self.columns |= columns_of(bound, own, thresholds)
+            if bound.plugin.unit:
+                self.units[bound.text] = _one_unit(bound.text, own)
+        if settlement.void_in_doubt:
+            for item, (_, true) in self._labels.items():
+                refuse_doubtful_void(true, item)
+
+    def __getitem__(self, name: str) -> float:
+        if name not in self.columns and name.endswith(".best"):  # A lone annotator is the best one.
+            name = name.removesuffix(".best")
+        if name not in self.columns:
+            raise KeyError(f"{name!r} is not among the results: {', '.join(self.columns)}")
+        return self.columns[name].value
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.columns)
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    def __repr__(self) -> str:
+        return f"Scores({', '.join(f'{name}={value:.6g}' for name, value in self.items())})"
+
+    @cached_property
+    def per_item(self) -> dict[str, dict[str, float]]:
+        return {item: {name: column.values[item] for name, column in self.columns.items()} for item in self._records}
+
+    @cached_property
+    def failures(self) -> dict[str, str]:
+        """The cause of each failed item."""
+        causes = {item: dict.fromkeys(r.cause for r in row if r.cause) for item, row in self._records.items()}
+        return {item: " ".join(found) for item, found in causes.items() if found}
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What was decided from the files, and what looks wrong in them."""
+        protocol, notes = self.protocol, list(self._settlement.notes)
+        no_object = {protocol.background, protocol.prediction_background, protocol.ignore}
+        predicted, true = ({label for pair in self._labels.values() for label in pair[side]} for side in (0, 1))
+        objects = [labels - no_object for labels in (predicted, true)]
+        if protocol.task == "semantic" and all(objects) and objects[0].isdisjoint(true):
+            notes.append(
+                f"Predictions hold the classes {some(sorted(predicted))} and truths {some(sorted(true))}: the sets "
+                "are disjoint. If they are numbered differently, give --label-map, as in --label-map 0=7,13=26."
+            )
+        if protocol.task == "instance" and not protocol.components and 1 in map(len, objects):
+            notes.append(
+                "Masks on one side are binary, so each counts as a single object. "
+                "To split them into objects, give --components 8 (or 4; in 3-D 6, 18 or 26)."
+            )
+        return notes
+
+    def class_name(self, label: int) -> str:
+        colours = (colour for colour, number in self.protocol.colours.items() if number == label)
+        return self.protocol.classes.get(label) or next(colours, str(label))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, as `--format json` prints it, except that an undefined value is still NaN."""
+        columns = self.columns
+        return {
+            "schema_version": SCHEMA_VERSION,
+            "protocol": self.protocol.to_dict(),
+            "metrics": {
+                bound.text: {
+                    "name": bound.plugin.name,
+                    "parameters": bound.values,
+                    "better": bound.plugin.better,
+                    "unit": self.units.get(bound.text, ""),
+                }
+                for bound in self._settlement.metrics
+            },
+            "summary": dict(self),
+            "statistics": {name: _statistics(column) for name, column in columns.items()},
+            "items": self.per_item,
+            "statuses": {name: _unusual(column) for name, column in columns.items() if _unusual(column)},
+            "classes": {
+                name: {
+                    str(label): {"name": self.class_name(label), **_class_row(row)}
+                    for label, row in sorted(column.classes.items())
+                }
+                for name, column in columns.items()
+                if column.classes
+            },
+            "details": {
+                column.metric.text: {
+                    **column.details,
+                    **({"items": column.item_details} if column.item_details else {}),
+                }
+                for column in columns.values()
+                if column.details or column.item_details
+            },
+            "failures": self.failures,
+            "notes": self.notes,
+        }
+
+    @cached_property
+    def _labels(self) -> dict[str, Sequence[Sequence[int]]]:
+        return {item: record.labels for item, row in self._records.items() for record in row if record.labels}
+
+
+def _one_unit(metric: str, records: Mapping[str, Record]) -> str:
+    examples = {record.unit: item for item, record in records.items() if record.unit}
+    if len(examples) > 1:
+        found = " and ".join(f"in {unit} for {item}" for unit, item in examples.items())
+        raise InputError(f"{metric} is {found}, which cannot be averaged. Give --spacing, or --unit if they agree.")
+    return next(iter(examples), "")
+
+
+def _statistics(column: Column) -> dict[str, Any]:
+    return {
+        "mean": column.value,
+        "pooled": column.pooled,
+        "variance": column.variance,
+        "interval": column.interval,
+        "median": column.median,
+        "counts": column.counts,
+    }
+
+
+def _unusual(column: Column) -> dict[str, str]:
+    return {item: status for item, status in column.statuses.items() if status != "ok"}
+
+
+def _class_row(column: Column) -> dict[str, Any]:
+    items = {item: value for item, value in column.values.items() if value == value}
+    statuses = {item: status for item, status in _unusual(column).items() if item in items}
+    return {**_statistics(column), "items": items, "statuses": statuses}

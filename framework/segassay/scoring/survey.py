@@ -1,0 +1,91 @@
+"""What a look at the files shows about the meaning of their labels."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from segassay.scoring.conforming import annotators
+from segassay.scoring.greyscale import is_blurred, is_scattered
+from segassay.scoring.measuring import prediction_kind
+from segassay_api import Contingency, Labels, Mask, Segmentation, Stack, as_labels
+
+LABELS_KEPT = 300
+
+
+@dataclass
+class Facts:
+    """About one item's truths, or its prediction."""
+
+    source: str
+    kind: str = "labels"
+    labels: list[int] = field(default_factory=list)
+    """The lowest few."""
+    fractional: bool = False
+    numbered: bool = False
+    """Its labels run from 0 or 1 without a gap."""
+    annotators: int = 1
+    task: str | None = None
+    colour_coded: bool = False
+    grey_colours: bool = False
+    blurred: bool = False
+    scattered: bool = False
+    matched: int = 0
+    """Predicted regions other than 0 that overlap a true one by more than half."""
+    same_label: int = 0
+
+
+def look_at_truths(truths: Sequence[tuple[Segmentation, object]]) -> Facts:
+    masks = [mask for truth, source in truths for mask in annotators(truth, source)]
+    facts = _look_at(masks, truths[0][1])
+    facts.annotators = len(masks)
+    return facts
+
+
+def look_at_prediction(prediction: Segmentation, source: object, truth: Segmentation | None) -> Facts:
+    if not isinstance(prediction, Mask):
+        facts = _look_at(prediction.masks[:1], source) if isinstance(prediction, Stack) else Facts(str(source))
+        facts.kind = prediction_kind(prediction)
+        return facts
+    facts = _look_at([prediction], source)
+    several = len(facts.labels) > 2
+    facts.scattered = facts.fractional or (several and is_scattered(prediction))
+    if several and isinstance(truth, Mask) and truth.shape == prediction.shape and not _fractional(truth.labels):
+        table = Contingency.count(as_labels(prediction.labels, source), as_labels(truth.labels))
+        matches = (table.iou > 0.5) & (table.true != 0)
+        facts.matched, facts.same_label = int(matches.sum()), int((matches & (table.true == table.predicted)).sum())
+    return facts
+
+
+def labels_in(facts: Iterable[Facts]) -> set[int]:
+    return {label for each in facts for label in each.labels}
+
+
+def _look_at(masks: Sequence[Mask], source: object) -> Facts:
+    first = masks[0]
+    facts = Facts(str(source), task=first.task, colour_coded=first.colour_coded, grey_colours=first.grey_colours)
+    facts.fractional = any(_fractional(mask.labels) for mask in masks)
+    if not facts.fractional:
+        found = [_distinct(as_labels(mask.labels, source)) for mask in masks]
+        facts.labels = sorted({label for labels in found for label in labels[:LABELS_KEPT]})
+        facts.numbered = all(
+            labels and labels[0] in (0, 1) and labels[-1] - labels[0] < len(labels) for labels in found
+        )
+        facts.blurred = first.lossy or (len(facts.labels) > 2 and any(map(is_blurred, masks)))
+    return facts
+
+
+def _fractional(values: Labels) -> bool:
+    return values.dtype.kind == "f" and bool((values != np.rint(values)).any())
+
+
+def _distinct(labels: Labels) -> list[int]:
+    if not labels.size:
+        return []
+    low, high = int(labels.min()), int(labels.max())
+    if high - low <= 1:
+        return sorted({low, high})
+    if np.count_nonzero(labels == low) + np.count_nonzero(labels == high) == labels.size:
+        return [low, high]
+    distinct: list[int] = Contingency.count(labels, labels).row_labels.tolist()
+    return distinct

@@ -1,0 +1,89 @@
+"""Working out the task when the user has not named it."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, cast
+
+from segassay.registry.binding import Bound
+from segassay.scoring.survey import Facts, labels_in
+from segassay_api import InputError, Metric
+from segassay_api.errors import some
+from segassay_api.protocol import TASKS, Task
+
+_READINGS = {
+    "semantic": "if each label is a class",
+    "instance": "if each label is one object on a background of 0",
+    "partition": "if labels only tell regions apart",
+    "binary": "to compare everything that is not 0",
+}
+
+
+def task_from_metrics(metrics: Sequence[Bound[Metric]], options: Mapping[str, Any]) -> Task | None:
+    """The task, if the metrics and options leave no choice that would change a number."""
+    suited = _suited(metrics)
+    if not suited:
+        raise InputError(f"No task suits all of {some(bound.text for bound in metrics)}. Score them separately.")
+    if len(suited) == 1:
+        return suited[0]
+    if options.get("threshold") is not None:
+        return "instance" if options.get("components") else "binary"
+    if metrics and len(suited) == len(TASKS) and not any(bound.plugin.binary for bound in metrics):
+        return "partition"
+    return "semantic" if options.get("classes") and "semantic" in suited else None
+
+
+def task_from_files(
+    truths: Sequence[Facts], predictions: Sequence[Facts], metrics: Sequence[Bound[Metric]], options: Mapping[str, Any]
+) -> tuple[Task, str]:
+    """The task with the reason for it, or a refusal where the files allow several readings."""
+    suited = _suited(metrics)
+    for task, reason in _readings(truths, predictions, options):
+        if task in suited:
+            return task, reason
+    choices = [task for task in _READINGS if task in suited]
+    if len(choices) == 1:
+        return cast(Task, choices[0]), "it is what the metrics suit"
+    example = max(truths or predictions, key=lambda facts: len(facts.labels))
+    raise InputError(
+        f"{example.source} holds the labels {some(example.labels)}, and the files cannot tell what they mean. Give "
+        + "; ".join(f"--task {task} {_READINGS[task]}" for task in choices)
+        + "."
+    )
+
+
+def _suited(metrics: Sequence[Bound[Metric]]) -> list[Task]:
+    return [task for task in TASKS if all(task in bound.plugin.tasks for bound in metrics)]
+
+
+def _readings(
+    truths: Sequence[Facts], predictions: Sequence[Facts], options: Mapping[str, Any]
+) -> list[tuple[Task, str]]:
+    """Every reading that the files support, the surest first."""
+    void = {options.get("ignore")}
+    true, predicted = labels_in(truths) - void, labels_in(predictions) - void
+    two_valued = len(true) <= 2 and len(predicted) <= 2
+    matched, same = sum(facts.matched for facts in predictions), sum(facts.same_label for facts in predictions)
+    uses = Counter(label for facts in truths for label in facts.labels if label not in {0, 255} | void)
+    gapped = sum(not facts.numbered for facts in truths)
+    stated = next((cast(Task, facts.task) for facts in truths if facts.task), None)
+    candidates: list[tuple[object, Task, str]] = [
+        (stated, stated or "partition", "that is what this kind of truth file holds"),
+        (options["soft"] or any(f.kind != "labels" for f in predictions), "partition", "predictions have levels"),
+        (two_valued and options.get("components"), "instance", "binary masks are split into their components"),
+        (two_valued, "binary", "no side holds more than two values"),
+        (any(facts.annotators > 1 for facts in truths) and 0 not in true, "partition", "annotators label every pixel"),
+        (
+            matched >= 8 and 2 * same < matched and not gapped and all(0 in facts.labels for facts in truths),
+            "instance",
+            "objects are numbered from 1 in each image, and matching objects have different numbers",
+        ),
+        (
+            2 * gapped > len(truths) > 1
+            and max(true, default=0) <= 255
+            and max(uses.values(), default=0) > 1
+            and 2 * same >= matched,
+            "semantic",
+            "images use different labels from one shared set",
+        ),
+    ]
+    return [(task, reason) for holds, task, reason in candidates if holds]

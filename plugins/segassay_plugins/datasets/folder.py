@@ -1,0 +1,43 @@
+"""Any folder of images and masks."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated
+
+from segassay_api import Host, InputError, Item, dataset
+from segassay_api.pairing import pair_by_name
+
+
+@dataset
+def folder(
+    host: Host,
+    *,
+    truth: Annotated[list[Path] | None, "A folder or pattern of masks, or one for each annotator."] = None,
+    images: Annotated[Path | None, "A folder or pattern of photographs. Saved masks need none."] = None,
+) -> Iterator[Item]:
+    """Images and their truths, paired by name.
+
+    For several annotators, list a folder for each, keep each image's masks in a folder of its name, or give a
+    pattern such as `truth/{name}_{annotator}.png`.
+    """
+    if truth is None and images is None:
+        raise InputError("The folder data set needs truth = FOLDER, images = FOLDER, or both.")
+    photographs = host.find(images, "image") if images else {}
+    if truth is None:
+        yield from (Item(name, paths[0]) for name, paths in photographs.items())
+        return
+    masks: dict[str, list[Path]] = {}
+    for location in truth:
+        for name, paths in host.find(_with_subfolders(location, photographs), "labels").items():
+            masks.setdefault(name, []).extend(paths)
+    if images is None:
+        yield from (Item(name, truths=paths) for name, paths in masks.items())
+        return
+    image_names = pair_by_name(list(masks), list(photographs), "image", images)
+    for name, paths in masks.items():
+        yield Item(image_names[name], photographs[image_names[name]][0], paths)
+
+
+def _with_subfolders(location: Path, photographs: Mapping[str, Sequence[Path]]) -> Path:
+    named_after_images = location.is_dir() and any((location / name).is_dir() for name in photographs)
+    return location / "{name}" / "*" if named_after_images else location
