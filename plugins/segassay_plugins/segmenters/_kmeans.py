@@ -35,8 +35,13 @@ def cluster(image: Image, k: int, scale: float, seed: int) -> Labels:
     centres = min(trials, key=lambda trial: trial[1])[0]
     pixels, weights = _sample(errors, random.random(max(_FINAL_POINTS, 512 * k)))
     centres, _ = _lloyd(_gather(image, pixels, scale), weights, centres)
-    _assign_pixels(image, scale, centres[centres[:, :3].sum(axis=1).argsort(kind="stable")], labels, errors)
-    return labels.reshape(image.shape[:2])
+    while True:
+        _assign_pixels(image, scale, centres[centres[:, :3].sum(axis=1).argsort(kind="stable")], labels, errors)
+        if len(centres) == k or not errors.any():
+            return labels.reshape(image.shape[:2])
+        # The sample held fewer than k colours, so the spare clusters go to those that it missed.
+        points = _gather(image, np.flatnonzero(errors)[:_FINAL_POINTS], scale)
+        centres = np.vstack([centres, _spread(points, np.ones(points.shape[1]), k - len(centres), random)])
 
 
 def _gather(image: Image, pixels: Labels, scale: float) -> Points:
@@ -74,7 +79,7 @@ def _sample(errors: Points, draws: Floats) -> tuple[Labels, Floats]:
 
 
 @kernel(fastmath=True)
-def _nearest(points: Points, start: int, centres: Points, labels: Labels, errors: Points) -> None:
+def nearest(points: Points, start: int, centres: Points, labels: Labels, errors: Points) -> None:
     """Fill `labels` and `errors` for the points from `start` on: the nearest centre, and its squared distance."""
     end = start + len(labels)
     red, green, blue = points[0, start:end], points[1, start:end], points[2, start:end]
@@ -107,7 +112,7 @@ def _assign_pixels(image: Image, scale: float, centres: Points, labels: Labels, 
             for pixel in range(len(block) // 3):
                 points[3, pixel], points[4, pixel] = scale * y, scale * x
                 y, x = (y, x + 1) if x + 1 < width else (y + 1, 0)
-        _nearest(points, 0, centres, labels[start : start + _BLOCK], errors[start : start + _BLOCK])
+        nearest(points, 0, centres, labels[start : start + _BLOCK], errors[start : start + _BLOCK])
 
 
 @kernel(fastmath=True)
@@ -130,7 +135,7 @@ def _plus_plus(points: Points, weights: Floats, draws: Floats) -> Points:
             while chosen < size - 1 and totals[chosen] <= draw * total:
                 chosen += 1
             candidate, after, cost = points[:, chosen].copy().reshape(1, -1), np.empty(size), 0.0
-            _nearest(points, 0, candidate, labels, errors)
+            nearest(points, 0, candidate, labels, errors)
             for point in range(size):
                 after[point] = min(costs[point], weights[point] * errors[point])
                 cost += after[point]
@@ -152,13 +157,13 @@ def _lloyd(points: Points, weights: Floats, centres: Points) -> tuple[Points, fl
         sums, before, inertia = np.zeros((len(centres), axes + 1)), inertia, 0.0
         for start in range(0, size, _BLOCK):
             length = min(_BLOCK, size - start)
-            _nearest(points, start, centres, labels[:length], errors[:length])
+            nearest(points, start, centres, labels[:length], errors[:length])
             for offset in range(length):
-                point, centre = np.uint32(start + offset), np.uint32(labels[offset])
+                point, label = np.uint32(start + offset), np.uint32(labels[offset])
                 inertia += weights[point] * errors[offset]
-                sums[centre, axes] += weights[point]
+                sums[label, axes] += weights[point]
                 for axis in range(axes):
-                    sums[centre, axis] += weights[point] * points[axis, point]
+                    sums[label, axis] += weights[point] * points[axis, point]
         for centre in range(len(centres)):
             for axis in range(axes if sums[centre, axes] else 0):
                 centres[centre, axis] = sums[centre, axis] / sums[centre, axes]

@@ -101,16 +101,10 @@ def cracks(labels: Labels) -> Labels:
     return pairs[:used]
 
 
-def adjacency(labels: Labels, count: int, strength: NDArray[Any] | None = None) -> tuple[Labels, Floats]:
-    """The pairs of regions that touch, lower label first, and a row of sums for each pair.
-
-    The first sum is the length of their border. With `strength`, a value for each pixel, the second adds up its
-    mean on the two sides of that border.
-    """
-    pixels = cracks(labels)
-    pairs, links = distinct_pairs(labels.take(pixels), count)
-    weights = [None] if strength is None else [None, strength.take(pixels).mean(axis=1)]
-    return pairs, np.stack([np.bincount(links, weight, len(pairs)) for weight in weights], axis=1, dtype=np.float64)
+def adjacency(labels: Labels, count: int) -> tuple[Labels, Floats]:
+    """The pairs of regions that touch, lower label first, and the lengths of their borders as a column."""
+    pairs, links = distinct_pairs(labels.take(cracks(labels)), count)
+    return pairs, np.bincount(links).astype(np.float64).reshape(-1, 1)
 
 
 @kernel

@@ -17,9 +17,9 @@ def srm(
 
     Source: Nock and Nielsen, 2004.
     """
-    from segassay_plugins.segmenters._small_regions import merge_small
+    from segassay_plugins.segmenters._region_graph import RegionGraph
     from segassay_plugins.segmenters._srm import merge_statistically
 
-    labels, sums = merge_statistically(image, q)
-    merge_small(labels, sums, math.ceil(min_share * labels.size))
-    return labels
+    graph = RegionGraph(*merge_statistically(image, q))
+    graph.merge_small(math.ceil(min_share * (image.size // 3)))
+    return graph.finish()
