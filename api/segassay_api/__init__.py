@@ -20,16 +20,19 @@ from segassay_api.parameters import Range
 from segassay_api.pooling import Counts, LevelPooling, LevelResults, Score, best_index
 from segassay_api.protocol import Protocol
 from segassay_api.segmenters import Segmenter, segmenter
+from segassay_api.video import Clip, Frames, MaskSequence, Video
 
 __all__ = [
     "Bools",
     "BoundaryMap",
+    "Clip",
     "Codec",
     "Command",
     "Contingency",
     "Counts",
     "Dataset",
     "Floats",
+    "Frames",
     "Hierarchy",
     "Host",
     "Image",
@@ -41,6 +44,7 @@ __all__ = [
     "LevelResults",
     "Listing",
     "Mask",
+    "MaskSequence",
     "Metric",
     "Overlap",
     "Pair",
@@ -56,6 +60,7 @@ __all__ = [
     "Segmenter",
     "Source",
     "Stack",
+    "Video",
     "as_labels",
     "best_index",
     "check_size",

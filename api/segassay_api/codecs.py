@@ -8,8 +8,8 @@ from segassay_api.errors import PluginError
 from segassay_api.hooks import hookimpl
 from segassay_api.plugin import Plugin, check_inputs
 
-Reads: TypeAlias = Literal["image", "labels", "listing"]
-Writes: TypeAlias = Literal["image", "labels"]
+Reads: TypeAlias = Literal["image", "labels", "listing", "video"]
+Writes: TypeAlias = Literal["image", "labels", "description"]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -46,8 +46,10 @@ def codec(
     Args:
         suffixes: The file endings that it takes, in any letter case. The longest match wins.
         reads: "image" returns `Pixels`; "labels" returns `Labels`, a `Mask`, `Stack`, `Hierarchy` or
-            `BoundaryMap`; "listing" returns a `Listing`, for a file that holds many items.
-        writes: "image" gets an `Image`; "labels" gets a `Mask`, `Stack`, `Hierarchy` or `BoundaryMap`.
+            `BoundaryMap`, or a `MaskSequence`; "listing" returns a `Listing`, for a file that holds many items;
+            "video" returns a `Video`.
+        writes: "image" gets an `Image`; "labels" gets a `Mask`, `Stack`, `Hierarchy` or `BoundaryMap`;
+            "description" gets the `Path` of saved labels, and describes them for other systems.
         magic: The bytes with which such files begin. They choose the reader when a suffix is wrong or shared.
         name: Defaults to the function's name.
     """

@@ -8,6 +8,7 @@ from typing import Literal, TypeVar
 from segassay_api.arrays import Image, Labels
 from segassay_api.levels import Segmentation
 from segassay_api.pair import Pair
+from segassay_api.video import MaskSequence, Video
 
 _Input = TypeVar("_Input")
 _Output = TypeVar("_Output")
@@ -30,6 +31,12 @@ class Host(typing.Protocol):
 
     def read_labels(self, path: Path) -> Segmentation:
         """Decode a mask, or whatever else the file holds."""
+
+    def read_sequence(self, location: Path) -> MaskSequence:
+        """Open a folder of masks, one for each frame."""
+
+    def open_video(self, path: Path) -> Video:
+        """Open a video file, or a folder or pattern of frames."""
 
     def write_labels(self, path: Path, labels: Labels | Segmentation) -> None:
         """Encode by the file's suffix."""

@@ -14,7 +14,10 @@ Source: TypeAlias = Path | Pixels | Segmentation | Callable[[], Pixels | Segment
 
 @dataclass(frozen=True, eq=False)
 class Item:
-    """One image with its truths. Nothing is read until it is needed."""
+    """One image with its truths. Nothing is read until it is needed.
+
+    Under the video task, the image is a video file or a folder of frames, and a truth is a folder of masks.
+    """
 
     name: str
     """Unique in its data set. Saved predictions are paired by it."""

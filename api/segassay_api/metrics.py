@@ -13,6 +13,7 @@ from segassay_api.panel import Panel
 from segassay_api.plugin import Plugin, check_inputs
 from segassay_api.pooling import Better, LevelPooling
 from segassay_api.protocol import TASKS, Task
+from segassay_api.video import Clip
 
 Needs: TypeAlias = Literal["truth", "image"]
 Accepts: TypeAlias = Literal["labels", "levels", "boundaries"]
@@ -36,7 +37,7 @@ class Metric(Plugin):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_inputs(self.function, 1, ("host",), "(pair) or (panel)")
+        check_inputs(self.function, 1, ("host",), "(pair), (panel) or (clip)")
         if self.better not in ("higher", "lower"):
             raise PluginError(f'better of {self.name} must be "higher" or "lower".')
         if isinstance(self.tasks, str) or not {*self.tasks, *self.default_for} <= set(TASKS):
@@ -60,6 +61,11 @@ class Metric(Plugin):
         parameters = inspect.signature(self.function).parameters.values()
         return any(parameter.annotation in (Panel, "Panel") or parameter.name == "panel" for parameter in parameters)
 
+    @cached_property
+    def takes_clip(self) -> bool:
+        parameters = inspect.signature(self.function).parameters.values()
+        return any(parameter.annotation in (Clip, "Clip") or parameter.name == "clip" for parameter in parameters)
+
     @hookimpl
     def segassay_metrics(self) -> list["Metric"]:
         return [self]
@@ -81,7 +87,7 @@ def metric(
     needs: Sequence[Needs] = ("truth",),
     ranks: bool = True,
 ) -> Callable[[Callable[..., Any]], Metric]:
-    """Register a function from a `Pair`, or a `Panel`, to a number. NaN means undefined.
+    """Register a function from a `Pair`, a `Panel` or a `Clip` to a number. NaN means undefined.
 
     Args:
         better: Whether "higher" or "lower" values are better.

@@ -39,6 +39,8 @@ class Protocol:
     """Predictions are soft boundary maps, not label maps."""
     levels: Annotated[int, Range(1, 10_000)] = 99
     """The number of thresholds at which a hierarchy or soft boundary map is scored."""
+    ids: Literal["given", "matched"] = "given"
+    """Whether a video's predicted labels are those of its truth, or are matched to them once a clip."""
     resize: bool = False
     """Resize a prediction to its truth by nearest neighbour, where their shapes differ."""
     missing: Literal["refuse", "worst"] = "refuse"

@@ -12,7 +12,7 @@ from segassay.pipeline.segmenting import load_model, segment_pixels
 from segassay.registry.binding import Bound, Kind, bind_spec
 from segassay.registry.registry import Registry
 from segassay.scoring.measuring import value_of
-from segassay_api import Image, Labels, Metric, Pair, Segmentation, Segmenter
+from segassay_api import Image, Labels, MaskSequence, Metric, Pair, Segmentation, Segmenter, Video
 
 _Input = TypeVar("_Input")
 _Output = TypeVar("_Output")
@@ -44,6 +44,16 @@ class PluginHost:
 
     def read_labels(self, path: Path) -> Segmentation:
         return coding.read_segmentation(self.registry, self._noted(path))
+
+    def read_sequence(self, location: Path) -> MaskSequence:
+        from segassay.video.sequences import read_sequence
+
+        return read_sequence(self.registry, self._noted(location))
+
+    def open_video(self, path: Path) -> Video:
+        from segassay.video.opening import open_source
+
+        return open_source(self.registry, self._noted(path))
 
     def write_labels(self, path: Path, labels: Labels | Segmentation) -> None:
         coding.write_labels(self.registry, Path(path), labels)
