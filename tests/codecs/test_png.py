@@ -86,12 +86,32 @@ def test_every_filter_equals_pypng_on_flat_and_noisy_rows(path, form, width, den
     assert np.array_equal(np.atleast_3d(read_png_image(path)), by_pypng(path)[0] * scale)
 
 
+@pytest.mark.parametrize("form", ["grey", "16-bit", "colour"])
+def test_a_real_mask_with_the_filters_of_pillow_and_of_opencv(data, path, form):
+    with Image.open(data / "semantic/voc_void/2007_000129.png") as image:
+        grey = np.array(image)
+    pixels = {"grey": grey, "16-bit": grey * np.uint16(201), "colour": np.dstack([grey, grey // 2, grey])}[form]
+    for save in (Image.fromarray(pixels).save, lambda name: cv2.imwrite(name, pixels)):
+        save(str(path))
+        assert np.array_equal(read_png_labels(path).labels, pixels @ [1, 256, 65536] if form == "colour" else pixels)
+
+
 def test_a_palette_does_not_change_the_labels(path):
     for palette in ([0, 0, 0, 128, 0, 0, 0, 128, 0], [9, 9, 9, 0, 0, 0, 255, 255, 255]):
         image = Image.fromarray(np.array([[0, 1, 2]], np.uint8))
         image.putpalette(palette)
         image.save(path)
         assert read_png_labels(path).labels.tolist() == [[0, 1, 2]]
+
+
+@pytest.mark.parametrize(
+    ("greys", "warns"), [([0, 255], False), ([0, 1, 2], False), ([255, 0], True), ([0, 5, 9], True)]
+)
+def test_a_palette_of_greys_that_differ_from_the_labels_is_pointed_out(path, caplog, greys, warns):
+    with path.open("wb") as file:
+        png.Writer(len(greys), 1, palette=[(grey,) * 3 for grey in greys]).write(file, [range(len(greys))])
+    assert read_png_labels(path).labels.tolist() == [list(range(len(greys)))]
+    assert ("palette indices" in caplog.text) == warns
 
 
 def test_colours_of_equal_brightness_stay_apart(path):
@@ -103,7 +123,7 @@ def test_colours_of_equal_brightness_stay_apart(path):
 def test_all_grey_rgb_is_that_grey_label(path):
     mask = read_png_labels(saved(path, [[(7, 7, 7), (0, 0, 0)]]))
     assert mask.labels.tolist() == [[7, 0]]
-    assert not mask.colour_coded
+    assert (mask.colour_coded, mask.grey_colours) == (False, True)
 
 
 def test_16_bit_labels_neither_wrap_nor_clip(path):
@@ -152,7 +172,7 @@ def test_region_maps_round_trip(path, labels, order):
     write_png_labels(path, Mask(np.asarray(labels, order=order), provenance={"method": "é", "q": np.int8(3)}))
     mask = read_png_labels(path)
     assert np.array_equal(mask.labels, labels)
-    assert not mask.colour_coded
+    assert (mask.colour_coded, mask.grey_colours) == (False, False)
     assert mask.provenance == {"method": "é", "q": 3}
 
 

@@ -122,19 +122,26 @@ def _inflate(packed: bytes, size: int, path: Path) -> NDArray[np.uint8]:
 def _unpack(lines: NDArray[np.uint8], shape: tuple[int, ...], depth: int, path: Path) -> NDArray[Any]:
     height, width, channels = shape
     lines = lines.reshape(height, -1)
-    rows = lines[:, 1:]
     if (highest_filter := lines[:, 0].max()) > 4:
         raise _damaged(path, f"it uses the unknown filter {highest_filter}")
     if highest_filter:
         from segassay_plugins.codecs._png_filters import unfilter
 
-        rows = np.empty(rows.shape, np.uint8)
-        unfilter(lines, rows, max(1, channels * depth // 8))
-    if depth == 16:
-        return rows.view(">u2").astype(np.uint16).reshape(shape)
+        unfilter(lines, max(1, channels * depth // 8))
     if depth < 8:
-        rows = _spread(rows, depth)[:, :width]
-    return rows.reshape(shape)
+        return _spread(lines[:, 1:], depth)[:, :width].reshape(shape)
+    return _close_up(lines, depth // 8).reshape(shape)
+
+
+def _close_up(lines: NDArray[np.uint8], itemsize: int) -> NDArray[Any]:
+    """Move the samples over the filter numbers. Fresh memory would cost more than all the decoding."""
+    stored = lines[:, 1:].view(f">u{itemsize}")
+    rows = lines.reshape(-1)[: stored.nbytes].view(f"u{itemsize}").reshape(stored.shape)
+    # NumPy copies an overlapping source aside first, so go in blocks that stay in the processor's cache.
+    block = 1 + 2**16 // lines.shape[1]
+    for top in range(0, len(rows), block):
+        rows[top : top + block] = stored[top : top + block]
+    return rows
 
 
 def _spread(rows: NDArray[np.uint8], depth: int) -> NDArray[np.uint8]:

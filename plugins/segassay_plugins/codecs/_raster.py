@@ -51,13 +51,28 @@ class Raster:
         samples = self._upright(self.samples)
         if samples.shape[-1] > 4:
             raise InputError(f"{self.path} has {samples.shape[-1]} channels. Save one label for each pixel.")
-        if samples.shape[-1] in (2, 4):
-            labels, colour_coded = self._with_alpha(samples[..., :-1], samples[..., -1])
-        else:
-            labels, colour_coded = self._opaque(samples)
+        labels, colour_coded = self._with_alpha(samples) if samples.shape[-1] in (2, 4) else self._opaque(samples)
+        if self.palette is not None:
+            self._warn_of_greys(self.palette)
         return Mask(
-            np.ascontiguousarray(labels), exif_orientation=self.orientation, lossy=self.lossy, colour_coded=colour_coded
+            np.ascontiguousarray(labels),
+            exif_orientation=self.orientation,
+            lossy=self.lossy,
+            colour_coded=colour_coded,
+            grey_colours=samples.shape[-1] >= 3 and samples.dtype == np.uint8 and not colour_coded,
         )
+
+    def _warn_of_greys(self, palette: NDArray[Any]) -> None:
+        """GIF writers and PNG optimisers move a grey mask's values into a palette, in any order."""
+        if not _is_grey(palette[:2]) or not _is_grey(used := palette[: int(self.samples.max()) + 1]):
+            return
+        greys = used[:, 0].tolist()
+        if greys != list(range(len(greys))) and not (len(greys) == 2 and greys[0] < greys[1]):
+            logging.getLogger("segassay").warning(
+                "Masks in %s have a palette of greys. Their labels are the palette indices, not the greys shown. "
+                "If the greys are meant, save them as greyscale PNG.",
+                self.path.parent,
+            )
 
     def _upright(self, samples: NDArray[Any]) -> NDArray[Any]:
         if self.orientation >= 5:
@@ -67,11 +82,9 @@ class Raster:
         return samples[..., ::rows, ::columns, :]
 
     def _opaque(self, colours: NDArray[Any]) -> tuple[Labels, bool]:
-        if colours.shape[-1] == 1:
+        # A few rows are enough to show that most coloured files are so.
+        if colours.shape[-1] < 3 or (_is_grey(colours[..., ::32, :, :]) and _is_grey(colours)):
             return colours[..., 0], False
-        red, green, blue = (np.ascontiguousarray(colours[..., channel]) for channel in range(3))
-        if np.array_equal(red, green) and np.array_equal(red, blue):
-            return red, False
         if colours.dtype != np.uint8:
             raise InputError(
                 f"{self.path} holds {colours.dtype.name} colours, but colour-coded labels have 8 bits a channel. "
@@ -82,15 +95,11 @@ class Raster:
                 f"{self.path} is a colour JPEG, whose compression has changed the colours, so they name no labels. "
                 "Save the original mask as PNG."
             )
-        packed = blue.astype(np.int32)
-        for channel in (green, red):
-            packed <<= 8
-            packed |= channel
-        return packed, True
+        return _packed(colours), True
 
-    def _with_alpha(self, colours: NDArray[Any], alpha: NDArray[Any]) -> tuple[Labels, bool]:
+    def _with_alpha(self, colours: NDArray[Any]) -> tuple[Labels, bool]:
         labels, colour_coded = self._opaque(colours)
-        alpha = np.ascontiguousarray(alpha)
+        alpha = np.ascontiguousarray(colours[..., -1])
         least, most = alpha.min(), alpha.max()
         if least == most != 0:
             return labels, colour_coded
@@ -107,6 +116,20 @@ class Raster:
             f"{self.path} varies in both colour and transparency, so either could be the mask. "
             "Save the one that you mean, without an alpha channel."
         )
+
+
+def _is_grey(colours: NDArray[Any]) -> bool:
+    return np.array_equal(colours[..., 0], colours[..., 1]) and np.array_equal(colours[..., 0], colours[..., 2])
+
+
+def _packed(colours: NDArray[np.uint8]) -> Labels:
+    """Red + 256 green + 65536 blue is the low part of the little-endian word that starts at each pixel."""
+    pixels = np.ascontiguousarray(colours).reshape(-1, colours.shape[-1])
+    packed = np.empty(len(pixels), np.int32)
+    words = np.ndarray(len(pixels) - 1, "<i4", pixels, strides=pixels.shape[1:])
+    np.bitwise_and(words, 0xFFFFFF, out=packed[:-1])
+    packed[-1] = int.from_bytes(pixels[-1, :3].tobytes(), "little")
+    return packed.reshape(colours.shape[:-1])
 
 
 def known_orientation(tag: object) -> int:

@@ -1,6 +1,7 @@
 """JPEG photographs, and masks that were saved as JPEG."""
 
 import io
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -40,7 +41,9 @@ def _decode(path: Path) -> Raster:
     data = path.read_bytes()
     stream = io.BytesIO(data)
     try:
-        header = JpegImageFile(stream)
+        # Pillow warns of faults in metadata that has no bearing on the pixels.
+        with warnings.catch_warnings(action="ignore"):
+            header = JpegImageFile(stream)
     except (SyntaxError, OSError) as error:
         raise InputError(f"{path} is no readable JPEG file ({error}). Copy or save it again.") from None
     check_size(header.size[::-1], path)

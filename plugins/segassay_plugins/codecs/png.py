@@ -37,7 +37,7 @@ def read_png_labels(path: Path) -> Mask:
     if header.get("encoding") != "rgb":
         return mask
     labels = mask.labels if mask.colour_coded else mask.labels.astype(np.int32) * 0x010101
-    return replace(mask, labels=labels, colour_coded=False)
+    return replace(mask, labels=labels, colour_coded=False, grey_colours=False)
 
 
 @codec(suffixes=_SUFFIXES, writes="labels")
