@@ -1,0 +1,54 @@
+"""Recursive shortest spanning trees: hierarchies made by merging the most alike neighbours, one pair at a time."""
+
+from typing import Annotated
+
+from segassay_api import Hierarchy, Image, Range, segmenter
+
+_Regions = Annotated[int | None, Range(1), "Cut at this many regions, in place of the automatic stopping rule."]
+_Leaves = Annotated[int, Range(1), "The most regions that the first stage leaves, as the finest level."]
+
+
+@segmenter
+def rsst(image: Image, *, regions: _Regions = None, leaves: _Leaves = 4000) -> Hierarchy:
+    """Recursive shortest spanning tree: always merge the neighbours that add least to the squared colour error.
+
+    Source: after Morris, Lee and Constantinides, 1986, with Ward's cost in L*u*v*.
+    """
+    from segassay_plugins.segmenters._colour import to_luv
+    from segassay_plugins.segmenters._trees import ward_tree
+
+    return ward_tree(to_luv(image), leaves, regions)
+
+
+@segmenter
+def mrsst(
+    image: Image,
+    *,
+    regions: _Regions = None,
+    leaves: _Leaves = 1000,
+    homogeneity: Annotated[bool, "Compare regions by their shades and texture, not by their mean colour."] = True,
+    melting: Annotated[bool, "Dissolve weak borders first."] = True,
+    compactness: Annotated[bool, "Prefer merges that give a compact shape."] = True,
+    regularity: Annotated[bool, "Dissolve jagged borders first."] = True,
+    inclusion: Annotated[bool, "Prefer to merge a region with what surrounds it."] = True,
+) -> Hierarchy:
+    """Modified RSST: merge small regions by colour, then large ones by appearance, borders and shape.
+
+    Source: a reconstruction after Adamek, O'Connor and Murphy, 2005.
+    """
+    from segassay_plugins.segmenters._colour import to_luv
+    from segassay_plugins.segmenters._syntactic import Powers
+    from segassay_plugins.segmenters._trees import syntactic_tree
+
+    powers = Powers()
+    if not homogeneity:
+        powers = powers._replace(mean_colour=1.0, shades=0.0, lightness=0.0, texture=0.0)
+    if not melting:
+        powers = powers._replace(edge=0.0)
+    if not compactness:
+        powers = powers._replace(neck=0.0)
+    if not regularity:
+        powers = powers._replace(straightness=0.0)
+    if not inclusion:
+        powers = powers._replace(exposure=0.0, frame=0.0)
+    return syntactic_tree(to_luv(image), leaves, powers, regions)

@@ -1,0 +1,111 @@
+import higra
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from PIL import Image
+
+from segassay_api import InputError, Pair
+from segassay_plugins.metrics.overlap import jaccard
+from segassay_plugins.segmenters.interactive import bpt, grabcut
+
+
+def run_bpt(image, scribbles, **settings):
+    return bpt(bpt.prepare(image, **settings), scribbles)
+
+
+both = pytest.mark.parametrize("method", [run_bpt, grabcut], ids=["bpt", "grabcut"])
+
+
+@st.composite
+def scribbled(draw, labels):
+    shape = draw(st.tuples(st.integers(1, 10), st.integers(1, 10)))
+    scribbles = arrays(np.int64, shape, elements=st.sampled_from(labels), fill=st.just(0))
+    return draw(arrays(np.uint8, (*shape, 3))), draw(scribbles.filter(np.any))
+
+
+def stripes():
+    truth = np.arange(90) // 30 + np.zeros((40, 1), int)
+    colours = np.array([[200, 40, 40], [40, 200, 40], [40, 40, 200]])
+    return (colours[truth] + np.random.default_rng(0).integers(0, 20, (40, 90, 3))).astype(np.uint8), truth
+
+
+@given(scribbled([1, 2, 7, -3, 2**62]), st.integers(1, 100))
+def test_bpt_keeps_every_scribble_and_invents_no_label(case, leaves):
+    image, scribbles = case
+    scribbles.flags.writeable = False
+    result = run_bpt(image, scribbles, leaves=leaves)
+    marked = scribbles != 0
+    assert np.array_equal(result[marked], scribbles[marked])
+    assert set(result.flat) == set(scribbles[marked])
+    assert np.array_equal(run_bpt(image, np.asfortranarray(scribbles), leaves=leaves), result)
+
+
+@given(scribbled([1, 2]))
+def test_grabcut_keeps_every_scribble_and_repeats(case):
+    image, scribbles = case
+    image.flags.writeable = scribbles.flags.writeable = False
+    result = grabcut(image, scribbles)
+    assert np.array_equal(result[scribbles != 0], scribbles[scribbles != 0])
+    assert np.array_equal(grabcut(np.asfortranarray(image), np.asfortranarray(scribbles)), result)
+
+
+def test_bpt_agrees_with_higra_wherever_a_label_reaches_through_the_tree():
+    random = np.random.default_rng(1)
+    tree = bpt.prepare(random.integers(0, 256, (80, 80, 3), np.uint8), leaves=200)
+    marks = random.choice(4, tree.leaves.max() + 1, p=[0.91, 0.03, 0.03, 0.03])
+    result = bpt(tree, marks[tree.leaves])
+    for label in (1, 2, 3):
+        own, other = marks == label, (marks != label) & (marks != 0)
+        reached = higra.binary_labelisation_from_markers(higra.Tree(tree.parents), own, other).astype(bool)
+        assert reached.sum() > own.sum()
+        assert (result[reached[tree.leaves]] == label).all()
+
+
+def test_bpt_takes_many_labels_and_one_tree_serves_again():
+    image, truth = stripes()
+    tree, scribbles = bpt.prepare(image), np.zeros(truth.shape, np.uint16)
+    scribbles[20, 10] = 500
+    assert (bpt(tree, scribbles) == 500).all()
+    scribbles[20, 45], scribbles[20, 80] = 3, 9
+    assert np.array_equal(bpt(tree, scribbles), np.array([500, 3, 9])[truth])
+
+
+def test_bpt_divides_a_flat_area_midway_between_scribbles():
+    scribbles = np.zeros((5, 20), np.uint8)
+    scribbles[:, 2], scribbles[:, 13] = 1, 2
+    assert (run_bpt(np.zeros((5, 20, 3), np.uint8), scribbles) == [1] * 8 + [2] * 12).all()
+
+
+@pytest.mark.parametrize("label", [1, 2])
+def test_grabcut_finds_a_disc_from_one_label(label):
+    y, x = np.indices((60, 60))
+    disc = np.hypot(y - 30, x - 30) < 18
+    image = (150 * disc[..., None] + np.random.default_rng(0).integers(0, 40, (60, 60, 3))).astype(np.uint8)
+    result = grabcut(image, label * (np.hypot(y - 30, x - 30) < 5))
+    assert np.array_equal(result == label, disc)
+
+
+@both
+def test_real_scribbles_find_the_object(method, data):
+    folder = data / "scribbles"
+    scribbles = np.asarray(Image.open(folder / "scribbles-set-2/124084-anno.png"))
+    truth = np.asarray(Image.open(folder / "ground-truth/124084.png").convert("L")) == 255
+    result = method(np.asarray(Image.open(folder / "images/124084.jpg")), scribbles)
+    assert jaccard(Pair(result == 1, truth)) > 0.9
+
+
+@both
+def test_missing_or_misfitting_scribbles_are_refused(method):
+    image, truth = stripes()
+    with pytest.raises(InputError, match="all 0"):
+        method(image, np.zeros_like(truth))
+    with pytest.raises(InputError, match=r"shape \(90, 40\)"):
+        method(image, truth.T)
+
+
+def test_grabcut_refuses_a_third_label():
+    image, truth = stripes()
+    with pytest.raises(InputError, match=r"hold 3.*use bpt"):
+        grabcut(image, truth + 1)
