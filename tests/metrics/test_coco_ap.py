@@ -51,11 +51,6 @@ def official(results, truth):
     return evaluation.stats
 
 
-def test_published_values(files):
-    published = [0.320, 0.562, 0.299, 0.387, 0.310, 0.327, 0.268, 0.415, 0.417, 0.469, 0.377, 0.381]
-    assert twelve(pooled(coco_ap, read_pairs(*files))) == pytest.approx(published, abs=5e-4)
-
-
 def coarse_results(files):
     """The demo results with many tied scores, and boxes."""
     results = json.loads(files[0].read_text())

@@ -1,6 +1,7 @@
 """COCO mask AP. pycocotools matches the objects of each image, and later accumulates the outcomes."""
 
 import io
+import logging
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
@@ -33,6 +34,8 @@ class _Category(TypedDict):
 class _Counts(TypedDict):
     image_id: int | str
     categories: dict[str, _Category]
+    unscored: list[int]
+    """Predicted categories that are not among the protocol's classes."""
 
 
 def _annotations(pair: Pair, mask: Mask, segments: Sequence[Segment], ties: str) -> list[_Annotation]:
@@ -71,7 +74,7 @@ def _evaluate(pair: Pair, detections: list[_Annotation], ties: str) -> _Counts:
         evaluation = pycocotools("cocoeval").COCOeval(*indexes, "segm")
         evaluation.evaluate()
     packed = {str(c): _pack(evaluation.evalImgs[k * _SIZES : (k + 1) * _SIZES]) for k, c in enumerate(categories)}
-    return {"image_id": truth.provenance.get("image_id", 0), "categories": packed}
+    return {"image_id": truth.provenance.get("image_id", 0), "categories": packed, "unscored": []}
 
 
 def _pack(sizes: Sequence[Mapping[str, Any]]) -> _Category:
@@ -100,8 +103,15 @@ def _pool(items: Sequence[_Counts]) -> Score:
     ordered = sorted(items, key=lambda item: (isinstance(item["image_id"], str), item["image_id"], repr(item)))
     images = [item["categories"] for item in ordered]
     categories = sorted({int(name) for image in images for name, counts in image.items() if counts["true"][0]})
+    unscored = sorted({category for item in items for category in item["unscored"]})
+    details = {"classes_in_mean": len(categories), "unscored_categories": unscored}
+    if unscored and len(items) > 1:  # Once for the data set, and not again for each item's row.
+        logging.getLogger("segassay").warning(
+            f"coco_ap leaves out predictions in {len(unscored)} categories that are not among the classes, "
+            f"such as {unscored[0]}. If that is unexpected, check that both files number their categories alike."
+        )
     if not categories:
-        return Score(math.nan, dict.fromkeys(_PARTS, math.nan))
+        return Score(math.nan, dict.fromkeys(_PARTS, math.nan), details=details)
     evaluation = pycocotools("cocoeval").COCOeval(iouType="segm")
     evaluation.params.imgIds, evaluation.params.catIds = list(range(len(images))), categories
     evaluation._paramsEval = evaluation.params
@@ -117,7 +127,7 @@ def _pool(items: Sequence[_Counts]) -> Score:
         value,
         dict(zip(_PARTS, parts, strict=True)),
         dict(zip(categories, by_category.tolist(), strict=True)),
-        {"classes_in_mean": len(categories)},
+        details,
     )
 
 
@@ -143,4 +153,7 @@ def coco_ap(pair: Pair, *, ties: _Ties = "mask") -> _Counts:
             "coco_ap ranks objects by their scores, and the prediction has objects without one. Give a COCO results "
             'file with scores, or use object_accuracy, which is the "AP" of cell imaging.'
         )
-    return _evaluate(pair, _annotations(pair, pair.prediction_mask, segments, ties), ties)
+    counts = _evaluate(pair, _annotations(pair, pair.prediction_mask, segments, ties), ties)
+    if pair.protocol.classes:
+        counts["unscored"] = sorted({segment.category for segment in segments} - pair.protocol.classes.keys())
+    return counts
