@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from segassay.scoring.accumulator import Accumulator
     from segassay.scoring.scores import Scores
     from segassay.segmentation import segment, segment_files
+    from segassay.video.opening import open_video
     from segassay_api import InputError, PluginError, SegassayError
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "Scores",
     "SegassayError",
     "check_plugins",
+    "open_video",
     "read_image",
     "read_labels",
     "read_segmentation",
@@ -33,6 +35,7 @@ __all__ = [
 _HOMES = (
     "segassay_api",
     "segassay.interface",
+    "segassay.video.opening",
     "segassay.scoring.accumulator",
     "segassay.segmentation",
     "segassay.campaign.running",

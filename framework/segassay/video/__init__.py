@@ -1,0 +1,1 @@
+"""Opening videos, segmenting them, and their sequences of region maps."""

@@ -1,0 +1,166 @@
+"""Streaming one video through a segmenter into a sequence folder, on a worker."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from segassay.execution.tasks import TaskFailed, failing_the_task
+from segassay.execution.workspace import Workspace
+from segassay.files import coding
+from segassay.pipeline import steps
+from segassay.pipeline.digests import Digests, digest
+from segassay.pipeline.methods import Computed
+from segassay.pipeline.segmenting import checked, start
+from segassay.registry.binding import Bound
+from segassay.registry.sources import package_digest
+from segassay.video.index import Frame, Index
+from segassay.video.opening import frame_of, open_source
+from segassay.video.planning import plan_sequence, saved_file
+from segassay.video.tracking import Tracker
+from segassay_api import Hierarchy, Image, InputError, Labels, Mask, PluginError, Segmenter, Video, clock
+
+ALL_FRAMES = slice(None)
+
+
+@dataclass(frozen=True)
+class SegmentedVideo:
+    folder: Path
+    frames: int
+    computed: int
+    """The frames that this call segmented. The others were there already."""
+    seconds: float
+    """The segmenter's time on those."""
+    key: str
+    """A digest of all that the labels depend on."""
+    damage: str | None
+    """Says how far the source decodes, if it ended before the range did."""
+
+
+def plan_video(
+    workspace: Workspace,
+    segmenter: Bound[Segmenter],
+    source: Path,
+    folder: Path,
+    frames: slice = ALL_FRAMES,
+    seed: int = 0,
+    keep_labels: bool = False,
+    level: float | None = None,
+) -> Index:
+    """Find the frames and shots. `segment_video` does so itself, unless it has been done."""
+    if segmenter.plugin.interactive:
+        raise InputError(f"{segmenter.plugin.name} needs scribbles, so it cannot run on video. Choose another.")
+    method = Computed(segmenter)
+    code = Digests(workspace.registry, Path.cwd(), folder).method(method), package_digest(Path(__file__).parent)
+    provenance = method.provenance | ({} if level is None else {"level": level})
+    return plan_sequence(workspace.registry, source, folder, frames, digest(code, seed, keep_labels, level), provenance)
+
+
+def segment_video(
+    workspace: Workspace,
+    segmenter: Bound[Segmenter],
+    source: Path,
+    folder: Path,
+    frames: slice = ALL_FRAMES,
+    timeout: float | None = None,
+    seed: int = 0,
+    keep_labels: bool = False,
+    level: float | None = None,
+) -> SegmentedVideo:
+    """Segment the frames that `folder` lacks. The segmenter's set-up must have run on this workspace.
+
+    Args:
+        frames: Positions in the source, counted from 0.
+        timeout: Seconds for one frame.
+        keep_labels: The labels are classes, so they are saved as they come. Boolean masks always are.
+        level: The altitude at which to cut a hierarchy.
+    """
+    index = plan_video(workspace, segmenter, source, folder, frames, seed, keep_labels, level)
+    done = next((count for count, frame in enumerate(index.frames) if not saved_file(folder, frame)), len(index.frames))
+    cuts = set(index.cuts)
+    firsts = [0, *(position for position, frame in enumerate(index.frames) if frame.number in cuts)]
+    if segmenter.plugin.video and done < len(index.frames):  # Its state cannot be saved, so its shot starts again.
+        done = max(first for first in firsts if first <= done)
+    tracker = Tracker()
+    if done and (last := saved_file(folder, index.frames[done - 1])):
+        mask = coding.read(workspace.registry, last, "labels")
+        if "labels_used" not in getattr(mask, "provenance", ()):
+            raise InputError(f"{last} was not written by `segment`. Delete it, or choose another output folder.")
+        tracker = Tracker(mask.provenance["labels_used"], mask.labels)
+    with closing(open_source(workspace.registry, source)) as video:
+        run = _Run(workspace, segmenter, video, timeout, seed, level)
+        for first, stop in pairwise([*firsts, len(index.frames)]):
+            if first >= done:
+                tracker.cut()
+            shot = index.frames[max(first, done) : stop]
+            for frame, (labels, boolean) in zip(shot, run.labels(shot), strict=True):
+                if not (keep_labels or boolean):
+                    labels = tracker.shifted(labels) if segmenter.plugin.video else tracker.matched(labels)
+                provenance = {**index.provenance, "frame": frame.number, "labels_used": tracker.used}
+                suffix = ".png" if labels.min() >= 0 and labels.max() < 2**24 else ".npz"
+                path = folder / f"{frame.name}{suffix}"
+                coding.write_labels(workspace.registry, path, Mask(labels, provenance=provenance))
+    return SegmentedVideo(folder, len(index.frames), len(index.frames) - done, run.seconds, index.key, index.damage)
+
+
+@dataclass
+class _Run:
+    workspace: Workspace
+    segmenter: Bound[Segmenter]
+    video: Video
+    timeout: float | None
+    seed: int
+    level: float | None
+    seconds: float = 0.0
+    _shape: tuple[int, ...] = ()
+
+    def labels(self, shot: Sequence[Frame]) -> Iterator[tuple[Labels, bool]]:
+        """Each frame's labels, and whether they came as booleans."""
+        results = self._results(shot)
+        for frame in shot:
+            try:
+                with failing_the_task(), self.workspace.timed(self.timeout) as watch:
+                    result = next(results, None)
+                    if result is None and self.segmenter.plugin.video:
+                        raise PluginError("It yielded nothing. Yield one array of labels for each frame.")
+                    labels = self._checked(result)
+            except TaskFailed as error:
+                raise TaskFailed(f"Frame {frame.number}: {error}") from error
+            self.seconds += watch.seconds
+            yield labels, getattr(getattr(result, "labels", result), "dtype", None) == np.bool_
+
+    def _results(self, shot: Sequence[Frame]) -> Iterator[Any]:
+        bound, model = self.segmenter, self.workspace.model
+        images = (self._image(frame) for frame in shot)
+        if not bound.plugin.video:
+            return (start(bound, model, image)(None) for image in images)
+        prepare = bound.plugin.prepare
+        subjects = (bound.call(prepare, image) for image in images) if prepare else images
+        steps._seed(self.seed)
+        results: Iterator[Any] = bound.call(bound.plugin.function, subjects, model)
+        return results
+
+    def _image(self, frame: Frame) -> Image:
+        with clock.untimed():
+            image = frame_of(self.video, frame.number)
+            self._shape = image.shape
+            if not self.segmenter.plugin.video:
+                steps._seed(self.seed)
+        return image
+
+    def _checked(self, result: Any) -> Labels:
+        if self.level is not None:
+            result = cut_at(checked(result, self._shape, True), self.level)
+        mask = checked(result, self._shape, False)
+        assert isinstance(mask, Mask)
+        return mask.labels.copy()  # A segmenter may reuse its array for the next frame.
+
+
+def cut_at(result: object, level: float) -> Labels:
+    if not isinstance(result, Hierarchy):
+        raise PluginError("It returned no hierarchy, so there is no level to choose.")
+    return result.cut(level)

@@ -1,0 +1,1 @@
+"""Frame-accurate decoding of video files."""
