@@ -44,6 +44,6 @@ def _depths(error: Bools, scribbles: Labels) -> Floats:
 
 def _click(scribbles: Labels, depths: Floats, label: int) -> None:
     centre = np.unravel_index(depths.argmax(), depths.shape)
-    axes = np.indices(depths.shape, sparse=True)
+    axes: tuple[Labels, ...] = np.indices(depths.shape, sparse=True)
     distances = np.sqrt(sum((axis - middle) ** 2 for axis, middle in zip(axes, centre, strict=True)))
     scribbles[(distances <= RADIUS) & (distances < depths[centre])] = label

@@ -70,7 +70,7 @@ def _borders_by_likeness(tree: PartitionTree, subtrees: Labels) -> Labels:
     pairs, _ = distinct_pairs(sides[sides[:, 0] != sides[:, 1]], len(tree.parents))
     sums = np.stack([np.bincount(subtrees, column).take(pairs) for column in tree.sums.T])
     gaps = np.linalg.norm(np.diff(sums[:3] / sums[3]), axis=0).ravel()
-    return pairs[gaps.argsort(kind="stable")]
+    return pairs.take(np.argsort(gaps, kind="stable"), axis=0)
 
 
 @kernel

@@ -2,7 +2,8 @@
 
 Link e has two halves, 2e and 2e + 1, and each region chains the halves that touch it. The heap holds one entry
 for each region, keyed by its cheapest link when it was last scanned. A merge reprices every link of the union, so
-a key that has gone stale hides nothing, and is repaired only when it reaches the top.
+a key that has gone stale hides nothing, and is repaired only when it reaches the top. The inner kernels allocate
+nothing, so they go without reference counting (`_nrt=False`).
 """
 
 from collections.abc import Callable

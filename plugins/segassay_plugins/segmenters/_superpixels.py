@@ -2,7 +2,7 @@
 
 A queue over millions of pixels spends its time waiting for memory. Here each round streams through the graph
 once and joins every region to its cheapest neighbour, if that costs less than a rising limit. The graph shrinks
-geometrically, so the whole takes linear time.
+geometrically, so the whole takes about linear time.
 """
 
 from typing import Any
@@ -30,7 +30,8 @@ def superpixels(luv: NDArray[np.float32], most: int, *, smooth: bool) -> tuple[L
     regions = np.ones((height * width, 4), np.float32)  # Mean colour and area.
     regions[:, :3] = luv.reshape(-1, 3)
     links = _grid(height, width)
-    renumberings, limit = [], 0.0
+    renumberings: list[Labels] = []
+    limit = 0.0
     while len(regions) > most or (smooth and len(regions) > 1 and not renumberings):
         partners, costs = _cheapest(regions, links, smooth)
         sample = costs[np.random.default_rng(0).integers(len(costs), size=_SAMPLE)]
@@ -108,7 +109,7 @@ def _join(
         a, b = find(parents, region), find(parents, partners[region])
         if a == b:
             continue
-        now = ward(regions, a, b)
+        now = ward(regions, a, b)  # Its growth since `before` carries over to the cost, whatever the border.
         if now * costs[region] <= _SLACK * limit * before[region] and (before[region] > 0 or now <= limit):
             parents[max(a, b)] = min(a, b)
             absorb(regions, min(a, b), max(a, b))

@@ -17,7 +17,7 @@ from segassay_plugins.segmenters._superpixels import absorb, ward
 _AREA, _PERIMETER, _FRAME, _SHADES = 3, 4, 5, 6
 _TEXTURES = _SHADES + SHADES
 _LENGTH, _CHORD, _EDGE = range(3)  # A border's row.
-_TILE = 24
+_TILE = 24  # The scale at which a border counts as straight or jagged.
 _SPECK = 40  # Smaller regions are mostly mixed pixels along an edge, and merge sooner.
 _EDGE_PER_GAP = 0.35
 
@@ -83,7 +83,7 @@ def _chords(leaves: Labels, pixels: Labels, link_of: Labels, tile: float) -> Flo
     signs = np.sign(np.diff(leaves.take(pixels))).ravel()
     upright = pixels[:, 1] - pixels[:, 0] == 1
     lengths = np.hypot(np.bincount(piece_of, signs * upright), np.bincount(piece_of, signs * ~upright))
-    return np.bincount(pieces[:, 0], lengths)
+    return np.bincount(pieces[:, 0], lengths).astype(np.float64)
 
 
 @kernel

@@ -51,7 +51,7 @@ def _merge_by_colour(means: Floats, pairs: Labels, links: Floats) -> tuple[Integ
 @kernel(error_model="numpy", _nrt=False)
 def _price(means: Floats, a: int, b: int, links: Floats, link: int) -> float:
     # Among equal colours the smallest regions go first, or one would swallow a flat area pixel by pixel.
-    return ward(means, a, b) + 1e-15 * (means[a, 3] + means[b, 3])
+    return ward(means, a, b) + 1e-15 * float(means[a, 3] + means[b, 3])
 
 
 @kernel(_nrt=False)

@@ -23,7 +23,7 @@ def _marked(scribbles: Labels, shape: tuple[int, ...]) -> Integers:
 
 
 def _build_tree(
-    image: Image, *, leaves: Annotated[int, Range(1), "The most regions in the tree's finest level."] = 3000
+    image: Image, *, leaves: Annotated[int, Range(1), "The most regions in the tree's finest level."] = 6000
 ) -> "PartitionTree":
     from segassay_plugins.segmenters._colour import to_luv
     from segassay_plugins.segmenters._markers import partition_tree
@@ -70,6 +70,6 @@ def grabcut(
     mask[scribbles == _OBJECT], mask[scribbles == _BACKGROUND] = cv2.GC_FGD, cv2.GC_BGD
     if 0 < np.count_nonzero(mask & cv2.GC_FGD) < mask.size:  # Each colour model needs a pixel.
         cv2.setRNGSeed(seed)
-        models = np.zeros((2, 1, 65))
-        cv2.grabCut(np.ascontiguousarray(image), mask, (0, 0, 0, 0), *models, iterations, cv2.GC_INIT_WITH_MASK)
+        back, front = np.zeros((2, 1, 65))
+        cv2.grabCut(np.ascontiguousarray(image), mask, (0, 0, 0, 0), back, front, iterations, cv2.GC_INIT_WITH_MASK)
     return np.where(mask & cv2.GC_FGD, _OBJECT, _BACKGROUND).astype(np.uint8)
