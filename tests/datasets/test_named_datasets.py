@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import segassay
 from segassay.registry.host import PluginHost
 from segassay.registry.registry import load_registry
 from segassay_api import InputError
@@ -217,3 +218,16 @@ def test_leaves_refuses_a_folder_of_sets_and_an_unlabelled_photograph(host, data
         leaves(host, path=data / "plants")
     with pytest.raises(InputError, match=r"b_rgb\.png"):
         leaves(host, path=lay_out(tmp_path, "a_label.png", "b_rgb.png"))
+
+
+@pytest.mark.parametrize("saved", [{"_rgb": "_label"}, {"_label": "_label", "_rgb": "_rgb"}])
+def test_leaf_predictions_pair_with_their_plant_and_photographs_do_not(data, tmp_path, saved):
+    (tmp_path / "masks").mkdir()
+    for plant in ("plant001", "plant002"):
+        shutil.copy(data / f"plants/Ara2013/{plant}_label.png", tmp_path)
+        for tag, source in saved.items():
+            shutil.copy(data / f"plants/Ara2013/{plant}{source}.png", tmp_path / f"masks/{plant}{tag}.png")
+    (tmp_path / "campaign.toml").write_text(
+        'metrics = ["dice"]\n[dataset]\nname = "leaves"\npath = "."\n[methods.saved]\npredictions = "masks"\n'
+    )
+    assert segassay.run(tmp_path / "campaign.toml", output=tmp_path / "out", jobs=1)["saved"]["dice"] == 1

@@ -33,8 +33,8 @@ def leaves(
             f"{path} has no truth for {len(unlabelled)} of its photographs, such as {photographs[unlabelled[0]].name}. "
             f"Add {unlabelled[0]}_label.png, or move the photograph away."
         )
-    # A folder may hold both kinds of prediction. The last alias that is found is taken.
-    tags = ("_rgb", "_label", "_fg") if task == "foreground" else ("_rgb", "_label")
+    # `_rgb` is no alias, since predictions may lie beside photographs. It still pairs as an ending that all share.
+    tags = ("_fg", "_label") if task == "foreground" else ("_label",)
     items = [
         Item(name, photographs.get(name), [truth], aliases=tuple(name + tag for tag in tags))
         for name, truth in truths.items()
