@@ -1,0 +1,1 @@
+"""Learned stand-ins for costly metrics, after Minervini, Rusu and Tsaftaris."""

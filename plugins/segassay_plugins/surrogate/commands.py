@@ -1,0 +1,174 @@
+"""The `segassay surrogate` commands."""
+
+# The annotations stay text until a command line is parsed, so loading this module does not import Typer.
+from __future__ import annotations
+
+import logging
+import math
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from segassay_api import Host, InputError, command
+from segassay_api.errors import unknown_name
+
+_log = logging.getLogger("segassay")
+_TRUTH = "Masks in which 0 is background: a folder, or a pattern such as 'A1/{name}_label.png'."
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+
+
+class Selection(StrEnum):
+    cost_aware = "cost_aware"
+    full = "full"
+    irl1 = "irl1"
+    greedy = "greedy"
+
+
+def _option(text: str, *flags: str, **settings: Any) -> Any:
+    import typer
+
+    return typer.Option(*flags, help=text, **settings)
+
+
+def _argument(text: str) -> Any:
+    import typer
+
+    return typer.Argument(help=text)
+
+
+def _format() -> Any:
+    return _option("What to print to standard output.", "--format", case_sensitive=False)
+
+
+def _seed() -> Any:
+    return _option("Decides everything random.", min=0, max=2**32 - 1, metavar="N")
+
+
+def _amount(text: str) -> Any:
+    def checked(value: float) -> float:
+        import typer
+
+        if not 0 <= value < math.inf:
+            raise typer.BadParameter("It must be a finite number, 0 or more.")
+        return value
+
+    return _option(text, callback=checked)
+
+
+@command("surrogate train")
+def train(
+    host: Host,
+    truth: Annotated[Path, _argument(_TRUTH)],
+    output: Annotated[Path, _option("Where to save the model.", "--output", "-o", metavar="MODEL.json")],
+    metric: Annotated[str, _option("The metric to learn.", "--metric", "-m", metavar="METRIC")] = "mhd",
+    predictions: Annotated[list[Path] | None, _option("Saved masks to learn from too. Repeatable.")] = None,
+    segmenters: Annotated[
+        list[str] | None, _option("A segmenter to learn from too. Repeatable.", "--with", metavar="SPEC")
+    ] = None,
+    images: Annotated[Path | None, _option("The photographs. [default: TRUTH/{name}_rgb]")] = None,
+    errors: Annotated[
+        list[str] | None, _option("Make only this kind of error. Repeatable.", "--error", metavar="KIND")
+    ] = None,
+    grades: Annotated[int, _option("Synthetic errors of each kind for each truth.", min=0, metavar="N")] = 3,
+    keep: Annotated[Selection, _option("The model to save.")] = Selection.cost_aware,
+    tolerance: Annotated[float, _amount("The share by which selection may raise the full model's error.")] = 0.04,
+    accuracy: Annotated[float, _amount("The relative error that suffices for the cost-aware model.")] = 0.03,
+    figure: Annotated[Path | None, _option("Draw accuracy against the number of features.", metavar="FILE")] = None,
+    seed: Annotated[int, _seed()] = 0,
+    form: Annotated[Format, _format()] = Format.table,
+) -> None:
+    """Learn a fast estimate of a metric, and report whether it pays."""
+    from segassay_plugins.surrogate import _errors, _printing, _samples, _tables, _training, _writing
+
+    for kind in errors or ():
+        if kind not in _errors.KINDS:
+            raise unknown_name("kind of error", kind, _errors.KINDS)
+    if output.suffix.lower() != ".json":
+        raise InputError(f"A model is a JSON file, so it cannot be saved as {output}. End the name in .json.")
+    kinds, specs = list(dict.fromkeys(errors or _errors.KINDS)), list(dict.fromkeys(segmenters or ()))
+    subjects = _training.find_subjects(host, truth, predictions or (), images, specs)
+    _writing.check_writable(output)
+    if figure:
+        from segassay_plugins.surrogate import _figures
+
+        _figures.check_figure(figure)
+    recipe = _samples.Recipe(metric, kinds, grades, specs, seed)
+    model, report = _training.train(host, subjects, recipe, keep.value, tolerance, accuracy)
+    model.save(output)
+    if figure:
+        _figures.draw_sparsity(report, figure)
+    _printing.print_report(form, {**report, "verdict": _tables.verdict(report)}, _tables.print_training)
+    _log.warning(f"Saved the {keep} model. Score with -m {model.target.served_by[0]}:model={output}")
+
+
+@command("surrogate response")
+def response(
+    host: Host,
+    truth: Annotated[Path, _argument(_TRUTH)],
+    metrics: Annotated[
+        list[str] | None, _option("Repeatable. [default: mhd, dice]", "--metric", "-m", metavar="METRIC")
+    ] = None,
+    figure: Annotated[Path | None, _option("Draw the curves.", "--figure", "-o", metavar="FILE")] = None,
+    grades: Annotated[int, _option("Steps from no error to the largest.", min=1, metavar="N")] = 8,
+    seed: Annotated[int, _seed()] = 0,
+    form: Annotated[Format, _format()] = Format.table,
+) -> None:
+    """Show how metrics respond as each kind of synthetic error grows."""
+    from segassay_plugins.surrogate import _figures, _printing, _response
+
+    if figure:
+        _figures.check_figure(figure)
+    report = _response.respond(host, truth, metrics or ["mhd", "dice"], grades, seed)
+    if figure:
+        _figures.draw_response(report, figure)
+    _printing.print_report(form, report, _response.print_response)
+
+
+@command("surrogate sensor")
+def sensor(
+    host: Host,
+    images: Annotated[Path, _argument("Uncompressed photographs: a folder, or a pattern.")],
+    model: Annotated[Path, _option("The surrogate.", metavar="MODEL.json")],
+    budget: Annotated[float, _amount("The largest error that compression may cause, in pixels for MHD.")],
+    segmenter: Annotated[str, _option("The sensor's segmenter.", "--with", metavar="SPEC")] = "plant_kmeans",
+    output: Annotated[Path | None, _option("Save the chosen files here.", "--output", "-o", metavar="DIR")] = None,
+    figure: Annotated[Path | None, _option("Draw size against error.", metavar="FILE")] = None,
+    form: Annotated[Format, _format()] = Format.table,
+) -> None:
+    """Pick each image's smallest JPEG that keeps its segmentation within a budget."""
+    from segassay_plugins.surrogate import _figures, _inputs, _model, _printing, _sensor
+
+    if figure:
+        _figures.check_figure(figure)
+    device = _sensor.Sensor(_model.load_model(model), segmenter, budget, output)
+    report = device.run(host, _inputs.single_files(host, images, "image"))
+    if figure:
+        _figures.draw_sensor(report, figure)
+    _printing.print_report(form, report, _sensor.print_sensor)
+
+
+@command("surrogate rosettes")
+def rosettes(
+    host: Host,
+    output: Annotated[Path, _option("A new or empty folder.", "--output", "-o", metavar="DIR")],
+    count: Annotated[int, _option("Plants to generate.", min=1, metavar="N")] = 20,
+    size: Annotated[int, _option("The side of each image, in pixels.", min=32, max=4096, metavar="N")] = 400,
+    seed: Annotated[int, _seed()] = 0,
+) -> None:
+    """Generate photographs of plants with their leaf labels, to try the other commands on."""
+    import imagecodecs
+
+    from segassay_plugins.surrogate import _errors, _rosettes, _writing
+
+    output.mkdir(parents=True, exist_ok=True)
+    if any(output.iterdir()):
+        raise InputError(f"{output} is not empty, and real plants may have the same names. Choose a new folder.")
+    for number in range(1, count + 1):
+        image, labels = _rosettes.rosette(_errors.generator(seed, number), size)
+        _writing.write_file(output / f"plant{number:03}_rgb.png", bytes(imagecodecs.png_encode(image)))
+        host.write_labels(output / f"plant{number:03}_label.png", labels)
+    _log.warning(f"Wrote {count} plants to {output}.")
