@@ -6,12 +6,13 @@ import signal
 import sqlite3
 import sys
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from segassay.cli import campaigns, plugins, score, segment
+from segassay.cli import campaigns, export, plugins, score, segment
 from segassay.notes import log
 from segassay.registry.registry import Registry, load_registry
 from segassay_api import Command, SegassayError
@@ -36,8 +37,9 @@ def build_app(arguments: list[str]) -> typer.Typer:
     commands: list[Callable[..., Any]] = [campaigns.demo, score.score, segment.segment, campaigns.run]
     for command in commands:
         app.command()(command)
+    app.add_typer(export.app, name="export")
     app.add_typer(plugins.app, name="plugins")
-    if not arguments or arguments[0] not in ("plugins", *(command.__name__ for command in commands)):
+    if not arguments or arguments[0] not in ("export", "plugins", *(command.__name__ for command in commands)):
         _add_plugin_commands(app, load_registry(_plugin_files(arguments)))
     return app
 
@@ -61,7 +63,7 @@ def _version(asked: bool) -> None:
 
 def _plugin_files(arguments: list[str]) -> list[str]:
     """A loose file may add commands, so it is found before the arguments are parsed."""
-    spaced = [value for flag, value in zip(arguments, arguments[1:], strict=False) if flag == "--plugin"]
+    spaced = [value for flag, value in pairwise(arguments) if flag == "--plugin"]
     return spaced + [argument.removeprefix("--plugin=") for argument in arguments if argument.startswith("--plugin=")]
 
 

@@ -1,0 +1,51 @@
+"""`segassay export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from segassay.cli.options import Plugins
+from segassay.cli.terminal import working
+from segassay.notes import log
+
+app = Typer(no_args_is_help=True, rich_markup_mode=None, help="Describe saved masks for other systems.")
+
+
+@app.command()
+def mpeg7(
+    labels: Annotated[Path, Argument(metavar="LABELS", help="A mask, a sequence, or a folder of both.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE.xml", help="The description to write.")],
+    media: Annotated[Path | None, Option(metavar="FILE", help="The photograph or video, or their folder.")] = None,
+    sequence: Annotated[bool, Option("--sequence", help="The masks in a folder are a video's frames.")] = False,
+    rate: Annotated[str | None, Option(metavar="FPS", help="Frames a second, such as 25 or 30000/1001.")] = None,
+    outlines: Annotated[bool, Option("--outlines", help="Add each region's polygons.")] = False,
+    colours: Annotated[bool, Option("--colours", "--colors", help="Add each region's dominant colours.")] = False,
+    box_order: Annotated[
+        str, Option(metavar="ORDER", help="corners (x0 y0 x1 y1), xm (x0 dx y0 dy) or bim (x0 x1 y0 y1).")
+    ] = "corners",
+    ignore: Annotated[int | None, Option(metavar="N", help="The void label, which gets no region.")] = None,
+    background: Annotated[int | None, Option(metavar="N", help="The background label, which gets none.")] = None,
+    schema: Annotated[Path | None, Option(metavar="FILE", help="Validate against your mpeg7-2001.xsd.")] = None,
+    plugin: Plugins = None,
+) -> None:
+    """Write an MPEG-7 description: still regions for images; shots and moving regions for videos."""
+    from segassay.exporting import export
+
+    with working():
+        export(
+            labels,
+            output,
+            "mpeg7",
+            plugins=plugin or (),
+            media=media,
+            sequence=sequence,
+            rate=rate,
+            outlines=outlines,
+            colours=colours,
+            box_order=box_order,
+            ignore=ignore,
+            background=background,
+            schema=schema,
+        )
+    log.warning(f"Wrote {output}{f', which is valid under {schema}' if schema else ''}.")

@@ -1,0 +1,144 @@
+"""An MPEG-7 document as it is being written: the elements that images and videos share."""
+
+import re
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from itertools import repeat
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from lxml import etree
+from lxml.builder import E
+
+from segassay_api import Image, InputError
+from segassay_plugins.codecs._mpeg7 import terms
+from segassay_plugins.codecs._mpeg7.coordinates import box_numbers
+from segassay_plugins.codecs._mpeg7.references import reference
+from segassay_plugins.codecs._mpeg7.regions import Regions, checksum
+
+_NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
+_CONTENT = {"Image": "urn:mpeg:mpeg7:cs:ContentCS:2001:4.1", "Video": "urn:mpeg:mpeg7:cs:ContentCS:2001:4.2"}
+
+
+@dataclass(frozen=True)
+class Detail:
+    """What is said about each region."""
+
+    outlines: bool
+    colours: bool
+    box_order: str
+    left_out: Collection[int]
+
+
+@contextmanager
+def new_document(path: Path, detail: Detail) -> Iterator["Document"]:
+    with path.open("wb") as file, etree.xmlfile(file, encoding="UTF-8") as stream:
+        stream.write_declaration()
+        # Tags are written bare, and so fall into the default namespace that the root declares.
+        with stream.element("Mpeg7", xmlns=terms.MPEG7, nsmap={"mpeg7": terms.MPEG7, "xsi": terms.XSI}):
+            document = Document(file, stream, path.parent, detail)
+            setting = E.Setting(name="box_order", value=detail.box_order)
+            document.add(E.DescriptionMetadata(E.Instrument(E.Tool(E.Name("segassay"), href=terms.TOOL), setting)))
+            with document.open("Description", {terms.TYPE: "ContentEntityType"}):
+                yield document
+
+
+def annotation(kind: str, value: object) -> str:
+    return (
+        f'<TextAnnotation type="{kind}">'
+        f"<KeywordAnnotation><Keyword>{value}</Keyword></KeywordAnnotation></TextAnnotation>"
+    )
+
+
+@dataclass(frozen=True)
+class Document:
+    """Whatever holds a file name goes through lxml. Regions hold only numbers, and are much faster as plain text."""
+
+    file: BinaryIO
+    stream: Any
+    folder: Path
+    detail: Detail
+
+    def open(self, tag: str, attributes: dict[str, str] | None = None) -> AbstractContextManager[None]:
+        self.stream.write("\n")
+        return self.stream.element(tag, attributes)  # type: ignore[no-any-return]
+
+    def decomposition(self, kind: str, gap: bool) -> AbstractContextManager[None]:
+        return self.open(f"{kind}Decomposition", {"gap": str(gap).lower(), "overlap": "false"})
+
+    def add(self, element: etree._Element) -> None:
+        self.stream.write("\n", element)
+
+    def add_text(self, markup: str) -> None:
+        self.stream.flush()
+        self.file.write(f"\n{markup}".encode("ascii"))
+
+    @contextmanager
+    def content(self, kind: str, identifier: str, media: Path | None, regions: Regions) -> Iterator[None]:
+        """Open an Image or a Video, and say its size and where it is."""
+        with self.open("MultimediaContent", {terms.TYPE: f"{kind}Type"}), self.open(kind, {"id": identifier}):
+            frame = E.Frame(height=str(regions.height), width=str(regions.width))
+            profile = E.MediaProfile(E.MediaFormat(E.Content(href=_CONTENT[kind]), E.VisualCoding(frame)))
+            if media:
+                profile.append(E.MediaInstance(E.InstanceIdentifier(), self._locator(media)))
+            self.add(E.MediaInformation(profile))
+            yield
+
+    def add_title(self, title: str) -> None:
+        self.add(E.CreationInformation(_creation(title)))
+
+    def add_mask(self, picture: str, title: str, mask: Path, layers: list[Regions]) -> None:
+        material = E.RelatedMaterial(E.MaterialType(href=terms.MASK), self._locator(mask))
+        self.add(E.CreationInformation(_creation(title), material, id=f"{picture}.mask"))
+        self.add_text(annotation(terms.CHECKSUM, checksum(layers)))
+
+    def add_regions(self, picture: str, prefix: str, regions: Regions, image: Image | None) -> list[int]:
+        """Decompose a picture into still regions with the ids `PREFIX.rLABEL`, and return their labels."""
+        labels = regions.labels.tolist()
+        kept = [label for label in labels if label not in self.detail.left_out]
+        if not kept:
+            return kept
+        boxes = box_numbers(regions.boxes, self.detail.box_order).tolist()
+        details = zip(labels, boxes, self._outlines(regions), _colours(regions, image), strict=False)
+        lines = (
+            f'<StillRegion id="{prefix}.r{label}"><CreationInformationRef idref="{picture}.mask"/>'
+            f'{annotation(terms.LABEL, label)}<SpatialLocator><Box mpeg7:dim="2 2">{a} {b} {c} {d}</Box>{outline}'
+            f"</SpatialLocator>{colour}</StillRegion>"
+            for label, (a, b, c, d), outline, colour in details
+            if label not in self.detail.left_out
+        )
+        with self.decomposition("Spatial", gap=len(kept) < len(labels)):
+            self.add_text("\n".join(lines))
+        return kept
+
+    def _outlines(self, regions: Regions) -> Iterator[str]:
+        if not self.detail.outlines:
+            return repeat("")
+        from segassay_plugins.codecs._mpeg7.outlines import polygons
+
+        return iter(polygons(regions))
+
+    def _locator(self, target: Path) -> etree._Element:
+        return E.MediaLocator(E.MediaUri(reference(target, self.folder)))
+
+
+def check_fits(image: Image, media: object, regions: Regions, mask: Path) -> None:
+    height, width = image.shape[:2]
+    if (height, width) != regions.pixels.shape:
+        raise InputError(
+            f"{media} is {width}x{height}, but the mask {mask} is {regions.width}x{regions.height}. "
+            "Give the media that was segmented (--media)."
+        )
+
+
+def _colours(regions: Regions, image: Image | None) -> Iterator[str]:
+    if image is None:
+        return repeat("")
+    from segassay_plugins.codecs._mpeg7.colours import descriptors
+
+    return iter(descriptors(regions, image))
+
+
+def _creation(title: str) -> etree._Element:
+    return E.Creation(E.Title(_NOT_IN_XML.sub("\ufffd", title)))
