@@ -18,3 +18,10 @@ def data():
             pytest.fail(f"{DATA} is missing")
         pytest.skip("../shared/data is absent")
     return DATA
+
+
+@pytest.fixture
+def project(tmp_path):
+    from harness import Project
+
+    return Project(tmp_path)

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segassay_api.arrays import Floats, Integers, Labels
+from segassay_api.errors import InputError
+from segassay_api.limits import MAX_OVERLAPS
 
 _Cells: TypeAlias = tuple[Integers, Integers, Integers]
 
@@ -59,7 +61,11 @@ class Contingency:
             if size > limit:
                 held = [_add_up(*_joined(held))]
                 size = len(held[0][0])
-                limit = max(limit, 4 * size)  # Keeps the work linear when nearly every cell is distinct.
+                if size > MAX_OVERLAPS:
+                    raise InputError(f"Over {MAX_OVERLAPS:,} pairs of regions overlap, which is the limit. Use tiles.")
+                limit = min(
+                    max(limit, 4 * size), 2 * MAX_OVERLAPS
+                )  # Keeps the work linear when nearly every cell is distinct.
         predicted, true, counts = _joined(held)
         if ignore is not None:
             valid = true != ignore

@@ -41,10 +41,11 @@ class Host(typing.Protocol):
     def write_labels(self, path: Path, labels: Labels | Segmentation) -> None:
         """Encode by the file's suffix."""
 
-    def find(self, location: Path, kind: Literal["image", "labels"]) -> Mapping[str, Sequence[Path]]:
+    def find(self, location: Path, kind: Literal["image", "labels", "video"]) -> Mapping[str, Sequence[Path]]:
         """The readable files of a folder or `{name}` pattern, by name, in natural order.
 
-        A name has several files only if the pattern also holds `{annotator}` or `*`.
+        A name has several files only if the pattern also holds `{annotator}` or `*`. Under "video", a sub-folder
+        of frames or masks counts as a file.
         """
 
     def map(self, function: Callable[[_Input], _Output], inputs: Iterable[_Input]) -> Iterator[_Output]:

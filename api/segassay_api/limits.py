@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from segassay_api.errors import InputError
 
 MAX_PIXELS = 2**30
-MAX_LABELS = 2**24
+MAX_OVERLAPS = 2**26
+"""Pairs of a predicted and a true region that overlap, and so also the labels of one map."""
 
 
 def check_size(shape: Iterable[int], source: object) -> None:

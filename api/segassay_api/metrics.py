@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias, get_args
 
 from segassay_api.errors import PluginError
 from segassay_api.hooks import hookimpl
@@ -15,7 +15,7 @@ from segassay_api.pooling import Better, LevelPooling
 from segassay_api.protocol import TASKS, Task
 from segassay_api.video import Clip
 
-Needs: TypeAlias = Literal["truth", "image"]
+Needs: TypeAlias = Literal["truth", "image", "scores"]
 Accepts: TypeAlias = Literal["labels", "levels", "boundaries"]
 
 
@@ -38,8 +38,8 @@ class Metric(Plugin):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_inputs(self.function, 1, ("host",), "(pair), (panel) or (clip)")
-        if self.better not in ("higher", "lower"):
-            raise PluginError(f'better of {self.name} must be "higher" or "lower".')
+        if self.better not in get_args(Better):
+            raise PluginError(f'better of {self.name} must be "higher", "lower" or "near zero".')
         if isinstance(self.tasks, str) or not {*self.tasks, *self.default_for} <= set(TASKS):
             raise PluginError(f"tasks and default_for of {self.name} must be lists of {', '.join(TASKS)}.")
         if self.pool and not callable(self.worst):
@@ -90,7 +90,7 @@ def metric(
     """Register a function from a `Pair`, a `Panel` or a `Clip` to a number. NaN means undefined.
 
     Args:
-        better: Whether "higher" or "lower" values are better.
+        better: "higher", "lower", or for a signed error "near zero".
         range: The values that it can take.
         name: Defaults to the function's name.
         unit: Such as "bits". "length" stands for the unit of the spacing.
@@ -103,7 +103,8 @@ def metric(
         pool: The function returns `Counts`, and `pool` turns a list of them into a number or a `Score`.
         levels: Its own way to sum up a hierarchy's levels.
         accepts: Single label maps, "levels" (hierarchies and stacks), soft "boundaries".
-        needs: Whether it reads the "truth", the "image", or both.
+        needs: Which of the "truth", the "image" and the objects' confidence "scores" it reads. One that needs
+            scores is the default for predictions that have them.
         ranks: False if a useless segmentation can score perfectly. Sweeps are then not chosen by it unless asked.
     """
 

@@ -7,7 +7,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-Better: TypeAlias = Literal["higher", "lower"]
+from segassay_api.arrays import Floats
+
+Better: TypeAlias = Literal["higher", "lower", "near zero"]
 Counts: TypeAlias = Any
 """Numbers, text, arrays, lists, and dicts with text keys. They are stored as JSON, so arrays come back as lists."""
 
@@ -49,5 +51,11 @@ class LevelPooling:
 
 def best_index(values: ArrayLike, better: Better) -> int:
     """The first best of a hierarchy's levels or a sweep's variants. An undefined value never wins."""
-    signed = np.asarray(values, dtype=np.float64) * (1 if better == "higher" else -1)
-    return int(np.argmax(np.where(np.isnan(signed), -np.inf, signed)))
+    merits = merit(values, better)
+    return int(np.argmax(np.where(np.isnan(merits), -np.inf, merits)))
+
+
+def merit(values: ArrayLike, better: Better) -> Floats:
+    """Values turned so that higher is better."""
+    numbers = np.asarray(values, dtype=np.float64)
+    return numbers if better == "higher" else -numbers if better == "lower" else -np.abs(numbers)

@@ -16,7 +16,7 @@ from segassay.registry.registry import Extra, Registry, load_registry
 from segassay.scoring.arrays import as_truth, score_arrays, settle_arrays
 from segassay.scoring.scores import Scores
 from segassay.scoring.settling import bind_metrics, bind_options
-from segassay_api import InputError, Labels, Mask, Metric, Pixels, Segmentation, Stack, as_labels
+from segassay_api import InputError, Labels, Mask, MaskSequence, Metric, Pixels, Segmentation, Stack, as_labels
 
 Location = str | os.PathLike[str]
 
@@ -63,8 +63,17 @@ def score(
 
 
 def read_labels(path: Location, *, plugins: Iterable[Extra] = ()) -> Labels:
-    """Read a mask of any known format. A file with several annotators or levels gives them along a first axis."""
-    found = read_segmentation(path, plugins=plugins)
+    """Read a mask of any known format. Several annotators, levels or frames lie along a first axis."""
+    registry = load_registry(plugins)
+    if Path(path).is_dir():
+        from segassay.video.sequences import read_sequence
+
+        found = read_sequence(registry, Path(path))
+    else:
+        found = coding.read(registry, Path(path), "labels")
+    if isinstance(found, MaskSequence):
+        found = Stack(tuple(map(found.read, found.numbers)))
+    found = coding.as_segmentation(found)
     if not isinstance(found, Mask | Stack):
         raise InputError(f"{path} holds a hierarchy or boundary map. Read it with read_segmentation.")
     if isinstance(found, Stack):

@@ -12,6 +12,7 @@ import numpy as np
 from segassay.execution.runner import Runner
 from segassay.files import coding, finding
 from segassay.files.pairing import list_masks, lists_items
+from segassay.notes import log
 from segassay.pipeline.cache import Cache
 from segassay.pipeline.digests import Digests
 from segassay.pipeline.evaluation import Evaluation
@@ -25,6 +26,7 @@ from segassay.registry.registry import Registry
 from segassay.result_files import save_results
 from segassay.scoring.arrays import as_truth
 from segassay.scoring.scores import Scores
+from segassay.scoring.task_choice import is_video
 from segassay_api import InputError, Item, Listing, Metric
 from segassay_api.pairing import pair_by_name
 
@@ -40,27 +42,62 @@ def score_files(
     output: str | os.PathLike[str] | None,
     progress: Progress | None,
 ) -> Scores:
-    saved = _masks(registry, pred)
-    if truth is None:
-        listing = Listing([Item(item.name) for item in saved.items])
-    else:
-        listing = _truths(registry, truth)
-        if _is_single(registry, pred) and _is_single(registry, truth):
-            name = (listing if _is_path(truth) else saved).items[0].name
-            listing, saved = (Listing([replace(side.items[0], name=name)]) for side in (listing, saved))
-    if images is not None:
-        listing = _with_images(registry, listing, images)
+    truth = truth[0] if isinstance(truth, list | tuple) and len(truth) == 1 and _is_path(truth[0]) else truth
+    both_paths = _is_path(pred) and _is_path(truth)
+    if "task" not in options and both_paths and all(finding.holds_sequences(Path(side)) for side in (pred, truth)):
+        log.warning("The task is video: each sub-folder holds numbered frames.")
+        options = {**options, "task": "video"}
+    listing, saved = (_videos if is_video(options, metrics) else _stills)(registry, pred, truth, images)
     method = Saved(Path(pred) if _is_path(pred) else Path("the predictions"))
     with ExitStack() as stack:
         # One pair is scored sooner than a worker starts, but only a worker can survive an untried plugin.
         runner = stack.enter_context(Runner(registry, jobs, inline=len(listing.items) == 1 and not registry.extras))
         store = stack.enter_context(closing(Store(Path(output).absolute()))) if output else None
-        cache = store and Cache(store, Digests(registry, Path.cwd(), store.folder))
+        cache = Cache(store, Digests(registry, Path.cwd(), store.folder)) if store else None
         plan = Planner(registry, runner, cache, progress).plan(listing, [(method, saved)], options, metrics)
         (scores,), _ = Evaluation(plan, runner, Marking(cache, None), progress=progress).run()
         if store:
             save_results(store, scores.to_dict())
         return scores
+
+
+def _stills(registry: Registry, pred: Any, truth: Any, images: Any) -> tuple[Listing, Listing]:
+    saved = _masks(registry, pred)
+    listing = _unlabelled(saved) if truth is None else _truths(registry, truth)
+    if _is_single(registry, pred) and _is_single(registry, truth):
+        listing, saved = _as_one(listing, saved, (listing if _is_path(truth) else saved).items[0].name)
+    return listing if images is None else _with_images(registry, listing, images), saved
+
+
+def _videos(registry: Registry, pred: Any, truth: Any, images: Any) -> tuple[Listing, Listing]:
+    if not all(side is None or _is_path(side) for side in (pred, truth, images)):
+        raise InputError("For video, give one folder of predictions and one of truths, with a sub-folder for each.")
+    saved = list_masks(registry, Path(pred), video=True)
+    listing = _unlabelled(saved) if truth is None else list_masks(registry, Path(truth), video=True)
+    alone = truth is None or listing.items[0].truths == [Path(truth)]
+    if alone and len(saved.items) == 1:
+        listing, saved = _as_one(listing, saved, listing.items[0].name)
+    if images is not None:
+        found, names = (
+            finding.find_sequences(Path(images), coding.suffixes(registry, "video")),
+            [i.name for i in listing.items],
+        )
+        paired = (
+            dict(zip(names, found, strict=True))
+            if len(names) == len(found) == 1
+            else pair_by_name(names, found, "video", images)
+        )
+        listing = Listing([replace(item, image=found[paired[item.name]]) for item in listing.items])
+    return listing, saved
+
+
+def _unlabelled(saved: Listing) -> Listing:
+    return Listing([Item(item.name) for item in saved.items])
+
+
+def _as_one(listing: Listing, saved: Listing, name: str) -> tuple[Listing, Listing]:
+    """Two things that the user has put side by side are a pair, whatever their names."""
+    return Listing([replace(listing.items[0], name=name)]), Listing([replace(saved.items[0], name=name)])
 
 
 def _is_path(value: object) -> bool:
@@ -89,7 +126,7 @@ def _truths(registry: Registry, truth: Any) -> Listing:
     for listing in listings:
         for item in listing.items:
             sources.setdefault(listings[0].items[0].name if single else item.name, []).extend(item.truths)
-    return listings[0] if len(listings) == 1 else Listing([Item(name, truths=each) for name, each in sources.items()])
+    return Listing([Item(name, truths=each) for name, each in sources.items()])
 
 
 def _with_images(registry: Registry, listing: Listing, images: Any) -> Listing:

@@ -8,7 +8,6 @@ import pytest
 
 import segassay
 from segassay_api import InputError
-from segassay_plugins.metrics import _surfaces
 
 LENGTHS = ["mhd", "hausdorff", "hd95", "assd", "masd"]
 SHARES = ["nsd", "boundary_iou"]
@@ -75,16 +74,15 @@ def test_a_miss_raises_the_mean_and_an_empty_pair_stays_out_of_it():
 
 
 @pytest.mark.parametrize("task", ["binary", "semantic"])
-def test_a_border_anywhere_in_a_void_band_is_perfect_and_draws_a_warning(task, caplog):
+def test_a_border_anywhere_in_a_void_band_is_perfect_and_draws_a_note(task):
     radius = np.hypot(*np.indices((41, 41)) - 20)
     truth = np.select([radius < 10, radius < 15], [1, 255]).astype(np.uint8)
-    _surfaces._warn_of_void.cache_clear()
     for reach in (10, 12, 15):
         prediction = (radius < reach).astype(np.uint8)
         assert values(prediction, truth, LENGTHS + SHARES, task=task, ignore=255) == [0] * 5 + [1] * 2
     beyond = (radius < 17).astype(np.uint8)
     assert values(beyond, truth, ["hausdorff"], task=task, ignore=255) == [pytest.approx(7, abs=1)]
-    assert caplog.text.count("void pixels") == 1
+    assert "void is cleared" in segassay.score(beyond, truth, ["hausdorff"], task=task, ignore=255).notes[-1]
 
 
 def test_a_class_is_measured_as_if_it_were_not_cropped():

@@ -16,6 +16,7 @@ from segassay.registry.binding import Bound
 from segassay.scenes import scene, second_opinion
 from segassay.scoring.measuring import failure, measure
 from segassay_api import Codec, Dataset, Mask, Metric, Panel, Protocol, Segmenter
+from segassay_api.pooling import merit
 
 
 def segment(workspace: Workspace, bound: Bound[Segmenter], timeout: float, shape: tuple[int, int], look: str) -> str:
@@ -40,7 +41,7 @@ def score(workspace: Workspace, bound: Bound[Metric], timeout: float, shape: tup
     metric, random = bound.plugin, np.random.default_rng(0)
     image, truth = scene(random, *shape)
     protocol = Protocol(task=next(iter(metric.tasks)) if "partition" not in metric.tasks else "partition")
-    if "labels" not in metric.accepts:
+    if "labels" not in metric.accepts or metric.takes_clip or "scores" in metric.needs:
         return ""
     poor = np.roll(second_opinion(random, truth), shape[1] // 3, axis=1)
     if protocol.task == "binary":
@@ -55,10 +56,10 @@ def score(workspace: Workspace, bound: Bound[Metric], timeout: float, shape: tup
         return cause.removeprefix(f"{bound.text}: ")
     if repr(first) != repr(second):
         return "Two calls gave different values, so it is not repeatable."
-    sign = 1 if metric.better == "higher" else -1
-    if "truth" in metric.needs and sign * first.value > sign * perfect.value:
+    perfect_merit, poor_merit, worst_merit = merit([perfect.value, first.value, worst.value], metric.better)
+    if "truth" in metric.needs and poor_merit > perfect_merit:
         return f"A poor prediction scores {first.value:g} and a perfect one {perfect.value:g}. Check better=."
-    if sign * worst.value > sign * first.value:
+    if worst_merit > poor_merit:
         return f"A failure ({worst.value:g}) scores better than a prediction ({first.value:g}). Check worst=."
     return ""
 

@@ -21,6 +21,7 @@ MAX_VARIANTS = 10_000
 _KINDS = ("segmenter", "predictions", "command")
 _SAVED_OPTIONS = ("colours", "label_map", "missing", "prediction_background", "resize", "soft", "threshold")
 _HIERARCHY, _CLICKS = Parameter("hierarchy", bool), Parameter("clicks", int)
+_KEEP_LABELS = Parameter("keep_labels", bool)
 _CLICK_RANGE = Range(1, 1000)
 
 
@@ -56,6 +57,7 @@ def _segmenters(registry: Registry, spec: Any, given: dict[str, Any], folder: Pa
     plugin = registry.get(Segmenter, Parameter("segmenter", str).convert(spec, "the method").partition(":")[0].strip())
     parameters = plugin.parameters
     levels = _HIERARCHY.convert(given.pop("hierarchy"), "the method") if "hierarchy" in given else None
+    keep_labels = _KEEP_LABELS.convert(given.pop("keep_labels", False), "the method")
     clicks = _CLICKS.convert(given.pop("clicks", 20), "the method") if plugin.interactive else 0
     if plugin.interactive and clicks not in _CLICK_RANGE:
         raise InputError(f"clicks must be {_CLICK_RANGE}, not {clicks}.")
@@ -65,7 +67,7 @@ def _segmenters(registry: Registry, spec: Any, given: dict[str, Any], folder: Pa
         for key, value in bound.values.items():
             if isinstance(value, Path) and not value.exists():
                 raise InputError(f"{key} names {value}, which does not exist. Paths are relative to the campaign file.")
-        yield label, Computed(bound, levels, clicks)
+        yield label, Computed(bound, levels, clicks, keep_labels)
 
 
 def _commands(command: Any, given: dict[str, Any], folder: Path) -> Iterator[tuple[str, Method]]:

@@ -21,7 +21,7 @@ _BASELINE_NOTES = {
     "mismatched": "the truth of a different scene",
     "one_region": "the whole image as one region",
 }
-_ARROWS = {"higher": "↑", "lower": "↓"}
+_ARROWS = {"higher": "↑", "lower": "↓", "near zero": "→0"}
 
 
 def print_scores(scores: Scores, per_item: bool) -> None:

@@ -80,7 +80,8 @@ def write(registry: Registry, path: Path, data: object, kind: Writes) -> None:
         try:
             codec.call(codec.plugin.function, draft, data)
         except InputError as error:
-            raise InputError(str(error).replace(draft.name, path.name)) from None
+            message = str(error).replace(draft.name, path.name)
+            raise InputError(message if path.name in message else f"Cannot write {path}: {message}") from None
 
 
 @contextmanager

@@ -38,4 +38,4 @@ def _to_bytes(values: Pixels, source: object) -> Image:
         low, high = 0, 1 if high <= 1 else 255
     else:
         log.warning("Images with values outside 0..255 are stretched from their own minimum and maximum to 8 bits.")
-    return np.rint((values - np.float32(low)) * (255 / ((high - low) or 1))).astype(np.uint8)
+    return np.asarray(np.rint((values - np.float32(low)) * (255 / ((high - low) or 1))), np.uint8)

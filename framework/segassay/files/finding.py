@@ -40,6 +40,36 @@ def find(location: Path, suffixes: Collection[str]) -> dict[str, list[Path]]:
     return by_name
 
 
+def find_sequences(location: Path, suffixes: Collection[str] = ()) -> dict[str, Path]:
+    """The sub-folders of a folder, and its files with one of `suffixes`, by name; if there are none, itself."""
+    if is_pattern(location):
+        before, _, after = str(location).partition("{name}")
+        matches = map(Path, glob.iglob(f"{glob.escape(before)}*{glob.escape(after)}"))
+        found = {normal(str(path).removeprefix(before).removesuffix(after)): path for path in matches}
+        if not found:
+            raise InputError(f"Nothing matches {location}.")
+    elif location.exists():
+        found = {}
+        for path in _visible(location) if location.is_dir() else ():
+            if path.is_dir() or path.name.lower().endswith(tuple(suffixes)):
+                name = normal(path.name) if path.is_dir() else stem(path, suffixes)
+                if found.setdefault(name, path) != path:
+                    raise InputError(f"{found[name]} and {path} have the same name. Choose one kind with a pattern.")
+        found = found or {normal(location.resolve().stem if location.is_file() else location.resolve().name): location}
+    else:
+        raise InputError(f"{location} does not exist.")
+    return {name: found[name] for name in sorted(found, key=natural)}
+
+
+def holds_sequences(location: Path) -> bool:
+    """Whether a folder has sub-folders and no mask of its own, and the first of them holds numbered files."""
+    inner = sorted(_visible(location)) if location.is_dir() else []
+    folders = [path for path in inner if path.is_dir()]
+    if not folders or any(path.suffix.lower() == ".png" for path in inner):
+        return False
+    return sum(path.stem.isdigit() for path in _visible(folders[0])) > 1
+
+
 def stem(path: Path, suffixes: Collection[str]) -> str:
     """A file's name without its suffix, which may have two parts, as `.nii.gz` has."""
     name = path.name
@@ -57,8 +87,12 @@ def natural(name: str) -> list[tuple[int, str]]:
     return [(len(part.lstrip("0")) if index % 2 else 0, part) for index, part in enumerate(re.split(r"(\d+)", name))]
 
 
+def _visible(folder: Path) -> list[Path]:
+    return [path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))]
+
+
 def _children(folder: Path, suffixes: Collection[str]) -> list[tuple[str, Path]]:
-    visible = [path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))]
+    visible = _visible(folder)
     endings = tuple(suffixes)
     found = [
         (stem(path, suffixes), path) for path in visible if path.name.lower().endswith(endings) and not path.is_dir()
@@ -68,7 +102,8 @@ def _children(folder: Path, suffixes: Collection[str]) -> list[tuple[str, Path]]
     if inner := sorted(path.name for path in visible if path.is_dir()):
         raise InputError(
             f"{folder} holds only folders ({some(inner, 3)}). Name one of them, or use a pattern: "
-            f"{folder}/{{name}}/* if each folder is an image, or {folder}/*/{{name}} to look in them all."
+            f"{folder}/{{name}}/* if each folder is an image, or {folder}/*/{{name}} to look in them all. "
+            "If each is a video, give --task video."
         )
     raise InputError(f"{folder} holds no file that can be read ({', '.join(sorted(suffixes))}).")
 

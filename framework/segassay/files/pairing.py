@@ -15,8 +15,10 @@ def lists_items(registry: Registry, location: Path) -> bool:
     return location.is_file() and location.name.lower().endswith(tuple(coding.suffixes(registry, "listing")))
 
 
-def list_masks(registry: Registry, location: Path) -> Listing:
-    """The masks of a folder, a pattern or a file, as the truths of items."""
+def list_masks(registry: Registry, location: Path, video: bool = False) -> Listing:
+    """The masks of a folder, a pattern or a file, as the truths of items. A video's masks are a sub-folder."""
+    if video:
+        return Listing([Item(name, truths=[path]) for name, path in finding.find_sequences(location).items()])
     if lists_items(registry, location):
         listing: Listing = coding.read(registry, location, "listing")
         return listing
@@ -27,10 +29,7 @@ def list_masks(registry: Registry, location: Path) -> Listing:
 def pair_predictions(items: Sequence[Item], saved: Listing, where: Path, allow_missing: bool) -> dict[str, Source]:
     """Each item's prediction. An item without one is left out, if that is allowed."""
     names = {alias: item.name for item in items for alias in item.aliases} | {item.name: item.name for item in items}
-    by_name = {
-        next((names[name] for name in (entry.name, *entry.aliases) if name in names), entry.name): entry
-        for entry in saved.items
-    }
+    by_name = {names.get(entry.name, entry.name): entry for entry in saved.items}
     if saved.omits_empty and not by_name:
         return {}
     cure = None if allow_missing or saved.omits_empty else "Add them, or count them as failed with --missing worst."

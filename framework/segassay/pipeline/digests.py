@@ -54,11 +54,23 @@ class Digests:
 
     @cached_property
     def scoring_code(self) -> str:
-        return digest(*(package_digest(_APPLICATION / name) for name in ("scoring", "pipeline", "files")))
+        return digest(*(package_digest(_APPLICATION / name) for name in ("scoring", "pipeline", "files", "video")))
+
+    @cached_property
+    def video_code(self) -> str:
+        return digest(package_digest(_APPLICATION / "video"))
 
     def input_file(self, path: Path, kind: Reads) -> str:
         """A file together with the codec that reads it."""
-        return digest(self.plugin(coding.reader(self._registry, path, kind).plugin), file_digest(path))
+        if path.is_dir():  # Frames, of which the first stands for the format of all.
+            endings = tuple(coding.suffixes(self._registry, kind))
+            first = min((child for child in _visible(path) if child.name.lower().endswith(endings)), default=None)
+            return digest(folder_digest(path), first and self.input_file(first, kind))
+        try:
+            codec = coding.reader(self._registry, path, kind)
+        except InputError:
+            codec = coding.reader(self._registry, path, "video")
+        return digest(self.plugin(codec.plugin), file_digest(path))
 
     def plugin(self, plugin: Plugin) -> str:
         if plugin not in self._known:
@@ -73,7 +85,7 @@ class Digests:
     def method(self, method: Computed | External) -> str:
         if method not in self._known:
             if isinstance(method, Computed):
-                own: Any = self.bound(method.segmenter), method.levels, method.clicks
+                own: Any = self.bound(method.segmenter), method.levels, method.clicks, method.keep_labels
             else:
                 own = method.suffix, [self._argument(argument) for argument in method.arguments]
                 program = shutil.which(method.arguments[0])
@@ -122,8 +134,9 @@ class Digests:
         """The content of a file or folder; empty if there is none."""
         if path not in self._known:
             if os.path.isdir(path) and path != path.parent:
-                inner = (child for child in sorted(path.iterdir()) if not child.name.startswith((".", "__pycache__")))
-                found = digest([(child.name, self._path(child)) for child in inner if child.resolve() != self._output])
+                found = digest(
+                    [(child.name, self._path(child)) for child in _visible(path) if child.resolve() != self._output]
+                )
             else:
                 found = file_digest(path) if os.path.isfile(path) else ""
             self._known[path] = found
@@ -136,3 +149,11 @@ def file_digest(path: Path) -> str:
         while block := file.read(1 << 16):
             hasher.update(block)
     return hasher.hexdigest()
+
+
+def folder_digest(folder: Path) -> str:
+    return digest([(child.name, file_digest(child)) for child in _visible(folder) if child.is_file()])
+
+
+def _visible(folder: Path) -> list[Path]:
+    return [child for child in sorted(folder.iterdir()) if not child.name.startswith((".", "__pycache__"))]

@@ -13,7 +13,7 @@ from segassay.files.colour import to_rgb
 from segassay.notes import describe_error
 from segassay.registry.registry import Registry
 from segassay.scoring.conforming import annotators, conform_truth
-from segassay_api import Image, InputError, Item, Mask, Pixels, Protocol, Segmentation, Source
+from segassay_api import Image, InputError, Item, Mask, MaskSequence, Pixels, Protocol, Segmentation, Source
 from segassay_api.codecs import Reads
 
 
@@ -63,8 +63,27 @@ class OpenItem:
             self._conformed = protocol, masks
         return self._conformed[1]
 
+    def sequence(self, source: Source, role: str) -> MaskSequence:
+        from segassay.video.sequences import read_sequence
+
+        if isinstance(source, Path):
+            return read_sequence(self._registry, source)
+        found = self._fetch(source, "labels", role)
+        if not isinstance(found, MaskSequence):
+            raise InputError(f"{self.describe(source, role)} is one mask, but a video has a folder of them.")
+        return found
+
+    @cached_property
+    def true_sequence(self) -> MaskSequence | None:
+        if len(self.item.truths) > 1:
+            raise InputError(f"{self.item.name} has several truths, but a video takes one folder of masks.")
+        return self.sequence(self.item.truths[0], "truth") if self.item.truths else None
+
     def read(self, source: Source, role: str) -> Segmentation:
-        return coding.as_segmentation(self._fetch(source, "labels", role))
+        found = self._fetch(source, "labels", role)
+        if isinstance(found, MaskSequence):
+            raise InputError(f"{self.describe(source, role)} holds the masks of a video. Give --task video.")
+        return coding.as_segmentation(found)
 
     def describe(self, source: Source | None, role: str) -> object:
         return source if isinstance(source, Path) else f"The {role} of {self.item.name}"

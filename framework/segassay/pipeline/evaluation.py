@@ -13,7 +13,7 @@ from segassay.pipeline.entries import Entry
 from segassay.pipeline.marking import Marking
 from segassay.pipeline.methods import Computed, Conditions, External, Method, Saved
 from segassay.pipeline.planning import Contestant, Plan
-from segassay.pipeline.predictions import Predictions, is_intact
+from segassay.pipeline.predictions import Predictions, is_intact, remove
 from segassay.pipeline.progress import Progress, tracked
 from segassay.pipeline.subjects import Failure, Human, OneRegion, OtherScene, Prediction, Subject
 from segassay.scoring.records import Record
@@ -105,7 +105,7 @@ class Evaluation:
             return (yield from self._mark(entry, subject, predicted.digest, settlement, fresh))
         finally:
             if not predictions.keep and not reused:
-                predicted.path.unlink(missing_ok=True)
+                remove(predicted.path)
 
     def _mark(
         self, entry: Entry, subject: Subject, known_as: str, settlement: Settlement | None = None, fresh: bool = False
@@ -124,7 +124,7 @@ class Evaluation:
         key = digest("shape", (yield from cache.truths(entry)))
         shape = cache.get("facts", key)
         if shape is None:
-            shape = yield Task(steps.shape_of, (entry,))
+            shape = yield Task(steps.steps_for(self.plan.settlement.protocol).shape_of, (entry,))
             cache.put("facts", [(key, shape, [])])
         return tuple(shape)
 
@@ -134,7 +134,8 @@ class Evaluation:
         for entry in sorted(self.plan.entries, key=lambda entry: digest(entry.item.name)):
             rings[self._shapes[entry.number]].append(entry)
         for ring in rings.values():
-            other, following, pairs = None, None, []
+            other, following = None, None
+            pairs: list[tuple[Entry, Entry | None]] = []
             for entry in reversed(ring * 2):
                 if following and _scene(following) != _scene(entry):
                     other = following

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from segassay.execution.tasks import Job, Task, TaskFailed
-from segassay.pipeline import steps
 from segassay.pipeline.cache import Cache
 from segassay.pipeline.digests import digest
 from segassay.pipeline.entries import Entry
-from segassay.pipeline.steps import Lookups
+from segassay.pipeline.steps import Lookups, steps_for
 from segassay.pipeline.subjects import Failure, Subject
 from segassay.registry.binding import Bound
 from segassay.scoring.records import Record
@@ -63,7 +62,9 @@ class Marking:
         results: list[tuple[Record, Lookups]] = []
         timeout = None if isinstance(subject, Failure) else self.timeout
         try:
-            results = yield Task(steps.score, (entry, subject, settlement.protocol, metrics, timeout))
+            results = yield Task(
+                steps_for(settlement.protocol).score, (entry, subject, settlement.protocol, metrics, timeout)
+            )
         except TaskFailed as error:
             if isinstance(subject, Failure):
                 raise InputError(f"Cannot score {entry.item.name}: {error}") from None

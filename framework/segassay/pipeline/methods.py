@@ -32,6 +32,8 @@ class Computed:
     levels: bool | None = None
     clicks: int = 0
     """If not 0, a simulated user who sees the truth makes this many clicks."""
+    keep_labels: bool = False
+    """On video, its labels are classes, and are not matched from frame to frame."""
 
     @property
     def provenance(self) -> dict[str, Any]:
@@ -79,21 +81,26 @@ class External:
             if not isinstance(source, Path):
                 source = Path(scratch, "input.png")
                 coding.write(workspace.registry, source, item.image(), "image")
-            arguments = [
-                str(output).join(part.replace("{input}", str(source)) for part in argument.split("{output}"))
-                for argument in self.arguments
-            ]
+            seconds = self.call(workspace, source, output, conditions.timeout)
             with failing_the_task():
-                with workspace.timed(conditions.timeout) as watch:
-                    done = subprocess.run(arguments, stdin=subprocess.DEVNULL, capture_output=True)
-                if done.returncode or not output.is_file():
-                    said = " ".join(done.stderr.decode(errors="replace").strip().splitlines()[-1:])[-300:]
-                    what = f"exited with status {done.returncode}" if done.returncode else "wrote nothing to {output}"
-                    raise TaskFailed(f"The command {what}. {said}".strip())
                 result = coding.read_segmentation(workspace.registry, output)
                 if isinstance(result, Mask) and result.lossy:
                     raise InputError("The command wrote a JPEG, whose values are not labels. Let it write PNG.")
-                return checked(result, shape, None), watch.seconds
+                return checked(result, shape, None), seconds
+
+    def call(self, workspace: Workspace, source: Path, output: Path, timeout: float | None) -> float:
+        """Run the command, and return the seconds that it took."""
+        arguments = [
+            str(output).join(part.replace("{input}", str(source)) for part in argument.split("{output}"))
+            for argument in self.arguments
+        ]
+        with failing_the_task(), workspace.timed(timeout) as watch:
+            done = subprocess.run(arguments, stdin=subprocess.DEVNULL, capture_output=True)
+        if done.returncode or not output.exists():
+            said = " ".join(done.stderr.decode(errors="replace").strip().splitlines()[-1:])[-300:]
+            what = f"exited with status {done.returncode}" if done.returncode else "wrote nothing to {output}"
+            raise TaskFailed(f"The command {what}. {said}".strip())
+        return watch.seconds
 
 
 @dataclass(frozen=True, eq=False)

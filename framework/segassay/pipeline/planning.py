@@ -22,6 +22,7 @@ from segassay.registry.registry import Registry
 from segassay.scoring.arrays import check_needs
 from segassay.scoring.settling import Look, Settlement, bind_options, settle
 from segassay.scoring.survey import Facts
+from segassay.scoring.task_choice import is_video
 from segassay_api import Dataset, InputError, Item, Listing, Metric, PluginError, SegassayError, Source
 from segassay_api.errors import some
 
@@ -92,6 +93,7 @@ class Planner:
         for index, (method, masks) in enumerate(listed):
             if isinstance(method, Saved):
                 own = {**options, **method.options}
+                masks = masks or list_masks(self.registry, method.location, is_video(own, metrics))
                 saved = self._pair(listing.items, method, masks, own.get("missing") == "worst")
                 settlement = settle(self.registry, own, metrics, self._look(entries, saved, own))
                 contestants[index] = Contestant(method, settlement, saved)
@@ -114,9 +116,8 @@ class Planner:
         return Plan(entries, ordered, common)
 
     def _pair(
-        self, items: Sequence[Item], method: Saved, masks: Listing | None, allow_missing: bool
+        self, items: Sequence[Item], method: Saved, masks: Listing, allow_missing: bool
     ) -> dict[str, Source | None]:
-        masks = masks or list_masks(self.registry, method.location)
         found = pair_predictions(items, masks, method.location, allow_missing)
         return {**dict.fromkeys(item.name for item in items if masks.omits_empty), **found}
 

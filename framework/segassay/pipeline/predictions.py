@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,10 +11,10 @@ from segassay.execution.tasks import Job, Task
 from segassay.files.coding import replacing
 from segassay.pipeline import steps
 from segassay.pipeline.cache import Cache
-from segassay.pipeline.digests import digest, file_digest
+from segassay.pipeline.digests import digest, file_digest, folder_digest
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.methods import Computed, Conditions, External, Method
-from segassay.pipeline.steps import Predicted
+from segassay.pipeline.steps import Lookups, Predicted, steps_for
 from segassay_api.plugin import arguments_of
 
 
@@ -31,9 +32,9 @@ class Setups:
         key = repr((bound.plugin.name, [bound.values[name] for name in arguments_of(setup)[1]]))
         return self._tasks.setdefault(key, Task(steps.set_up, (bound, self.seed)))
 
-    def task(self, method: Computed | External, function: object, *arguments: object) -> Task:
+    def task(self, method: Computed | External, function: Callable[..., object], *arguments: object) -> Task:
         workers = method.segmenter.plugin.workers if isinstance(method, Computed) else None
-        return Task(function, arguments, self.of(method), workers)  # type: ignore[arg-type]
+        return Task(function, arguments, self.of(method), workers)
 
 
 @dataclass
@@ -47,6 +48,8 @@ class Predictions:
         parts = [self.cache.digests.method(method), (yield from self.cache.image(entry))]
         if isinstance(method, Computed) and method.clicks:
             parts += [(yield from self.cache.truths(entry)), digest(conditions.protocol)]
+        if conditions.protocol.task == "video":
+            parts.append(self.cache.digests.video_code)
         return digest(parts, conditions.seed, conditions.protocol.resize)
 
     def stored(self, key: str) -> Predicted | None:
@@ -55,8 +58,9 @@ class Predictions:
 
     def compute(self, key: str, entry: Entry, method: Computed | External, conditions: Conditions) -> Job[Predicted]:
         stem = self._stem(key if self.keep else f"{key}-{entry.number}")
-        predicted: Predicted
-        predicted, lookups = yield self.setups.task(method, steps.predict, entry, method, conditions, stem)
+        predict = steps_for(conditions.protocol).predict
+        done: tuple[Predicted, Lookups] = yield self.setups.task(method, predict, entry, method, conditions, stem)
+        predicted, lookups = done
         row = {"suffix": predicted.path.suffix, "digest": predicted.digest, "seconds": predicted.seconds}
         self.cache.put("predictions", [(key, row, lookups)])
         self.computed += 1
@@ -65,13 +69,13 @@ class Predictions:
     def show(self, predicted: Predicted | None, folder: str, item: str) -> None:
         """Link a prediction under a readable name, or take away the link to one that no longer holds."""
         stem = os.path.join(self.cache.store.folder, "predictions", folder, file_name(item))
-        for suffix in (".png", ".npz"):
+        for suffix in (".png", ".npz", ""):
             link = stem + suffix
             wanted = predicted.path if predicted and self.keep and predicted.path.suffix == suffix else None
-            if os.path.exists(link):
-                if wanted and os.path.samefile(link, wanted):
+            if os.path.lexists(link):
+                if wanted and os.path.exists(link) and os.path.samefile(link, wanted):
                     continue
-                os.unlink(link)
+                remove(Path(link))
             if wanted:
                 _link(wanted, Path(link))
 
@@ -80,7 +84,15 @@ class Predictions:
 
 
 def is_intact(predicted: Predicted) -> bool:
-    return predicted.path.is_file() and file_digest(predicted.path) == predicted.digest
+    path = predicted.path
+    return path.exists() and (folder_digest if path.is_dir() else file_digest)(path) == predicted.digest
+
+
+def remove(prediction: Path) -> None:
+    if prediction.is_dir() and not prediction.is_symlink():
+        shutil.rmtree(prediction)
+    else:
+        prediction.unlink(missing_ok=True)
 
 
 def file_name(name: str) -> str:
@@ -91,7 +103,10 @@ def file_name(name: str) -> str:
 def _link(target: Path, link: Path) -> None:
     link.parent.mkdir(parents=True, exist_ok=True)
     try:
-        os.link(target, link)
-    except OSError:  # This file system has no hard links.
+        if target.is_dir():
+            link.symlink_to(os.path.relpath(target, link.parent), target_is_directory=True)
+        else:
+            link.hardlink_to(target)
+    except OSError:  # This file system has no links.
         with replacing(link) as draft:
-            shutil.copyfile(target, draft)
+            (shutil.copytree if target.is_dir() else shutil.copyfile)(target, draft)

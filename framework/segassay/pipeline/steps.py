@@ -4,7 +4,9 @@ import hashlib
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -31,6 +33,11 @@ class Predicted:
     path: Path
     digest: str
     seconds: float
+
+
+def steps_for(protocol: Protocol) -> ModuleType:
+    """The module whose `predict`, `score` and `shape_of` suit this task."""
+    return import_module("segassay.pipeline.video_steps" if protocol.task == "video" else __name__)
 
 
 def set_up(workspace: Workspace, segmenter: Bound[Segmenter], seed: int) -> None:

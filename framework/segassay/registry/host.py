@@ -58,7 +58,10 @@ class PluginHost:
     def write_labels(self, path: Path, labels: Labels | Segmentation) -> None:
         coding.write_labels(self.registry, Path(path), labels)
 
-    def find(self, location: Path, kind: Literal["image", "labels"]) -> Mapping[str, Sequence[Path]]:
+    def find(self, location: Path, kind: Literal["image", "labels", "video"]) -> Mapping[str, Sequence[Path]]:
+        if kind == "video":
+            found = finding.find_sequences(Path(location), coding.suffixes(self.registry, kind))
+            return {name: [path] for name, path in found.items()}
         return finding.find(Path(location), coding.suffixes(self.registry, kind))
 
     def map(self, function: Callable[[_Input], _Output], inputs: Iterable[_Input]) -> Iterator[_Output]:

@@ -127,7 +127,7 @@ def _without(source: bytes, tree: ast.Module, others: set[str]) -> tuple[bytes, 
             nodes.append(node)
             if isinstance(node, ast.Name) and node.id in spare:
                 pending.append(spare.pop(node.id))
-    dropped = set()
+    dropped: set[int] = set()
     for statement in (*spare.values(), *api):
         first = min(part.lineno for part in (statement, *getattr(statement, "decorator_list", ())))
         dropped.update(range(first, (statement.end_lineno or first) + 1))

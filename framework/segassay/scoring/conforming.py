@@ -6,14 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from segassay.notes import log
+from segassay.scoring.components import split_components
 from segassay.scoring.greyscale import is_blurred
-from segassay_api import BoundaryMap, Image, InputError, Labels, Mask, Panel, Protocol, Segment, Stack, as_labels
+from segassay_api import BoundaryMap, Image, InputError, Labels, Mask, Panel, Protocol, Stack, as_labels
 from segassay_api.arrays import Integers
 from segassay_api.errors import some
 from segassay_api.levels import Segmentation
+from segassay_api.limits import check_size
 
 _GREY_TO_COLOUR = 0x010101
-_FACES_SHARED = {(2, 4): 1, (2, 8): 2, (3, 6): 1, (3, 18): 2, (3, 26): 3}
 
 
 def annotators(truth: Segmentation, source: object) -> Sequence[Mask]:
@@ -23,6 +24,7 @@ def annotators(truth: Segmentation, source: object) -> Sequence[Mask]:
 
 
 def conform_truth(mask: Mask, protocol: Protocol, source: object) -> Mask:
+    mask = _by_category(mask, protocol, source)
     labels, void = _labels(mask, protocol, source), mask.void
     if protocol.task == "binary" and labels.dtype != np.bool_:
         _refuse_shades(labels, protocol, source)
@@ -37,7 +39,7 @@ def conform_truth(mask: Mask, protocol: Protocol, source: object) -> Mask:
         )
     if labels is not mask.labels or void is not mask.void:
         mask = replace(mask, labels=labels, void=void)
-    return _split(mask, protocol, protocol.background) if protocol.components else mask
+    return split_components(mask, protocol, protocol.background) if protocol.components else mask
 
 
 def conform_prediction(
@@ -72,9 +74,13 @@ def make_panel(
 
 
 def _predicted_mask(mask: Mask, truths: Sequence[Mask], protocol: Protocol, source: object) -> Mask:
-    labels = _labels(mask, protocol, source)
-    if protocol.label_map:
-        labels = _relabelled(labels, lambda label: protocol.label_map.get(label, label))
+    mask = _by_category(mask, protocol, source)
+    labels, renumber = _labels(mask, protocol, source), protocol.label_map.get
+    if protocol.label_map and mask.segments is not None:
+        segments = tuple(replace(each, category=renumber(each.category, each.category)) for each in mask.segments)
+        mask = replace(mask, segments=segments)
+    elif protocol.label_map:
+        labels = _relabelled(labels, lambda label: renumber(label, label))
     if protocol.task == "binary" and labels.dtype != np.bool_:
         _refuse_shades(labels, protocol, source)
         foreground = labels != protocol.prediction_background
@@ -90,13 +96,24 @@ def _predicted_mask(mask: Mask, truths: Sequence[Mask], protocol: Protocol, sour
             mask = replace(mask, spacing=None)
     if labels is not mask.labels:
         mask = replace(mask, labels=labels)
-    return _split(mask, protocol, protocol.prediction_background) if protocol.components else mask
+    return split_components(mask, protocol, protocol.prediction_background) if protocol.components else mask
+
+
+def _by_category(mask: Mask, protocol: Protocol, source: object) -> Mask:
+    """Where a file lists its objects, labels are object numbers. A semantic task wants their classes."""
+    if mask.segments is not None and protocol.components:
+        raise InputError(f"{source} already lists its objects. Leave out --components.")
+    if mask.segments is None or protocol.task != "semantic":
+        return mask
+    categories = {segment.label: segment.category for segment in mask.segments}
+    return replace(mask, labels=_relabelled(mask.labels, lambda label: categories.get(label, label)), segments=None)
 
 
 def _labels(mask: Mask, protocol: Protocol, source: object) -> Labels:
     values = mask.labels
     if not 1 <= values.ndim <= 3 or not values.size:
         raise InputError(f"{source} has shape {values.shape}, but a mask has pixels along one, two or three axes.")
+    check_size(values.shape, source)
     if protocol.threshold is not None and (mask.lossy or values.dtype != np.bool_):
         return _thresholded(mask, protocol, protocol.threshold, source)
     if mask.lossy:
@@ -197,28 +214,3 @@ def _boundary_map(mask: Mask, source: object) -> BoundaryMap:
     if mask.colour_coded or not (strength.min() >= 0 and strength.max() <= 1):
         raise InputError(f"{source} is no soft boundary map. Save it in 8- or 16-bit grey, or as floats in 0..1.")
     return BoundaryMap(strength)
-
-
-def _split(mask: Mask, protocol: Protocol, background: int | None) -> Mask:
-    """Give each connected piece a label of its own. Background and void keep theirs."""
-    from skimage.measure import label
-
-    labels = np.atleast_2d(mask.labels)
-    if (labels.ndim, protocol.components) not in _FACES_SHARED:
-        raise InputError(f"components must be {'4 or 8' if labels.ndim == 2 else '6, 18 or 26'} in {labels.ndim}-D.")
-    kept = [] if protocol.task == "partition" else [background]
-    kept = [value for value in (*kept, protocol.ignore) if value is not None]
-    unused = int(labels.min()) - 1
-    pieces = label(labels.astype(np.int64), unused, connectivity=_FACES_SHARED[labels.ndim, protocol.components])
-    old = np.zeros(pieces.max() + 1, np.int64)
-    old[pieces] = labels
-    new = np.arange(len(old)) + max([0, *kept])
-    stuff = ~np.isin(old, protocol.things) if protocol.things is not None and protocol.task == "panoptic" else False
-    _, first, which = np.unique(old[1:], return_index=True, return_inverse=True)
-    new[1:] = np.where(np.broadcast_to(stuff, old.shape)[1:], new[1:][first][which], new[1:])  # Stuff is not split.
-    new = np.where(np.isin(old, kept), old, new)
-    segments = None
-    if protocol.task == "panoptic":
-        categories = dict(zip(new[1:].tolist(), old[1:].tolist(), strict=True))
-        segments = tuple(Segment(piece, category) for piece, category in categories.items() if category not in kept)
-    return replace(mask, labels=new[pieces].reshape(mask.shape), segments=segments)

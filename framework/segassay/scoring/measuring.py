@@ -9,7 +9,7 @@ import numpy as np
 from segassay.notes import describe_error
 from segassay.registry.binding import Bound
 from segassay.scoring.records import Record, Status, gravest, mean, over_annotators, plain
-from segassay_api import BoundaryMap, InputError, Mask, Metric, Pair, Panel, PluginError, Score
+from segassay_api import BoundaryMap, Clip, InputError, Mask, Metric, Pair, Panel, PluginError, Score
 
 _ROUNDING = 1e-9
 _LABELS_KEPT = {"semantic": 300, "instance": 3}
@@ -24,7 +24,7 @@ def measure(panel: Panel, metrics: Sequence[Bound[Metric]]) -> list[Record]:
     if kind != "labels":
         return _measure_levels(panel, metrics)
     records = [_guarded(bound, panel) for bound in metrics]
-    if panel.truths and (kept := _LABELS_KEPT.get(panel.protocol.task)):
+    if panel.truths and panel.truths[0].segments is None and (kept := _LABELS_KEPT.get(panel.protocol.task)):
         table = panel.pairs[0].contingency
         for record in records:
             record.labels = [table.row_labels[:kept].tolist(), table.column_labels[:kept].tolist()]
@@ -45,8 +45,7 @@ def failure(bound: Bound[Metric], panel: Panel, cause: str) -> Record:
     blank, metric = panel.without_prediction(), bound.plugin
     records = []
     for subject in [blank] if metric.takes_panel else blank.pairs:
-        worst = _worst(bound, subject)
-        record = Record("failed", counts=[plain(worst)]) if metric.pool else Record("failed", float(worst))
+        record = worst_record(bound, subject)
         if isinstance(subject, Pair) and _by_class(metric, subject):
             truth = Pair(subject.truth_mask, subject.truth_mask, subject.protocol)
             record.classes = [(label, record.value, "failed") for label in _classes(truth)]
@@ -110,7 +109,7 @@ def _record(bound: Bound[Metric], panel: Panel) -> Record:
     elif "truth" in metric.needs and all(map(_all_void, panel.pairs)):
         record = Record("undefined")
     else:
-        record = _called(bound, panel)
+        record = called(bound, panel)
     if metric.unit:
         record.unit = _unit(metric, panel)
     return record
@@ -121,7 +120,7 @@ def _on_pair(bound: Bound[Metric], pair: Pair) -> Record:
     if _all_void(pair):
         return Record("undefined")
     if not metric.binary or metric.pool:
-        return _called(bound, pair.foreground if metric.binary else pair)
+        return called(bound, pair.foreground if metric.binary else pair)
     if not _by_class(metric, pair):
         return Record(*_on_masks(bound, pair.foreground))
     classes = [(label, *_on_masks(bound, pair.of_class(label))[::-1]) for label in _classes(pair)]
@@ -131,12 +130,12 @@ def _on_pair(bound: Bound[Metric], pair: Pair) -> Record:
 def _on_masks(bound: Bound[Metric], pair: Pair) -> tuple[Status, float]:
     predicted, true = pair.occupied
     if predicted and true:
-        record = _called(bound, pair)
+        record = called(bound, pair)
         return record.status, record.value
     return ("missed", float(_worst(bound, pair))) if predicted or true else ("undefined", math.nan)
 
 
-def _called(bound: Bound[Metric], subject: Pair | Panel) -> Record:
+def called(bound: Bound[Metric], subject: Pair | Panel | Clip) -> Record:
     metric = bound.plugin
     result = bound.call(metric.function, subject)
     if metric.pool:
@@ -151,7 +150,12 @@ def _called(bound: Bound[Metric], subject: Pair | Panel) -> Record:
     return Record("ok", float(min(max(value, low), high)))
 
 
-def _worst(bound: Bound[Metric], subject: Pair | Panel) -> Any:
+def worst_record(bound: Bound[Metric], subject: Pair | Panel | Clip) -> Record:
+    worst = _worst(bound, subject)
+    return Record("failed", counts=[plain(worst)]) if bound.plugin.pool else Record("failed", float(worst))
+
+
+def _worst(bound: Bound[Metric], subject: Pair | Panel | Clip) -> Any:
     worst = bound.plugin.worst
     return bound.call(worst, subject) if callable(worst) else worst
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from segassay_api import Counts
+from segassay_api import Counts, best_index
 from segassay_api.pooling import Better
 
 Status: TypeAlias = Literal["ok", "undefined", "missed", "failed"]
@@ -75,8 +75,7 @@ def averaged(records: Sequence[Record]) -> Record:
 def over_annotators(records: Sequence[Record], better: Better) -> Record:
     record = averaged(records)
     if len(records) > 1 and not record.counts:
-        defined = [each.value for each in records if each.value == each.value]
-        record.best = (max if better == "higher" else min)(defined, default=math.nan)
+        record.best = records[best_index([each.value for each in records], better)].value
     return record
 
 

@@ -61,6 +61,8 @@ def settle(registry: Registry, options: Mapping[str, Any], metrics: Sequence[Bou
     found: dict[str, Any] = {}
     notes: list[str] = []
     task: Task | None = options.get("task") or task_from_metrics(metrics, options)
+    if task == "video":
+        return _settled(registry, Protocol(**{**options, "task": task}), metrics, "labels", notes)
     truths, predictions = look(task is None)
     if _may_be_soft(options, metrics, task, truths) and any(facts.scattered for facts in predictions):
         truths, predictions = look(True)
@@ -72,8 +74,6 @@ def settle(registry: Registry, options: Mapping[str, Any], metrics: Sequence[Bou
     if task is None:
         task, reason = task_from_files(truths, predictions, metrics, {**options, "soft": soft})
         notes.append(f"The task is {task}: {reason}.")
-    if task == "video":
-        raise InputError("The video task is not available in this version.")
     in_colour = any(facts.colour_coded or facts.grey_colours for facts in (*truths, *predictions))
     if task == "semantic" and in_colour and "colours" not in options:
         found["colours"] = _colour_table(*look(True), notes)
@@ -84,18 +84,16 @@ def settle(registry: Registry, options: Mapping[str, Any], metrics: Sequence[Bou
             truths, predictions = look(True)
         found |= _binary_backgrounds(truths, predictions, options, notes)
     protocol = Protocol(**{**found, **options, "task": task})
-    if protocol.components and task in ("binary", "semantic"):
-        raise InputError(f"components has no meaning for a {task} task. To score the pieces, give --task instance.")
-    if task == "partition" and (binary := [bound.text for bound in metrics if bound.plugin.binary]):
-        notes.append(f"For {some(binary)}, every label but {protocol.background} is foreground.")
+    if not metrics and not truths:
+        raise InputError("There is no truth. Give one, or name metrics that need none (-m).")
     kind = "boundaries" if soft else next((facts.kind for facts in predictions), "labels")
-    settlement = Settlement(protocol, tuple(metrics) or _defaults(registry, task, kind, truths), tuple(notes))
-    for bound in settlement.metrics:
-        if task not in bound.plugin.tasks:
-            raise InputError(f"{bound.text} suits {some(bound.plugin.tasks)} tasks, but this one is {task} (--task).")
+    if not metrics and any(facts.ranked for facts in predictions):
+        ranked = [metric for metric in registry.all(Metric) if "scores" in metric.needs and task in metric.tasks]
+        metrics = bind_metrics(registry, ranked)
+    settlement = _settled(registry, protocol, metrics, kind, notes)
     if task in ("semantic", "panoptic") and "ignore" not in options and 255 not in protocol.classes:
         settlement = replace(settlement, void_in_doubt=True)
-        for facts in truths:
+        for facts in truths if not protocol.colours else ():
             refuse_doubtful_void(facts.labels, facts.source)
     return settlement
 
@@ -172,7 +170,7 @@ def _binary_backgrounds(
         values = other if len(own) == 1 and own <= other else own
         return cast(int, min(values)) if len(values) == 2 and 0 not in values else 0
 
-    found = {"background": background(true, predicted)}
+    found = {"background": background(true, predicted - {options.get("ignore")})}
     found["prediction_background"] = background(predicted - {options.get("ignore")}, true)
     if true != predicted and true and predicted and max(len(true), len(predicted)) == 2:
         notes.append(f"Truths hold {some(sorted(true))} and predictions {some(sorted(predicted))}; both are binary.")
@@ -181,12 +179,30 @@ def _binary_backgrounds(
     return found
 
 
-def _defaults(registry: Registry, task: Task, kind: str, truths: Sequence[Facts]) -> tuple[Bound[Metric], ...]:
+def _settled(
+    registry: Registry, protocol: Protocol, metrics: Sequence[Bound[Metric]], kind: str, notes: list[str]
+) -> Settlement:
+    task = protocol.task
+    if protocol.components and task in ("binary", "semantic", "video"):
+        raise InputError(f"components has no meaning for a {task} task. To score the pieces, give --task instance.")
+    metrics = metrics or _defaults(registry, task, kind)
+    for bound in metrics:
+        if task not in bound.plugin.tasks:
+            raise InputError(f"{bound.text} suits {some(bound.plugin.tasks)} tasks, but this one is {task} (--task).")
+    binary = [bound for bound in metrics if bound.plugin.binary]
+    if task == "partition" and binary:
+        notes.append(f"For {some(bound.text for bound in binary)}, every label but 0 is foreground.")
+    if protocol.ignore is not None and any(bound.plugin.unit == "length" for bound in binary):
+        notes.append("For distances, void is cleared from both masks, so the rim of a void area counts as surface.")
+    return Settlement(protocol, tuple(metrics), tuple(notes))
+
+
+def _defaults(registry: Registry, task: Task, kind: str) -> tuple[Bound[Metric], ...]:
     usual = [
         metric
         for metric in registry.all(Metric)
         if task in metric.default_for and kind in metric.accepts and (kind == "labels" or metric.ranks)
     ]
-    if not usual or not truths:
+    if not usual:
         raise InputError("Name the metrics to compute (-m).")
     return bind_metrics(registry, sorted(usual, key=lambda each: (each.unit == "length", not each.ranks, each.name)))

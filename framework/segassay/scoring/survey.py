@@ -30,6 +30,8 @@ class Facts:
     grey_colours: bool = False
     blurred: bool = False
     scattered: bool = False
+    ranked: bool = False
+    """Its objects have confidence scores."""
     matched: int = 0
     """Predicted regions other than 0 that overlap a true one by more than half."""
     same_label: int = 0
@@ -48,6 +50,7 @@ def look_at_prediction(prediction: Segmentation, source: object, truth: Segmenta
         facts.kind = prediction_kind(prediction)
         return facts
     facts = _look_at([prediction], source)
+    facts.ranked = any(segment.score is not None for segment in prediction.segments or ())
     several = len(facts.labels) > 2
     facts.scattered = facts.fractional or (several and is_scattered(prediction))
     if several and isinstance(truth, Mask) and truth.shape == prediction.shape and not _fractional(truth.labels):
@@ -71,6 +74,7 @@ def _look_at(masks: Sequence[Mask], source: object) -> Facts:
         facts.numbered = all(
             labels and labels[0] in (0, 1) and labels[-1] - labels[0] < len(labels) for labels in found
         )
+        facts.labels = [] if first.segments is not None else facts.labels  # Object numbers mean nothing.
         facts.blurred = first.lossy or (len(facts.labels) > 2 and any(map(is_blurred, masks)))
     return facts
 

@@ -25,11 +25,17 @@ def task_from_metrics(metrics: Sequence[Bound[Metric]], options: Mapping[str, An
         raise InputError(f"No task suits all of {some(bound.text for bound in metrics)}. Score them separately.")
     if len(suited) == 1:
         return suited[0]
+    if "ids" in options:
+        return "video"
     if options.get("threshold") is not None:
         return "instance" if options.get("components") else "binary"
     if metrics and len(suited) == len(TASKS) and not any(bound.plugin.binary for bound in metrics):
         return "partition"
     return "semantic" if options.get("classes") and "semantic" in suited else None
+
+
+def is_video(options: Mapping[str, Any], metrics: Sequence[Bound[Metric]]) -> bool:
+    return (options.get("task") or task_from_metrics(metrics, options)) == "video"
 
 
 def task_from_files(
@@ -42,7 +48,7 @@ def task_from_files(
             return task, reason
     choices = [task for task in _READINGS if task in suited]
     if len(choices) == 1:
-        return cast(Task, choices[0]), "it is what the metrics suit"
+        return choices[0], "it is what the metrics suit"
     example = max(truths or predictions, key=lambda facts: len(facts.labels))
     raise InputError(
         f"{example.source} holds the labels {some(example.labels)}, and the files cannot tell what they mean. Give "

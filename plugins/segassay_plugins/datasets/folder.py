@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
-from segassay_api import Host, InputError, Item, dataset
+from segassay_api import Host, InputError, Item, Listing, dataset
 from segassay_api.pairing import pair_by_name
 
 
@@ -14,12 +14,24 @@ def folder(
     *,
     truth: Annotated[list[Path] | None, "A folder or pattern of masks, or one for each annotator."] = None,
     images: Annotated[Path | None, "A folder or pattern of photographs. Saved masks need none."] = None,
-) -> Iterator[Item]:
-    """Images and their truths, paired by name.
+    videos: Annotated[Path | None, "In place of images: video files, or a folder of frames for each."] = None,
+) -> Listing:
+    """Images or videos and their truths, paired by name.
 
     For several annotators, list a folder for each, keep each image's masks in a folder of its name, or give a
     pattern such as `truth/{name}_{annotator}.png`.
     """
+    if videos is None:
+        return Listing(list(_stills(host, truth, images)))
+    clips = host.find(videos, "video")
+    masks = {name: paths for location in truth or () for name, paths in host.find(location, "video").items()}
+    if images or len(truth or ()) > 1:
+        raise InputError("With videos, the folder data set takes no images, and one truth folder at most.")
+    names = pair_by_name(masks, clips, "video", videos) if truth else {name: name for name in clips}
+    return Listing([Item(clip, clips[clip][0], masks.get(name, ())) for name, clip in names.items()], {"task": "video"})
+
+
+def _stills(host: Host, truth: list[Path] | None, images: Path | None) -> Iterator[Item]:
     if truth is None and images is None:
         raise InputError("The folder data set needs truth = FOLDER, images = FOLDER, or both.")
     photographs = host.find(images, "image") if images else {}

@@ -1,7 +1,6 @@
 """The intermediates that all distance measures share."""
 
-import logging
-from functools import cache, reduce
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -25,8 +24,6 @@ class Surface(NamedTuple):
 def packed(pair: Pair) -> Grid:
     from segassay_plugins.metrics._packing import pack_pair
 
-    if pair.void is not None:
-        _warn_of_void()
     return pack_pair(pair.prediction, pair.truth, pair.shape, tuple(map(float, pair.spacing)))
 
 
@@ -55,11 +52,3 @@ def _border_pixels(mask: Bits, axes: tuple[int, ...]) -> tuple[Bits, Floats]:
     """The pixels that share a side with the background, all of one weight."""
     border = mask & ~reduce(np.bitwise_and, (eroded(mask, [axis], [1]) for axis in axes))
     return border, np.ones(count(border))
-
-
-@cache
-def _warn_of_void() -> None:
-    logging.getLogger("segassay").warning(
-        "The truth has void pixels, for which distance measures have no standard rule. They are cleared from both "
-        "masks: the rim of a void area counts as surface, and distances run across it."
-    )

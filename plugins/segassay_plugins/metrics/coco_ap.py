@@ -135,7 +135,15 @@ def _nothing_detected(pair: Pair) -> _Counts:
     return _evaluate(pair, [], "file")
 
 
-@metric(better="higher", range=(0, 1), tasks=["instance"], pool=_pool, worst=_nothing_detected, accepts=["labels"])
+@metric(
+    better="higher",
+    range=(0, 1),
+    tasks=["instance"],
+    pool=_pool,
+    worst=_nothing_detected,
+    accepts=["labels"],
+    needs=["truth", "scores"],
+)
 def coco_ap(pair: Pair, *, ties: _Ties = "mask") -> _Counts:
     """COCO mask average precision over IoU 0.5 to 0.95, with the other eleven COCO numbers as parts. It needs scores.
 

@@ -117,7 +117,7 @@ def _worst_miscount(pair: Pair) -> int:
 
 
 @metric(
-    better="lower",
+    better="near zero",
     unit="objects",
     tasks=["instance", "panoptic"],
     worst=lambda pair: -_worst_miscount(pair),

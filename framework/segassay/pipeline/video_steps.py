@@ -1,0 +1,119 @@
+"""The steps of the pipeline for an item that is a video."""
+
+import shutil
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from segassay.execution.workspace import Workspace
+from segassay.pipeline.digests import folder_digest
+from segassay.pipeline.entries import Entry
+from segassay.pipeline.methods import Computed, Conditions, External
+from segassay.pipeline.steps import Lookups, Predicted
+from segassay.pipeline.subjects import Baseline, Failure, OneRegion, OtherScene, Prediction, Subject
+from segassay.registry.binding import Bound
+from segassay.scoring.clips import UnusablePrediction, measure_clip
+from segassay.scoring.records import Record
+from segassay.video.opening import frame_of, open_source
+from segassay.video.segmenting import segment_video
+from segassay_api import Image, InputError, Mask, MaskSequence, Metric, Protocol, Video
+
+
+def predict(
+    workspace: Workspace, entry: Entry, method: Computed | External, conditions: Conditions, folder: Path
+) -> tuple[Predicted, Lookups]:
+    source = _source(entry)
+    shutil.rmtree(folder, ignore_errors=True)
+    if isinstance(method, External):
+        folder.mkdir(parents=True)
+        seconds, lookups = method.call(workspace, source, folder, conditions.timeout), []
+    else:
+        done = segment_video(
+            workspace,
+            method.segmenter,
+            source,
+            folder,
+            timeout=conditions.timeout,
+            seed=conditions.seed,
+            keep_labels=method.keep_labels,
+        )
+        if done.damage:
+            raise InputError(done.damage)
+        seconds, lookups = done.seconds, sorted(method.segmenter.lookups)
+    return Predicted(folder, folder_digest(folder), seconds), lookups
+
+
+def score(
+    workspace: Workspace,
+    entry: Entry,
+    subject: Subject,
+    protocol: Protocol,
+    metrics: Sequence[Bound[Metric]],
+    timeout: float | None,
+) -> list[tuple[Record, Lookups]]:
+    truth = entry.open(workspace).true_sequence
+    with ExitStack() as stack:
+
+        @cache
+        def video() -> Video:
+            return stack.enter_context(closing(open_source(workspace.registry, _source(entry))))
+
+        def frame(number: int) -> Image:
+            return frame_of(video(), number)
+
+        def measure(prediction: MaskSequence | str, some: Sequence[Bound[Metric]] = metrics) -> list[Record]:
+            frames = 1 if isinstance(prediction, str) else len(prediction.numbers)
+            with workspace.timed(timeout and timeout * frames):
+                return measure_clip(prediction, truth, protocol, frame, some)
+
+        def baseline(prediction: MaskSequence | None, bound: Bound[Metric]) -> Record:
+            try:
+                return measure(prediction, [bound])[0] if prediction else Record("undefined")
+            except InputError:  # Such as more objects than this video has.
+                return Record("undefined")
+
+        if isinstance(subject, Failure):
+            records = measure(subject.cause)
+        elif isinstance(subject, Prediction):
+            try:
+                records = measure(_saved(workspace, entry, subject))
+            except UnusablePrediction as error:
+                if protocol.missing == "refuse" and not subject.digest:
+                    raise InputError(f"{entry.item.name}: {error}") from None
+                records = measure(str(error))
+        else:
+            drawn = truth and _drawn(workspace, subject, truth)
+            records = [baseline(drawn, bound) for bound in metrics]
+    return [(record, sorted(bound.lookups)) for record, bound in zip(records, metrics, strict=True)]
+
+
+def shape_of(workspace: Workspace, entry: Entry) -> list[int]:
+    truth = entry.open(workspace).true_sequence
+    return list(truth.read(truth.numbers[0]).shape) if truth else []
+
+
+def _source(entry: Entry) -> Path:
+    if not isinstance(entry.item.image, Path):
+        raise InputError(f"{entry.item.name} needs a video file or a folder of frames (--images).")
+    return entry.item.image
+
+
+def _saved(workspace: Workspace, entry: Entry, subject: Prediction) -> MaskSequence:
+    try:
+        assert subject.source is not None
+        return entry.open(workspace).sequence(subject.source, "prediction")
+    except InputError as error:
+        raise UnusablePrediction(str(error)) from None
+
+
+def _drawn(workspace: Workspace, subject: Baseline, truth: MaskSequence) -> MaskSequence | None:
+    if isinstance(subject, OneRegion):
+        whole = Mask(np.ones(truth.read(truth.numbers[0]).shape, np.uint8))
+        return MaskSequence(truth.numbers, lambda _: whole)
+    if isinstance(subject, OtherScene) and subject.other and (other := subject.other.open(workspace).true_sequence):
+        numbers = {number: other.numbers[k % len(other.numbers)] for k, number in enumerate(truth.numbers)}
+        return MaskSequence(truth.numbers, lambda number: other.read(numbers[number]))
+    return None

@@ -1,0 +1,38 @@
+"""Splitting labels into their connected pieces."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from segassay_api import InputError, Mask, Protocol, Segment
+
+_AXES_THAT_MAY_DIFFER: dict[tuple[int, int | None], int] = {(2, 4): 1, (2, 8): 2, (3, 6): 1, (3, 18): 2, (3, 26): 3}
+
+
+def split_components(mask: Mask, protocol: Protocol, background: int | None) -> Mask:
+    """Give each connected piece a label of its own. Background, void and panoptic stuff stay whole."""
+    from skimage.measure import label
+
+    labels = np.atleast_2d(mask.labels)
+    connectivity = _AXES_THAT_MAY_DIFFER.get((labels.ndim, protocol.components))
+    if connectivity is None:
+        raise InputError(f"components must be {'4 or 8' if labels.ndim == 2 else '6, 18 or 26'} in {labels.ndim}-D.")
+    kept = [
+        value for value in (None if protocol.task == "partition" else background, protocol.ignore) if value is not None
+    ]
+    skipped = kept[0] if kept else int(labels.min()) - 1
+    pieces = label(
+        labels if labels.dtype == np.bool_ and skipped == 0 else labels.astype(np.int64), skipped, False, connectivity
+    )
+    old = np.full(pieces.max() + 1, skipped)
+    old[pieces] = labels
+    new = np.arange(len(old)) + max([0, *kept])
+    if protocol.task == "panoptic" and protocol.things is not None:
+        _, first, which = np.unique(old, return_index=True, return_inverse=True)
+        new = np.where(np.isin(old, protocol.things), new, new[first][which])
+    new = np.where(np.isin(old, kept), old, new)
+    segments = None
+    if protocol.task == "panoptic":
+        categories = dict(zip(new[1:].tolist(), old[1:].tolist(), strict=True))
+        segments = tuple(Segment(piece, category) for piece, category in categories.items() if category not in kept)
+    return replace(mask, labels=new[pieces].reshape(mask.shape), segments=segments)
