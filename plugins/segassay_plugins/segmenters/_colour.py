@@ -14,7 +14,9 @@ _f = np.float32
 
 def to_luv(image: Image) -> NDArray[np.float32]:
     """Convert an array whose last axis is RGB."""
-    return _convert(read_only(image).reshape(-1), _LINEAR).reshape(image.shape)
+    luv = np.empty(image.shape, np.float32)
+    _convert(read_only(image).reshape(-1), _LINEAR, luv.reshape(-1))
+    return luv
 
 
 def read_only(image: Image) -> Image:
@@ -25,8 +27,7 @@ def read_only(image: Image) -> Image:
 
 
 @kernel(error_model="numpy")
-def _convert(rgb: Image, linear: NDArray[np.float32]) -> NDArray[np.float32]:
-    luv = np.empty(len(rgb), np.float32)
+def _convert(rgb: Image, linear: NDArray[np.float32], luv: NDArray[np.float32]) -> None:
     for start in range(0, len(rgb), 3 * _BLOCK):
         source, block = rgb[start : start + 3 * _BLOCK], luv[start : start + 3 * _BLOCK]
         for index in range(len(block)):
@@ -42,7 +43,6 @@ def _convert(rgb: Image, linear: NDArray[np.float32]) -> NDArray[np.float32]:
             block[3 * pixel] = light
             block[3 * pixel + 1] = _f(13) * light * (_f(4) * x * scale - _f(0.19783943))
             block[3 * pixel + 2] = _f(13) * light * (_f(9) * y * scale - _f(0.46834221))
-    return luv
 
 
 @kernel(inline="always")

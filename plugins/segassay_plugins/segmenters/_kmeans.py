@@ -3,6 +3,7 @@
 Points are float32 columns: three rows of colour, and two more if position counts.
 """
 
+from operator import itemgetter
 from typing import TypeAlias
 
 import numpy as np
@@ -14,10 +15,10 @@ from segassay_plugins.segmenters._colour import read_only
 
 Points: TypeAlias = NDArray[np.float32]
 _BLOCK = 1024
-_TRIAL_POINTS, _TRIALS = 2048, 8
-_FINAL_POINTS = 16384
+_TRIAL_POINTS, _TRIALS = 2048, 16
+_FINAL_POINTS, _FINALISTS = 16384, 4
 _MOST_STEPS = 100
-_LEAST_GAIN = 3e-4
+_LEAST_GAIN = 2e-4
 
 
 def cluster(image: Image, k: int, scale: float, seed: int) -> Labels:
@@ -32,9 +33,10 @@ def cluster(image: Image, k: int, scale: float, seed: int) -> Labels:
     pixels, weights = _sample(errors, random.random(max(_TRIAL_POINTS, 16 * k)))
     points = _gather(image, pixels, scale)
     trials = [_lloyd(points, weights, _spread(points, weights, k, random)) for _ in range(_TRIALS)]
-    centres = min(trials, key=lambda trial: trial[1])[0]
+    trials.sort(key=itemgetter(1))
     pixels, weights = _sample(errors, random.random(max(_FINAL_POINTS, 512 * k)))
-    centres, _ = _lloyd(_gather(image, pixels, scale), weights, centres)
+    points = _gather(image, pixels, scale)
+    centres, _ = min((_lloyd(points, weights, start) for start, _ in trials[:_FINALISTS]), key=itemgetter(1))
     while True:
         _assign_pixels(image, scale, centres[centres[:, :3].sum(axis=1).argsort(kind="stable")], labels, errors)
         if len(centres) == k or not errors.any():

@@ -38,7 +38,9 @@ def filter_modes(image: Image, spatial: float, tonal: float, shortcuts: bool) ->
 
 def group_modes(modes: _Colours, tonal: float) -> RegionGraph:
     """Join neighbouring pixels of one mode, then regions whose modes are within half a bandwidth."""
-    labels, count = number_sets(_link(modes, _f(min(1, tonal / 4))))
+    parents = np.arange(modes.size // 3, dtype=np.int32)
+    _link(modes, _f(min(1, tonal / 4)), parents)
+    labels, count = number_sets(parents)
     labels = labels.reshape(modes.shape[:2])
     graph = RegionGraph(labels, region_sums(labels, count, modes))
     for _ in range(_MOST_PASSES):
@@ -139,11 +141,10 @@ def _squared_gap(planes: _Colours, row: int, column: int, light: _f, u: _f, v: _
 
 
 @kernel
-def _link(modes: _Colours, tolerance: _f) -> Labels:
-    """A forest over the pixels that joins 4-neighbours whose modes agree in every channel."""
+def _link(modes: _Colours, tolerance: _f, parents: Labels) -> None:
+    """Unite 4-neighbours whose modes agree in every channel."""
     height, width, _ = modes.shape
     flat = modes.reshape(-1, 3)
-    parents = np.arange(len(flat), dtype=np.int32)
     for y in range(height):
         for x in range(width):
             pixel = y * width + x
@@ -151,7 +152,6 @@ def _link(modes: _Colours, tolerance: _f) -> Labels:
                 parents[pixel] = parents[pixel - 1]
             if y and parents[pixel] != parents[pixel - width] and _agree(flat, pixel, pixel - width, tolerance):
                 unite(parents, pixel, pixel - width)
-    return parents
 
 
 @kernel(inline="always")

@@ -6,6 +6,8 @@ from segassay_api import Floats, Labels
 from segassay_api.jit import kernel
 from segassay_plugins.segmenters._regions import cracks, distinct_pairs, find, number_sets, renumber
 
+_END = np.uint32(0xFFFFFFFF)
+
 
 class RegionGraph:
     """Takes over `labels`, and their `sums` as from `region_sums`. Regions stay numbered in their first order."""
@@ -33,7 +35,9 @@ class RegionGraph:
             if len(self._pairs) > 6 * len(self._sums):  # Twice what a planar graph has without repeats.
                 self._pairs, _ = distinct_pairs(self._pairs, len(self._sums))
             parents = np.arange(len(self._sums), dtype=np.int32)
-            _join_nearest(self._pairs, self._sums, _by_area(self._sums, limit), limit, parents)
+            chains = np.full(len(self._sums), _END), np.empty(self._pairs.size, np.uint32)
+            _join_nearest(self._pairs.reshape(-1), *chains, self._sums, _by_area(self._sums, limit), limit, parents)
+            del chains
             self._pack(parents)
 
     def finish(self) -> Labels:
@@ -84,16 +88,17 @@ def _fuse(pairs: Labels, sums: Floats, reach: float, parents: Labels) -> bool:
 
 
 @kernel(error_model="numpy")
-def _join_nearest(pairs: Labels, sums: Floats, due: Labels, limit: int, parents: Labels) -> None:
-    sides, end = pairs.reshape(-1), np.uint32(0xFFFFFFFF)
-    first, following = np.full(len(sums), end), np.empty(len(sides), np.uint32)
+def _join_nearest(
+    sides: Labels, first: Labels, following: Labels, sums: Floats, due: Labels, limit: int, parents: Labels
+) -> None:
+    """Chain each region's sides of the pairs, then merge those of `due` that have not grown."""
     for index in range(len(sides)):
         following[index], first[np.uint32(sides[index])] = first[np.uint32(sides[index])], index
     for region in due:
         if parents[region] != region or sums[region, 3] >= limit:
             continue
         nearest, least_gap, side = region, np.inf, first[region]
-        while side != end:
+        while side != _END:
             other = find(parents, sides[np.uint32(side ^ 1)])
             gap = _squared_gap(sums, region, other)
             nearer = (gap < least_gap) | ((gap == least_gap) & (other < nearest))

@@ -1,4 +1,7 @@
-"""Union-find, connected components and region adjacency, on int32 labels that count from 0 in raster order."""
+"""Union-find, connected components and region adjacency, on int32 labels that count from 0 in raster order.
+
+Large arrays are made outside the kernels: NumPy asks for huge pages and numba does not.
+"""
 
 from typing import Any
 
@@ -29,10 +32,14 @@ def unite(parents: Labels, a: int, b: int) -> None:
     parents[np.uint32(max(first, second))] = min(first, second)
 
 
-@kernel
 def number_sets(parents: Labels) -> tuple[Labels, int]:
     """Number the sets of a forest in order of their first members. Return each node's number, and the count."""
     numbers = np.full(len(parents), -1, np.int32)
+    return numbers, _number(parents, numbers)
+
+
+@kernel
+def _number(parents: Labels, numbers: Labels) -> int:
     count = 0
     for node in range(len(parents)):
         root = np.uint32(find(parents, node))
@@ -40,7 +47,7 @@ def number_sets(parents: Labels) -> tuple[Labels, int]:
             numbers[root] = count
             count += 1
         numbers[node] = numbers[root]
-    return numbers, count
+    return count
 
 
 @kernel
@@ -51,11 +58,18 @@ def renumber(labels: Labels, numbers: Labels) -> None:
         flat[pixel] = numbers[np.uint32(flat[pixel])]
 
 
-@kernel
 def components(values: Labels) -> tuple[Labels, int]:
     """Label the 4-connected areas of one value. Return their count too."""
+    labels, parents = np.empty(values.shape, np.int32), np.empty(values.size, np.int32)
+    numbers, count = number_sets(parents[: _link_runs(values, labels, parents)])
+    renumber(labels, numbers)
+    return labels, count
+
+
+@kernel
+def _link_runs(values: Labels, labels: Labels, parents: Labels) -> int:
+    """Label each run of one value in a row, and unite those that touch. Return the count of runs."""
     height, width = values.shape
-    labels, parents = np.empty((height, width), np.int32), np.empty(height * width, np.int32)
     runs = 0
     for y in range(height):
         row, above = values[y], values[y - 1]
@@ -66,29 +80,35 @@ def components(values: Labels) -> tuple[Labels, int]:
         for x in range(width if y else 0):
             if (row[x] == above[x]) & ((x == 0) | (row[x] != row[x - 1]) | (above[x] != above[x - 1])):
                 unite(parents, labels[y, x], labels[y - 1, x])
-    numbers, count = number_sets(parents[:runs])
-    renumber(labels, numbers)
-    return labels, count
+    return runs
 
 
-@kernel
 def region_sums(labels: Labels, count: int, colours: NDArray[Any]) -> Floats:
     """For each region, the sums of its three colour channels, then its area."""
     sums = np.zeros((count, 4))
+    _add_up(labels, colours, sums)
+    return sums
+
+
+@kernel
+def _add_up(labels: Labels, colours: NDArray[Any], sums: Floats) -> None:
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
             region = np.uint32(labels[y, x])
             for channel in range(3):
                 sums[region, channel] += colours[y, x, channel]
             sums[region, 3] += 1
-    return sums
+
+
+def cracks(labels: Labels) -> Labels:
+    """Rows of two flat indices: every pair of 4-neighbours with different labels."""
+    pairs = np.empty((2 * labels.size, 2), np.int32)  # Pages that stay untouched take no memory.
+    return pairs[: _list_cracks(labels, pairs)]
 
 
 @kernel
-def cracks(labels: Labels) -> Labels:
-    """Rows of two flat indices: every pair of 4-neighbours with different labels."""
+def _list_cracks(labels: Labels, pairs: Labels) -> int:
     height, width = labels.shape
-    pairs = np.empty((2 * height * width, 2), np.int32)  # Pages that stay untouched take no memory.
     used = 0
     for y in range(height):
         row, below = labels[y], labels[min(y + 1, height - 1)]
@@ -98,7 +118,7 @@ def cracks(labels: Labels) -> Labels:
             used += row[x] != row[min(x + 1, width - 1)]
             pairs[used, 0], pairs[used, 1] = pixel, pixel + width
             used += row[x] != below[x]
-    return pairs[:used]
+    return used
 
 
 def adjacency(labels: Labels, count: int) -> tuple[Labels, Floats]:

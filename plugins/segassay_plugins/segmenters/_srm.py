@@ -18,7 +18,6 @@ def merge_statistically(image: Image, q: float) -> tuple[Labels, Floats]:
     """Return the regions, and their colour sums and areas."""
     height, width, _ = image.shape
     size, values = height * width, read_only(image).reshape(-1)
-    # NumPy asks for huge pages and numba does not, which matters for arrays that are read out of order.
     edges, parents = np.empty(2 * size - height - width, np.uint32), np.arange(size, dtype=np.int32)
     _sort_edges(values, width, edges)
     sums = np.empty((size, 2 if _is_grey(values) else 4), np.uint32 if 255 * size < 2**32 else np.uint64)
