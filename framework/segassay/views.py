@@ -87,7 +87,7 @@ def isolated(image: Image, labels: Labels, label: int) -> Image:
 
 
 def partition_errors(prediction: Labels, truth: Labels, void: Bools | None = None) -> Image:
-    """The pixels outside their region's best match, in the colours of `PARTITION_LEGEND`, with true boundaries in black.
+    """Pixels outside their region's best match, coloured by `PARTITION_LEGEND`, with true boundaries in black.
 
     A pixel is split off if most of its true region went to another predicted region. It is merged in if its
     predicted region lies mostly in another true region. These are the two errors that Huang and Dom count.

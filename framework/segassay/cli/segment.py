@@ -1,39 +1,56 @@
 """`segassay segment`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from segassay.cli.options import Jobs, Plugins
 from segassay.cli.terminal import finish, working
 from segassay.notes import log
+from segassay_api import InputError
+
+_VIEWS = "Also save pictures under DIR/views: boundaries, mean, labels, region:label=N or errors. Repeatable."
 
 
 def segment(
-    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Images, folders or patterns.")],
-    spec: Annotated[str, Option("--with", metavar="SPEC", help="A segmenter, such as srm or srm:q=64.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Receives NAME.png for each image.")],
+    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Images, videos, folders or patterns.")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="DIR", help="Receives NAME.png, and NAME/FRAME.png for a video.")
+    ],
+    spec: Annotated[str | None, Option("--with", metavar="SPEC", help="A segmenter, such as srm or srm:q=64.")] = None,
+    params: Annotated[Path | None, Option(metavar="FILE", help="A TOML file of settings. Options override it.")] = None,
+    frames: Annotated[
+        str | None, Option(metavar="START:STOP:STEP", help="Of each video, counted from 0. STOP is left out.")
+    ] = None,
+    sequence: Annotated[bool, Option("--sequence", help="A folder or pattern holds the frames of one video.")] = False,
+    keep_labels: Annotated[
+        bool, Option("--keep-labels", help="The labels are classes: do not renumber them to follow regions.")
+    ] = False,
     hierarchy: Annotated[bool, Option("--hierarchy", help="Save the whole hierarchy, as NAME.npz.")] = False,
+    level: Annotated[float | None, Option(metavar="0..1", help="The altitude at which to cut a hierarchy.")] = None,
     scribbles: Annotated[Path | None, Option(help="A file or folder, for an interactive segmenter.")] = None,
-    timeout: Annotated[float | None, Option(min=0.001, max=1e7, metavar="SECONDS", help="For one image.")] = None,
+    view: Annotated[list[str] | None, Option(metavar="NAME", help=_VIEWS)] = None,
+    truth: Annotated[Path | None, Option(help="A file or folder, for --view errors.")] = None,
+    timeout: Annotated[
+        float | None, Option(min=0.001, max=1e7, metavar="SECONDS", help="For one image or frame.")
+    ] = None,
     plugin: Plugins = None,
     jobs: Jobs = None,
 ) -> None:
-    """Segment images and save their region maps."""
+    """Segment images and videos, and save their region maps. An interrupted video carries on where it stopped."""
+    from segassay.batch.settings import read_settings
     from segassay.segmentation import segment_files
 
+    options: dict[str, Any] = {"segmenter": spec, "frames": frames, "sequence": sequence, "keep_labels": keep_labels}
+    options |= {"hierarchy": hierarchy, "level": level, "scribbles": scribbles, "views": view, "truth": truth}
+    options |= {"timeout": timeout, "plugins": plugin}
+    given = {key: value for key, value in options.items() if value is not None and value is not False}
+    if params is None and spec is None:
+        raise InputError("Choose a segmenter, as in --with srm, or give a parameter file with --params.")
     with working() as progress:
-        done = segment_files(
-            inputs,
-            spec,
-            output,
-            hierarchy=hierarchy,
-            scribbles=scribbles,
-            timeout=timeout,
-            plugins=plugin or (),
-            jobs=jobs,
-            progress=progress,
-        )
-    log.warning(f"Segmented {len(done.written)} of {len(done.written) + len(done.failures)} images into {output}.")
-    finish({spec: done.failures})
+        settings = vars(read_settings(params, **given)) if params else given
+        done = segment_files(inputs, output=output, jobs=jobs, progress=progress, **settings)
+    whole, total = len(done.written.keys() - done.failures), len(done.written.keys() | done.failures)
+    log.warning(f"Segmented {whole} of {total} input{'s' * (total != 1)} into {output}.")
+    finish({settings["segmenter"]: done.failures})

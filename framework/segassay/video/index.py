@@ -1,6 +1,7 @@
 """The index file, which makes a folder of region maps a sequence."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -65,5 +66,14 @@ def read_index(folder: Path) -> Index | None:
             _ = index.times, folder / index.source, sorted([0, *index.cuts, *(frame.number for frame in frames)])
             return index
     except (ValueError, LookupError, TypeError, AttributeError, ZeroDivisionError) as error:
-        raise InputError(f"{path} is damaged ({describe_error(error)}). Delete it, or segment again.") from None
+        raise InputError(
+            f"{path} is damaged ({describe_error(error)}). Delete it to read the masks by their names."
+        ) from None
     raise InputError(f"{path} has format version {version}, but this segassay reads {_VERSION}. Upgrade segassay.")
+
+
+def relative_reference(source: Path, folder: Path) -> str:
+    """The way from a folder to a file, which still holds after both have moved together."""
+    target = source.parent.resolve() / source.name
+    same_drive = target.drive == folder.resolve().drive
+    return (Path(os.path.relpath(target, folder.resolve())) if same_drive else target).as_posix()

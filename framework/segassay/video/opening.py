@@ -4,6 +4,7 @@ import operator
 import os
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
 from typing import Self
@@ -116,3 +117,18 @@ def frame_of(video: Video, number: int) -> Image:
         return video[number]
     except IndexError as error:
         raise InputError(str(error)) from None
+
+
+def is_video(registry: Registry, path: Path) -> bool:
+    """A file that could be either, such as a GIF, is a video if it has a second frame."""
+    name = path.name.lower()
+    if not name.endswith(tuple(coding.suffixes(registry, "video"))):
+        return False
+    if not name.endswith(tuple(coding.suffixes(registry, "image"))):
+        return True
+    try:
+        with closing(open_source(registry, path)) as video:
+            video[1]
+    except (InputError, IndexError):
+        return False
+    return True

@@ -9,10 +9,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from segassay.files import coding
+from segassay.files.ownership import Ownership
 from segassay.pipeline.digests import digest, file_digest
 from segassay.registry.registry import Registry
-from segassay.video.index import INDEX, Frame, Index, read_index, write_index
+from segassay.video.index import INDEX, Frame, Index, read_index, relative_reference, write_index
 from segassay.video.opening import FrameFolder, open_source
 from segassay_api import Image, InputError, Video
 from segassay_api.errors import some
@@ -24,8 +24,8 @@ def plan_sequence(
     registry: Registry, source: Path, folder: Path, frames: slice, method_key: str, provenance: Mapping[str, Any]
 ) -> Index:
     """The folder's index. If it was made for another source, method or range, its frames are deleted first."""
-    earlier = own_index(folder)
-    reference = _reference(source, folder)
+    earlier = own_index(folder, source)
+    reference = relative_reference(source, folder)
     with closing(open_source(registry, source)) as video:
         files = video.files if isinstance(video, FrameFolder) else [source]
         names = video.names if isinstance(video, FrameFolder) else []
@@ -36,6 +36,7 @@ def plan_sequence(
             chosen, cuts, damage = _look_through(video, source, frames)
             damage = damage and damage.replace(str(source), source.name)
             index = Index(reference, video.rotation, provenance, key, damage, cuts, chosen)
+            Ownership(registry, folder).refuse_foreign(folder / name for name in _names(earlier))
             for name in _names(earlier):
                 (folder / name).unlink(missing_ok=True)
     if index != earlier:
@@ -43,10 +44,12 @@ def plan_sequence(
     return index
 
 
-def own_index(folder: Path) -> Index | None:
+def own_index(folder: Path, source: Path) -> Index | None:
     """The index of an earlier run. A folder that holds anything else is refused."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} exists and is no folder. Choose another output folder.")
+    if folder.resolve() in (source.resolve(), source.parent.resolve()):
+        raise InputError(f"The masks of {source} would be saved in its own folder. Choose another output folder.")
     index = read_index(folder)
     ours = {INDEX, *_names(index)} if index else set()
     present = [name for name in os.listdir(folder) if not name.startswith(".")] if folder.is_dir() else []
@@ -57,21 +60,6 @@ def own_index(folder: Path) -> Index | None:
 
 def saved_file(folder: Path, frame: Frame) -> Path | None:
     return next((path for suffix in _SUFFIXES if (path := folder / f"{frame.name}{suffix}").exists()), None)
-
-
-def is_video(registry: Registry, path: Path) -> bool:
-    """A file that could be either, such as a GIF, is a video if it has a second frame."""
-    name = path.name.lower()
-    if not name.endswith(tuple(coding.suffixes(registry, "video"))):
-        return False
-    if not name.endswith(tuple(coding.suffixes(registry, "image"))):
-        return True
-    try:
-        with closing(open_source(registry, path)) as video:
-            video[1]
-    except (InputError, IndexError):
-        return False
-    return True
 
 
 def _look_through(video: Video, source: Path, frames: slice) -> tuple[list[Frame], list[int], str | None]:
@@ -120,9 +108,3 @@ def _frame(video: Video, position: int) -> Frame:
 def _names(index: Index | None) -> Iterator[str]:
     """The files that an index may own. They lie in its folder, whatever it says."""
     return (Path(f"{frame.name}{suffix}").name for frame in (index.frames if index else ()) for suffix in _SUFFIXES)
-
-
-def _reference(source: Path, folder: Path) -> str:
-    target = source.parent.resolve() / source.name
-    same_drive = target.drive == folder.resolve().drive
-    return (Path(os.path.relpath(target, folder.resolve())) if same_drive else target).as_posix()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -12,17 +12,19 @@ import numpy as np
 from segassay.execution.tasks import TaskFailed, failing_the_task
 from segassay.execution.workspace import Workspace
 from segassay.files import coding
+from segassay.files.ownership import Ownership
 from segassay.pipeline import steps
 from segassay.pipeline.digests import Digests, digest
 from segassay.pipeline.methods import Computed
 from segassay.pipeline.segmenting import checked, start
 from segassay.registry.binding import Bound
+from segassay.registry.registry import Registry
 from segassay.registry.sources import package_digest
 from segassay.video.index import Frame, Index
 from segassay.video.opening import frame_of, open_source
 from segassay.video.planning import plan_sequence, saved_file
 from segassay.video.tracking import Tracker
-from segassay_api import Hierarchy, Image, InputError, Labels, Mask, PluginError, Segmenter, Video, clock
+from segassay_api import Hierarchy, Image, InputError, Labels, Mask, PluginError, Segmentation, Segmenter, Video, clock
 
 ALL_FRAMES = slice(None)
 
@@ -85,8 +87,11 @@ def segment_video(
     firsts = [0, *(position for position, frame in enumerate(index.frames) if frame.number in cuts)]
     if segmenter.plugin.video and done < len(index.frames):  # Its state cannot be saved, so its shot starts again.
         done = max(first for first in firsts if first <= done)
+    Ownership(workspace.registry, folder).refuse_foreign(
+        path for frame in index.frames[done:] if (path := saved_file(folder, frame))
+    )
     tracker = Tracker()
-    if done and (last := saved_file(folder, index.frames[done - 1])):
+    if 0 < done < len(index.frames) and (last := saved_file(folder, index.frames[done - 1])):
         mask = coding.read(workspace.registry, last, "labels")
         if "labels_used" not in getattr(mask, "provenance", ()):
             raise InputError(f"{last} was not written by `segment`. Delete it, or choose another output folder.")
@@ -101,9 +106,7 @@ def segment_video(
                 if not (keep_labels or boolean):
                     labels = tracker.shifted(labels) if segmenter.plugin.video else tracker.matched(labels)
                 provenance = {**index.provenance, "frame": frame.number, "labels_used": tracker.used}
-                suffix = ".png" if labels.min() >= 0 and labels.max() < 2**24 else ".npz"
-                path = folder / f"{frame.name}{suffix}"
-                coding.write_labels(workspace.registry, path, Mask(labels, provenance=provenance))
+                save_mask(workspace.registry, folder / frame.name, Mask(labels, provenance=provenance))
     return SegmentedVideo(folder, len(index.frames), len(index.frames) - done, run.seconds, index.key, index.damage)
 
 
@@ -154,13 +157,22 @@ class _Run:
 
     def _checked(self, result: Any) -> Labels:
         if self.level is not None:
-            result = cut_at(checked(result, self._shape, True), self.level)
+            result = with_level(checked(result, self._shape, True), self.level)
         mask = checked(result, self._shape, False)
         assert isinstance(mask, Mask)
         return mask.labels.copy()  # A segmenter may reuse its array for the next frame.
 
 
-def cut_at(result: object, level: float) -> Labels:
+def with_level(result: Segmentation, level: float) -> Hierarchy:
     if not isinstance(result, Hierarchy):
         raise PluginError("It returned no hierarchy, so there is no level to choose.")
-    return result.cut(level)
+    return replace(result, level=level)
+
+
+def save_mask(registry: Registry, stem: Path, mask: Mask) -> Path:
+    """Write a region map, or an NPZ file if PNG cannot hold the labels."""
+    labels = mask.labels
+    fits_png = labels.ndim == 2 and labels.min() >= 0 and labels.max() < 2**24
+    path = stem.with_name(stem.name + (".png" if fits_png else ".npz"))
+    coding.write_labels(registry, path, mask)
+    return path

@@ -6,6 +6,7 @@ Cuts follow PySceneDetect's adaptive detector: a change in HSV that stands out f
 from array import array
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from statistics import median
 
 import cv2
 import numpy as np
@@ -37,7 +38,7 @@ def find_cuts(frames: Iterable[Image]) -> list[int]:
         dark.append(sum(cv2.mean(small)) / 3 < _BLACK)
         if changes[-1] >= _LEAST_CHANGE:
             for back in range(2, len(recent) + 1):
-                if _STANDS_OUT * _change(recent[-back], colours) < min(changes[-1], changes[1 - back - 1]):
+                if _STANDS_OUT * _change(recent[-back], colours) < min(changes[-1], changes[-back]):
                     flashes.update(range(position - back + 1, position + 1))
         recent = [*recent[-_FLASH:], colours]
     hard = {position for position in range(1, len(changes)) if _stands_out(changes, position)} - flashes
@@ -60,7 +61,8 @@ def _change(before: Image, after: Image) -> float:
 
 def _stands_out(changes: "array[float]", position: int) -> bool:
     around = changes[max(1, position - _NEIGHBOURS) : position] + changes[position + 1 : position + 1 + _NEIGHBOURS]
-    return changes[position] >= max(_LEAST_CHANGE, _STANDS_OUT * sum(around) / max(1, len(around)))
+    # The median, since the other end of a very short shot would raise a mean.
+    return changes[position] >= max(_LEAST_CHANGE, _STANDS_OUT * median(around or [0]))
 
 
 def _fades(dark: "array[int]", hard: set[int]) -> Iterator[int]:

@@ -1,5 +1,6 @@
 """One pass of FFmpeg over a local file, which carries on past damage."""
 
+import os
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
@@ -12,6 +13,7 @@ from segassay_api import InputError, check_size
 # FFmpeg goes by content, so a playlist called clip.mp4 would open whatever it names. These formats name nothing.
 _FORMATS = "mov,matroska,avi,asf,flv,ogg,mxf,dv,mpeg,mpegts,mpegvideo,m4v,h264,hevc,mjpeg,jpeg_pipe,yuv4mpegpipe,gif"
 _LOCAL_ONLY = {"protocol_whitelist": "file", "format_whitelist": _FORMATS}
+_GIF_END, _GIF_TAIL = b"\0;", 16
 _DURATION_SLACK = Fraction(1, 4)
 
 
@@ -35,7 +37,7 @@ class Decoder:
         """Something so far failed to decode, or was patched up."""
         self.wanted_from: int | None = None
         """Frames before this time stamp are passed over, unless others depend on them."""
-        self._packets = 0
+        self._path, self._packets = path, 0
         self._last: dict[int, av.Packet[av.stream.Stream]] = {}
 
     def frames(self) -> Iterator[av.VideoFrame]:
@@ -61,10 +63,14 @@ class Decoder:
         return self.frames()
 
     def ended_early(self) -> bool:
-        """After a whole pass: whether the header promises more than the file holds."""
+        """After a whole pass: whether the file lacks its end, or holds less than its header promises."""
         last = self._last.get(self.stream.index)
         if self.format == "avi":  # It counts dropped frames too, and they have time stamps but no packets.
             return last is not None and (last.dts or 0) + max(last.duration or 1, 2) < self.stream.frames
+        if self.format == "gif":
+            with self._path.open("rb") as file:
+                file.seek(-min(_GIF_TAIL, file.seek(0, os.SEEK_END)), os.SEEK_END)
+                return _GIF_END not in file.read()
         if "mov" in self.format:
             return self._packets < len(self.stream.index_entries)
         if "matroska" not in self.format or not self._container.duration:

@@ -1,0 +1,1 @@
+"""Segmenting many files: inputs, settings, and the pictures saved beside the masks."""
