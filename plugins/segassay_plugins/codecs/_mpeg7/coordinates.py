@@ -22,7 +22,8 @@ def box_numbers(corners: Integers, order: str) -> Integers:
 
 
 def box_corners(numbers: Integers, order: str) -> Integers:
-    return numbers @ _INVERSES[order].T
+    corners: Integers = numbers @ _INVERSES[order].T
+    return corners
 
 
 def polygon_numbers(vertices: Integers, firsts: Integers) -> Integers:

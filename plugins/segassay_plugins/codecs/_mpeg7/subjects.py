@@ -1,5 +1,6 @@
 """Finding the masks and sequences to describe, and the media of each."""
 
+import logging
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from segassay_api import Host, InputError
 from segassay_api.errors import some
 from segassay_plugins.codecs._mpeg7.terms import SUFFIXES
 
-_INDEX = "sequence.json"
+_INDEX, _VIEWS = "sequence.json", "views"
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,9 @@ def _in_folder(
         return
     yield from _stills(masks, prefix, media, host)
     for inner in sorted(folder.iterdir()):
-        if inner.is_dir() and not inner.name.startswith((".", "__MACOSX")) and inner.resolve() not in above:
+        if inner.name == _VIEWS and inner.is_dir() and all(path.is_dir() for path in inner.glob("[!.]*")):
+            logging.getLogger("segassay").warning(f"Passing over {inner}, where `segment` keeps its pictures.")
+        elif inner.is_dir() and not inner.name.startswith((".", "__MACOSX")) and inner.resolve() not in above:
             name = unicodedata.normalize("NFC", inner.name)
             own = _inner_media(media, name)
             found = list(_in_folder(inner, f"{prefix}{name}/", own, sequence, host, (*above, inner.resolve())))
