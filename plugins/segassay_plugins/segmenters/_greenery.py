@@ -9,43 +9,58 @@ from segassay_plugins.segmenters._regions import components, region_sums
 
 _MOST_STEPS = 100
 _HUES = np.arange(-60, 300) + 0.5  # The seam lies in magenta, far from both leaves and soil.
-_SOIL, _GREEN, _BLUE = 30.0, 100.0, 210.0
+_START_HUES = (15.0, 50.0, 100.0, 210.0)  # Clay, soil, leaf, and bluish grey.
+_GREENEST, _GREEN_SPREAD = 110, 40
 
 
-def two_means(channels: Pixels, image: Image) -> Bools:
-    """Lloyd's steps on three channels, from the two Otsu classes of the image's excess green."""
-    red, green, blue = np.moveaxis(image, 2, 0).astype(np.int16)
-    excess = (2 * green - red - blue + 510).astype(np.uint16)
-    if excess.min() == excess.max():
-        return np.asarray(excess > 510)
-    level, _ = cv2.threshold(excess, 0, 1, cv2.THRESH_OTSU)
-    labels = np.ascontiguousarray(excess > level, np.int32)
-    colours = np.ascontiguousarray(channels, np.float32)
-    points, errors = colours.reshape(-1, 3).T.copy(), np.empty(labels.size, np.float32)
-    before = None
+def greener_cluster(image: Image) -> Bools:
+    """Lloyd's steps in RGB, from the two Otsu classes of excess green."""
+    colours = image.astype(np.float32, order="C")
+    points, errors = colours.reshape(-1, 3).T.copy(), np.empty(image.size // 3, np.float32)
+    labels = _upper_class(_excess_green(colours)).astype(np.int32)
+    if labels.all() or not labels.any():
+        return labels.astype(bool)
+    centres = np.full((2, 3), np.nan, np.float32)
     for _ in range(_MOST_STEPS):
         sums = region_sums(labels, 2, colours)
-        if not sums[:, 3].all() or np.array_equal(sums, before):
+        before, centres = centres, (sums[:, :3] / np.maximum(sums[:, 3:], 1)).astype(np.float32)
+        if np.array_equal(centres, before):
             break
-        nearest(points, 0, (sums[:, :3] / sums[:, 3:]).astype(np.float32), labels.reshape(-1), errors)
-        before = sums
-    return labels.astype(bool)
+        nearest(points, 0, centres, labels.reshape(-1), errors)
+    return np.asarray(labels == _excess_green(centres).argmax())
+
+
+def _excess_green(colours: Pixels) -> Pixels:
+    return np.asarray(2 * colours[..., 1] - colours[..., 0] - colours[..., 2])
+
+
+def green_side(a: Pixels) -> Bools:
+    """The greener Otsu class of a*. Reds count as grey, or a clay tray would make the soil look green."""
+    return _upper_class(np.maximum(-2 * a, 0).round())
+
+
+def _upper_class(values: Pixels) -> Bools:
+    """Otsu's split of whole numbers. If all are the same, their sign decides."""
+    levels = (values - values.min()).astype(np.uint16)
+    if not levels.any():
+        return values > 0
+    return np.asarray(levels > cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[0])
 
 
 def green_hues(image: Image) -> Bools:
-    """Pixels whose hue is best explained by the green one of three Gaussians."""
-    hue, saturation, value = cv2.split(cv2.cvtColor(image.astype(np.float32) / 255, cv2.COLOR_RGB2HSV))
+    """Pixels whose hue is best explained by a green one of four Gaussians."""
+    hue, saturation, value = cv2.split(cv2.cvtColor(image.astype(np.float32, order="C") / 255, cv2.COLOR_RGB2HSV))
     bins = (hue.astype(np.int16) + 60) % 360
     coloured = (saturation >= 0.1) & (value >= 0.1)
     means, shares = _fit_hues(np.bincount(bins[coloured], minlength=360).astype(np.float64))
-    plant = np.abs(means - _GREEN).argmin()
-    is_green = (shares.argmax(axis=0) == plant) & (abs(means[plant] - _GREEN) <= 50)
+    is_green = (np.abs(means - _GREENEST) <= _GREEN_SPREAD)[shares.argmax(axis=0)]
     return np.asarray(is_green[bins] & coloured)
 
 
 def _fit_hues(counts: Floats) -> tuple[Floats, Floats]:
     """Expectation-maximisation on a histogram. Return the means, and each component's share of each hue."""
-    means, variances, weights = np.array([[_SOIL], [_GREEN], [_BLUE]]), np.full((3, 1), 400.0), np.ones((3, 1))
+    means = np.array(_START_HUES)[:, None]
+    variances, weights = np.full_like(means, 20**2), np.ones_like(means)
     for _ in range(_MOST_STEPS):
         logs = np.log(weights / np.sqrt(variances)) - (_HUES - means) ** 2 / (2 * variances)
         shares = np.exp(logs - logs.max(axis=0))
