@@ -17,9 +17,15 @@ class Scores(Mapping[str, float]):
     """Maps each result's name to its overall value. An undefined value is NaN."""
 
     def __init__(
-        self, settlement: Settlement, records: Mapping[str, Sequence[Record]], thresholds: Sequence[float] = ()
+        self,
+        settlement: Settlement,
+        records: Mapping[str, Sequence[Record]],
+        thresholds: Sequence[float] = (),
+        groups: Mapping[str, str | None] | None = None,
     ) -> None:
         self.protocol = settlement.protocol
+        self.groups = {item: group for item, group in groups.items() if group and item in records} if groups else {}
+        """The subject or video of each item that has one. Items of one group are not independent."""
         self.columns: dict[str, Column] = {}
         """Each result with its items, classes and statistics."""
         self.units: dict[str, str] = {}
