@@ -81,7 +81,8 @@ def label_colours(labels: Labels) -> Image:
 def isolated(image: Image, labels: Labels, label: int) -> Image:
     """One region as it is, on a dark grey copy of the rest."""
     _check(labels, image)
-    picture = np.asarray(cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) >> 2, cv2.COLOR_GRAY2RGB), np.uint8)
+    grey = np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), np.uint8)
+    picture = np.asarray(cv2.cvtColor(grey >> 2, cv2.COLOR_GRAY2RGB), np.uint8)
     cv2.copyTo(image, np.equal(labels, label, order="C").view(np.uint8), picture)
     return picture
 

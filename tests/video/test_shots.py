@@ -1,3 +1,5 @@
+from itertools import islice
+
 import numpy as np
 import pytest
 
@@ -11,6 +13,16 @@ from video_clips import panning
 )
 def test_published_cuts(data, name, cuts):
     assert find_cuts(open_video(data / "videos" / name)) == cuts
+
+
+def test_published_fade_and_cuts_to_and_from_black(data):
+    video = open_video(data / "videos" / "testvideo.mp4")
+    *cuts, fade = find_cuts(islice(video, 420))
+    assert cuts == [30, 180] and abs(fade - 377) <= 1
+
+
+def test_repeated_frames_are_no_cuts():
+    assert find_cuts(frame for frame in panning(200)[::10] for _ in range(3)) == []
 
 
 def test_no_cut_inside_davis_sequences(data):

@@ -1,12 +1,12 @@
 """Shot boundaries: hard cuts, and fades through black.
 
-Cuts follow PySceneDetect's adaptive detector: a change in HSV that stands out from the changes around it.
+A cut is, as in PySceneDetect's adaptive detector, a change in HSV that stands out from the changes around it.
 """
 
 from array import array
 from collections.abc import Iterable, Iterator
+from heapq import nlargest
 from itertools import groupby
-from statistics import median
 
 import cv2
 import numpy as np
@@ -14,9 +14,9 @@ import numpy as np
 from segassay_api import Image
 
 _SIDE = 256
-_LEAST_CHANGE = 15
-_STANDS_OUT = 3
-_NEIGHBOURS = 2
+_LEAST_CHANGE = 20
+_STANDS_OUT = 2
+_NEIGHBOURS = 4
 _BLACK = 12
 _FLASH = 3  # The most frames after which an unchanged picture shows that nothing was cut.
 _HALF_TURN = 180  # OpenCV's hue of 360 degrees.
@@ -25,7 +25,8 @@ _HALF_TURN = 180  # OpenCV's hue of 360 degrees.
 def find_cuts(frames: Iterable[Image]) -> list[int]:
     """The position of each frame, other than the first, that begins a shot. A change of size begins one too."""
     changes, dark = array("f"), array("b")
-    cuts, flashes = set(), set()
+    cuts: set[int] = set()
+    flashes: set[int] = set()
     recent: list[Image] = []
     shape = None
     for position, frame in enumerate(frames):
@@ -34,8 +35,9 @@ def find_cuts(frames: Iterable[Image]) -> list[int]:
             recent.clear()
         shape, small = frame.shape, _shrunk(frame)
         colours = np.asarray(cv2.cvtColor(small, cv2.COLOR_RGB2HSV), np.uint8)
-        changes.append(_change(recent[-1], colours) if recent else 0)
         dark.append(sum(cv2.mean(small)) / 3 < _BLACK)
+        # Near black, hue and saturation are noise.
+        changes.append(_change(recent[-1], colours) if recent and not all(dark[-2:]) else 0)
         if changes[-1] >= _LEAST_CHANGE:
             for back in range(2, len(recent) + 1):
                 if _STANDS_OUT * _change(recent[-back], colours) < min(changes[-1], changes[-back]):
@@ -60,9 +62,11 @@ def _change(before: Image, after: Image) -> float:
 
 
 def _stands_out(changes: "array[float]", position: int) -> bool:
-    around = changes[max(1, position - _NEIGHBOURS) : position] + changes[position + 1 : position + 1 + _NEIGHBOURS]
-    # The median, since the other end of a very short shot would raise a mean.
-    return changes[position] >= max(_LEAST_CHANGE, _STANDS_OUT * median(around or [0]))
+    first = max(1, min(position - _NEIGHBOURS, len(changes) - 1 - 2 * _NEIGHBOURS))
+    around = changes[first:position] + changes[position + 1 : first + 2 * _NEIGHBOURS + 1]
+    # Against the second largest: one neighbour may end a very short shot, and repeated frames do not change at all.
+    usual = min(nlargest(2, around), default=0)
+    return changes[position] >= max(_LEAST_CHANGE, _STANDS_OUT * usual)
 
 
 def _fades(dark: "array[int]", hard: set[int]) -> Iterator[int]:

@@ -14,6 +14,7 @@ from segassay_api import InputError, check_size
 _FORMATS = "mov,matroska,avi,asf,flv,ogg,mxf,dv,mpeg,mpegts,mpegvideo,m4v,h264,hevc,mjpeg,jpeg_pipe,yuv4mpegpipe,gif"
 _LOCAL_ONLY = {"protocol_whitelist": "file", "format_whitelist": _FORMATS}
 _GIF_END, _GIF_TAIL = b"\0;", 16
+_TRANSPORT_PACKETS = (188, 192, 204)
 _DURATION_SLACK = Fraction(1, 4)
 
 
@@ -71,6 +72,8 @@ class Decoder:
             with self._path.open("rb") as file:
                 file.seek(-min(_GIF_TAIL, file.seek(0, os.SEEK_END)), os.SEEK_END)
                 return _GIF_END not in file.read()
+        if self.format == "mpegts":
+            return all(self._path.stat().st_size % size for size in _TRANSPORT_PACKETS)
         if "mov" in self.format:
             return self._packets < len(self.stream.index_entries)
         if "matroska" not in self.format or not self._container.duration:

@@ -51,7 +51,7 @@ class VideoFile:
         count, first = len(self), self._survey.first_damaged
         decoded = f"{count:,} frames ({float(self.times[-1]):.2f} s) decode"
         if self._survey.ended_early:
-            return f"{self._name} is cut short: only its first {decoded}."
+            return f"{self._name} is cut short or has a gap: only {decoded}."
         if first is not None:
             return f"{self._name} is damaged or cut short near frame {min(first, count - 1):,}: {decoded}."
         return None
