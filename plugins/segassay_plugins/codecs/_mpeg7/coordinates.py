@@ -18,7 +18,8 @@ _INVERSES = {name: np.rint(np.linalg.inv(rows)).astype(np.int64) for name, rows 
 
 
 def box_numbers(corners: Integers, order: str) -> Integers:
-    return corners @ BOX_ORDERS[order].T
+    numbers: Integers = corners @ BOX_ORDERS[order].T
+    return numbers
 
 
 def box_corners(numbers: Integers, order: str) -> Integers:
