@@ -4,10 +4,12 @@ import cv2
 import numpy as np
 
 from segassay_api import Bools, Floats, Image, Pixels
+from segassay_plugins.segmenters._contour import blur
 from segassay_plugins.segmenters._kmeans import nearest
 from segassay_plugins.segmenters._regions import components, region_sums
 
 _MOST_STEPS = 100
+_CONFIDENT = 0.95
 _HUES = np.arange(-60, 300) + 0.5  # The seam lies in magenta, far from both leaves and soil.
 _START_HUES = (15.0, 50.0, 100.0, 210.0)  # Clay, soil, leaf, and bluish grey.
 _GREENEST, _GREEN_SPREAD = 110, 40
@@ -74,5 +76,15 @@ def _fit_hues(counts: Floats) -> tuple[Floats, Floats]:
 
 def without_specks(mask: Bools, min_area: int) -> Bools:
     """Drop the 4-connected pieces of fewer than `min_area` pixels."""
-    labels, _ = components(mask.astype(np.int32, order="C"))
-    return np.asarray(mask & (np.bincount(labels.ravel()) >= min_area).take(labels))
+    return _pieces_holding(mask, mask, min_area)
+
+
+def likely_pieces(probability: Pixels) -> Bools:
+    """Where plant is likelier than not, less the pieces that have no confident core, as flecks of moss have none."""
+    confidence = blur(probability, 2)
+    return _pieces_holding(probability > 0.5, confidence >= _CONFIDENT * confidence.max(), 1)
+
+
+def _pieces_holding(mask: Bools, marks: Bools, least: int) -> Bools:
+    labels, count = components(mask.astype(np.int32, order="C"))
+    return np.asarray(mask & (np.bincount(labels[marks], minlength=count) >= least).take(labels))

@@ -65,7 +65,7 @@ def plant_contour(
     Source: Minervini, Abdelsamea and Tsaftaris, 2014, with another start and another prior.
     """
     from segassay_plugins.segmenters._contour import evolve, texture_of, to_lab
-    from segassay_plugins.segmenters._greenery import green_side, without_specks
+    from segassay_plugins.segmenters._greenery import green_side, likely_pieces, without_specks
 
     light, a, b = to_lab(image)
     channels = [a, b, texture_of(light, a)] if texture else [a, b]
@@ -74,5 +74,5 @@ def plant_contour(
         start = green_side(a)
     else:
         channels.append(prior(image))
-        start, weights = channels[-1] > 0.5, np.append((1 - prior_weight) * weights, prior_weight)
+        start, weights = likely_pieces(channels[-1]), np.append((1 - prior_weight) * weights, prior_weight)
     return without_specks(evolve(channels, weights, without_specks(start, min_area), smoothing, steps), min_area)
