@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from segassay.authoring.check import check_plugins
     from segassay.campaign.results import CampaignResults
     from segassay.campaign.running import run
+    from segassay.exporting import export
     from segassay.interface import read_image, read_labels, read_segmentation, score, write_labels
     from segassay.scoring.accumulator import Accumulator
     from segassay.scoring.scores import Scores
@@ -22,6 +23,7 @@ __all__ = [
     "Scores",
     "SegassayError",
     "check_plugins",
+    "export",
     "open_video",
     "read_image",
     "read_labels",
@@ -35,6 +37,7 @@ __all__ = [
 _HOMES = (
     "segassay_api",
     "segassay.interface",
+    "segassay.exporting",
     "segassay.video.opening",
     "segassay.scoring.accumulator",
     "segassay.segmentation",

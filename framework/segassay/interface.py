@@ -65,6 +65,7 @@ def score(
 def read_labels(path: Location, *, plugins: Iterable[Extra] = ()) -> Labels:
     """Read a mask of any known format. Several annotators, levels or frames lie along a first axis."""
     registry = load_registry(plugins)
+    found: Any
     if Path(path).is_dir():
         from segassay.video.sequences import read_sequence
 

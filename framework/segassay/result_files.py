@@ -31,12 +31,18 @@ def to_csv(document: Mapping[str, Any]) -> str:
     return text.getvalue()
 
 
-def save_results(store: Store, document: Mapping[str, Any]) -> None:
-    as_json = to_json(document)
-    store.add_run(as_json)
-    for name, text in (("results.json", as_json), ("results.csv", to_csv(document))):
-        with replacing(store.folder / name) as draft:
+def save_results(store: Store, results: Mapping[str, Any], run: Mapping[str, Any]) -> bool:
+    """Write the files of a run folder, and return whether any of them changed."""
+    texts = {"results.json": to_json(results), "run.json": to_json(run)}
+    paths = {name: store.folder / name for name in (*texts, "results.csv")}
+    if all(path.is_file() for path in paths.values()) and all(paths[n].read_text() == t for n, t in texts.items()):
+        return False
+    store.add_run(texts["results.json"], texts["run.json"])
+    # results.json goes last: while it is the old one, the next run writes them all again.
+    for name, text in reversed({**texts, "results.csv": to_csv(results)}.items()):
+        with replacing(paths[name]) as draft:
             draft.write_text(text, encoding="utf-8", errors="surrogateescape")
+    return True
 
 
 def _tables(document: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], Mapping[str, Any]]]:

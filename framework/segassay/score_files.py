@@ -20,6 +20,7 @@ from segassay.pipeline.marking import Marking
 from segassay.pipeline.methods import Saved
 from segassay.pipeline.planning import Planner
 from segassay.pipeline.progress import Progress
+from segassay.pipeline.provenance import dataset_record, run_record
 from segassay.pipeline.store import Store
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry
@@ -55,9 +56,12 @@ def score_files(
         store = stack.enter_context(closing(Store(Path(output).absolute()))) if output else None
         cache = Cache(store, Digests(registry, Path.cwd(), store.folder)) if store else None
         plan = Planner(registry, runner, cache, progress).plan(listing, [(method, saved)], options, metrics)
-        (scores,), _ = Evaluation(plan, runner, Marking(cache, None), progress=progress).run()
-        if store:
-            save_results(store, scores.to_dict())
+        evaluation = Evaluation(plan, runner, Marking(cache, None), progress=progress)
+        (scores,), _ = evaluation.run()
+        if cache:
+            names = {("predictions", ""): method}
+            run = run_record({"": dataset_record(plan, names, evaluation.costs, cache)}, names)
+            save_results(cache.store, scores.to_dict(), run)
         return scores
 
 

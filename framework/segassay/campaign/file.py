@@ -1,17 +1,18 @@
 """Reading a campaign file. Every mistake in it is refused here, before any work."""
 
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_type_hints
 
 from segassay.campaign.sweeps import Sweep, read_method
+from segassay.exporting import bind_format
+from segassay.files.toml import read_toml
 from segassay.pipeline.evaluation import BASELINES
 from segassay.registry.binding import Bound, bind_spec
 from segassay.registry.registry import Extra, Registry, load_registry
 from segassay.scoring.settling import OPTIONS, bind_metrics, bind_options
-from segassay_api import Dataset, InputError, Metric, Range
+from segassay_api import Codec, Dataset, InputError, Metric, Range
 from segassay_api.errors import unknown_name
 from segassay_api.parameters import Parameter, bind
 
@@ -23,10 +24,12 @@ class Settings:
     plugins: tuple[Path, ...] = ()
     metrics: tuple[str, ...] = ()
     timeout: Annotated[float, Range(0, 1e7, open=True)] | None = None
-    seed: Annotated[int, Range(0, 2**32 - 1)] = 0
+    memory_gb: Annotated[float, Range(0.5, 2**20)] | None = None
+    seeds: tuple[Annotated[int, Range(0, 2**32 - 1)], ...] = ()
     rank_by: str | None = None
     baselines: bool | tuple[Literal["human", "mismatched", "one_region"], ...] = True
     keep_predictions: bool = True
+    export: str | None = None
 
 
 SETTINGS = {
@@ -37,14 +40,23 @@ _TABLES = ("dataset", "datasets", "methods")
 
 
 @dataclass(frozen=True)
+class DatasetTable:
+    reported: Bound[Dataset]
+    tuning: Bound[Dataset] | None
+    """The items on which sweeps are chosen."""
+    options: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
 class Campaign:
     path: Path
     registry: Registry
     settings: Settings
     metrics: tuple[Bound[Metric], ...]
-    datasets: Mapping[str, tuple[Bound[Dataset], Mapping[str, Any]]]
-    """Each with its protocol options. A lone `[dataset]` has an empty name."""
+    datasets: Mapping[str, DatasetTable]
+    """A lone `[dataset]` has an empty name."""
     methods: Mapping[str, Sweep]
+    export: Bound[Codec] | None
 
     @property
     def baselines(self) -> tuple[str, ...]:
@@ -53,25 +65,11 @@ class Campaign:
 
 
 def read_campaign(path: Path, plugins: list[Extra]) -> Campaign:
-    document = _read_toml(path)
+    document = read_toml(path, "campaign file")
     try:
         return _campaign(path.absolute(), document, plugins)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot open the campaign file {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it with the UTF-8 encoding.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(
-            f"{path} is not valid TOML: {error}. Text needs straight quotes, a path with \\ needs 'single quotes', "
-            "numbers use a decimal point, and true and false are lower case."
-        ) from None
 
 
 def _campaign(path: Path, document: dict[str, Any], plugins: list[Extra]) -> Campaign:
@@ -92,15 +90,26 @@ def _campaign(path: Path, document: dict[str, Any], plugins: list[Extra]) -> Cam
         where = f"[datasets.{name}]" if name else "[dataset]"
         if not isinstance(table, dict):
             raise InputError(f'{where} must be a table, with a line such as name = "folder".')
+        changes = table.pop("tuning", None)
+        if changes is not None and not (isinstance(changes, dict) and changes):
+            raise InputError(f'{where}: tuning lists the keys that differ, as in tuning = {{ split = "train" }}.')
         dataset, own = _dataset(registry, dict(table), where, folder)
-        datasets[name] = dataset, {**options, **own}
+        tuning = _dataset(registry, {**table, **changes}, f"{where} tuning", folder)[0] if changes else None
+        datasets[name] = DatasetTable(dataset, tuning, {**options, **own})
     methods = {}
     for name, table in _tables(document, "methods").items():
         try:
             methods[name] = read_method(registry, name, table, folder)
         except InputError as error:
             raise InputError(f"[methods.{name}]: {error}{_misplaced(table, [*SETTINGS, *OPTIONS])}") from None
-    return Campaign(path, registry, settings, bind_metrics(registry, settings.metrics, folder), datasets, methods)
+    if len(set(settings.seeds)) < len(settings.seeds):
+        raise InputError("seeds lists a seed twice. List each once.")
+    if settings.export and not settings.keep_predictions:
+        raise InputError("An export refers to the predictions, so it needs keep_predictions = true.")
+    export = bind_format(registry, settings.export, base=folder) if settings.export else None
+    return Campaign(
+        path, registry, settings, bind_metrics(registry, settings.metrics, folder), datasets, methods, export
+    )
 
 
 def _tables(document: Mapping[str, Any], key: str) -> dict[str, dict[str, Any]]:
@@ -121,7 +130,7 @@ def _dataset(
         parameters = registry.get(Dataset, name.partition(":")[0]).parameters
         for key in table:
             if key not in parameters and key not in OPTIONS:
-                raise unknown_name("key", key, [*parameters, *OPTIONS])
+                raise unknown_name("key", key, [*parameters, *OPTIONS, "tuning"])
         own = bind_options({key: table.pop(key) for key in list(table) if key not in parameters}, where)
         return bind_spec(registry, Dataset, name, table, folder), own
     except InputError as error:

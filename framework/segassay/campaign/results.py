@@ -17,6 +17,8 @@ class Variants:
     scores: Mapping[str, Scores]
     chosen: str = ""
     chosen_by: str = ""
+    tuning: Mapping[str, Scores] = field(default_factory=dict)
+    """Every variant on the tuning items, if the choice was made there. `scores` then holds the chosen one alone."""
 
     @classmethod
     def choose(cls, scores: Mapping[str, Scores], rank_by: str | None) -> "Variants":
@@ -40,8 +42,12 @@ class Variants:
     def to_dict(self) -> dict[str, Any]:
         if not self.chosen:
             return self.best.to_dict()
+        items = "the tuning items" if self.tuning else "the reported items"
+        selection = {"variant": self.chosen, "by": self.chosen_by, "on": items, "optimistic": not self.tuning}
+        if self.tuning:
+            tuning = {label: dict(scores) for label, scores in self.tuning.items()}
+            return {**self.best.to_dict(), "selection": selection, "tuning": tuning}
         variants = {label: scores.to_dict() for label, scores in self.scores.items()}
-        selection = {"variant": self.chosen, "by": self.chosen_by, "on": "the reported items", "optimistic": True}
         return {**variants[self.chosen], "selection": selection, "variants": variants}
 
 
@@ -79,7 +85,10 @@ class MethodResults(Mapping[str, float]):
         return {
             "/".join(filter(None, (dataset, label, item))): cause
             for dataset, variants in self.datasets.items()
-            for label, scores in variants.scores.items()
+            for label, scores in [
+                *variants.scores.items(),
+                *((f"tuning/{label}", scores) for label, scores in variants.tuning.items()),
+            ]
             for item, cause in scores.failures.items()
         }
 

@@ -2,14 +2,16 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from contextlib import closing
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from segassay.campaign.file import Campaign, read_campaign
 from segassay.campaign.results import CampaignResults, MethodResults, Variants
+from segassay.execution.cluster import Cluster
 from segassay.execution.runner import Runner
+from segassay.exporting import write_description
 from segassay.pipeline.cache import Cache
 from segassay.pipeline.digests import Digests
 from segassay.pipeline.evaluation import Evaluation
@@ -18,11 +20,13 @@ from segassay.pipeline.methods import Method, Saved
 from segassay.pipeline.planning import Plan, Planner, list_items
 from segassay.pipeline.predictions import Predictions, Setups, file_name
 from segassay.pipeline.progress import Progress
+from segassay.pipeline.provenance import Names, dataset_record, run_record
 from segassay.pipeline.store import Store
 from segassay.registry.registry import Extra
 from segassay.result_files import save_results
 from segassay.scoring.scores import Scores
-from segassay_api.errors import unknown_name
+from segassay_api import InputError, Listing
+from segassay_api.errors import some, unknown_name
 
 
 def run(
@@ -31,6 +35,7 @@ def run(
     *,
     jobs: int | None = None,
     fresh: Iterable[str] = (),
+    cluster: str | None = None,
     plugins: Iterable[Extra] = (),
     progress: Progress | None = None,
 ) -> CampaignResults:
@@ -39,6 +44,7 @@ def run(
     Args:
         jobs: Worker processes. By default, one for each core. It never changes a result.
         fresh: Names of methods to compute again whatever is stored.
+        cluster: The address of a Dask scheduler, on whose workers to run.
         plugins: Plugin files or decorated functions, besides those that the campaign lists.
     """
     setup = read_campaign(Path(campaign), list(plugins))
@@ -46,38 +52,114 @@ def run(
     for name in again:
         if name not in setup.methods:
             raise unknown_name("method", name, setup.methods, str(campaign))
-    listings = {name: list_items(dataset) for name, (dataset, _) in setup.datasets.items()}
+    listings = {name: _listings(setup, name) for name in setup.datasets}
     folder, settings = setup.path.parent, setup.settings
-    with closing(Store(Path(output).absolute())) as store, Runner(setup.registry, jobs, folder) as runner:
+    with ExitStack() as stack:
+        machines = stack.enter_context(closing(Cluster(cluster))) if cluster else None
+        store = stack.enter_context(closing(Store(Path(output).absolute())))
+        runner = Runner(setup.registry, jobs, folder, memory_gb=settings.memory_gb, cluster=machines)
         cache = Cache(store, Digests(setup.registry, folder, store.folder))
-        planner = Planner(setup.registry, runner, cache, progress)
-        plans = {}
-        for name, listing in listings.items():
-            methods = _methods(setup, name)
-            plans[name] = methods, planner.plan(listing, list(methods.values()), setup.datasets[name][1], setup.metrics)
-            _check_rank_by(settings.rank_by, plans[name][1])
-        marking = Marking(cache, settings.timeout)
-        predictions = Predictions(cache, Setups(settings.seed), settings.keep_predictions)
-        results = CampaignResults(defaultdict(MethodResults), defaultdict(MethodResults), store.folder, {})
-        for name, (methods, plan) in plans.items():
-            evaluation = Evaluation(
-                plan,
-                runner,
-                marking,
-                predictions,
-                folders={method: _folder(name, *key) for key, method in methods.items()},
-                fresh=[method for (owner, _), method in methods.items() if owner in again],
-                baselines=setup.baselines,
-                progress=progress,
+        stages = Predictions(cache, Setups(), settings.keep_predictions), Marking(cache, settings.timeout)
+        return _Run(setup, stack.enter_context(runner), cache, *stages, again, progress).results(listings)
+
+
+@dataclass
+class _Run:
+    campaign: Campaign
+    runner: Runner
+    cache: Cache
+    predictions: Predictions
+    marking: Marking
+    fresh: Sequence[str]
+    progress: Progress | None
+
+    def results(self, listings: Mapping[str, tuple[Listing, Listing | None]]) -> CampaignResults:
+        settings = self.campaign.settings
+        plans = {name: self._plan(name, *both) for name, both in listings.items()}
+        methods: dict[str, MethodResults] = defaultdict(MethodResults)
+        baselines: dict[str, MethodResults] = defaultdict(MethodResults)
+        records = {}
+        for dataset, (names, plan, tuning_plan) in plans.items():
+            tuned = (
+                self._variants(self._evaluation(tuning_plan, names, "tuning", dataset), names)[0] if tuning_plan else {}
             )
-            _collect(results, name, methods, *evaluation.run(), settings.rank_by)
-        computed = {"predictions": predictions.computed, "scores": marking.computed}
-        results = CampaignResults(dict(results.methods), dict(results.baselines), store.folder, computed)
-        save_results(store, results.to_dict())
+            losers = {
+                method for (name, label), method in names.items() if name in tuned and label != tuned[name].chosen
+            }
+            plan = replace(plan, contestants=[each for each in plan.contestants if each.method not in losers])
+            evaluation = replace(self._evaluation(plan, names, dataset), baselines=self.campaign.baselines)
+            found, references = self._variants(evaluation, names)
+            for name, variants in found.items():
+                if name in tuned:
+                    variants = replace(tuned[name], scores=variants.scores, tuning=tuned[name].scores)
+                methods[name].datasets[dataset] = variants
+            for name, scores in references.items():
+                baselines[name].datasets[dataset] = Variants({"": scores})
+            records[dataset] = dataset_record(plan, names, evaluation.costs, self.cache)
+            self._export(evaluation)
+        computed = {"predictions": self.predictions.computed, "scores": self.marking.computed}
+        results = CampaignResults(dict(methods), dict(baselines), self.cache.store.folder, computed)
+        text = self.campaign.path.read_text(encoding="utf-8-sig")
+        record = run_record(records, _methods(self.campaign, "{dataset}"), text, settings.seeds, settings.rank_by)
+        save_results(self.cache.store, results.to_dict(), record)
         return results
 
+    def _plan(self, dataset: str, reported: Listing, tuning: Listing | None) -> tuple[Names, Plan, Plan | None]:
+        campaign, names = self.campaign, _methods(self.campaign, dataset)
+        planner = Planner(campaign.registry, self.runner, self.cache, self.progress)
+        options, rank_by = campaign.datasets[dataset].options, campaign.settings.rank_by
+        plan = planner.plan(reported, list(names.values()), options, campaign.metrics)
+        texts = [bound.text for bound in plan.settlement.metrics]
+        if rank_by is not None and rank_by not in texts and rank_by.rpartition(".")[0] not in texts:
+            raise unknown_name("metric", rank_by, texts, "rank_by")
+        swept = [method for (_, label), method in names.items() if label]
+        if not tuning or not swept:
+            return names, self._seeded(plan), None
+        options = {**options, "task": plan.settlement.protocol.task}
+        return names, self._seeded(plan), self._seeded(planner.plan(tuning, swept, options, plan.settlement.metrics))
 
-def _methods(campaign: Campaign, dataset: str) -> dict[tuple[str, str], Method]:
+    def _seeded(self, plan: Plan) -> Plan:
+        seeds = self.campaign.settings.seeds
+        entries = [replace(entry, seed=seed, repeated=len(seeds) > 1) for entry in plan.entries for seed in seeds]
+        return replace(plan, entries=entries or plan.entries)
+
+    def _evaluation(self, plan: Plan, names: Names, *place: str) -> Evaluation:
+        folders = {each: os.path.join(*(file_name(n) for n in (*place, *key) if n)) for key, each in names.items()}
+        fresh = [method for (name, _), method in names.items() if name in self.fresh]
+        return Evaluation(plan, self.runner, self.marking, self.predictions, folders, fresh, progress=self.progress)
+
+    def _variants(self, evaluation: Evaluation, names: Names) -> tuple[dict[str, Variants], dict[str, Scores]]:
+        scores, baselines = evaluation.run()
+        by_method = {each.method: found for each, found in zip(evaluation.plan.contestants, scores, strict=True)}
+        by_name: dict[str, dict[str, Scores]] = defaultdict(dict)
+        for (name, label), method in names.items():
+            if method in by_method:
+                by_name[name][label] = by_method[method]
+        return {
+            name: Variants.choose(each, self.campaign.settings.rank_by) for name, each in by_name.items()
+        }, baselines
+
+    def _export(self, evaluation: Evaluation) -> None:
+        """Describe each method's predictions in one file beside their folder."""
+        if codec := self.campaign.export:
+            for method, costs in evaluation.costs.items():
+                if costs.files:
+                    folder = self.cache.store.folder / "predictions" / evaluation.folders[method]
+                    write_description(codec, folder, folder.with_name(folder.name + codec.plugin.suffixes[0]))
+
+
+def _listings(campaign: Campaign, name: str) -> tuple[Listing, Listing | None]:
+    table = campaign.datasets[name]
+    reported, tuning = list_items(table.reported), list_items(table.tuning) if table.tuning else None
+    if tuning:
+        used = {source for item in reported.items for source in (item.image, *item.truths) if isinstance(source, Path)}
+        sources = ((item.name, source) for item in tuning.items for source in (item.image, *item.truths))
+        if shared := dict.fromkeys(item for item, source in sources if isinstance(source, Path) and source in used):
+            raise InputError(f"{campaign.path}: {some(shared)} would be both tuned on and reported. Keep them apart.")
+    return reported, tuning
+
+
+def _methods(campaign: Campaign, dataset: str) -> Names:
     def located(method: Method) -> Method:
         if isinstance(method, Saved):
             return replace(method, location=Path(str(method.location).replace("{dataset}", dataset)))
@@ -88,30 +170,3 @@ def _methods(campaign: Campaign, dataset: str) -> dict[tuple[str, str], Method]:
         for name, sweep in campaign.methods.items()
         for label, method in sweep.variants.items()
     }
-
-
-def _folder(*names: str) -> str:
-    return os.path.join(*(file_name(name) for name in names if name))
-
-
-def _check_rank_by(rank_by: str | None, plan: Plan) -> None:
-    texts = [bound.text for bound in plan.settlement.metrics]
-    if rank_by is not None and rank_by not in texts and rank_by.rpartition(".")[0] not in texts:
-        raise unknown_name("metric", rank_by, texts, "rank_by")
-
-
-def _collect(
-    results: CampaignResults,
-    dataset: str,
-    keys: Collection[tuple[str, str]],
-    scores: list[Scores],
-    baselines: Mapping[str, Scores],
-    rank_by: str | None,
-) -> None:
-    by_method: dict[str, dict[str, Scores]] = defaultdict(dict)
-    for (name, label), each in zip(keys, scores, strict=True):
-        by_method[name][label] = each
-    for name, variants in by_method.items():
-        results.methods[name].datasets[dataset] = Variants.choose(variants, rank_by)
-    for name, each in baselines.items():
-        results.baselines[name].datasets[dataset] = Variants({"": each})

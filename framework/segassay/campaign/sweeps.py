@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from segassay.pipeline.methods import Computed, External, Method, Saved
-from segassay.registry.binding import bind_spec
+from segassay.registry.binding import bind_spec, parse_spec
 from segassay.registry.registry import Registry
 from segassay.scoring.settling import bind_options
 from segassay_api import InputError, Range, Segmenter
@@ -61,13 +61,14 @@ def _segmenters(registry: Registry, spec: Any, given: dict[str, Any], folder: Pa
     clicks = _CLICKS.convert(given.pop("clicks", 20), "the method") if plugin.interactive else 0
     if plugin.interactive and clicks not in _CLICK_RANGE:
         raise InputError(f"clicks must be {_CLICK_RANGE}, not {clicks}.")
+    seeded = "seed" in parameters and "seed" not in {**given, **parse_spec(spec)[1]}
     swept = [key for key, value in given.items() if key in parameters and parameters[key].is_sweep(value)]
     for label, values in _combinations(given, swept):
         bound = bind_spec(registry, Segmenter, spec, values, folder)
         for key, value in bound.values.items():
             if isinstance(value, Path) and not value.exists():
                 raise InputError(f"{key} names {value}, which does not exist. Paths are relative to the campaign file.")
-        yield label, Computed(bound, levels, clicks, keep_labels)
+        yield label, Computed(bound, levels, clicks, keep_labels, seeded)
 
 
 def _commands(command: Any, given: dict[str, Any], folder: Path) -> Iterator[tuple[str, Method]]:

@@ -14,6 +14,7 @@ def run(
     campaign: Annotated[Path, Argument(metavar="CAMPAIGN.toml")],
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Keeps results and predictions.")],
     fresh: Annotated[list[str] | None, Option(metavar="METHOD", help="Compute this method again. Repeatable.")] = None,
+    cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None,
     form: Formats = Format.table,
     plugin: Plugins = None,
     jobs: Jobs = None,
@@ -23,7 +24,9 @@ def run(
     from segassay.cli.tables import print_campaign
 
     with working() as progress:
-        results = running.run(campaign, output, jobs=jobs, fresh=fresh or (), plugins=plugin or (), progress=progress)
+        results = running.run(
+            campaign, output, jobs=jobs, fresh=fresh or (), cluster=cluster, plugins=plugin or (), progress=progress
+        )
     found = (variants.best for method in results.values() for variants in method.datasets.values())
     for note in dict.fromkeys(note for scores in found for note in scores.notes):
         log.warning(note)

@@ -11,20 +11,31 @@ import tempfile
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, TypeAlias, cast
+from typing import IO, Protocol, TypeAlias, cast
 
-import cloudpickle
-
-from segassay.registry.registry import Registry
-
-Inbox: TypeAlias = "queue.SimpleQueue[tuple[WorkerProcess, bytes | None]]"
+Inbox: TypeAlias = "queue.SimpleQueue[tuple[Worker, bytes | None]]"
+"""Receives each reply with its worker, and None when that worker has died."""
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+
+
+class Worker(Protocol):
+    """A worker process, on this machine or another."""
+
+    @property
+    def alive(self) -> bool: ...
+
+    def send(self, payload: bytes) -> None: ...
+
+    def stop(self) -> None: ...
+
+    def cause_of_death(self) -> str | None:
+        """None if its machine was lost, which need not be the fault of its task."""
 
 
 class WorkerProcess:
     """A fresh interpreter on a pair of pipes. Unlike `multiprocessing`, it never imports the user's main script."""
 
-    def __init__(self, registry: Registry, folder: Path | None, inbox: Inbox) -> None:
+    def __init__(self, folder: Path | None, inbox: Inbox) -> None:
         handle, name = tempfile.mkstemp(prefix="segassay-", suffix=".log")
         os.close(handle)
         self._crash_log = Path(name)
@@ -41,15 +52,13 @@ class WorkerProcess:
         )
         self._requests = cast(IO[bytes], self._process.stdin)
         threading.Thread(target=self._listen, args=(inbox,), daemon=True).start()
-        self.send(search_path)
-        self.send((registry.extras, registry.overriding))
+        self.send(pickle.dumps(search_path))
 
     @property
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def send(self, message: object) -> None:
-        payload = cloudpickle.dumps(message)
+    def send(self, payload: bytes) -> None:
         with suppress(OSError):  # A dead worker is noticed through its replies.
             pickle.dump(payload, self._requests)
             self._requests.flush()

@@ -3,44 +3,67 @@
 import os
 import pickle
 import queue
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from segassay.execution.process import Inbox, WorkerProcess
+import cloudpickle
+
+from segassay.execution.process import Inbox, Worker, WorkerProcess
 from segassay.execution.tasks import Job, Outcome, Task, TaskFailed, attempt
 from segassay.execution.workspace import Workspace
 from segassay.notes import log
 from segassay.registry.registry import Registry
 from segassay_api import InputError
 
+if TYPE_CHECKING:
+    from segassay.execution.cluster import Cluster
+
 _Input = TypeVar("_Input")
 _Result = TypeVar("_Result")
-_JOBS_PER_WORKER = 2  # One task waits in the pipe while another runs, so that a worker never idles.
+# A worker never idles if the next task is already waiting. Across a cluster that takes a longer queue.
+_JOBS_IN_TURN, _JOBS_IN_TURN_ON_A_CLUSTER = 2, 32
+_MOST_LOSSES = 3
 
 
 @dataclass
 class _Slot:
     """A place for one worker. The first of `sent` is the task that it is running; a set-up has no job."""
 
-    process: WorkerProcess | None = None
+    process: Worker | None = None
     sent: deque[tuple[Job[Any] | None, Task]] = field(default_factory=deque)
     setup: Task | None = None
 
 
 class Runner:
-    """Runs jobs on up to `jobs` processes, which start when first needed. With `inline`, it runs them in this one."""
+    """Runs jobs on up to `jobs` processes, which start when first needed.
+
+    Args:
+        folder: The workers' working directory.
+        inline: Run them in this process.
+        memory_gb: The most that one worker may allocate.
+        cluster: Start the processes on these machines. By default, there is one for each of their threads.
+    """
 
     def __init__(
-        self, registry: Registry, jobs: int | None = None, folder: Path | None = None, inline: bool = False
+        self,
+        registry: Registry,
+        jobs: int | None = None,
+        folder: Path | None = None,
+        inline: bool = False,
+        memory_gb: float | None = None,
+        cluster: "Cluster | None" = None,
     ) -> None:
         if jobs is not None and jobs < 1:
             raise InputError(f"jobs must be at least 1, not {jobs}.")
-        self._registry, self._folder = registry, folder
+        self._registry, self._folder, self._memory_gb, self._cluster = registry, folder, memory_gb, cluster
         self._here = Workspace(registry) if inline else None
-        self._slots = [_Slot() for _ in range(1 if inline else jobs or _cores())]
+        self._width = 1 if inline else jobs or (None if cluster else _cores())
+        self._in_turn = _JOBS_IN_TURN_ON_A_CLUSTER if cluster else _JOBS_IN_TURN
+        self._slots: list[_Slot] = []
+        self._losses: Counter[Job[Any] | None] = Counter()
         self._inbox: Inbox = queue.SimpleQueue()
         self._answered: deque[tuple[Job[Any], Outcome, _Slot | None]] = deque()
         self._failed_setups: dict[int, Outcome] = {}
@@ -68,7 +91,7 @@ class Runner:
                     yield finished.value
                 else:
                     self._dispatch(job, task, slot)
-            elif active < _JOBS_PER_WORKER * len(self._slots) and (fresh := next(waiting, None)):
+            elif active < self._in_turn * self._widen() and (fresh := next(waiting, None)):
                 active += 1
                 self._answered.append((fresh, Outcome(), None))
             elif active:
@@ -94,6 +117,12 @@ class Runner:
 
         return self.in_order(job(value) for value in inputs)
 
+    def _widen(self) -> int:
+        """Follow a cluster as it grows."""
+        width = self._width or (self._cluster.threads() if self._cluster else 1)
+        self._slots += [_Slot() for _ in range(width - len(self._slots))]
+        return len(self._slots)
+
     def _dispatch(self, job: Job[Any], task: Task, slot: _Slot | None) -> None:
         if id(task.setup) in self._failed_setups:
             self._answered.append((job, self._failed_setups[id(task.setup)], None))
@@ -110,8 +139,11 @@ class Runner:
         if self._here:
             self._answer(slot, attempt(task, self._here))
             return
-        slot.process = slot.process or WorkerProcess(self._registry, self._folder, self._inbox)
-        slot.process.send((task.function, task.arguments))
+        if not slot.process:
+            slot.process = (self._cluster.start if self._cluster else WorkerProcess)(self._folder, self._inbox)
+            greeting = self._registry.extras, self._registry.overriding, self._memory_gb, self._in_turn
+            slot.process.send(cloudpickle.dumps(greeting))
+        slot.process.send(cloudpickle.dumps((task.function, task.arguments)))
 
     def _answer(self, slot: _Slot, outcome: Outcome) -> None:
         job, task = slot.sent.popleft()
@@ -144,7 +176,12 @@ class Runner:
         """Fail the task that a dead worker was running, and hand out again those that were waiting for it."""
         assert slot.process
         if slot.sent:
-            self._answer(slot, Outcome(error=TaskFailed(slot.process.cause_of_death())))
+            cause, running = slot.process.cause_of_death(), slot.sent[0][0]
+            if cause is None:
+                self._losses[running] += 1
+                cause = "Its machine was lost each time." if self._losses[running] >= _MOST_LOSSES else None
+            if cause:
+                self._answer(slot, Outcome(error=TaskFailed(cause)))
         slot.process.stop()
         waiting = list(slot.sent)
         slot.process, slot.setup, slot.sent = None, None, deque()

@@ -48,8 +48,13 @@ def serve(crash_log: Path) -> None:
     inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox, crash_log), daemon=True).start()
     sys.path[:] = pickle.loads(inbox.get())
-    Registry.of_this_worker = Registry(*pickle.loads(inbox.get()))
-    workspace = Workspace(Registry.of_this_worker, crashes)
+    extras, overriding, memory_gb, jobs_in_turn = pickle.loads(inbox.get())
+    Registry.of_this_worker = Registry(extras, overriding)
+    workspace = Workspace(Registry.of_this_worker, crashes, jobs_in_turn)
+    if memory_gb and sys.platform == "linux":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_DATA, (int(memory_gb * 2**30),) * 2)
     while True:
         try:
             replies.send(attempt(Task(*pickle.loads(inbox.get())), workspace))

@@ -11,7 +11,7 @@ from segassay.registry.registry import Registry
 from segassay_api import clock
 
 _Value = TypeVar("_Value")
-_KEPT = 2  # A worker serves two jobs in turn.
+_ALWAYS_KEPT, _SECONDS_KEPT = 2, 1.0
 
 
 @dataclass
@@ -24,16 +24,24 @@ class Workspace:
     registry: Registry
     crash_log: IO[str] | None = None
     """Set in a worker process, which may be ended when time runs out."""
+    jobs_in_turn: int = _ALWAYS_KEPT
     model: Any = None
-    _recent: dict[str, dict[Hashable, Any]] = field(default_factory=dict)
+    _recent: dict[str, dict[Hashable, tuple[float, Any]]] = field(default_factory=dict)
 
     def recall(self, shelf: str, key: Hashable, make: Callable[[], _Value]) -> _Value:
         """Keep the last few things of a kind, so that the steps of one item decode each file once."""
         recent = self._recent.setdefault(shelf, {})
-        if key not in recent and len(recent) >= _KEPT:
-            del recent[next(iter(recent))]
-        recent[key] = recent.pop(key) if key in recent else make()
-        return cast(_Value, recent[key])
+        now = time.monotonic()
+        if key in recent:
+            value = recent.pop(key)[1]
+        else:
+            # Only quick items, which are small ones, are kept in numbers.
+            for oldest, (used, _) in list(recent.items())[: 1 - _ALWAYS_KEPT]:
+                if len(recent) >= self.jobs_in_turn or now - used > _SECONDS_KEPT:
+                    del recent[oldest]
+            value = make()
+        recent[key] = now, value
+        return cast(_Value, value)
 
     @contextmanager
     def timed(self, timeout: float | None) -> Iterator[Stopwatch]:

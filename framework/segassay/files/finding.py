@@ -97,8 +97,8 @@ def _children(folder: Path, suffixes: Collection[str]) -> list[tuple[str, Path]]
     found = [
         (stem(path, suffixes), path) for path in visible if path.name.lower().endswith(endings) and not path.is_dir()
     ]
-    if found:
-        return found
+    if found:  # XML beside masks describes them.
+        return [entry for entry in found if entry[1].suffix.lower() != ".xml"] or found
     if inner := sorted(path.name for path in visible if path.is_dir()):
         raise InputError(
             f"{folder} holds only folders ({some(inner, 3)}). Name one of them, or use a pattern: "

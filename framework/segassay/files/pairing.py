@@ -17,7 +17,7 @@ def lists_items(registry: Registry, location: Path) -> bool:
 
 def list_masks(registry: Registry, location: Path, video: bool = False) -> Listing:
     """The masks of a folder, a pattern or a file, as the truths of items. A video's masks are a sub-folder."""
-    if video:
+    if video and not lists_items(registry, location):
         return Listing([Item(name, truths=[path]) for name, path in finding.find_sequences(location).items()])
     if lists_items(registry, location):
         listing: Listing = coding.read(registry, location, "listing")
@@ -29,7 +29,10 @@ def list_masks(registry: Registry, location: Path, video: bool = False) -> Listi
 def pair_predictions(items: Sequence[Item], saved: Listing, where: Path, allow_missing: bool) -> dict[str, Source]:
     """Each item's prediction. An item without one is left out, if that is allowed."""
     names = {alias: item.name for item in items for alias in item.aliases} | {item.name: item.name for item in items}
-    by_name = {names.get(entry.name, entry.name): entry for entry in saved.items}
+    by_name: dict[str, Item] = {}
+    for entry in saved.items:
+        if (rival := by_name.setdefault(name := names.get(entry.name, entry.name), entry)) is not entry:
+            raise InputError(f"{rival.name} and {entry.name} in {where} both stand for {name}. Choose with a pattern.")
     if saved.omits_empty and not by_name:
         return {}
     cure = None if allow_missing or saved.omits_empty else "Add them, or count them as failed with --missing worst."

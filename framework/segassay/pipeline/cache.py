@@ -22,25 +22,32 @@ class Cache:
 
     def get(self, table: Table, key: str) -> Any:
         """The stored value, unless something that its plugin looked up has changed since."""
-        value, lookups = self.store.get(table, key) or (None, ())
+        value, lookups = self.store.get(table, self._versioned(table, key)) or (None, ())
         return value if all(self.digests.lookup(kind, name) == then for kind, name, then in lookups) else None
 
     def put(self, table: Table, rows: Iterable[tuple[str, Any, Lookups]]) -> None:
         now = self.digests.lookup
-        self.store.put(table, ((key, value, [(*each, now(*each)) for each in used]) for key, value, used in rows))
+        self.store.put(
+            table,
+            ((self._versioned(table, key), value, [(*each, now(*each)) for each in used]) for key, value, used in rows),
+        )
 
     def truths(self, entry: Entry) -> Job[str]:
         if entry.number not in self._truths:
             parts = []
             for source in entry.item.truths:
                 parts.append((yield from self.source(entry, "truth", source)))
-            self._truths[entry.number] = digest(parts, entry.item.spacing, self.digests.scoring_code)
+            self._truths[entry.number] = digest(parts, entry.item.spacing)
         return self._truths[entry.number]
 
     def image(self, entry: Entry) -> Job[str]:
         if entry.number not in self._images:
             self._images[entry.number] = yield from self.source(entry, "image", entry.item.image)
         return self._images[entry.number]
+
+    def known(self, entry: Entry) -> dict[str, str | None]:
+        """The digests of an item's inputs, as far as this run needed them."""
+        return {"image_hash": self._images.get(entry.number), "truth_hash": self._truths.get(entry.number)}
 
     def source(self, entry: Entry, role: str, source: Source | None) -> Job[str]:
         """A source's digest. If it cannot be read, the step that needs it will say so."""
@@ -52,6 +59,10 @@ class Cache:
         except InputError as error:
             return str(error)
         return digest(source)
+
+    def _versioned(self, table: Table, key: str) -> str:
+        """Scores and facts also depend on the code that reads masks and applies the protocol."""
+        return key if table == "predictions" else key + self.digests.scoring_code[:16]
 
 
 def _digest_of_result(workspace: Workspace, entry: Entry, role: str, source: Source) -> str:

@@ -23,6 +23,14 @@ class Entry:
 
     item: Item
     number: int
+    seed: int | None = None
+    """Set where a campaign lists seeds. The item then has an entry for each."""
+    repeated: bool = False
+
+    @property
+    def label(self) -> str:
+        """Its name in the results."""
+        return f"{self.item.name}#{self.seed}" if self.repeated else self.item.name
 
     def open(self, workspace: Workspace) -> "OpenItem":
         return workspace.recall("item", self.number, lambda: OpenItem(workspace.registry, self.item))

@@ -15,6 +15,7 @@ from segassay.pipeline.methods import Computed, Conditions, External, Method, Sa
 from segassay.pipeline.planning import Contestant, Plan
 from segassay.pipeline.predictions import Predictions, is_intact, remove
 from segassay.pipeline.progress import Progress, tracked
+from segassay.pipeline.provenance import Costs
 from segassay.pipeline.subjects import Failure, Human, OneRegion, OtherScene, Prediction, Subject
 from segassay.scoring.records import Record
 from segassay.scoring.scores import Scores
@@ -36,6 +37,8 @@ class Evaluation:
     fresh: Collection[Method] = ()
     baselines: Collection[str] = ()
     progress: Progress | None = None
+    costs: dict[Method, Costs] = field(default_factory=lambda: defaultdict(Costs))
+    _seeded: dict[tuple[Computed, int | None], Computed] = field(default_factory=dict)
     _records: dict[object, dict[str, list[Record]]] = field(default_factory=lambda: defaultdict(dict))
     _shapes: dict[int, tuple[int, ...]] = field(default_factory=dict)
 
@@ -59,7 +62,7 @@ class Evaluation:
             pass
 
     def _item(self, entry: Entry, contestants: Sequence[Contestant], with_baselines: bool) -> Job[None]:
-        name = entry.item.name
+        name = entry.label
         for contestant in contestants:
             method = contestant.method
             job = self._saved(entry, contestant) if isinstance(method, Saved) else self._computed(entry, method)
@@ -82,13 +85,16 @@ class Evaluation:
     def _computed(self, entry: Entry, method: Computed | External) -> Job[list[Record]]:
         predictions, marking, settlement = self.predictions, self.marking, self.plan.settlement
         assert predictions
-        conditions = Conditions(marking.timeout, predictions.setups.seed, settlement.protocol)
-        fresh = method in self.fresh
+        conditions = Conditions(marking.timeout, entry.seed or 0, settlement.protocol)
+        fresh, folder, costs = method in self.fresh, self.folders[method], self.costs[method]
+        if isinstance(method, Computed):  # One object for each seed, since digests are remembered by identity.
+            method = self._seeded.setdefault((method, entry.seed), method.with_seed(entry.seed))
         key = yield from predictions.key(entry, method, conditions)
         predicted = None if fresh else predictions.stored(key)
         if predicted and not predictions.keep:
             known = marking.stored((yield from marking.keys(entry, predicted.digest, settlement)))
             if len(known) == len(settlement.metrics):
+                costs.add(entry.label, predicted, None)
                 return list(known.values())
         reused = predicted is not None and is_intact(predicted)
         try:
@@ -97,9 +103,9 @@ class Evaluation:
         except (TaskFailed, InputError) as error:
             if isinstance(error, InputError) and settlement.protocol.missing == "refuse":
                 raise
-            predictions.show(None, self.folders[method], entry.item.name)
+            predictions.show(None, folder, entry.label)
             return (yield from self._fail(entry, str(error), settlement))
-        predictions.show(predicted, self.folders[method], entry.item.name)
+        costs.add(entry.label, predicted, predictions.show(predicted, folder, entry.label))
         try:
             subject = Prediction(predicted.path, predicted.digest)
             return (yield from self._mark(entry, subject, predicted.digest, settlement, fresh))
@@ -146,13 +152,12 @@ class Evaluation:
     def _mismatch(self, entry: Entry, other: Entry | None) -> Job[None]:
         assert self.marking.cache
         known_as = digest("mismatched", other and (yield from self.marking.cache.truths(other)))
-        self._records["mismatched"][entry.item.name] = yield from self._mark(entry, OtherScene(other), known_as)
+        self._records["mismatched"][entry.label] = yield from self._mark(entry, OtherScene(other), known_as)
 
     def _scores(self, key: object, settlement: Settlement, thresholds: Sequence[float] = ()) -> Scores:
-        records = self._records.pop(key)
-        return Scores(
-            settlement, {entry.item.name: records[entry.item.name] for entry in self.plan.entries}, thresholds
-        )
+        records, entries = self._records.pop(key), self.plan.entries
+        groups = {each.label: each.item.group or each.item.name for each in entries if each.item.group or each.repeated}
+        return Scores(settlement, {entry.label: records[entry.label] for entry in entries}, thresholds, groups=groups)
 
     def _levels(self, contestant: Contestant) -> list[float]:
         method, levels = contestant.method, contestant.settlement.protocol.levels

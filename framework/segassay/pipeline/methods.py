@@ -1,9 +1,10 @@
 """The three ways to a prediction: a segmenter, an external command, or masks that were saved earlier."""
 
+import re
 import subprocess
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -34,6 +35,13 @@ class Computed:
     """If not 0, a simulated user who sees the truth makes this many clicks."""
     keep_labels: bool = False
     """On video, its labels are classes, and are not matched from frame to frame."""
+    seeded: bool = False
+    """It has a parameter `seed`, which the user has left for a campaign's seeds to set."""
+
+    def with_seed(self, seed: int | None) -> "Computed":
+        if seed is None or not self.seeded:
+            return self
+        return replace(self, segmenter=replace(self.segmenter, values={**self.segmenter.values, "seed": seed}))
 
     @property
     def provenance(self) -> dict[str, Any]:
@@ -81,20 +89,21 @@ class External:
             if not isinstance(source, Path):
                 source = Path(scratch, "input.png")
                 coding.write(workspace.registry, source, item.image(), "image")
-            seconds = self.call(workspace, source, output, conditions.timeout)
+            seconds = self.call(workspace, source, output, conditions)
             with failing_the_task():
                 result = coding.read_segmentation(workspace.registry, output)
                 if isinstance(result, Mask) and result.lossy:
                     raise InputError("The command wrote a JPEG, whose values are not labels. Let it write PNG.")
                 return checked(result, shape, None), seconds
 
-    def call(self, workspace: Workspace, source: Path, output: Path, timeout: float | None) -> float:
+    def call(self, workspace: Workspace, source: Path, output: Path, conditions: Conditions) -> float:
         """Run the command, and return the seconds that it took."""
+        values = {"input": source, "output": output, "seed": conditions.seed}
         arguments = [
-            str(output).join(part.replace("{input}", str(source)) for part in argument.split("{output}"))
+            re.sub(r"\{(input|output|seed)\}", lambda match: str(values[match[1]]), argument)
             for argument in self.arguments
         ]
-        with failing_the_task(), workspace.timed(timeout) as watch:
+        with failing_the_task(), workspace.timed(conditions.timeout) as watch:
             done = subprocess.run(arguments, stdin=subprocess.DEVNULL, capture_output=True)
         if done.returncode or not output.exists():
             said = " ".join(done.stderr.decode(errors="replace").strip().splitlines()[-1:])[-300:]

@@ -54,19 +54,22 @@ class Predictions:
 
     def stored(self, key: str) -> Predicted | None:
         row = self.cache.get("predictions", key)
-        return row and Predicted(self._stem(key).with_suffix(row["suffix"]), row["digest"], row["seconds"])
+        return row and Predicted(self._stem(key).with_suffix(row.pop("suffix")), **row)
 
     def compute(self, key: str, entry: Entry, method: Computed | External, conditions: Conditions) -> Job[Predicted]:
         stem = self._stem(key if self.keep else f"{key}-{entry.number}")
         predict = steps_for(conditions.protocol).predict
         done: tuple[Predicted, Lookups] = yield self.setups.task(method, predict, entry, method, conditions, stem)
         predicted, lookups = done
-        row = {"suffix": predicted.path.suffix, "digest": predicted.digest, "seconds": predicted.seconds}
+        row = {
+            "suffix": predicted.path.suffix,
+            **{name: value for name, value in vars(predicted).items() if name != "path"},
+        }
         self.cache.put("predictions", [(key, row, lookups)])
         self.computed += 1
         return predicted
 
-    def show(self, predicted: Predicted | None, folder: str, item: str) -> None:
+    def show(self, predicted: Predicted | None, folder: str, item: str) -> str | None:
         """Link a prediction under a readable name, or take away the link to one that no longer holds."""
         stem = os.path.join(self.cache.store.folder, "predictions", folder, file_name(item))
         for suffix in (".png", ".npz", ""):
@@ -78,6 +81,7 @@ class Predictions:
                 remove(Path(link))
             if wanted:
                 _link(wanted, Path(link))
+        return stem + predicted.path.suffix if predicted and self.keep else None
 
     def _stem(self, key: str) -> Path:
         return Path(self.cache.store.folder, "cache", key[0], key)

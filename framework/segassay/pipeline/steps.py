@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from segassay.execution.memory import peak, reset_peak
 from segassay.execution.tasks import failing_the_task
 from segassay.execution.workspace import Workspace
 from segassay.files import coding
@@ -33,6 +34,7 @@ class Predicted:
     path: Path
     digest: str
     seconds: float
+    peak_memory: int | None
 
 
 def steps_for(protocol: Protocol) -> ModuleType:
@@ -52,11 +54,13 @@ def predict(
 ) -> tuple[Predicted, Lookups]:
     """Run a method and save its prediction."""
     _seed(conditions.seed)
+    reset_peak()
     prediction, seconds = method.predict(workspace, entry.open(workspace), conditions)
+    memory, lookups = (peak(), sorted(method.segmenter.lookups)) if isinstance(method, Computed) else (None, [])
     path, prediction = save(workspace, prediction, method, stem)
     digest = hashlib.sha256(path.read_bytes()).hexdigest()
     workspace.recall("prediction", digest, lambda: prediction)
-    return Predicted(path, digest, seconds), sorted(method.segmenter.lookups) if isinstance(method, Computed) else []
+    return Predicted(path, digest, seconds, memory), lookups
 
 
 def save(

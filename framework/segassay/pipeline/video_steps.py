@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from segassay.execution.memory import peak, reset_peak
 from segassay.execution.workspace import Workspace
 from segassay.pipeline.digests import folder_digest
 from segassay.pipeline.entries import Entry
@@ -27,9 +28,10 @@ def predict(
 ) -> tuple[Predicted, Lookups]:
     source = _source(entry)
     shutil.rmtree(folder, ignore_errors=True)
+    reset_peak()
     if isinstance(method, External):
         folder.mkdir(parents=True)
-        seconds, lookups = method.call(workspace, source, folder, conditions.timeout), []
+        seconds, lookups = method.call(workspace, source, folder, conditions), []
     else:
         done = segment_video(
             workspace,
@@ -43,7 +45,7 @@ def predict(
         if done.damage:
             raise InputError(done.damage)
         seconds, lookups = done.seconds, sorted(method.segmenter.lookups)
-    return Predicted(folder, folder_digest(folder), seconds), lookups
+    return Predicted(folder, folder_digest(folder), seconds, peak() if isinstance(method, Computed) else None), lookups
 
 
 def score(

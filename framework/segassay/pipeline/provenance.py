@@ -1,0 +1,98 @@
+"""What a run records about itself, in run.json: versions, parameters, seeds, inputs and costs."""
+
+import importlib.metadata
+import os
+import platform
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from segassay.pipeline.cache import Cache
+from segassay.pipeline.methods import Computed, External, Method, Saved
+from segassay.pipeline.planning import Plan
+from segassay.pipeline.steps import Predicted
+from segassay.scoring.records import mean
+from segassay_api.hooks import PROJECT
+
+Names = Mapping[tuple[str, str], Method]
+"""Each method by its name and the label of its variant."""
+
+
+@dataclass
+class Costs:
+    seconds: list[float] = field(default_factory=list)
+    peak_memory: int | None = None
+    files: dict[str, str] = field(default_factory=dict)
+
+    def add(self, item: str, predicted: Predicted, file: str | None) -> None:
+        self.seconds.append(predicted.seconds)
+        self.peak_memory = max(self.peak_memory or 0, predicted.peak_memory or 0) or None
+        if file:
+            self.files[item] = file
+
+
+def run_record(
+    datasets: Mapping[str, Any],
+    methods: Names,
+    campaign: str | None = None,
+    seeds: Sequence[int] = (),
+    rank_by: str | None = None,
+) -> dict[str, Any]:
+    described: dict[str, Any] = {}
+    for (name, label), method in methods.items():
+        described.setdefault(name, {"parameters": {}})["parameters"][label] = _parameters(method)
+    return {
+        "versions": _versions(),
+        "campaign": campaign,
+        "seeds": list(seeds) or [0],
+        "rank_by": rank_by,
+        "methods": described,
+        "datasets": datasets,
+    }
+
+
+def dataset_record(plan: Plan, methods: Names, costs: Mapping[Method, Costs], cache: Cache) -> dict[str, Any]:
+    inside = f"{cache.store.folder}{os.sep}"
+    items = {
+        entry.label: {
+            "image": _path(entry.item.image),
+            "truths": [_path(truth) for truth in entry.item.truths],
+            **cache.known(entry),
+        }
+        for entry in plan.entries
+    }
+    names = {method: key for key, method in methods.items()}
+    described: dict[str, Any] = {}
+    for contestant in plan.contestants:
+        cost = costs.get(contestant.method) or Costs()
+        files = ((e.label, cost.files.get(e.label) or _path(contestant.saved.get(e.item.name))) for e in plan.entries)
+        name, label = names[contestant.method]
+        described.setdefault(name, {})[label] = {
+            "seconds": mean(cost.seconds),
+            "peak_memory": cost.peak_memory,
+            "predictions": {item: file.removeprefix(inside) for item, file in files if file},
+        }
+    return {"items": items, "methods": described}
+
+
+def _path(source: object) -> str | None:
+    return str(source.absolute()) if isinstance(source, Path) else None
+
+
+def _parameters(method: Computed | External | Saved) -> dict[str, Any]:
+    if isinstance(method, Computed):
+        return {"segmenter": method.segmenter.plugin.name, **method.segmenter.values}
+    if isinstance(method, External):
+        return {"command": method.arguments}
+    return {"predictions": method.location, **method.options}
+
+
+def _versions() -> dict[str, str]:
+    """Python, segassay, its libraries, and every installed plugin package."""
+    needed = (line for line in importlib.metadata.requires(PROJECT) or () if "extra ==" not in line)
+    names = {re.split(r"[^\w.-]", line)[0] for line in needed}
+    names |= {entry.dist.name for entry in importlib.metadata.entry_points(group=PROJECT) if entry.dist}
+    found = (each for name in sorted(names) for each in list(importlib.metadata.distributions(name=name))[:1])
+    return {"python": platform.python_version(), **{each.name: each.version for each in found}}
