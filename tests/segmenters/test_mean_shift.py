@@ -5,13 +5,18 @@ from hypothesis import strategies as st
 from skimage.data import astronaut
 from skimage.measure import label
 
+import segassay
 from naive_regions import images, in_raster_order
 from segassay_plugins.segmenters._colour import to_luv
 from segassay_plugins.segmenters._colour_modes import STEP, Histogram
 from segassay_plugins.segmenters._mean_shift import filter_modes
-from segassay_plugins.segmenters.mean_shift import mean_shift, optimized_mean_shift
+from segassay_plugins.segmenters.mean_shift import mean_shift
 
 PHOTOGRAPH = astronaut()[::4, ::4]
+
+
+def optimized_mean_shift(image, **settings):
+    return segassay.segment(image, "optimized_mean_shift", **settings)
 
 
 def naive_modes(image, spatial, tonal):
@@ -87,17 +92,19 @@ def test_colour_modes_match_a_search_over_all_bins():
                 break
         inside = ((points - point) ** 2).sum(axis=1) <= 6.1**2
         if left[inside].sum() >= 80:
-            expected.append([*point, left[inside].sum(), seed])
+            expected.append([*point, seed])
         left[inside] = left[seed] = 0
-    np.testing.assert_allclose(np.column_stack(histogram.modes(points, 6.1, 80)), expected)
+    climbs = histogram.climb(6.1, 80)
+    np.testing.assert_allclose(np.column_stack([climbs.modes, climbs.seeds[climbs.is_mode]]), expected)
 
 
 def test_earlier_modes_are_found_again_when_they_lead_the_seeds():
     histogram = Histogram.of(to_luv(PHOTOGRAPH))
-    modes, _, _ = histogram.modes(histogram.points, 10, 300)
-    again, _, seeds = histogram.modes(np.vstack([modes, histogram.points]), 10, 300)
-    assert seeds[: len(modes)].tolist() == list(range(len(modes)))
-    np.testing.assert_allclose(again[: len(modes)], modes, atol=1)
+    first = histogram.climb(10, 300)
+    again = histogram.climb(10, 300, first)
+    assert again.ancestors(first).tolist() == list(range(len(first.modes)))
+    np.testing.assert_allclose(again.modes, first.modes, atol=1)
+    assert again.steps < first.steps / 2
 
 
 def test_classes_give_distant_regions_of_one_colour_one_label():

@@ -12,10 +12,15 @@ from segassay_plugins.metrics.partition import gce, huang_dom, lce
 from segassay_plugins.segmenters.baselines import felzenszwalb, quickshift, slic, watershed
 from segassay_plugins.segmenters.kmeans import kmeans
 from segassay_plugins.segmenters.mean_shift import mean_shift, optimized_mean_shift
+from segassay_plugins.segmenters.st_rag import st_rag
 from segassay_plugins.segmenters.srm import srm
 
-ALL = [srm, kmeans, mean_shift, optimized_mean_shift, felzenszwalb, slic, watershed, quickshift]
+ALL = [srm, kmeans, mean_shift, optimized_mean_shift, st_rag, felzenszwalb, slic, watershed, quickshift]
 each_segmenter = pytest.mark.parametrize("segment", ALL, ids=lambda plugin: plugin.name)
+
+
+def still(segment, image, **given):
+    return next(segment(iter([image]), **given)) if segment.video else segment(image, **given)
 
 
 @each_segmenter
@@ -25,7 +30,7 @@ each_segmenter = pytest.mark.parametrize("segment", ALL, ids=lambda plugin: plug
 def test_tiny_flat_and_noisy_images_get_consecutive_labels(segment, shape, levels):
     image = np.random.default_rng(0).integers(0, levels, (*shape, 3), np.uint8)
     image.flags.writeable = False
-    labels = segment(image)
+    labels = still(segment, image)
     assert labels.shape == shape
     assert np.bincount(labels.ravel()).all()
 
@@ -34,17 +39,17 @@ def test_tiny_flat_and_noisy_images_get_consecutive_labels(segment, shape, level
 def test_is_repeatable_in_any_layout_and_leaves_its_input_alone(segment):
     view = astronaut()[::8, ::-10]
     image = view.copy()
-    labels = segment(image)
+    labels = still(segment, image)
     np.testing.assert_array_equal(image, view)
     for other in (image, view, np.asfortranarray(image)):
-        np.testing.assert_array_equal(segment(other), labels)
+        np.testing.assert_array_equal(still(segment, other), labels)
 
 
 @each_segmenter
 def test_keeps_two_colours_apart(segment):
     image = np.zeros((50, 80, 3), np.uint8)
     image[:, :37, 0] = image[:, 37:, 2] = 220
-    labels = segment(image)
+    labels = still(segment, image)
     assert not set(labels[:, :36].flat) & set(labels[:, 38:].flat)
 
 
@@ -60,7 +65,10 @@ def scores(data):
         pairs = [Pair(labels, truth) for truth in truths]
         return [np.mean([metric(pair) for pair in pairs]) for metric in (gce, lce, huang_dom, covering)]
 
-    return lambda segment, **given: np.mean([of_item(segment(image, **given), truths) for image, truths in items], 0)
+    def of_all(segment, **given):
+        return np.mean([of_item(still(segment, image, **given), truths) for image, truths in items], 0)
+
+    return of_all
 
 
 def test_srm_lands_in_the_published_intervals(scores):
@@ -76,3 +84,9 @@ def test_optimized_mean_shift_beats_the_published_row(scores):
     found = scores(optimized_mean_shift)
     assert (found[:2] <= [0.30, 0.22]).all()
     assert (found[2:] >= [0.70, 0.46]).all()
+
+
+def test_st_rag_is_as_good_as_the_published_row(scores):
+    found = scores(st_rag)
+    assert (found[:2] <= [0.226, 0.152]).all()
+    assert (found[2:] >= [0.737, 0.50]).all()

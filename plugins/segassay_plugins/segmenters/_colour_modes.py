@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from segassay_api import Floats, Integers, Labels
+from segassay_api import Bools, Floats, Integers, Labels
 from segassay_api.jit import kernel
 from segassay_plugins.segmenters._kmeans import nearest
 from segassay_plugins.segmenters._regions import renumber
@@ -16,6 +17,26 @@ _CORNER = (0.0, -84.0, -136.0)
 _SHAPE = (51, 131, 123)  # Holds every sRGB colour.
 _MOST_STEPS = 50
 _LEAST_STEP = 0.01 / STEP**2
+
+
+class Climbs(NamedTuple):
+    """The climbs that claimed some pixels, in the order of their seeds."""
+
+    ends: Floats
+    is_mode: Bools
+    seeds: Integers
+    """Indices into the earlier climbs, followed by the histogram's points."""
+    steps: int
+    """The mean-shift iterations of all climbs."""
+
+    @property
+    def modes(self) -> Floats:
+        return self.ends[self.is_mode]
+
+    def ancestors(self, earlier: "Climbs") -> Integers:
+        """For each mode, the earlier mode from which it climbed, or -1."""
+        numbers = np.append(np.where(earlier.is_mode, earlier.is_mode.cumsum() - 1, -1), -1)
+        return numbers[np.minimum(self.seeds[self.is_mode], len(earlier.ends))]
 
 
 @dataclass(frozen=True)
@@ -40,18 +61,30 @@ class Histogram:
         renumber(bins, grid)
         return cls(np.stack(np.unravel_index(occupied, _SHAPE), axis=1), weights, bins)
 
-    def modes(self, seeds: Floats | Integers, radius: float, least: float) -> tuple[Floats, Integers, Integers]:
-        """Climb from each seed in turn, over the bins that no earlier climb has claimed.
+    def climb(self, radius: float, least: float, earlier: Climbs | None = None) -> Climbs:
+        """Climb from where `earlier` ended, then from each bin, always over the bins that no climb has claimed.
 
-        Return the modes, the pixels in their windows, and which seeds led to them. A mode needs `least` pixels,
-        unless it is the first. Seeds may be `points`, with the modes of a similar image in front.
+        An end is a mode if its window holds `least` pixels, or if it is the first.
         """
         unclaimed = np.zeros(_SHAPE, np.int32)
         unclaimed[tuple(self.points.T)] = self.weights
-        ends = seeds.astype(np.float64)
-        weights = _seek(unclaimed, self.bins.size, ends, float(radius), float(least))
+        inherited = np.empty((0, 3)) if earlier is None else earlier.ends
+        ends = np.vstack([inherited, self.points])
+        weights, steps = _seek(unclaimed, self.bins.size, ends, len(inherited), float(radius), float(least))
         kept = np.flatnonzero(weights)
-        return ends[kept], weights[kept], kept
+        return Climbs(ends[kept], (weights[kept] >= least) | (kept == kept[0]), kept, steps)
+
+    def change_from(self, other: "Histogram") -> float:
+        """The share of the pixels that must move between 8×8×8 coarse bins. Infinite if the sizes differ."""
+        if self.bins.shape != other.bins.shape:
+            return math.inf
+        return float(np.abs(self._coarse_shares() - other._coarse_shares()).sum() / 2)
+
+    def _coarse_shares(self) -> Floats:
+        """Each bin is shared among the nearest coarse ones, or a flat colour's slightest drift could be a cut."""
+        shares = np.zeros((9, 9, 9))
+        _spread(self.points * (7 / (np.array(_SHAPE) - 1)), self.weights, shares)
+        return shares / self.bins.size
 
     def classify(self, modes: Floats) -> Labels:
         """The index of the mode nearest to each pixel's bin."""
@@ -74,29 +107,40 @@ def _count(luv: NDArray[np.float32], bins: Labels, counts: Labels) -> None:
         counts[np.uint32(index)] += 1
 
 
+@kernel
+def _spread(places: Floats, weights: Labels, shares: Floats) -> None:
+    for index in range(len(places)):
+        light, u, v = places[index, 0], places[index, 1], places[index, 2]
+        for corner in range(8):
+            i, j, k = int(light) + (corner >> 2), int(u) + (corner >> 1 & 1), int(v) + (corner & 1)
+            shares[i, j, k] += weights[index] * (1 - abs(i - light)) * (1 - abs(j - u)) * (1 - abs(k - v))
+
+
 @kernel(error_model="numpy")
-def _seek(unclaimed: Labels, left: int, seeds: Floats, radius: float, least: float) -> Integers:
-    """Move the seeds to their modes. Return the modes' weights, with 0 for a seed that gave none."""
-    weights, needed = np.zeros(len(seeds), np.int64), 1.0
+def _seek(
+    unclaimed: Labels, left: int, seeds: Floats, inherited: int, radius: float, least: float
+) -> tuple[Integers, int]:
+    """Move the seeds to where they end. Return the pixels that each claimed, and the count of steps."""
+    weights, needed, steps = np.zeros(len(seeds), np.int64), 1.0, 0
     for seed in range(len(seeds)):
         if left < needed:
             break
         light, u, v = seeds[seed, 0], seeds[seed, 1], seeds[seed, 2]
         start = (round(light), round(u), round(v))
-        if not unclaimed[start] and start == (light, u, v):  # A seed between bins is an earlier mode, so is tried.
+        if seed >= inherited and not unclaimed[start]:
             continue
         for _ in range(_MOST_STEPS):
             dl, du, dv, _ = _shift(unclaimed, light, u, v, radius, False)
-            light, u, v = light + dl, u + du, v + dv
+            light, u, v, steps = light + dl, u + du, v + dv, steps + 1
             if dl * dl + du * du + dv * dv < _LEAST_STEP:
                 break
-        weight = _shift(unclaimed, light, u, v, radius, True)[3]
-        left -= weight + unclaimed[start]
+        weights[seed] = _shift(unclaimed, light, u, v, radius, True)[3]
+        left -= weights[seed] + unclaimed[start]
         unclaimed[start] = 0
-        if weight >= needed:
-            seeds[seed, 0], seeds[seed, 1], seeds[seed, 2] = light, u, v
-            weights[seed], needed = weight, max(least, 1.0)
-    return weights
+        seeds[seed, 0], seeds[seed, 1], seeds[seed, 2] = light, u, v
+        if weights[seed]:
+            needed = max(least, 1.0)
+    return weights, steps
 
 
 @kernel(error_model="numpy")

@@ -1,11 +1,10 @@
 """Mean-shift segmentation, in the joint space and on quantised colours."""
 
 import math
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
-import numpy as np
-
-from segassay_api import Contingency, Image, Labels, Range, segmenter
+from segassay_api import Frames, Image, Labels, Range, segmenter
 
 
 @segmenter
@@ -30,7 +29,7 @@ def mean_shift(
 
 @segmenter
 def optimized_mean_shift(
-    image: Image,
+    frames: Frames,
     *,
     colour_radius: Annotated[float, Range(2, 100), "The bandwidth in L*u*v*, where L runs from 0 to 100."] = 20,
     mode_share: Annotated[float, Range(0.0001, 1), "The share of the image that a colour mode must hold."] = 0.02,
@@ -38,30 +37,34 @@ def optimized_mean_shift(
     output: Annotated[
         Literal["regions", "classes"], "Label connected regions, or give regions of one colour mode one label."
     ] = "regions",
-) -> Labels:
+    cut_share: Annotated[
+        float, Range(0, 1), "On video, start afresh if more than this share of the colour histogram changes."
+    ] = 0.4,
+) -> Iterator[Labels]:
     """Fast mean shift: find the modes of a quantised colour histogram, then merge small regions, smallest first.
+
+    On video the search starts from the last frame's modes, and regions keep their labels as they move.
 
     Source: a reconstruction after Bailer, Schallauer, Haraldsson and Rehatschek, 2005.
     """
-    from segassay_plugins.segmenters._colour import to_luv
     from segassay_plugins.segmenters._colour_modes import STEP, Histogram
-    from segassay_plugins.segmenters._region_graph import RegionGraph
-    from segassay_plugins.segmenters._regions import components, region_sums
+    from segassay_plugins.segmenters._mode_regions import connect, follow, majority
+    from segassay_plugins.segmenters._partition import Frame, Ids
 
-    luv = to_luv(image)
-    histogram = Histogram.of(luv)
-    size = histogram.bins.size
-    modes, _, _ = histogram.modes(histogram.points, colour_radius / STEP, mode_share * size)
-    classes = histogram.classify(modes)
-    labels, count = components(classes)
-    graph = RegionGraph(labels, region_sums(labels, count, luv))
-    graph.merge_small(math.ceil(min_share * size))
-    return graph.finish() if output == "regions" else _majority(graph.finish(), classes)
-
-
-def _majority(regions: Labels, classes: Labels) -> Labels:
-    """Give each region the class of most of its pixels."""
-    table = Contingency.count(regions, classes)
-    order = np.lexsort((-table.counts, table.rows))
-    _, firsts = np.unique(table.rows[order], return_index=True)
-    return table.true[order[firsts]].astype(np.int32).take(regions)
+    last, ids = None, Ids()
+    for image in frames:
+        frame, size = Frame(image), image.size // 3
+        histogram, least = Histogram.of(frame.luv), math.ceil(min_share * size)
+        if last is None or histogram.change_from(last[0]) > cut_share:
+            climbs = histogram.climb(colour_radius / STEP, mode_share * size)
+            classes = histogram.classify(climbs.modes)
+            regions = connect(frame, classes, least)
+            ids.restart(regions.count if output == "regions" else len(climbs.modes))
+        else:
+            _, earlier, old, old_classes = last
+            climbs = histogram.climb(colour_radius / STEP, mode_share * size, earlier)
+            old_modes = earlier.modes[majority(old, old_classes)]
+            regions, ancestors, classes = follow(old, old_modes, frame, histogram, climbs.modes, least)
+            ids.inherit(ancestors if output == "regions" else climbs.ancestors(earlier))
+        last = histogram, climbs, regions, classes
+        yield ids.paint(regions.labels if output == "regions" else majority(regions, classes).take(regions.labels))

@@ -1,0 +1,121 @@
+"""Motion between two frames from tracked corners, and labels carried along it."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from segassay_api import Image, Integers, Labels
+from segassay_api.jit import kernel
+from segassay_plugins.segmenters._partition import Frame, Partition
+from segassay_plugins.segmenters._regions import components
+
+_CELL = 16
+_CORNERS = 1000
+_WINDOW = 8
+_CHOICES = 6
+
+
+class Tracks(NamedTuple):
+    """Rows of (y, x)."""
+
+    starts: Integers
+    ends: Integers
+
+
+def track(earlier: Frame, later: Frame) -> Tracks:
+    """Follow Shi and Tomasi's corners by Lucas and Kanade's method, and keep those that also find their way back."""
+    height, width = earlier.grey.shape
+    first, second = cv2.pyrDown(earlier.grey), cv2.pyrDown(later.grey)  # Whole pixels of motion are enough.
+    gap = math.sqrt(first.size / _CORNERS) / 2
+    corners = cv2.goodFeaturesToTrack(first, _CORNERS, 0.001, gap)
+    if corners is None:
+        return Tracks(*np.empty((2, 0, 2), np.int64))
+    starts = corners.reshape(-1, 2)
+    ends, found = _follow(first, second, starts)
+    returns, found_back = _follow(second, first, ends)
+    kept = found & found_back & (np.hypot(*(returns - starts).T) < 1)
+    starts, ends = (np.rint(2 * points[kept, ::-1]).astype(np.int64) for points in (starts, ends))
+    inside = ((ends >= 0) & (ends < (height, width))).all(axis=1)
+    return Tracks(starts[inside], ends[inside])
+
+
+def _follow(source: Image, target: Image, points: Labels) -> tuple[Labels, Labels]:
+    stop = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03
+    ends, found, _ = cv2.calcOpticalFlowPyrLK(
+        source, target, points, points.copy(), winSize=(_WINDOW, _WINDOW), maxLevel=3, criteria=stop
+    )
+    return ends.reshape(-1, 2), found.ravel() == 1
+
+
+class Pieces(NamedTuple):
+    """Regions cut along a square grid."""
+
+    parts: Partition
+    regions: Labels
+    """The region of each piece."""
+
+    @classmethod
+    def cut(cls, regions: Partition) -> "Pieces":
+        rows, columns = ((np.arange(side, dtype=np.int32) // _CELL) & 1 for side in regions.labels.shape)
+        labels, count = components(2 * regions.labels + (rows[:, None] ^ columns))
+        owners = np.empty(count, np.int32)
+        owners[labels] = regions.labels
+        return cls(Partition(regions.frame, labels, count), owners)
+
+
+def carry(pieces: Partition, later: Frame, tracks: Tracks) -> Labels:
+    """The piece that lands on each pixel of `later`, or -1. Each rests, or moves with the nearby track that fits it."""
+    from scipy.spatial import KDTree
+
+    shifts = np.zeros((pieces.count, 1 + min(_CHOICES, len(tracks.starts)), 2), np.int64)
+    if len(tracks.starts):
+        _, nearest = KDTree(tracks.starts).query(centres(pieces.labels, pieces.count), range(1, shifts.shape[1]))
+        shifts[:, :-1] = (tracks.ends - tracks.starts)[nearest]
+    return _move(pieces.labels, pieces.frame.luv, later.luv, shifts)
+
+
+@kernel
+def centres(labels: Labels, count: int) -> NDArray[np.float64]:
+    places, areas = np.zeros((count, 2)), np.zeros(count)
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            label = np.uint32(labels[y, x])
+            places[label, 0] += y
+            places[label, 1] += x
+            areas[label] += 1
+    for label in range(count):
+        places[label, 0] /= areas[label]
+        places[label, 1] /= areas[label]
+    return places
+
+
+@kernel
+def _move(pieces: Labels, old: NDArray[np.float32], new: NDArray[np.float32], shifts: Integers) -> Labels:
+    height, width = pieces.shape
+    errors, samples = np.zeros(shifts.shape[:2], np.float32), np.zeros(len(shifts), np.float32)
+    for y in range(0, height, 2):
+        for x in range(y >> 1 & 1, width, 2):
+            piece = np.uint32(pieces[y, x])
+            samples[piece] += 1
+            for choice in range(shifts.shape[1]):
+                to_y = np.uint32(min(max(y + shifts[piece, choice, 0], 0), height - 1))
+                to_x = np.uint32(min(max(x + shifts[piece, choice, 1], 0), width - 1))
+                for channel in range(3):
+                    errors[piece, choice] += abs(old[y, x, channel] - new[to_y, to_x, channel])
+    for piece in range(len(shifts)):
+        best = errors[piece].argmin()
+        shifts[piece, 0, 0], shifts[piece, 0, 1] = shifts[piece, best, 0], shifts[piece, best, 1]
+        errors[piece, 0] = errors[piece, best] / samples[piece] if samples[piece] else np.inf
+    landed = np.full((height, width), -1, np.int32)
+    for y in range(height):
+        for x in range(width):
+            piece = np.uint32(pieces[y, x])
+            row, column = np.uint64(y + shifts[piece, 0, 0]), np.uint64(x + shifts[piece, 0, 1])
+            if row < np.uint64(height) and column < np.uint64(width):
+                rival = landed[row, column]
+                if rival < 0 or errors[piece, 0] < errors[rival, 0]:  # The better fit is taken to be in front.
+                    landed[row, column] = piece
+    return landed
