@@ -55,7 +55,8 @@ class RegionGraph:
 def _by_area(sums: Floats, limit: int) -> Labels:
     due = np.flatnonzero(sums[:, 3] < limit)
     areas = sums[due, 3].astype(np.min_scalar_type(limit))  # Short keys sort by radix.
-    return due.take(areas.argsort(kind="stable"))
+    order: Labels = areas.argsort(kind="stable")
+    return due[order]
 
 
 @kernel(inline="always")

@@ -50,7 +50,7 @@ def watershed(
     image: Image,
     *,
     sigma: _Sigma = 2,
-    depth: Annotated[float, Range(0), "A basin that is shallower than this, in L*u*v* a pixel, is not kept."] = 1,
+    depth: Annotated[float, Range(0, 1000), "A basin that is shallower than this, in L*u*v* a pixel, is not kept."] = 1,
 ) -> Labels:
     """Flood the L*u*v* gradient from its deep minima.
 
