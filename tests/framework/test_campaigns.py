@@ -90,7 +90,7 @@ def test_saved_masks_need_no_photographs_and_may_meet_several_truths(tmp_path):
     assert dict(results["net"]) == {"jaccard": (0.75 + 1) / 2, "jaccard.best": 1}
     assert results.baselines["human"]["jaccard"] == (0.5 + 1) / 2
     assert results.baselines["one_region"]["jaccard"] == ((0.5 + 0.25) / 2 + 0.25) / 2
-    assert results.baselines["mismatched"]["jaccard"] == (0.75 + 0.75) / 2
+    assert results.baselines["mismatched"]["jaccard"] == ((0.5 + 1) / 2 + 0.5) / 2
 
 
 def test_several_data_sets_are_reported_apart_and_averaged(tmp_path):

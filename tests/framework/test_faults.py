@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import random
 import signal
 import subprocess
 import sys
@@ -10,7 +11,9 @@ import time
 
 import pytest
 
-from harness import cli_json
+import segassay
+from harness import cli, cli_json
+from segassay.result_files import to_json
 
 FAULTY = """
 import ctypes, re
@@ -128,3 +131,48 @@ def test_a_stopped_run_leaves_no_worker_and_keeps_what_it_finished(project, stop
     wait_for(lambda: not is_running(pid.read_text()))
     results = project.run()
     assert (results["faulty"]["dice"], results.computed["predictions"]) == (1, 2)
+
+
+def test_twenty_kills_at_random_moments_end_in_the_same_results(project):
+    code = """
+        @segmenter
+        def slow(image, *, level: int = 0):
+            Path("started").touch()
+            time.sleep(0.02)
+            return np.random.default_rng(level).random(image.shape[:2]) > 0.5
+
+        @metric(better="higher", range=(0, 1))
+        def equal(pair):
+            return (pair.prediction == pair.truth).mean()
+    """
+    top = 'metrics = ["equal"]\nbaselines = false'
+    campaign = project.campaign(f"[methods.slow]\nlevel = {list(range(80))}", top, code)
+    command = [sys.executable, "-m", "segassay", "run", campaign, "-o", project.output]
+    started, moments = project.folder / "started", random.Random(0)
+    for _ in range(20):
+        started.unlink(missing_ok=True)
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as run:
+            wait_for(started.exists)
+            time.sleep(moments.uniform(0, 0.06))
+            run.kill()
+    resumed = project.run(jobs=2)
+    undisturbed = segassay.run(campaign, project.folder / "undisturbed")
+    assert 0 < resumed.computed["predictions"] < undisturbed.computed["predictions"]
+    assert to_json(resumed.to_dict()) == to_json(undisturbed.to_dict())
+
+
+def test_a_full_disk_ends_with_a_message_and_the_rerun_is_right(project):
+    code = """
+        @segmenter
+        def filler(image):
+            import resource
+            labels = image[..., 0] > 100
+            if labels[0].sum() == 5 and "FULL" in os.environ:
+                resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10))
+            return labels
+    """
+    campaign = project.campaign("[methods.filler]", code=code)
+    full = cli("run", campaign, "-o", project.output, "-j", 1, status=2, env={**os.environ, "FULL": "1"})
+    assert "File too large" in full.stderr
+    results = project.run()
+    assert (results["filler"]["dice"], results.computed["predictions"]) == (1, 1)

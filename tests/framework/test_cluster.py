@@ -1,0 +1,68 @@
+"""Against a real Dask scheduler and workers on loopback."""
+
+import json
+import subprocess
+import sys
+import time
+
+import pytest
+
+from harness import cli
+
+CODE = """
+@segmenter
+def steady(image):
+    return image[..., 0] > 100
+
+@segmenter
+def faulty(image):
+    width = (image[0, :, 0] > 100).sum()
+    if width == 3:
+        os._exit(5)
+    if width == 4:
+        time.sleep(600)
+    return image[..., 0] > 100
+
+@segmenter
+def saboteur(image):
+    if "ON_DASK" in os.environ and not Path("killed").exists():
+        Path("killed").touch()
+        os.kill(os.getppid(), 9)
+        time.sleep(600)
+    return image[..., 0] > 100
+"""
+
+
+@pytest.fixture
+def cluster(tmp_path, monkeypatch):
+    def start(program, *arguments):
+        shared = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        command = [sys.executable, "-m", f"distributed.cli.dask_{program}", *shared, "--scheduler-file", file]
+        return subprocess.Popen([*command, *arguments], cwd=tmp_path, stderr=subprocess.DEVNULL)
+
+    file = tmp_path / "scheduler.json"
+    with monkeypatch.context() as patch:
+        patch.setenv("ON_DASK", "1")
+        processes = [start("scheduler", "--port", "0")]
+        processes += [start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
+    try:
+        deadline = time.monotonic() + 90
+        while not (file.exists() and file.read_text().endswith("}")):
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+        yield json.loads(file.read_text())["address"], processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_cluster_gives_the_same_results_through_crashes_hangs_and_a_killed_worker(project, cluster):
+    address, workers = cluster
+    top = 'metrics = ["dice", "voi"]\ntimeout = 3'
+    campaign = project.campaign("[methods.steady]\n[methods.faulty]\n[methods.saboteur]", top, CODE)
+    remote = cli("run", campaign, "-o", project.folder / "remote", "--cluster", address, "--format", "json", status=1)
+    local = cli("run", campaign, "-o", project.folder / "local", "--format", "json", status=1)
+    assert remote.stdout == local.stdout
+    assert list(json.loads(remote.stdout)["methods"]["faulty"]["failures"]) == ["a", "b"]
+    assert sorted(worker.poll() or 0 for worker in workers) == [-9, 0]
