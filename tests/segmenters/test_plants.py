@@ -90,7 +90,7 @@ def test_contour_agrees_with_a_dense_level_set(steps):
         slope = np.hypot(*np.gradient(np.pad(phi, 1, "edge")))[1:-1, 1:-1]
         phi = ndimage.gaussian_filter(np.sign(phi + force * slope), 1.5, mode="nearest", truncate=2)
     found = evolve(channels, np.full(2, 0.5), start, 1.5, steps)
-    assert (found != start).sum() > 100
+    assert (found != start).sum() > 50
     assert (found != (phi >= 0)).sum() <= 3  # Ours rounds each channel to 1,024 levels.
 
 

@@ -48,7 +48,8 @@ class AppearancePrior:
 def learn(host: Host, examples: Sequence[Path], masks: Sequence[Path]) -> AppearancePrior:
     photographs, truths = _by_name(host, examples, "image"), _by_name(host, masks, "labels")
     names = pair_by_name(list(truths), list(photographs), "photograph", "examples")
-    random, samples, seen = np.random.default_rng(0), [], {}
+    random, seen = np.random.default_rng(0), {}
+    samples: list[tuple[Pixels, Bools]] = []
     for name in sorted(truths):
         path = photographs[names[name]]
         image = host.read_image(path)
