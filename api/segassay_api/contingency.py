@@ -48,7 +48,7 @@ class Contingency:
         self.column_sums = _sums(self.columns, self.counts)
         self.cell_row_sums = self.row_sums[self.rows]
         self.cell_column_sums = self.column_sums[self.columns]
-        self.total = int(self.row_sums.sum())
+        self.total = int(np.add.reduce(self.counts))
 
     @classmethod
     def count(cls, prediction: Labels, truth: Labels, ignore: int | None = None) -> "Contingency":
@@ -117,7 +117,7 @@ def _partial_cells(prediction: Labels, truth: Labels) -> Iterator[_Cells]:
     while True:
         cells = np.empty((3, _BATCH), np.int64)
         done, used = count_overlaps(predicted, true, done, cells)
-        yield cells[0, :used].astype(prediction.dtype), cells[1, :used].astype(truth.dtype), cells[2, :used].copy()
+        yield _values(cells[0, :used], prediction), _values(cells[1, :used], truth), cells[2, :used].copy()
         if done == len(true):
             return
 
@@ -125,8 +125,12 @@ def _partial_cells(prediction: Labels, truth: Labels) -> Iterator[_Cells]:
 def _flat_bits(labels: Labels) -> Labels:
     """One read-only type for each width, since numba compiles anew for every type."""
     flat = labels.ravel().view(_UNSIGNED[labels.itemsize])
-    flat.flags.writeable = False
+    flat.setflags(write=False)
     return flat
+
+
+def _values(bits: Integers, labels: Labels) -> Integers:
+    return bits.astype(labels.dtype).astype(np.int64)
 
 
 def _joined(parts: list[_Cells]) -> _Cells:
@@ -140,14 +144,16 @@ def _add_up(predicted: Labels, true: Labels, counts: Integers) -> _Cells:
     """Sort cells by their two labels and add up the equal ones."""
     if not len(counts):
         return predicted.astype(np.int64), true.astype(np.int64), counts
-    first_row, first_column = int(predicted.min()), int(true.min())
-    width = int(true.max()) - first_column + 1
-    cells = (int(predicted.max()) - first_row + 1) * width
+    first_row, first_column = _least(predicted), _least(true)
+    width = _most(true) - first_column + 1
+    cells = (_most(predicted) - first_row + 1) * width
     if cells >= 2**63:
         (row_labels, rows), (column_labels, columns) = _number(predicted), _number(true)
         rows, columns, counts = _add_up(rows, columns, counts)
         return row_labels[rows], column_labels[columns], counts
-    keys = np.subtract(predicted, first_row, dtype=np.int64)
+    keys = predicted.astype(np.int64)
+    if first_row:
+        keys -= first_row
     keys *= width
     keys += true
     keys -= first_column
@@ -159,8 +165,8 @@ def _add_up(predicted: Labels, true: Labels, counts: Integers) -> _Cells:
         keys, counts = _sorted_with(keys, counts, cells)
         starts = np.flatnonzero(np.concatenate(([True], keys[1:] != keys[:-1])))
         keys, counts = keys[starts], np.add.reduceat(counts, starts)
-    rows = keys // width
-    return rows + first_row, keys - rows * width + first_column, counts
+    rows, columns = np.divmod(keys, width)
+    return rows + first_row if first_row else rows, columns + first_column if first_column else columns, counts
 
 
 def _sorted_with(keys: Integers, counts: Integers, key_limit: int) -> tuple[Integers, Integers]:
@@ -179,12 +185,20 @@ def _number(labels: Labels) -> tuple[Integers, Integers]:
     """Return the distinct labels, and each label's index among them."""
     labels = labels.astype(np.int64, copy=False)
     # Read as unsigned, a negative label is huge, so one comparison checks both ends.
-    if len(labels) and labels.view(np.uint64).max() < max(_DENSE_CELLS, 2 * len(labels)):
+    if len(labels) and _most(labels.view(np.uint64)) < max(_DENSE_CELLS, 2 * len(labels)):
         present = np.bincount(labels)
         distinct = present.nonzero()[0]
         present[distinct] = np.arange(len(distinct))
         return distinct, present[labels]
     return np.unique(labels, return_inverse=True)
+
+
+def _least(values: Labels) -> int:
+    return int(values.item(values.argmin()))  # A fifth of the cost of `min` on a small table.
+
+
+def _most(values: Labels) -> int:
+    return int(values.item(values.argmax()))
 
 
 def _sums(groups: Integers, counts: Integers) -> Integers:

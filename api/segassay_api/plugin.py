@@ -61,9 +61,10 @@ def arguments_of(function: Callable[..., Any]) -> tuple[tuple[str, ...], tuple[s
 def call(function: Callable[..., Any], values: Mapping[str, Any], *inputs: Any, **named: Any) -> Any:
     """Call a plugin's function. It gets the `named` inputs that it names, `inputs` in order, and its settings."""
     names, settings = arguments_of(function)
-    rest = iter(inputs)
-    arguments = [named[name] if name in named else next(rest) for name in names]
-    return function(*arguments, **{name: values[name] for name in settings})
+    if named:
+        rest = iter(inputs)
+        inputs = tuple(named[name] if name in named else next(rest) for name in names)
+    return function(*inputs[: len(names)], **{name: values[name] for name in settings})
 
 
 def check_inputs(function: Callable[..., Any], count: int, named: tuple[str, ...], usage: str) -> None:

@@ -51,9 +51,8 @@ def score(
     objects = [spec for spec in specs if isinstance(spec, Metric)]
     registry = load_registry(plugins, objects)
     bound = bind_metrics(registry, specs) if registry.extras else _installed_metrics(registry, specs, os.getcwd())
-    given = bind_options({name: value for name, value in options.items() if value is not None})
-    truths = list(truth) if isinstance(truth, list | tuple) else [truth]
-    if any(isinstance(source, str | os.PathLike) for source in (pred, images, *truths)) or output:
+    given = bind_options({name: value for name, value in options.items() if value is not None}) if options else {}
+    if output or _names_files(pred) or _names_files(truth) or _names_files(images):
         from segassay.score_files import score_files
 
         return score_files(registry, pred, truth, images, bound, given, jobs, output, progress)
@@ -97,6 +96,14 @@ def write_labels(path: Location, labels: ArrayLike | Segmentation, *, plugins: I
 def read_image(path: Location, *, plugins: Iterable[Extra] = ()) -> Pixels:
     """Read a photograph or volume, with the file's own channels and bit depth."""
     return np.asarray(coding.read(load_registry(plugins), Path(path), "image"))
+
+
+def _names_files(source: object) -> bool:
+    if source is None or isinstance(source, np.ndarray):
+        return False
+    return isinstance(source, str | os.PathLike) or (
+        isinstance(source, list | tuple) and any(map(_names_files, source[:1]))
+    )
 
 
 @lru_cache(maxsize=64)

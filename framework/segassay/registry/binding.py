@@ -28,7 +28,10 @@ class Bound(Generic[Kind]):
 
     def call(self, function: Any, *inputs: Any, **named: Any) -> Any:
         """Call one of the plugin's functions with its settings, and with a host if it asks for one."""
-        if "host" in arguments_of(function)[0]:
+        names, settings = arguments_of(function)
+        if not settings and not named and "host" not in names:
+            return function(*inputs[: len(names)])
+        if "host" in names:
             from segassay.registry.host import PluginHost
 
             named["host"] = PluginHost(self.registry, self.lookups)

@@ -12,6 +12,7 @@ from segassay.scoring.records import Record, Status, gravest, mean, over_annotat
 from segassay_api import BoundaryMap, Clip, InputError, Mask, Metric, Pair, Panel, PluginError, Score
 
 _ROUNDING = 1e-9
+_NUMBERS = (float, int, np.number, np.bool_)
 _LABELS_KEPT = {"semantic": 300, "instance": 3}
 
 
@@ -105,7 +106,12 @@ def _measure_levels(panel: Panel, metrics: Sequence[Bound[Metric]]) -> list[Reco
 def _record(bound: Bound[Metric], panel: Panel) -> Record:
     metric = bound.plugin
     if not metric.takes_panel:
-        record = over_annotators([_on_pair(bound, pair) for pair in panel.pairs], metric.better)
+        pairs = panel.pairs
+        record = (
+            over_annotators([_on_pair(bound, p) for p in pairs], metric.better)
+            if pairs[1:]
+            else _on_pair(bound, *pairs)
+        )
     elif "truth" in metric.needs and all(map(_all_void, panel.pairs)):
         record = Record("undefined")
     else:
@@ -140,11 +146,13 @@ def called(bound: Bound[Metric], subject: Pair | Panel | Clip) -> Record:
     result = bound.call(metric.function, subject)
     if metric.pool:
         return Record(counts=[plain(result)])
-    if not isinstance(result, float | int | np.number | np.bool_):
+    if not isinstance(result, _NUMBERS):
         raise PluginError(f"It returned {type(result).__name__}, but a metric returns a number (NaN if undefined).")
     value, (low, high) = float(result), metric.range
     if value != value:
         return Record("undefined")
+    if low < value < high:
+        return Record("ok", value)
     if math.isinf(value) or not low - _ROUNDING <= value <= high + _ROUNDING:
         raise PluginError(f"It returned {value:g}, but must return a finite number in its range, {low:g} to {high:g}.")
     return Record("ok", float(min(max(value, low), high)))
@@ -161,8 +169,8 @@ def _worst(bound: Bound[Metric], subject: Pair | Panel | Clip) -> Any:
 
 
 def _all_void(pair: Pair) -> bool:
-    void, first = pair.truth_mask.void, pair.truth_mask.labels.flat[0]
-    if first != pair.protocol.ignore and (void is None or not void.flat[0]):
+    mask, ignore = pair.truth_mask, pair.protocol.ignore
+    if (ignore is None or mask.labels.flat[0] != ignore) and (mask.void is None or not mask.void.flat[0]):
         return False
     return pair.void is not None and bool(pair.void.all())
 
