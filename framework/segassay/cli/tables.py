@@ -1,7 +1,7 @@
 """Results as tables for the terminal. Names are plain text, and a narrow window never cuts a number."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -10,25 +10,19 @@ from rich.table import Table
 
 from segassay.scoring.columns import Column
 from segassay.scoring.scores import Scores
-from segassay_api import Protocol
+from segassay.statistics import wording
+from segassay.statistics.wording import BASELINE_NOTES, PICKED, baseline_label, decimal
 
 if TYPE_CHECKING:
-    from segassay.campaign.results import CampaignResults
-
-_BASELINE_NAMES = {"human": "(human)", "mismatched": "(mismatched)", "one_region": "(one region)"}
-_BASELINE_NOTES = {
-    "human": "each annotator against the others",
-    "mismatched": "the truth of a different scene",
-    "one_region": "the whole image as one region",
-}
-_ARROWS = {"higher": "↑", "lower": "↓", "near zero": "→0"}
+    from segassay.campaign.results import CampaignResults, Variants
+    from segassay.statistics.regression import Changes
 
 
 def print_scores(scores: Scores, per_item: bool) -> None:
-    print(f"{_items(scores)}; {_protocol(scores.protocol)}")
+    print(_scope(scores))
     columns = scores.columns
     if len(scores.per_item) == 1:
-        rows = [[_title(scores, name), _number(c.value), _counts(c, "ok")] for name, c in columns.items()]
+        rows = [[_title(scores, name), decimal(c.value), wording.tally(c.counts, "ok")] for name, c in columns.items()]
         print_table(["metric", "value", ""], rows)
     else:
         rows = [[_title(scores, name), *_statistics(column)] for name, column in columns.items()]
@@ -38,31 +32,59 @@ def print_scores(scores: Scores, per_item: bool) -> None:
         rows = [[scores.class_name(label), *(_class_cell(c.get(label)) for c in by_class.values())] for label in labels]
         print_table(["class", *by_class], rows)
     if per_item:
-        print_table(["item", *columns], [[item, *map(_number, row.values())] for item, row in scores.per_item.items()])
+        print_table(["item", *columns], [[item, *map(decimal, row.values())] for item, row in scores.per_item.items()])
+    _print_picked([scores])
     _print_details(scores)
 
 
-def print_campaign(results: "CampaignResults") -> None:
+def print_campaign(results: "CampaignResults", rank_by: str | None = None) -> None:
     for dataset in next(iter(results.values())).datasets:
         methods = {name: method.datasets[dataset] for name, method in results.items()}
         baselines = {name: b.datasets[dataset].best for name, b in results.baselines.items() if dataset in b.datasets}
         entrants = [
-            (f"{name} {label}{' *' * (label == variants.chosen != '')}".strip(), scores)
+            (f"{name} {label}{' *' * (label == variants.chosen != '' and not variants.tuning)}".strip(), scores)
             for name, variants in methods.items()
             for label, scores in variants.scores.items()
         ]
-        entrants += [(_BASELINE_NAMES[name], scores) for name, scores in baselines.items()]
+        entrants += [(baseline_label(name), scores) for name, scores in baselines.items()]
         first = entrants[0][1]
-        print(f"{dataset and f'{dataset}: '}{_items(first)}; {_protocol(first.protocol)}")
+        print(f"{dataset and f'{dataset}: '}{_scope(first)}")
         several = any(name.endswith(".best") for _, scores in entrants for name in scores)
-        header = ["metric", "method", *_STATISTICS[:3], *["best match"] * several, *_STATISTICS[3:]]
+        header = ["metric", "method", *_STATISTICS[:3], *[f"best match {PICKED}"] * several, *_STATISTICS[3:]]
         print_table(header, _campaign_rows(entrants, several), text_columns=2)
         for name, variants in methods.items():
-            if variants.chosen:
+            if variants.tuning:
+                print(f"{name} {variants.chosen} is the best by {variants.chosen_by} on the tuning items.")
+            elif variants.chosen:
                 print(f"* The best of {name} by {variants.chosen_by} on these same items, so it is optimistic.")
+        _print_picked(scores for _, scores in entrants)
         for name in baselines:
-            print(f"{_BASELINE_NAMES[name]} is {_BASELINE_NOTES[name]}.")
+            print(f"{baseline_label(name)} is {BASELINE_NOTES[name]}.")
         _print_details(first, parameters_only=True)
+        if "one_region" in baselines:
+            _print_one_region(methods, baselines["one_region"], rank_by)
+
+
+def print_changes(found: "Changes") -> None:
+    rows = [
+        [
+            change.dataset,
+            change.method,
+            wording.title(change.metric + f" {PICKED}" * change.optimistic, change.better),
+            *map(decimal, (change.before, change.after, change.comparison.gain)),
+            wording.span(change.comparison.interval),
+            wording.effect_size(change.comparison.effect),
+            wording.p_value(change.comparison.p),
+            change.verdict,
+        ]
+        for change in found.changes
+    ]
+    print_table(["data set", "method", "metric", "A", "B", "gain", "95% interval", "effect", "p (Holm)", ""], rows, 3)
+    if any(change.optimistic for change in found.changes):
+        print(f"{PICKED} Optimistic: a variant, level or annotator is picked on these same items.")
+    if any(change.verdict == "no clear change" and change.comparison.gain < 0 for change in found.changes):
+        print("Some scores fell, but within the tolerance or the noise. To count every fall, give --alpha 1.")
+    print("B is worse than A." if found.regressed else "No regression.")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str] | None], text_columns: int = 1) -> None:
@@ -73,7 +95,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str] | None], tex
     for index in shown:
         table.add_column(header[index], justify="left" if index < text_columns else "right", no_wrap=True)
     for row in body:
-        table.add_row(*(_printable(row[index]) for index in shown) if row else ())
+        table.add_row(*(wording.printable(row[index]) for index in shown) if row else ())
     Console(markup=False, emoji=False, highlight=False, width=10_000).print(table)
 
 
@@ -89,25 +111,18 @@ def _campaign_rows(entrants: Sequence[tuple[str, Scores]], several: bool) -> Ite
         for position, (label, scores) in enumerate(having):
             cells, best = _statistics(scores.columns[name]), scores.columns.get(f"{name}.best")
             title = "" if position else _title(scores, name)
-            yield [title, label, *cells[:3], *[_number(best.value) if best else ""] * several, *cells[3:]]
+            yield [title, label, *cells[:3], *[decimal(best.value) if best else ""] * several, *cells[3:]]
 
 
 def _statistics(column: Column) -> list[str]:
-    if column.pooled:
-        return [_number(column.value), "pooled", "", "", _counts(column)]
-    low, high = column.interval
     unbounded = math.isinf(column.metric.plugin.range[1])
     return [
-        _number(column.value),
-        "" if math.isnan(low) else f"± {_number((high - low) / 2)}",
-        "" if math.isnan(low) else _number(column.variance),
-        _number(column.median) if unbounded else "",
-        _counts(column),
+        decimal(column.value),
+        wording.margin(column.interval),
+        "pooled" if column.pooled else decimal(column.variance, ""),
+        decimal(column.median, "") if unbounded else "",
+        wording.tally(column.counts),
     ]
-
-
-def _counts(column: Column, omit: str = "") -> str:
-    return ", ".join(f"{count} {status}" for status, count in column.counts.items() if count and status != omit)
 
 
 def _class_cell(column: Column | None) -> str:
@@ -115,32 +130,39 @@ def _class_cell(column: Column | None) -> str:
         return ""
     counts = column.counts
     worst = ", ".join(f"{counts[status]} {status}" for status in ("missed", "failed") if counts[status])
-    return f"({worst}) {_number(column.value)}" if worst else _number(column.value)
-
-
-def _number(value: float) -> str:
-    if math.isnan(value):
-        return "undefined"
-    return f"{value:.4f}" if value == 0 or 5e-5 <= abs(value) < 1e7 else f"{value:.1e}"
+    return f"({worst}) {decimal(column.value)}" if worst else decimal(column.value)
 
 
 def _title(scores: Scores, name: str) -> str:
-    bound = scores.columns[name].metric
-    unit = scores.units.get(bound.text)
-    return f"{name} {_ARROWS[bound.plugin.better]}{f' ({unit})' if unit else ''}"
+    column = scores.columns[name]
+    bound, marked = column.metric, f"{name} {PICKED}" if column.optimistic else name
+    return wording.title(marked, bound.plugin.better, scores.units.get(bound.text, ""))
 
 
-def _items(scores: Scores) -> str:
-    return f"{len(scores.per_item):,} item{'s' * (len(scores.per_item) != 1)}"
+def _scope(scores: Scores) -> str:
+    units = next(iter(scores.columns.values())).units
+    groups = f" in {wording.counted(units.count, 'independent group')}" if scores.groups else ""
+    return f"{wording.counted(len(units.items), 'item')}{groups}; {wording.stated_protocol(scores.protocol.to_dict())}"
 
 
-def _protocol(protocol: Protocol) -> str:
-    usual = Protocol().to_dict()
-    stated = {name: value for name, value in protocol.to_dict().items() if name == "task" or value != usual[name]}
-    for name in ("classes", "things", "colours"):
-        if len(stated.get(name) or ()) > 6:
-            stated[name] = f"({len(stated[name])} listed)"
-    return ", ".join(f"{name} {value}" for name, value in stated.items())
+def _print_picked(entrants: Iterable[Scores]) -> None:
+    picked = (f".{column.part}" for scores in entrants for column in scores.columns.values() if column.optimistic)
+    if parts := ", ".join(dict.fromkeys(picked)):
+        print(f"{PICKED} Optimistic: the level or annotator behind {parts} is picked on these same items.")
+
+
+def _print_one_region(methods: Mapping[str, "Variants"], baseline: Scores, rank_by: str | None) -> None:
+    name = next((each.chosen_by for each in methods.values() if each.chosen_by), rank_by)
+    columns = next(iter(methods.values())).best.columns
+    fair = (column for column in columns.values() if column.metric.plugin.ranks)
+    bound = (columns.get(name or "") or columns.get(f"{name}.ods") or next(fair, next(iter(columns.values())))).metric
+
+    def value(scores: Scores) -> float:
+        return next((c.value for c in scores.columns.values() if c.metric.text == bound.text), math.nan)
+
+    values = {name: value(variants.best) for name, variants in methods.items()}
+    if note := wording.one_region_note(bound.text, bound.plugin.better, value(baseline), values):
+        print(note)
 
 
 def _print_details(scores: Scores, parameters_only: bool = False) -> None:
@@ -151,12 +173,7 @@ def _print_details(scores: Scores, parameters_only: bool = False) -> None:
         if not any(bound.text in texts for texts in lines.values()):
             facts = {**bound.values, **({} if parameters_only else column.details)}
             plain = {key: value for key, value in facts.items() if isinstance(value, int | float | str)}
-            text = ", ".join(f"{key}={f'{v:g}' if isinstance(v, float) else v}" for key, v in plain.items())
-            lines.setdefault(text, []).append(bound.text)
+            lines.setdefault(wording.settings(plain), []).append(bound.text)
     for text, metrics in lines.items():
         if text:
             print(f"{', '.join(metrics)}: {text}")
-
-
-def _printable(text: str) -> str:
-    return text if text.isprintable() else text.encode("unicode_escape").decode()

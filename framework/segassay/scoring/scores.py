@@ -2,13 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from segassay.registry.binding import Bound
 from segassay.scoring.columns import Column, columns_of
 from segassay.scoring.records import Record
 from segassay.scoring.settling import Settlement, refuse_doubtful_void
-from segassay_api import InputError
+from segassay.statistics.units import Units
+from segassay_api import InputError, Metric
 from segassay_api.errors import some
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 SCHEMA_VERSION = 1
 
@@ -30,9 +35,10 @@ class Scores(Mapping[str, float]):
         """Each result with its items, classes and statistics."""
         self.units: dict[str, str] = {}
         self._settlement, self._records = settlement, records
+        independent = Units(records, self.groups)
         for index, bound in enumerate(settlement.metrics):
             own = {item: row[index] for item, row in records.items()}
-            self.columns |= columns_of(bound, own, thresholds)
+            self.columns |= columns_of(bound, own, thresholds, independent)
             if bound.plugin.unit:
                 self.units[bound.text] = _one_unit(bound.text, own)
         if settlement.void_in_doubt:
@@ -95,17 +101,12 @@ class Scores(Mapping[str, float]):
             "schema_version": SCHEMA_VERSION,
             "protocol": self.protocol.to_dict(),
             "metrics": {
-                bound.text: {
-                    "name": bound.plugin.name,
-                    "parameters": bound.values,
-                    "better": bound.plugin.better,
-                    "unit": self.units.get(bound.text, ""),
-                }
-                for bound in self._settlement.metrics
+                bound.text: _definition(bound, self.units.get(bound.text, "")) for bound in self._settlement.metrics
             },
             "summary": dict(self),
-            "statistics": {name: _statistics(column) for name, column in columns.items()},
+            "statistics": {name: _overall(column) for name, column in columns.items()},
             "items": self.per_item,
+            "groups": self.groups,
             "statuses": {name: _unusual(column) for name, column in columns.items() if _unusual(column)},
             "classes": {
                 name: {
@@ -127,6 +128,12 @@ class Scores(Mapping[str, float]):
             "notes": self.notes,
         }
 
+    def to_frame(self) -> "DataFrame":
+        """The rows of the tidy CSV, as a pandas data frame."""
+        from segassay.statistics.frames import to_frame
+
+        return to_frame(self.to_dict())
+
     @cached_property
     def _labels(self) -> dict[str, Sequence[Sequence[int]]]:
         return {item: record.labels for item, row in self._records.items() for record in row if record.labels}
@@ -138,6 +145,25 @@ def _one_unit(metric: str, records: Mapping[str, Record]) -> str:
         found = " and ".join(f"in {unit} for {item}" for unit, item in examples.items())
         raise InputError(f"{metric} is {found}, which cannot be averaged. Give --spacing, or --unit if they agree.")
     return next(iter(examples), "")
+
+
+def _definition(bound: Bound[Metric], unit: str) -> dict[str, Any]:
+    metric = bound.plugin
+    return {
+        "name": metric.name,
+        "parameters": bound.values,
+        "better": metric.better,
+        "unit": unit,
+        "ranks": metric.ranks,
+        "needs_truth": "truth" in metric.needs,
+        "description": metric.description.partition("\nVerified:")[0],
+    }
+
+
+def _overall(column: Column) -> dict[str, Any]:
+    """A pooled score's bootstrap is too slow to come with every result. Its jackknife lets results be compared."""
+    resampled = {"left_out": column.left_out} if column.pooled else {"bootstrap": column.bootstrap}
+    return {"metric": column.metric.text, **_statistics(column), **resampled, "optimistic": column.optimistic}
 
 
 def _statistics(column: Column) -> dict[str, Any]:

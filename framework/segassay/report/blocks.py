@@ -1,0 +1,95 @@
+"""What a report is made of. All text is plain: each output format escapes it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, ClassVar, TypeAlias
+
+from segassay.statistics.runs import Contest
+from segassay.statistics.wording import PICKED
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_PICKED_NOTE = f"{PICKED} Optimistic: a variant, level or annotator was picked on the reported items."
+
+
+class Best(str):
+    """A cell that is set in bold."""
+
+
+@dataclass
+class Table:
+    kind: ClassVar[str] = "table"
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    text_columns: int = 1
+    """So many columns hold words, and the rest numbers."""
+    folded: str = ""
+    """If set, the page shows only this title until the reader opens it."""
+
+    def __post_init__(self) -> None:
+        shown = [index for index in range(len(self.header)) if any(row[index] for row in self.rows)]
+        self.text_columns = sum(index < self.text_columns for index in shown)
+        self.header, *self.rows = ([row[index] for index in shown] for row in (self.header, *self.rows))
+        self.caption = _explained(self.caption, (cell for row in self.rows for cell in row))
+
+
+@dataclass
+class Plot:
+    kind: ClassVar[str] = "plot"
+    name: str
+    """Of its files."""
+    caption: str
+    figure: "Figure"
+    labels: Iterable[str] = ()
+
+    def __post_init__(self) -> None:
+        self.caption = _explained(self.caption, self.labels)
+
+
+@dataclass
+class Note:
+    kind: ClassVar[str] = "note"
+    text: str
+    warning: bool = False
+
+
+@dataclass
+class Example:
+    title: str
+    pictures: Mapping[str, str] = field(default_factory=dict)
+    """Each as a data URL."""
+    remark: str = ""
+
+
+@dataclass
+class Gallery:
+    kind: ClassVar[str] = "gallery"
+    title: str
+    examples: Sequence[Example]
+    legend: Mapping[str, tuple[int, int, int]]
+    folded: bool = False
+
+
+@dataclass
+class Listing:
+    kind: ClassVar[str] = "listing"
+    title: str
+    text: str
+
+
+Block: TypeAlias = Table | Plot | Note | Gallery | Listing
+
+
+def marked(text: str, optimistic: bool) -> str:
+    return f"{text} {PICKED}" if optimistic and text else text
+
+
+def on(contest: Contest) -> str:
+    """Names the data set in a caption, if there are several."""
+    return f" on {contest.name}" if contest.name else ""
+
+
+def _explained(caption: str, cells: Iterable[str]) -> str:
+    return f"{caption} {_PICKED_NOTE}" if any(cell.endswith(f" {PICKED}") for cell in cells) else caption

@@ -1,0 +1,148 @@
+"""A run folder, read back from its files alone."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from segassay.files.coding import replacing
+from segassay.result_files import to_json
+from segassay.scoring.scores import SCHEMA_VERSION, Scores
+from segassay.statistics.entrants import Entrant
+from segassay_api import InputError
+from segassay_api.pooling import Better
+
+if TYPE_CHECKING:
+    from segassay.campaign.results import CampaignResults
+
+Results: TypeAlias = "Scores | CampaignResults"
+_LONE_METHOD = "predictions"
+_REPLICATES = "replicates.json"
+_NEEDED = {"protocol", "metrics", "summary", "statistics", "items", "groups", "classes", "details", "failures", "notes"}
+
+
+@dataclass(eq=False)
+class Contest:
+    """Everything that was scored on one data set."""
+
+    name: str
+    methods: list[Entrant]
+    baselines: list[Entrant]
+    inputs: Mapping[str, Mapping[str, Any]]
+    """Each item's files and hashes."""
+    rank_by: str | None
+
+    @property
+    def entrants(self) -> list[Entrant]:
+        return [*self.methods, *self.baselines]
+
+    @property
+    def metrics(self) -> dict[str, Mapping[str, Any]]:
+        return {name: entry for method in self.methods for name, entry in method.scores["metrics"].items()}
+
+    @property
+    def ranking_metric(self) -> str:
+        """The one that the campaign names, or else the first that a useless segmentation cannot win."""
+        for method in self.methods:
+            if self.rank_by in method.statistics:
+                return str(method.statistics[str(self.rank_by)]["metric"])
+        metrics = self.metrics
+        if self.rank_by in metrics:
+            return str(self.rank_by)
+        return next((name for name, entry in metrics.items() if entry["ranks"]), next(iter(metrics)))
+
+    def better(self, metric: str) -> Better:
+        direction: Better = self.metrics[metric]["better"]
+        return direction
+
+    def result(self, entrant: Entrant, metric: str) -> str:
+        return entrant.headline(metric, self.rank_by)
+
+    def baseline(self, name: str) -> Entrant | None:
+        return next((each for each in self.baselines if each.name == name), None)
+
+
+@dataclass
+class Run:
+    folder: Path
+    contests: list[Contest]
+    record: Mapping[str, Any]
+    """run.json, or nothing if there is none."""
+
+
+def read_run(path: Path) -> Run:
+    """`path` is a run folder, or a file with what `--format json` printed."""
+    file = path / "results.json" if path.is_dir() else path
+    if not file.is_file():
+        inner = f" Did you mean {path / 'results'}?" if (path / "results" / "results.json").is_file() else ""
+        raise InputError(f"{path} holds no results. Give the folder that `run -o` or `score -o` wrote.{inner}")
+    results = _load(file)
+    version = results.get("schema_version")
+    if isinstance(version, int) and version > SCHEMA_VERSION:
+        raise InputError(f"{file} was written by a newer version of segassay. Upgrade to read it.")
+    record, replicates = (_load(p) if p.is_file() else {} for p in (path / "run.json", path / _REPLICATES))
+    fresh = replicates.get("datasets", {}) if replicates and replicates.get("results") == _digest(file) else {}
+    try:
+        return Run(file.parent, _contests(results, record, fresh), record)
+    except (KeyError, TypeError, AttributeError, ValueError):
+        raise InputError(f"{file} does not hold the results of a run. Run the campaign or `score -o` again.") from None
+
+
+def save_replicates(folder: Path, results: Results) -> None:
+    """Keep the bootstrap replicates of pooled scores, since results.json does not hold the counts behind them."""
+    if isinstance(results, Scores):
+        every = [("", "methods", _LONE_METHOD, results)]
+    else:
+        every = [
+            (dataset, kind, name, variants.best)
+            for kind, members in (("methods", results.methods), ("baselines", results.baselines))
+            for name, method in members.items()
+            for dataset, variants in method.datasets.items()
+        ]
+    datasets: dict[str, Any] = {}
+    for dataset, kind, name, scores in every:
+        if pooled := {result: column.replicates for result, column in scores.columns.items() if column.pooled}:
+            datasets.setdefault(dataset, {}).setdefault(kind, {})[name] = pooled
+    if datasets:
+        with replacing(folder / _REPLICATES) as draft:
+            draft.write_text(to_json({"results": _digest(folder / "results.json"), "datasets": datasets}))
+    else:
+        (folder / _REPLICATES).unlink(missing_ok=True)
+
+
+def _contests(results: Mapping[str, Any], record: Mapping[str, Any], replicates: Mapping[str, Any]) -> list[Contest]:
+    kinds = results if "methods" in results else {"methods": {_LONE_METHOD: results}, "baselines": {}}
+    contests: dict[str, Contest] = {}
+    for kind in ("methods", "baselines"):
+        for name, whole in kinds[kind].items():
+            for dataset, scores in whole.get("datasets", {"": whole}).items():
+                if not scores.keys() >= _NEEDED or not scores["metrics"] or not scores["items"]:
+                    raise ValueError
+                known = record.get("datasets", {}).get(dataset, {})
+                if dataset not in contests:
+                    contests[dataset] = Contest(dataset, [], [], known.get("items", {}), record.get("rank_by"))
+                own = (each.get(kind, {}).get(name, {}) for each in (known, replicates.get(dataset, {})))
+                entrant, contest = Entrant(name, scores, kind == "baselines", *own), contests[dataset]
+                for first in contest.methods[:1]:
+                    entrant.units = first.units
+                (contest.baselines if entrant.baseline else contest.methods).append(entrant)
+    if not contests:
+        raise ValueError
+    return list(contests.values())
+
+
+def _load(file: Path) -> dict[str, Any]:
+    try:
+        document = json.loads(file.read_bytes())
+    except (ValueError, RecursionError):
+        document = None
+    if not isinstance(document, dict):
+        raise InputError(f"{file} is damaged, or is not JSON from segassay. Run the campaign or `score -o` again.")
+    return document
+
+
+def _digest(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
