@@ -37,6 +37,14 @@ METHODS = """
             yield bands(image, count) + age * np.random.randint(3)
 
     @segmenter
+    def bright(image):
+        return image[..., 0] > 128
+
+    @segmenter(raw=True)
+    def as_stored(pixels):
+        return pixels
+
+    @segmenter
     def too_few(frames):
         yield bands(next(frames), 2)
 """
@@ -83,6 +91,17 @@ def test_classes_keep_their_labels(clip, methods, tmp_path):
     cli("segment", clip, "--with", "shuffled", "--keep-labels", "--frames", "7:9", "-o", tmp_path, "--plugin", methods)
     own = [segassay.segment(frame, "shuffled", plugins=[methods]) for frame in (panning(8)[7], panning(8, 1)[0])]
     assert np.array_equal(masks(tmp_path / "clip"), own)
+
+
+def test_boolean_masks_are_classes(clip, methods, tmp_path):
+    labels = masks(segment_files(clip, "bright", tmp_path / "out", plugins=[methods]).written["clip"])
+    assert np.array_equal(labels, np.stack(panning(8) + panning(8, 1))[..., 0] > 128)
+
+
+def test_a_raw_segmenter_gets_the_depth_of_its_frames(methods, tmp_path):
+    save(tmp_path / "deep" / "0.png", [[3, 40000]], np.uint16)
+    done = segment_files(tmp_path / "deep", "as_stored", tmp_path / "out", sequence=True, plugins=[methods])
+    assert masks(done.written["deep"]).tolist() == [[[3, 40000]]]
 
 
 @pytest.mark.parametrize(("name", "repeated"), [("shuffled", 5), ("stateful", 8)])

@@ -101,7 +101,7 @@ def test_random_access_equals_sequential_decoding_of_real_files(data, name, coun
 def test_every_frame_of_generated_clips(clips, name):
     expected = list(decoded(clips[name]))
     with open_video(clips[name]) as video:
-        assert same(video, expected)
+        assert same(video, expected) and all(frame.flags.c_contiguous for frame in video)
         assert_random_access(video, expected)
         stamps = CLIPS[name].get("stamps", range(50))
         assert video.times[:50] == [Fraction(stamp - stamps[0], 25) for stamp in stamps]

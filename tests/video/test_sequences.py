@@ -15,7 +15,6 @@ from segassay.registry.registry import load_registry
 from segassay.video.opening import frame_of, open_source
 from segassay.video.sequences import read_sequence
 from segassay.video.tracking import Tracker
-from segassay_api import segmenter
 from video_clips import lossless, panning
 
 
@@ -53,15 +52,10 @@ def test_photographs_are_found_by_the_number_in_their_names(tmp_path):
             frame_of(video, absent)
 
 
-@segmenter
-def bright(image):
-    return image[..., 0] > 128
-
-
 @pytest.fixture
 def segmented(tmp_path):
     source = lossless(tmp_path / "first" / "a clip & é.mkv", panning(6) + panning(6, 1))
-    return segassay.segment_files(source, bright, tmp_path / "first" / "out", frames="1::3").written["a clip & é"]
+    return segassay.segment_files(source, "srm", tmp_path / "first" / "out", frames="1::3").written["a clip & é"]
 
 
 def test_the_index_holds_frames_times_shots_and_a_source_that_moves_along(segmented, tmp_path):
@@ -70,7 +64,7 @@ def test_the_index_holds_frames_times_shots_and_a_source_that_moves_along(segmen
     assert (list(sequence.numbers), list(sequence.cuts)) == ([1, 4, 7, 10], [7])
     assert sequence.times[4] == (Fraction(4, 25), Fraction(5, 25))
     assert sequence.source == moved / "a clip & é.mkv"
-    assert (sequence.files[10].name, sequence.provenance["segmenter"]) == ("00010.png", "bright")
+    assert (sequence.files[10].name, sequence.provenance["segmenter"]) == ("00010.png", "srm")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """One batch of images and videos, from shots through labels to views."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from segassay.pipeline.entries import Entry
 from segassay.pipeline.methods import Computed, Conditions
 from segassay.pipeline.planning import entries_of
 from segassay.pipeline.predictions import Setups
-from segassay.pipeline.progress import Progress, tracked
+from segassay.pipeline.progress import Progress
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry
 from segassay.video.index import Index
@@ -50,31 +50,27 @@ class Batch:
     views: Sequence[pictures.View]
     truths: Mapping[str, Path]
     _done: Segmented = field(default_factory=Segmented)
+    _indexes: dict[Path, Index] = field(default_factory=dict)
     _setups: Setups = field(default_factory=Setups)
 
     def run(self, jobs: int | None, progress: Progress | None) -> Segmented:
         self._refuse_overwriting()
         registry, names = self.segmenter.registry, [*self.videos, *self.images]  # The long jobs start first.
         entries = entries_of([Item(name, self._source(name)) for name in names])
-        indexes: dict[Path, Index] = {}
-        finished_images: list[str] = []
-        with Runner(registry, jobs, inline=len(names) == 1 and self.timeout is None and not registry.extras) as runner:
-
-            def stage(doing: str, work: Mapping[str, Job[None]], report: Progress | None) -> Iterable[str]:
-                if report and len(work) == 1 and self.videos:  # One video takes long enough to deserve a word.
-                    report(doing, 0, 1)
-                yield from tracked(runner.run(self._guarded(*job) for job in work.items()), len(work), doing, report)
-                if report and len(work) == 1 and self.videos:
-                    report(doing, 1, 1)
-
-            list(stage("Finding shots", {name: self._plan(name, indexes) for name in self.videos}, progress))
-            work = {
-                entry.item.name: self._segment(entry) for entry in entries if entry.item.name not in self._done.failures
-            }
-            with counting_frames(progress, indexes, len(self.images), finished_images):
-                for name in stage("Segmenting", work, None):
-                    finished_images += [name] * (name in self.images)
-            list(stage("Drawing", {name: self._draw(name) for name in self._done.written if self.views}, progress))
+        inline = len(names) == 1 and self.timeout is None and not registry.extras
+        with Runner(registry, jobs, inline=inline) as runner:
+            self._stage(runner, "Finding shots", {name: self._plan(name) for name in self.videos}, progress)
+            work = {entry.item.name: self._segment(entry) for entry in entries}
+            finished_images: list[str] = []
+            with counting_frames(progress, self._indexes, len(self.images), finished_images):
+                for name in runner.run(
+                    self._guarded(*job) for job in work.items() if job[0] not in self._done.failures
+                ):
+                    if name in self.images:
+                        finished_images.append(name)
+            self._stage(
+                runner, "Drawing", {name: self._draw(name) for name in self._done.written if self.views}, progress
+            )
         return Segmented(*({name: got[name] for name in names if name in got} for got in vars(self._done).values()))
 
     def _refuse_overwriting(self) -> None:
@@ -89,6 +85,14 @@ class Batch:
                 raise InputError(f"{source} would be saved in the folder that the views go to. Rename it.")
             own_index(self.output / name, source)
 
+    def _stage(self, runner: Runner, doing: str, work: Mapping[str, Job[None]], progress: Progress | None) -> None:
+        finished = runner.run(self._guarded(name, job) for name, job in work.items())
+        if progress and work:
+            progress(doing, 0, len(work))
+        for done, _ in enumerate(finished, 1):
+            if progress:
+                progress(doing, done, len(work))
+
     def _guarded(self, name: str, job: Job[None]) -> Job[str]:
         try:
             yield from job
@@ -101,9 +105,9 @@ class Batch:
     def _source(self, name: str) -> Path:
         return self.videos.get(name) or self.images[name]
 
-    def _plan(self, name: str, indexes: dict[Path, Index]) -> Job[None]:
+    def _plan(self, name: str) -> Job[None]:
         arguments = self.segmenter, self.videos[name], self.output / name, self.frames, 0, self.keep_labels, self.level
-        indexes[self.output / name] = yield Task(plan_video, arguments)
+        self._indexes[self.output / name] = yield Task(plan_video, arguments)
 
     def _segment(self, entry: Entry) -> Job[None]:
         name = entry.item.name
@@ -115,7 +119,9 @@ class Batch:
             )
             return
         arguments = self.videos[name], self.output / name, self.frames, self.timeout, 0, self.keep_labels, self.level
-        result = yield self._setups.task(method, segment_video, self.segmenter, *arguments)
+        result = yield self._setups.task(
+            method, segment_video, self.segmenter, *arguments, self._indexes[self.output / name]
+        )
         self._done.written[name] = result.folder
         if result.damage:
             self._done.failures[name] = f"{result.damage} The {result.frames:,} segmented frames are kept."

@@ -13,7 +13,7 @@ from segassay.files import coding
 from segassay.files.colour import to_rgb
 from segassay.registry.registry import Extra, Registry, load_registry
 from segassay.video.numbering import frame_files, frame_numbers
-from segassay_api import Frames, Image, InputError, Video
+from segassay_api import Frames, Image, InputError, Pixels, Video
 
 
 class FrameFolder:
@@ -23,8 +23,8 @@ class FrameFolder:
     rotation = 0
     damage = None
 
-    def __init__(self, registry: Registry, location: Path) -> None:
-        self._registry = registry
+    def __init__(self, registry: Registry, location: Path, raw: bool = False) -> None:
+        self._registry, self._raw = registry, raw
         found = frame_files(location, coding.suffixes(registry, "image"))
         self.names, self.files, self.numbers = list(found), list(found.values()), frame_numbers(found)
 
@@ -33,7 +33,8 @@ class FrameFolder:
 
     def __getitem__(self, position: int) -> Image:
         path = self.files[position]
-        return to_rgb(coding.read(self._registry, path, "image"), path)
+        pixels: Pixels = coding.read(self._registry, path, "image")
+        return pixels if self._raw else to_rgb(pixels, path)
 
     def __iter__(self) -> Frames:
         return (self[position] for position in range(len(self)))
@@ -98,10 +99,10 @@ def open_video(path: str | os.PathLike[str], *, plugins: Iterable[Extra] = ()) -
     return OpenVideo(open_source(load_registry(plugins), Path(path)))
 
 
-def open_source(registry: Registry, path: Path) -> Video:
-    """The caller closes it."""
+def open_source(registry: Registry, path: Path, raw: bool = False) -> Video:
+    """The caller closes it. With `raw`, the images of a folder keep their own channels and bit depth."""
     if not path.is_file():
-        return FrameFolder(registry, path)
+        return FrameFolder(registry, path, raw)
     video: Video = coding.read(registry, path, "video")
     return video
 

@@ -53,7 +53,7 @@ def plan_video(
     keep_labels: bool = False,
     level: float | None = None,
 ) -> Index:
-    """Find the frames and shots. `segment_video` does so itself, unless it has been done."""
+    """Find the frames and shots. A caller that wants their number early may do so before `segment_video`."""
     if segmenter.plugin.interactive:
         raise InputError(f"{segmenter.plugin.name} needs scribbles, so it cannot run on video. Choose another.")
     method = Computed(segmenter)
@@ -72,6 +72,7 @@ def segment_video(
     seed: int = 0,
     keep_labels: bool = False,
     level: float | None = None,
+    index: Index | None = None,
 ) -> SegmentedVideo:
     """Segment the frames that `folder` lacks. The segmenter's set-up must have run on this workspace.
 
@@ -80,8 +81,9 @@ def segment_video(
         timeout: Seconds for one frame.
         keep_labels: The labels are classes, so they are saved as they come. Boolean masks always are.
         level: The altitude at which to cut a hierarchy.
+        index: What `plan_video` has just returned for the same arguments.
     """
-    index = plan_video(workspace, segmenter, source, folder, frames, seed, keep_labels, level)
+    index = index or plan_video(workspace, segmenter, source, folder, frames, seed, keep_labels, level)
     done = next((count for count, frame in enumerate(index.frames) if not saved_file(folder, frame)), len(index.frames))
     cuts = set(index.cuts)
     firsts = [0, *(position for position, frame in enumerate(index.frames) if frame.number in cuts)]
@@ -96,7 +98,7 @@ def segment_video(
         if "labels_used" not in getattr(mask, "provenance", ()):
             raise InputError(f"{last} was not written by `segment`. Delete it, or choose another output folder.")
         tracker = Tracker(mask.provenance["labels_used"], mask.labels)
-    with closing(open_source(workspace.registry, source)) as video:
+    with closing(open_source(workspace.registry, source, segmenter.plugin.raw)) as video:
         run = _Run(workspace, segmenter, video, timeout, seed, level)
         for first, stop in pairwise([*firsts, len(index.frames)]):
             if first >= done:

@@ -1,9 +1,10 @@
 """One pass of FFmpeg over a local file, which carries on past damage."""
 
-import os
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import dropwhile
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import av
 from av.stream import Disposition
@@ -15,6 +16,7 @@ _FORMATS = "mov,matroska,avi,asf,flv,ogg,mxf,dv,mpeg,mpegts,mpegvideo,m4v,h264,h
 _LOCAL_ONLY = {"protocol_whitelist": "file", "format_whitelist": _FORMATS}
 _GIF_END, _GIF_TAIL = b"\0;", 16
 _TRANSPORT_PACKETS = (188, 192, 204)
+_Packet: TypeAlias = "av.Packet[Any]"
 _DURATION_SLACK = Fraction(1, 4)
 
 
@@ -36,16 +38,20 @@ class Decoder:
         check_size((self.stream.height, self.stream.width), path)
         self.damaged = False
         """Something so far failed to decode, or was patched up."""
+        self.lead = 0
+        """The most ticks by which a key frame so far is decoded before it is shown."""
         self.wanted_from: int | None = None
         """Frames before this time stamp are passed over, unless others depend on them."""
         self._path, self._packets = path, 0
-        self._last: dict[int, av.Packet[av.stream.Stream]] = {}
+        self._last: dict[int, _Packet] = {}
 
-    def frames(self) -> Iterator[av.VideoFrame]:
-        context = self.stream.codec_context
-        for packet in self._video_packets():
-            early = self.wanted_from is not None and packet and packet.pts is not None and packet.pts < self.wanted_from
-            context.skip_frame = "NONREF" if early else "DEFAULT"
+    def frames(self, key: int | None = None) -> Iterator[av.VideoFrame]:
+        """With `key`, nothing is decoded before the key frame of that time stamp."""
+        context, skipping = self.stream.codec_context, None
+        packets = self._video_packets()
+        for packet in packets if key is None else dropwhile(lambda packet: _precedes(packet, key), packets):
+            if skipping != (early := self._is_early(packet)):
+                context.skip_frame, skipping = "NONREF" if early else "DEFAULT", early
             try:
                 frames = context.decode(packet)
             except av.FFmpegError:
@@ -55,13 +61,14 @@ class Decoder:
                 self.damaged |= frame.is_corrupt
                 yield frame
 
-    def seek(self, stamp: int) -> Iterator[av.VideoFrame]:
-        """The frames from about the last key frame before `stamp`; none if the format cannot seek."""
+    def seek(self, key: int, lead: int) -> Iterator[av.VideoFrame]:
+        """The frames from the key frame of that time stamp, which is decoded up to `lead` ticks before it is shown."""
         try:
-            self._container.seek(stamp, stream=self.stream)
+            # MPEG streams seek by decoding time, to any kind of frame.
+            self._container.seek(key - lead if self.format in ("mpeg", "mpegts") else key, stream=self.stream)
         except av.FFmpegError:
             return iter(())
-        return self.frames()
+        return self.frames(key)
 
     def ended_early(self) -> bool:
         """After a whole pass: whether the file lacks its end, or holds less than its header promises."""
@@ -69,9 +76,7 @@ class Decoder:
         if self.format == "avi":  # It counts dropped frames too, and they have time stamps but no packets.
             return last is not None and (last.dts or 0) + max(last.duration or 1, 2) < self.stream.frames
         if self.format == "gif":
-            with self._path.open("rb") as file:
-                file.seek(-min(_GIF_TAIL, file.seek(0, os.SEEK_END)), os.SEEK_END)
-                return _GIF_END not in file.read()
+            return last is None or _GIF_END not in bytes(last)[-_GIF_TAIL:]
         if self.format == "mpegts":
             return all(self._path.stat().st_size % size for size in _TRANSPORT_PACKETS)
         if "mov" in self.format:
@@ -85,22 +90,36 @@ class Decoder:
     def close(self) -> None:
         self._container.close()
 
-    def _video_packets(self) -> Iterator["av.Packet[av.stream.Stream] | None"]:
+    def _is_early(self, packet: "_Packet | None") -> bool:
+        if self.wanted_from is None or packet is None or packet.pts is None:
+            return False
+        return packet.pts < self.wanted_from
+
+    def _video_packets(self) -> Iterator["_Packet | None"]:
         """Ends with None, which drains the decoder."""
+        index = self.stream.index
+        # Matroska states one duration for all streams, so the end of each counts.
+        streams = list(self._container.streams) if "matroska" in self.format else [self.stream]
         try:
-            for packet in self._container.demux():
+            for packet in self._container.demux(streams):
                 if not packet.size:
                     continue
                 self._last[packet.stream_index] = packet
-                if packet.stream_index == self.stream.index:
+                if packet.stream_index == index:
                     self._packets += 1
                     self.damaged |= packet.is_corrupt
+                    if packet.is_keyframe and packet.pts is not None and packet.dts is not None:
+                        self.lead = max(self.lead, packet.pts - packet.dts)
                     yield packet
         except av.FFmpegError:
             self.damaged = True
         except IndexError:  # PyAV's last step trips over streams that appeared after the header.
             pass
         yield None
+
+
+def _precedes(packet: "_Packet | None", key: int) -> bool:
+    return packet is not None and (not packet.is_keyframe or (packet.pts is not None and packet.pts < key))
 
 
 def _is_cover(stream: av.VideoStream) -> bool:

@@ -17,7 +17,7 @@ from av.video.reformatter import VideoReformatter
 from segassay_api import Frames, Image, InputError
 from segassay_plugins.codecs._video.decoder import Decoder
 from segassay_plugins.codecs._video.pictures import Upright, checksum
-from segassay_plugins.codecs._video.survey import Survey, Times
+from segassay_plugins.codecs._video.survey import NO_STAMP, Survey, Times
 
 _KEYS_BACK = (0, 1, 3)
 _REORDERING = 16  # The most frames by which decoding and showing order differ.
@@ -79,7 +79,7 @@ class VideoFile:
             self._seeker.close()
 
     def _find(self, number: int) -> av.VideoFrame:
-        frame = self._search(number, by_stamp=True) if self._stamps_hold and self._survey.in_order else None
+        frame = self._search(number, by_stamp=True) if self._stamps_hold else None
         if frame is None:
             self._stamps_hold = False
             frame = self._search(number, by_stamp=False) or self._count_from_start(number)
@@ -87,16 +87,18 @@ class VideoFile:
         return frame
 
     def _search(self, number: int, by_stamp: bool) -> av.VideoFrame | None:
-        stamp, wanted = self._survey.stamps[number], self._survey.checksums[number]
+        """`by_stamp` spares the checksums of other frames, and the decoding of those that nothing depends on."""
+        survey = self._survey
+        stamp, wanted = survey.stamps[number], survey.checksums[number]
+        by_stamp &= stamp != NO_STAMP
         seeker = self._seeker = self._seeker or Decoder(self._path)
-        seeker.wanted_from = stamp if by_stamp else None
+        seeker.wanted_from = min(survey.stamps[number : number + _REORDERING]) if by_stamp else None
         for frames in self._approaches(seeker, number):
             for frame in frames:
-                if by_stamp and frame.pts is not None and frame.pts < stamp:
-                    continue
-                if checksum(frame) == wanted:
-                    return frame
-                if by_stamp:
+                if not by_stamp or frame.pts is None or frame.pts == stamp:
+                    if checksum(frame) == wanted:
+                        return frame
+                elif frame.pts > stamp and survey.in_order:
                     break
         return None
 
@@ -108,9 +110,8 @@ class VideoFile:
             yield islice(self._ahead, number - self._position + _REORDERING)
         self._position = None
         for key in (nearest - back for back in _KEYS_BACK if back <= nearest):
-            self._ahead = seeker.seek(stamps[keys[key]])
-            # A seek may land one key frame early.
-            yield islice(self._ahead, number - keys[max(key - 1, 0)] + _REORDERING)
+            self._ahead = seeker.seek(stamps[keys[key]], self._survey.lead)
+            yield islice(self._ahead, number - keys[key] + _REORDERING)
         if nearest < _KEYS_BACK[-1]:
             yield islice(self._rewind(seeker.wanted_from), number + 1)
 

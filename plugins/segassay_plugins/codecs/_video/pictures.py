@@ -2,12 +2,16 @@
 
 import math
 import zlib
+from functools import cache
 
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from segassay_api import Image
+
+_SLAB = 1 << 16
+_WORTH_THREADS = 1 << 19  # Converting fewer pixels takes less time than waking a thread.
 
 
 class Upright:
@@ -17,28 +21,48 @@ class Upright:
         matrix = first.side_data.get("DISPLAYMATRIX")
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
         self.rotation = round(math.degrees(math.atan2(-b, d)) / 90) % 4 * 90
+        self._threads = 0 if first.width * first.height >= _WORTH_THREADS else 1
         self._transposed = abs(b) > abs(a)
         self._down, self._across = (-1 if sign < 0 else 1 for sign in ((b, c) if self._transposed else (d, a)))
 
     def __call__(self, frame: av.VideoFrame, converter: VideoReformatter) -> Image:
-        converted = converter.reformat(frame, format="rgb24")
+        converted = converter.reformat(frame, format="rgb24", threads=self._threads)
         pixels = converted.to_ndarray()
         if self._transposed:
             pixels = pixels.transpose(1, 0, 2)
+        pixels = pixels[:: self._down, :: self._across]
         # A frame that is RGB already still belongs to the decoder, which predicts the next ones from it.
-        return np.array(pixels[:: self._down, :: self._across], np.uint8, copy=converted is frame or None, order="C")
+        if converted is frame or self._transposed or min(self._down, self._across) < 0:
+            return np.array(pixels, np.uint8, order="C")
+        return _closed_up(np.asarray(pixels, np.uint8), converted)
+
+
+def _closed_up(pixels: Image, owner: av.VideoFrame) -> Image:
+    """Remove the padding between rows in place. A second buffer for each frame costs more than decoding does."""
+    if pixels.flags.c_contiguous:
+        return pixels
+    packed = np.ndarray(pixels.shape, np.uint8, memoryview(owner.planes[0]))
+    rows = max(1, _SLAB // pixels.strides[0])
+    for first in range(0, len(pixels), rows):
+        packed[first : first + rows] = pixels[first : first + rows]
+    return packed
 
 
 def checksum(frame: av.VideoFrame) -> int:
     """Of the pixels alone: the padding after each row holds anything."""
-    layout, value = frame.format, 0
-    for number, plane in enumerate(frame.planes):
-        if layout.has_palette and number:
-            return zlib.crc32(memoryview(plane), value)
-        bits = sum(8 * math.ceil(part.bits / 8) for part in layout.components if part.plane == number)
-        width = math.ceil(plane.width * (bits if layout.is_planar else layout.padded_bits_per_pixel) / 8)
+    value = 0
+    for plane, bits in zip(frame.planes, _bits_in_planes(frame.format.name), strict=False):
         if plane.line_size < 0:  # Stored bottom up, where PyAV offers no safe view.
             return zlib.crc32(frame.to_ndarray(format="gbrp").tobytes())
-        rows = np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, -1)
-        value = zlib.crc32(np.ascontiguousarray(rows[:, :width]).data, value)
-    return value
+        rows = np.ndarray((plane.height, plane.width * bits // 8), np.uint8, memoryview(plane), 0, (plane.line_size, 1))
+        value = zlib.crc32(np.ascontiguousarray(rows).data, value)
+    return zlib.crc32(memoryview(frame.planes[1]), value) if frame.format.has_palette else value
+
+
+@cache
+def _bits_in_planes(name: str) -> list[int]:
+    layout = av.VideoFormat(name)
+    if not layout.is_planar:
+        return [layout.padded_bits_per_pixel]
+    planes = range(1 + max(part.plane for part in layout.components))
+    return [sum(8 * math.ceil(part.bits / 8) for part in layout.components if part.plane == plane) for plane in planes]

@@ -17,7 +17,7 @@ _USUAL_RATE = Fraction(25)
 
 
 class Survey:
-    """The checksum and time of each frame, in 24 bytes a frame."""
+    """The checksum and time of each frame, in a few machine words a frame."""
 
     def __init__(self, path: Path) -> None:
         self._decoder = Decoder(path)
@@ -35,6 +35,10 @@ class Survey:
         self.ended_early = False
         self._finished = False
         self._origin: int | None = None
+
+    @property
+    def lead(self) -> int:
+        return self._decoder.lead
 
     def reach(self, number: int = sys.maxsize) -> bool:
         """Decode up to a frame, or to the end. False if there is no such frame."""
