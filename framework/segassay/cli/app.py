@@ -12,7 +12,7 @@ from typing import Annotated, Any
 
 import typer
 
-from segassay.cli import campaigns, export, plugins, report, score, segment
+from segassay.cli import campaigns, export, plugins, report, score, segment, view
 from segassay.notes import log
 from segassay.registry.registry import Registry, load_registry
 from segassay_api import Command, SegassayError
@@ -35,7 +35,7 @@ def build_app(arguments: list[str]) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_root)
     commands: list[Callable[..., Any]] = [campaigns.demo, score.score, segment.segment, campaigns.run]
-    commands += [report.report, report.compare]
+    commands += [report.report, report.compare, view.view]
     for command in commands:
         app.command()(command)
     app.add_typer(export.app, name="export")

@@ -1,0 +1,1 @@
+"""The workbench: a local web application over the same pipeline as the command line."""

@@ -1,0 +1,100 @@
+"""A campaign's output folder, as tables of scores and the files behind them."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from segassay.notes import describe_error
+from segassay.result_files import _tables
+from segassay.workbench.places import is_campaign
+from segassay_api import InputError
+
+
+@dataclass(frozen=True)
+class Row:
+    """One variant of a method, or a baseline, on one data set."""
+
+    name: str
+    baseline: bool
+    scores: Mapping[str, Any]
+    predictions: Mapping[str, str]
+
+    def definition(self, metric: str) -> Mapping[str, Any]:
+        statistics = _entry(self.scores["statistics"], metric, "result")
+        definition: Mapping[str, Any] = self.scores["metrics"][statistics["metric"]]
+        return definition
+
+    def values(self, metric: str) -> dict[str, float | None]:
+        self.definition(metric)
+        return {item: values.get(metric) for item, values in self.scores["items"].items()}
+
+    def worst_first(self, metric: str) -> list[tuple[str, float | None]]:
+        """Failures lead, and items without a value come last."""
+        sign, failures = 1 if self.definition(metric)["better"] == "higher" else -1, self.scores["failures"]
+        return sorted(
+            self.values(metric).items(),
+            key=lambda entry: (entry[0] not in failures, entry[1] is None, sign * (entry[1] or 0)),
+        )
+
+
+@dataclass(frozen=True)
+class Table:
+    """One data set. Its files may lie anywhere, so a request names an item, and only run.json names a file."""
+
+    folder: Path
+    rows: Mapping[str, Row]
+    items: Mapping[str, Any]
+
+    def row(self, name: str) -> Row:
+        row: Row = _entry(self.rows, name, "method")
+        return row
+
+    def image(self, item: str) -> Path | None:
+        path = _entry(self.items, item, "item")["image"]
+        return self.folder / path if path else None
+
+    def truths(self, item: str) -> list[Path]:
+        return [self.folder / path for path in _entry(self.items, item, "item")["truths"] if path]
+
+    def prediction(self, row: Row, item: str) -> Path:
+        if item not in row.predictions:
+            raise InputError(row.scores["failures"].get(item) or "The campaign kept no prediction for this item.")
+        return self.folder / row.predictions[item]
+
+
+def read_tables(folder: Path) -> dict[str, Table]:
+    if not is_campaign(folder):
+        raise InputError(f"{folder.name} holds no results.json and run.json. Open the output of `segassay run`.")
+    try:
+        return _read(folder, (folder / "results.json").stat().st_mtime_ns)
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError(f"Cannot read the results in {folder}: {describe_error(error)}. Run it again.") from None
+
+
+def read_table(folder: Path, dataset: str) -> Table:
+    table: Table = _entry(read_tables(folder), dataset, "data set")
+    return table
+
+
+@lru_cache(maxsize=2)
+def _read(folder: Path, changed: int) -> dict[str, Table]:
+    results, run = (json.loads((folder / name).read_bytes()) for name in ("results.json", "run.json"))
+    if "methods" not in results:  # `score` saves its one method bare.
+        results = {"methods": dict.fromkeys(run["methods"], results), "baselines": {}}
+    rows: dict[str, dict[str, Row]] = {}
+    for (kind, method, dataset, variant), scores in _tables(results):
+        baseline = kind == "baseline"
+        variant = variant or scores.get("selection", {}).get("variant", "")
+        name = f"({method.replace('_', ' ')})" if baseline else f"{method} {variant}".strip()
+        files = {} if baseline else run["datasets"][dataset]["methods"][method][variant]["predictions"]
+        rows.setdefault(dataset, {})[name] = Row(name, baseline, scores, files)
+    return {dataset: Table(folder, named, run["datasets"][dataset]["items"]) for dataset, named in rows.items()}
+
+
+def _entry(known: Mapping[str, Any], name: str, kind: str) -> Any:
+    if name not in known:
+        raise InputError(f"This campaign has no {kind} {name!r}.")
+    return known[name]

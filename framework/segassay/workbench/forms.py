@@ -1,0 +1,75 @@
+"""A segmenter's parameters as the fields of a form, and the values that come back from it."""
+
+import math
+import os
+import re
+import types
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from segassay.registry.binding import Bound, bind_spec
+from segassay.workbench.places import Forbidden, Places
+from segassay_api import Range, Segmenter
+from segassay_api.parameters import REQUIRED, Parameter
+
+_KINDS = {bool: "switch", int: "whole", float: "number"}
+
+
+def describe(segmenter: Segmenter) -> dict[str, Any]:
+    return {
+        "name": segmenter.name,
+        "summary": segmenter.summary,
+        "interactive": segmenter.interactive,
+        "video": segmenter.video,
+        "fields": [_field(parameter) for parameter in segmenter.parameters.values()],
+    }
+
+
+def bind_form(places: Places, name: str, given: Mapping[str, Any]) -> Bound[Segmenter]:
+    """Check a form's values. None of them may name a file outside the given paths."""
+    plugin = places.registry.get(Segmenter, name)
+    bound = bind_spec(places.registry, Segmenter, plugin, given, places.base)
+    for key in given:
+        parameter = plugin.parameters[key]
+        offered = [parameter.default, *_field(parameter).get("choices", ())]
+        for value in _leaves(bound.values[key]):
+            if isinstance(value, Path):
+                places.readable(value)
+            elif isinstance(value, str) and value not in offered and _may_name_a_file(value):
+                raise Forbidden(f"{key} of {name} is text, so it may not name a file. Declare it as a Path.")
+    return bound
+
+
+def _may_name_a_file(text: str) -> bool:
+    return bool(re.search(r"[/\\\0]|^~|^\w+:", text)) or os.path.lexists(text)
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, Mapping | list | tuple):
+        for part in value.items() if isinstance(value, Mapping) else value:
+            yield from _leaves(part)
+    else:
+        yield value
+
+
+def _field(parameter: Parameter) -> dict[str, Any]:
+    default = None if parameter.default is REQUIRED else parameter.default
+    field = {"name": parameter.name, "help": parameter.help, "expects": parameter.expects, "default": default}
+    return field | _control(parameter.annotation)
+
+
+def _control(annotation: Any) -> dict[str, Any]:
+    """Whatever has no control of its own is typed as on the command line."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        ranges = [extra for extra in arguments if isinstance(extra, Range)]
+        bounds = {key: value for each in ranges for key, value in vars(each).items() if math.isfinite(value)}
+        return _control(arguments[0]) | bounds
+    if origin in (Union, types.UnionType):
+        options = [option for option in arguments if option is not type(None)]
+        if len(options) == 1 and (control := _control(options[0]))["kind"] in ("whole", "number"):
+            return control
+    if origin is Literal:
+        return {"kind": "choice", "choices": arguments}
+    return {"kind": _KINDS.get(annotation, "text")}

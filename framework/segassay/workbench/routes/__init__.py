@@ -1,0 +1,1 @@
+"""The requests that the page can make, by screen."""

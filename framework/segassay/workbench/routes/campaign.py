@@ -1,0 +1,93 @@
+"""From a campaign's ranking down to one of its pictures."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Response
+
+from segassay.workbench.bench import TheBench, answer, show
+from segassay.workbench.campaigns import Table, read_table, read_tables
+from segassay.workbench.routes.library import Position
+from segassay.workbench.tasks import comparing
+
+router = APIRouter(prefix="/campaign")
+_PAGE = 100
+
+
+def _table(bench: TheBench, path: str = "", dataset: str = "") -> Table:
+    return read_table(bench.places.folder(path), dataset)
+
+
+TheTable = Annotated[Table, Depends(_table)]
+
+
+@router.get("/ranking")
+def ranking(bench: TheBench, path: str = "") -> Response:
+    datasets = []
+    for name, table in read_tables(bench.places.folder(path)).items():
+        definitions = {metric: row.definition(metric) for row in table.rows.values() for metric in row.scores["summary"]}
+        rows = [
+            {
+                "name": row.name,
+                "baseline": row.baseline,
+                "failures": len(row.scores["failures"]),
+                "values": row.scores["summary"],
+                "intervals": {metric: each["interval"] for metric, each in row.scores["statistics"].items()},
+            }
+            for row in table.rows.values()
+        ]
+        metrics = [{**definition, "name": metric} for metric, definition in definitions.items()]
+        datasets.append({"name": name, "count": len(table.items), "metrics": metrics, "rows": rows})
+    return answer(datasets=datasets)
+
+
+@router.get("/items")
+def items(table: TheTable, method: str, metric: str, page: Position = 0) -> Response:
+    row = table.row(method)
+    ordered, statuses = row.worst_first(metric), row.scores["statuses"].get(metric, {})
+    shown = [
+        {"item": item, "value": value, "note": row.scores["failures"].get(item) or statuses.get(item)}
+        for item, value in ordered[page * _PAGE : (page + 1) * _PAGE]
+    ]
+    return answer(items=shown, count=len(ordered), page_size=_PAGE)
+
+
+@router.get("/scatter")
+def scatter(table: TheTable, method: str, metric: str, other_method: str, other_metric: str) -> Response:
+    ys, xs = table.row(method).values(metric), table.row(other_method).values(other_metric)
+    both = [item for item, y in ys.items() if y is not None and xs.get(item) is not None]
+    return answer(items=both, x=[xs[item] for item in both], y=[ys[item] for item in both])
+
+
+@router.get("/item")
+def describe(bench: TheBench, table: TheTable, item: str, method: str, metric: str) -> Response:
+    chosen, truths = table.row(method), table.truths(item)
+    rows = [row for row in table.rows.values() if not row.baseline]
+    order = [name for name, _ in chosen.worst_first(metric)]
+    at = order.index(item) if item in order else -1
+    frames = None
+    if chosen.scores["protocol"]["task"] == "video":
+        frames = bench.pictures.run(comparing.frame_numbers, truths[0] if truths else table.prediction(rows[0], item))
+    return answer(
+        methods=[{"name": row.name, "value": row.scores["items"].get(item, {}).get(metric)} for row in rows],
+        frames=frames,
+        position=at + 1,
+        count=len(order),
+        previous=order[at - 1] if at > 0 else None,
+        next=next(iter(order[at + 1 : at + 2]), None),
+    )
+
+
+@router.get("/panel")
+def panel(
+    bench: TheBench,
+    table: TheTable,
+    item: str,
+    method: str | None = None,
+    view: str = "boundaries",
+    annotator: Position = 0,
+    frame: int | None = None,
+) -> Response:
+    row = table.row(method or next(iter(table.rows)))
+    case = comparing.Case(table.image(item), table.truths(item), row.scores["protocol"], frame)
+    prediction = table.prediction(row, item) if method else None
+    return show(bench.pictures.run(comparing.panel, case, prediction, view, annotator))

@@ -1,0 +1,102 @@
+"""Trying a segmenter, and saving what it makes."""
+
+from typing import Any
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel, Field
+
+from segassay.batch.pictures import bind_view
+from segassay.batch.settings import Settings, parse_frames
+from segassay.scoring.settling import bind_options
+from segassay.workbench.bench import TheBench, answer, show
+from segassay.workbench.forms import bind_form
+from segassay.workbench.places import SEGMENTED, Places
+from segassay.workbench.tasks import exploring
+from segassay.workbench.tasks.exploring import Trial
+from segassay.workbench.tasks.frames import Still
+from segassay_api import InputError
+
+router = APIRouter()
+
+
+class Recipe(BaseModel):
+    item: str
+    frame: int = Field(0, ge=0)
+    segmenter: str
+    parameters: dict[str, Any] = {}
+    level: float | None = Field(None, ge=0, le=1)
+    annotator: int = Field(0, ge=0)
+    saved: bool = False
+
+    def trial(self, places: Places, with_truth: bool = True) -> Trial:
+        source, segmenter = places.source(self.item), bind_form(places, self.segmenter, self.parameters)
+        if segmenter.plugin.interactive:
+            raise InputError(f"{self.segmenter} needs scribbles. Use it under Annotate.")
+        saved = places.written(self.item, SEGMENTED, source.name) if self.saved else None
+        truths = places.truths(self.item, source) if with_truth else ()
+        return Trial(Still(source, self.frame), segmenter, self.level, truths, self.annotator, saved)
+
+
+class Viewing(Recipe):
+    view: str = "boundaries"
+
+
+class Pointing(Recipe):
+    x: int = Field(ge=0)
+    y: int = Field(ge=0)
+
+
+class Scoring(Recipe):
+    task: str = "partition"
+    ignore: int | None = None
+
+
+class Saving(Recipe):
+    frames: str | None = None
+    mpeg7: bool = False
+
+
+@router.post("/result")
+def result(bench: TheBench, asked: Viewing) -> Response:
+    view = bind_view(asked.view)
+    trial = asked.trial(bench.places, with_truth=view.name == "errors")
+    return show(bench.segmenting.run(exploring.result, trial, view, needs=trial.segmenter))
+
+
+@router.post("/region")
+def region(bench: TheBench, asked: Pointing) -> Response:
+    trial = asked.trial(bench.places)
+    return answer(**bench.segmenting.run(exploring.region_at, trial, asked.x, asked.y, needs=trial.segmenter))
+
+
+@router.post("/scores")
+def scores(bench: TheBench, asked: Scoring) -> Response:
+    trial = asked.trial(bench.places)
+    options = bind_options(asked.model_dump(include={"task", "ignore"}, exclude_none=True))
+    return answer(**bench.segmenting.run(exploring.scores, trial, options, needs=trial.segmenter))
+
+
+@router.post("/stop")
+def stop(bench: TheBench) -> Response:
+    bench.segmenting.stop()
+    return answer()
+
+
+@router.post("/save")
+def save(bench: TheBench, asked: Saving) -> Response:
+    values = asked.trial(bench.places, with_truth=False).segmenter.values
+    if asked.frames is not None:
+        parse_frames(asked.frames)
+    settings = Settings(segmenter=asked.segmenter, parameters=values, level=asked.level, frames=asked.frames)
+    return answer(**bench.saver.save(asked.item, settings, asked.mpeg7))
+
+
+@router.get("/saving")
+def saving(bench: TheBench, item: str) -> Response:
+    return answer(**bench.saver.status(item))
+
+
+@router.post("/cancel")
+def cancel(bench: TheBench) -> Response:
+    bench.saver.cancel()
+    return answer()

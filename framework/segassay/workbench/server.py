@@ -1,0 +1,69 @@
+"""The web application, and serving it on this machine alone."""
+
+import secrets
+import socket
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+
+from segassay.workbench.bench import Bench, answer
+from segassay.workbench.guard import Guard
+from segassay.workbench.places import Forbidden
+from segassay.workbench.routes import annotate, campaign, explore, library
+from segassay.workbench.tasks.annotating import MaskInTheWay
+from segassay_api import InputError, SegassayError
+
+_LOOPBACK = "127.0.0.1"
+
+
+def build_app(bench: Bench, token: str, port: int) -> Guard:
+    app = FastAPI(openapi_url=None)
+    app.state.bench = bench
+    for screen in (library, explore, annotate, campaign):
+        app.include_router(screen.router, prefix="/api")
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    for kind in (SegassayError, OSError, RequestValidationError):
+        app.add_exception_handler(kind, _explain)
+    return Guard(app, token, port)
+
+
+def serve(bench: Bench, port: int, announce: Callable[[str], None]) -> None:
+    """Serve until interrupted. `announce` gets the URL, once connections to it are taken."""
+    with closing(bench), _listen(port) as listener:
+        token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
+        config = uvicorn.Config(build_app(bench, token, port), log_level="warning", lifespan="off", ws="none")
+        announce(f"http://{_LOOPBACK}:{port}/?token={token}")
+        with suppress(KeyboardInterrupt):
+            _Server(config, bench).run([listener])
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, bench: Bench) -> None:
+        super().__init__(config)
+        self._bench = bench
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._bench.close()  # First, or the requests that wait for a worker would be waited for.
+        await super().shutdown(sockets)
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((_LOOPBACK, port))
+    except OSError as error:
+        raise InputError(f"Cannot listen on port {port}: {error.strerror}. Choose another (--port).") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Else a small answer waits 40 ms for an ACK.
+    return listener
+
+
+async def _explain(_: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        return answer(400, error=f"{first['loc'][-1]}: {first['msg']}.")
+    statuses = {Forbidden: 403, MaskInTheWay: 409, InputError: 400}
+    return answer(statuses.get(type(error), 422), error=str(error))

@@ -1,0 +1,53 @@
+// Showing the screen that the URL names.
+import { current } from "./address.js";
+import { annotate } from "./annotate.js";
+import { comparison } from "./comparison.js";
+import { button, fill, h } from "./dom.js";
+import { explore } from "./explore.js";
+import { items } from "./items.js";
+import { home, library } from "./library.js";
+import { ranking } from "./ranking.js";
+import { loadSession, prefer, session } from "./session.js";
+
+const screens = new Map(Object.entries({ library, explore, annotate, ranking, items, comparison }));
+const [main, trail, actions] = ["main", "#trail", "#actions"].map((each) => document.querySelector(each));
+const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
+let leaving = new AbortController();
+
+async function show() {
+  leaving.abort();
+  const { signal } = (leaving = new AbortController());
+  const { screen, values } = current();
+  fill(main, h("div.notice.loading", { role: "status" }, h("div.spinner"), "Loading…"));
+  fill(actions);
+  try {
+    await loadSession();
+    applyTheme();
+    const shown = await (screens.get(screen) ?? home)(values, signal);
+    if (signal.aborted || !shown) return;
+    fill(main, shown.element);
+    fill(trail, shown.trail);
+    fill(actions, shown.actions);
+    document.title = `${trail.lastChild.textContent} · segassay`;
+  } catch (error) {
+    if (signal.aborted) return;
+    const ways = h("div.row", {}, button("Try again", show), h("a.button", { href: "#/" }, "Go to the start"));
+    const words = [h("h1", {}, "This cannot be shown"), h("p.bad", {}, error.message)];
+    fill(main, h("div.notice", { role: "alert" }, words, ways));
+    fill(trail);
+  }
+}
+
+function applyTheme() {
+  document.documentElement.style.colorScheme = session.preferences?.theme ?? "";
+  document.dispatchEvent(new Event("theme"));
+}
+
+document.querySelector("#theme").onclick = () => {
+  const dark = session.preferences.theme ? session.preferences.theme === "dark" : systemIsDark.matches;
+  prefer({ theme: dark ? "light" : "dark" });
+  applyTheme();
+};
+systemIsDark.onchange = applyTheme;
+addEventListener("hashchange", show);
+show();

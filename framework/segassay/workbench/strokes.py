@@ -1,0 +1,81 @@
+"""An annotation as the strokes that made it, from which its mask can always be made again."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import cv2
+import numpy as np
+from pydantic import BaseModel, Field, ValidationError
+
+from segassay.files.coding import replacing
+from segassay_api import Image, InputError, Labels
+
+MOST_LABELS = 65_535
+UNPAINTED = -1
+_FLOW_SIDE = 640
+_Coordinate = Annotated[int, Field(ge=-(2**20), le=2**20)]
+
+
+class Stroke(BaseModel):
+    tool: Literal["scribble", "brush", "eraser"]
+    label: int = Field(ge=0, le=MOST_LABELS)
+    size: int = Field(ge=1, le=2000)
+    points: list[tuple[_Coordinate, _Coordinate]] = Field(min_length=1)
+
+
+class Drawing(BaseModel):
+    strokes: list[Stroke] = []
+    undone: list[Stroke] = []
+    segmenter: str = "bpt"
+    parameters: dict[str, Any] = {}
+
+
+class Sheet(BaseModel):
+    """The file that is kept for each mask."""
+
+    drawing: Drawing = Drawing()
+    digests: list[str] = []
+    """Of the masks that the workbench wrote last. Any other mask in their place is somebody's work."""
+
+    @classmethod
+    def read(cls, path: Path) -> "Sheet":
+        try:
+            return cls.model_validate_json(path.read_bytes()) if path.exists() else cls()
+        except ValidationError:
+            raise InputError(f"{path} is damaged. Delete it to draw afresh.") from None
+
+    def write(self, path: Path) -> None:
+        with replacing(path) as draft:
+            draft.write_text(self.model_dump_json(), encoding="utf-8")
+
+
+def layers(strokes: list[Stroke], shape: tuple[int, ...]) -> tuple[Labels, Labels]:
+    """The scribbles, and the paint that goes over the segmenter's result. A later stroke covers an earlier one."""
+    scribbles, paint = np.zeros(shape, np.int32), np.full(shape, UNPAINTED, np.int32)
+    for stroke in strokes:
+        line = [np.array([stroke.points[0], *stroke.points], np.int32)]
+        scribbled = stroke.label if stroke.tool == "scribble" else 0
+        painted = stroke.label if stroke.tool != "eraser" and not scribbled else UNPAINTED
+        cv2.polylines(scribbles, line, False, (scribbled,), stroke.size)
+        cv2.polylines(paint, line, False, (painted,), stroke.size)
+    return scribbles, paint
+
+
+def carried(strokes: list[Stroke], before: Image, after: Image) -> list[Stroke]:
+    """The strokes, moved with what lies under them from one frame to the next."""
+    height, width = before.shape[:2]
+    size = np.clip([width, height], 32, _FLOW_SIDE)
+    first, second = (
+        cv2.resize(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), size.tolist(), interpolation=cv2.INTER_AREA)
+        for image in (before, after)
+    )
+    estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    flow, scale = estimator.calc(first, second, np.zeros((size[1], size[0], 2), np.float32)), size / (width, height)
+
+    def moved(stroke: Stroke) -> Stroke:
+        points = np.array(stroke.points)
+        x, y = np.clip(points * scale, 0, size - 1).astype(int).T
+        shifted = np.rint(points + flow[y, x] / scale).astype(int)
+        return stroke.model_copy(update={"points": list(map(tuple, shifted.tolist()))})
+
+    return [moved(stroke) for stroke in strokes]

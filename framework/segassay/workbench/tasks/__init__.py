@@ -1,0 +1,1 @@
+"""What the workbench runs on workers. Each task names all that it needs, so a new worker can take over."""

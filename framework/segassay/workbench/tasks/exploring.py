@@ -1,0 +1,119 @@
+"""Trying a segmenter on one picture: its result, what lies under the pointer, and its scores."""
+
+import time
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from segassay import views
+from segassay.batch.pictures import View, draw
+from segassay.execution.tasks import failing_the_task
+from segassay.execution.workspace import Workspace
+from segassay.pipeline import steps
+from segassay.pipeline.segmenting import checked, segmenter_input, start
+from segassay.registry.binding import Bound
+from segassay.scoring.arrays import score_arrays, settle_arrays
+from segassay.scoring.scores import Scores
+from segassay.workbench.tasks.frames import Picture, Still
+from segassay_api import Contingency, Hierarchy, InputError, Labels, Mask, Segmentation, Segmenter, Stack
+
+_MIDDLE = 0.5
+
+
+@dataclass(frozen=True)
+class Trial:
+    still: Still
+    segmenter: Bound[Segmenter]
+    level: float | None = None
+    truths: Sequence[Path] = ()
+    annotator: int = 0
+    saved: Path | None = None
+    """A sequence to show in place of a fresh result."""
+
+    @property
+    def key(self) -> Hashable:
+        return self.still, self.segmenter.plugin.name, repr(self.segmenter.values)
+
+    def prepared(self, workspace: Workspace) -> Callable[[Labels | None], Any]:
+        def prepare() -> Callable[[Labels | None], Any]:
+            image = segmenter_input(self.segmenter.plugin, self.still.pixels(workspace), self.still.source.path)
+            steps._seed(0)
+            with failing_the_task():
+                return start(self.segmenter, workspace.model, image)
+
+        return prepare() if not self.segmenter.plugin.interactive else workspace.recall("prepared", self.key, prepare)
+
+    def labels(self, workspace: Workspace) -> tuple[Labels, dict[str, Any]]:
+        """The labels, and how they came about."""
+        if self.saved:
+            mask = self.still.masks(workspace, self.saved) if self.saved.is_dir() else None
+            if not isinstance(mask, Mask):
+                raise InputError("This frame has no saved result.")
+            return mask.labels, {}
+        result, seconds = workspace.recall("result", self.key, lambda: self._segment(workspace))
+        if isinstance(result, Hierarchy):
+            level = next(each for each in (self.level, result.level, _MIDDLE) if each is not None)
+            labels = workspace.recall("cut", (self.key, level), lambda: result.cut(level))
+            return labels, {"seconds": seconds, "level": float(level), "own_level": result.level is not None}
+        assert isinstance(result, Mask)
+        return result.labels, {"seconds": seconds}
+
+    def truth(self, workspace: Workspace) -> Mask | None:
+        masks = self.still.truths(workspace, self.truths)
+        return masks[min(self.annotator, len(masks) - 1)] if masks else None
+
+    def _segment(self, workspace: Workspace) -> tuple[Segmentation, float]:
+        shape, started = self.still.pixels(workspace).shape, time.perf_counter()
+        segment = self.prepared(workspace)
+        with failing_the_task():
+            result = segment(None)
+            return checked(result, shape, isinstance(result, Hierarchy)), time.perf_counter() - started
+
+
+def result(workspace: Workspace, trial: Trial, view: View) -> Picture:
+    labels, facts = trial.labels(workspace)
+    truth = trial.truth(workspace) if view.name == "errors" else None
+    picture = draw(view, trial.still.image(workspace), labels, truth)
+    if picture is None:
+        raise InputError("There is no truth for this picture. Give one with --truth, or draw one under Annotate.")
+    regions = len(Contingency.count(labels, labels).row_labels)
+    return Picture.of(picture, regions=regions, legend=legend_of(view), **facts)
+
+
+def legend_of(view: View) -> Mapping[str, views.Colour] | None:
+    if view.name != "errors":
+        return None
+    return views.PARTITION_LEGEND if view.values["task"] == "partition" else views.CLASS_LEGEND
+
+
+def region_at(workspace: Workspace, trial: Trial, x: int, y: int) -> dict[str, Any]:
+    """The region under a pixel, and the true region that it matches best."""
+    labels, truth = trial.labels(workspace)[0], trial.truth(workspace)
+    if labels.ndim != 2 or y >= labels.shape[0] or x >= labels.shape[1]:
+        raise InputError(f"The picture has no pixel at {x}, {y}.")
+    label = int(labels[y, x])
+    region: dict[str, Any] = {"label": label, "area": int(np.count_nonzero(labels == label))}
+    if truth and truth.shape == labels.shape:
+        table = Contingency.count(labels, truth.labels)
+        cell = np.where(table.predicted == label, table.iou, -1).argmax()
+        region["match"] = {"label": int(table.true[cell]), "iou": float(table.iou[cell])}
+    return region
+
+
+def scores(workspace: Workspace, trial: Trial, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The task's usual metrics, against all the annotators and then against each."""
+    prediction, truths = Mask(trial.labels(workspace)[0]), trial.still.truths(workspace, trial.truths)
+    if not truths:
+        return {"annotators": 0, "rows": []}
+    panels = [Stack(tuple(truths)), *truths] if len(truths) > 1 else truths
+    settlement = settle_arrays(workspace.registry, options, (), [(prediction, panels[0])])
+    image = trial.still.pixels(workspace)
+    columns = [Scores(settlement, {"": score_arrays(settlement, prediction, each, image)}) for each in panels]
+    rows = [
+        {"name": name, "better": column.metric.plugin.better, "values": [each[name] for each in columns]}
+        for name, column in columns[-1].columns.items()
+    ]
+    return {"annotators": len(truths), "rows": rows}

@@ -1,0 +1,100 @@
+"""Reading what is shown: an image or a frame, its truths, and a video's shots."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from segassay.execution.workspace import Workspace
+from segassay.files import coding
+from segassay.files.colour import to_rgb
+from segassay.scoring.conforming import annotators
+from segassay.video.opening import FrameFolder, open_source
+from segassay.video.sequences import read_sequence
+from segassay.video.shots import find_cuts
+from segassay.workbench.places import Source
+from segassay_api import Image, InputError, Mask, Pixels, Segmentation, Video
+
+_THUMBNAIL = 360
+
+
+@dataclass(frozen=True)
+class Picture:
+    data: bytes
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    media_type: str = "image/bmp"
+
+    @classmethod
+    def of(cls, image: Image, **facts: Any) -> "Picture":
+        """Uncompressed, since over loopback that is both exact and the quickest."""
+        return cls(cv2.imencode(".bmp", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes(), facts)
+
+
+@dataclass(frozen=True)
+class Still:
+    """An image, or the frame at one position of a video."""
+
+    source: Source
+    position: int = 0
+
+    def pixels(self, workspace: Workspace) -> Pixels:
+        return workspace.recall("pixels", self, lambda: self._decode(workspace))
+
+    def image(self, workspace: Workspace) -> Image:
+        return to_rgb(self.pixels(workspace), self.source.path)
+
+    def number(self, workspace: Workspace) -> int:
+        """The number that its mask has."""
+        self.pixels(workspace)
+        video = open_video(workspace, self.source)
+        return video.numbers[self.position] if isinstance(video, FrameFolder) else self.position
+
+    def masks(self, workspace: Workspace, path: Path) -> Segmentation | None:
+        """What a file holds, or what a sequence holds for this frame."""
+        registry, key = workspace.registry, (path, path.stat().st_mtime_ns)
+        if not self.source.video:
+            return workspace.recall("masks", key, lambda: coding.read_segmentation(registry, path))
+        sequence = workspace.recall("sequence", key, lambda: read_sequence(registry, path))
+        number = self.number(workspace)
+        return sequence.read(number) if number in sequence.numbers else None
+
+    def truths(self, workspace: Workspace, paths: Sequence[Path]) -> list[Mask]:
+        return [mask for path in paths if (found := self.masks(workspace, path)) for mask in annotators(found, path)]
+
+    def _decode(self, workspace: Workspace) -> Pixels:
+        if not self.source.video:
+            return np.asarray(coding.read(workspace.registry, self.source.path, "image"))
+        try:
+            return open_video(workspace, self.source)[self.position]
+        except IndexError:
+            raise InputError(f"{self.source.path.name} has no frame {self.position}.") from None
+
+
+def open_video(workspace: Workspace, source: Source) -> Video:
+    return workspace.recall("video", source, lambda: open_source(workspace.registry, source.path))
+
+
+def photograph(workspace: Workspace, still: Still) -> Picture:
+    return Picture.of(still.image(workspace))
+
+
+def thumbnail(workspace: Workspace, still: Still) -> Picture:
+    image = still.image(workspace)
+    scale = min(1, _THUMBNAIL / max(image.shape[:2]))
+    size = [max(1, round(side * scale)) for side in image.shape[1::-1]]
+    small = cv2.cvtColor(cv2.resize(image, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
+    return Picture(cv2.imencode(".jpg", small)[1].tobytes(), media_type="image/jpeg")
+
+
+def timeline(workspace: Workspace, source: Source) -> dict[str, Any]:
+    def look_through() -> dict[str, Any]:
+        with closing(open_source(workspace.registry, source.path)) as video:
+            cuts = find_cuts(video[position] for position in range(len(video)))
+            numbers = list(video.numbers) if isinstance(video, FrameFolder) else None
+            return {"count": len(video), "cuts": cuts, "numbers": numbers, "damage": video.damage}
+
+    return workspace.recall("timeline", source, look_through)
