@@ -16,6 +16,8 @@ from typing import IO, Protocol, TypeAlias, cast
 Inbox: TypeAlias = "queue.SimpleQueue[tuple[Worker, bytes | None]]"
 """Receives each reply with its worker, and None when that worker has died."""
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+# Otherwise glibc hands each item's arrays back to the kernel, and the next item pays for fresh pages.
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 
 
 class Worker(Protocol):
@@ -41,7 +43,7 @@ class WorkerProcess:
         self._crash_log = Path(name)
         search_path = [os.path.abspath(entry) for entry in sys.path]
         # One thread each, whatever their number: workers give the parallelism, and sums keep their order.
-        environment = dict.fromkeys(_THREAD_VARIABLES, "1") | dict(os.environ)
+        environment = dict.fromkeys(_THREAD_VARIABLES, "1") | _KEEP_FREED_MEMORY | dict(os.environ)
         self._process = subprocess.Popen(
             [sys.executable, "-u", "-P", "-m", "segassay.execution.worker", name],
             stdin=subprocess.PIPE,

@@ -63,6 +63,7 @@ class Runner:
         self._width = 1 if inline else jobs or (None if cluster else _cores())
         self._in_turn = _JOBS_IN_TURN_ON_A_CLUSTER if cluster else _JOBS_IN_TURN
         self._slots: list[_Slot] = []
+        self._constants: dict[int, tuple[bytes, object]] = {}
         self._losses: Counter[Job[Any] | None] = Counter()
         self._inbox: Inbox = queue.SimpleQueue()
         self._answered: deque[tuple[Job[Any], Outcome, _Slot | None]] = deque()
@@ -113,7 +114,7 @@ class Runner:
 
     def map(self, function: Callable[[_Input], _Result], inputs: Iterable[_Input]) -> Iterator[_Result]:
         def job(value: _Input) -> Job[Any]:
-            return (yield Task(_apply, (function, value)))
+            return (yield Task(_apply, (value,), constants=(function,)))
 
         return self.in_order(job(value) for value in inputs)
 
@@ -143,7 +144,13 @@ class Runner:
             slot.process = (self._cluster.start if self._cluster else WorkerProcess)(self._folder, self._inbox)
             greeting = self._registry.extras, self._registry.overriding, self._memory_gb, self._in_turn
             slot.process.send(cloudpickle.dumps(greeting))
-        slot.process.send(cloudpickle.dumps((task.function, task.arguments)))
+        constants = [self._pickled(constant) for constant in (task.function, *task.constants)]
+        slot.process.send(cloudpickle.dumps((task.arguments, constants)))
+
+    def _pickled(self, constant: object) -> bytes:
+        if id(constant) not in self._constants:  # It is kept too, so that its id stays its own.
+            self._constants[id(constant)] = cloudpickle.dumps(constant), constant
+        return self._constants[id(constant)][0]
 
     def _answer(self, slot: _Slot, outcome: Outcome) -> None:
         job, task = slot.sent.popleft()
@@ -190,7 +197,7 @@ class Runner:
                 self._dispatch(job, task, None)
 
 
-def _apply(_: Workspace, function: Callable[[Any], Any], value: object) -> Any:
+def _apply(_: Workspace, value: object, function: Callable[[Any], Any]) -> Any:
     return function(value)
 
 

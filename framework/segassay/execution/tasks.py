@@ -13,7 +13,7 @@ _Result = TypeVar("_Result")
 
 @dataclass(frozen=True)
 class Task:
-    """A call of `function(workspace, *arguments)`."""
+    """A call of `function(workspace, *arguments, *constants)`."""
 
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
@@ -21,6 +21,8 @@ class Task:
     """Runs first, once on each worker. If it fails, so does every task that shares it."""
     workers: int | None = None
     """Only this many workers may take it."""
+    constants: tuple[Any, ...] = ()
+    """Further arguments, which many tasks share. Each is pickled only once, so none may change."""
 
 
 Job: TypeAlias = Generator[Task, Any, _Result]
@@ -49,7 +51,7 @@ class Outcome:
 def attempt(task: Task, workspace: object) -> Outcome:
     """Run a task here. Bad input and a full disk stay what they are; anything else is the plugin's failure."""
     try:
-        return Outcome(task.function(workspace, *task.arguments))
+        return Outcome(task.function(workspace, *task.arguments, *task.constants))
     except InputError as error:
         return Outcome(error=InputError(str(error)))
     except OSError as error:

@@ -8,6 +8,7 @@ import queue
 import signal
 import sys
 import threading
+from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
@@ -55,9 +56,12 @@ def serve(crash_log: Path) -> None:
         import resource
 
         resource.setrlimit(resource.RLIMIT_DATA, (int(memory_gb * 2**30),) * 2)
+    unpickle_once = lru_cache(maxsize=256)(pickle.loads)
     while True:
         try:
-            replies.send(attempt(Task(*pickle.loads(inbox.get())), workspace))
+            arguments, pickled = pickle.loads(inbox.get())
+            function, *constants = map(unpickle_once, pickled)
+            replies.send(attempt(Task(function, (*arguments, *constants)), workspace))
         except Exception as error:
             replies.send(Outcome(error=TaskFailed(describe_error(error))))
 

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -21,27 +22,30 @@ _HEAD = 512
 
 
 def suffixes(registry: Registry, kind: Reads) -> set[str]:
-    return {suffix for codec in registry.all(Codec) if codec.reads == kind for suffix in codec.suffixes}
+    return {suffix for codec in _readers(registry, kind) for suffix in codec.suffixes}
 
 
 def reader(registry: Registry, path: Path, kind: Reads) -> Bound[Codec]:
     """The codec that suits the file's suffix and first bytes. If they disagree, the bytes decide."""
     try:
-        with path.open("rb") as file:
+        with open(path, "rb", buffering=0) as file:
             head = file.read(_HEAD)
     except OSError as error:
         raise InputError(f"Cannot open {path}: {error.strerror}.") from None
-    ranks = {}
-    for codec in registry.all(Codec):
-        if codec.reads == kind:
-            suffix = _suffix_length(codec, path)
+    name, ranks = path.name.lower(), {}
+    for codec in _readers(registry, kind):
+        if name.endswith(codec.suffixes) or head.startswith(codec.magic):
             magic = max((len(start) for start in codec.magic if head.startswith(start)), default=0)
-            if suffix or magic:
-                ranks[codec] = (bool(magic) or not codec.magic, suffix, magic)
+            ranks[codec] = (bool(magic) or not codec.magic, _suffix_length(codec, path), magic)
     if not ranks:
         known = ", ".join(sorted(suffixes(registry, kind)))
         raise InputError(f"No codec reads {path} as {kind}. Save it as one of {known}, or add a codec plugin.")
     return _best(registry, ranks, path)
+
+
+@lru_cache(maxsize=16)
+def _readers(registry: Registry, kind: Reads) -> list[Codec]:
+    return [codec for codec in registry.all(Codec) if codec.reads == kind]
 
 
 def read(registry: Registry, path: Path, kind: Reads) -> Any:

@@ -20,11 +20,14 @@ from segassay_api import InputError, Metric, Segmenter
 from segassay_api.codecs import Reads
 from segassay_api.plugin import Plugin
 
+_SEQUENCES, _SCALARS = list | tuple, str | bytes | int | float | Path | np.generic | None
 _APPLICATION = Path(__file__).parents[1]
 
 
 def digest(*parts: Any) -> str:
     """Hash nested data: text, numbers, arrays, dataclasses, mappings and sequences."""
+    if all(type(part) is str for part in parts):
+        return hashlib.sha256(ascii(parts).encode()).hexdigest()
     hasher = hashlib.sha256()
     pending = list(parts)
     while pending:
@@ -32,10 +35,10 @@ def digest(*parts: Any) -> str:
         if isinstance(part, np.ndarray):
             hasher.update(f"{part.dtype}{part.shape}".encode())
             hasher.update(np.ascontiguousarray(part).data)
-        elif isinstance(part, list | tuple):
+        elif isinstance(part, _SEQUENCES):
             hasher.update(b"[%d" % len(part))
             pending += part
-        elif isinstance(part, str | bytes | int | float | Path | np.generic | None):
+        elif isinstance(part, _SCALARS):
             hasher.update(f"{part!r},".encode(errors="backslashreplace"))
         elif isinstance(part, Mapping):
             pending.append(sorted(part.items(), key=lambda entry: str(entry[0])))

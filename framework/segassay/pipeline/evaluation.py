@@ -38,7 +38,7 @@ class Evaluation:
     baselines: Collection[str] = ()
     progress: Progress | None = None
     costs: dict[Method, Costs] = field(default_factory=lambda: defaultdict(Costs))
-    _seeded: dict[tuple[Computed, int | None], Computed] = field(default_factory=dict)
+    _seeded: dict[tuple[Method, int | None], tuple[Computed | External, Conditions]] = field(default_factory=dict)
     _records: dict[object, dict[str, list[Record]]] = field(default_factory=lambda: defaultdict(dict))
     _shapes: dict[int, tuple[int, ...]] = field(default_factory=dict)
 
@@ -85,10 +85,11 @@ class Evaluation:
     def _computed(self, entry: Entry, method: Computed | External) -> Job[list[Record]]:
         predictions, marking, settlement = self.predictions, self.marking, self.plan.settlement
         assert predictions
-        conditions = Conditions(marking.timeout, entry.seed or 0, settlement.protocol)
         fresh, folder, costs = method in self.fresh, self.folders[method], self.costs[method]
-        if isinstance(method, Computed):  # One object for each seed, since digests are remembered by identity.
-            method = self._seeded.setdefault((method, entry.seed), method.with_seed(entry.seed))
+        if (method, entry.seed) not in self._seeded:  # Digests and pickles are remembered by identity.
+            seeded = method.with_seed(entry.seed) if isinstance(method, Computed) else method
+            self._seeded[method, entry.seed] = seeded, Conditions(marking.timeout, entry.seed or 0, settlement.protocol)
+        method, conditions = self._seeded[method, entry.seed]
         key = yield from predictions.key(entry, method, conditions)
         predicted = None if fresh else predictions.stored(key)
         if predicted and not predictions.keep:

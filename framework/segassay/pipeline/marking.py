@@ -63,7 +63,9 @@ class Marking:
         timeout = None if isinstance(subject, Failure) else self.timeout
         try:
             results = yield Task(
-                steps_for(settlement.protocol).score, (entry, subject, settlement.protocol, metrics, timeout)
+                steps_for(settlement.protocol).score,
+                (entry, subject, timeout),
+                constants=(settlement.protocol, *metrics),
             )
         except TaskFailed as error:
             if isinstance(subject, Failure):

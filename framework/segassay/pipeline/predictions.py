@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from segassay.execution.tasks import Job, Task
@@ -58,8 +58,8 @@ class Predictions:
 
     def compute(self, key: str, entry: Entry, method: Computed | External, conditions: Conditions) -> Job[Predicted]:
         stem = self._stem(key if self.keep else f"{key}-{entry.number}")
-        predict = steps_for(conditions.protocol).predict
-        done: tuple[Predicted, Lookups] = yield self.setups.task(method, predict, entry, method, conditions, stem)
+        task = self.setups.task(method, steps_for(conditions.protocol).predict, entry, stem)
+        done: tuple[Predicted, Lookups] = yield replace(task, constants=(method, conditions))
         predicted, lookups = done
         row = {
             "suffix": predicted.path.suffix,
@@ -105,7 +105,7 @@ def file_name(name: str) -> str:
 
 
 def _link(target: Path, link: Path) -> None:
-    link.parent.mkdir(parents=True, exist_ok=True)
+    os.makedirs(link.parent, exist_ok=True)
     try:
         if target.is_dir():
             link.symlink_to(os.path.relpath(target, link.parent), target_is_directory=True)

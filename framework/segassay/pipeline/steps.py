@@ -50,7 +50,7 @@ def set_up(workspace: Workspace, segmenter: Bound[Segmenter], seed: int) -> None
 
 
 def predict(
-    workspace: Workspace, entry: Entry, method: Computed | External, conditions: Conditions, stem: Path
+    workspace: Workspace, entry: Entry, stem: Path, method: Computed | External, conditions: Conditions
 ) -> tuple[Predicted, Lookups]:
     """Run a method and save its prediction."""
     _seed(conditions.seed)
@@ -81,9 +81,9 @@ def score(
     workspace: Workspace,
     entry: Entry,
     subject: Subject,
-    protocol: Protocol,
-    metrics: Sequence[Bound[Metric]],
     timeout: float | None,
+    protocol: Protocol,
+    *metrics: Bound[Metric],
 ) -> list[tuple[Record, Lookups]]:
     item = entry.open(workspace)
     truths = item.truths(protocol)

@@ -24,7 +24,7 @@ from segassay_api import Image, InputError, Mask, MaskSequence, Metric, Protocol
 
 
 def predict(
-    workspace: Workspace, entry: Entry, method: Computed | External, conditions: Conditions, folder: Path
+    workspace: Workspace, entry: Entry, folder: Path, method: Computed | External, conditions: Conditions
 ) -> tuple[Predicted, Lookups]:
     source = _source(entry)
     shutil.rmtree(folder, ignore_errors=True)
@@ -52,9 +52,9 @@ def score(
     workspace: Workspace,
     entry: Entry,
     subject: Subject,
-    protocol: Protocol,
-    metrics: Sequence[Bound[Metric]],
     timeout: float | None,
+    protocol: Protocol,
+    *metrics: Bound[Metric],
 ) -> list[tuple[Record, Lookups]]:
     truth = entry.open(workspace).true_sequence
     with ExitStack() as stack:
