@@ -11,6 +11,11 @@ from PIL import Image
 import segassay
 from harness import cli, plugin, save
 from segassay import InputError, read_labels, segment_files
+from segassay.execution.workspace import Workspace
+from segassay.registry.binding import bind_spec
+from segassay.registry.registry import load_registry
+from segassay.video.segmenting import segment_video
+from segassay_api import Segmenter
 from video_clips import encode, lossless, panning
 
 METHODS = """
@@ -61,6 +66,13 @@ def clip(tmp_path):
     return lossless(tmp_path / "clip.mkv", panning(8) + panning(8, 1))
 
 
+def run(clip, spec, output, methods, frames=slice(None)):
+    """What a worker does, without the cost of starting one."""
+    registry = load_registry([methods])
+    bound = bind_spec(registry, Segmenter, spec)
+    return segment_video(Workspace(registry), bound, clip, output / "clip", frames).folder
+
+
 def calls(tmp_path):
     count = len((tmp_path / "calls").read_text()) if (tmp_path / "calls").exists() else 0
     (tmp_path / "calls").unlink(missing_ok=True)
@@ -76,14 +88,14 @@ def contents(folder):
 
 
 def test_labels_follow_regions_and_none_crosses_a_cut(clip, methods, tmp_path):
-    labels = masks(segment_files(clip, "shuffled:count=2", tmp_path / "out", plugins=[methods]).written["clip"])
+    labels = masks(run(clip, "shuffled:count=2", tmp_path / "out", methods))
     assert set(labels[:8].flat).isdisjoint(labels[8:].flat)
     for shot in (labels[:8], labels[8:]):
         assert np.array_equal(shot[1:, :, :-1], shot[:-1, :, 1:])
 
 
 def test_a_video_segmenter_starts_again_at_a_cut(clip, methods, tmp_path):
-    labels = masks(segment_files(clip, "stateful", tmp_path / "out", plugins=[methods]).written["clip"])
+    labels = masks(run(clip, "stateful", tmp_path / "out", methods))
     assert np.array_equal(labels[8], panning(8, 1)[0][..., 0] // 64 + labels[:8].max() + 1)
 
 
@@ -94,7 +106,7 @@ def test_classes_keep_their_labels(clip, methods, tmp_path):
 
 
 def test_boolean_masks_are_classes(clip, methods, tmp_path):
-    labels = masks(segment_files(clip, "bright", tmp_path / "out", plugins=[methods]).written["clip"])
+    labels = masks(run(clip, "bright", tmp_path / "out", methods))
     assert np.array_equal(labels, np.stack(panning(8) + panning(8, 1))[..., 0] > 128)
 
 
@@ -106,13 +118,13 @@ def test_a_raw_segmenter_gets_the_depth_of_its_frames(methods, tmp_path):
 
 @pytest.mark.parametrize(("name", "repeated"), [("shuffled", 5), ("stateful", 8)])
 def test_resuming_gives_the_same_files(clip, methods, tmp_path, monkeypatch, name, repeated):
-    whole = segment_files(clip, name, tmp_path / "whole", plugins=[methods]).written["clip"]
+    whole = run(clip, name, tmp_path / "whole", methods)
     calls(tmp_path)
     monkeypatch.setenv("STOP_AT", "12")
     assert "Frame 11: RuntimeError" in segment_files(clip, name, tmp_path / "out", plugins=[methods]).failures["clip"]
     assert calls(tmp_path) == 12
     for expected in (repeated, 0):
-        segment_files(clip, name, tmp_path / "out", plugins=[methods])
+        run(clip, name, tmp_path / "out", methods)
         assert calls(tmp_path) == expected
         assert contents(tmp_path / "out" / "clip") == contents(whole)
 
@@ -134,14 +146,14 @@ def test_a_killed_command_carries_on(clip, methods, tmp_path):
 
 @pytest.mark.parametrize("change", ["source", "code", "parameters", "range"])
 def test_a_change_starts_afresh(clip, methods, tmp_path, change):
-    segment_files(clip, "shuffled", tmp_path / "out", plugins=[methods])
+    run(clip, "shuffled", tmp_path / "out", methods)
     calls(tmp_path)
     if change == "source":
         lossless(clip, panning(9, 5))
     if change == "code":
         methods.write_text(methods.read_text().replace("// 256", "// 300"))
-    spec, frames = "shuffled:count=3" if change == "parameters" else "shuffled", "-3:" if change == "range" else None
-    segment_files(clip, spec, tmp_path / "out", plugins=[methods], frames=frames)
+    spec = "shuffled:count=3" if change == "parameters" else "shuffled"
+    run(clip, spec, tmp_path / "out", methods, slice(-3 if change == "range" else None, None))
     assert calls(tmp_path) == len(masks(tmp_path / "out" / "clip")) == {"source": 9, "range": 3}.get(change, 16)
 
 

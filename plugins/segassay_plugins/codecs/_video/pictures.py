@@ -11,7 +11,7 @@ from av.video.reformatter import VideoReformatter
 from segassay_api import Image
 
 _SLAB = 1 << 16
-_WORTH_THREADS = 1 << 19  # Converting fewer pixels takes less time than waking a thread.
+_WORTH_THREADS = 1 << 17  # Converting fewer pixels takes less time than waking a thread.
 
 
 class Upright:
