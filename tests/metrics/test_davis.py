@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from vos_benchmark.evaluator import Evaluator
 
+import segassay
 from clips import clip
 from pooled import pooled
 from segassay_api import InputError
@@ -148,3 +149,10 @@ def test_an_unknown_id_is_refused_unless_ids_are_matched():
         pooled(davis_j, [clip(predictions, truths)])
     (row,) = pooled(davis_j, [clip(predictions, truths, ids="matched")]).details["rows"]
     assert (row["true"], row["predicted"], row["mean"]) == (1, 7, 1)
+
+
+def test_folders_as_they_are_published(data):
+    """The truth holds 0 and 255, and this method left out the last frames."""
+    scores = segassay.score(data / "davis/Results/2016/lvo", data / "davis/Annotations/480p", task="video", jobs=1)
+    assert scores["davis_j"] == pytest.approx(np.mean([0.7414, 0.9196, 0.6463, 0.6899]), abs=1e-4)
+    assert scores["davis_f"] == pytest.approx(np.mean([0.7744, 0.9450, 0.5230, 0.8186]), abs=1e-4)

@@ -12,8 +12,8 @@ from segassay_plugins.metrics.partition import gce, huang_dom, lce
 from segassay_plugins.segmenters.baselines import felzenszwalb, quickshift, slic, watershed
 from segassay_plugins.segmenters.kmeans import kmeans
 from segassay_plugins.segmenters.mean_shift import mean_shift, optimized_mean_shift
-from segassay_plugins.segmenters.st_rag import st_rag
 from segassay_plugins.segmenters.srm import srm
+from segassay_plugins.segmenters.st_rag import st_rag
 
 ALL = [srm, kmeans, mean_shift, optimized_mean_shift, st_rag, felzenszwalb, slic, watershed, quickshift]
 each_segmenter = pytest.mark.parametrize("segment", ALL, ids=lambda plugin: plugin.name)

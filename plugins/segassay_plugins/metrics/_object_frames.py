@@ -62,10 +62,15 @@ def boundary_agreement(
 def _outlines(labels: Labels, void: Labels | None, objects: frozenset[int]) -> dict[int, _Outline]:
     """A pixel lies on the outline of each label in its 2×2 block, unless the block holds just one."""
     height, width = labels.shape
-    changes = _in_block(labels, np.not_equal)
+    varied = labels != labels[0, 0]
+    rows = np.flatnonzero((varied if void is None else varied | void).any(axis=1))
+    if not len(rows):
+        return {}
+    band = slice(max(rows[0] - 1, 0), rows[-1] + 2)
+    changes = _in_block(labels[band], np.not_equal)
     if void is not None:
-        changes |= _in_block(void, np.not_equal)
-    ys, xs = np.divmod(np.flatnonzero(changes), width)
+        changes |= _in_block(void[band], np.not_equal)
+    ys, xs = np.divmod(np.flatnonzero(changes) + band.start * width, width)
     below, right = np.minimum(ys + 1, height - 1), np.minimum(xs + 1, width - 1)
     block = np.array([ys, ys, below, below]), np.array([xs, right, xs, right])
     corners = labels[block]

@@ -28,7 +28,8 @@ class Tracks(NamedTuple):
 def track(earlier: Frame, later: Frame) -> Tracks:
     """Follow Shi and Tomasi's corners by Lucas and Kanade's method, and keep those that also find their way back."""
     height, width = earlier.grey.shape
-    first, second = cv2.pyrDown(earlier.grey), cv2.pyrDown(later.grey)  # Whole pixels of motion are enough.
+    # Half the size is enough for whole pixels of motion.
+    first, second = (np.asarray(cv2.pyrDown(frame.grey), np.uint8) for frame in (earlier, later))
     gap = math.sqrt(first.size / _CORNERS) / 2
     corners = cv2.goodFeaturesToTrack(first, _CORNERS, 0.001, gap)
     if corners is None:
@@ -86,9 +87,9 @@ def centres(labels: Labels, count: int) -> NDArray[np.float64]:
             places[label, 0] += y
             places[label, 1] += x
             areas[label] += 1
-    for label in range(count):
-        places[label, 0] /= areas[label]
-        places[label, 1] /= areas[label]
+    for row in range(count):
+        places[row, 0] /= areas[row]
+        places[row, 1] /= areas[row]
     return places
 
 
@@ -105,10 +106,10 @@ def _move(pieces: Labels, old: NDArray[np.float32], new: NDArray[np.float32], sh
                 to_x = np.uint32(min(max(x + shifts[piece, choice, 1], 0), width - 1))
                 for channel in range(3):
                     errors[piece, choice] += abs(old[y, x, channel] - new[to_y, to_x, channel])
-    for piece in range(len(shifts)):
-        best = errors[piece].argmin()
-        shifts[piece, 0, 0], shifts[piece, 0, 1] = shifts[piece, best, 0], shifts[piece, best, 1]
-        errors[piece, 0] = errors[piece, best] / samples[piece] if samples[piece] else np.inf
+    for each in range(len(shifts)):  # The best choice moves to the front.
+        best = errors[each].argmin()
+        shifts[each, 0, 0], shifts[each, 0, 1] = shifts[each, best, 0], shifts[each, best, 1]
+        errors[each, 0] = errors[each, best] / samples[each] if samples[each] else np.inf
     landed = np.full((height, width), -1, np.int32)
     for y in range(height):
         for x in range(width):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +42,7 @@ class Partition:
         return self.sums[:, :3] / self.sums[:, 3:]
 
 
-def winners(votes: Contingency, needed: Floats) -> Integers:
+def winners(votes: Contingency, needed: NDArray[Any]) -> Integers:
     """For each row label, the first column label with most votes if it has more than `needed`, or else -1."""
     chosen = np.full(len(needed), -1)
     won = np.flatnonzero((votes.counts == votes.row_max[votes.rows]) & (votes.counts > needed[votes.predicted]))
@@ -55,7 +56,7 @@ def regroup(parts: Partition, ancestors: Integers, least: int) -> tuple[Partitio
     keys, groups = np.unique(np.where(ancestors >= 0, ancestors, -1 - np.arange(parts.count)), return_inverse=True)
     labels = parts.labels.copy()
     renumber(labels, groups.astype(np.int32))
-    sums = np.stack([np.bincount(groups, column) for column in parts.sums.T], axis=1)
+    sums = np.stack([np.bincount(groups, column) for column in parts.sums.T], axis=1).astype(np.float64)
     sums[keys >= 0] *= _TENURE
     graph = RegionGraph(labels, sums)
     graph.merge_small(least)

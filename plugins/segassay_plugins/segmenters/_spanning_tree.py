@@ -9,7 +9,9 @@ from segassay_api.jit import kernel
 from segassay_plugins.segmenters._regions import find, number_sets
 
 _WAYS = np.array([(0, 1), (1, 0), (1, 1), (1, -1)])
-_STEPS = 64  # To a unit of colour distance. Whole weights sort by radix.
+# Weights are held as 16-bit square roots, which sort by radix. A large region only grows by tiny rises in weight,
+# so the low weights need the finest steps.
+_STEPS = 3100
 _NO_EDGE = 0xFFFF
 
 
@@ -26,7 +28,7 @@ def grow_regions(
     order, reaches = weights.argsort(kind="stable"), ways @ (width, 1)
     parents, areas = np.arange(height * width, dtype=np.int32), np.ones(height * width, np.int32)
     loose = np.zeros(height * width, np.bool_) if barriers is None else barriers.flatten()
-    refused = _grow(order, weights, reaches, float(scale * _STEPS), loose, parents, areas)
+    refused = _grow(order, weights, reaches, float(scale * _STEPS**2), loose, parents, areas)
     _tidy(order[:refused], reaches, least, loose, parents, areas)
     numbers, count = number_sets(parents)
     return numbers.reshape(height, width), count
@@ -54,7 +56,7 @@ def _weigh(colours: NDArray[np.float32], ways: Integers) -> NDArray[np.uint16]:
                 squares = np.float32(0)
                 for channel in range(3):
                     squares += (here[3 * x + channel] - there[3 * x + channel]) ** 2
-                row[len(ways) * x] = np.sqrt(squares) * np.float32(_STEPS)
+                row[len(ways) * x] = np.sqrt(np.sqrt(squares)) * np.float32(_STEPS)
     return weights
 
 
@@ -82,8 +84,8 @@ def _grow(
     limits = np.full(len(parents), scale, np.float32)
     refused = 0
     for edge in order:
-        weight = weights[np.uint64(edge)]
-        if weight == _NO_EDGE:
+        weight = np.float32(weights[np.uint64(edge)]) ** 2
+        if weights[np.uint64(edge)] == _NO_EDGE:
             break
         first, second = _ends(edge, reaches)
         a, b = np.uint32(find(parents, first)), np.uint32(find(parents, second))
@@ -94,8 +96,7 @@ def _grow(
             refused += 1
         else:
             root = _join(parents, areas, a, b)  # type: ignore[arg-type]
-            # Without the extra step, rounding the weights would halt every large region.
-            limits[root] = weight + 1 + scale / areas[root]
+            limits[root] = weight + scale / areas[root]
     return refused
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from segassay_api import Frames, Labels, Range, segmenter
 
-_FINER_SCALE = 0.15
+_FINER_SCALE = 0.1
 _FINER_SIZE = 0.05
 
 
@@ -14,8 +14,8 @@ _FINER_SIZE = 0.05
 def st_rag(
     frames: Frames,
     *,
-    scale: Annotated[float, Range(0, open=True), "Felzenszwalb's k. Larger values give larger regions."] = 350,
-    sigma: Annotated[float, Range(0, 100), "The width of the Gaussian that smooths each frame, in pixels."] = 0.6,
+    scale: Annotated[float, Range(0, open=True), "Felzenszwalb's k. Larger values give larger regions."] = 550,
+    sigma: Annotated[float, Range(0, 100), "The width of the Gaussian that smooths each frame, in pixels."] = 0.8,
     min_share: Annotated[float, Range(0.0005, 1), "The smallest new region, as a share of the frame."] = 0.005,
     tolerance: Annotated[
         float, Range(0, open=True), "The change of L*u*v* colour between frames up to which a region keeps its label."
