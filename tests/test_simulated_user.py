@@ -1,10 +1,14 @@
+import json
 import math
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from PIL import Image
 
 from segassay.simulated_user import simulate
 from segassay_api import LevelResults
@@ -67,3 +71,22 @@ def test_clicks_counts_to_the_first_success_and_a_failure_as_the_most():
     assert score.details["iou_by_click"] == pytest.approx([0.6 / 3, 1.1 / 3, 1.56 / 3, 2.15 / 3])
     assert clicks.levels.pool(levels, iou=0.85).value == (2 + 3 + 4) / 3
     assert math.isnan(clicks.levels.pool(LevelResults([1, 2, 3, 4], curves[3:], [None])).value)
+
+
+def test_a_campaign_counts_one_click_on_a_square_and_one_beside_it(tmp_path):
+    square = np.pad(np.full((20, 20), 255, np.uint8), 15)
+    for folder in ("images", "truth"):
+        (tmp_path / folder).mkdir()
+        Image.fromarray(square).save(tmp_path / folder / "square.png")
+    (tmp_path / "campaign.toml").write_text(
+        """
+        metrics = ["clicks"]
+        dataset = { name = "folder", images = "images", truth = "truth" }
+        methods.bpt = { segmenter = "bpt", clicks = 3 }
+        """
+    )
+    command = [sys.executable, "-m", "segassay", "run", "campaign.toml", "-o", "out", "--format", "json"]
+    output = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
+    result = json.loads(output)["methods"]["bpt"]
+    assert result["summary"]["clicks"] == 2
+    assert result["details"]["clicks"] == {"failures": 0, "iou_by_click": pytest.approx([0.16, 1, 1])}

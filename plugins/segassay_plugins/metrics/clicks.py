@@ -24,7 +24,7 @@ def _count(
 
 @metric(
     better="lower",
-    range=(1, math.inf),
+    range=(0, math.inf),  # It also holds the IoU of each level.
     unit="clicks",
     tasks=["binary"],
     binary=True,
@@ -38,7 +38,7 @@ def clicks(pair: Pair) -> float:
     Formula: the first click after which TP / (TP + FP + FN) ≥ `iou`. An item that never gets there, or that fails,
     counts as all the clicks allowed.
     Source: Xu, Price, Cohen, Yang and Huang, 2016; Sofiiuk, Petrov and Konushin, 2021.
-    Verified: masks of known overlap.
+    Verified: curves of known overlap, and a campaign on a plain shape.
     """
     from segassay_plugins.metrics.overlap import jaccard
 

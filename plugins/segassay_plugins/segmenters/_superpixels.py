@@ -29,7 +29,9 @@ def superpixels(luv: NDArray[np.float32], most: int, *, smooth: bool) -> tuple[L
     height, width, _ = luv.shape
     regions = np.ones((height * width, 4), np.float32)  # Mean colour and area.
     regions[:, :3] = luv.reshape(-1, 3)
-    links = _grid(height, width)
+    # Allocated once and by NumPy, which asks for huge pages.
+    links, scratch = (np.empty((2 * height * width - height - width, 3), np.int32) for _ in range(2))
+    _fill_grid(links, height, width)
     renumberings: list[Labels] = []
     limit = 0.0
     while len(regions) > most or (smooth and len(regions) > 1 and not renumberings):
@@ -37,7 +39,7 @@ def superpixels(luv: NDArray[np.float32], most: int, *, smooth: bool) -> tuple[L
         sample = costs[np.random.default_rng(0).integers(len(costs), size=_SAMPLE)]
         limit = max(float(np.quantile(sample, _SHARE)), _LEAST_RISE * limit)
         numbers, count = _join(regions, partners, costs, limit, len(regions) - most)
-        regions, links = regions[:count], links[: _contract(links, numbers, count)]
+        regions, links = regions[:count], links[: _contract(links, numbers, count, scratch)]
         renumberings.append(numbers)
     labels = np.arange(len(regions), dtype=np.int32)
     while renumberings:
@@ -46,20 +48,18 @@ def superpixels(luv: NDArray[np.float32], most: int, *, smooth: bool) -> tuple[L
 
 
 @kernel
-def _grid(height: int, width: int) -> Labels:
+def _fill_grid(links: Labels, height: int, width: int) -> None:
     """Rows of two neighbours and the length of their border."""
-    links = np.ones((2 * height * width - height - width, 3), np.int32)
     used = 0
     for y in range(height):
         for x in range(width):
             pixel = y * width + x
             if x + 1 < width:
-                links[used, 0], links[used, 1] = pixel, pixel + 1
+                links[used, 0], links[used, 1], links[used, 2] = pixel, pixel + 1, 1
                 used += 1
             if y + 1 < height:
-                links[used, 0], links[used, 1] = pixel, pixel + width
+                links[used, 0], links[used, 1], links[used, 2] = pixel, pixel + width, 1
                 used += 1
-    return links
 
 
 @kernel(inline="always")
@@ -127,7 +127,7 @@ def _join(
 
 
 @kernel
-def _contract(links: Labels, numbers: Labels, count: int) -> int:
+def _contract(links: Labels, numbers: Labels, count: int, grouped: Labels) -> int:
     """Renumber the links in place, dropping inner ones and adding up parallel ones. Return how many remain."""
     ends = np.zeros(count + 1, np.int32)
     outer = 0
@@ -138,7 +138,6 @@ def _contract(links: Labels, numbers: Labels, count: int) -> int:
         outer += a != b
     for region in range(count):
         ends[region + 1] += ends[region]
-    grouped = np.empty((outer, 3), np.int32)
     for link in range(outer):
         a = np.uint32(links[link, 0])
         place = np.uint32(ends[a])
