@@ -37,7 +37,7 @@ MOST_PANELS = 8
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.2, 1, 1.2)))
 _MARKERS = "os^Dv<>PXph"
-_BASELINES = {
+_BASELINES: dict[str, dict[str, Any]] = {
     "human": {"color": "#000000", "linestyle": "-", "marker": "*"},
     "mismatched": {"color": "#777777", "linestyle": _DASHES[1], "marker": "x"},
     "one_region": {"color": "#777777", "linestyle": _DASHES[2], "marker": "+"},
@@ -46,10 +46,8 @@ _LONGEST_LABEL, _CHARACTER, _LINE = 36, 0.075, 0.19
 _LEFT, _RIGHT, _TOP, _BOTTOM, _WIDTH = 0.7, 0.2, 0.3, 0.55, 11.0
 
 
-def style(contest: Contest, entrant: Entrant) -> dict[str, Any]:
-    if entrant.baseline:
-        return dict(_BASELINES.get(entrant.name, _BASELINES["one_region"]))
-    return nth_style(contest.methods.index(entrant))
+def style(contest: Contest, entrant: Entrant, **changes: Any) -> dict[str, Any]:
+    return (_BASELINES[entrant.name] if entrant.baseline else nth_style(contest.methods.index(entrant))) | changes
 
 
 def nth_style(index: int) -> dict[str, Any]:
@@ -86,14 +84,13 @@ def panels(
     Margins are worked out here, since Matplotlib's own layout would draw everything twice.
     """
     left = _text_width(rows) + 0.25 if rows else _LEFT
-    gap = 0.3 if rows else _LEFT
+    gap = 0.45 if rows else _LEFT
     columns = math.ceil(count / math.ceil(count / 4))
     lines = math.ceil(count / columns)
     width, height = min(size[0], (_WIDTH - left - _RIGHT + gap) / columns - gap), size[1]
     entry_width = _text_width([name for name, _ in legend]) + 0.7
-    whole_width = max(
-        left + columns * (width + gap) - gap + _RIGHT, entry_width * min(len(legend), 1 + len(legend) // 7)
-    )
+    legend_width = min(_WIDTH, entry_width * min(len(legend), 1 + len(legend) // 4))
+    whole_width = max(left + columns * (width + gap) - gap + _RIGHT, legend_width)
     across = max(1, int(whole_width / entry_width))
     legend_height = math.ceil(len(legend) / across) * _LINE + 0.15 * bool(legend)
     whole_height = lines * (_TOP + height + _BOTTOM) + legend_height
@@ -103,7 +100,7 @@ def panels(
         x, y = left + column * (width + gap), legend_height + _BOTTOM + (lines - 1 - line) * (_TOP + height + _BOTTOM)
         axes = figure.add_axes((x / whole_width, y / whole_height, width / whole_width, height / whole_height))
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
-        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.xaxis.set_label_coords(0.5, -0.3 / height)
         axes.yaxis.set_label_coords(-0.5 / width, 0.5)
         axes.grid(axis="x" if rows else "both")

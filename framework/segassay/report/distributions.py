@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.collections import PolyCollection
 
 from segassay.report import canvas
-from segassay.report.blocks import Block, Plot, Table, on
+from segassay.report.blocks import Block, Plot, Table, marked, on
 from segassay.report.ranking import drawn_metrics, in_order
 from segassay.statistics import wording
 from segassay.statistics.correlations import correlate
@@ -18,6 +18,8 @@ from segassay_api import Floats
 from segassay_api.pooling import merit
 
 _CURVE_POINTS, _SCATTER_POINTS, _SCATTERS, _MOST_BINS = 300, 1200, 6, 30
+_MOST_CURVES, _LEADERS = 8, 6
+_FAINT = {"color": "#cfcfcf", "linewidth": 0.8, "zorder": 1}
 
 
 def distributions(contest: Contest) -> Iterator[Block]:
@@ -32,7 +34,8 @@ def correlations(contests: Sequence[Contest]) -> Iterator[Block]:
     metrics = list(dict.fromkeys([first.ranking_metric, *(name for each in contests for name in each.metrics)]))
     scopes = [("all", contests), *((each.name, [each]) for each in contests)] if contests[1:] else [("", contests)]
     needs_truth = {name: entry["needs_truth"] for each in contests for name, entry in each.metrics.items()}
-    rows, drawn = [], {}
+    rows = []
+    drawn: dict[tuple[str, str], float] = {}
     for pair in combinations(metrics, 2):
         for name, scope in scopes:
             found = correlate(*(_together(scope, metric) for metric in pair))
@@ -61,13 +64,19 @@ def _together(contests: Sequence[Contest], metric: str, method: str | None = Non
 
 
 def _ranked_curves(contest: Contest, metrics: Sequence[str]) -> Plot:
-    entrants = [*in_order(contest), *contest.baselines]
-    legend = [(canvas.label(contest, e, metrics), canvas.style(contest, e) | {"marker": ""}) for e in entrants]
-    figure, grid = canvas.panels(len(metrics), (3.4, 2.3 if len(entrants) < 12 else 3.2), legend)
+    methods = in_order(contest)
+    faint = methods[_LEADERS:] if len(methods) > _MOST_CURVES else []
+    looks = {each: canvas.style(contest, each, marker="") for each in (*methods, *contest.baselines)}
+    legend = [(canvas.label(contest, each, metrics), look) for each, look in looks.items() if each not in faint]
+    if faint:
+        optimistic = any(each.optimistic(contest.result(each, metric)) for each in faint for metric in metrics)
+        legend.append((marked(f"{len(faint)} other methods", optimistic), _FAINT))
+        looks |= dict.fromkeys(faint, _FAINT)
+    figure, grid = canvas.panels(len(metrics), (3.4, 2.4), legend)
     for axes, metric in zip(grid, metrics, strict=True):
         axes.set(xlabel="items, best to worst", ylabel=canvas.axis_title(contest, metric))
         axes.locator_params("x", integer=True)
-        for entrant, (_, look) in zip(entrants, legend, strict=True):
+        for entrant, look in looks.items():
             values = _defined(contest, entrant, metric)
             values = values[np.argsort(-merit(values, contest.better(metric)))]
             places = np.linspace(0, len(values) - 1, min(len(values), _CURVE_POINTS)).round().astype(int)
@@ -94,7 +103,7 @@ def _histograms(contest: Contest, metrics: Sequence[str]) -> Plot:
         own = [_steps(edges, y + 0.45, shares[y + 1] * scale) for y, scale in enumerate(scales)]
         colours = [canvas.style(contest, each)["color"] for each in entrants]
         axes.add_collection(PolyCollection(grey, facecolors="#cfcfcf", linewidths=0))
-        faces = [(colour, 0.35) for colour in colours]
+        faces = [(colour, 0 if each.baseline else 0.35) for colour, each in zip(colours, entrants, strict=True)]
         axes.add_collection(PolyCollection(own, facecolors=faces, edgecolors=colours, linewidths=0.9))
         axes.set(xlim=(edges[0], edges[-1]), xlabel=canvas.axis_title(contest, metric))
     against = ", against the mismatched baseline in grey" if chance else ""
@@ -113,7 +122,7 @@ def _own_level(contest: Contest, metrics: Sequence[str]) -> str:
 
 def _scatter(contests: Sequence[Contest], pairs: dict[tuple[str, str], float]) -> Plot:
     methods = contests[0].methods
-    legend = [(each.label, canvas.style(contests[0], each) | {"linestyle": ""}) for each in methods]
+    legend = [(each.label, canvas.style(contests[0], each, linestyle="")) for each in methods]
     figure, grid = canvas.panels(len(pairs), (2.6, 2.4), legend if len(methods) > 1 else ())
     thinned = False
     for axes, (pair, pearson) in zip(grid, pairs.items(), strict=True):

@@ -133,7 +133,7 @@ def _one_level(prediction: Segmentation, threshold: float | None, remarks: list[
         return prediction.labels
     if isinstance(prediction, Hierarchy):
         level = threshold if threshold is not None else prediction.level or 0.5
-        remarks.append(f"The hierarchy is cut at {level:.3g}.")
+        remarks.append(f"Shown at level {level:.3g}, though the score is that of the item's own best level.")
         return prediction.cut(level)
     index = round(threshold) if threshold else len(prediction.masks)
     remarks.append(f"This is level {index} of the prediction.")
@@ -172,7 +172,8 @@ def _thumbnail_shape(shape: tuple[int, ...]) -> list[int]:
 
 def _resized(labels: Labels) -> Labels:
     sides = zip(labels.shape, _thumbnail_shape(labels.shape), strict=True)
-    return labels[np.ix_(*(np.linspace(0, old, new, endpoint=False).astype(int) for old, new in sides))]
+    rows, columns = (np.arange(new) * old // new for old, new in sides)
+    return labels.take(rows, 0).take(columns, 1)
 
 
 def _data_url(picture: Image) -> str:

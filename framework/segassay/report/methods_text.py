@@ -84,4 +84,5 @@ def _selections(contest: Contest) -> Iterator[str]:
     for method in contest.methods:
         if choice := method.selection:
             caveat = ", so its scores are optimistic" * choice["optimistic"]
-            yield f"For {method.name}{on(contest)}, {choice['by']} on {choice['on']} chose {choice['variant']}{caveat}."
+            reason = f"the best by {choice['by']} on {choice['on']}"
+            yield f"{method.name}{on(contest)} uses {choice['variant']}, {reason}{caveat}."

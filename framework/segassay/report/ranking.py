@@ -92,12 +92,15 @@ def _ranking_table(contest: Contest) -> Table:
             for each in rank_stability(values, replicates, contest.better(metric))
         ]
 
+    mixed = len({contest.result(method, metric) for method in methods}) > 1
+
     def row(entrant: Entrant, place: str, firm: list[str]) -> list[str]:
         name = contest.result(entrant, metric)
+        part = name.removeprefix(metric) if mixed else ""
         return [
             place,
             entrant.label,
-            entrant.selection.get("variant", ""),
+            " ".join(filter(None, [entrant.selection.get("variant", "").replace(",", ", "), part])),
             marked(wording.decimal(entrant.value(name)), entrant.optimistic(name)),
             wording.span(entrant.interval(name)),
             wording.span(entrant.bootstrap(name)),
@@ -110,7 +113,7 @@ def _ranking_table(contest: Contest) -> Table:
     title = canvas.axis_title(contest, metric)
     caption = f"Ranking by {title}{on(contest)}."
     if firmness[0][0]:
-        caption += " Under the bootstrap, a method has the ranks shown 95% of the time, and keeps its own so often."
+        caption += " The ranks span 95% of the bootstrap replicates, beside the share in which a method keeps its own."
     caption += "".join(f" {each.label} is {wording.BASELINE_NOTES[each.name]}." for each in contest.baselines)
     header = ["rank", "method", "variant", title, "normal 95%", "bootstrap 95%", "ranks", "keeps rank", "items"]
     return Table(caption, header, rows, 3)
@@ -123,9 +126,9 @@ def _intervals(contest: Contest) -> Plot:
     for axes, metric in zip(grid, metrics, strict=True):
         axes.set_xlabel(canvas.axis_title(contest, metric))
         for y, entrant in enumerate(entrants):
-            name, look = contest.result(entrant, metric), canvas.style(contest, entrant)
+            name, look = contest.result(entrant, metric), canvas.style(contest, entrant, linestyle="-")
             low, high = entrant.interval(name)
-            axes.plot([low, entrant.value(name), high], [y] * 3, **look | {"linestyle": "-"}, markevery=[1])
+            axes.plot([low, entrant.value(name), high], [y] * 3, **look, markevery=[1])
         if contest.baselines:
             axes.axhline(len(contest.methods) - 0.5, color="#cccccc", linewidth=0.6)
     caption = f"Scores{on(contest)} with their normal 95% intervals, in the order of the ranking."

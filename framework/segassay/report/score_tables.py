@@ -15,7 +15,7 @@ from segassay.statistics.entrants import Entrant, number
 from segassay.statistics.runs import Contest
 from segassay_api.errors import some
 
-_ACROSS, _MOST_CAUSES, _LONGEST_CAUSE, _CLASS_TABLES_OPEN = 5, 20, 400, 1
+_ACROSS, _MOST_CAUSES, _LONGEST_CAUSE, _ROWS_OPEN = 5, 20, 400, 16
 _Member = TypeVar("_Member")
 
 
@@ -26,6 +26,8 @@ def overview(contest: Contest) -> Iterator[Block]:
         rows = [[entrant.label, *cells] for entrant, *cells in zip(entrants, *columns, strict=True)]
         caption = f"Scores{on(contest)}, ± half their normal 95% interval."
         caption += " The best method is in bold." * (len(contest.methods) > 1)
+        if any(contest.result(each, metric).endswith(".ods") for each in entrants for metric in metrics):
+            caption += " A hierarchy's score is its ODS."
         yield Table(caption, ["method", *(canvas.axis_title(contest, metric) for metric in metrics)], rows)
 
 
@@ -35,20 +37,11 @@ def in_full(contests: Sequence[Contest]) -> Iterator[Block]:
         entrants = [(each, contest.name) for contest in contests for each in contest.entrants]
         first_seen = list(dict.fromkeys(entrant.label for entrant, _ in entrants))
         entrants.sort(key=lambda pair: (pair[0].baseline, first_seen.index(pair[0].label)))
-        found = (name for each, _ in entrants for name, own in each.statistics.items() if own["metric"] == metric)
-        for names in _in_parts(list(dict.fromkeys(found))):
-            header = ["method", "data set"]
-            for index, name in enumerate(names):
-                header += [name, *["bootstrap 95%"] * (not index), "variance"]
-            rows = [
-                [entrant.label, dataset, *_full_cells(entrant, names)]
-                for entrant, dataset in entrants
-                if any(name in entrant.statistics for name in names)
-            ]
-            caption = f"{wording.title(metric, entry['better'], entry['unit'])}, ± half the normal 95% interval."
-            if f"{metric}.best" in names:
-                caption += f" {metric} is the mean over annotators, and {metric}.best the best match."
-            yield Table(caption, header, rows, 2)
+        alike = defaultdict(list)  # Hierarchies have other results than single segmentations.
+        for entrant, dataset in entrants:
+            alike[entrant.headline(metric)].append((entrant, dataset))
+        for members in alike.values():
+            yield from _full_tables(metric, entry, members)
 
 
 def classes(contest: Contest) -> Iterator[Block]:
@@ -60,7 +53,7 @@ def classes(contest: Contest) -> Iterator[Block]:
             rows = [[titles[label], *(_class_cell(t.get(label)) for t in tables)] for label in sorted(titles, key=int)]
             header = ["class", *(marked(method.label, method.optimistic(name)) for method in some_methods)]
             caption = f"{name} for each class{on(contest)}, ± half the normal 95% interval where two units hold it."
-            yield Table(caption, header, rows, folded="" if position < _CLASS_TABLES_OPEN else name + on(contest))
+            yield Table(caption, header, rows, folded=name + on(contest) if position else "")
 
 
 def failures(contest: Contest) -> Iterator[Block]:
@@ -79,6 +72,19 @@ def failures(contest: Contest) -> Iterator[Block]:
     if rows:
         caption = f"Failed items{on(contest)}. Each counts as the metric's worst value."
         yield Table(caption, ["method", "variant", "cause", "items", "count"], rows, 4)
+
+
+def _full_tables(metric: str, entry: Mapping[str, Any], members: Sequence[tuple[Entrant, str]]) -> Iterator[Table]:
+    found = (name for each, _ in members for name, own in each.statistics.items() if own["metric"] == metric)
+    for names in _in_parts(list(dict.fromkeys(found))):
+        header = ["method", "data set"]
+        for index, name in enumerate(names):
+            header += [name, *["bootstrap 95%"] * (not index), "variance"]
+        rows = [[entrant.label, dataset, *_full_cells(entrant, names)] for entrant, dataset in members]
+        caption = f"{wording.title(metric, entry['better'], entry['unit'])}, ± half the normal 95% interval."
+        if f"{metric}.best" in names:
+            caption += f" {metric} is the mean over annotators, and {metric}.best the best match."
+        yield Table(caption, header, rows, 2, f"{names[0]} in full" if len(rows) > _ROWS_OPEN else "")
 
 
 def _in_parts(members: list[_Member]) -> list[list[_Member]]:

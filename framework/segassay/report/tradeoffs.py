@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,6 +19,7 @@ from segassay.statistics.entrants import Entrant, number
 from segassay.statistics.runs import Contest
 
 _MOST_LINES, _MOST_TICKS, _MOST_VARIANTS = 8, 7, 50
+_RING: dict[str, Any] = {"marker": "o", "markersize": 12, "markerfacecolor": "none", "color": "black", "linestyle": ""}
 
 
 def precision_recall(contest: Contest) -> Iterator[Block]:
@@ -30,14 +32,14 @@ def precision_recall(contest: Contest) -> Iterator[Block]:
         for entrant in points:
             name, curve = entrant.headline(metric), "recall" in entrant.scores["details"].get(metric, {})
             text = marked(f"{entrant.label}, F = {entrant.value(name):.3f}", entrant.optimistic(name))
-            legend.append((text, canvas.style(contest, entrant) | ({} if curve else {"linestyle": ""})))
+            legend.append((text, canvas.style(contest, entrant, **{} if curve else {"linestyle": ""})))
         figure, (axes,) = canvas.panels(1, (4.2, 4.2), legend)
         _iso_f(axes)
         for (entrant, point), (_, look) in zip(points.items(), legend, strict=True):
             if look["linestyle"]:
                 details = entrant.scores["details"][metric]
                 curve_points = np.array([details["recall"], details["precision"]], np.float64)
-                axes.plot(*curve_points[:, curve_points.any(axis=0)], **look | {"marker": ""})
+                axes.plot(*curve_points[:, curve_points.any(axis=0)], **canvas.style(contest, entrant, marker=""))
             axes.plot(*point, **look, markersize=12 if entrant.baseline else 6.5, clip_on=False, zorder=3)
         caption = f"Precision and recall of {metric}{on(contest)}, over lines of equal F. A curve's mark is its ODS."
         yield Plot(f"precision-recall-{metric}{on(contest)}", caption, figure, [text for text, _ in legend])
@@ -53,7 +55,7 @@ def sweeps(contest: Contest) -> Iterator[Block]:
         values = {label: number(summary.get(by)) for label, summary in summaries.items()}
         entry = contest.metrics[method.statistics[by]["metric"]]
         title = wording.title(canvas.short(by), entry["better"], entry["unit"])
-        caption = f"The sweep of {method.name}{on(contest)}, scored on {where}. {by} chose {chosen}."
+        caption = f"The sweep of {method.name}{on(contest)}, scored on {where}. The best by {by} is {chosen}."
         caption += " Its score is therefore optimistic." * method.selection["optimistic"]
         if len(values) > 1:
             yield Plot(f"sweep-{method.name}{on(contest)}", caption, _sweep_figure(values, chosen, title))
@@ -82,12 +84,12 @@ def costs(contest: Contest) -> Iterator[Block]:
     header = ["method", "variant", "ms an item", "peak memory (MB)"]
     yield Table(f"The cost of segmenting{on(contest)}, on the machine of the run.", header, rows, 2)
     if len(methods) > 1:
-        legend = [(canvas.label(contest, m, [metric]), canvas.style(contest, m) | {"linestyle": ""}) for m in methods]
+        legend = [(canvas.label(contest, m, [metric]), canvas.style(contest, m, linestyle="-")) for m in methods]
         figure, (axes,) = canvas.panels(1, (5.0, 2.6), legend)
         for method, (_, look) in zip(methods, legend, strict=True):
             name, time_taken = contest.result(method, metric), method.record["seconds"] * 1e3
             low, high = method.interval(name)
-            axes.plot([time_taken] * 3, [low, method.value(name), high], **look | {"linestyle": "-"}, markevery=[1])
+            axes.plot([time_taken] * 3, [low, method.value(name), high], **look, markevery=[1])
         axes.set(xscale="log", xlabel="ms an item", ylabel=canvas.axis_title(contest, metric))
         start, end = axes.get_xlim()
         axes.set_xlim(start / 1.5, end * 1.5)
@@ -123,8 +125,7 @@ def _sweep_figure(values: Mapping[str, float], chosen: str, title: str) -> Figur
         others = {key: value for key, value in settings[label].items() if key != along}
         lines[wording.settings(others)][steps.index(settings[label][along])] = values[label]
     looks = [(name, canvas.nth_style(index)) for index, name in enumerate(list(lines)[:_MOST_LINES])]
-    ring = {"marker": "o", "markersize": 12, "markerfacecolor": "none", "color": "black", "linestyle": ""}
-    figure, (axes,) = canvas.panels(1, (5.0, 2.0), [*(looks if len(lines) > 1 else ()), ("chosen", ring)])
+    figure, (axes,) = canvas.panels(1, (5.0, 2.0), [*(looks if len(lines) > 1 else ()), ("chosen", _RING)])
     for name, look in looks:
         axes.plot(lines[name], **look)
     if rest := list(lines.values())[_MOST_LINES:]:
@@ -134,7 +135,7 @@ def _sweep_figure(values: Mapping[str, float], chosen: str, title: str) -> Figur
             "#cccccc",
             zorder=1,
         )
-    axes.plot(steps.index(settings[chosen][along]), values[chosen], **ring)
+    axes.plot(steps.index(settings[chosen][along]), values[chosen], **_RING)
     ticks = range(0, len(steps), math.ceil(len(steps) / _MOST_TICKS))
     axes.set_xticks(ticks, [canvas.short(steps[tick])[-14:] for tick in ticks])
     axes.set(xlabel=canvas.short(along), ylabel=title, ymargin=0.12)

@@ -60,7 +60,7 @@ class Column:
         sample = self._sample
         return math.fsum((value - self.value) ** 2 for value in sample) / (len(sample) - 1) if sample[1:] else math.nan
 
-    @property
+    @cached_property
     def interval(self) -> tuple[float, float]:
         """The normal 95% confidence interval, by Student's t over the independent units."""
         return self._estimate.interval
@@ -97,11 +97,11 @@ class Column:
         """Pooling a metric that ranks every detection by confidence takes about as long as scoring it."""
         return "scores" not in self.metric.plugin.needs
 
-    @cached_property
+    @property
     def _array(self) -> Floats:
         return np.array([self.values.get(item, math.nan) for item in self.units.items], np.float64)
 
-    @cached_property
+    @property
     def _estimate(self) -> Estimate:
         if not self.pooled:
             return Estimate.of_mean(self.value, self._array, self.units.index)

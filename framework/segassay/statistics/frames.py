@@ -19,8 +19,10 @@ def to_frame(document: Mapping[str, Any]) -> "DataFrame":
         import pandas
     except ImportError:
         raise SegassayError("Data frames need pandas. Install it with: pip install 'segassay[frames]'") from None
-    text = io.StringIO(to_csv(document))
-    return pandas.read_csv(text, converters=dict.fromkeys(_TEXT, _unguarded), float_precision="round_trip")
+    text = to_csv(document)
+    numbers = {name: [""] for name in text.partition("\n")[0].split(",") if name not in _TEXT}
+    converters: dict[str, Any] = {**dict.fromkeys(_TEXT, _unguarded), "value": lambda cell: float(cell or "nan")}
+    return pandas.read_csv(io.StringIO(text), converters=converters, keep_default_na=False, na_values=numbers)
 
 
 def _unguarded(cell: str) -> str:

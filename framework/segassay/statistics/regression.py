@@ -50,7 +50,8 @@ def compare_runs(
     alpha: float = 0.05,
 ) -> Changes:
     """Whatever `before` holds, `after` must hold too, unless `metrics` or `methods` narrow the comparison."""
-    changes, failures = [], {}
+    changes: list[Change] = []
+    failures = {}
     later = {contest.name: contest for contest in after.contests}
     for old in before.contests:
         if old.name not in later:
