@@ -3,10 +3,13 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import TypeVar
 
 from segassay_api.errors import InputError, some
 
+_File = TypeVar("_File")
 _TAG = re.compile(r"[_\-. ][A-Za-z]{2,}$")
 _log = logging.getLogger("segassay")
 
@@ -25,6 +28,18 @@ def pair_by_name(
     if surplus := [name for name in others if name not in used]:
         _log.warning(f"Not scored, as they have no truth: {some(surplus)} in {where}.")
     return paired
+
+
+def merge_annotators(folders: Iterable[Mapping[str, Sequence[_File]]]) -> dict[str, list[_File]]:
+    """Each item's files from several annotators' folders, which may have endings of their own, such as `_bob`."""
+    merged: dict[str, list[_File]] = {}
+    for found in folders:
+        names = {}
+        with suppress(InputError):  # This annotator labelled other images.
+            names = _matches(found, merged, "first annotator's", "") if merged else {}
+        for name, files in found.items():
+            merged.setdefault(names.get(name, name), []).extend(files)
+    return merged
 
 
 def _matches(truths: Collection[str], others: Collection[str], role: str, where: object) -> dict[str, str]:

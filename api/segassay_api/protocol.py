@@ -30,6 +30,8 @@ class Protocol:
     """The label of each colour, written "#rrggbb", in colour-coded masks."""
     threshold: float | None = None
     """Values from this one up are foreground."""
+    threshold_on: Literal["prediction", "truth", "both", "neither"] = "neither"
+    """The side that holds greys or probabilities. A file that is plainly blurred is thresholded on either."""
     components: Literal[4, 8, 6, 18, 26] | None = None
     """Split each label into its connected pieces, with this many neighbours to a pixel."""
     spacing: tuple[Annotated[float, Range(0, open=True)], ...] | None = None

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from segassay.files import coding
+from segassay.notes import log
 from segassay.pipeline.progress import Progress
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Extra, Registry, load_registry
@@ -51,12 +52,14 @@ def score(
     objects = [spec for spec in specs if isinstance(spec, Metric)]
     registry = load_registry(plugins, objects)
     bound = bind_metrics(registry, specs) if registry.extras else _installed_metrics(registry, specs, os.getcwd())
-    given = bind_options({name: value for name, value in options.items() if value is not None}) if options else {}
+    given = bind_options(options) if options else {}
     if output or _names_files(pred) or _names_files(truth) or _names_files(images):
         from segassay.score_files import score_files
 
         return score_files(registry, pred, truth, images, bound, given, jobs, output, progress)
     pair = coding.as_segmentation(pred), None if truth is None else as_truth(truth)
+    if len(shape := pair[0].shape) == 3 and shape[2] in (3, 4) and min(shape[:2]) > 4 and "spacing" not in given:
+        log.warning(f"Arrays of shape {shape} are scored as volumes. If they are colour pictures, give their files.")
     settlement = settle_arrays(registry, given, bound, [pair])
     return Scores(settlement, {"0": score_arrays(settlement, *pair, images)})
 

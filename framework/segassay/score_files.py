@@ -29,7 +29,7 @@ from segassay.scoring.arrays import as_truth
 from segassay.scoring.scores import Scores
 from segassay.scoring.task_choice import is_video
 from segassay_api import InputError, Item, Listing, Metric
-from segassay_api.pairing import pair_by_name
+from segassay_api.pairing import merge_annotators, pair_by_name
 
 
 def score_files(
@@ -126,10 +126,10 @@ def _truths(registry: Registry, truth: Any) -> Listing:
     if not isinstance(truth, list | tuple) or not any(map(_is_path, truth)):
         return _masks(registry, as_truth(truth))
     listings, single = [_masks(registry, each) for each in truth], _is_single(registry, truth)
-    sources: dict[str, list[Any]] = {}
-    for listing in listings:
-        for item in listing.items:
-            sources.setdefault(listings[0].items[0].name if single else item.name, []).extend(item.truths)
+    first = listings[0].items[0].name
+    sources = merge_annotators(
+        {first if single else item.name: item.truths for item in each.items} for each in listings
+    )
     return Listing([Item(name, truths=each) for name, each in sources.items()])
 
 

@@ -121,3 +121,18 @@ def test_a_second_run_and_a_newer_store_are_refused(project):
     with pytest.raises(InputError, match="newer segassay"):
         project.run()
     assert path.read_bytes() == before
+
+
+def test_a_file_that_a_segmenter_reads_enters_its_key_but_its_log_does_not(project):
+    code = """
+        @segmenter
+        def reader(image):
+            log = Path("calls.txt")
+            log.write_text(log.read_text() + "x" if log.exists() else "x")
+            return image[..., 0] > int(next(Path("models").iterdir()).read_text())
+    """
+    write(project.folder / "models/level", "100")
+    project.campaign("[methods.reader]", TOP, code)
+    assert [work(project), work(project)] == [(3, 3), (0, 0)]
+    write(project.folder / "models/level", "250")
+    assert project.run()["reader"]["dice"] == 0

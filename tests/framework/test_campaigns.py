@@ -151,3 +151,29 @@ def test_the_demo_leaves_a_campaign_that_runs_and_keeps_edits(tmp_path):
     assert "Computed 12 predictions" in cli("demo", cwd=tmp_path).stderr
     write(tmp_path / "campaign.toml", "mine")
     assert "already holds" in cli("demo", "-o", tmp_path, status=2).stderr
+
+
+def test_a_label_map_reaches_segmenters_and_commands_too(project):
+    write(project.folder / "tool.py", TOOL.replace("255 *", "7 *"))
+    command = json.dumps([sys.executable, "tool.py", "{input}", "{output}", "100"])
+    code = "@segmenter\ndef sevens(image):\n    return 7 * (image[..., 0] > 100)"
+    project.campaign(
+        f"[methods.sevens]\n[methods.tool]\ncommand = {command}", 'metrics = ["miou"]\nlabel_map = {7 = 1}', code
+    )
+    assert [results["miou"] for results in project.run().values()] == [1, 1]
+
+
+def test_a_folder_of_other_results_is_not_overwritten(project):
+    project.campaign('[methods.t]\npredictions = "truth"')
+    mine = write(project.output / "results.json", "mine")
+    with pytest.raises(InputError, match="would be overwritten"):
+        project.run()
+    assert mine.read_text() == "mine"
+
+
+def test_the_masks_of_removed_items_are_no_longer_shown(project):
+    project.campaign("[methods.threshold]", code=THRESHOLD)
+    project.run()
+    (project.folder / "truth/b.png").unlink()
+    project.run()
+    assert sorted(path.name for path in (project.output / "predictions/threshold").iterdir()) == ["a.png", "c.png"]

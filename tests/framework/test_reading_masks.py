@@ -168,3 +168,45 @@ def test_volumes_whose_headers_disagree_are_refused(tmp_path):
         segassay.score(Mask(labels, spacing=(1, 1, 1), orientation="RAS"), truth, ["dice"])
     with pytest.raises(InputError, match="LPS"):
         segassay.score(Mask(labels, spacing=(1, 1, 3), orientation="LPS"), truth, ["dice"])
+
+
+@pytest.mark.parametrize(
+    ("prediction", "truth", "options"),
+    [
+        ([0, 200, 210, 10], [0, 1, 2, 0], {"threshold": 128}),
+        ([0, 255, 255, 0], [0, 1, 1, 255], {"threshold": 128, "ignore": 255}),
+        ([-2.5, 3.5, 2.1, -1], [0, 1, 1, 0], {"threshold": 0}),
+        ([0.1, 0.9, 0.9, 0.1], [1, 2, 2, 1], {"threshold": 0.5}),
+        ([0, 128, 200], [0, 255, 255], {"threshold": 100, "ignore": 128}),
+        ([0, 1, 1, 1], np.ma.array([[0, 1, 1, 0]], mask=[[0, 0, 0, 1]]), {}),
+    ],
+)
+def test_a_threshold_spares_an_exact_truth_and_void_spares_probabilities(prediction, truth, options):
+    assert segassay.score([prediction], np.atleast_2d(truth), ["dice"], **options)["dice"] == 1
+
+
+def test_a_nearly_empty_probability_map_is_thresholded_like_the_rest_of_its_folder(tmp_path):
+    prediction = save_all(tmp_path / "p", a=[0, 1, 0], b=[3, 200, 250])
+    scores = segassay.score(prediction, save_all(tmp_path / "t", a=[0, 0, 0], b=[0, 1, 1]), ["dice"], threshold=128)
+    assert scores.columns["dice"].statuses == {"a": "undefined", "b": "ok"}
+
+
+@pytest.mark.parametrize("top", [250, 65535])
+def test_probabilities_on_any_scale_are_no_binary_mask(top):
+    bump = np.exp(-np.hypot(*np.indices((20, 20)) - 10) / 4)
+    with pytest.raises(InputError, match="--threshold"):
+        segassay.score((bump * top).astype(np.uint16), bump > 0.5, ["dice"], task="binary")
+
+
+def test_two_colours_without_black_need_a_table(tmp_path):
+    prediction, truth = save(tmp_path / "p.png", [[(255, 0, 0), (255, 255, 255)]]), save(tmp_path / "t.png", [1, 0])
+    with pytest.raises(InputError, match="--colours '#ff0000=0,#ffffff=1', or the other way"):
+        segassay.score(prediction, truth, ["dice"])
+    assert segassay.score(prediction, truth, ["dice"], colours="#ffffff=0,#ff0000=1")["dice"] == 1
+
+
+def test_an_accumulator_refuses_a_later_batch_with_another_background():
+    accumulator = segassay.Accumulator(["dice"], task="binary")
+    accumulator.update([[1, 1]], [[1, 1]])
+    with pytest.raises(InputError, match="--background"):
+        accumulator.update([[1, 2]], [[2, 1]])

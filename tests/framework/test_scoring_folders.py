@@ -165,3 +165,8 @@ def test_the_task_is_worked_out_from_real_folders_or_asked_for(data, tmp_path):
     assert task(tmp_path, nuclei) == "instance"
     with pytest.raises(InputError, match=r"--task semantic.*--task instance"):
         task(plants / "{name}_label.png", plants / "{name}_label.png")
+
+
+def test_annotators_may_have_endings_of_their_own(tmp_path):
+    alice, bob = save_all(tmp_path / "alice", a=LEFT, b=LEFT), save_all(tmp_path / "bob", a_bob=RIGHT, b_bob=LEFT)
+    assert dict(segassay.score(alice, [alice, bob], ["dice"])) == {"dice": 0.75, "dice.best": 1}

@@ -144,7 +144,7 @@ class _Run:
         if codec := self.campaign.export:
             for method, costs in evaluation.costs.items():
                 if costs.files:
-                    folder = self.cache.store.folder / "predictions" / evaluation.folders[method]
+                    folder = Path(self.predictions.shown, evaluation.folders[method])
                     write_description(codec, folder, folder.with_name(folder.name + codec.plugin.suffixes[0]))
 
 

@@ -27,6 +27,7 @@ def score(
     label_map: Annotated[str | None, Option(metavar="0=7,13=26", help="Renumber predicted labels.")] = None,
     colours: Annotated[str | None, Option(metavar="#000000=0,#800000=1", help="The label of each colour.")] = None,
     threshold: Annotated[str | None, Option(metavar="X", help="Values from X up are foreground.")] = None,
+    threshold_on: Annotated[str | None, Option(metavar="SIDE", help="prediction, truth or both.")] = None,
     components: Annotated[str | None, Option(metavar="4|8|6|18|26", help="Split labels into connected pieces.")] = None,
     spacing: Annotated[str | None, Option(metavar="A,B[,C]", help="Pixel size along each array axis.")] = None,
     unit: Annotated[str | None, Option(metavar="mm", help="The unit of the spacing.")] = None,
@@ -58,7 +59,7 @@ def score(
             jobs=jobs,
             output=output,
             progress=progress,
-            **{name: given[name] for name in OPTIONS},
+            **{name: given[name] for name in OPTIONS if given[name] is not None},
         )
 
     def table() -> None:

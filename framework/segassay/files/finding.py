@@ -9,6 +9,7 @@ from pathlib import Path
 from segassay_api import InputError
 from segassay_api.errors import some
 
+VIEWS = "views"  # The folder of pictures that `segment` leaves beside its masks.
 _PLACEHOLDER = re.compile(r"(\{name\}|\{annotator\}|\*)")
 
 
@@ -51,7 +52,7 @@ def find_sequences(location: Path, suffixes: Collection[str] = ()) -> dict[str, 
     elif location.exists():
         found = {}
         for path in _visible(location) if location.is_dir() else ():
-            if path.is_dir() or path.name.lower().endswith(tuple(suffixes)):
+            if (path.is_dir() and path.name != VIEWS) or path.name.lower().endswith(tuple(suffixes)):
                 name = normal(path.name) if path.is_dir() else stem(path, suffixes)
                 if found.setdefault(name, path) != path:
                     raise InputError(f"{found[name]} and {path} have the same name. Choose one kind with a pattern.")
@@ -64,7 +65,7 @@ def find_sequences(location: Path, suffixes: Collection[str] = ()) -> dict[str, 
 def holds_sequences(location: Path) -> bool:
     """Whether a folder has sub-folders and no mask of its own, and the first of them holds numbered files."""
     inner = sorted(_visible(location)) if location.is_dir() else []
-    folders = [path for path in inner if path.is_dir()]
+    folders = [path for path in inner if path.is_dir() and path.name != VIEWS]
     if not folders or any(path.suffix.lower() == ".png" for path in inner):
         return False
     return sum(path.stem.isdigit() for path in _visible(folders[0])) > 1

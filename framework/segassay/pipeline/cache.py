@@ -26,10 +26,13 @@ class Cache:
         return value if all(self.digests.lookup(kind, name) == then for kind, name, then in lookups) else None
 
     def put(self, table: Table, rows: Iterable[tuple[str, Any, Lookups]]) -> None:
-        now = self.digests.lookup
+        now, portable = self.digests.lookup, self.digests.portable
         self.store.put(
             table,
-            ((self._versioned(table, key), value, [(*each, now(*each)) for each in used]) for key, value, used in rows),
+            (
+                (self._versioned(table, key), value, [(kind, portable(name), now(kind, name)) for kind, name in used])
+                for key, value, used in rows
+            ),
         )
 
     def truths(self, entry: Entry) -> Job[str]:

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import os
+import re
 import shutil
 from collections.abc import Mapping
 from functools import cached_property
@@ -97,12 +98,16 @@ class Digests:
             self._known[method] = digest(own, [(_APPLICATION / name).read_bytes() for name in names])
         return self._known[method]
 
+    def portable(self, name: str) -> str:
+        """A file inside the campaign's folder by its relative name, so that a copy of the folder checks its own."""
+        return name.removeprefix(f"{self._folder.resolve()}{os.sep}")
+
     def lookup(self, kind: str, name: str) -> str:
         """Something that a plugin asked the host for, as it is now."""
         if (kind, name) not in self._known:
             try:
                 if kind == "file":
-                    found = self._path(Path(name))
+                    found = self._path(self._folder / name)
                 else:
                     plugin_kind: Any = Metric if kind == "metric" else Segmenter
                     found = self.bound(bind_spec(self._registry, plugin_kind, name, base=self._folder))
@@ -131,6 +136,10 @@ class Digests:
         module = self._folder.joinpath(*argument.split(".")) if argument.replace(".", "").isidentifier() else None
         scripts = [*named, *([module.with_suffix(".py"), module / "__main__.py"] if module else [])]
         code = [self._sources.of_script(path) for path in scripts if path.suffix == ".py" and os.path.isfile(path)]
+        called = (
+            word for path in named if (text := _shell_script(path)) for word in re.findall(r"[\w./-]+\.\w+", text)
+        )
+        code += [self._sources.of_script(self._folder / word) for word in called if os.path.isfile(self._folder / word)]
         return argument, sorted(map(self._path, named)), [self._resolved(parts) for parts in code]
 
     def _path(self, path: Path) -> str:
@@ -156,6 +165,10 @@ def file_digest(path: Path) -> str:
 
 def folder_digest(folder: Path) -> str:
     return digest([(child.name, file_digest(child)) for child in _visible(folder) if child.is_file()])
+
+
+def _shell_script(path: Path) -> str:
+    return path.read_text(errors="replace") if path.suffix in (".sh", ".bash", ".bat") and os.path.isfile(path) else ""
 
 
 def _visible(folder: Path) -> list[Path]:

@@ -51,6 +51,9 @@ class Evaluation:
         for number, contestants in enumerate(passes.values()):
             job = partial(self._item, contestants=contestants, with_baselines=not number)
             self._finish(map(job, self.plan.entries), "Scoring" if not number else f"Scoring with model {number + 1}")
+        for method, costs in self.costs.items():
+            if self.predictions:
+                self.predictions.hide_others(self.folders[method], costs.files.values())
         if self._shapes:
             self._finish((self._mismatch(*pair) for pair in self._other_scenes()), "Mismatched baseline")
         methods = [self._scores(each.method, each.settlement, self._levels(each)) for each in self.plan.contestants]
@@ -104,7 +107,6 @@ class Evaluation:
         except (TaskFailed, InputError) as error:
             if isinstance(error, InputError) and settlement.protocol.missing == "refuse":
                 raise
-            predictions.show(None, folder, entry.label)
             return (yield from self._fail(entry, str(error), settlement))
         costs.add(entry.label, predicted, predictions.show(predicted, folder, entry.label))
         try:

@@ -1,6 +1,7 @@
 """The three ways to a prediction: a segmenter, an external command, or masks that were saved earlier."""
 
 import re
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Mapping
@@ -8,13 +9,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from segassay.execution.reads import noting_reads
 from segassay.execution.tasks import TaskFailed, failing_the_task
 from segassay.execution.workspace import Workspace
 from segassay.files import coding
 from segassay.pipeline.entries import OpenItem
-from segassay.pipeline.segmenting import check_scribbles, checked, segmenter_input, start
+from segassay.pipeline.segmenting import check_scribbles, checked, segmenter_input, start, with_shape
 from segassay.registry.binding import Bound
-from segassay_api import InputError, Labels, Mask, Pair, Protocol, Segmentation, Segmenter
+from segassay_api import Labels, Pair, Protocol, Segmentation, Segmenter
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Computed:
         truth = item.truths(conditions.protocol)[0] if self.clicks else None
         if truth is None:
             check_scribbles(self.segmenter, conditions.scribbles, image)
-        with failing_the_task(), workspace.timed(conditions.timeout) as watch:
+        with failing_the_task(), noting_reads(self.segmenter.lookups), workspace.timed(conditions.timeout) as watch:
             segment = start(self.segmenter, workspace.model, image)
             if truth is None:
                 result = checked(segment(conditions.scribbles), shape, self.levels)
@@ -78,11 +80,8 @@ class External:
     arguments: tuple[str, ...]
     suffix: str = ".png"
 
-    @property
-    def provenance(self) -> dict[str, Any]:
-        return {"command": Path(self.arguments[0]).name}
-
-    def predict(self, workspace: Workspace, item: OpenItem, conditions: Conditions) -> tuple[Segmentation, float]:
+    def write(self, workspace: Workspace, item: OpenItem, conditions: Conditions, target: Path) -> float:
+        """Keep the command's own file, which then counts as any saved mask does. Return the seconds taken."""
         shape = None if conditions.protocol.resize else item.pixels.shape
         with tempfile.TemporaryDirectory(prefix="segassay-") as scratch:
             source, output = item.item.image, Path(scratch, f"output{self.suffix}")
@@ -91,10 +90,10 @@ class External:
                 coding.write(workspace.registry, source, item.image(), "image")
             seconds = self.call(workspace, source, output, conditions)
             with failing_the_task():
-                result = coding.read_segmentation(workspace.registry, output)
-                if isinstance(result, Mask) and result.lossy:
-                    raise InputError("The command wrote a JPEG, whose values are not labels. Let it write PNG.")
-                return checked(result, shape, None), seconds
+                with_shape(coding.read_segmentation(workspace.registry, output), shape)
+            with coding.replacing(target) as draft:
+                shutil.copyfile(output, draft)
+        return seconds
 
     def call(self, workspace: Workspace, source: Path, output: Path, conditions: Conditions) -> float:
         """Run the command, and return the seconds that it took."""

@@ -107,9 +107,7 @@ class Planner:
             common = contestants[0].settlement
         else:
             common = settle(self.registry, options, metrics, self._look(entries, {}, options))
-        # How saved masks are encoded says nothing about labels that a method hands over directly.
-        plain = replace(common.protocol, label_map={}, soft=False, prediction_background=0)
-        common = replace(common, protocol=plain, notes=common.notes or notes)
+        common = replace(common, protocol=replace(common.protocol, soft=False), notes=common.notes or notes)
         for item in listing.items:
             check_needs(common.metrics, bool(item.truths), item.image is not None, item.name)
         ordered = [contestants.get(index) or Contestant(method, common, {}) for index, (method, _) in enumerate(listed)]

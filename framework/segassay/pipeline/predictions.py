@@ -3,8 +3,9 @@
 import os
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from segassay.execution.tasks import Job, Task
@@ -54,7 +55,7 @@ class Predictions:
 
     def stored(self, key: str) -> Predicted | None:
         row = self.cache.get("predictions", key)
-        return row and Predicted(self._stem(key).with_suffix(row.pop("suffix")), **row)
+        return row and Predicted(Path(f"{self._stem(key)}{row.pop('suffix')}"), **row)
 
     def compute(self, key: str, entry: Entry, method: Computed | External, conditions: Conditions) -> Job[Predicted]:
         stem = self._stem(key if self.keep else f"{key}-{entry.number}")
@@ -62,26 +63,35 @@ class Predictions:
         done: tuple[Predicted, Lookups] = yield replace(task, constants=(method, conditions))
         predicted, lookups = done
         row = {
-            "suffix": predicted.path.suffix,
+            "suffix": predicted.path.name.removeprefix(stem.name),
             **{name: value for name, value in vars(predicted).items() if name != "path"},
         }
         self.cache.put("predictions", [(key, row, lookups)])
         self.computed += 1
         return predicted
 
-    def show(self, predicted: Predicted | None, folder: str, item: str) -> str | None:
-        """Link a prediction under a readable name, or take away the link to one that no longer holds."""
-        stem = os.path.join(self.cache.store.folder, "predictions", folder, file_name(item))
-        for suffix in (".png", ".npz", ""):
-            link = stem + suffix
-            wanted = predicted.path if predicted and self.keep and predicted.path.suffix == suffix else None
-            if os.path.lexists(link):
-                if wanted and os.path.exists(link) and os.path.samefile(link, wanted):
-                    continue
-                remove(Path(link))
-            if wanted:
-                _link(wanted, Path(link))
-        return stem + predicted.path.suffix if predicted and self.keep else None
+    def show(self, predicted: Predicted, folder: str, item: str) -> str | None:
+        """Link a prediction under a readable name, and return that."""
+        if not self.keep:
+            return None
+        link = os.path.join(self.shown, folder, file_name(item) + "".join(predicted.path.suffixes))
+        if os.path.lexists(link):
+            if os.path.exists(link) and os.path.samefile(link, predicted.path):
+                return link
+            remove(Path(link))
+        _link(predicted.path, Path(link))
+        return link
+
+    def hide_others(self, folder: str, current: Collection[str]) -> None:
+        """Take away the links to predictions that no longer hold, or whose items have gone."""
+        for parent, folders, files in os.walk(os.path.join(self.shown, folder)):
+            for path in {os.path.join(parent, name) for name in (*folders, *files)}.difference(current):
+                if os.path.islink(path) or (os.path.isfile(path) and os.stat(path).st_nlink > 1):
+                    os.unlink(path)
+
+    @cached_property
+    def shown(self) -> str:
+        return os.path.join(self.cache.store.folder, "predictions")
 
     def _stem(self, key: str) -> Path:
         return Path(self.cache.store.folder, "cache", key[0], key)

@@ -66,7 +66,11 @@ def checked(result: Any, image_shape: tuple[int, ...] | None, levels: bool | Non
     elif levels:
         raise PluginError("It returned a single segmentation, not a hierarchy.")
     else:
-        segmentation = Mask(_labels(result.labels if isinstance(result, Mask) else result))
+        segmentation = _mask(result.labels if isinstance(result, Mask) else result)
+    return with_shape(segmentation, image_shape)
+
+
+def with_shape(segmentation: Segmentation, image_shape: tuple[int, ...] | None) -> Segmentation:
     if image_shape is not None and segmentation.shape != _label_shape(image_shape):
         raise PluginError(
             f"It returned shape {segmentation.shape}, but must return {_label_shape(image_shape)}: "
@@ -80,9 +84,9 @@ def _label_shape(image_shape: tuple[int, ...]) -> tuple[int, ...]:
     return image_shape[:-1] if in_colour else image_shape
 
 
-def _labels(result: Any) -> Labels:
+def _mask(result: Any) -> Mask:
     try:
         labels = as_labels(result, "Its result")
     except ValueError as error:
         raise PluginError(f"{str(error).partition(' For ')[0]} Return one array of integers or booleans.") from None
-    return labels.view("uint8") if labels.dtype == bool else labels
+    return Mask(labels.view("uint8"), provenance={"boolean": True}) if labels.dtype == bool else Mask(labels)

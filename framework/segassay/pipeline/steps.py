@@ -1,6 +1,5 @@
 """The steps of the pipeline that run on a worker."""
 
-import hashlib
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,9 +11,11 @@ from typing import Any
 import numpy as np
 
 from segassay.execution.memory import peak, reset_peak
+from segassay.execution.reads import noting_reads
 from segassay.execution.tasks import failing_the_task
 from segassay.execution.workspace import Workspace
 from segassay.files import coding
+from segassay.pipeline.digests import file_digest
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.methods import Computed, Conditions, External
 from segassay.pipeline.segmenting import load_model
@@ -24,7 +25,7 @@ from segassay.scoring.conforming import make_panel
 from segassay.scoring.measuring import failure, measure
 from segassay.scoring.records import Record, averaged
 from segassay.scoring.survey import Facts, look_at_prediction, look_at_truths
-from segassay_api import InputError, Mask, Metric, Panel, Protocol, Segmentation, Segmenter, Source
+from segassay_api import InputError, Mask, Metric, Panel, Protocol, Segmenter, Source
 
 Lookups = list[tuple[str, str]]
 
@@ -45,7 +46,7 @@ def steps_for(protocol: Protocol) -> ModuleType:
 def set_up(workspace: Workspace, segmenter: Bound[Segmenter], seed: int) -> None:
     workspace.model = None  # Frees the last model before the next one loads.
     _seed(seed)
-    with failing_the_task():
+    with failing_the_task(), noting_reads(segmenter.lookups):
         workspace.model = load_model(segmenter)
 
 
@@ -54,27 +55,22 @@ def predict(
 ) -> tuple[Predicted, Lookups]:
     """Run a method and save its prediction."""
     _seed(conditions.seed)
+    item = entry.open(workspace)
+    if isinstance(method, External):
+        path = stem.with_name(stem.name + method.suffix)
+        seconds = method.write(workspace, item, conditions, path)
+        return Predicted(path, file_digest(path), seconds, None), []
     reset_peak()
-    prediction, seconds = method.predict(workspace, entry.open(workspace), conditions)
-    memory, lookups = (peak(), sorted(method.segmenter.lookups)) if isinstance(method, Computed) else (None, [])
-    path, prediction = save(workspace, prediction, method, stem)
-    digest = hashlib.sha256(path.read_bytes()).hexdigest()
-    workspace.recall("prediction", digest, lambda: prediction)
-    return Predicted(path, digest, seconds, memory), lookups
-
-
-def save(
-    workspace: Workspace, prediction: Segmentation, method: Computed | External, stem: Path
-) -> tuple[Path, Segmentation]:
-    """Write a region map, or an NPZ file if PNG cannot hold the prediction."""
-    fits_png = False
+    prediction, seconds = method.predict(workspace, item, conditions)
+    memory, fits_png = peak(), False
     if isinstance(prediction, Mask):
-        prediction = replace(prediction, provenance=method.provenance)
-        labels = prediction.labels
-        fits_png = labels.ndim == 2 and labels.size > 0 and labels.min() >= 0 and labels.max() < 2**24
+        prediction = replace(prediction, provenance={**prediction.provenance, **method.provenance})
+        fits_png = prediction.labels.ndim == 2 and prediction.labels.min() >= 0 and prediction.labels.max() < 2**24
     path = stem.with_name(stem.name + (".png" if fits_png else ".npz"))
     coding.write_labels(workspace.registry, path, prediction)
-    return path, prediction
+    digest = file_digest(path)
+    workspace.recall("prediction", digest, lambda: prediction)
+    return Predicted(path, digest, seconds, memory), sorted(method.segmenter.lookups)
 
 
 def score(

@@ -10,6 +10,7 @@ from segassay_api import InputError
 
 FILE_NAME = "results.sqlite"
 FORMAT_VERSION = 1
+_WRITTEN = ("results.json", "results.csv", "run.json", "report.html", "report", "predictions")
 _APPLICATION_ID = 0x53454741  # "SEGA"
 Table: TypeAlias = Literal["predictions", "scores", "facts"]
 _SCHEMA = f"""
@@ -28,8 +29,12 @@ class Store:
     """JSON values under content keys. It holds the file's lock while open, so it is the only writer."""
 
     def __init__(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
         self.folder, path = folder, folder / FILE_NAME
+        if folder.exists() and not folder.is_dir():
+            raise InputError(f"{folder} is a file, but the output is a folder. Choose another name.")
+        if not path.exists() and (taken := [name for name in _WRITTEN if (folder / name).exists()]):
+            raise InputError(f"{folder} is no run folder, and its {taken[0]} would be overwritten. Choose another.")
+        folder.mkdir(parents=True, exist_ok=True)
         try:
             self._connection = sqlite3.connect(path, timeout=0.2)
         except sqlite3.Error as error:

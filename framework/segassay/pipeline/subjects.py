@@ -27,7 +27,7 @@ class Prediction:
             stored = workspace.recall("prediction", self.digest, lambda: item.read(source, "prediction"))
         else:
             stored = item.read(source, "prediction")
-        name = item.image_source if self.digest else item.describe(source, "prediction")
+        name = f"The prediction for {item.image_source}" if self.digest else item.describe(source, "prediction")
         return [(conform_prediction(stored, truths, protocol, name), truths)]
 
 

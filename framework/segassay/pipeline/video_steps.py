@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -68,8 +69,9 @@ def score(
 
         def measure(prediction: MaskSequence | str, some: Sequence[Bound[Metric]] = metrics) -> list[Record]:
             frames = 1 if isinstance(prediction, str) else len(prediction.numbers)
+            rules = replace(protocol, label_map={}) if isinstance(subject, Baseline) else protocol
             with workspace.timed(timeout and timeout * frames):
-                return measure_clip(prediction, truth, protocol, frame, some)
+                return measure_clip(prediction, truth, rules, frame, some)
 
         def baseline(prediction: MaskSequence | None, bound: Bound[Metric]) -> Record:
             try:

@@ -46,7 +46,10 @@ _lookups_in_worker: dict[tuple[str, str], set[tuple[str, str]]] = {}
 
 def _in_worker(registry: Registry, kind: type[Kind], name: str, values: Mapping[str, Any], text: str) -> Bound[Kind]:
     # A plugin may look something up once and keep it, so its lookups last as long as the process.
-    return Bound(registry, registry.get(kind, name), values, text, _lookups_in_worker.setdefault((name, text), set()))
+    plugin = registry.get(kind, name)
+    setup = getattr(plugin, "setup", None)  # The variants of a sweep share their model, and so what it read.
+    shared = name, repr([values[key] for key in arguments_of(setup)[1]] if setup else values)
+    return Bound(registry, plugin, values, text, _lookups_in_worker.setdefault(shared, set()))
 
 
 def bind_spec(

@@ -65,9 +65,8 @@ class Sources:
         text, nodes = _without(source, tree, others)
         yield text
         for node in nodes:
-            if isinstance(node, ast.Constant) and isinstance(node.value, str):
-                if node.value.lower().endswith(_MODEL_SUFFIXES) and "\n" not in node.value:
-                    yield from (path.parent / node.value, Path(node.value))
+            if (named := _joined(node)).lower().endswith(_MODEL_SUFFIXES) and named.isprintable():
+                yield from (path.parent / named, Path(named))
             elif isinstance(node, ast.Import | ast.ImportFrom):
                 for name in _imported(node, package):
                     yield from self._follow(name, package, seen, search)
@@ -133,6 +132,18 @@ def _without(source: bytes, tree: ast.Module, others: set[str]) -> tuple[bytes, 
         dropped.update(range(first, (statement.end_lineno or first) + 1))
     kept = (line for number, line in enumerate(source.splitlines(), 1) if number not in dropped and line.strip())
     return b"\n".join(kept), nodes
+
+
+def _joined(node: ast.AST) -> str:
+    """The path that text spells, also as `folder / "models" / "best.pt"` or through `join`."""
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        return node.value
+    parts: list[ast.expr] = []
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div):
+        parts = [node.left, node.right]
+    elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("join", "joinpath"):
+        parts = node.args
+    return "/".join(filter(None, map(_joined, parts)))
 
 
 def _imported(node: ast.Import | ast.ImportFrom, package: str) -> list[str]:

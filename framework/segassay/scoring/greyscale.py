@@ -23,9 +23,14 @@ def is_blurred(mask: Mask) -> bool:
     values = mask.labels
     if mask.lossy:
         return True
-    if values.dtype != np.uint8 or values.max() != 255:
+    if values.dtype != np.uint8 or values.max() != 255 or np.count_nonzero(values) == np.count_nonzero(values == 255):
         return False
     shades = values[(values != 0) & (values != 255)]
     if not 0 < 2 * shades.size < values.size or not shades.min() < 128 < shades.max():
         return False
     return len(np.unique(shades)) >= _FEWEST_SHADES and is_scattered(mask)
+
+
+def has_many_shades(mask: Mask, ignore: int | None = None) -> bool:
+    """Whether it looks like a probability map, on any scale."""
+    return is_scattered(mask) and len(set(np.unique(mask.labels).tolist()) - {0, ignore}) >= _FEWEST_SHADES

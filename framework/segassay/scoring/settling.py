@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias, cast, get_type_hints
+from typing import Any, TypeAlias, get_type_hints
 
 from segassay.registry.binding import Bound, bind_spec
 from segassay.registry.registry import Registry
-from segassay.scoring.conforming import colour_name
-from segassay.scoring.survey import LABELS_KEPT, Facts, labels_in
+from segassay.scoring.encodings import binary_backgrounds, colour_table, refuse_blurred, thresholded_side
+from segassay.scoring.survey import Facts
 from segassay.scoring.task_choice import task_from_files, task_from_metrics
 from segassay_api import InputError, Metric, Protocol
 from segassay_api.errors import some, unknown_name
@@ -16,6 +16,7 @@ from segassay_api.parameters import Parameter
 from segassay_api.protocol import Task
 
 OPTIONS = {name: Parameter(name, hint) for name, hint in get_type_hints(Protocol, include_extras=True).items()}
+_NONE_IS_A_CHOICE = ("ignore", "background", "prediction_background")
 Look: TypeAlias = Callable[[bool], tuple[list[Facts], list[Facts]]]
 """Gives the facts of the truths and of the predictions: of every item if asked with True, else of the first."""
 
@@ -42,6 +43,8 @@ def bind_options(given: Mapping[str, object], where: str = "the options") -> dic
             and value.lower() not in (tasks := OPTIONS[name].annotation.__args__)
         ):
             raise unknown_name("task", value, tasks)
+        if value is None and name not in _NONE_IS_A_CHOICE:
+            continue
         options[name] = OPTIONS[name].convert(_class_table(value) if name == "classes" else value, where)
     if colours := options.get("colours"):
         options["colours"] = {f"#{colour.lower().removeprefix('#')}": label for colour, label in colours.items()}
@@ -52,8 +55,14 @@ def bind_options(given: Mapping[str, object], where: str = "the options") -> dic
 
 def bind_metrics(registry: Registry, specs: Iterable[str | Metric], base: Any = None) -> tuple[Bound[Metric], ...]:
     """Look up metrics. A part, such as `gce.best`, asks for its metric, which reports all of its parts."""
-    texts = (re.sub(r"^([\w-]+)\.\w+$", r"\1", spec) if isinstance(spec, str) else spec for spec in specs)
-    return tuple(bind_spec(registry, Metric, text, base=base) for text in dict.fromkeys(texts))
+    texts: dict[str | Metric, None] = {}
+    for spec in specs:
+        if isinstance(spec, str) and (found := re.fullmatch(r"([\w-]+)\.(\w+)", spec)):
+            spec, metric = found[1], registry.get(Metric, found[1])
+            if not metric.pool and found[2] not in (parts := ["best", "ods", "ois", *["oracle"] * bool(metric.levels)]):
+                raise unknown_name("part", found[2], parts, found[0])
+        texts[spec] = None
+    return tuple(bind_spec(registry, Metric, text, base=base) for text in texts)
 
 
 def settle(registry: Registry, options: Mapping[str, Any], metrics: Sequence[Bound[Metric]], look: Look) -> Settlement:
@@ -62,27 +71,35 @@ def settle(registry: Registry, options: Mapping[str, Any], metrics: Sequence[Bou
     notes: list[str] = []
     task: Task | None = options.get("task") or task_from_metrics(metrics, options)
     if task == "video":
-        return _settled(registry, Protocol(**{**options, "task": task}), metrics, "labels", notes)
+        return _settled(
+            registry, Protocol(**{"threshold_on": "prediction", **options, "task": task}), metrics, "labels", notes
+        )
     truths, predictions = look(task is None)
     if _may_be_soft(options, metrics, task, truths) and any(facts.scattered for facts in predictions):
         truths, predictions = look(True)
         found["soft"] = 2 * sum(facts.scattered for facts in predictions) > len(predictions)
         notes += ["Predictions are read as soft boundary maps (--no-soft says otherwise)."] * found["soft"]
     soft = options.get("soft", found.get("soft", False))
-    if "threshold" not in options:
-        _refuse_blurred([*truths, *([] if soft else predictions)])
+    if options.get("threshold") is None:
+        refuse_blurred([*truths, *([] if soft else predictions)])
+    elif "threshold_on" not in options:
+        found["threshold_on"] = thresholded_side(*look(True), options)
     if task is None:
         task, reason = task_from_files(truths, predictions, metrics, {**options, "soft": soft})
         notes.append(f"The task is {task}: {reason}.")
     in_colour = any(facts.colour_coded or facts.grey_colours for facts in (*truths, *predictions))
     if task == "semantic" and in_colour and "colours" not in options:
-        found["colours"] = _colour_table(*look(True), notes)
+        found["colours"] = colour_table(*look(True), notes)
     if "background" in options:
         found["prediction_background"] = options["background"]
-    elif task == "binary" and not {"threshold", "colours"} & set(options):
+    elif task == "binary" and not options.get("colours"):
         if not all(0 in facts.labels for facts in (*truths[:1], *predictions[:1])) or options.get("ignore") == 0:
             truths, predictions = look(True)
-        found |= _binary_backgrounds(truths, predictions, options, notes)
+        cut = {**found, **options}.get("threshold_on")
+        exact = [
+            [] if cut in (name, "both") else side for name, side in (("truth", truths), ("prediction", predictions))
+        ]
+        found |= binary_backgrounds(exact[0], exact[1], options, notes)
     protocol = Protocol(**{**found, **options, "task": task})
     if not metrics and not truths:
         raise InputError("There is no truth. Give one, or name metrics that need none (-m).")
@@ -115,6 +132,8 @@ def _class_table(value: object) -> object:
     for index, entry in enumerate(str(entry).strip() for entry in entries):
         number, equals, name = entry.partition("=")
         table[number if equals or number.lstrip("-").isdigit() else str(index)] = name.strip() if equals else entry
+    if len(table) == 1 and table.get("0", "0") != "0" and "=" not in str(value):
+        raise InputError(f"Say which label the class {table['0']!r} has, as in --classes 1={table['0']}.")
     return table
 
 
@@ -128,63 +147,16 @@ def _may_be_soft(
     return any(facts.task == "partition" for facts in truths)
 
 
-def _refuse_blurred(surveyed: Iterable[Facts]) -> None:
-    for facts in surveyed:
-        if facts.blurred:
-            raise InputError(
-                f"{facts.source} holds shades of grey from JPEG compression or smoothed edges, not labels. "
-                "Save masks as PNG without smoothing, or for a binary mask give a threshold such as --threshold 128."
-            )
-        if facts.fractional:
-            raise InputError(
-                f"{facts.source} holds fractions, but labels are whole numbers. "
-                "For probabilities, give a threshold such as --threshold 0.5."
-            )
-
-
-def _colour_table(truths: Sequence[Facts], predictions: Sequence[Facts], notes: list[str]) -> dict[str, int]:
-    surveyed = [*truths, *predictions]
-    coloured = next((facts for facts in surveyed if facts.colour_coded), None)
-    if coloured is None:
-        return {}
-    if numbered := [facts for facts in surveyed if not facts.colour_coded and not facts.grey_colours]:
-        raise InputError(
-            f"{coloured.source} codes classes by colour, but {numbered[0].source} numbers them. "
-            "Say which colour is which class, as in --colours '#000000=0,#800000=1'."
-        )
-    packed = {0} | {label * (1 if facts.colour_coded else 0x010101) for facts in surveyed for label in facts.labels}
-    if len(packed) >= LABELS_KEPT - 50:
-        raise InputError(f"{coloured.source} and the other masks hold too many colours for classes. Give --colours.")
-    notes.append("Each colour is a class, and black is the background (--colours says otherwise).")
-    return {colour_name(colour): number for number, colour in enumerate(sorted(packed))}
-
-
-def _binary_backgrounds(
-    truths: Sequence[Facts], predictions: Sequence[Facts], options: Mapping[str, Any], notes: list[str]
-) -> dict[str, int]:
-    """The background is 0, or the lower of two values if 0 is neither."""
-    true, predicted = labels_in(truths) - {options.get("ignore")}, labels_in(predictions)
-    predicted = {options.get("label_map", {}).get(label, label) for label in predicted}
-
-    def background(own: set[Any], other: set[Any]) -> int:
-        values = other if len(own) == 1 and own <= other else own
-        return cast(int, min(values)) if len(values) == 2 and 0 not in values else 0
-
-    found = {"background": background(true, predicted - {options.get("ignore")})}
-    found["prediction_background"] = background(predicted - {options.get("ignore")}, true)
-    if true != predicted and true and predicted and max(len(true), len(predicted)) == 2:
-        notes.append(f"Truths hold {some(sorted(true))} and predictions {some(sorted(predicted))}; both are binary.")
-    if any(found.values()):
-        notes.append("Where a mask has two values and neither is 0, the lower is the background.")
-    return found
-
-
 def _settled(
     registry: Registry, protocol: Protocol, metrics: Sequence[Bound[Metric]], kind: str, notes: list[str]
 ) -> Settlement:
     task = protocol.task
     if protocol.components and task in ("binary", "semantic", "video"):
         raise InputError(f"components has no meaning for a {task} task. To score the pieces, give --task instance.")
+    if protocol.threshold is not None and task in ("semantic", "panoptic"):
+        raise InputError(f"A threshold makes masks binary, so it cannot serve a {task} task. Leave one out.")
+    if protocol.classes and task in ("binary", "partition"):
+        notes.append(f"classes has no effect on a {task} task. To score classes, give --task semantic.")
     metrics = metrics or _defaults(registry, task, kind)
     for bound in metrics:
         if task not in bound.plugin.tasks:

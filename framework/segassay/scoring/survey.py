@@ -7,6 +7,7 @@ import numpy as np
 
 from segassay.scoring.conforming import annotators
 from segassay.scoring.greyscale import is_blurred, is_scattered
+from segassay.scoring.interpreting import is_fractional
 from segassay.scoring.measuring import prediction_kind
 from segassay_api import Contingency, Labels, Mask, Segmentation, Stack, as_labels
 
@@ -21,6 +22,7 @@ class Facts:
     kind: str = "labels"
     labels: list[int] = field(default_factory=list)
     """The lowest few."""
+    highest: int = 0
     fractional: bool = False
     numbered: bool = False
     """Its labels run from 0 or 1 without a gap."""
@@ -41,6 +43,7 @@ def look_at_truths(truths: Sequence[tuple[Segmentation, object]]) -> Facts:
     masks = [mask for truth, source in truths for mask in annotators(truth, source)]
     facts = _look_at(masks, truths[0][1])
     facts.annotators = len(masks)
+    facts.scattered = len(facts.labels) > 6 and is_scattered(masks[0])
     return facts
 
 
@@ -53,7 +56,7 @@ def look_at_prediction(prediction: Segmentation, source: object, truth: Segmenta
     facts.ranked = any(segment.score is not None for segment in prediction.segments or ())
     several = len(facts.labels) > 2
     facts.scattered = facts.fractional or (several and is_scattered(prediction))
-    if several and isinstance(truth, Mask) and truth.shape == prediction.shape and not _fractional(truth.labels):
+    if several and isinstance(truth, Mask) and truth.shape == prediction.shape and not is_fractional(truth.labels):
         table = Contingency.count(as_labels(prediction.labels, source), as_labels(truth.labels))
         matches = (table.iou > 0.5) & (table.true != 0)
         facts.matched, facts.same_label = int(matches.sum()), int((matches & (table.true == table.predicted)).sum())
@@ -67,20 +70,17 @@ def labels_in(facts: Iterable[Facts]) -> set[int]:
 def _look_at(masks: Sequence[Mask], source: object) -> Facts:
     first = masks[0]
     facts = Facts(str(source), task=first.task, colour_coded=first.colour_coded, grey_colours=first.grey_colours)
-    facts.fractional = any(_fractional(mask.labels) for mask in masks)
+    facts.fractional = any(is_fractional(mask.labels) for mask in masks)
     if not facts.fractional:
         found = [_distinct(as_labels(mask.labels, source)) for mask in masks]
         facts.labels = sorted({label for labels in found for label in labels[:LABELS_KEPT]})
+        facts.highest = max(labels[-1] for labels in found) if all(found) else 0
         facts.numbered = all(
             labels and labels[0] in (0, 1) and labels[-1] - labels[0] < len(labels) for labels in found
         )
         facts.labels = [] if first.segments is not None else facts.labels  # Object numbers mean nothing.
         facts.blurred = first.lossy or (len(facts.labels) > 2 and any(map(is_blurred, masks)))
     return facts
-
-
-def _fractional(values: Labels) -> bool:
-    return values.dtype.kind == "f" and bool((values != np.rint(values)).any())
 
 
 def _distinct(labels: Labels) -> list[int]:

@@ -49,9 +49,11 @@ def task_from_files(
     choices = [task for task in _READINGS if task in suited]
     if len(choices) == 1:
         return choices[0], "it is what the metrics suit"
-    example = max(truths or predictions, key=lambda facts: len(facts.labels))
+    example, true = max([*truths, *predictions], key=lambda facts: len(facts.labels)), sorted(labels_in(truths))
     raise InputError(
-        f"{example.source} holds the labels {some(example.labels)}, and the files cannot tell what they mean. Give "
+        f"Truths hold the labels {some(true)} and predictions {some(sorted(labels_in(predictions))) or '?'} "
+        f"(see {example.source}). The files cannot tell what they mean. Give "
+        + (f"--ignore N if one of {true[1]} and 255 is void; " if len(true) == 3 and true[::2] == [0, 255] else "")
         + "; ".join(f"--task {task} {_READINGS[task]}" for task in choices)
         + "."
     )
@@ -86,7 +88,8 @@ def _readings(
         (
             2 * gapped > len(truths) > 1
             and max(true, default=0) <= 255
-            and max(uses.values(), default=0) > 1
+            and len(uses) > 1
+            and max(uses.values()) > 1
             and 2 * same >= matched,
             "semantic",
             "images use different labels from one shared set",

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from segassay_api import Host, InputError, Item, Listing, dataset
-from segassay_api.pairing import pair_by_name
+from segassay_api.pairing import merge_annotators, pair_by_name
 
 
 @dataset
@@ -38,10 +38,7 @@ def _stills(host: Host, truth: list[Path] | None, images: Path | None) -> Iterat
     if truth is None:
         yield from (Item(name, paths[0]) for name, paths in photographs.items())
         return
-    masks: dict[str, list[Path]] = {}
-    for location in truth:
-        for name, paths in host.find(_with_subfolders(location, photographs), "labels").items():
-            masks.setdefault(name, []).extend(paths)
+    masks = merge_annotators(host.find(_with_subfolders(location, photographs), "labels") for location in truth)
     if images is None:
         yield from (Item(name, truths=paths) for name, paths in masks.items())
         return
