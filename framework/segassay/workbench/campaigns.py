@@ -21,6 +21,8 @@ class Row:
     baseline: bool
     scores: Mapping[str, Any]
     predictions: Mapping[str, str]
+    optimistic: bool
+    """It won its sweep on the same items that it is reported on."""
 
     def definition(self, metric: str) -> Mapping[str, Any]:
         statistics = _entry(self.scores["statistics"], metric, "result")
@@ -67,7 +69,7 @@ class Table:
 
 def read_tables(folder: Path) -> dict[str, Table]:
     if not is_campaign(folder):
-        raise InputError(f"{folder.name} holds no results.json and run.json. Open the output of `segassay run`.")
+        raise InputError(f"{folder.name} holds no results.json and run.json. Open a campaign's output folder.")
     try:
         return _read(folder, (folder / "results.json").stat().st_mtime_ns)
     except (ValueError, LookupError, TypeError, AttributeError) as error:
@@ -90,7 +92,10 @@ def _read(folder: Path, changed: int) -> dict[str, Table]:
         variant = variant or scores.get("selection", {}).get("variant", "")
         name = f"({method.replace('_', ' ')})" if baseline else f"{method} {variant}".strip()
         files = {} if baseline else run["datasets"][dataset]["methods"][method][variant]["predictions"]
-        rows.setdefault(dataset, {})[name] = Row(name, baseline, scores, files)
+        whole = results[f"{kind}s"][method]
+        selection = whole.get("datasets", {"": whole})[dataset].get("selection", {})
+        optimistic = selection.get("optimistic", False) and selection["variant"] == variant
+        rows.setdefault(dataset, {})[name] = Row(name, baseline, scores, files, optimistic)
     return {dataset: Table(folder, named, run["datasets"][dataset]["items"]) for dataset, named in rows.items()}
 
 

@@ -37,18 +37,21 @@ class Lane:
         """Call `task(workspace, *arguments)`, after the set-up of the segmenter that it `needs`."""
 
         def job() -> Job[_Result]:
-            self._busy_process = yield Task(_process_id, ())
-            if self._stopped or self._closed:
+            try:
+                self._busy_process = yield Task(_process_id, ())
+            except TaskFailed:  # It died while idle, which is no fault of this task.
+                self._busy_process = yield Task(_process_id, ())
+            if self._stopped:
                 raise Stopped
             setup = self._setups.of(Computed(needs)) if needs else None
             result: _Result = yield Task(_timed, (self._timeout, task, arguments), setup)
             return result
 
         with self._turn:
-            self._stopped = self._closed
+            self._stopped = False
+            if self._closed:
+                raise Stopped("The workbench has ended.")
             try:
-                if self._closed:
-                    raise Stopped
                 return next(self._runner.run([job()]))
             except TaskFailed:
                 if self._stopped:

@@ -81,7 +81,7 @@ class Places:
         if path.is_dir():
             if not self.sequence:
                 raise InputError(f"{item or path.name} is a folder. If it holds frames, open it with --sequence.")
-            self._check_files(path)
+            self.whole_folder(path)
         return Source.at(self.registry, path)
 
     def written(self, item: str, kind: str, *names: str) -> Path:
@@ -99,7 +99,7 @@ class Places:
         own = location / source.name
         if source.video:
             folder = location if self.truth and self.single and not own.is_dir() else own
-            return (self._check_files(self.readable(folder)),) if self._masks(folder) else ()
+            return (self.whole_folder(self.readable(folder)),) if self._masks(folder) else ()
         found = [paths[0] for paths in self._masks(own).values()] or self._masks(location).get(source.name, [])
         return tuple(map(self.readable, found))
 
@@ -128,8 +128,9 @@ class Places:
             return finding.find(location, suffixes)
         return _masks_in(location, suffixes, location.stat().st_mtime_ns) if location.is_dir() else {}
 
-    def _check_files(self, folder: Path) -> Path:
-        for path in folder.iterdir():
+    def whole_folder(self, folder: Path) -> Path:
+        """`folder`, if none of its files is a link that leads elsewhere."""
+        for path in folder.iterdir() if folder.is_dir() else ():
             if path.is_symlink():
                 self.readable(path)
         return folder

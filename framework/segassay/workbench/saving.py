@@ -36,6 +36,7 @@ class Saver:
         folder = places.written(item, SEGMENTED)
         names = (source.name + suffix for suffix in (".toml", ".xml", ""))
         parameters, description, _ = (places.written(item, SEGMENTED, name) for name in names)
+        mpeg7 = mpeg7 or description.exists()  # An earlier description must not outlive its masks.
         plugins = tuple(extra.path for extra in places.registry.extras if isinstance(extra, LooseFile))
         settings = replace(settings, sequence=places.sequence, plugins=plugins, timeout=self._timeout)
         if not self._busy.acquire(blocking=False):

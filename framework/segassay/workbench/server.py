@@ -65,5 +65,5 @@ async def _explain(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         return answer(400, error=f"{first['loc'][-1]}: {first['msg']}.")
-    statuses = {Forbidden: 403, MaskInTheWay: 409, InputError: 400}
+    statuses: dict[type, int] = {Forbidden: 403, MaskInTheWay: 409, InputError: 400}
     return answer(statuses.get(type(error), 422), error=str(error))

@@ -24,11 +24,14 @@ TheTable = Annotated[Table, Depends(_table)]
 def ranking(bench: TheBench, path: str = "") -> Response:
     datasets = []
     for name, table in read_tables(bench.places.folder(path)).items():
-        definitions = {metric: row.definition(metric) for row in table.rows.values() for metric in row.scores["summary"]}
+        definitions = {
+            metric: row.definition(metric) for row in table.rows.values() for metric in row.scores["summary"]
+        }
         rows = [
             {
                 "name": row.name,
                 "baseline": row.baseline,
+                "optimistic": row.optimistic,
                 "failures": len(row.scores["failures"]),
                 "values": row.scores["summary"],
                 "intervals": {metric: each["interval"] for metric, each in row.scores["statistics"].items()},

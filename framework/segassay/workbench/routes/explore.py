@@ -32,7 +32,7 @@ class Recipe(BaseModel):
         source, segmenter = places.source(self.item), bind_form(places, self.segmenter, self.parameters)
         if segmenter.plugin.interactive:
             raise InputError(f"{self.segmenter} needs scribbles. Use it under Annotate.")
-        saved = places.written(self.item, SEGMENTED, source.name) if self.saved else None
+        saved = places.whole_folder(places.written(self.item, SEGMENTED, source.name)) if self.saved else None
         truths = places.truths(self.item, source) if with_truth else ()
         return Trial(Still(source, self.frame), segmenter, self.level, truths, self.annotator, saved)
 

@@ -71,6 +71,7 @@ export async function annotate({ item, frame = 0 }, signal) {
         updateHistory();
         return await showExisting();
       }
+      sheet.foreign = false;
       showMask(made.bitmap);
       pane.element.dataset.seconds = made.seconds;
       if (!save.outdated()) say(drawing.strokes.length ? `Saved as ${file}` : "Nothing is drawn.");
@@ -83,7 +84,7 @@ export async function annotate({ item, frame = 0 }, signal) {
   function changed() {
     updateHistory();
     pane.repaint();
-    if (sheet) save();
+    if (sheet && (!sheet.foreign || sheet.drawing.strokes.length)) save();
   }
 
   const move = (from, to) => () => {

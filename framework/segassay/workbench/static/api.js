@@ -4,7 +4,7 @@ export const query = (values) => new URLSearchParams(Object.entries(values).filt
 
 async function send(route, options) {
   const response = await fetch(`api/${route}`, options).catch(() => {
-    throw new Error("The workbench does not answer. Start it again with `segassay view`.");
+    throw new Error("The workbench does not answer. Start it again with segassay view, and open the new address.");
   });
   const type = response.headers.get("Content-Type") ?? "";
   if (type.startsWith("image/")) {

@@ -49,6 +49,7 @@ export async function explore({ item, frame = 0, settings }, signal) {
       const which = timeline ? `frame ${asked.frame} · ` : "";
       result.note.textContent = `${which}${count(made.regions, "region")} · ${time}`;
       result.show(made.bitmap);
+      result.element.dataset.seconds = made.seconds;
       fill(key, legend(made.legend));
       if (showResult.outdated()) return;
       if (!state.saved && !made.own_level) state.level = made.level ?? null;

@@ -22,7 +22,7 @@ export async function library({ path = "" }) {
   };
   const more = button("Show more", extend);
   extend();
-  const sizes = [count(pictures.length, "picture"), count(folders.length, "folder")];
+  const sizes = [count(pictures.length, "picture"), ...(folders.length ? [count(folders.length, "folder")] : [])];
   const heading = h("div", {}, h("h1", {}, path.split("/").at(-1) || session.name), h("p.quiet", {}, sizes.join(", ")));
   const advice = h("p.quiet", {}, "Put images or videos into this folder and reload, or make some with");
   const demo = h("code.command", {}, "segassay demo");

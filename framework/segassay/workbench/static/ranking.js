@@ -38,6 +38,8 @@ function table(path, { name: dataset, count: size, metrics, rows }, by) {
     return h(row.baseline ? "tr.baseline" : "tr", {}, name, metrics.map((metric) => cell(row, metric)));
   };
   const head = h("thead", {}, h("tr", {}, h("th", {}, "Method"), metrics.map(title)));
+  const swept = rows.filter((row) => row.optimistic).map((row) => row.name);
+  const caveat = swept.length > 0 && h("p.quiet", {}, `Chosen on these same items, and so optimistic: ${swept.join(", ")}.`);
   const caption = h("h2", {}, [dataset, count(size, "item")].filter(Boolean).join(" · "));
-  return h("section.stack", {}, caption, h("div.card", {}, h("table.ranking", {}, head, h("tbody", {}, sorted.map(line)))));
+  return h("section.stack", {}, caption, h("div.card", {}, h("table.ranking", {}, head, h("tbody", {}, sorted.map(line)))), caveat);
 }

@@ -20,11 +20,11 @@ export function scoreTable(state, recipe, change) {
     const asked = recipe();
     if (!asked) return;
     try {
-      const { annotators, rows } = await post("scores", asked);
+      const { annotators, metrics } = await post("scores", asked);
       head.hidden = !annotators;
       if (annotators !== shown) fill(annotator, annotatorChoice(annotators, state.annotator, set("annotator")));
       shown = annotators;
-      body(annotators ? table(annotators, rows) : h("p.quiet", {}, "No truth to score against. Give --truth, or draw one under Annotate."));
+      body(annotators ? table(annotators, metrics) : h("p.quiet", {}, "No truth to score against. Give --truth, or draw one under Annotate."));
     } catch (error) {
       head.hidden = false;
       body(h("p.bad", {}, error.message));
@@ -41,10 +41,12 @@ export function annotatorChoice(annotators, chosen, change) {
   return annotators > 1 && select("Annotator", options, chosen, change);
 }
 
-function table(annotators, rows) {
+function table(annotators, metrics) {
   const each = Array.from({ length: annotators }, (_, index) => `Annotator ${index + 1}`);
-  const titles = ["Metric", ...(annotators > 1 ? ["All", ...each] : ["Value"])];
-  const line = (row) => h("tr", {}, h("th", {}, directed(row)), row.values.map((value) => h("td", {}, number(value))));
-  const head = h("thead", {}, h("tr", {}, titles.map((title) => h("th", {}, title))));
-  return h("table", { ariaLabel: "Scores" }, head, h("tbody", {}, rows.map(line)));
+  const titles = annotators > 1 ? ["All", ...each] : ["Truth"];
+  const line = (title, at) =>
+    h("tr", {}, h("th", {}, title), metrics.map(({ values }) => h("td", {}, number(values[at]))));
+  const names = metrics.map((metric) => h("th", {}, directed(metric).replace(".", "\n.")));
+  const head = h("thead", {}, h("tr", {}, h("th"), names));
+  return h("table", { ariaLabel: "Scores" }, head, h("tbody", {}, titles.map(line)));
 }

@@ -19,7 +19,7 @@ from segassay.workbench import strokes
 from segassay.workbench.strokes import Sheet, Stroke
 from segassay.workbench.tasks.exploring import Trial
 from segassay.workbench.tasks.frames import Picture, Still, open_video
-from segassay_api import Mask, SegassayError
+from segassay_api import Image, Labels, Mask, SegassayError
 
 
 class MaskInTheWay(SegassayError):
@@ -58,13 +58,13 @@ def fill(workspace: Workspace, trial: Trial, mask_file: Path, sheet_file: Path) 
             sheet.write(sheet_file)
     elif not is_foreign(mask_file, sheet):
         mask_file.unlink(missing_ok=True)
-    return Picture.of(views.label_colours(labels), seconds=seconds)
+    return Picture.of(_overlay(labels), seconds=seconds)
 
 
 def existing(workspace: Workspace, mask_file: Path) -> Picture:
     mask = coding.read_segmentation(workspace.registry, mask_file)
     assert isinstance(mask, Mask)
-    return Picture.of(views.label_colours(mask.labels))
+    return Picture.of(_overlay(mask.labels))
 
 
 def prepare(workspace: Workspace, trial: Trial) -> None:
@@ -75,3 +75,8 @@ def carry(workspace: Workspace, still: Still, earlier: list[Stroke]) -> list[Str
     """The strokes of the frame before, unless a cut lies between."""
     before, after = replace(still, position=still.position - 1).image(workspace), still.image(workspace)
     return [] if find_cuts([before, after]) else strokes.carried(earlier, before, after)
+
+
+def _overlay(labels: Labels) -> Image:
+    """Outlined, since a label's colour may be that of the photograph under it."""
+    return views.boundaries(views.label_colours(labels), labels, (255, 255, 255))

@@ -44,7 +44,7 @@ class Trial:
             with failing_the_task():
                 return start(self.segmenter, workspace.model, image)
 
-        return prepare() if not self.segmenter.plugin.interactive else workspace.recall("prepared", self.key, prepare)
+        return workspace.recall("prepared", self.key, prepare) if self.segmenter.plugin.interactive else prepare()
 
     def labels(self, workspace: Workspace) -> tuple[Labels, dict[str, Any]]:
         """The labels, and how they came about."""
@@ -107,13 +107,13 @@ def scores(workspace: Workspace, trial: Trial, options: Mapping[str, Any]) -> di
     """The task's usual metrics, against all the annotators and then against each."""
     prediction, truths = Mask(trial.labels(workspace)[0]), trial.still.truths(workspace, trial.truths)
     if not truths:
-        return {"annotators": 0, "rows": []}
-    panels = [Stack(tuple(truths)), *truths] if len(truths) > 1 else truths
+        return {"annotators": 0, "metrics": []}
+    panels: Sequence[Segmentation] = [Stack(tuple(truths)), *truths] if len(truths) > 1 else truths
     settlement = settle_arrays(workspace.registry, options, (), [(prediction, panels[0])])
     image = trial.still.pixels(workspace)
     columns = [Scores(settlement, {"": score_arrays(settlement, prediction, each, image)}) for each in panels]
-    rows = [
+    metrics = [
         {"name": name, "better": column.metric.plugin.better, "values": [each[name] for each in columns]}
         for name, column in columns[-1].columns.items()
     ]
-    return {"annotators": len(truths), "rows": rows}
+    return {"annotators": len(truths), "metrics": metrics}

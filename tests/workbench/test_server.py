@@ -1,0 +1,165 @@
+"""What the server refuses, and what it keeps, asked over HTTP."""
+
+import io
+import json
+
+import httpx
+import numpy as np
+import pytest
+from PIL import Image
+
+import segassay
+from harness import cli, plugin, save
+from segassay.workbench.strokes import UNPAINTED, Stroke, layers
+from video_clips import lossless
+
+PLUGINS = """
+    @segmenter
+    def reader(image, *, file: Path | None = None, files: dict[str, list[Path]] | None = None, text: str = "a/b"):
+        return image[..., 0] > 128
+
+    @segmenter
+    def sleeper(image):
+        time.sleep(1000)
+
+    @segmenter
+    def faulty(image, scribbles):
+        raise ValueError("no luck")
+    """
+
+
+@pytest.fixture(scope="module")
+def top(tmp_path_factory):
+    top = tmp_path_factory.mktemp("top")
+    noise = np.random.default_rng(0).integers(0, 256, (30, 40, 3))
+    for name in ("given/a.png", "given/linked/a.png", "given/b.png", "outside/secret.png"):
+        save(top / name, noise)
+    save(top / "given/truth/b.tif", np.ones((30, 40)))
+    (top / "given/link.png").symlink_to(top / "outside/secret.png")
+    (top / "given/truth/a.png").symlink_to(top / "outside/secret.png")
+    for name in ("truth", "segmented"):
+        (top / "given/linked" / name).symlink_to(top / "outside")
+    (top / "given/broken.png").write_bytes(b"no picture")
+    save(top / "given/c.png", noise)
+    return top
+
+
+@pytest.fixture(scope="module")
+def server(view, top):
+    return view(top / "given", "--timeout", 5, "--plugin", plugin(top / "mine.py", PLUGINS))
+
+
+def scribble(label, *points):
+    return {"tool": "scribble", "label": label, "size": 3, "points": [list(point) for point in points]}
+
+
+@pytest.mark.parametrize("route", ["/", "/main.js", "/api/session", "/api/picture?item=a.png", "/nothing"])
+def test_every_route_needs_the_token(server, route):
+    for cookie in ("", f"segassay-{server.origin.rpartition(':')[2]}=wrong"):
+        assert httpx.get(server.origin + route, headers={"Cookie": cookie}, trust_env=False).status_code == 403
+
+
+def test_the_cookie_carries_the_token_on_for_its_own_page_alone(server):
+    with httpx.Client(base_url=server.origin, trust_env=False) as client:
+        assert client.get("/?token=é").status_code == 403
+        first = client.get(server.url)
+        assert "HttpOnly" in first.headers["set-cookie"]
+        assert "default-src 'self'" in first.headers["content-security-policy"]
+        assert client.get("/api/session").status_code == 200
+        assert client.get("/api/session", headers={"Sec-Fetch-Site": "same-site"}).status_code == 403
+
+
+@pytest.mark.parametrize("header", [{"Host": "other.invalid"}, {"Origin": "http://other.invalid"}, {"Origin": "null"}])
+def test_a_foreign_host_or_origin_is_refused_even_with_the_token(server, header):
+    assert server.client.post("stop", headers=header).status_code == 403
+    assert server.client.post("stop", headers={"Origin": server.origin}).status_code == 200
+
+
+def test_nothing_outside_the_given_folder_is_read_or_written(server, top):
+    for item in ("../outside/secret.png", top / "outside/secret.png", "link.png", "a\0.png"):
+        for route in ("picture", "thumbnail", "drawing", "timeline"):
+            assert server.get(route, item=item).status_code == 403
+    assert server.get("folder", path="linked/truth").status_code == 403
+    assert "link.png" not in server.get("folder").text
+    assert server.post("scores", item="a.png", segmenter="reader").status_code == 403
+    assert server.post("save", item="linked/a.png", segmenter="reader").status_code == 403
+    assert server.post("drawing", item="linked/a.png", drawing={"strokes": [scribble(1, (1, 1))]}).status_code == 403
+    assert [path.name for path in (top / "outside").iterdir()] == ["secret.png"]
+
+
+def test_no_parameter_names_a_file_outside(server, top):
+    def status(segmenter="reader", **parameters):
+        return server.post("result", item="a.png", segmenter=segmenter, parameters=parameters).status_code
+
+    for secret in (str(top / "outside/secret.png"), "../outside/secret.png"):
+        assert [status(file=secret), status(files={"k": [secret]}), status(text=secret)] == [403] * 3
+        assert status(f"reader:file={secret}") == 400
+    assert status(file="link.png") == 403
+    assert [status(file="a.png"), status(text="a/b"), status(text="words")] == [200] * 3
+
+
+@pytest.mark.parametrize(
+    ("asked", "message"),
+    [
+        ({"parameters": {"q": -1}}, "q of srm must be a number above 0"),
+        ({"item": "broken.png"}, "broken.png"),
+        ({"item": "gone.png"}, "does not exist"),
+        ({"frame": -1}, "frame"),
+        ({"view": "errors"}, "There is no truth"),
+        ({"segmenter": "bpt"}, "needs scribbles"),
+        ({"segmenter": "sleeper"}, "ran past the timeout"),
+    ],
+)
+def test_bad_input_gets_a_message(server, asked, message):
+    assert message in server.post("result", **{"item": "c.png", "segmenter": "srm", **asked}).json()["error"]
+
+
+def test_a_hierarchy_is_shown_and_saved_at_the_chosen_level(server, top):
+    asked = {"item": "c.png", "segmenter": "rsst", "level": 0.3}
+    expected = segassay.segment(top / "given/c.png", "rsst", hierarchy=True).cut(0.3)
+    shown = server.post("result", **asked, view="labels")
+    assert json.loads(shown.headers["x-facts"])["regions"] == len(np.unique(expected))
+    colours = np.array(Image.open(io.BytesIO(shown.content))).astype(int) @ [1, 256, 65536]
+    assert segassay.score(colours, expected, ["rand"])["rand"] == pytest.approx(1, abs=1e-3)
+    assert server.post("save", **asked, mpeg7=True).json()["files"] == ["c.png", "c.toml", "c.xml"]
+    np.testing.assert_array_equal(Image.open(top / "given/segmented/c.png"), expected)
+
+
+def test_strokes_outlast_a_failing_plugin_and_a_truth_in_another_format_is_left_alone(server):
+    drawing = {"strokes": [scribble(1, (1, 1))], "segmenter": "faulty"}
+    assert "no luck" in server.post("drawing", item="c.png", drawing=drawing).json()["error"]
+    assert server.get("drawing", item="c.png").json()["drawing"]["strokes"] == drawing["strokes"]
+    assert "b.tif is already the truth" in server.post("drawing", item="b.png", drawing=drawing).json()["error"]
+
+
+def test_labels_follow_an_object_to_the_next_frame(server, top):
+    random = np.random.default_rng(1)
+    ground, thing = (np.kron(random.integers(0, 60, (16, 24, 3)), np.ones((4, 4, 1), int)) for _ in range(2))
+    frames = [ground.astype(np.uint8) for _ in range(2)]
+    for frame, left in zip(frames, (20, 24), strict=True):
+        frame[16:48, left : left + 32] = thing[:32, :32] + 180
+    lossless(top / "given/clip.mkv", frames)
+    strokes = [scribble(1, (5, 5), (90, 5)), scribble(2, (34, 32), (38, 32))]
+    server.post("drawing", item="clip.mkv", drawing={"strokes": strokes}).raise_for_status()
+    carried = server.get("drawing", item="clip.mkv", frame=1).json()["drawing"]
+    np.testing.assert_allclose(carried["strokes"][1]["points"], [(38, 32), (42, 32)], atol=1)
+    server.post("drawing", item="clip.mkv", frame=1, drawing=carried).raise_for_status()
+    np.testing.assert_array_equal(Image.open(top / "given/truth/clip/00001.png"), 1 + (frames[1][..., 0] > 128))
+
+
+def test_a_later_stroke_covers_an_earlier_one():
+    marks = [("scribble", 1, 0), ("brush", 2, 1), ("scribble", 3, 2), ("eraser", 3, 3), ("brush", 0, 4)]
+    strokes = [Stroke(tool=tool, label=label, size=1, points=[(x, 0), (4, 0)]) for tool, label, x in marks]
+    scribbles, paint = layers(strokes, (1, 5))
+    assert scribbles.tolist() == [[1, 0, 3, 0, 0]]
+    assert paint.tolist() == [[UNPAINTED, 2, UNPAINTED, UNPAINTED, 0]]
+
+
+def test_preferences_and_recent_paths_outlast_the_server(view, top, tmp_path):
+    view(top / "given", home=tmp_path).post("preferences", theme="dark")
+    session = view(top / "given/a.png", home=tmp_path).get("session").json()
+    assert (session["preferences"], session["recent"]) == ({"theme": "dark"}, [str(top / "given")])
+
+
+def test_a_missing_path_is_refused_before_serving(tmp_path):
+    assert "does not exist" in cli("view", tmp_path / "gone", "--no-browser", status=2).stderr
