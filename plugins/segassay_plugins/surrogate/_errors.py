@@ -31,7 +31,7 @@ class Plant:
 
     @cached_property
     def leaves(self) -> list[Integers]:
-        """The pixels of each leaf, from the plant's centre outwards. A plain mask is divided among its thickest spots."""
+        """Each leaf's pixels, from the plant's centre outwards. A plain mask is divided among its thickest spots."""
         owners = self._labels.ravel()[self.pixels]
         if owners.min() == owners.max():
             reach = 2 * round(self.size / 12) + 1

@@ -11,7 +11,7 @@ LEVEL = 0.9
 
 
 def calibrate(estimates: Floats, values: Floats, perfect: float) -> Interval:
-    """The narrowest margins that cover `LEVEL` of these estimates, which must be of plants unseen in training."""
+    """Margins that cover `LEVEL` of these estimates, which must be of plants unseen in training."""
     residuals, gaps = np.abs(estimates - values), np.abs(estimates - perfect)
     rank = min(math.ceil(LEVEL * (len(values) + 1)), len(values)) - 1
 
@@ -19,5 +19,10 @@ def calibrate(estimates: Floats, values: Floats, perfect: float) -> Interval:
         slope = float(np.sort(residuals / (offset + gaps))[rank])
         return Interval(level=LEVEL, base=slope * offset, slope=slope)
 
-    offsets = (gaps.mean() or 1.0) * np.logspace(-2, 2, 9)
-    return min(map(covering, offsets.tolist()), key=lambda interval: interval.margins(estimates, perfect).mean())
+    def loss(interval: Interval) -> float:
+        """The interval score of Gneiting and Raftery. Width alone would favour margins that miss the large values."""
+        margins = interval.margins(estimates, perfect)
+        return float(np.mean(margins + np.maximum(residuals - margins, 0) / (1 - LEVEL)))
+
+    offsets = (gaps.mean() or 1.0) * np.logspace(-3, 2, 16)
+    return min(map(covering, offsets.tolist()), key=loss)

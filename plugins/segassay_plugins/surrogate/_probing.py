@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from statistics import fmean
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -86,4 +85,5 @@ def seconds(job: Callable[[Pair], object], pairs: Sequence[Example], prepare: Me
         job(pair)
         return time.perf_counter() - start
 
-    return fmean(min(once(example) for _ in range(_REPEATS)) for example in pairs)
+    # An example's runs lie apart, so that one busy moment of the machine cannot slow them all.
+    return float(np.min([[once(example) for example in pairs] for _ in range(_REPEATS)], axis=0).mean())

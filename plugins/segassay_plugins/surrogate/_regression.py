@@ -27,11 +27,13 @@ class Regression:
         self.deviations: Floats = np.where(varying, deviations, 1)
         rows = weights[:, None] / np.sqrt(len(values))
         standard = (features - self.means) / self.deviations * rows
-        self.usable = _independent(standard, np.flatnonzero(varying).tolist())
-        """The features that are neither constant nor a linear function of earlier ones."""
-        triangle = np.linalg.qr(np.hstack([standard, (values[:, None] - self.intercept) * rows]), mode="r")
+        response = (values[:, None] - self.intercept) * rows
+        triangle = np.asarray(np.linalg.qr(np.hstack([standard, response]), mode="r"))
         self.design: Floats = triangle[:, :-1]
         self.response: Floats = triangle[:, -1]
+        self.usable = _independent(self.design, np.flatnonzero(varying).tolist())
+        """The features that are neither constant nor a linear function of earlier ones."""
+        self._errors: dict[frozenset[int], float] = {}
 
     def fit(self, support: Support) -> Floats:
         coefficients = np.zeros(len(self.means))
@@ -39,7 +41,10 @@ class Regression:
         return coefficients
 
     def error(self, support: Support) -> float:
-        return float(np.linalg.norm(self.response - self.design @ self.fit(support)))
+        key = frozenset(support)
+        if key not in self._errors:
+            self._errors[key] = float(np.linalg.norm(self.response - self.design @ self.fit(support)))
+        return self._errors[key]
 
     def bound(self, tolerance: float) -> float:
         """The error of the full model, and `tolerance` of it more."""

@@ -29,7 +29,8 @@ class Trial(NamedTuple):
     """None is lossless."""
     bytes: int
     estimate: float
-    high: float
+    ceiling: float
+    """The estimate and twice its margin, since the smallest of many trials tends to be one that is underestimated."""
     exact: float
     """Only to check the choice, in which it has no part."""
     out_of_range: bool
@@ -72,7 +73,7 @@ class Sensor:
         }
 
     def _compress(self, host: Host, item: tuple[str, Path]) -> tuple[Trial, list[Trial]]:
-        """The smallest file whose whole interval is within the budget, and all trials.
+        """The smallest file whose ceiling is within the budget, and all trials.
 
         Error does not fall steadily with quality, so every quality is tried.
         """
@@ -86,10 +87,11 @@ class Sensor:
             files[quality] = encoded = bytes(imagecodecs.jpeg8_encode(image, level=quality, optimize=True))
             pair = pair_of(segment(imagecodecs.jpeg8_decode(encoded)) != 0, reference).foreground
             value, _, high, outside = self.model.estimate(host, pair)
-            errors = [perfect if math.isnan(error) else error for error in (value, high, exact(pair))]  # Both empty.
+            found = value, value + 2 * (high - value), exact(pair)
+            errors = [perfect if math.isnan(error) else error for error in found]  # Two empty masks agree.
             trials.append(Trial(quality, len(encoded), errors[0], errors[1], errors[2], bool(outside)))
         lossless = Trial(None, len(files[None]), perfect, perfect, perfect, False)
-        fitting = [trial for trial in trials if trial.high <= self.budget]
+        fitting = [trial for trial in trials if trial.ceiling <= self.budget]
         chosen = min(fitting, key=lambda trial: trial.bytes, default=lossless)
         if self.output:
             suffix, stale = (".jpg", ".png") if fitting else (".png", ".jpg")
@@ -106,12 +108,12 @@ class Sensor:
 def print_sensor(report: dict[str, Any]) -> None:
     rows = [
         [name, str(item["quality"] or "lossless"), f"{item['bytes']:,}"]
-        + [number(item[key]) for key in ("estimate", "high", "exact")]
+        + [number(item[key]) for key in ("estimate", "ceiling", "exact")]
         + ["over budget" * (item["exact"] > report["budget"]), "out of range" * item["out_of_range"]]
         for name, item in report["items"].items()
     ]
     title = f"The smallest JPEG within {report['metric']} {report['budget']:g} of the original's segmentation"
-    print_table(title, ["image", "quality", "bytes", "estimate", "at most", "exact", "", ""], rows)
+    print_table(title, ["image", "quality", "bytes", "estimate", "ceiling", "exact", "", ""], rows)
     print(f"{report['bytes']:,} bytes in all; {report['within_budget']:.0%} of the images are within the budget.")
     if not (rival := report["best_fixed"]):
         print(f"No fixed quality keeps {_SHARE:.0%} of them within it.")

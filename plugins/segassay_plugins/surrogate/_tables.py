@@ -58,7 +58,8 @@ def verdict(report: Report) -> str:
     model, metric = report["models"][report["saved"]], report["metric"]
     speed = f"{model['speedup']:.2f}× as fast as the exact {metric} on masks of this size"
     if model["speedup"] < _WORTHWHILE:
-        return f"No speed-up: the surrogate is {speed}. Use {metric} itself."
+        cheaper = ", or accept a larger --relative-error" * (report["saved"] == "cost_aware")
+        return f"No speed-up: the surrogate is {speed}. Use {metric} itself{cheaper}."
     return f"The surrogate is {speed}, with R² {number(model['pooled_r2'])} on unseen plants."
 
 

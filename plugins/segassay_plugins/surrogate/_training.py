@@ -19,7 +19,7 @@ from segassay_plugins.surrogate._validation import CrossValidation, Trainer, che
 Report: TypeAlias = dict[str, Any]
 
 MODELS = ("full", "irl1", "greedy", "cost_aware")
-_TOLERANCES = (0.001, 0.005, 0.01, 0.02, 0.04, 0.08, 0.15, 0.3, 0.5, 0.8, 1.2, 2.0, 4.0)
+_TOLERANCES = (0.001, 0.01, 0.02, 0.04, 0.08, 0.15, 0.3, 0.5, 1.0, 2.0)
 
 
 def find_subjects(
@@ -42,7 +42,7 @@ def find_subjects(
 
 
 def train(
-    host: Host, subjects: Sequence[Subject], recipe: Recipe, keep: str, tolerance: float, accuracy: float
+    host: Host, subjects: Sequence[Subject], recipe: Recipe, keep: str, tolerance: float, relative_error: float
 ) -> tuple[Model, Report]:
     """Fit and test all four models, and return the one to `keep`."""
     exact = host.metric(recipe.metric)
@@ -51,7 +51,7 @@ def train(
     plants = set(samples.plants)
     pairs = examples(host, [subject for subject in subjects if subject.name in plants], recipe)
     target, costs = describe(host, recipe.metric, pairs, samples.values), measure_costs(host, recipe.metric, pairs)
-    trainer = Trainer(samples, target, costs, tolerance, accuracy)
+    trainer = Trainer(samples, target, costs, tolerance, relative_error)
     by_plant, at_random = make_folds(samples, recipe.seed)
     exact_seconds = seconds(exact, pairs)
     models, reports = {}, {}

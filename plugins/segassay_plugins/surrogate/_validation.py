@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -39,18 +39,22 @@ class Trainer:
     costs: Costs
     tolerance: float
     """How far the error may exceed that of the full model."""
-    accuracy: float
-    """The relative error that always suffices for the cost-aware model."""
+    relative_error: float
+    """An error that always suffices for the cost-aware model."""
+    _regressions: dict[bytes, Regression] = field(default_factory=dict)
+    """The paper's features for each fold, shared by its selections at every tolerance."""
 
     def fit(self, name: str, rows: Bools) -> Fit:
         features, values = self.samples.features[rows], self.samples.values[rows]
         if name in _PAPER_SELECTIONS:
-            regression = Regression(features[:, : len(PAPER)], values)
+            if (key := rows.tobytes()) not in self._regressions:
+                self._regressions[key] = Regression(features[:, : len(PAPER)], values)
+            regression = self._regressions[key]
             return Fit(regression, _PAPER_SELECTIONS[name](regression, regression.bound(self.tolerance)))
         # Errors count relative to the value, or a few gross failures would decide the whole fit.
         gaps = np.abs(values - self.target.perfect)
         regression = Regression(features, values, 1 / (gaps + (np.median(gaps[gaps > 0]) if gaps.any() else 1)))
-        bound = max(regression.bound(self.tolerance), self.accuracy)
+        bound = max(regression.bound(self.tolerance), self.relative_error)
         return Fit(regression, cheapest(regression, bound, lambda kept: self.costs.of(FEATURES[i] for i in kept)))
 
     def predict(self, fit: Fit) -> Floats:

@@ -76,7 +76,7 @@ def train(
     grades: Annotated[int, _option("Synthetic errors of each kind for each truth.", min=0, metavar="N")] = 3,
     keep: Annotated[Selection, _option("The model to save.")] = Selection.cost_aware,
     tolerance: Annotated[float, _amount("The share by which selection may raise the full model's error.")] = 0.04,
-    accuracy: Annotated[float, _amount("The relative error that suffices for the cost-aware model.")] = 0.03,
+    relative_error: Annotated[float, _amount("An error that suffices for the cost-aware model.")] = 0.03,
     figure: Annotated[Path | None, _option("Draw accuracy against the number of features.", metavar="FILE")] = None,
     seed: Annotated[int, _seed()] = 0,
     form: Annotated[Format, _format()] = Format.table,
@@ -97,7 +97,7 @@ def train(
 
         _figures.check_figure(figure)
     recipe = _samples.Recipe(metric, kinds, grades, specs, seed)
-    model, report = _training.train(host, subjects, recipe, keep.value, tolerance, accuracy)
+    model, report = _training.train(host, subjects, recipe, keep.value, tolerance, relative_error)
     model.save(output)
     if figure:
         _figures.draw_sparsity(report, figure)

@@ -7,6 +7,8 @@ import numpy as np
 
 from segassay_api import Bools, Floats, Integers, Pair, Range, intermediate, metric
 
+_FEWEST_ROWS = 32
+
 
 def _pixels(pair: Pair) -> float:
     return math.prod(pair.shape)
@@ -147,7 +149,7 @@ def sampled_mhd(
     """An estimate of `mhd` that counts every wrong pixel, but measures the distance of only some.
 
     Formula: the larger of |S - G| / |S| × the mean distance to G over the sampled rows of S - G, and the reverse.
-    Rows are columns in a Fortran-ordered array, and slices in a volume.
+    The step shrinks to keep at least 32 rows. Rows are columns in a Fortran-ordered array, and slices in a volume.
     Empty: one empty mask counts as the image's diagonal.
     Source: defined here.
     Verified: SciPy's distance transform; equal to `mhd` at a step of 1.
@@ -161,7 +163,8 @@ def sampled_mhd(
         wrong = source & ~target
         rows = np.flatnonzero(wrong.any(axis=(1, 2)))
         if len(rows):
-            rows = rows[(len(rows) - 1) % step // 2 :: step]
+            stride = max(min(step, len(rows) // _FEWEST_ROWS), 1)
+            rows = rows[(len(rows) - 1) % stride // 2 :: stride]
             sample = np.zeros_like(wrong)
             sample[rows] = wrong[rows]
             means.append(distance_sum(sample, target, grid.spacing) / count(wrong[rows]) * count(wrong) / count(source))
