@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import segassay
-from harness import cli, cli_json, plugin, save, write
+from harness import cli, cli_json, plugin, write
 from segassay.registry.registry import load_registry
 from segassay_api import Segmenter, metric, segmenter
 
@@ -115,7 +115,8 @@ def test_listing_imports_nothing_heavy(arguments):
 
 def test_the_first_run_says_that_it_compiles_and_compiles_only_what_it_uses(tmp_path):
     env = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    mask = save(tmp_path / "a.png", [1, 2, 3])
+    mask = tmp_path / "a.png"
+    segassay.write_labels(mask, [[1, 2, 3]])
     assert "Compiling" in cli("score", mask, mask, "-m", "gce", env=env).stderr
     assert "Compiling" not in cli("score", mask, mask, "-m", "gce", env=env).stderr
     assert {path.name.partition(".")[0] for path in (tmp_path / "cache").rglob("*.nbi")} == {"_overlaps"}
