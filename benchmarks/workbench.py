@@ -48,9 +48,9 @@ SCRIBBLE = """() => {
     const lift = () => pane.querySelector("canvas").dispatchEvent(new KeyboardEvent("keydown", { key: "Enter" }));
     return timed(pane, lift);
 }"""
-STEP = """async (count) => {
+STEP = """async ([count, key]) => {
     const start = performance.now();
-    const step = () => document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowRight", bubbles: true }));
+    const step = () => document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
     for (let frame = 0; frame < count; frame++) await timed(document.querySelector(".pane"), step);
     return (1000 * count) / (performance.now() - start);
 }"""
@@ -120,8 +120,9 @@ def video(page: Page, scratch: Path) -> None:
         page.goto(url)
         ready(page, 2)
         page.get_by_text("120 frames").wait_for()
-        rate = page.evaluate(STEP, 100)
-        row("stepping through 854×480 H.264, with srm following", f"{rate:.0f} frames/s", "25", rate >= 25)
+        for way, count, key in (("forwards", 100, "ArrowRight"), ("backwards", 60, "ArrowLeft")):
+            rate = page.evaluate(STEP, [count, key])
+            row(f"stepping {way} through 854×480 H.264", f"{rate:.0f} frames/s", "25", rate >= 25)
 
 
 def campaign(page: Page, scratch: Path, size: int = 100_000) -> None:

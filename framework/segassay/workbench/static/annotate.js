@@ -37,11 +37,20 @@ export async function annotate({ item, frame = 0 }, signal) {
     try {
       const [picture, found] = await Promise.all([get("picture", at), get("drawing", at)]);
       const { drawing } = found;
-      await tools.offer(drawing.strokes.reduce((most, { label }) => Math.max(most, label), Math.max(3, tools.pen.label)));
+      await tools.offer(
+        drawing.strokes.reduce((most, { label }) => Math.max(most, label), Math.max(3, tools.pen.label)),
+      );
       sheet = { ...found, place: at };
       pane.show(picture.bitmap);
       showMask(null);
-      fill(form, segmenterForm(session.segmenters.filter((each) => each.interactive), drawing, changed));
+      fill(
+        form,
+        segmenterForm(
+          session.segmenters.filter((each) => each.interactive),
+          drawing,
+          changed,
+        ),
+      );
       if (sheet.foreign) Object.assign(drawing, { strokes: [], undone: [] });
       updateHistory();
       if (sheet.foreign) await showExisting();

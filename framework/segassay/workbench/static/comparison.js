@@ -33,7 +33,8 @@ export async function comparison({ path = "", dataset = "", method, metric, item
         const made = await get("campaign/panel", { ...asked, method: methods[index - 1]?.name });
         pane.show(made.bitmap);
         if (made.legend) fill(key, legend(made.legend));
-        if (!annotators.firstChild) fill(annotators, annotatorChoice(made.annotators, state.annotator, set("annotator")));
+        if (!annotators.firstChild)
+          fill(annotators, annotatorChoice(made.annotators, state.annotator, set("annotator")));
       } catch (error) {
         pane.fail(error);
       }
@@ -44,14 +45,21 @@ export async function comparison({ path = "", dataset = "", method, metric, item
   const views = toggles("View", VIEWS, state.view, (view) => (set("view")(view), relink()));
   const steps = stepper(facts, (other) => address("comparison", { ...place, item: other, view: state.view }));
   const relink = () => {
-    for (const anchor of steps.element.querySelectorAll("a[href]")) anchor.hash = anchor.hash.replace(/&view=\w+$/, `&view=${state.view}`);
+    for (const anchor of steps.element.querySelectorAll("a[href]"))
+      anchor.hash = anchor.hash.replace(/&view=\w+$/, `&view=${state.view}`);
   };
   const viewKeys = Object.keys(VIEWS).map((view, index) => [index + 1, () => views.choose(view)]);
   const moves = timeline?.keys ?? { ArrowLeft: steps.back, ArrowRight: steps.on };
   shortcuts(signal, { ...stage.keys, ...moves, ...Object.fromEntries(viewKeys), p: steps.back, n: steps.on });
   show();
 
-  const element = h("div.work", {}, h("div.row", {}, views, annotators, key, stage.controls), stage.element, timeline?.element);
+  const element = h(
+    "div.work",
+    {},
+    h("div.row", {}, views, annotators, key, stage.controls),
+    stage.element,
+    timeline?.element,
+  );
   const trail = [campaignTrail(path), link(`${method}: ${metric}`, "items", place), h("span", {}, item)];
   return { element, trail, actions: steps.element };
 }

@@ -48,7 +48,10 @@ export const legend = (colours) => Object.entries(colours ?? {}).map(([text, rgb
 
 export function confirm(title, text, yes, no) {
   return new Promise((resolve) => {
-    const answers = [button(no, () => dialog.close()), button(yes, () => dialog.close("yes"), { className: "primary" })];
+    const answers = [
+      button(no, () => dialog.close()),
+      button(yes, () => dialog.close("yes"), { className: "primary" }),
+    ];
     const dialog = h("dialog", {}, h("h1", {}, title), h("p", {}, text), h("div.row.push", {}, answers));
     dialog.onclose = () => (dialog.remove(), resolve(dialog.returnValue === "yes"));
     document.body.append(dialog);

@@ -1,6 +1,6 @@
 // The source beside its segmentation, which follows the parameters.
 import { address, modes, remember, stepper, trail } from "./address.js";
-import { get, latest, post } from "./api.js";
+import { debounced, get, latest, post } from "./api.js";
 import { count, fill, h, legend, section, shortcuts, toggles } from "./dom.js";
 import { segmenterForm } from "./form.js";
 import { savePanel } from "./saving.js";
@@ -9,7 +9,13 @@ import { prefer, session } from "./session.js";
 import { Stage } from "./stage.js";
 import { Timeline } from "./timeline.js";
 
-const VIEWS = { boundaries: "Boundaries", mean: "Mean colour", labels: "Labels", region: "One region", errors: "Errors" };
+const VIEWS = {
+  boundaries: "Boundaries",
+  mean: "Mean colour",
+  labels: "Labels",
+  region: "One region",
+  errors: "Errors",
+};
 const USUAL = { segmenter: "srm", parameters: {}, level: null, view: "boundaries", task: "partition", ignore: null };
 
 export async function explore({ item, frame = 0, settings }, signal) {
@@ -20,7 +26,7 @@ export async function explore({ item, frame = 0, settings }, signal) {
   const state = { ...structuredClone({ ...USUAL, label: 0, annotator: 0, ...chosen }), saved: false };
   const stage = new Stage(["Source", "Segmentation"], signal);
   const [source, result] = stage.panes;
-  const timeline = facts.video ? new Timeline(Number(frame), signal, () => (showSource(), change())).load(item) : null;
+  const timeline = facts.video ? new Timeline(Number(frame), signal, seek).load(item) : null;
   const place = () => ({ item, frame: timeline?.frame });
   const recipe = () => ({ ...state, ...place() });
   const shownRecipe = () => (result.element.dataset.state === "ready" && !signal.aborted ? recipe() : null);
@@ -61,7 +67,17 @@ export async function explore({ item, frame = 0, settings }, signal) {
     scores.refresh();
   });
 
+  // While frames fly past, segmenting them would only take the processor from the decoder.
+  const changeAtRest = debounced(90, change);
+  function seek() {
+    showSource();
+    if (state.saved) return change();
+    result.busy("Waiting for a pause…");
+    changeAtRest();
+  }
+
   function change({ fresh } = {}) {
+    if (signal.aborted) return;
     if (fresh) state.level = null;
     prefer({ explore: { ...state, view: state.view === "region" ? USUAL.view : state.view } });
     remember(signal, "explore", { ...place(), settings: JSON.stringify(state) });
@@ -88,7 +104,14 @@ export async function explore({ item, frame = 0, settings }, signal) {
   const steps = stepper(facts, (other) => address("explore", { item: other }));
   const viewKeys = Object.keys(VIEWS).map((view, index) => [index + 1, () => views.choose(view)]);
   const moves = timeline?.keys ?? { ArrowLeft: steps.back, ArrowRight: steps.on };
-  shortcuts(signal, { ...stage.keys, ...saving.keys, ...moves, ...Object.fromEntries(viewKeys), p: steps.back, n: steps.on });
+  shortcuts(signal, {
+    ...stage.keys,
+    ...saving.keys,
+    ...moves,
+    ...Object.fromEntries(viewKeys),
+    p: steps.back,
+    n: steps.on,
+  });
   const saved = h("input", { type: "checkbox", onchange: () => ((state.saved = saved.checked), change()) });
   showSource();
   change();
@@ -96,13 +119,20 @@ export async function explore({ item, frame = 0, settings }, signal) {
   const form = section("Segmenter", segmenterForm(segmenters, state, change), level.element);
   const tools = h("div.row", {}, views, timeline && h("label.row", {}, saved, "Show saved frames"), stage.controls);
   const below = [h("div.readout.row.quiet", {}, readout, key), timeline?.element, scores.element];
-  const element = h("div.desk", {}, h("aside", {}, form, saving.element), h("div.work", {}, tools, stage.element, below));
+  const element = h(
+    "div.desk",
+    {},
+    h("aside", {}, form, saving.element),
+    h("div.work", {}, tools, stage.element, below),
+  );
   return { element, trail: trail(item), actions: [steps.element, modes("explore", place)] };
 }
 
 function viewSpec({ view, label, task, ignore }) {
   if (view === "region") return `region:label=${label}`;
-  return view === "errors" ? `errors:task=${task === "instance" ? "partition" : task},ignore=${ignore ?? "none"}` : view;
+  return view === "errors"
+    ? `errors:task=${task === "instance" ? "partition" : task},ignore=${ignore ?? "none"}`
+    : view;
 }
 
 function describe([x, y], { label, area, match }) {

@@ -7,14 +7,25 @@ import { scatterPlot } from "./scatter.js";
 
 export async function items({ path = "", dataset = "", method, metric, page = 0, against }, signal) {
   const place = { path, dataset, method, metric };
-  const [listed, { datasets }] = await Promise.all([get("campaign/items", { ...place, page }), get("campaign/ranking", { path })]);
+  const [listed, { datasets }] = await Promise.all([
+    get("campaign/items", { ...place, page }),
+    get("campaign/ranking", { path }),
+  ]);
   const { metrics, rows } = datasets.find(({ name }) => name === dataset);
   const to = (item) => address("comparison", { ...place, item });
 
   const line = ({ item, value, note }) =>
     h("tr", {}, h("th", {}, h("a", { href: to(item) }, item)), h("td.words.bad", {}, note), h("td", {}, number(value)));
   const titles = ["Item", "", directed(metrics.find(({ name }) => name === metric))];
-  const head = h("thead", {}, h("tr", {}, titles.map((title) => h("th", {}, title))));
+  const head = h(
+    "thead",
+    {},
+    h(
+      "tr",
+      {},
+      titles.map((title) => h("th", {}, title)),
+    ),
+  );
   const list = h("div.card", {}, h("table", {}, head, h("tbody", {}, listed.items.map(line))));
   const [at, pages] = [Number(page), Math.ceil(listed.count / listed.page_size)];
   const around = { previous: at ? at - 1 : null, next: at + 1 < pages ? at + 1 : null, position: at + 1, count: pages };
@@ -23,7 +34,9 @@ export async function items({ path = "", dataset = "", method, metric, page = 0,
   const own = rows.find(({ name }) => name === method);
   const axes = [
     ...rows.filter((row) => row !== own && metric in row.values).map((row) => [row.name, metric]),
-    ...Object.keys(own.values).filter((name) => name !== metric).map((name) => [method, name]),
+    ...Object.keys(own.values)
+      .filter((name) => name !== metric)
+      .map((name) => [method, name]),
   ];
   const names = axes.map((axis) => axis.join(": "));
   const plot = scatterPlot(signal, (item) => (location.hash = to(item)));
@@ -31,11 +44,19 @@ export async function items({ path = "", dataset = "", method, metric, page = 0,
     const [other_method, other_metric] = axes[names.indexOf(name)];
     remember(signal, "items", { ...place, page, against: (against = name) });
     const labels = { across: name, up: `${method}: ${metric}`, diagonal: other_metric === metric };
-    await get("campaign/scatter", { ...place, other_method, other_metric }).then((points) => plot.show({ ...points, ...labels }), plot.fail);
+    await get("campaign/scatter", { ...place, other_method, other_metric }).then(
+      (points) => plot.show({ ...points, ...labels }),
+      plot.fail,
+    );
   });
   if (axes.length) show(names.includes(against) ? against : names[0]);
   const choice = h("label.row", {}, "Plot against", select("Plot against", names, against, show));
-  const heading = h("div", {}, h("h1", {}, `${method}: ${metric}`), h("p.quiet", {}, `${count(listed.count, "item")}, worst first.`));
+  const heading = h(
+    "div",
+    {},
+    h("h1", {}, `${method}: ${metric}`),
+    h("p.quiet", {}, `${count(listed.count, "item")}, worst first.`),
+  );
   const halves = h("div.halves", {}, list, axes.length > 0 && h("div.scatter.card.stack", {}, choice, plot.elements));
   const element = h("div.page", {}, h("div.row.spread", {}, heading, steps.element), halves);
   return { element, trail: [campaignTrail(path), link(`${method}: ${metric}`, "items", place)] };

@@ -7,9 +7,18 @@ export const campaignTrail = (path) => trail(path, (name) => link(name, "ranking
 
 export async function ranking({ path = "", by }) {
   const { datasets } = await get("campaign/ranking", { path });
-  const advice = "Click a number to list its items, worst first, or a metric to rank by it. ± is half the 95% interval.";
+  const advice =
+    "Click a number to list its items, worst first, or a metric to rank by it. ± is half the 95% interval.";
   const heading = h("div", {}, h("h1", {}, "Ranking"), h("p.quiet", {}, advice));
-  return { element: h("div.page", {}, heading, datasets.map((each) => table(path, each, by))), trail: trail(path) };
+  return {
+    element: h(
+      "div.page",
+      {},
+      heading,
+      datasets.map((each) => table(path, each, by)),
+    ),
+    trail: trail(path),
+  };
 }
 
 function table(path, { name: dataset, count: size, metrics, rows }, by) {
@@ -35,11 +44,23 @@ function table(path, { name: dataset, count: size, metrics, rows }, by) {
   };
   const line = (row) => {
     const name = h("th", {}, row.name, row.failures > 0 && h("span.bad", {}, ` · ${row.failures} failed`));
-    return h(row.baseline ? "tr.baseline" : "tr", {}, name, metrics.map((metric) => cell(row, metric)));
+    return h(
+      row.baseline ? "tr.baseline" : "tr",
+      {},
+      name,
+      metrics.map((metric) => cell(row, metric)),
+    );
   };
   const head = h("thead", {}, h("tr", {}, h("th", {}, "Method"), metrics.map(title)));
   const swept = rows.filter((row) => row.optimistic).map((row) => row.name);
-  const caveat = swept.length > 0 && h("p.quiet", {}, `Chosen on these same items, and so optimistic: ${swept.join(", ")}.`);
+  const caveat =
+    swept.length > 0 && h("p.quiet", {}, `Chosen on these same items, and so optimistic: ${swept.join(", ")}.`);
   const caption = h("h2", {}, [dataset, count(size, "item")].filter(Boolean).join(" · "));
-  return h("section.stack", {}, caption, h("div.card", {}, h("table.ranking", {}, head, h("tbody", {}, sorted.map(line)))), caveat);
+  return h(
+    "section.stack",
+    {},
+    caption,
+    h("div.card", {}, h("table.ranking", {}, head, h("tbody", {}, sorted.map(line)))),
+    caveat,
+  );
 }

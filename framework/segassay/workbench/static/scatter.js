@@ -15,12 +15,19 @@ export function scatterPlot(signal, open) {
   const repaint = painter(canvas, signal, (context, width, height) => {
     if (!data?.items.length) return;
     const spans = data.diagonal ? Array(2).fill(span(data.x.concat(data.y))) : [span(data.x), span(data.y)];
-    const ends = [[MARGIN.left, width - MARGIN.right], [height - MARGIN.bottom, MARGIN.top]];
+    const ends = [
+      [MARGIN.left, width - MARGIN.right],
+      [height - MARGIN.bottom, MARGIN.top],
+    ];
     const [x, y] = (toScreen = spans.map(({ low, high }, axis) => {
       const [from, to] = ends[axis];
       return (value) => from + ((value - low) / (high - low)) * (to - from);
     }));
-    const line = (...points) => (context.beginPath(), points.forEach((point) => context.lineTo(...point)), context.stroke());
+    const line = (...points) => (
+      context.beginPath(),
+      points.forEach((point) => context.lineTo(...point)),
+      context.stroke()
+    );
     Object.assign(context, { strokeStyle: colour("line"), fillStyle: colour("quiet"), font: "12px system-ui" });
     Object.assign(context, { textAlign: "right", textBaseline: "middle" });
     for (const tick of spans[1].ticks) {
@@ -60,7 +67,8 @@ export function scatterPlot(signal, open) {
   canvas.onpointermove = (event) => {
     const at = nearest(event);
     canvas.style.cursor = at < 0 ? "" : "pointer";
-    if (toScreen) readout.textContent = at < 0 ? HINT : `${data.items[at]}: ${number(data.y[at])} against ${number(data.x[at])}`;
+    if (toScreen)
+      readout.textContent = at < 0 ? HINT : `${data.items[at]}: ${number(data.y[at])} against ${number(data.x[at])}`;
   };
   canvas.onclick = (event) => nearest(event) >= 0 && open(data.items[nearest(event)]);
   const show = (points) => {

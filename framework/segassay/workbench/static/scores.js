@@ -24,7 +24,11 @@ export function scoreTable(state, recipe, change) {
       head.hidden = !annotators;
       if (annotators !== shown) fill(annotator, annotatorChoice(annotators, state.annotator, set("annotator")));
       shown = annotators;
-      body(annotators ? table(annotators, metrics) : h("p.quiet", {}, "No truth to score against. Give --truth, or draw one under Annotate."));
+      body(
+        annotators
+          ? table(annotators, metrics)
+          : h("p.quiet", {}, "No truth to score against. Give --truth, or draw one under Annotate."),
+      );
     } catch (error) {
       head.hidden = false;
       body(h("p.bad", {}, error.message));
@@ -45,7 +49,12 @@ function table(annotators, metrics) {
   const each = Array.from({ length: annotators }, (_, index) => `Annotator ${index + 1}`);
   const titles = annotators > 1 ? ["All", ...each] : ["Truth"];
   const line = (title, at) =>
-    h("tr", {}, h("th", {}, title), metrics.map(({ values }) => h("td", {}, number(values[at]))));
+    h(
+      "tr",
+      {},
+      h("th", {}, title),
+      metrics.map(({ values }) => h("td", {}, number(values[at]))),
+    );
   const names = metrics.map((metric) => h("th", {}, directed(metric).replace(".", "\n.")));
   const head = h("thead", {}, h("tr", {}, h("th"), names));
   return h("table", { ariaLabel: "Scores" }, head, h("tbody", {}, titles.map(line)));

@@ -16,7 +16,11 @@ export class Stage {
 
   constructor(titles, signal) {
     this.panes = titles.map((title) => new Pane(this, title, signal));
-    this.element = h("div.stage", {}, this.panes.map((pane) => pane.element));
+    this.element = h(
+      "div.stage",
+      {},
+      this.panes.map((pane) => pane.element),
+    );
     const columns = titles.length <= 3 ? titles.length : Math.min(4, Math.ceil(Math.sqrt(titles.length)));
     this.element.style.gridTemplateColumns = `repeat(${columns}, minmax(0, 1fr))`;
     this.keys = { "+": () => this.scale(1.5), "=": () => this.scale(1.5), "-": () => this.scale(1 / 1.5), f: this.fit };
@@ -184,7 +188,10 @@ class Pane {
 export function ring(context, [x, y], radius, scale) {
   context.beginPath();
   context.arc(x + 0.5, y + 0.5, radius, 0, 2 * Math.PI);
-  for (const [style, width] of [["#000", 3], ["#fff", 1.5]]) {
+  for (const [style, width] of [
+    ["#000", 3],
+    ["#fff", 1.5],
+  ]) {
     Object.assign(context, { strokeStyle: style, lineWidth: width / scale });
     context.stroke();
   }

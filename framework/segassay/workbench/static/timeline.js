@@ -31,7 +31,8 @@ export class Timeline {
 
   load(item) {
     get("timeline", { item }).then(
-      (facts) => this.describe(facts, facts.damage ?? `${count(facts.count, "frame")}, ${count(facts.cuts.length + 1, "shot")}`),
+      (facts) =>
+        this.describe(facts, facts.damage ?? `${count(facts.count, "frame")}, ${count(facts.cuts.length + 1, "shot")}`),
       (error) => this.describe(null, error.message),
     );
     return this;

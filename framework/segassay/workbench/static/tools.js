@@ -21,7 +21,13 @@ export function toolbox(repaint) {
     repaint();
   };
   const slider = (key, name, range) =>
-    h("input", { type: "range", ...range, value: pen[key], ariaLabel: name, oninput: (event) => set({ [key]: event.target.valueAsNumber }) });
+    h("input", {
+      type: "range",
+      ...range,
+      value: pen[key],
+      ariaLabel: name,
+      oninput: (event) => set({ [key]: event.target.valueAsNumber }),
+    });
   const [advice, labels] = [h("p.quiet"), h("div.row", { role: "group", ariaLabel: "Label" })];
   const size = slider("size", "Size", { min: 1, max: 200 });
   const opacity = slider("opacity", "Opacity of the mask", { min: 0, max: 1, step: 0.05 });
@@ -45,7 +51,13 @@ export function toolbox(repaint) {
   for (const tool of Object.keys(TOOLS)) box.keys[tool[0]] = () => tools.choose(tool);
   for (let label = 0; label < 10; label++) box.keys[label] = () => choose(label);
   box.sections = [
-    section("Tool", tools, advice, h("div.field", {}, "Size", size), h("div.field", {}, "Opacity of the mask", opacity)),
+    section(
+      "Tool",
+      tools,
+      advice,
+      h("div.field", {}, "Size", size),
+      h("div.field", {}, "Opacity of the mask", opacity),
+    ),
     section("Label", labels, h("div", {}, button("Add a label", add, { title: "Add a label (A)" }))),
   ];
   return box;

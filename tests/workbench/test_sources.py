@@ -1,0 +1,69 @@
+"""Folders of frames, and the kinds of output that a campaign screen reads."""
+
+import io
+
+import numpy as np
+from PIL import Image
+
+import segassay
+from harness import save, write
+from segassay import views
+
+
+def picture(response):
+    assert response.status_code == 200, response.text
+    return np.array(Image.open(io.BytesIO(response.content)))
+
+
+def bar(width):
+    return np.tile(np.arange(16) < width, (12, 1)).astype(np.uint8)
+
+
+def clip(folder):
+    """Frames numbered 10, 20 and 30, in which a bright bar grows."""
+    for width in (1, 2, 3):
+        save(folder / f"frames/walk/{width}0.png", 50 + 150 * bar(4 * width))
+        save(folder / f"truth/walk/{width}0.png", bar(4 * width))
+        save(folder / f"guess/walk/{width}0.png", bar(4 * width + 1))
+
+
+def test_a_folder_of_frames_keeps_its_own_numbers(view, tmp_path):
+    clip(tmp_path)
+    server = view(tmp_path / "frames/walk", "--sequence", "--truth", tmp_path / "truth", "-o", tmp_path / "out")
+    asked = {"item": "walk", "frame": 1, "segmenter": "kmeans", "parameters": {"k": 2}}
+    assert server.post("region", **asked, x=0, y=0).json()["match"] == {"label": 1, "iou": 1}
+    server.post("save", **asked, frames="1:3", mpeg7=True).raise_for_status()
+    assert server.get("saving", item="walk").json()["done"] == [20, 30]
+    stroke = {"tool": "brush", "label": 300, "size": 1, "points": [[2, 3]]}
+    server.post("drawing", item="walk", frame=2, drawing={"strokes": [stroke]}).raise_for_status()
+    assert np.argwhere(segassay.read_labels(tmp_path / "out/truth/walk/30.png") == 300).tolist() == [[3, 2]]
+
+
+def test_video_campaigns_several_data_sets_and_saved_scores(view, tmp_path):
+    clip(tmp_path)
+    campaign = """
+        metrics = ["davis_j"]
+        [datasets.clips]
+        name = "folder"
+        videos = "frames"
+        truth = "truth"
+        [methods.guess]
+        predictions = "guess"
+        """
+    segassay.run(write(tmp_path / "campaign.toml", campaign), tmp_path / "run", jobs=1)
+    segassay.score(tmp_path / "guess/walk", tmp_path / "truth/walk", ["dice"], output=tmp_path / "scored", jobs=1)
+    server = view(tmp_path)
+
+    place = {"path": "run", "dataset": "clips", "method": "guess", "item": "walk"}
+    assert server.get("campaign/item", **place, metric="davis_j").json()["frames"] == [10, 20, 30]
+    shown = picture(server.get("campaign/panel", **place, frame=20, view="labels"))
+    np.testing.assert_array_equal(shown, views.label_colours(bar(9)))
+
+    place = {"path": "scored", "method": "predictions"}
+    worst = server.get("campaign/items", **place, metric="dice").json()["items"]
+    assert [(each["item"], each["value"]) for each in worst] == [("10", 8 / 9), ("20", 16 / 17), ("30", 24 / 25)]
+    errors = picture(server.get("campaign/panel", **place, item="10", view="errors"))
+    np.testing.assert_array_equal((errors == views.CLASS_LEGEND["false"]).all(axis=2), bar(5) - bar(4))
+
+    (tmp_path / "scored/results.json").write_text("{")
+    assert "Cannot read the results" in server.get("campaign/ranking", path="scored").json()["error"]
