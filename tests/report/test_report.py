@@ -104,10 +104,10 @@ def test_the_papers_tables_span_the_data_sets(page, results):
 
 
 def test_correlations_pool_methods_and_data_sets(page, results):
-    items = [item for method in results.values() for item in method.per_item.values()]
+    items = [row for m in results.values() for item, row in m.per_item.items() if item not in m.failures]
     expected = stats.pearsonr([item["huang_dom"] for item in items], [item["gce"] for item in items])[0]
     first = table(page, "Correlations")[0]
-    assert (first["against"], first["data set"], first["points"]) == ("gce", "all", "30")
+    assert (first["against"], first["data set"], first["points"]) == ("gce", "all", "28")
     assert first["Pearson"] == f"{expected:.3f}"
 
 

@@ -89,9 +89,9 @@ def panels(
     lines = math.ceil(count / columns)
     width, height = min(size[0], (_WIDTH - left - _RIGHT + gap) / columns - gap), size[1]
     entry_width = _text_width([name for name, _ in legend]) + 0.7
-    legend_width = min(_WIDTH, entry_width * min(len(legend), 1 + len(legend) // 4))
+    legend_width = min(_WIDTH, 0.4 + entry_width * min(len(legend), 1 + len(legend) // 4))
     whole_width = max(left + columns * (width + gap) - gap + _RIGHT, legend_width)
-    across = max(1, int(whole_width / entry_width))
+    across = max(1, int((whole_width - 0.3) / entry_width))
     legend_height = math.ceil(len(legend) / across) * _LINE + 0.15 * bool(legend)
     whole_height = lines * (_TOP + height + _BOTTOM) + legend_height
     figure, grid = Figure((whole_width, whole_height)), []
@@ -109,7 +109,14 @@ def panels(
         grid.append(axes)
     if legend:
         handles, names = [Line2D([], [], **look) for _, look in legend], [short(name) for name, _ in legend]
-        figure.legend(handles, names, loc="lower center", ncols=across, handlelength=2.6, columnspacing=1.2)
+        figure.legend(
+            handles,
+            names,
+            loc=(0.4 / whole_width, 0.05 / whole_height),
+            ncols=across,
+            handlelength=2.6,
+            columnspacing=1.2,
+        )
     return figure, grid
 
 

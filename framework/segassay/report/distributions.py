@@ -44,7 +44,7 @@ def correlations(contests: Sequence[Contest]) -> Iterator[Block]:
                 rows.append([*titles, name, f"{found.pearson:.3f}", f"{found.spearman:.3f}", f"{found.count:,}"])
                 drawn.setdefault(pair, found.pearson)
     if rows:
-        caption = "Correlations between metrics, over every item of every method. Baselines are left out."
+        caption = "Correlations between metrics, over the items of all methods, without baselines and failed items."
         yield Table(caption, ["metric", "against", "data set", "Pearson", "Spearman", "points"], rows, 3)
         yield _scatter(contests, dict(list(drawn.items())[:_SCATTERS]))
 
@@ -58,8 +58,14 @@ def _defined(contest: Contest, entrant: Entrant, metric: str) -> Floats:
     return values[np.isfinite(values)]
 
 
+def _measured(contest: Contest, entrant: Entrant, metric: str) -> Floats:
+    """A failed item is the worst on every metric, which would pass for agreement between them."""
+    values, failures = _values(contest, entrant, metric), entrant.scores["failures"]
+    return np.where([item in failures for item in entrant.scores["items"]], np.nan, values) if failures else values
+
+
 def _together(contests: Sequence[Contest], metric: str, method: str | None = None) -> Floats:
-    found = (_values(c, each, metric) for c in contests for each in c.methods if method in (None, each.name))
+    found = (_measured(c, each, metric) for c in contests for each in c.methods if method in (None, each.name))
     return np.concatenate([np.empty(0), *found])
 
 

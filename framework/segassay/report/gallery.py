@@ -173,7 +173,7 @@ def _thumbnail_shape(shape: tuple[int, ...]) -> list[int]:
 def _resized(labels: Labels) -> Labels:
     sides = zip(labels.shape, _thumbnail_shape(labels.shape), strict=True)
     rows, columns = (np.arange(new) * old // new for old, new in sides)
-    return labels.take(rows, 0).take(columns, 1)
+    return np.asarray(labels.take(rows, 0).take(columns, 1))
 
 
 def _data_url(picture: Image) -> str:
