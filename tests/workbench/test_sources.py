@@ -8,6 +8,7 @@ from PIL import Image
 import segassay
 from harness import save, write
 from segassay import views
+from video_clips import decoded, encode, panning
 
 
 def picture(response):
@@ -25,6 +26,14 @@ def clip(folder):
         save(folder / f"frames/walk/{width}0.png", 50 + 150 * bar(4 * width))
         save(folder / f"truth/walk/{width}0.png", bar(4 * width))
         save(folder / f"guess/walk/{width}0.png", bar(4 * width + 1))
+
+
+def test_stepping_either_way_gives_the_frames_of_a_sequential_decode(view, tmp_path):
+    frames = list(decoded(encode(tmp_path / "clip.mp4", panning(30), g=10)))
+    server = view(tmp_path / "clip.mp4")
+    for position in [*range(29, -1, -1), 1, 2, 20, 19, 25]:
+        np.testing.assert_array_equal(picture(server.get("picture", item="clip.mp4", frame=position)), frames[position])
+    assert "has no frame 30" in server.get("picture", item="clip.mp4", frame=30).json()["error"]
 
 
 def test_a_folder_of_frames_keeps_its_own_numbers(view, tmp_path):

@@ -20,6 +20,7 @@ from segassay.workbench.places import Source
 from segassay_api import Image, InputError, Mask, Pixels, Segmentation, Video
 
 _THUMBNAIL = 360
+_BLOCK_FRAMES, _BLOCK_BYTES = 12, 2**27
 
 
 @dataclass(frozen=True)
@@ -69,9 +70,25 @@ class Still:
         if not self.source.video:
             return np.asarray(coding.read(workspace.registry, self.source.path, "image"))
         try:
-            return open_video(workspace, self.source)[self.position]
+            return workspace.recall("reel", self.source, _Reel).frame(open_video(workspace, self.source), self.position)
         except IndexError:
             raise InputError(f"{self.source.path.name} has no frame {self.position}.") from None
+
+
+class _Reel:
+    """A step back costs a decode from the last key frame, so the frames before it are kept for the steps to come."""
+
+    def __init__(self) -> None:
+        self._block: dict[int, Image] = {}
+        self._position, self._bytes = -1, 1
+
+    def frame(self, video: Video, position: int) -> Image:
+        if position == self._position - 1 and position not in self._block and not isinstance(video, FrameFolder):
+            first = max(position - min(_BLOCK_FRAMES, _BLOCK_BYTES // self._bytes), 0)
+            self._block = {each: video[each] for each in range(first, position + 1)}
+        image = self._block[position] if position in self._block else video[position]
+        self._position, self._bytes = position, image.nbytes
+        return image
 
 
 def open_video(workspace: Workspace, source: Source) -> Video:
