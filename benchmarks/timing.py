@@ -13,9 +13,9 @@ DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
 def seconds(job: Callable[[], object], budget: float = 1.0) -> float:
-    """The fastest of as many runs as fit in `budget` seconds, after one that warms up."""
+    """The fastest of as many runs as fit in `budget` seconds, after one that warms up. A very slow job runs once."""
     times: list[float] = []
-    while len(times) < 2 or sum(times[1:]) < budget:
+    while not times or (times[0] < 20 and sum(times[1:]) < budget):
         start = time.perf_counter()
         job()
         times.append(time.perf_counter() - start)

@@ -72,4 +72,4 @@ class Project:
     def run(self, **options):
         import segassay
 
-        return segassay.run(self.folder / "campaign.toml", self.output, **{"jobs": 1, **options})
+        return segassay.run(self.folder / "campaign.toml", self.output, **{"jobs": 1, "report": False, **options})

@@ -30,6 +30,7 @@ class Metric(Plugin):
     binary: bool
     worst: float | Callable[..., Any]
     pool: Callable[..., Any] | None
+    lower_parts: Collection[str]
     levels: LevelPooling | None
     accepts: Collection[Accepts]
     needs: Collection[Needs]
@@ -82,6 +83,7 @@ def metric(
     binary: bool = False,
     worst: float | Callable[..., Any] | None = None,
     pool: Callable[..., Any] | None = None,
+    lower_parts: Collection[str] = (),
     levels: LevelPooling | None = None,
     accepts: Collection[Accepts] = ("labels", "levels"),
     needs: Sequence[Needs] = ("truth",),
@@ -101,6 +103,7 @@ def metric(
         worst: What a miss or a failed item counts as; by default the bad end of `range`. It may be a function
             of the pair or panel, which then has a truth but no prediction.
         pool: The function returns `Counts`, and `pool` turns a list of them into a number or a `Score`.
+        lower_parts: Parts of that `Score` for which lower is better, whatever `better` says.
         levels: Its own way to sum up a hierarchy's levels.
         accepts: Single label maps, "levels" (hierarchies and stacks), soft "boundaries".
         needs: Which of the "truth", the "image" and the objects' confidence "scores" it reads. One that needs
@@ -120,6 +123,7 @@ def metric(
             binary=binary,
             worst=range[0 if better == "higher" else 1] if worst is None else worst,
             pool=pool,
+            lower_parts=lower_parts,
             levels=levels,
             accepts=accepts,
             needs=needs,

@@ -5,14 +5,18 @@ import io
 import json
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from segassay.files.coding import replacing
 from segassay.pipeline.store import Store
 
+if TYPE_CHECKING:
+    from segassay.campaign.results import CampaignResults
+    from segassay.scoring.scores import Scores
+
 _PLACE = ("kind", "method", "dataset", "variant")
 _FIELDS = ("scope", "item", "class", "metric", "value", "status")
-_STATISTICS = ("variance", "low", "high", "ok", "undefined", "missed", "failed")
+_STATISTICS = ("variance", "low", "high", "ok", "undefined", "missed", "failed", "optimistic")
 
 
 def to_json(document: Mapping[str, Any]) -> str:
@@ -25,27 +29,34 @@ def to_csv(document: Mapping[str, Any]) -> str:
     campaign = "methods" in document
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow([*(_PLACE if campaign else ()), *_FIELDS, *_STATISTICS])
-    for place, scores in _tables(document) if campaign else [((), document)]:
+    for place, scores in score_tables(document) if campaign else [((), document)]:
         start = [_cell(cell) for cell in place]
         writer.writerows([*start, *map(_cell, row)] for row in _rows(scores))
     return text.getvalue()
 
 
-def save_results(store: Store, results: Mapping[str, Any], run: Mapping[str, Any]) -> bool:
-    """Write the files of a run folder, and return whether any of them changed."""
-    texts = {"results.json": to_json(results), "run.json": to_json(run)}
-    paths = {name: store.folder / name for name in (*texts, "results.csv")}
-    if all(path.is_file() for path in paths.values()) and all(paths[n].read_text() == t for n, t in texts.items()):
-        return False
-    store.add_run(texts["results.json"], texts["run.json"])
-    # results.json goes last: while it is the old one, the next run writes them all again.
-    for name, text in reversed({**texts, "results.csv": to_csv(results)}.items()):
-        with replacing(paths[name]) as draft:
-            draft.write_text(text, encoding="utf-8", errors="surrogateescape")
-    return True
+def save_results(
+    store: Store, results: "Scores | CampaignResults", run: Mapping[str, Any], report: bool = True
+) -> None:
+    """Write the files of a run folder, unless they already say the same."""
+    document, page = results.to_dict(), store.folder / "report.html"
+    texts = {"run.json": to_json(run), "results.json": to_json(document)}
+    paths = {name: store.folder / name for name in ("results.csv", *texts)}
+    if not all(path.is_file() for path in paths.values()) or any(paths[n].read_text() != t for n, t in texts.items()):
+        page.unlink(missing_ok=True)
+        store.add_run(texts["results.json"], texts["run.json"])
+        # results.json goes last: while it is the old one, the next run writes them all again.
+        for name, text in {"results.csv": to_csv(document), **texts}.items():
+            with replacing(paths[name]) as draft:
+                draft.write_text(text, encoding="utf-8", errors="surrogateescape")
+    del document, texts
+    if report and not page.is_file():
+        from segassay.report import write_report
+
+        write_report(store.folder, results)
 
 
-def _tables(document: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], Mapping[str, Any]]]:
+def score_tables(document: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], Mapping[str, Any]]]:
     for kind in ("method", "baseline"):
         for method, whole in document[f"{kind}s"].items():
             for dataset, on_dataset in whole.get("datasets", {"": whole}).items():
@@ -69,7 +80,7 @@ def _rows(scores: Mapping[str, Any]) -> Iterator[tuple[Any, ...]]:
 
 def _summary(class_name: str, metric: str, statistics: Mapping[str, Any]) -> tuple[Any, ...]:
     spread = statistics["variance"], *statistics["interval"], *statistics["counts"].values()
-    return "summary", "", class_name, metric, statistics["mean"], "", *spread
+    return "summary", "", class_name, metric, statistics["mean"], "", *spread, int(statistics.get("optimistic", False))
 
 
 def _cell(value: Any) -> Any:

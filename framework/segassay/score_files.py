@@ -61,7 +61,7 @@ def score_files(
         if cache:
             names = {("predictions", ""): method}
             run = run_record({"": dataset_record(plan, names, evaluation.costs, cache)}, names)
-            save_results(cache.store, scores.to_dict(), run)
+            save_results(cache.store, scores, run)
         return scores
 
 

@@ -47,7 +47,7 @@ def faulty(image):
 def test_a_faulty_segmenter_fails_one_item(project, fault, cause):
     top = 'metrics = ["dice", "gce", "voi"]\ntimeout = 2\nbaselines = false'
     campaign = project.campaign("[methods.faulty]", top, FAULTY.format(fault=fault))
-    method = cli_json("run", campaign, "-o", project.output, "-j", 1, status=1)["methods"]["faulty"]
+    method = cli_json("run", campaign, "-o", project.output, "-j", 1, "--no-report", status=1)["methods"]["faulty"]
     perfect, worst = {"dice": 1, "gce": 0, "voi": 0}, {"dice": 0, "gce": 1, "voi": math.log2(60)}
     assert method["items"] == {"a": perfect, "b": worst, "c": perfect}
     assert method["statistics"]["gce"]["counts"] == {"ok": 2, "undefined": 0, "missed": 0, "failed": 1}

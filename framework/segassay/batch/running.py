@@ -5,12 +5,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from segassay.batch import pictures
 from segassay.batch.progress import counting_frames
 from segassay.execution.runner import Runner
 from segassay.execution.tasks import Job, Task, TaskFailed
 from segassay.execution.workspace import Workspace
 from segassay.files import coding
+from segassay.files.finding import VIEWS
 from segassay.files.ownership import Ownership
 from segassay.pipeline import steps
 from segassay.pipeline.entries import Entry
@@ -20,6 +23,7 @@ from segassay.pipeline.predictions import Setups
 from segassay.pipeline.progress import Progress
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry
+from segassay.simulated_user import BACKGROUND, OBJECT
 from segassay.video.index import Index
 from segassay.video.planning import own_index
 from segassay.video.segmenting import plan_video, save_mask, segment_video, with_level
@@ -81,7 +85,7 @@ class Batch:
             self.output / view.folder / f"{name}.png" for name in self.images for view in self.views
         )
         for name, source in self.videos.items():
-            if name == pictures.FOLDER and self.views:
+            if name == VIEWS and self.views:
                 raise InputError(f"{source} would be saved in the folder that the views go to. Rename it.")
             own_index(self.output / name, source)
 
@@ -150,9 +154,11 @@ def _segment_image(
     hierarchy: bool,
 ) -> Path:
     marks = read_scribbles(workspace.registry, scribbles) if scribbles else None
-    steps._seed(0)
+    steps.seed_globals(0)
     result, _ = method.predict(workspace, entry.open(workspace), Conditions(timeout, scribbles=marks))
     provenance: dict[str, Any] = method.provenance
+    if marks is not None and np.isin(marks, (0, OBJECT, BACKGROUND)).all():
+        provenance = {**provenance, "background": BACKGROUND}
     if level is not None:
         chosen = with_level(result, level)
         result, provenance = chosen if hierarchy else Mask(chosen.cut(level)), {**provenance, "level": level}

@@ -3,11 +3,14 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from segassay.scoring.records import mean
 from segassay.scoring.scores import SCHEMA_VERSION, Scores
 from segassay_api import InputError, best_index
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Variants:
             if name not in columns:
                 raise InputError(f"rank_by names {rank_by!r}, but the results are {', '.join(columns)}.")
         values = [each.get(name, float("nan")) for each in scores.values()]
-        return cls(scores, list(scores)[best_index(values, columns[name].metric.plugin.better)], name)
+        return cls(scores, list(scores)[best_index(values, columns[name].better)], name)
 
     @property
     def best(self) -> Scores:
@@ -112,6 +115,7 @@ class CampaignResults(Mapping[str, MethodResults]):
     output: Path
     computed: dict[str, int]
     """How many predictions and scores this run computed, and did not find in the store."""
+    rank_by: str | None = None
 
     def __getitem__(self, name: str) -> MethodResults:
         return self.methods[name]
@@ -134,3 +138,9 @@ class CampaignResults(Mapping[str, MethodResults]):
             "methods": {name: results.to_dict() for name, results in self.methods.items()},
             "baselines": {name: results.to_dict() for name, results in self.baselines.items()},
         }
+
+    def to_frame(self) -> "DataFrame":
+        """The rows of the tidy CSV, as a pandas data frame."""
+        from segassay.statistics.frames import to_frame
+
+        return to_frame(self.to_dict())

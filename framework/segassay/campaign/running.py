@@ -36,6 +36,7 @@ def run(
     jobs: int | None = None,
     fresh: Iterable[str] = (),
     cluster: str | None = None,
+    report: bool = True,
     plugins: Iterable[Extra] = (),
     progress: Progress | None = None,
 ) -> CampaignResults:
@@ -45,6 +46,7 @@ def run(
         jobs: Worker processes. By default, one for each core. It never changes a result.
         fresh: Names of methods to compute again whatever is stored.
         cluster: The address of a Dask scheduler, on whose workers to run.
+        report: Write report.html, which takes a few seconds.
         plugins: Plugin files or decorated functions, besides those that the campaign lists.
     """
     setup = read_campaign(Path(campaign), list(plugins))
@@ -60,7 +62,7 @@ def run(
         runner = Runner(setup.registry, jobs, folder, memory_gb=settings.memory_gb, cluster=machines)
         cache = Cache(store, Digests(setup.registry, folder, store.folder))
         stages = Predictions(cache, Setups(), settings.keep_predictions), Marking(cache, settings.timeout)
-        return _Run(setup, stack.enter_context(runner), cache, *stages, again, progress).results(listings)
+        return _Run(setup, stack.enter_context(runner), cache, *stages, again, progress).results(listings, report)
 
 
 @dataclass
@@ -73,7 +75,7 @@ class _Run:
     fresh: Sequence[str]
     progress: Progress | None
 
-    def results(self, listings: Mapping[str, tuple[Listing, Listing | None]]) -> CampaignResults:
+    def results(self, listings: Mapping[str, tuple[Listing, Listing | None]], report: bool) -> CampaignResults:
         settings = self.campaign.settings
         plans = {name: self._plan(name, *both) for name, both in listings.items()}
         methods: dict[str, MethodResults] = defaultdict(MethodResults)
@@ -98,10 +100,10 @@ class _Run:
             records[dataset] = dataset_record(plan, names, evaluation.costs, self.cache)
             self._export(evaluation)
         computed = {"predictions": self.predictions.computed, "scores": self.marking.computed}
-        results = CampaignResults(dict(methods), dict(baselines), self.cache.store.folder, computed)
+        results = CampaignResults(dict(methods), dict(baselines), self.cache.store.folder, computed, settings.rank_by)
         text = self.campaign.path.read_text(encoding="utf-8-sig")
         record = run_record(records, _methods(self.campaign, "{dataset}"), text, settings.seeds, settings.rank_by)
-        save_results(self.cache.store, results.to_dict(), record)
+        save_results(self.cache.store, results, record, report)
         return results
 
     def _plan(self, dataset: str, reported: Listing, tuning: Listing | None) -> tuple[Names, Plan, Plan | None]:

@@ -15,6 +15,7 @@ def run(
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Keeps results and predictions.")],
     fresh: Annotated[list[str] | None, Option(metavar="METHOD", help="Compute this method again. Repeatable.")] = None,
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None,
+    report: Annotated[bool, Option(help="Write report.html.")] = True,
     form: Formats = Format.table,
     plugin: Plugins = None,
     jobs: Jobs = None,
@@ -25,7 +26,14 @@ def run(
 
     with working() as progress:
         results = running.run(
-            campaign, output, jobs=jobs, fresh=fresh or (), cluster=cluster, plugins=plugin or (), progress=progress
+            campaign,
+            output,
+            jobs=jobs,
+            fresh=fresh or (),
+            cluster=cluster,
+            report=report,
+            plugins=plugin or (),
+            progress=progress,
         )
     found = (variants.best for method in results.values() for variants in method.datasets.values())
     for note in dict.fromkeys(note for scores in found for note in scores.notes):

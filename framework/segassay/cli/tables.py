@@ -37,7 +37,7 @@ def print_scores(scores: Scores, per_item: bool) -> None:
     _print_details(scores)
 
 
-def print_campaign(results: "CampaignResults", rank_by: str | None = None) -> None:
+def print_campaign(results: "CampaignResults") -> None:
     for dataset in next(iter(results.values())).datasets:
         methods = {name: method.datasets[dataset] for name, method in results.items()}
         baselines = {name: b.datasets[dataset].best for name, b in results.baselines.items() if dataset in b.datasets}
@@ -62,7 +62,7 @@ def print_campaign(results: "CampaignResults", rank_by: str | None = None) -> No
             print(f"{baseline_label(name)} is {BASELINE_NOTES[name]}.")
         _print_details(first, parameters_only=True)
         if "one_region" in baselines:
-            _print_one_region(methods, baselines["one_region"], rank_by)
+            _print_one_region(methods, baselines["one_region"], results.rank_by)
 
 
 def print_changes(found: "Changes") -> None:
@@ -136,7 +136,7 @@ def _class_cell(column: Column | None) -> str:
 def _title(scores: Scores, name: str) -> str:
     column = scores.columns[name]
     bound, marked = column.metric, f"{name} {PICKED}" if column.optimistic else name
-    return wording.title(marked, bound.plugin.better, scores.units.get(bound.text, ""))
+    return wording.title(marked, column.better, scores.units.get(bound.text, ""))
 
 
 def _scope(scores: Scores) -> str:

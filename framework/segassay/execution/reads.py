@@ -20,7 +20,8 @@ _written: set[str] = set()
 def noting_reads(lookups: set[tuple[str, str]]) -> Iterator[None]:
     """Add what the block reads through Python. A file that it also writes is a log or a cache, not an input."""
     _listen()
-    _opened.append(events := [])
+    events: list[tuple[Any, ...]] = []
+    _opened.append(events)
     try:
         yield
     finally:

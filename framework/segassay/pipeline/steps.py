@@ -45,7 +45,7 @@ def steps_for(protocol: Protocol) -> ModuleType:
 
 def set_up(workspace: Workspace, segmenter: Bound[Segmenter], seed: int) -> None:
     workspace.model = None  # Frees the last model before the next one loads.
-    _seed(seed)
+    seed_globals(seed)
     with failing_the_task(), noting_reads(segmenter.lookups):
         workspace.model = load_model(segmenter)
 
@@ -54,7 +54,7 @@ def predict(
     workspace: Workspace, entry: Entry, stem: Path, method: Computed | External, conditions: Conditions
 ) -> tuple[Predicted, Lookups]:
     """Run a method and save its prediction."""
-    _seed(conditions.seed)
+    seed_globals(conditions.seed)
     item = entry.open(workspace)
     if isinstance(method, External):
         path = stem.with_name(stem.name + method.suffix)
@@ -142,7 +142,7 @@ def _baseline(panels: Sequence[Panel], metrics: Sequence[Bound[Metric]]) -> list
     return [record(bound) for bound in metrics]
 
 
-def _seed(seed: int) -> None:
+def seed_globals(seed: int) -> None:
     """Even a method that draws from the global generators then gives the same result on any worker."""
     random.seed(seed)
     np.random.seed(seed)

@@ -19,6 +19,7 @@ from segassay.statistics.pooled import Resampling
 from segassay.statistics.units import Units
 from segassay_api import Counts, Floats, InputError, LevelResults, Metric, PluginError, Score, best_index
 from segassay_api.errors import some
+from segassay_api.pooling import Better
 
 _PICKED_PARTS = ("best", "ods", "ois", "oracle")
 
@@ -43,6 +44,11 @@ class Column:
     def pooled(self) -> bool:
         """The overall value comes from summed counts, and is not the mean of the items' values."""
         return self.resampling is not None
+
+    @property
+    def better(self) -> Better:
+        metric = self.metric.plugin
+        return "lower" if self.part in metric.lower_parts else metric.better
 
     @property
     def optimistic(self) -> bool:

@@ -31,32 +31,40 @@ class Scores(Mapping[str, float]):
         self.protocol = settlement.protocol
         self.groups = {item: group for item, group in groups.items() if group and item in records} if groups else {}
         """The subject or video of each item that has one. Items of one group are not independent."""
-        self.columns: dict[str, Column] = {}
-        """Each result with its items, classes and statistics."""
-        self.units: dict[str, str] = {}
-        self._settlement, self._records = settlement, records
-        independent = Units(records, self.groups)
-        for index, bound in enumerate(settlement.metrics):
-            own = {item: row[index] for item, row in records.items()}
-            self.columns |= columns_of(bound, own, thresholds, independent)
-            if bound.plugin.unit:
-                self.units[bound.text] = _one_unit(bound.text, own)
+        self._settlement, self._records, self._thresholds = settlement, records, thresholds
+        self._summary = self._lone_values() or {name: column.value for name, column in self.columns.items()}
+        if len(records) > 1:
+            _ = self.units  # Refuses mixed units before anyone reads a mean of them.
         if settlement.void_in_doubt:
             for item, (_, true) in self._labels.items():
                 refuse_doubtful_void(true, item)
 
+    @cached_property
+    def columns(self) -> dict[str, Column]:
+        """Each result with its items, classes and statistics."""
+        independent = Units(self._records, self.groups)
+        columns: dict[str, Column] = {}
+        for index, bound in enumerate(self._settlement.metrics):
+            columns |= columns_of(bound, self._of_metric(index), self._thresholds, independent)
+        return columns
+
+    @cached_property
+    def units(self) -> dict[str, str]:
+        metrics = enumerate(self._settlement.metrics)
+        return {bound.text: _one_unit(bound.text, self._of_metric(k)) for k, bound in metrics if bound.plugin.unit}
+
     def __getitem__(self, name: str) -> float:
-        if name not in self.columns and name.endswith(".best"):  # A lone annotator is the best one.
+        if name not in self._summary and name.endswith(".best"):  # A lone annotator is the best one.
             name = name.removesuffix(".best")
-        if name not in self.columns:
-            raise KeyError(f"{name!r} is not among the results: {', '.join(self.columns)}")
-        return self.columns[name].value
+        if name not in self._summary:
+            raise KeyError(f"{name!r} is not among the results: {', '.join(self._summary)}")
+        return self._summary[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.columns)
+        return iter(self._summary)
 
     def __len__(self) -> int:
-        return len(self.columns)
+        return len(self._summary)
 
     def __repr__(self) -> str:
         return f"Scores({', '.join(f'{name}={value:.6g}' for name, value in self.items())})"
@@ -83,6 +91,8 @@ class Scores(Mapping[str, float]):
                 f"Predictions hold the classes {some(sorted(predicted))} and truths {some(sorted(true))}: the sets "
                 "are disjoint. If they are numbered differently, give --label-map, as in --label-map 0=7,13=26."
             )
+        if protocol.task == "semantic" and protocol.classes and true and true.isdisjoint(protocol.classes):
+            notes.append(f"No truth holds any of the classes {some(protocol.classes)}: they hold {some(sorted(true))}.")
         if protocol.task == "instance" and not protocol.components and 1 in map(len, objects):
             notes.append(
                 "Masks on one side are binary, so each counts as a single object. "
@@ -134,6 +144,19 @@ class Scores(Mapping[str, float]):
 
         return to_frame(self.to_dict())
 
+    def _of_metric(self, index: int) -> dict[str, Record]:
+        return {item: row[index] for item, row in self._records.items()}
+
+    def _lone_values(self) -> dict[str, float]:
+        """One item's plain values need no columns, which would cost as much as computing them did."""
+        values = {}
+        for row in self._records.values() if len(self._records) == 1 and not self._thresholds else ():
+            for bound, record in zip(self._settlement.metrics, row, strict=True):
+                if bound.plugin.pool or record.thresholds or record.best is not None:
+                    return {}
+                values[bound.text] = record.value
+        return values
+
     @cached_property
     def _labels(self) -> dict[str, Sequence[Sequence[int]]]:
         return {item: record.labels for item, row in self._records.items() for record in row if record.labels}
@@ -163,7 +186,13 @@ def _definition(bound: Bound[Metric], unit: str) -> dict[str, Any]:
 def _overall(column: Column) -> dict[str, Any]:
     """A pooled score's bootstrap is too slow to come with every result. Its jackknife lets results be compared."""
     resampled = {"left_out": column.left_out} if column.pooled else {"bootstrap": column.bootstrap}
-    return {"metric": column.metric.text, **_statistics(column), **resampled, "optimistic": column.optimistic}
+    return {
+        "metric": column.metric.text,
+        "better": column.better,
+        **_statistics(column),
+        **resampled,
+        "optimistic": column.optimistic,
+    }
 
 
 def _statistics(column: Column) -> dict[str, Any]:

@@ -18,7 +18,7 @@ def to_frame(document: Mapping[str, Any]) -> "DataFrame":
     try:
         import pandas
     except ImportError:
-        raise SegassayError("Data frames need pandas. Install it with: pip install 'segassay[frames]'") from None
+        raise SegassayError("Data frames need pandas. Install it with: pip install pandas") from None
     text = to_csv(document)
     numbers = {name: [""] for name in text.partition("\n")[0].split(",") if name not in _TEXT}
     converters: dict[str, Any] = {**dict.fromkeys(_TEXT, _unguarded), "value": lambda cell: float(cell or "nan")}

@@ -145,7 +145,7 @@ class _Run:
             return (start(bound, model, image)(None) for image in images)
         prepare = bound.plugin.prepare
         subjects = (bound.call(prepare, image) for image in images) if prepare else images
-        steps._seed(self.seed)
+        steps.seed_globals(self.seed)
         results: Iterator[Any] = bound.call(bound.plugin.function, subjects, model)
         return results
 
@@ -154,7 +154,7 @@ class _Run:
             image = frame_of(self.video, frame.number)
             self._shape = image.shape
             if not self.segmenter.plugin.video:
-                steps._seed(self.seed)
+                steps.seed_globals(self.seed)
         return image
 
     def _checked(self, result: Any) -> Labels:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from segassay.notes import describe_error
-from segassay.result_files import _tables
+from segassay.result_files import score_tables
 from segassay.workbench.places import is_campaign
 from segassay_api import InputError
 
@@ -35,7 +35,7 @@ class Row:
 
     def worst_first(self, metric: str) -> list[tuple[str, float | None]]:
         """Failures lead, and items without a value come last."""
-        sign, failures = 1 if self.definition(metric)["better"] == "higher" else -1, self.scores["failures"]
+        sign, failures = 1 if self.scores["statistics"][metric]["better"] == "higher" else -1, self.scores["failures"]
         return sorted(
             self.values(metric).items(),
             key=lambda entry: (entry[0] not in failures, entry[1] is None, sign * (entry[1] or 0)),
@@ -87,7 +87,7 @@ def _read(folder: Path, changed: int) -> dict[str, Table]:
     if "methods" not in results:  # `score` saves its one method bare.
         results = {"methods": dict.fromkeys(run["methods"], results), "baselines": {}}
     rows: dict[str, dict[str, Row]] = {}
-    for (kind, method, dataset, variant), scores in _tables(results):
+    for (kind, method, dataset, variant), scores in score_tables(results):
         baseline = kind == "baseline"
         variant = variant or scores.get("selection", {}).get("variant", "")
         name = f"({method.replace('_', ' ')})" if baseline else f"{method} {variant}".strip()

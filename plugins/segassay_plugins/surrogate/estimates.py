@@ -72,7 +72,7 @@ def error_surrogate(host: Host, pair: Pair, *, model: ModelFile) -> Counts:
     return _model_for("error_surrogate", model).estimate(host, pair)
 
 
-@metric(better="higher", **_ESTIMATE)
+@metric(better="higher", lower_parts=["out_of_range"], **_ESTIMATE)
 def score_surrogate(host: Host, pair: Pair, *, model: ModelFile) -> Counts:
     """A learned estimate of any metric for which higher is better, such as `boundary_f`. It has the parts of
     `mhd_surrogate`.

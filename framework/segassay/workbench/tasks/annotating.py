@@ -43,7 +43,7 @@ def fill(workspace: Workspace, trial: Trial, mask_file: Path, sheet_file: Path) 
     segment, started = trial.prepared(workspace), time.perf_counter()
     labels = np.zeros(shape[:2], np.uint8)
     if scribbles.any():
-        steps._seed(0)
+        steps.seed_globals(0)
         with failing_the_task():
             filled = checked(segment(scribbles), shape, False)
         assert isinstance(filled, Mask)

@@ -40,7 +40,7 @@ class Trial:
     def prepared(self, workspace: Workspace) -> Callable[[Labels | None], Any]:
         def prepare() -> Callable[[Labels | None], Any]:
             image = segmenter_input(self.segmenter.plugin, self.still.pixels(workspace), self.still.source.path)
-            steps._seed(0)
+            steps.seed_globals(0)
             with failing_the_task():
                 return start(self.segmenter, workspace.model, image)
 
