@@ -16,7 +16,7 @@ def pycocotools(module: str) -> Any:
     try:
         return import_module(f"pycocotools.{module}")
     except ModuleNotFoundError:
-        raise InputError("COCO objects need pycocotools. Install it with: pip install 'segassay[coco]'") from None
+        raise InputError("COCO objects need pycocotools. Install it with: pip install pycocotools") from None
 
 
 def has_rles(mask: Mask) -> bool:
