@@ -90,5 +90,5 @@ def test_an_impossible_orientation_is_refused(tmp_path):
 
 def test_the_extra_is_named_if_nibabel_is_absent(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "nibabel", None)
-    with pytest.raises(InputError, match=r"segassay\[nifti\]"):
+    with pytest.raises(InputError, match="pip install nibabel"):
         read_nifti_labels(tmp_path / "a.nii")
