@@ -7,10 +7,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from segassay_api import Contingency, Integers, Labels
+from segassay_plugins.metrics._blocks import in_block
 from segassay_plugins.metrics._nearest import distances
 from segassay_plugins.metrics._packing import pack_pair
 from segassay_plugins.metrics._precision_recall import f_measure
-from segassay_plugins.metrics.boundary_f import _in_block
 
 Couple: TypeAlias = tuple[int, int]
 """A predicted label and a true one."""
@@ -67,9 +67,9 @@ def _outlines(labels: Labels, void: Labels | None, objects: frozenset[int]) -> d
     if not len(rows):
         return {}
     band = slice(max(rows[0] - 1, 0), rows[-1] + 2)
-    changes = _in_block(labels[band], np.not_equal)
+    changes = in_block(labels[band], np.not_equal)
     if void is not None:
-        changes |= _in_block(void[band], np.not_equal)
+        changes |= in_block(void[band], np.not_equal)
     ys, xs = np.divmod(np.flatnonzero(changes) + band.start * width, width)
     below, right = np.minimum(ys + 1, height - 1), np.minimum(xs + 1, width - 1)
     block = np.array([ys, ys, below, below]), np.array([xs, right, xs, right])

@@ -23,6 +23,7 @@ from segassay_api import (
     intermediate,
     metric,
 )
+from segassay_plugins.metrics._blocks import in_block
 from segassay_plugins.metrics._levels import merges_done, once_for
 from segassay_plugins.metrics._precision_recall import f_measure, precision_and_recall, summarise_curve
 
@@ -43,16 +44,6 @@ class _Truth(NamedTuple):
         return sum(len(ys) for ys, _ in self.pixels)
 
 
-def _in_block(values: Labels, test: np.ufunc) -> Bools:
-    """Where `test` holds between a pixel and its neighbour to the right, below or diagonally between those."""
-    values = np.ascontiguousarray(np.atleast_2d(values))
-    found = np.zeros(values.shape, np.bool_)
-    test(values[:, :-1], values[:, 1:], out=found[:, :-1])
-    found[:-1] |= test(values[:-1], values[1:])
-    found[:-1, :-1] |= test(values[:-1, :-1], values[1:, 1:])
-    return found
-
-
 def _outside(void: Bools | None, boundaries: Bools) -> Bools:
     return boundaries if void is None else boundaries & ~void
 
@@ -63,10 +54,10 @@ def _truth(panel: Panel) -> _Truth:
 
     pixels, voids = [], []
     for pair in panel.pairs:
-        void = None if pair.void is None else _in_block(pair.void, np.logical_or) | pair.void
+        void = None if pair.void is None else in_block(pair.void, np.logical_or) | pair.void
         stored = pair.truth_mask.boundaries
         if stored is None:
-            boundaries = thin(_outside(void, _in_block(pair.truth, np.not_equal)))
+            boundaries = thin(_outside(void, in_block(pair.truth, np.not_equal)))
         else:
             boundaries = _outside(void, np.atleast_2d(stored))
         pixels.append(np.divmod(np.flatnonzero(boundaries), boundaries.shape[1]))
@@ -107,7 +98,7 @@ def _match(panel: Panel, tolerance: float) -> list[int]:
 
     truth, boundaries = _truth(panel.whole or panel), _strong_enough(panel)
     if boundaries is None:
-        boundaries = _in_block(panel.prediction, np.not_equal)
+        boundaries = in_block(panel.prediction, np.not_equal)
     predicted = Neighbourhoods(thin(_outside(truth.void, boundaries)), tolerance * math.hypot(*boundaries.shape))
     if len(truth.pixels) == 1:  # Which pixels are paired only matters where several annotators may share them.
         pairs = count_pairs(predicted.links(*truth.pixels[0]), predicted.size)
