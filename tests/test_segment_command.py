@@ -134,3 +134,12 @@ def test_mistakes_in_a_parameter_file(tmp_path, text, message):
 
 def test_a_segmenter_must_be_chosen(images, tmp_path):
     assert "--with" in cli("segment", images, "-o", tmp_path / "out", status=2).stderr
+
+
+def test_the_error_map_of_scribbles_takes_2_as_background(tmp_path):
+    truth, marks = np.zeros((20, 30), np.uint8), np.zeros((20, 30), np.uint8)
+    truth[5:15, 10:20], marks[10, 15], marks[0, 0] = 255, 1, 2
+    files = {"scribbles": save(tmp_path / "marks.png", marks), "truth": save(tmp_path / "truth.png", truth)}
+    segment_files(save(tmp_path / "a.png", truth), "bpt", tmp_path / "out", views=["errors:task=binary"], **files)
+    shown = read_image(tmp_path / "out/views/errors-task-binary/a.png")
+    assert np.array_equal(shown, views.class_errors(truth > 0, truth > 0))

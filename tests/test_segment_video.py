@@ -181,6 +181,19 @@ def test_a_mixed_folder_with_damaged_files(tmp_path):
     assert (len(masks(out / "good")), len(masks(out / "moving"))) == (30, 3)
     assert f"only {len(masks(out / 'short'))} frames" in said and "junk.mp4" in said and "4 of 6" in said
     assert segment_files(inputs / "short.mkv", "srm", out, frames=":3").failures == {}
+    assert "cut short" in segment_files(inputs / "short.mkv", "srm", out, frames="-2:").failures["short"]
+
+
+def test_replacing_the_frames_of_another_range_is_said(tmp_path):
+    arguments = "segment", lossless(tmp_path / "clip.mkv", panning(4)), "--with", "srm", "-o", tmp_path / "out"
+    segment_files(arguments[1], "srm", tmp_path / "out", frames=":3")
+    assert "Replacing the 3 frames" in cli(*arguments, "--frames", "3:").stderr
+
+
+def test_a_folder_of_folders_asks_for_sequence(tmp_path):
+    save(tmp_path / "in" / "a" / "0.png", panning(1)[0])
+    with pytest.raises(InputError, match=r"only folders \(a\).*--sequence"):
+        segment_files(tmp_path / "in", "srm", tmp_path / "out")
 
 
 def test_folders_of_frames_keep_their_names_and_report_progress(tmp_path):

@@ -19,10 +19,7 @@ def find_inputs(registry: Registry, inputs: Iterable[Path], sequence: bool) -> t
     suffixes = coding.suffixes(registry, "image") | coding.suffixes(registry, "video")
     found: dict[str, list[Path]] = defaultdict(list)
     for location in inputs:
-        if sequence and not location.is_file():
-            named = _sequences(registry, location)
-        else:
-            named = finding.find(location, suffixes)
+        named = _sequences(registry, location) if sequence and not location.is_file() else _files(location, suffixes)
         for name, paths in named.items():
             found[name] += [path for path in paths if path not in found[name]]
     images, videos = {}, {}
@@ -59,12 +56,27 @@ def sequences_for(location: Path, names: Collection[str]) -> dict[str, Path]:
     return {name: location if missing else location / name for name in names}
 
 
+def _files(location: Path, suffixes: Collection[str]) -> dict[str, list[Path]]:
+    if folders := _only_folders(location, suffixes):
+        raise InputError(
+            f"{location} holds only folders ({some((folder.name for folder in folders), 3)}). If each holds the "
+            f"frames of a video, add --sequence. For separate images, name the folders, or give {location}/*/{{name}}."
+        )
+    return finding.find(location, suffixes)
+
+
+def _only_folders(location: Path, suffixes: Collection[str]) -> list[Path]:
+    """The sub-folders of a folder that has no such file of its own."""
+    visible = [path for path in location.iterdir() if not path.name.startswith(".")] if location.is_dir() else []
+    if any(path.name.lower().endswith(tuple(suffixes)) for path in visible):
+        return []
+    return sorted((path for path in visible if path.is_dir()), key=lambda path: finding.natural(path.name))
+
+
 def _sequences(registry: Registry, location: Path) -> dict[str, list[Path]]:
     """A folder that holds folders and no frames is one sequence for each of them."""
-    suffixes = tuple(coding.suffixes(registry, "image"))
-    visible = [path for path in location.iterdir() if not path.name.startswith(".")] if location.is_dir() else []
-    folders = sorted((path for path in visible if path.is_dir()), key=lambda path: finding.natural(path.name))
-    if folders and not any(path.name.lower().endswith(suffixes) for path in visible):
+    suffixes = coding.suffixes(registry, "image")
+    if folders := _only_folders(location, suffixes):
         return {finding.normal(folder.name): [folder] for folder in folders}
     files = frame_files(location, suffixes).values()
     shared = Path(os.path.commonpath([os.path.abspath(path.parent) for path in files]))

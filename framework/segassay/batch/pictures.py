@@ -10,6 +10,7 @@ from typing import Any, Literal
 from segassay.execution.workspace import Workspace
 from segassay.files import coding
 from segassay.files.colour import to_rgb
+from segassay.files.finding import VIEWS
 from segassay.files.ownership import Ownership
 from segassay.registry.binding import parse_spec
 from segassay.video.opening import frame_of, open_source
@@ -17,8 +18,6 @@ from segassay.video.sequences import read_sequence
 from segassay_api import Hierarchy, Image, InputError, Labels, Mask, Segmentation, Stack, as_labels
 from segassay_api.errors import unknown_name
 from segassay_api.parameters import bind, parameters_of
-
-FOLDER = "views"
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,7 @@ class View:
 def _errors(
     labels: Labels,
     truth: Mask,
+    background: int,
     *,
     task: Literal["partition", "binary", "semantic"] = "partition",
     ignore: int | None = None,
@@ -42,7 +42,7 @@ def _errors(
     if ignore is not None:
         void = truth.labels == ignore if void is None else void | (truth.labels == ignore)
     if task == "binary":
-        return views.class_errors(labels != 0, truth.labels != 0, void)
+        return views.class_errors(labels != background, truth.labels != 0, void)
     return (views.class_errors if task == "semantic" else views.partition_errors)(labels, truth.labels, void)
 
 
@@ -62,11 +62,11 @@ def bind_view(spec: str) -> View:
     if name not in _NAMES:
         raise unknown_name("view", name, _NAMES)
     values = bind(parameters_of(_WITH_SETTINGS[name]) if name in _WITH_SETTINGS else {}, written, f"the view {name}")
-    return View(name, values, Path(FOLDER, re.sub(r"[\s:=,]+", "-", spec.strip())))
+    return View(name, values, Path(VIEWS, re.sub(r"[\s:=,]+", "-", spec.strip())))
 
 
-def draw(view: View, image: Image, labels: Labels, truth: Mask | None) -> Image | None:
-    """None for an error map without a truth."""
+def draw(view: View, image: Image, labels: Labels, truth: Mask | None, background: int = 0) -> Image | None:
+    """None for an error map without a truth. `background` is that of `labels`, for a binary error map."""
     from segassay import views
 
     match view.name:
@@ -78,7 +78,7 @@ def draw(view: View, image: Image, labels: Labels, truth: Mask | None) -> Image 
             return views.label_colours(labels)
         case "region":
             return _region(image, labels, **view.values)
-    return None if truth is None else _errors(labels, truth, **view.values)
+    return None if truth is None else _errors(labels, truth, background, **view.values)
 
 
 def draw_image(
@@ -86,10 +86,12 @@ def draw_image(
 ) -> None:
     registry = workspace.registry
     image = to_rgb(coding.read(registry, source, "image"), source)
-    labels = _one_mask(coding.read_segmentation(registry, saved), saved).labels
+    found = coding.read_segmentation(registry, saved)
+    labels = _one_mask(found, saved).labels
+    background = found.provenance.get("background", 0) if isinstance(found, Mask) else 0
     true = _one_mask(coding.read_segmentation(registry, truth), truth) if truth else None
     for view in views:
-        picture = draw(view, image, labels, true)
+        picture = draw(view, image, labels, true, background)
         Ownership(registry, output).write(output / view.folder / f"{name}.png", picture, "image")
 
 

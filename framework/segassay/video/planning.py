@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from segassay.files.ownership import Ownership
+from segassay.notes import log
 from segassay.pipeline.digests import digest, file_digest
 from segassay.registry.registry import Registry
 from segassay.video.index import INDEX, Frame, Index, read_index, relative_reference, write_index
@@ -37,6 +38,8 @@ def plan_sequence(
             damage = damage and damage.replace(str(source), source.name)
             index = Index(reference, video.rotation, provenance, key, damage, cuts, chosen)
             Ownership(registry, folder).refuse_foreign(folder / name for name in _names(earlier))
+            if earlier and (lost := sum(1 for frame in earlier.frames if saved_file(folder, frame))):
+                log.warning(f"Replacing the {lost:,} frames in {folder}: they are of another video, range or method.")
             for name in _names(earlier):
                 (folder / name).unlink(missing_ok=True)
     if index != earlier:
@@ -66,10 +69,11 @@ def _look_through(video: Video, source: Path, frames: slice) -> tuple[list[Frame
     """The chosen frames, those of them that begin a shot, and any damage that the range ran into."""
     from segassay.video.shots import find_cuts
 
-    start, stop = frames.start or 0, frames.stop
+    start, stop, damage = frames.start or 0, frames.stop, None
     if start < 0 or (stop or 0) < 0:
         start, stop, _ = frames.indices(len(video))
-    end, damage = start, None
+        damage = video.damage  # The range was counted back from where decoding stops.
+    end = start
 
     def pictures() -> Iterator[Image]:
         nonlocal end, damage

@@ -98,9 +98,11 @@ def _refuse_strangers(clip: Clip, labels: set[int]) -> None:
     labels = labels - {_void_label(clip.protocol)}
     if labels and (labels := labels - _objects_in(clip, clip.truth.numbers[-1:])):
         where = next((f" in {file.parent}" for file in clip.prediction.files.values()), "")
+        if "segmenter" in clip.prediction.provenance:  # A campaign keeps its masks in a folder named by a digest.
+            where = f" of {clip.prediction.provenance['segmenter']}{where}"
         raise InputError(
             f"The prediction{where} has labels that its truth lacks: {some(sorted(labels))}. If the method chose "
-            "its own labels, match them to the truth's with --ids matched."
+            'its own labels, match them to the truth\'s with --ids matched, or ids = "matched" in a campaign.'
         )
 
 
