@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import segassay
-from harness import cli, cli_json, save
+from harness import cli, cli_json, plugin, save, write
 from segassay.statistics.regression import compare_runs
 from segassay.statistics.runs import read_run
 from segassay_api import InputError
@@ -93,3 +93,55 @@ def test_other_files_are_refused(tmp_path, text, message):
 def test_a_folder_without_results_is_bad_input(tmp_path):
     assert "holds no results" in cli("compare", tmp_path, tmp_path, status=2).stderr
     assert "holds no results" in cli("report", tmp_path / "absent", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "place", [["protocol"], ["summary", "dice"], ["statistics", "miou", "left_out"], ["items", "10", "dice"]]
+)
+def test_a_damaged_entry_is_bad_input_and_no_regression(scored, tmp_path, place):
+    entry = document = json.loads((scored.base / "results.json").read_text())
+    for key in place[:-1]:
+        entry = entry[key]
+    entry[place[-1]] = "x"
+    (tmp_path / "results.json").write_text(json.dumps(document))
+    with pytest.raises(InputError, match="does not hold"):
+        verdicts(scored.base, tmp_path)
+
+
+PARTS = """
+from segassay_api import Pair, Score, metric
+
+def pool(counts):
+    waste = sum(each[0] for each in counts) / len(counts)
+    return Score(-waste, {"waste": waste})
+
+@metric(better="higher", pool=pool, worst=lambda pair: [99], lower_parts=["waste"])
+def thrift(pair: Pair):
+    "Minus the pixels in excess."
+    return [int(np.count_nonzero(pair.prediction) - np.count_nonzero(pair.truth))]
+"""
+CAMPAIGN = """
+plugins = ["parts.py"]
+metrics = ["thrift"]
+rank_by = "thrift.waste"
+baselines = false
+dataset = {name = "folder", task = "binary", truth = "truth"}
+methods = {wide = {predictions = "wide"}, tight = {predictions = "tight"}}
+"""
+
+
+def test_a_part_is_judged_and_ranked_in_its_own_direction(tmp_path):
+    plugins = [plugin(tmp_path / "parts.py", PARTS)]
+    for name, more in {"truth": 0, "tight": 1, "wide": 5}.items():
+        for width in WIDTHS:
+            save(tmp_path / name / f"{width}.png", np.arange(40) < width + more)
+    for name in ("tight", "wide"):
+        options = {"plugins": plugins, "jobs": 1, "output": tmp_path / f"{name}-out"}
+        segassay.score(tmp_path / name, tmp_path / "truth", ["thrift"], **options)
+    runs = tmp_path / "tight-out", tmp_path / "wide-out"
+    assert verdicts(*runs, metrics=["thrift", "thrift.waste"]) == ["worse", "worse"]
+    segassay.run(write(tmp_path / "campaign.toml", CAMPAIGN), tmp_path / "out", jobs=1)
+    tables = (tmp_path / "out" / "report" / "tables.md").read_text()
+    assert "Ranking by thrift.waste ↓" in tables
+    assert "| 1 | tight |" in tables
+    assert "| tight | wide | 4.0000 |" in tables

@@ -69,8 +69,8 @@ def label(contest: Contest, entrant: Entrant, metrics: Sequence[str]) -> str:
 
 def axis_title(contest: Contest, metric: str) -> str:
     names = {contest.result(method, metric) for method in contest.methods}
-    entry = contest.metrics[metric]
-    return title(short(names.pop() if len(names) == 1 else metric), entry["better"], entry["unit"])
+    name = short(names.pop() if len(names) == 1 else metric)
+    return title(name, contest.better(metric), contest.metrics[metric]["unit"])
 
 
 def panels(

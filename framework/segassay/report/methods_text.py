@@ -75,7 +75,8 @@ def _parameters(run: Run, method: str) -> Mapping[str, Mapping[str, Any]]:
 
 def _variant(text: str, entry: Mapping[str, Any]) -> str:
     source = re.search(r"^Source: (.*?)\.?(?=\n[A-Z]\w+:|\Z)", entry["description"], re.MULTILINE | re.DOTALL)
-    facts = [wording.settings(entry["parameters"]), entry["unit"] and f"in {entry['unit']}", source and source[1]]
+    unit = "an estimate" if entry["unit"] == "estimate" else entry["unit"] and f"in {entry['unit']}"
+    facts = [wording.settings(entry["parameters"]), unit, source and source[1]]
     stated = " ".join("; ".join(filter(None, facts)).split())
     return f"{text} ({stated})" if stated else text
 

@@ -54,7 +54,7 @@ def sweeps(contest: Contest) -> Iterator[Block]:
         summaries = method.scores.get("tuning") or {label: scores["summary"] for label, scores in variants.items()}
         values = {label: number(summary.get(by)) for label, summary in summaries.items()}
         entry = contest.metrics[method.statistics[by]["metric"]]
-        title = wording.title(canvas.short(by), entry["better"], entry["unit"])
+        title = wording.title(canvas.short(by), method.statistics[by]["better"], entry["unit"])
         caption = f"The sweep of {method.name}{on(contest)}, scored on {where}. The best by {by} is {chosen}."
         caption += " Its score is therefore optimistic." * method.selection["optimistic"]
         if len(values) > 1:

@@ -13,6 +13,7 @@ from segassay.statistics.estimates import Estimate, bootstrap_interval, replicat
 from segassay.statistics.units import Units
 from segassay.statistics.wording import baseline_label
 from segassay_api import Floats
+from segassay_api.pooling import Better
 
 
 def number(value: float | None) -> float:
@@ -59,6 +60,12 @@ class Entrant:
         names = [name for name, entry in self.statistics.items() if entry["metric"] == metric]
         return preferred if preferred in names else next(iter(names), metric)
 
+    def better(self, metric: str, preferred: str | None = None) -> Better:
+        """The direction of that result. A part such as `.decay` has its own."""
+        entry = self.statistics.get(self.headline(metric, preferred)) or self.scores["metrics"][metric]
+        direction: Better = entry["better"]
+        return direction
+
     def value(self, name: str) -> float:
         return number(self.scores["summary"].get(name))
 
@@ -94,7 +101,7 @@ class Entrant:
         sides = [(each, each.headline(metric, preferred)) for each in (self, other)]
         folded = any(each.pooled(name) for each, name in sides)
         first, second = (each._estimate(name, folded) for each, name in sides)
-        return compare(first, second, self.scores["metrics"][metric]["better"], self.units.count)
+        return compare(first, second, self.better(metric, preferred), self.units.count)
 
     def _estimate(self, name: str, folded: bool) -> Estimate:
         if self.pooled(name):

@@ -124,7 +124,7 @@ def _changes(old: Contest, first: Entrant, second: Entrant, chosen: Collection[s
             old.name,
             first.name if first.name == second.name else f"{first.name} → {second.name}",
             was if was == now else f"{was} → {now}",
-            first.statistics[was]["better"],
+            first.better(metric, asked),
             first.value(was),
             second.value(now),
             first.optimistic(was) or second.optimistic(now),

@@ -11,6 +11,7 @@ from segassay.files.coding import replacing
 from segassay.result_files import to_json
 from segassay.scoring.scores import SCHEMA_VERSION, Scores
 from segassay.statistics.entrants import Entrant
+from segassay.statistics.layout import SavedScores
 from segassay_api import InputError
 from segassay_api.pooling import Better
 
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 Results: TypeAlias = "Scores | CampaignResults"
 _LONE_METHOD = "predictions"
 _REPLICATES = "replicates.json"
-_NEEDED = {"protocol", "metrics", "summary", "statistics", "items", "groups", "classes", "details", "failures", "notes"}
 
 
 @dataclass(eq=False)
@@ -54,8 +54,7 @@ class Contest:
         return next((name for name, entry in metrics.items() if entry["ranks"]), next(iter(metrics)))
 
     def better(self, metric: str) -> Better:
-        direction: Better = self.metrics[metric]["better"]
-        return direction
+        return next(each.better(metric, self.rank_by) for each in self.methods if metric in each.scores["metrics"])
 
     def result(self, entrant: Entrant, metric: str) -> str:
         return entrant.headline(metric, self.rank_by)
@@ -118,8 +117,7 @@ def _contests(results: Mapping[str, Any], record: Mapping[str, Any], replicates:
     for kind in ("methods", "baselines"):
         for name, whole in kinds[kind].items():
             for dataset, scores in whole.get("datasets", {"": whole}).items():
-                if not scores.keys() >= _NEEDED or not scores["metrics"] or not scores["items"]:
-                    raise ValueError
+                SavedScores.model_validate(scores)
                 known = record.get("datasets", {}).get(dataset, {})
                 if dataset not in contests:
                     contests[dataset] = Contest(dataset, [], [], known.get("items", {}), record.get("rank_by"))
