@@ -168,3 +168,16 @@ def test_real_rosettes_train_from_their_bare_folder(surrogate, data, tmp_path):
     report = surrogate("train", tmp_path, "-o", tmp_path / "model.json", "--format", "json")
     assert report["plants"] == len(list(tmp_path.glob("*_label.png")))
     assert report["models"]["cost_aware"]["test_r2"] > 0.98
+
+
+def test_a_partition_into_regions_is_not_taken_for_a_foreground(surrogate, plants, trained, tmp_path):
+    with pytest.raises(InputError, match="not a background of 0"):
+        surrogate("train", plants, "-o", tmp_path / "model.json", "--with", "rsst")
+    with pytest.raises(InputError, match="not a background of 0"):
+        surrogate("sensor", plants, "--model", trained[0], "--budget", 1, "--with", "rsst")
+
+
+def test_a_file_in_the_way_of_the_output_is_named(surrogate, plants, trained):
+    for arguments in (["rosettes", "-o", trained[0]], ["train", plants, "-o", trained[0] / "in" / "model.json"]):
+        with pytest.raises(InputError, match="a file is in its way"):
+            surrogate(*arguments)

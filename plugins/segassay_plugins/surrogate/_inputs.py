@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from segassay_api import Host, InputError, Labels, Mask, as_labels
+from segassay_api import Bools, Host, InputError, Labels, Mask, as_labels
 from segassay_api.errors import some
 from segassay_api.pairing import pair_by_name
 
@@ -59,6 +59,17 @@ def read_plant(host: Host, path: Path) -> Labels:
     if mask.colour_coded and len(np.unique(labels)) > _MOST_COLOURS:
         raise InputError(f"{path} is a photograph, not a mask. Name the masks with a pattern such as {{name}}_label.")
     return labels
+
+
+def foreground_of(labels: Labels, segmenter: str, image: Path) -> Bools:
+    """Every label but 0. A partition into regions, in which 0 is just one of them, has no foreground."""
+    found, areas = np.unique(labels, return_counts=True)
+    if len(found) > 2 and found[areas.argmax()] != 0:
+        raise InputError(
+            f"{segmenter} splits {image} into {len(found)} regions, and the largest is not a background of 0. "
+            "Choose a segmenter that returns a foreground, such as plant_kmeans."
+        )
+    return np.asarray(labels != 0)
 
 
 def read_truth(host: Host, path: Path) -> Labels:

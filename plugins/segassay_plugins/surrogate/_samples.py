@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from segassay_api import Bools, Floats, Host, InputError, Integers
 from segassay_api.errors import some
 from segassay_plugins.surrogate._errors import KINDS, Plant, generator
-from segassay_plugins.surrogate._inputs import read_plant, read_truth
+from segassay_plugins.surrogate._inputs import foreground_of, read_plant, read_truth
 from segassay_plugins.surrogate._measuring import FEATURES, feature, pair_of, sizes_of
 
 
@@ -84,7 +84,8 @@ def wrong_masks(host: Host, recipe: Recipe, subject: Subject, plant: Plant) -> I
     if recipe.segmenters and subject.image:
         image = host.read_image(subject.image)
         for spec in recipe.segmenters:
-            yield spec, _fitting(host.segmenter(spec)(image) != 0, plant, subject.image, subject)
+            mask = foreground_of(host.segmenter(spec)(image), spec, subject.image)
+            yield spec, _fitting(mask, plant, subject.image, subject)
 
 
 def _fitting(mask: Bools, plant: Plant, path: Path, subject: Subject) -> Bools:

@@ -13,10 +13,11 @@ import numpy as np
 
 from segassay_api import Host, InputError
 from segassay_api.errors import some
+from segassay_plugins.surrogate._inputs import foreground_of
 from segassay_plugins.surrogate._measuring import pair_of
 from segassay_plugins.surrogate._model import Model
 from segassay_plugins.surrogate._printing import number, print_table
-from segassay_plugins.surrogate._writing import write_file
+from segassay_plugins.surrogate._writing import make_folder, write_file
 
 QUALITIES = (*range(5, 100, 5), 98, 100)
 _SHARE = 0.9  # Of the images, which a fixed quality must keep within the budget.
@@ -51,7 +52,7 @@ class Sensor:
         if self.output:
             if self.output.resolve() in {path.parent.resolve() for path in images.values()}:
                 raise InputError(f"{self.output} holds the photographs, which could be overwritten. Choose another.")
-            self.output.mkdir(parents=True, exist_ok=True)
+            make_folder(self.output)
         results = dict(zip(images, host.map(partial(self._compress, host), images.items()), strict=True))
         if unsure := [name for name, (chosen, _) in results.items() if chosen.out_of_range]:
             logging.getLogger("segassay").warning(f"Outside the model's training range: {some(unsure)}.")
@@ -80,7 +81,7 @@ class Sensor:
         name, path = item
         image = np.ascontiguousarray(host.read_image(path))
         segment, exact = host.segmenter(self.segmenter), host.metric(self.model.target.metric)
-        reference, perfect = segment(image) != 0, self.model.target.perfect
+        reference, perfect = foreground_of(segment(image), self.segmenter, path), self.model.target.perfect
         files: dict[int | None, bytes] = {None: bytes(imagecodecs.png_encode(image))}
         trials = []
         for quality in QUALITIES:

@@ -11,7 +11,14 @@ def check_writable(*paths: Path | None) -> None:
     for path in filter(None, paths):
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give the name of a file.")
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(path.parent)
+
+
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except (FileExistsError, NotADirectoryError):
+        raise InputError(f"Cannot make the folder {path}: a file is in its way. Choose another name.") from None
 
 
 def write_file(path: Path, content: bytes) -> None:

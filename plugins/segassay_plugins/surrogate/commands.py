@@ -164,7 +164,7 @@ def rosettes(
 
     from segassay_plugins.surrogate import _errors, _rosettes, _writing
 
-    output.mkdir(parents=True, exist_ok=True)
+    _writing.make_folder(output)
     if any(output.iterdir()):
         raise InputError(f"{output} is not empty, and real plants may have the same names. Choose a new folder.")
     for number in range(1, count + 1):
