@@ -26,7 +26,7 @@ def pair_by_name(
         raise InputError(f"{where} has no {role} for {len(missing)} of {len(truths)} truths: {some(missing)}. {cure}")
     used = set(paired.values())
     if surplus := [name for name in others if name not in used]:
-        _log.warning(f"Not scored, as they have no truth: {some(surplus)} in {where}.")
+        _log.warning(f"Left out, as nothing pairs with them: {some(surplus)} in {where}.")
     return paired
 
 

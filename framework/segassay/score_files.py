@@ -92,7 +92,20 @@ def _videos(registry: Registry, pred: Any, truth: Any, images: Any) -> tuple[Lis
             else pair_by_name(names, found, "video", images)
         )
         listing = Listing([replace(item, image=found[paired[item.name]]) for item in listing.items])
+    else:
+        listing = replace(listing, items=[_with_own_video(item, saved) for item in listing.items])
     return listing, saved
+
+
+def _with_own_video(item: Item, saved: Listing) -> Item:
+    """A sequence from `segment` names the video that it came from."""
+    from segassay.video.index import read_index
+
+    folder = next((each.truths[0] for each in saved.items if each.name == item.name), None)
+    if isinstance(folder, Path) and folder.is_dir() and (index := read_index(folder)):
+        source = folder.resolve() / index.source
+        return replace(item, image=source) if source.exists() else item
+    return item
 
 
 def _unlabelled(saved: Listing) -> Listing:

@@ -101,14 +101,14 @@ def test_a_campaign_runs_on_video_as_on_images(clips):
         level = [128, 250]
     """
     campaign = write(clips / "campaign.toml", text)
-    results = segassay.run(campaign, clips / "out", jobs=1)
+    results = segassay.run(campaign, clips / "out", jobs=1, report=False)
     assert (results["threshold"]["davis_j"], results["threshold"]["dice"]) == (1, 1)
     assert results.baselines["one_region"]["davis_j"] == pytest.approx(64 / (24 * 32))
     assert results.baselines["mismatched"]["davis_j"] == 0
     assert segassay.read_labels(clips / "out/predictions/threshold/level=128/low").shape == (4, 24, 32)
-    assert segassay.run(campaign, clips / "out", jobs=1).computed == {"predictions": 0, "scores": 0}
+    assert segassay.run(campaign, clips / "out", jobs=1, report=False).computed == {"predictions": 0, "scores": 0}
     save(clips / "frames/low/00001.png", np.zeros((24, 32)))
-    again = segassay.run(campaign, clips / "out", jobs=1)
+    again = segassay.run(campaign, clips / "out", jobs=1, report=False)
     assert (again.computed["predictions"], again["threshold"]["davis_j"]) == (2, 0.75)
 
 
@@ -130,3 +130,29 @@ def test_255_is_an_object_only_where_the_whole_sequence_is_binary(tmp_path):
         save(tmp_path / "truth" / f"{number}.png", truth)
         save(tmp_path / "saved" / f"{number}.png", [0, truth[1], 0])
     assert segassay.score(tmp_path / "saved", tmp_path / "truth", ["dice"], task="video")["dice"] == 1
+
+
+def test_a_clip_may_be_an_array(clips):
+    truth = segassay.read_labels(clips / "truth/high")
+    assert segassay.score(np.roll(truth, 4, axis=1), truth, ["davis_j"])["davis_j"] == pytest.approx(1 / 3)
+
+
+def test_a_segmented_sequence_knows_its_video(clips):
+    segassay.segment_files(clips / "frames/high", "srm", clips / "masks", sequence=True)
+    assert segassay.score(clips / "masks/high", metrics=["temporal_inconsistency"])["temporal_inconsistency"] < 0.1
+
+
+def test_scribbled_masks_are_scored_with_their_own_background(project):
+    strokes = np.zeros((6, 10))
+    strokes[:, 0], strokes[:, -1] = 1, 2
+    scribbles = save(project.folder / "strokes.png", strokes)
+    segassay.segment_files(project.folder / "images/a.png", "bpt", project.output, scribbles=scribbles)
+    assert segassay.score(project.output / "a.png", project.folder / "truth/a.png", ["dice"])["dice"] == 1
+
+
+def test_an_interactive_campaign_counts_clicks_and_refuses_other_methods(project):
+    project.campaign("[methods.bpt]\nclicks = 3", "")
+    assert project.run()["bpt"]["clicks"] <= 2
+    project.campaign("[methods.bpt]\n[methods.srm]", 'metrics = ["clicks"]')
+    with pytest.raises(InputError, match="clicks cannot score srm"):
+        project.run()

@@ -156,7 +156,7 @@ def test_twenty_kills_at_random_moments_end_in_the_same_results(project):
             time.sleep(moments.uniform(0, 0.06))
             run.kill()
     resumed = project.run(jobs=2)
-    undisturbed = segassay.run(campaign, project.folder / "undisturbed")
+    undisturbed = segassay.run(campaign, project.folder / "undisturbed", report=False)
     assert 0 < resumed.computed["predictions"] < undisturbed.computed["predictions"]
     assert to_json(resumed.to_dict()) == to_json(undisturbed.to_dict())
 

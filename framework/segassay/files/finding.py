@@ -104,7 +104,7 @@ def _children(folder: Path, suffixes: Collection[str]) -> list[tuple[str, Path]]
         raise InputError(
             f"{folder} holds only folders ({some(inner, 3)}). Name one of them, or use a pattern: "
             f"{folder}/{{name}}/* if each folder is an image, or {folder}/*/{{name}} to look in them all. "
-            "If each is a video, give --task video."
+            "If each is a video, give --task video, or in a campaign `videos` in place of `images`."
         )
     raise InputError(f"{folder} holds no file that can be read ({', '.join(sorted(suffixes))}).")
 

@@ -15,12 +15,12 @@ from segassay.pipeline import steps
 from segassay.pipeline.cache import Cache
 from segassay.pipeline.digests import digest
 from segassay.pipeline.entries import Entry
-from segassay.pipeline.methods import Method, Saved
+from segassay.pipeline.methods import Computed, Method, Saved
 from segassay.pipeline.progress import Progress, tracked
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry
 from segassay.scoring.arrays import check_needs
-from segassay.scoring.settling import Look, Settlement, bind_options, settle
+from segassay.scoring.settling import Look, Settlement, bind_metrics, bind_options, settle
 from segassay.scoring.survey import Facts
 from segassay.scoring.task_choice import is_video
 from segassay_api import Dataset, InputError, Item, Listing, Metric, PluginError, SegassayError, Source
@@ -88,6 +88,7 @@ class Planner:
             bare := [item.name for item in listing.items if item.image is None]
         ):
             raise InputError(f"The data set has no image for {some(bare)}. Only saved masks can be scored without.")
+        metrics = self._suited(metrics, [method for method, _ in listed])
         contestants: dict[int, Contestant] = {}
         notes: tuple[str, ...] = ()
         for index, (method, masks) in enumerate(listed):
@@ -112,6 +113,19 @@ class Planner:
             check_needs(common.metrics, bool(item.truths), item.image is not None, item.name)
         ordered = [contestants.get(index) or Contestant(method, common, {}) for index, (method, _) in enumerate(listed)]
         return Plan(entries, ordered, common)
+
+    def _suited(self, metrics: Sequence[Bound[Metric]], methods: Sequence[Method]) -> Sequence[Bound[Metric]]:
+        """A simulated user's results are counted in clicks, by the metrics that take nothing but levels."""
+        computed = [method for method in methods if isinstance(method, Computed)]
+        if not metrics and computed and all(method.clicks for method in computed):
+            return bind_metrics(self.registry, [m for m in self.registry.all(Metric) if [*m.accepts] == ["levels"]])
+        for method in computed:
+            for bound in metrics if not method.clicks and not method.levels else ():
+                if "labels" not in bound.plugin.accepts:
+                    raise InputError(
+                        f"{bound.text} cannot score {method.segmenter.text}. Give it a campaign of its own."
+                    )
+        return metrics
 
     def _pair(
         self, items: Sequence[Item], method: Saved, masks: Listing, allow_missing: bool

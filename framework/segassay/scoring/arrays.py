@@ -16,7 +16,7 @@ from segassay.scoring.records import Record
 from segassay.scoring.settling import Settlement, settle
 from segassay.scoring.survey import Facts, look_at_prediction, look_at_truths
 from segassay.scoring.task_choice import task_from_metrics
-from segassay_api import InputError, Mask, Metric, Segmentation, Stack
+from segassay_api import InputError, Mask, MaskSequence, Metric, Segmentation, Stack
 
 PREDICTION, TRUTH = "The prediction", "The truth"
 
@@ -66,11 +66,26 @@ def score_arrays(
     settlement: Settlement, prediction: Segmentation, truth: Segmentation | None, image: Any = None
 ) -> list[Record]:
     protocol = settlement.protocol
+    if protocol.task == "video":
+        from segassay.scoring.clips import measure_clip
+
+        check_needs(settlement.metrics, truth is not None, image is not None)
+        frame = None if image is None else lambda number: to_rgb(np.asarray(image[number]), "The frame")
+        return measure_clip(_frames(prediction), truth and _frames(truth), protocol, frame, settlement.metrics)
     truths = [conform_truth(mask, protocol, TRUTH) for mask in annotators(truth, TRUTH)] if truth else []
     check_needs(settlement.metrics, bool(truths), image is not None)
     conformed = conform_prediction(prediction, truths, protocol, PREDICTION)
     photograph = None if image is None else lambda: to_rgb(np.asarray(image), "The image")
     return measure(make_panel(conformed, truths, protocol, photograph), settlement.metrics)
+
+
+def _frames(clip: Segmentation) -> MaskSequence:
+    masks = clip.masks if isinstance(clip, Stack) else ()
+    if isinstance(clip, Mask) and clip.labels.ndim == 3:
+        masks = tuple(map(Mask, clip.labels))
+    if not masks:
+        raise InputError(f"A video's masks are frames x height x width, but these have shape {clip.shape}.")
+    return MaskSequence(range(len(masks)), masks.__getitem__)
 
 
 def check_needs(metrics: Iterable[Bound[Metric]], truth: bool, image: bool, item: str = "") -> None:

@@ -81,6 +81,11 @@ def binary_backgrounds(
     found["prediction_background"] = background(predicted - {options.get("ignore")}, true)
     if true != predicted and true and predicted and max(len(true), len(predicted)) == 2:
         notes.append(f"Truths hold {some(sorted(true))} and predictions {some(sorted(predicted))}; both are binary.")
-    if any(found.values()):
+    guessed = {name for name, value in found.items() if value and name not in options}
+    for name, side in (("background", truths), ("prediction_background", predictions)):
+        if len(stated := {facts.background for facts in side}) == 1 and (value := stated.pop()) is not None:
+            found[name] = value
+            guessed.discard(name)
+    if guessed:
         notes.append("Where a mask has two values and neither is 0, the lower is the background.")
     return found

@@ -23,6 +23,8 @@ class Facts:
     labels: list[int] = field(default_factory=list)
     """The lowest few."""
     highest: int = 0
+    background: int | None = None
+    """Where the file states it."""
     fractional: bool = False
     numbered: bool = False
     """Its labels run from 0 or 1 without a gap."""
@@ -70,6 +72,7 @@ def labels_in(facts: Iterable[Facts]) -> set[int]:
 def _look_at(masks: Sequence[Mask], source: object) -> Facts:
     first = masks[0]
     facts = Facts(str(source), task=first.task, colour_coded=first.colour_coded, grey_colours=first.grey_colours)
+    facts.background = first.provenance.get("background")
     facts.fractional = any(is_fractional(mask.labels) for mask in masks)
     if not facts.fractional:
         found = [_distinct(as_labels(mask.labels, source)) for mask in masks]
