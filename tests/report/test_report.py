@@ -223,3 +223,11 @@ def test_a_hierarchy_gets_a_curve_beside_the_human_point(data, tmp_path):
         f"(human), F = {found.baselines['human']['boundary_f']:.3f}",
     }
     assert legend <= set(ElementTree.parse(figure).getroot().itertext())
+
+
+def test_the_methods_paragraph_calls_a_mean_pooled_only_over_levels(tmp_path):
+    save(tmp_path / "images" / "a.png", np.tile(np.arange(40) * 6, (30, 1)))
+    save(tmp_path / "truth" / "a.png", np.tile(np.arange(40) // 15, (30, 1)))
+    cli("segment", tmp_path / "images", "--with", "rsst", "--hierarchy", "-o", tmp_path / "trees", "--jobs", 1)
+    segassay.score(tmp_path / "trees", tmp_path / "truth", ["voi"], task="partition", jobs=1, output=tmp_path / "out")
+    assert "For voi over levels, results are pooled" in (tmp_path / "out" / "report" / "tables.md").read_text()

@@ -15,7 +15,10 @@ def paragraph(run: Run) -> str:
     version = run.record.get("versions", {}).get("segassay", "")
     metrics = {name: entry for contest in run.contests for name, entry in contest.metrics.items()}
     statistics = {name: own for c in run.contests for method in c.methods for name, own in method.statistics.items()}
-    pooled = list(dict.fromkeys(own["metric"] for own in statistics.values() if own["pooled"]))
+    pooled = [
+        name if statistics.get(name, {}).get("pooled") else f"{name} over levels"
+        for name in dict.fromkeys(own["metric"] for own in statistics.values() if own["pooled"])
+    ]
     parts = {name.removeprefix(own["metric"]) for name, own in statistics.items()}
     several = any(len(contest.methods) > 1 for contest in run.contests)
     seeds = run.record.get("seeds", ())
