@@ -134,30 +134,74 @@ def studio(view, tmp_path_factory):
     save(folder / "truth/old.png", np.full((120, 160), 7))
     lossless(folder / "clip.mkv", panning(40))
     code = """
+        PAUSES = [0.1] * 3
+
         @segmenter
         def moody(image, *, mood: str = "fine"):
             "<b>Bold</b> claims."
             if mood == "crash":
                 os.abort()
-            time.sleep({"hang": 1000, "slow": 0.3}.get(mood, 0))
+            if mood == "hang":
+                Path(__file__).with_name("hanging").touch()
+                time.sleep(1000)
+            if mood == "slow":
+                time.sleep(PAUSES.pop() if PAUSES else 3)
             return image[..., 0] > 128
         """
     return folder, view(folder, "--plugin", plugin(folder / "moody.py", code))
 
 
-def test_a_mask_that_was_there_is_replaced_only_after_asking(studio, page):
+def test_a_mask_that_was_there_is_corrected_only_after_asking_and_undo_brings_it_back(studio, page):
     folder, server = studio
-    before = (folder / "truth/old.png").read_bytes()
+    mask = folder / "truth/old.png"
+    before = mask.read_bytes()
     page.goto(server.at("annotate", item="old.png"))
+    expect(page.get_by_role("button", name="Label 7")).to_have_attribute("aria-pressed", "true")
+    page.keyboard.press("1")
     for answer, outcome in (("Keep it", "You will be asked"), ("Replace it", "Saved as")):
         expect(page.get_by_text("You will be asked")).to_be_visible()
         page.get_by_role("img", name="Annotation").click()
         expect(page.get_by_role("dialog")).to_be_visible()
-        assert (folder / "truth/old.png").read_bytes() == before
+        assert mask.read_bytes() == before
         page.get_by_role("button", name=answer).click()
         expect(page.get_by_text(outcome)).to_be_visible()
-    assert (np.array(Image.open(folder / "truth/old.png")) == 1).all()
     assert (folder / ".strokes/old.before1.png").read_bytes() == before
+
+    page.reload()
+    expect(page.get_by_text("Saved as")).to_be_visible()
+    page.keyboard.press("e")
+    draw(page, (120, 160), (20, 20), (30, 20))
+    labels = np.array(Image.open(mask))
+    assert [labels[60, 80], labels[20, 25], np.median(labels)] == [1, 0, 7]
+    for _ in range(2):
+        page.keyboard.press("Control+z")
+    expect(page.get_by_text("You will be asked")).to_be_visible()
+    assert mask.read_bytes() == before
+
+    page.get_by_label("Start from it").uncheck()
+    page.keyboard.press("1")
+    page.get_by_role("img", name="Annotation").click()
+    page.get_by_role("button", name="Replace it").click()
+    expect(page.get_by_text("Saved as")).to_be_visible()
+    assert (np.array(Image.open(mask)) == 1).all()
+
+
+def test_labels_carried_to_a_frame_are_saved_only_once_accepted(studio, page):
+    folder, server = studio
+    page.goto(server.at("annotate", item="clip.mkv"))
+    expect(page.get_by_text("Scribble inside each region")).to_be_visible()
+    draw(page, (48, 64), (20, 20), (30, 20))
+    page.keyboard.press("ArrowRight")
+    expect(page.get_by_role("button", name="Accept")).to_be_visible()
+    assert server.get("annotated", item="clip.mkv").json()["done"] == [0]
+    page.keyboard.press("Control+s")
+    expect(page.get_by_text("Saved as truth/clip/00001.png")).to_be_visible()
+    assert server.get("annotated", item="clip.mkv").json()["done"] == [0, 1]
+
+    written = (folder / "truth/clip/00000.png").stat().st_ino
+    page.keyboard.press("ArrowLeft")
+    expect(page.get_by_text("Saved as truth/clip/00000.png")).to_be_visible()
+    assert (folder / "truth/clip/00000.png").stat().st_ino == written
 
 
 def test_drawing_by_keyboard(studio, page):
@@ -184,6 +228,8 @@ def test_the_page_outlives_a_crash_and_a_hang_and_shows_names_as_text(studio, pa
     set_mood("crash")
     expect(page.get_by_role("alert")).to_contain_text("crashed with signal 6")
     set_mood("hang")
+    while not (studio[0] / "hanging").exists():
+        expect(page.get_by_text("Running moody")).to_be_visible()
     page.get_by_role("button", name="Stop").click()
     expect(page.get_by_role("alert")).to_contain_text("Stopped")
     set_mood("fine")

@@ -25,6 +25,11 @@ PLUGINS = """
     @segmenter
     def faulty(image, scribbles):
         raise ValueError("no luck")
+
+    @segmenter
+    def meddler(image, scribbles, *, file: Path):
+        file.write_bytes(b"somebody's work")
+        return scribbles
     """
 
 
@@ -46,7 +51,7 @@ def top(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server(view, top):
-    return view(top / "given", "--timeout", 5, "--plugin", plugin(top / "mine.py", PLUGINS))
+    return view(top / "given", "--plugin", plugin(top / "mine.py", PLUGINS))
 
 
 def scribble(label, *points):
@@ -107,11 +112,15 @@ def test_no_parameter_names_a_file_outside(server, top):
         ({"frame": -1}, "frame"),
         ({"view": "errors"}, "There is no truth"),
         ({"segmenter": "bpt"}, "needs scribbles"),
-        ({"segmenter": "sleeper"}, "ran past the timeout"),
     ],
 )
 def test_bad_input_gets_a_message(server, asked, message):
     assert message in server.post("result", **{"item": "c.png", "segmenter": "srm", **asked}).json()["error"]
+
+
+def test_a_hang_ends_at_the_timeout(view, top, server):
+    hasty = view(top / "given", "--timeout", 0.5, "--plugin", top / "mine.py")
+    assert "ran past the timeout" in hasty.post("result", item="c.png", segmenter="sleeper").json()["error"]
 
 
 def test_a_hierarchy_is_shown_and_saved_at_the_chosen_level(server, top):
@@ -130,6 +139,50 @@ def test_strokes_outlast_a_failing_plugin_and_a_truth_in_another_format_is_left_
     assert "no luck" in server.post("drawing", item="c.png", drawing=drawing).json()["error"]
     assert server.get("drawing", item="c.png").json()["drawing"]["strokes"] == drawing["strokes"]
     assert "b.tif is already the truth" in server.post("drawing", item="b.png", drawing=drawing).json()["error"]
+
+
+@pytest.fixture
+def drawn(server, top, request):
+    """Draws on a picture of the test's own, and gives the place of its mask."""
+    name = request.node.name
+    save(top / f"given/{name}.png", np.zeros((30, 40, 3)))
+
+    def draw(item=f"{name}.png", settings=(), **asked):
+        return server.post("drawing", item=item, drawing={"strokes": [scribble(1, (1, 1))], **dict(settings)}, **asked)
+
+    return draw, top / f"given/truth/{name}.png"
+
+
+def test_a_stale_tab_cannot_wipe_out_the_strokes_of_another(drawn):
+    draw, _ = drawn
+    assert [draw(editor="first").status_code for _ in range(2)] == [200, 200]
+    assert "another tab" in draw(editor="second").json()["error"]
+    assert draw(editor="second", revision=2).status_code == 200
+    assert "another tab" in draw(editor="first").json()["error"]
+
+
+def test_a_mask_that_was_put_back_by_hand_is_asked_about_again(drawn):
+    draw, mask = drawn
+    before = save(mask, np.full((30, 40), 7)).read_bytes()
+    assert [draw().status_code, draw(replace=True).status_code] == [409, 200]
+    mask.write_bytes(before)
+    assert draw().status_code == 409
+
+
+def test_a_mask_that_appears_while_the_segmenter_runs_is_kept(drawn):
+    draw, mask = drawn
+    draw().raise_for_status()
+    refusal = draw(settings={"segmenter": "meddler", "parameters": {"file": str(mask)}})
+    assert "another program has changed it" in refusal.json()["error"]
+    assert draw().status_code == 409
+    assert mask.read_bytes() == b"somebody's work"
+
+
+def test_two_pictures_never_share_a_mask(drawn, top):
+    draw, mask = drawn
+    draw().raise_for_status()
+    twin = save(top / f"given/{mask.stem}.bmp", np.zeros((8, 8, 3)))
+    assert "would share the mask" in draw(twin.name).json()["error"]
 
 
 def test_labels_follow_an_object_to_the_next_frame(server, top):

@@ -48,6 +48,20 @@ def test_a_folder_of_frames_keeps_its_own_numbers(view, tmp_path):
     assert np.argwhere(segassay.read_labels(tmp_path / "out/truth/walk/30.png") == 300).tolist() == [[3, 2]]
 
 
+def test_a_given_truth_is_corrected_into_a_new_file(view, tmp_path):
+    clip(tmp_path)
+    given, made = tmp_path / "truth/walk/10.png", tmp_path / "out/truth/10.png"
+    before = given.read_bytes()
+    server = view(tmp_path / "frames/walk", "--truth", given.parent, "-o", tmp_path / "out")
+    np.testing.assert_array_equal(picture(server.get("mask", item="10.png"))[6, 0], views.label_colours(bar(4))[6, 0])
+    stroke = {"tool": "eraser", "label": 1, "size": 1, "points": [[3, 0], [3, 11]]}
+    server.post("drawing", item="10.png", drawing={"strokes": [stroke], "correcting": True}).raise_for_status()
+    np.testing.assert_array_equal(Image.open(made), bar(3))
+    server.post("drawing", item="10.png", drawing={"correcting": True}).raise_for_status()
+    assert not made.exists()
+    assert given.read_bytes() == before
+
+
 def test_video_campaigns_several_data_sets_and_saved_scores(view, tmp_path):
     clip(tmp_path)
     campaign = """
@@ -65,6 +79,8 @@ def test_video_campaigns_several_data_sets_and_saved_scores(view, tmp_path):
 
     place = {"path": "run", "dataset": "clips", "method": "guess", "item": "walk"}
     assert server.get("campaign/item", **place, metric="davis_j").json()["frames"] == [10, 20, 30]
+    save(tmp_path / "guess/walk/30.png", bar(2))
+    assert server.get("campaign/worst", **place).json()["frame"] == 30
     shown = picture(server.get("campaign/panel", **place, frame=20, view="labels"))
     np.testing.assert_array_equal(shown, views.label_colours(bar(9)))
 

@@ -86,7 +86,10 @@ class Places:
 
     def written(self, item: str, kind: str, *names: str) -> Path:
         """A place for something that is made from `item`."""
-        return _under(self.output.joinpath(_relative(item).parent, kind, *names), self.output)
+        return self.writable(self.output.joinpath(_relative(item).parent, kind, *names))
+
+    def writable(self, path: Path) -> Path:
+        return _under(path, self.output)
 
     def truths(self, item: str, source: Source) -> tuple[Path, ...]:
         """A file for each annotator, or a video's folder of masks."""

@@ -28,6 +28,8 @@ class Drawing(BaseModel):
     undone: list[Stroke] = []
     segmenter: str = "bpt"
     parameters: dict[str, Any] = {}
+    correcting: bool = False
+    """The strokes go over the mask that was there before, and nothing is filled in."""
 
 
 class Sheet(BaseModel):
@@ -36,6 +38,17 @@ class Sheet(BaseModel):
     drawing: Drawing = Drawing()
     digests: list[str] = []
     """Of the masks that the workbench wrote last. Any other mask in their place is somebody's work."""
+    picture: str = ""
+    """Whose mask it is, since a.png and a.jpg would share one."""
+    original: int = 0
+    """The number of the copy of the mask that was there before, if any was."""
+    borrowed: bool = False
+    """That mask lies under --truth, so nothing was replaced."""
+    pending: bool = False
+    """The mask does not hold these strokes yet."""
+    revision: int = 0
+    editor: str = ""
+    """The page that made this revision."""
 
     @classmethod
     def read(cls, path: Path) -> "Sheet":
@@ -59,6 +72,16 @@ def layers(strokes: list[Stroke], shape: tuple[int, ...]) -> tuple[Labels, Label
         cv2.polylines(scribbles, line, False, (scribbled,), stroke.size)
         cv2.polylines(paint, line, False, (painted,), stroke.size)
     return scribbles, paint
+
+
+def corrected(labels: Labels, strokes: list[Stroke]) -> Labels:
+    """A mask with the strokes painted on it. The eraser paints 0."""
+    as_paint = [
+        stroke.model_copy(update={"tool": "brush", "label": 0 if stroke.tool == "eraser" else stroke.label})
+        for stroke in strokes
+    ]
+    paint = layers(as_paint, labels.shape)[1]
+    return np.where(paint == UNPAINTED, labels, paint)
 
 
 def carried(strokes: list[Stroke], before: Image, after: Image) -> list[Stroke]:

@@ -80,6 +80,12 @@ def describe(bench: TheBench, table: TheTable, item: str, method: str, metric: s
     )
 
 
+@router.get("/worst")
+def worst(bench: TheBench, table: TheTable, item: str, method: str) -> Response:
+    truths, prediction = table.truths(item), table.prediction(table.row(method), item)
+    return answer(frame=bench.pictures.run(comparing.worst_frame, truths[0], prediction) if truths else None)
+
+
 @router.get("/panel")
 def panel(
     bench: TheBench,

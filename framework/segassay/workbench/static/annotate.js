@@ -1,13 +1,15 @@
 // Drawing ground truth. Every change is sent at once, and the answer is the mask as it was saved.
 import { address, modes, remember, stepper, trail } from "./address.js";
 import { get, latest, post } from "./api.js";
-import { button, confirm, fill, h, section, shortcuts } from "./dom.js";
+import { button, confirm, fill, h, labelled, section, shortcuts } from "./dom.js";
 import { segmenterForm } from "./form.js";
 import { session } from "./session.js";
 import { ring, Stage } from "./stage.js";
 import { paintStrokes } from "./strokes.js";
 import { Timeline } from "./timeline.js";
 import { toolbox } from "./tools.js";
+
+let lastSave = {}; // Outlasts its screen, so that coming back never reads strokes that are about to be replaced.
 
 export async function annotate({ item, frame = 0 }, signal) {
   const facts = await get("item", { item });
@@ -17,89 +19,130 @@ export async function annotate({ item, frame = 0 }, signal) {
   const timeline = facts.video ? new Timeline(Number(frame), signal, () => open()).load(item) : null;
   const place = () => ({ item, frame: timeline?.frame });
   const form = h("div");
+  const filling = section("Fill with", form);
+  const correct = h("input", { type: "checkbox", onchange: () => (setCorrecting(correct.checked), retry()) });
+  const origin = Object.assign(section("Existing mask", labelled("Start from it", correct)), { hidden: true });
+  const accept = button("Accept", () => commit(), { className: "primary", hidden: true, title: "Ctrl+S" });
   let sheet = null; // The open picture's place, drawing and file.
   let mask = null;
   let wet = null; // The stroke under the pen.
 
   const say = (text) => (pane.note.textContent = text);
   const showMask = (bitmap) => (mask?.close(), (mask = bitmap), pane.show(pane.bitmap));
-  const showExisting = async () => {
-    showMask((await get("mask", sheet.place)).bitmap);
-    say(`${sheet.file} was there before. You will be asked before it is replaced.`);
+  const markDone = async () => {
+    const { done } = await get("annotated", { item }).catch(() => ({ done: [] }));
+    Object.assign(timeline, { done }).repaint();
   };
+  function setCorrecting(correcting) {
+    if (sheet) sheet.drawing.correcting = correcting;
+    correct.checked = filling.hidden = correcting;
+    tools.correct(correcting);
+  }
 
+  async function showSaved(opening) {
+    const { bitmap, labels, obstacle, given } = await get("mask", sheet.place);
+    await tools.offer(labels);
+    showMask(bitmap);
+    if (!sheet.foreign && !given) return say(`Saved as ${sheet.file}`);
+    origin.hidden = Boolean(obstacle);
+    setCorrecting(!obstacle);
+    if (opening) tools.adopt(labels);
+    const why = obstacle ?? "";
+    if (given) say(`This is the given truth, and it stays as it is. ${why} Your work goes to ${sheet.file}.`);
+    else say(`${sheet.file} was there before. ${why} You will be asked before it is replaced.`);
+  }
+
+  // Opening writes nothing, except to finish a save that was interrupted.
   const open = latest(async () => {
-    await save.finished();
+    if (save.finished() || lastSave.item === item) await lastSave.finished();
     [sheet, wet] = [null, null];
     const at = place();
     remember(signal, "annotate", at);
     pane.busy("Loading…");
+    say("");
+    accept.hidden = true;
     try {
       const [picture, found] = await Promise.all([get("picture", at), get("drawing", at)]);
       const { drawing } = found;
-      await tools.offer(
-        drawing.strokes.reduce((most, { label }) => Math.max(most, label), Math.max(3, tools.pen.label)),
-      );
-      sheet = { ...found, place: at };
+      const baseless = found.foreign ? drawing.strokes.length > 0 : drawing.correcting && !found.exists;
+      if (baseless) Object.assign(drawing, { strokes: [], undone: [], correcting: false });
+      await tools.offer([...drawing.strokes, ...drawing.undone].map(({ label }) => label));
+      sheet = { ...found, place: at, editor: crypto.randomUUID() };
+      sheet.proposed = drawing.strokes.length > 0 && !found.exists && !found.pending;
       pane.show(picture.bitmap);
       showMask(null);
-      fill(
-        form,
-        segmenterForm(
-          session.segmenters.filter((each) => each.interactive),
-          drawing,
-          changed,
-        ),
-      );
-      if (sheet.foreign) Object.assign(drawing, { strokes: [], undone: [] });
+      const interactive = session.segmenters.filter((each) => each.interactive);
+      fill(form, segmenterForm(interactive, drawing, retry));
+      origin.hidden = !found.original;
+      setCorrecting(drawing.correcting && found.original > 0);
       updateHistory();
-      if (sheet.foreign) await showExisting();
-      else if (drawing.strokes.length) return await save();
+      if (!found.foreign && (found.pending || sheet.proposed)) return await send();
+      if (found.exists || found.given) await showSaved(true);
       else say("Scribble inside each region to begin.");
       // Only a head start: a failure shows with the first stroke.
-      post("prepare", { ...at, drawing }).catch(() => {});
+      if (!drawing.correcting) post("prepare", { ...at, drawing }).catch(() => {});
     } catch (error) {
       pane.fail(error, () => open());
     }
   });
 
   const save = latest(async () => {
-    const { drawing, file } = sheet;
-    const send = (replace) => post("drawing", { ...sheet.place, drawing, replace });
-    say("Saving…");
+    const { drawing, file, revision, editor, proposed } = sheet;
+    const ask = (replace) =>
+      post(proposed ? "preview" : "drawing", { ...sheet.place, drawing, revision, editor, replace });
+    say(proposed ? "Filling in…" : "Saving…");
     pane.busy(`Running ${drawing.segmenter}…`, () => post("stop"));
     try {
-      const made = await send(false).catch(async (error) => {
+      const made = await ask(false).catch(async (error) => {
         if (error.status !== 409) throw error;
         pane.show(pane.bitmap);
         const text = `${error.message} If you replace it, a copy is kept in the folder .strokes.`;
-        return (await confirm("Replace the existing mask?", text, "Replace it", "Keep it")) && send(true);
+        if (!(await confirm("Replace the existing mask?", text, "Replace it", "Keep it"))) return null;
+        Object.assign(sheet, { original: true, borrowed: false });
+        return ask(true);
       });
-      if (!made) {
-        Object.assign(drawing, { strokes: [], undone: [] });
-        updateHistory();
-        return await showExisting();
-      }
-      sheet.foreign = false;
+      if (!made) Object.assign(drawing, { strokes: [], undone: [] });
+      if (save.outdated()) return made && showMask(made.bitmap);
+      updateHistory();
+      const empty = !drawing.strokes.length;
+      const replaced = sheet.foreign || (sheet.original && !sheet.borrowed);
+      Object.assign(sheet, { unsaved: false, foreign: !made || (empty && replaced) });
+      if (sheet.foreign || (empty && sheet.given)) return await showSaved();
       showMask(made.bitmap);
       pane.element.dataset.seconds = made.seconds;
-      if (!save.outdated()) say(drawing.strokes.length ? `Saved as ${file}` : "Nothing is drawn.");
+      accept.hidden = !proposed;
+      if (proposed) return say("A suggestion, not saved. Accept it, or draw on it.");
+      say(empty ? "Nothing is drawn." : `Saved as ${file}`);
+      if (timeline && sheet.exists === empty) markDone();
+      sheet.exists = !empty;
     } catch (error) {
       say("The mask is not saved.");
-      pane.fail(error, () => save());
+      pane.fail(error, send);
     }
   });
 
-  function changed() {
+  function send() {
+    lastSave = { item, finished: save.finished };
+    return save();
+  }
+
+  /** After a change of settings, which accepts no suggestion. */
+  function retry() {
+    if (sheet?.drawing.strokes.length) send();
+  }
+
+  function commit() {
+    Object.assign(sheet, { proposed: false, unsaved: true });
+    accept.hidden = true;
     updateHistory();
     pane.repaint();
-    if (sheet && (!sheet.foreign || sheet.drawing.strokes.length)) save();
+    send();
   }
 
   const move = (from, to) => () => {
     if (!sheet?.drawing[from].length) return;
     sheet.drawing[to].push(sheet.drawing[from].pop());
-    changed();
+    commit();
   };
   const [undo, redo] = [move("strokes", "undone"), move("undone", "strokes")];
   const history = [button("Undo", undo, { title: "Ctrl+Z" }), button("Redo", redo, { title: "Ctrl+Shift+Z" })];
@@ -115,7 +158,7 @@ export async function annotate({ item, frame = 0 }, signal) {
     else if (phase === "end" && wet) {
       Object.assign(sheet.drawing, { strokes: [...sheet.drawing.strokes, wet], undone: [] });
       wet = null;
-      changed();
+      commit();
     }
     pane.repaint();
   };
@@ -131,13 +174,15 @@ export async function annotate({ item, frame = 0 }, signal) {
   const steps = stepper(facts, (other) => address("annotate", { item: other }));
   const moves = timeline?.keys ?? { ArrowLeft: steps.back, ArrowRight: steps.on };
   const edits = { "Ctrl+z": undo, "Ctrl+Shift+z": redo, "Ctrl+y": redo };
+  edits["Ctrl+s"] = () => accept.hidden || commit();
   shortcuts(signal, { ...stage.keys, ...tools.keys, ...moves, ...edits, p: steps.back, n: steps.on });
-  addEventListener("beforeunload", (event) => save.outdated() && event.preventDefault(), { signal });
+  addEventListener("beforeunload", (event) => sheet?.unsaved && event.preventDefault(), { signal });
   open();
+  if (timeline) markDone();
 
   const hint = h("span.quiet", {}, "Scroll to zoom. Drag with Shift or the right button to pan.");
-  const bar = h("div.row", {}, h("div.group", {}, history), hint, stage.controls);
+  const bar = h("div.row", {}, h("div.group", {}, history), accept, hint, stage.controls);
   const work = h("div.work.drawing", {}, bar, stage.element, timeline?.element);
-  const element = h("div.desk", {}, h("aside", {}, tools.sections, section("Fill with", form)), work);
+  const element = h("div.desk", {}, h("aside", {}, origin, tools.sections, filling), work);
   return { element, trail: trail(item), actions: [steps.element, modes("annotate", place)] };
 }

@@ -20,7 +20,10 @@ export async function comparison({ path = "", dataset = "", method, metric, item
     stage.panes[index + 1].element.classList.toggle("chosen", name === method);
   });
   const [annotators, key] = [h("span"), h("span.row.quiet")];
-  const timeline = facts.frames && new Timeline(Number(rest.frame ?? 0), signal, () => show());
+  // A method that failed has no worst frame, and its pane says why.
+  const worst = () => get("campaign/worst", { ...place, item }).catch(() => ({}));
+  const first = facts.frames && (rest.frame ?? Math.max(facts.frames.indexOf((await worst()).frame), 0));
+  const timeline = facts.frames && new Timeline(Number(first), signal, () => show());
   timeline?.describe({ count: facts.frames.length, cuts: [] }, count(facts.frames.length, "frame"));
 
   const show = latest(async () => {

@@ -17,7 +17,7 @@ from segassay.video.sequences import read_sequence
 from segassay.workbench.places import Source
 from segassay.workbench.tasks.exploring import legend_of
 from segassay.workbench.tasks.frames import Picture, Still, open_video
-from segassay_api import Hierarchy, Image, InputError, Mask, Protocol, Segmentation
+from segassay_api import Contingency, Hierarchy, Image, InputError, Mask, Protocol, Segmentation
 
 _GREY = 128
 
@@ -49,6 +49,23 @@ class Case:
 
 def frame_numbers(workspace: Workspace, sequence: Path) -> list[int]:
     return list(read_sequence(workspace.registry, sequence).numbers)
+
+
+def worst_frame(workspace: Workspace, truth: Path, prediction: Path) -> int | None:
+    """The number of the frame whose true regions have the lowest mean of their best IoU."""
+    true, predicted = (read_sequence(workspace.registry, path) for path in (truth, prediction))
+
+    def agreement(number: int) -> float:
+        mask, target = predicted.read(number), true.read(number)
+        if mask.shape != target.shape:
+            return 0
+        table = Contingency.count(mask.labels, target.labels)
+        labels, region = np.unique(table.true, return_inverse=True)
+        best = np.zeros(len(labels))
+        np.maximum.at(best, region, table.iou)
+        return float(best.mean())
+
+    return min(sorted(set(true.numbers) & set(predicted.numbers)), key=agreement, default=None)
 
 
 def panel(workspace: Workspace, case: Case, prediction: Path | None, view_name: str, annotator: int) -> Picture:
