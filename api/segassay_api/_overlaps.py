@@ -1,4 +1,4 @@
-"""The pass over the pixels behind `Contingency`."""
+"""The loops behind `Contingency`."""
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -14,15 +14,19 @@ _MIX_TRUE = np.uint64(0xC2B2AE3D27D4EB4F)
 
 
 @kernel
-def count_overlaps(predicted: Labels, true: Labels, start: int, cells: Integers) -> tuple[int, int]:
+def count_overlaps(
+    predicted: Labels, true: Labels, start: int, cells: Integers, predicted_sign: int, true_sign: int
+) -> tuple[int, int]:
     """Count runs of equal label pairs from `start` until `cells` may fill up; return the end and the cells used.
 
     Run ends are found with vector comparisons, so pixels inside a run cost almost nothing. A small direct-mapped
-    table remembers each pair's cell; after a collision the pair simply opens another cell.
+    table remembers each pair's cell; after a collision the pair simply opens another cell. `cells` has room for
+    at most 65,536. Labels come as unsigned bits, and each `sign` is the bit, if any, that makes one negative.
     """
-    slots = np.zeros(1 << _SLOT_BITS, np.uint32)
+    slots = np.zeros(1 << _SLOT_BITS, np.uint16)
     ends = np.zeros(_BLOCK, np.uint8)
     words = ends.view(np.uint64)
+    places = np.zeros(_BLOCK + 1, np.uint16)
     cell_predicted, cell_true, cell_counts = cells[0], cells[1], cells[2]
     used = 0
     while start < len(true) and used + _BLOCK <= len(cell_counts):
@@ -32,23 +36,53 @@ def count_overlaps(predicted: Labels, true: Labels, start: int, cells: Integers)
         for i in range(len(t), _BLOCK):
             ends[i] = 0
         ends[len(t) - 1] = 1
-        previous_end = np.int64(-1)
+        runs = np.uint64(0)
         for group in range(_BLOCK // 64):
             bits = np.uint64(0)
             for k in range(8):
                 bits |= ((words[8 * group + k] * _GATHER_BITS) >> np.uint64(56)) << np.uint64(8 * k)
-            while bits:
-                end = 64 * group + np.int64(trailing_zeros(bits))
-                bits &= bits - np.uint64(1)
-                a, b = np.uint64(p[np.uint64(end)]), np.uint64(t[np.uint64(end)])
-                slot = (a * _MIX_PREDICTED + b * _MIX_TRUE) >> np.uint64(64 - _SLOT_BITS)
-                cell = slots[slot]
-                if cell < used and cell_predicted[cell] == np.int64(a) and cell_true[cell] == np.int64(b):
-                    cell_counts[cell] += end - previous_end
-                else:
-                    slots[slot] = used
-                    cell_predicted[used], cell_true[used], cell_counts[used] = a, b, end - previous_end
-                    used += 1
-                previous_end = end
+            while True:
+                for _ in range(6):  # A fixed number at a time, since a branch for each would be mispredicted.
+                    places[runs] = np.uint64(64 * group) + trailing_zeros(bits)
+                    runs += np.uint64(bits != 0)
+                    bits &= bits - np.uint64(1)
+                if not bits:
+                    break
+        previous_end = np.int64(-1)
+        for end in places[:runs]:
+            a, b = np.uint64(p[end]), np.uint64(t[end])
+            slot = (a * _MIX_PREDICTED + b * _MIX_TRUE) >> np.uint64(64 - _SLOT_BITS)
+            cell, length = slots[slot], np.int64(end) - previous_end
+            if cell < used and cell_predicted[cell] == np.int64(a) and cell_true[cell] == np.int64(b):
+                cell_counts[cell] += length
+            else:
+                slots[slot] = used
+                cell_predicted[used], cell_true[used], cell_counts[used] = a, b, length
+                used += 1
+            previous_end = np.int64(end)
         start += len(t)
+    for k in range(used):
+        cell_predicted[k] -= 2 * (cell_predicted[k] & predicted_sign)
+        cell_true[k] -= 2 * (cell_true[k] & true_sign)
     return start, used
+
+
+@kernel
+def add_margins(
+    predicted: Integers, columns: Integers, counts: Integers, by_cell: Integers, by_row: Integers, by_column: Integers
+) -> tuple[int, int]:
+    """For cells sorted by row, fill in each cell's row and two sums, each row's label, sum and maximum, and each
+    column's sum and maximum; return the number of rows and the total. NumPy would take a dozen calls."""
+    row, total = -1, 0
+    for k in range(len(counts)):
+        row += k == 0 or predicted[k] != predicted[k - 1]
+        column, count = columns[k], counts[k]
+        by_cell[0, k], by_row[0, row] = row, predicted[k]
+        by_row[1, row] += count
+        by_row[2, row] = max(by_row[2, row], count)
+        by_column[0, column] += count
+        by_column[1, column] = max(by_column[1, column], count)
+        total += count
+    for k in range(len(counts)):
+        by_cell[1, k], by_cell[2, k] = by_row[1, by_cell[0, k]], by_column[0, columns[k]]
+    return row + 1, total

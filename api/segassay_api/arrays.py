@@ -39,7 +39,7 @@ def as_labels(values: ArrayLike, source: object = "The array") -> Labels:
         return whole
     if not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder("="))
-    if array.dtype == np.uint64:
+    if kind == "u" and array.itemsize == 8:
         if array.size and array.max() >= 2**63:
             raise InputError(f"{source} holds {array.max()}, over the largest label, 2**63 - 1. Renumber it.")
         return array.view(np.int64)

@@ -1,6 +1,8 @@
 """The sparse table of overlaps between two label maps, on which all region measures rest."""
 
 from collections.abc import Iterator
+from functools import cache
+from types import ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -37,18 +39,21 @@ class Contingency:
     cell_row_sums: Integers
     """For each cell, the area of its predicted region."""
     cell_column_sums: Integers
+    row_max: Integers
+    """Each predicted region's largest overlap."""
+    column_max: Integers
     total: int
 
     def __init__(self, predicted: Labels, true: Labels, counts: Integers) -> None:
         """Build the table from cells in any order. Cells of the same two labels add up."""
         predicted, true, self.counts = _add_up(predicted, true, counts)
-        self.row_labels, self.rows = _number(predicted)
         self.column_labels, self.columns = _number(true)
-        self.row_sums = _sums(self.rows, self.counts)
-        self.column_sums = _sums(self.columns, self.counts)
-        self.cell_row_sums = self.row_sums[self.rows]
-        self.cell_column_sums = self.column_sums[self.columns]
-        self.total = int(np.add.reduce(self.counts))
+        by_cell, by_row = np.empty((3, len(true)), np.int64), np.zeros((3, len(true)), np.int64)
+        by_column = np.zeros((2, len(self.column_labels)), np.int64)
+        height, self.total = _kernels().add_margins(predicted, self.columns, self.counts, by_cell, by_row, by_column)
+        self.rows, self.cell_row_sums, self.cell_column_sums = by_cell[0], by_cell[1], by_cell[2]
+        self.row_labels, self.row_sums, self.row_max = by_row[0, :height], by_row[1, :height], by_row[2, :height]
+        self.column_sums, self.column_max = by_column[0], by_column[1]
 
     @classmethod
     def count(cls, prediction: Labels, truth: Labels, ignore: int | None = None) -> "Contingency":
@@ -87,16 +92,6 @@ class Contingency:
         """Each cell's intersection over union."""
         return self.counts / (self.cell_row_sums + self.cell_column_sums - self.counts)
 
-    @property
-    def row_max(self) -> Integers:
-        """Each predicted region's largest overlap."""
-        return self.best_in_row(self.counts)
-
-    @property
-    def column_max(self) -> Integers:
-        """Each true region's largest overlap."""
-        return self.best_in_column(self.counts)
-
     def best_in_row(self, values: NDArray[Any]) -> NDArray[Any]:
         """The largest of the cells' non-negative `values` in each row."""
         return _maxima(self.rows, values, len(self.row_labels))
@@ -106,18 +101,24 @@ class Contingency:
         return _maxima(self.columns, values, len(self.column_labels))
 
 
+@cache
+def _kernels() -> ModuleType:
+    """Imported on first use, as numba is slow to import."""
+    from segassay_api import _overlaps
+
+    return _overlaps
+
+
 def _partial_cells(prediction: Labels, truth: Labels) -> Iterator[_Cells]:
     """Yield batches of cells, in which one pair of labels may come up several times."""
-    from segassay_api._overlaps import count_overlaps
-
     if prediction.flags.f_contiguous and truth.flags.f_contiguous:
         prediction, truth = prediction.T, truth.T
     predicted, true = _flat_bits(prediction), _flat_bits(truth)
     done = 0
     while True:
         cells = np.empty((3, _BATCH), np.int64)
-        done, used = count_overlaps(predicted, true, done, cells)
-        yield _values(cells[0, :used], prediction), _values(cells[1, :used], truth), cells[2, :used].copy()
+        done, used = _kernels().count_overlaps(predicted, true, done, cells, _sign_bit(prediction), _sign_bit(truth))
+        yield cells[0, :used], cells[1, :used], cells[2, :used]
         if done == len(true):
             return
 
@@ -129,8 +130,8 @@ def _flat_bits(labels: Labels) -> Labels:
     return flat
 
 
-def _values(bits: Integers, labels: Labels) -> Integers:
-    return bits.astype(labels.dtype).astype(np.int64)
+def _sign_bit(labels: Labels) -> int:
+    return 1 << 8 * labels.itemsize - 1 if labels.dtype.kind == "i" and labels.itemsize < 8 else 0
 
 
 def _joined(parts: list[_Cells]) -> _Cells:
@@ -143,7 +144,7 @@ def _joined(parts: list[_Cells]) -> _Cells:
 def _add_up(predicted: Labels, true: Labels, counts: Integers) -> _Cells:
     """Sort cells by their two labels and add up the equal ones."""
     if not len(counts):
-        return predicted.astype(np.int64), true.astype(np.int64), counts
+        return np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int64)
     first_row, first_column = _least(predicted), _least(true)
     width = _most(true) - first_column + 1
     cells = (_most(predicted) - first_row + 1) * width
@@ -158,7 +159,7 @@ def _add_up(predicted: Labels, true: Labels, counts: Integers) -> _Cells:
     keys += true
     keys -= first_column
     if cells <= max(_DENSE_CELLS, 2 * len(keys)):
-        sums = np.bincount(keys, counts)
+        sums = np.bincount(keys, counts)  # Doubles count exactly up to 2**53.
         keys = (sums != 0).nonzero()[0]
         counts = sums[keys].astype(np.int64)
     else:
@@ -199,10 +200,6 @@ def _least(values: Labels) -> int:
 
 def _most(values: Labels) -> int:
     return int(values.item(values.argmax()))
-
-
-def _sums(groups: Integers, counts: Integers) -> Integers:
-    return np.bincount(groups, counts).astype(np.int64)  # Doubles count exactly up to 2**53.
 
 
 def _maxima(groups: Integers, values: NDArray[Any], size: int) -> NDArray[Any]:

@@ -12,7 +12,7 @@ MAX_OVERLAPS = 2**26
 
 def check_size(shape: Iterable[int], source: object) -> None:
     """Refuse an image or volume of more than `MAX_PIXELS` pixels."""
-    sides = [int(side) for side in shape]
+    sides = list(map(int, shape))
     if math.prod(sides) > MAX_PIXELS:
         raise InputError(
             f"{source} is {'x'.join(map(str, sides))}, over the limit of {MAX_PIXELS:,} pixels. Cut it into tiles."

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 _Owner = TypeVar("_Owner")
 _Arguments = ParamSpec("_Arguments")
@@ -19,10 +19,11 @@ def intermediate(
 
     @wraps(function)
     def remembered(owner: _Owner, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Value:
-        memo: dict[Any, Any] = vars(owner).setdefault("_memo", {})
-        key = (function, args, *kwargs.items())
+        memo: dict[Any, Any] = owner.__dict__.setdefault("_memo", {})
+        key = (function, args, *kwargs.items()) if args or kwargs else function
         if key not in memo:
             memo[key] = function(owner, *args, **kwargs)
-        return cast(_Value, memo[key])
+        value: _Value = memo[key]
+        return value
 
     return remembered

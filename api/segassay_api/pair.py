@@ -105,7 +105,7 @@ class Pair:
 
     @property
     def _ignore(self) -> int | None:
-        return None if self.truth_mask.labels.dtype == np.bool_ else self.protocol.ignore
+        return None if self.truth_mask.labels.dtype.kind == "b" else self.protocol.ignore
 
     @cached_property
     def _boxes(self) -> dict[int, Box]:

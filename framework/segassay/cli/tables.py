@@ -155,13 +155,15 @@ def _print_one_region(methods: Mapping[str, "Variants"], baseline: Scores, rank_
     name = next((each.chosen_by for each in methods.values() if each.chosen_by), rank_by)
     columns = next(iter(methods.values())).best.columns
     fair = (column for column in columns.values() if column.metric.plugin.ranks)
-    bound = (columns.get(name or "") or columns.get(f"{name}.ods") or next(fair, next(iter(columns.values())))).metric
+    column = columns.get(name or "") or columns.get(f"{name}.ods") or next(fair, next(iter(columns.values())))
+    bound = column.metric
 
     def value(scores: Scores) -> float:
-        return next((c.value for c in scores.columns.values() if c.metric.text == bound.text), math.nan)
+        own = (each.value for each in scores.columns.values() if each.metric.text == bound.text)
+        return scores.get(f"{bound.text}.{column.part}" if column.part else bound.text, next(own, math.nan))
 
     values = {name: value(variants.best) for name, variants in methods.items()}
-    if note := wording.one_region_note(bound.text, bound.plugin.better, value(baseline), values):
+    if note := wording.one_region_note(bound.text, column.better, value(baseline), values):
         print(note)
 
 

@@ -1,8 +1,9 @@
 """A plugin with values for its parameters, from a spec such as `srm:q=64`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -28,14 +29,20 @@ class Bound(Generic[Kind]):
 
     def call(self, function: Any, *inputs: Any, **named: Any) -> Any:
         """Call one of the plugin's functions with its settings, and with a host if it asks for one."""
-        names, settings = arguments_of(function)
-        if not settings and not named and "host" not in names:
-            return function(*inputs[: len(names)])
-        if "host" in names:
+        if "host" in arguments_of(function)[0]:
             from segassay.registry.host import PluginHost
 
             named["host"] = PluginHost(self.registry, self.lookups)
         return call(function, self.values, *inputs, **named)
+
+    @cached_property
+    def main(self) -> Callable[..., Any]:
+        """The plugin's own function with its settings filled in, for calling it many times."""
+        function = self.plugin.function
+        names, settings = arguments_of(function)
+        if "host" in names:
+            return partial(self.call, function)
+        return partial(function, **{name: self.values[name] for name in settings})
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _in_worker, (self.registry, type(self.plugin), self.plugin.name, self.values, self.text)

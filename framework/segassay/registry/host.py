@@ -12,7 +12,7 @@ from segassay.pipeline.segmenting import load_model, segment_pixels
 from segassay.registry.binding import Bound, Kind, bind_spec
 from segassay.registry.registry import Registry
 from segassay.scoring.measuring import value_of
-from segassay_api import Image, Labels, MaskSequence, Metric, Pair, Segmentation, Segmenter, Video
+from segassay_api import Image, InputError, Labels, MaskSequence, Metric, Pair, Segmentation, Segmenter, Video
 
 _Input = TypeVar("_Input")
 _Output = TypeVar("_Output")
@@ -28,6 +28,8 @@ class PluginHost:
 
     def metric(self, spec: str) -> Callable[[Pair], float]:
         bound = self._look_up(Metric, spec)
+        if bound.plugin.takes_clip:
+            raise InputError(f"{spec} scores videos, not a pair of masks. Choose another metric.")
         return lambda pair: value_of(bound, pair)
 
     def segmenter(self, spec: str) -> Callable[[Image], Labels]:

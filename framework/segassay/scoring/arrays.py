@@ -71,7 +71,7 @@ def score_arrays(
 
         check_needs(settlement.metrics, truth is not None, image is not None)
         frame = None if image is None else lambda number: to_rgb(np.asarray(image[number]), "The frame")
-        return measure_clip(_frames(prediction), truth and _frames(truth), protocol, frame, settlement.metrics)
+        return measure_clip(_frames(prediction), _frames(truth) if truth else None, protocol, frame, settlement.metrics)
     truths = [conform_truth(mask, protocol, TRUTH) for mask in annotators(truth, TRUTH)] if truth else []
     check_needs(settlement.metrics, bool(truths), image is not None)
     conformed = conform_prediction(prediction, truths, protocol, PREDICTION)

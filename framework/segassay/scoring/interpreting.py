@@ -8,6 +8,7 @@ import numpy as np
 from segassay.scoring.greyscale import has_many_shades, is_blurred
 from segassay_api import Bools, InputError, Integers, Labels, Mask, Protocol, as_labels, check_size
 from segassay_api.errors import some
+from segassay_api.limits import MAX_PIXELS
 
 GREY_TO_COLOUR = 0x010101
 NEEDS_THRESHOLD = (
@@ -20,8 +21,9 @@ def labels_of(mask: Mask, protocol: Protocol, side: Literal["prediction", "truth
     values = mask.labels
     if not 1 <= values.ndim <= 3 or not values.size:
         raise InputError(f"{source} has shape {values.shape}, but a mask has pixels along one, two or three axes.")
-    check_size(values.shape, source)
-    if values.dtype == np.bool_ or "segmenter" in mask.provenance:
+    if values.size > MAX_PIXELS:
+        check_size(values.shape, source)
+    if values.dtype.kind == "b" or "segmenter" in mask.provenance:
         return values != 0 if mask.provenance.get("boolean") and protocol.task == "binary" else values
     blurred = mask.lossy or (protocol.ignore != 255 and is_blurred(mask))
     if protocol.threshold is not None and (blurred or protocol.threshold_on in (side, "both") or is_fractional(values)):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -125,8 +126,11 @@ def _on_pair(bound: Bound[Metric], pair: Pair) -> Record:
     metric = bound.plugin
     if _all_void(pair):
         return Record("undefined")
-    if not metric.binary or metric.pool:
-        return called(bound, pair.foreground if metric.binary else pair)
+    if not metric.binary:
+        return called(bound, pair)
+    if metric.pool:
+        record = called(bound, pair.foreground)
+        return replace(record, status="missed") if sum(pair.occupied) == 1 else record
     if not _by_class(metric, pair):
         return Record(*_on_masks(bound, pair.foreground))
     classes = [(label, *_on_masks(bound, pair.of_class(label))[::-1]) for label in _classes(pair)]
@@ -143,7 +147,7 @@ def _on_masks(bound: Bound[Metric], pair: Pair) -> tuple[Status, float]:
 
 def called(bound: Bound[Metric], subject: Pair | Panel | Clip) -> Record:
     metric = bound.plugin
-    result = bound.call(metric.function, subject)
+    result = bound.main(subject)
     if metric.pool:
         return Record(counts=[plain(result)])
     if not isinstance(result, _NUMBERS):
