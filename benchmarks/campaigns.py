@@ -51,7 +51,7 @@ def bare(folder, part, most=None):
         segassay.score(segassay.segment(segassay.read_image(path), "srm"), truths, METRICS)
 
 
-def overhead(folder, copies=8):
+def overhead(folder, copies=20):
     run = long_campaign(folder, copies)
     ours = wall([*run, folder / "out", "-j", 2])
     peer = wall(*([__file__, "bare", folder, part] for part in (0, 1)))

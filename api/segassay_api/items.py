@@ -12,7 +12,7 @@ Source: TypeAlias = Path | Pixels | Segmentation | Callable[[], Pixels | Segment
 """A file for the codecs to read, the data itself, or a function that a worker calls to get it."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Item:
     """One image with its truths. Nothing is read until it is needed.
 

@@ -1,59 +1,67 @@
 """Results as JSON and as tidy CSV."""
 
 import csv
+import filecmp
 import io
 import json
 import math
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import IO, Any
 
 from segassay.files.coding import replacing
-from segassay.pipeline.store import Store
 
-if TYPE_CHECKING:
-    from segassay.campaign.results import CampaignResults
-    from segassay.scoring.scores import Scores
-
+_ENCODER = json.JSONEncoder(default=str, allow_nan=False)
+_FEW_ROWS = 30  # A longer mapping lists items, whose rows are small enough to encode whole.
 _PLACE = ("kind", "method", "dataset", "variant")
 _FIELDS = ("scope", "item", "class", "metric", "value", "status")
 _STATISTICS = ("variance", "low", "high", "ok", "undefined", "missed", "failed", "optimistic")
 
 
 def to_json(document: Mapping[str, Any]) -> str:
-    return json.dumps(_strict(document), default=str, allow_nan=False) + "\n"
+    return "".join(_json_pieces(document)) + "\n"
 
 
 def to_csv(document: Mapping[str, Any]) -> str:
-    """One number a row: each item's, then each summary with its statistics."""
     text = io.StringIO()
+    _write_csv(text, document)
+    return text.getvalue()
+
+
+def save_results(folder: Path, results: Mapping[str, Any], run: Mapping[str, Any]) -> None:
+    """Write the files of a run folder, row by row. If they change, the report is out of date and is removed."""
+    paths = [folder / name for name in ("results.json", "run.json", "results.csv")]
+    # results.json is renamed last: while it is the old one, the next run writes them all again.
+    with replacing(paths[0]) as results_draft, replacing(paths[1]) as run_draft:
+        for draft, document in ((results_draft, results), (run_draft, run)):
+            with draft.open("w", encoding="ascii") as file:
+                file.writelines(_json_pieces(document))
+                file.write("\n")
+        drafts = zip((results_draft, run_draft), paths, strict=False)
+        if not all(map(Path.is_file, paths)) or not all(filecmp.cmp(*pair, shallow=False) for pair in drafts):
+            (folder / "report.html").unlink(missing_ok=True)
+            with replacing(paths[2]) as draft, draft.open("w", encoding="utf-8", errors="surrogateescape") as file:
+                _write_csv(file, results)
+
+
+def _json_pieces(value: Any) -> Iterator[str]:
+    if not isinstance(value, Mapping) or not value:
+        yield _ENCODER.encode(_strict(value))
+        return
+    for position, (key, entry) in enumerate(value.items()):
+        yield f"{', ' if position else '{'}{_ENCODER.encode(str(key))}: "
+        yield from [_ENCODER.encode(_strict(entry))] if len(value) > _FEW_ROWS else _json_pieces(entry)
+    yield "}"
+
+
+def _write_csv(file: IO[str], document: Mapping[str, Any]) -> None:
+    """One number a row: each item's, then each summary with its statistics."""
     campaign = "methods" in document
-    writer = csv.writer(text, lineterminator="\n")
+    writer = csv.writer(file, lineterminator="\n")
     writer.writerow([*(_PLACE if campaign else ()), *_FIELDS, *_STATISTICS])
     for place, scores in score_tables(document) if campaign else [((), document)]:
         start = [_cell(cell) for cell in place]
         writer.writerows([*start, *map(_cell, row)] for row in _rows(scores))
-    return text.getvalue()
-
-
-def save_results(
-    store: Store, results: "Scores | CampaignResults", run: Mapping[str, Any], report: bool = True
-) -> None:
-    """Write the files of a run folder, unless they already say the same."""
-    document, page = results.to_dict(), store.folder / "report.html"
-    texts = {"run.json": to_json(run), "results.json": to_json(document)}
-    paths = {name: store.folder / name for name in ("results.csv", *texts)}
-    if not all(path.is_file() for path in paths.values()) or any(paths[n].read_text() != t for n, t in texts.items()):
-        page.unlink(missing_ok=True)
-        store.add_run(texts["results.json"], texts["run.json"])
-        # results.json goes last: while it is the old one, the next run writes them all again.
-        for name, text in {"results.csv": to_csv(document), **texts}.items():
-            with replacing(paths[name]) as draft:
-                draft.write_text(text, encoding="utf-8", errors="surrogateescape")
-    del document, texts
-    if report and not page.is_file():
-        from segassay.report import write_report
-
-        write_report(store.folder, results)
 
 
 def score_tables(document: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], Mapping[str, Any]]]:

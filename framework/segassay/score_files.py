@@ -61,7 +61,11 @@ def score_files(
         if cache:
             names = {("predictions", ""): method}
             run = run_record({"": dataset_record(plan, names, evaluation.costs, cache)}, names)
-            save_results(cache.store, scores, run)
+            save_results(cache.store.folder, scores.document(), run)
+            if not (cache.store.folder / "report.html").is_file():
+                from segassay.report import write_report
+
+                write_report(cache.store.folder, scores)
         return scores
 
 

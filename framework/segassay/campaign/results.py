@@ -1,6 +1,6 @@
 """What a campaign found."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,8 @@ from segassay_api import InputError, best_index
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+_Describe = Callable[[Scores], dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -42,15 +44,15 @@ class Variants:
     def best(self) -> Scores:
         return self.scores[self.chosen]
 
-    def to_dict(self) -> dict[str, Any]:
+    def described(self, describe: _Describe) -> dict[str, Any]:
         if not self.chosen:
-            return self.best.to_dict()
+            return describe(self.best)
         items = "the tuning items" if self.tuning else "the reported items"
         selection = {"variant": self.chosen, "by": self.chosen_by, "on": items, "optimistic": not self.tuning}
         if self.tuning:
             tuning = {label: dict(scores) for label, scores in self.tuning.items()}
-            return {**self.best.to_dict(), "selection": selection, "tuning": tuning}
-        variants = {label: scores.to_dict() for label, scores in self.scores.items()}
+            return {**describe(self.best), "selection": selection, "tuning": tuning}
+        variants = {label: describe(scores) for label, scores in self.scores.items()}
         return {**variants[self.chosen], "selection": selection, "variants": variants}
 
 
@@ -95,14 +97,14 @@ class MethodResults(Mapping[str, float]):
             for item, cause in scores.failures.items()
         }
 
-    def to_dict(self) -> dict[str, Any]:
+    def described(self, describe: _Describe) -> dict[str, Any]:
         if "" in self.datasets:
-            return self.datasets[""].to_dict()
+            return self.datasets[""].described(describe)
         return {
             "summary": dict(self),
             "items": self.per_item,
             "failures": self.failures,
-            "datasets": {name: variants.to_dict() for name, variants in self.datasets.items()},
+            "datasets": {name: variants.described(describe) for name, variants in self.datasets.items()},
         }
 
 
@@ -133,10 +135,17 @@ class CampaignResults(Mapping[str, MethodResults]):
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as `--format json` prints it, except that an undefined value is still NaN."""
+        return self._described(Scores.to_dict)
+
+    def document(self) -> dict[str, Any]:
+        """`to_dict` for writing out, with its items made as they are read."""
+        return self._described(Scores.document)
+
+    def _described(self, describe: _Describe) -> dict[str, Any]:
         return {
             "schema_version": SCHEMA_VERSION,
-            "methods": {name: results.to_dict() for name, results in self.methods.items()},
-            "baselines": {name: results.to_dict() for name, results in self.baselines.items()},
+            "methods": {name: results.described(describe) for name, results in self.methods.items()},
+            "baselines": {name: results.described(describe) for name, results in self.baselines.items()},
         }
 
     def to_frame(self) -> "DataFrame":

@@ -62,7 +62,14 @@ def run(
         runner = Runner(setup.registry, jobs, folder, memory_gb=settings.memory_gb, cluster=machines)
         cache = Cache(store, Digests(setup.registry, folder, store.folder))
         stages = Predictions(cache, Setups(), settings.keep_predictions), Marking(cache, settings.timeout)
-        return _Run(setup, stack.enter_context(runner), cache, *stages, again, progress).results(listings, report)
+        with runner:
+            results = _Run(setup, runner, cache, *stages, again, progress).results(listings)
+        del listings, cache, stages  # The report reads the saved files, and can use this memory.
+        if report and not (store.folder / "report.html").is_file():
+            from segassay.report import write_report
+
+            write_report(store.folder, results)
+        return results
 
 
 @dataclass
@@ -75,7 +82,7 @@ class _Run:
     fresh: Sequence[str]
     progress: Progress | None
 
-    def results(self, listings: Mapping[str, tuple[Listing, Listing | None]], report: bool) -> CampaignResults:
+    def results(self, listings: Mapping[str, tuple[Listing, Listing | None]]) -> CampaignResults:
         settings = self.campaign.settings
         plans = {name: self._plan(name, *both) for name, both in listings.items()}
         methods: dict[str, MethodResults] = defaultdict(MethodResults)
@@ -103,7 +110,7 @@ class _Run:
         results = CampaignResults(dict(methods), dict(baselines), self.cache.store.folder, computed, settings.rank_by)
         text = self.campaign.path.read_text(encoding="utf-8-sig")
         record = run_record(records, _methods(self.campaign, "{dataset}"), text, settings.seeds, settings.rank_by)
-        save_results(self.cache.store, results, record, report)
+        save_results(results.output, results.document(), record)
         return results
 
     def _plan(self, dataset: str, reported: Listing, tuning: Listing | None) -> tuple[Names, Plan, Plan | None]:

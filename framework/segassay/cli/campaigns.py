@@ -38,7 +38,7 @@ def run(
     found = (variants.best for method in results.values() for variants in method.datasets.values())
     for note in dict.fromkeys(note for scores in found for note in scores.notes):
         log.warning(note)
-    print_results(form, results.to_dict, lambda: print_campaign(results))
+    print_results(form, results.document, lambda: print_campaign(results))
     counts = results.computed
     log.warning(f"Computed {counts['predictions']} predictions and {counts['scores']} scores. Results are in {output}.")
     finish(results.failures)

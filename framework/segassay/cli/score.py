@@ -69,5 +69,5 @@ def score(
 
     for note in scores.notes:
         log.warning(note)
-    print_results(form, scores.to_dict, table)
+    print_results(form, scores.document, table)
     finish({"Scoring": scores.failures})

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def print_scores(scores: Scores, per_item: bool) -> None:
     print(_scope(scores))
     columns = scores.columns
-    if len(scores.per_item) == 1:
+    if len(scores.rows) == 1:
         rows = [[_title(scores, name), decimal(c.value), wording.tally(c.counts, "ok")] for name, c in columns.items()]
         print_table(["metric", "value", ""], rows)
     else:

@@ -17,7 +17,7 @@ from segassay_api import Image, InputError, Item, Mask, MaskSequence, Pixels, Pr
 from segassay_api.codecs import Reads
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Entry:
     """An item with a number that is unique in this run, by which a worker recognises it."""
 

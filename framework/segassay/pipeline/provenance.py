@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from segassay.lazy_rows import LazyRows
 from segassay.pipeline.cache import Cache
 from segassay.pipeline.methods import Computed, External, Method, Saved
 from segassay.pipeline.planning import Plan
@@ -55,14 +56,13 @@ def run_record(
 
 def dataset_record(plan: Plan, methods: Names, costs: Mapping[Method, Costs], cache: Cache) -> dict[str, Any]:
     inside = f"{cache.store.folder}{os.sep}"
-    items = {
-        entry.label: {
-            "image": _path(entry.item.image),
-            "truths": [_path(truth) for truth in entry.item.truths],
-            **cache.known(entry),
-        }
-        for entry in plan.entries
-    }
+    entries = {entry.label: entry for entry in plan.entries}
+
+    def inputs(label: str) -> dict[str, Any]:
+        item = entries[label].item
+        return {"image": _path(item.image), "truths": list(map(_path, item.truths)), **cache.known(entries[label])}
+
+    items = LazyRows(entries, inputs)
     names = {method: key for key, method in methods.items()}
     described: dict[str, Any] = {}
     for contestant in plan.contestants:

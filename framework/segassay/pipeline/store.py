@@ -18,7 +18,6 @@ BEGIN;
 CREATE TABLE predictions (key TEXT PRIMARY KEY, value TEXT NOT NULL, lookups TEXT NOT NULL);
 CREATE TABLE scores (key TEXT PRIMARY KEY, value TEXT NOT NULL, lookups TEXT NOT NULL);
 CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL, lookups TEXT NOT NULL);
-CREATE TABLE runs (number INTEGER PRIMARY KEY, finished TEXT NOT NULL, results TEXT NOT NULL, run TEXT NOT NULL);
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
@@ -53,10 +52,6 @@ class Store:
         encoded = [(key, json.dumps(value), json.dumps(lookups)) for key, value, lookups in rows]
         with self._connection:
             self._connection.executemany(f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?)", encoded)
-
-    def add_run(self, results: str, run: str) -> None:
-        with self._connection:
-            self._connection.execute("INSERT INTO runs VALUES (NULL, datetime('now'), ?, ?)", (results, run))
 
     def close(self) -> None:
         self._connection.close()

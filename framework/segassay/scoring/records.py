@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
@@ -14,7 +14,7 @@ Status: TypeAlias = Literal["ok", "undefined", "missed", "failed"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 
 
-@dataclass
+@dataclass(slots=True)
 class Record:
     status: Status = "ok"
     value: float = math.nan
@@ -34,7 +34,10 @@ class Record:
     """The lowest predicted and true labels, for the checks that span a data set."""
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value is not getattr(Record, name)}
+        return {name: value for name, default in _DEFAULTS if (value := getattr(self, name)) is not default}
+
+
+_DEFAULTS = [(field.name, field.default) for field in fields(Record)]
 
 
 def mean(values: Iterable[float]) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from segassay.lazy_rows import LazyRows
 from segassay.registry.binding import Bound
 from segassay.scoring.columns import Column, columns_of
 from segassay.scoring.records import Record
@@ -71,13 +72,18 @@ class Scores(Mapping[str, float]):
 
     @cached_property
     def per_item(self) -> dict[str, dict[str, float]]:
-        return {item: {name: column.values[item] for name, column in self.columns.items()} for item in self._records}
+        return dict(self.rows)
+
+    @property
+    def rows(self) -> Mapping[str, dict[str, float]]:
+        """`per_item`, made as it is read."""
+        return LazyRows(self._records, lambda item: {name: each.values[item] for name, each in self.columns.items()})
 
     @cached_property
     def failures(self) -> dict[str, str]:
         """The cause of each failed item."""
-        causes = {item: dict.fromkeys(r.cause for r in row if r.cause) for item, row in self._records.items()}
-        return {item: " ".join(found) for item, found in causes.items() if found}
+        causes = ((item, dict.fromkeys(r.cause for r in row if r.cause)) for item, row in self._records.items())
+        return {item: " ".join(found) for item, found in causes if found}
 
     @cached_property
     def notes(self) -> list[str]:
@@ -106,6 +112,10 @@ class Scores(Mapping[str, float]):
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as `--format json` prints it, except that an undefined value is still NaN."""
+        return {**self.document(), "items": self.per_item}
+
+    def document(self) -> dict[str, Any]:
+        """`to_dict` for writing out, with its items made as they are read."""
         columns = self.columns
         return {
             "schema_version": SCHEMA_VERSION,
@@ -115,7 +125,7 @@ class Scores(Mapping[str, float]):
             },
             "summary": dict(self),
             "statistics": {name: _overall(column) for name, column in columns.items()},
-            "items": self.per_item,
+            "items": self.rows,
             "groups": self.groups,
             "statuses": {name: _unusual(column) for name, column in columns.items() if _unusual(column)},
             "classes": {

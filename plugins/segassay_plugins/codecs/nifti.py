@@ -59,7 +59,7 @@ def _nibabel() -> Any:
     try:
         import nibabel
     except ModuleNotFoundError:
-        raise InputError('NIfTI files need nibabel. Install it with: pip install nibabel') from None
+        raise InputError("NIfTI files need nibabel. Install it with: pip install nibabel") from None
     return nibabel
 
 

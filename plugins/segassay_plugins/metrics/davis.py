@@ -42,7 +42,15 @@ def _davis_metric(*measures: _Measure) -> Callable[[Callable[..., Any]], Metric]
     def worst(clip: Clip) -> _Rows:
         return _rows(clip, measures, failed=True)
 
-    return metric(better="higher", range=(0, 1), tasks=["video"], default_for=["video"], pool=pool, worst=worst, lower_parts=["decay"])
+    return metric(
+        better="higher",
+        range=(0, 1),
+        tasks=["video"],
+        default_for=["video"],
+        pool=pool,
+        worst=worst,
+        lower_parts=["decay"],
+    )
 
 
 @_davis_metric("j", "f")
