@@ -70,7 +70,7 @@ def test_a_memory_limit_fails_the_item(project):
     assert "MemoryError" in results.failures["b"]
 
 
-def test_a_campaign_exports_mpeg7_that_reads_back(project):
+def test_a_campaign_exports_mpeg7_that_refers_to_its_masks(project):
     project.campaign("[methods.threshold]", 'metrics = ["dice"]\nexport = "mpeg7"', THRESHOLD)
     project.run()
     assert (project.output / "predictions/threshold.xml").read_text().count("threshold/") >= 3

@@ -71,9 +71,8 @@ def settle(registry: Registry, options: Mapping[str, Any], metrics: Sequence[Bou
     notes: list[str] = []
     task: Task | None = options.get("task") or task_from_metrics(metrics, options)
     if task == "video":
-        return _settled(
-            registry, Protocol(**{"threshold_on": "prediction", **options, "task": task}), metrics, "labels", notes
-        )
+        found = {} if options.get("threshold") is None else {"threshold_on": "prediction"}
+        return _settled(registry, Protocol(**{**found, **options, "task": task}), metrics, "labels", notes)
     truths, predictions = look(task is None)
     if _may_be_soft(options, metrics, task, truths) and any(facts.scattered for facts in predictions):
         truths, predictions = look(True)
