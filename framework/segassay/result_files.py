@@ -7,10 +7,14 @@ import json
 import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
-from segassay.files.coding import replacing
+from segassay_api.drafts import replacing
 
+if TYPE_CHECKING:
+    from segassay.statistics.runs import Results
+
+_REPORT = "report.html"
 _ENCODER = json.JSONEncoder(default=str, allow_nan=False)
 _FEW_ROWS = 30  # A longer mapping lists items, whose rows are small enough to encode whole.
 _PLACE = ("kind", "method", "dataset", "variant")
@@ -39,9 +43,17 @@ def save_results(folder: Path, results: Mapping[str, Any], run: Mapping[str, Any
                 file.write("\n")
         drafts = zip((results_draft, run_draft), paths, strict=False)
         if not all(map(Path.is_file, paths)) or not all(filecmp.cmp(*pair, shallow=False) for pair in drafts):
-            (folder / "report.html").unlink(missing_ok=True)
+            (folder / _REPORT).unlink(missing_ok=True)
             with replacing(paths[2]) as draft, draft.open("w", encoding="utf-8", errors="surrogateescape") as file:
                 _write_csv(file, results)
+
+
+def ensure_report(folder: Path, results: "Results") -> None:
+    """Write the report, unless `save_results` found the last one still current."""
+    if not (folder / _REPORT).is_file():
+        from segassay.report import write_report
+
+        write_report(folder, results)
 
 
 def _json_pieces(value: Any) -> Iterator[str]:

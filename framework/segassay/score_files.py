@@ -24,7 +24,7 @@ from segassay.pipeline.provenance import dataset_record, run_record
 from segassay.pipeline.store import Store
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry
-from segassay.result_files import save_results
+from segassay.result_files import ensure_report, save_results
 from segassay.scoring.arrays import as_truth
 from segassay.scoring.scores import Scores
 from segassay.scoring.task_choice import is_video
@@ -62,10 +62,7 @@ def score_files(
             names = {("predictions", ""): method}
             run = run_record({"": dataset_record(plan, names, evaluation.costs, cache)}, names)
             save_results(cache.store.folder, scores.document(), run)
-            if not (cache.store.folder / "report.html").is_file():
-                from segassay.report import write_report
-
-                write_report(cache.store.folder, scores)
+            ensure_report(cache.store.folder, scores)
         return scores
 
 
@@ -97,15 +94,15 @@ def _videos(registry: Registry, pred: Any, truth: Any, images: Any) -> tuple[Lis
         )
         listing = Listing([replace(item, image=found[paired[item.name]]) for item in listing.items])
     else:
-        listing = replace(listing, items=[_with_own_video(item, saved) for item in listing.items])
+        folders = {each.name: each.truths[0] for each in saved.items}
+        listing = replace(listing, items=[_with_own_video(item, folders.get(item.name)) for item in listing.items])
     return listing, saved
 
 
-def _with_own_video(item: Item, saved: Listing) -> Item:
+def _with_own_video(item: Item, folder: object) -> Item:
     """A sequence from `segment` names the video that it came from."""
     from segassay.video.index import read_index
 
-    folder = next((each.truths[0] for each in saved.items if each.name == item.name), None)
     if isinstance(folder, Path) and folder.is_dir() and (index := read_index(folder)):
         source = folder.resolve() / index.source
         return replace(item, image=source) if source.exists() else item

@@ -26,7 +26,7 @@ from segassay.registry.registry import Registry
 from segassay.simulated_user import BACKGROUND, OBJECT
 from segassay.video.index import Index
 from segassay.video.planning import own_index
-from segassay.video.segmenting import plan_video, save_mask, segment_video, with_level
+from segassay.video.segmenting import plan_video, segment_video, with_level
 from segassay_api import InputError, Item, Labels, Mask, Segmenter, as_labels
 
 
@@ -163,7 +163,7 @@ def _segment_image(
         chosen = with_level(result, level)
         result, provenance = chosen if hierarchy else Mask(chosen.cut(level)), {**provenance, "level": level}
     if isinstance(result, Mask):
-        return save_mask(workspace.registry, output / entry.item.name, replace(result, provenance=provenance))
+        return coding.save(workspace.registry, output / entry.item.name, replace(result, provenance=provenance))
     path = output / f"{entry.item.name}.npz"
     Ownership(workspace.registry, output).write(path, result, "labels")
     return path

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Annotated, Any, get_type_hints
 
 from segassay.batch.pictures import bind_view
-from segassay.files.coding import replacing
 from segassay.files.toml import read_toml
 from segassay.notes import log
 from segassay.registry.binding import parse_spec
 from segassay.registry.registry import load_registry
 from segassay.video.index import relative_reference
 from segassay_api import InputError, Range, Segmenter
+from segassay_api.drafts import replacing
 from segassay_api.errors import unknown_name
 from segassay_api.parameters import Parameter
 

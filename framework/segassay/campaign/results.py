@@ -29,10 +29,10 @@ class Variants:
     def choose(cls, scores: Mapping[str, Scores], rank_by: str | None) -> "Variants":
         if list(scores) == [""]:
             return cls(scores)
-        columns = next(iter(scores.values())).columns
+        first = next(iter(scores.values()))
+        columns = first.columns
         if rank_by is None:
-            fair = (name for name, column in columns.items() if column.metric.plugin.ranks)
-            name = next(fair, next(iter(columns)))
+            name = first.ranking_name
         else:
             name = rank_by if rank_by in columns else f"{rank_by}.ods"
             if name not in columns:

@@ -23,7 +23,7 @@ from segassay.pipeline.progress import Progress
 from segassay.pipeline.provenance import Names, dataset_record, run_record
 from segassay.pipeline.store import Store
 from segassay.registry.registry import Extra
-from segassay.result_files import save_results
+from segassay.result_files import ensure_report, save_results
 from segassay.scoring.scores import Scores
 from segassay_api import InputError, Listing
 from segassay_api.errors import some, unknown_name
@@ -65,10 +65,8 @@ def run(
         with runner:
             results = _Run(setup, runner, cache, *stages, again, progress).results(listings)
         del listings, cache, stages  # The report reads the saved files, and can use this memory.
-        if report and not (store.folder / "report.html").is_file():
-            from segassay.report import write_report
-
-            write_report(store.folder, results)
+        if report:
+            ensure_report(store.folder, results)
         return results
 
 

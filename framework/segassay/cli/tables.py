@@ -153,9 +153,9 @@ def _print_picked(entrants: Iterable[Scores]) -> None:
 
 def _print_one_region(methods: Mapping[str, "Variants"], baseline: Scores, rank_by: str | None) -> None:
     name = next((each.chosen_by for each in methods.values() if each.chosen_by), rank_by)
-    columns = next(iter(methods.values())).best.columns
-    fair = (column for column in columns.values() if column.metric.plugin.ranks)
-    column = columns.get(name or "") or columns.get(f"{name}.ods") or next(fair, next(iter(columns.values())))
+    first = next(iter(methods.values())).best
+    columns = first.columns
+    column = columns.get(name or "") or columns.get(f"{name}.ods") or columns[first.ranking_name]
     bound = column.metric
 
     def value(scores: Scores) -> float:

@@ -1,9 +1,5 @@
 """Choosing the codec for a file, and calling it."""
 
-import os
-import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -16,6 +12,7 @@ from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry, origin
 from segassay_api import Codec, InputError, Labels, Mask, PluginError, Segmentation, as_labels
 from segassay_api.codecs import Reads, Writes
+from segassay_api.drafts import replacing
 from segassay_api.parameters import bind
 
 _HEAD = 512
@@ -77,6 +74,15 @@ def write_labels(registry: Registry, path: Path, labels: Labels | Segmentation) 
     write(registry, path, segmentation, "labels")
 
 
+def save(registry: Registry, stem: Path, segmentation: Segmentation) -> Path:
+    """Write a region map, or an NPZ file if PNG cannot hold the segmentation, and return its path."""
+    labels = segmentation.labels if isinstance(segmentation, Mask) else None
+    fits_png = labels is not None and labels.ndim == 2 and labels.min() >= 0 and labels.max() < 2**24
+    path = stem.with_name(stem.name + (".png" if fits_png else ".npz"))
+    write_labels(registry, path, segmentation)
+    return path
+
+
 def write(registry: Registry, path: Path, data: object, kind: Writes) -> None:
     writers = [codec for codec in registry.all(Codec) if codec.writes == kind]
     ranks = {codec: (length,) for codec in writers if (length := _suffix_length(codec, path))}
@@ -90,18 +96,6 @@ def write(registry: Registry, path: Path, data: object, kind: Writes) -> None:
         except InputError as error:
             message = str(error).replace(draft.name, path.name)
             raise InputError(message if path.name in message else f"Cannot write {path}: {message}") from None
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a hidden draft that becomes `path` by rename, so that no reader ever meets half a file."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{secrets.token_hex(6)}{''.join(path.suffixes[-2:])}")
-    try:
-        yield draft
-        os.replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _suffix_length(codec: Codec, path: Path) -> int:

@@ -9,6 +9,7 @@ from segassay.pipeline.digests import file_digest
 from segassay.registry.registry import Registry
 from segassay_api import InputError
 from segassay_api.codecs import Writes
+from segassay_api.drafts import replacing
 
 
 class Ownership:
@@ -32,7 +33,7 @@ class Ownership:
 
     def write(self, path: Path, data: object, kind: Writes) -> None:
         """The file is listed before it gets its name, so an interruption never leaves one that is not."""
-        with coding.replacing(path) as draft:
+        with replacing(path) as draft:
             coding.write(self._registry, draft, data, kind)
             with self._ledger.open("a") as ledger:
                 ledger.write(f"{file_digest(draft)}\n")

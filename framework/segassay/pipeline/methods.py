@@ -17,6 +17,7 @@ from segassay.pipeline.entries import OpenItem
 from segassay.pipeline.segmenting import check_scribbles, checked, segmenter_input, start, with_shape
 from segassay.registry.binding import Bound
 from segassay_api import Labels, Pair, Protocol, Segmentation, Segmenter
+from segassay_api.drafts import replacing
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ class External:
             seconds = self.call(workspace, source, output, conditions)
             with failing_the_task():
                 with_shape(coding.read_segmentation(workspace.registry, output), shape)
-            with coding.replacing(target) as draft:
+            with replacing(target) as draft:
                 shutil.copyfile(output, draft)
         return seconds
 

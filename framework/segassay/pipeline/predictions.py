@@ -9,13 +9,13 @@ from functools import cached_property
 from pathlib import Path
 
 from segassay.execution.tasks import Job, Task
-from segassay.files.coding import replacing
 from segassay.pipeline import steps
 from segassay.pipeline.cache import Cache
 from segassay.pipeline.digests import digest, file_digest, folder_digest
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.methods import Computed, Conditions, External, Method
 from segassay.pipeline.steps import Lookups, Predicted, steps_for
+from segassay_api.drafts import replacing
 from segassay_api.plugin import arguments_of
 
 

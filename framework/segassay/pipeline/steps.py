@@ -62,12 +62,10 @@ def predict(
         return Predicted(path, file_digest(path), seconds, None), []
     reset_peak()
     prediction, seconds = method.predict(workspace, item, conditions)
-    memory, fits_png = peak(), False
+    memory = peak()
     if isinstance(prediction, Mask):
         prediction = replace(prediction, provenance={**prediction.provenance, **method.provenance})
-        fits_png = prediction.labels.ndim == 2 and prediction.labels.min() >= 0 and prediction.labels.max() < 2**24
-    path = stem.with_name(stem.name + (".png" if fits_png else ".npz"))
-    coding.write_labels(workspace.registry, path, prediction)
+    path = coding.save(workspace.registry, stem, prediction)
     digest = file_digest(path)
     workspace.recall("prediction", digest, lambda: prediction)
     return Predicted(path, digest, seconds, memory), sorted(method.segmenter.lookups)

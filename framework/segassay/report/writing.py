@@ -10,12 +10,12 @@ from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from segassay.files.coding import replacing
 from segassay.report.blocks import Best, Block, Plot, Table
 from segassay.report.markup import to_latex, to_markdown
 from segassay.report.methods_text import methods_section, paragraph, scope
 from segassay.statistics.runs import Contest, Run, read_run, save_replicates
 from segassay.statistics.wording import printable
+from segassay_api.drafts import replacing
 
 if TYPE_CHECKING:
     from segassay.statistics.runs import Results

@@ -106,6 +106,12 @@ class Scores(Mapping[str, float]):
             )
         return notes
 
+    @property
+    def ranking_name(self) -> str:
+        """The first result that a useless segmentation cannot win, or else the first."""
+        fair = (name for name, column in self.columns.items() if column.metric.plugin.ranks)
+        return next(fair, next(iter(self.columns)))
+
     def class_name(self, label: int) -> str:
         colours = (colour for colour, number in self.protocol.colours.items() if number == label)
         return self.protocol.classes.get(label) or next(colours, str(label))

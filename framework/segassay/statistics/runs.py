@@ -1,18 +1,18 @@
 """A run folder, read back from its files alone."""
 
-import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from segassay.files.coding import replacing
+from segassay.pipeline.digests import file_digest
 from segassay.result_files import to_json
 from segassay.scoring.scores import SCHEMA_VERSION, Scores
 from segassay.statistics.entrants import Entrant
 from segassay.statistics.layout import SavedScores
 from segassay_api import InputError
+from segassay_api.drafts import replacing
 from segassay_api.pooling import Better
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ def read_run(path: Path) -> Run:
     if isinstance(version, int) and version > SCHEMA_VERSION:
         raise InputError(f"{file} was written by a newer version of segassay. Upgrade to read it.")
     record, replicates = (_load(p) if p.is_file() else {} for p in (path / "run.json", path / _REPLICATES))
-    fresh = replicates.get("datasets", {}) if replicates and replicates.get("results") == _digest(file) else {}
+    fresh = replicates.get("datasets", {}) if replicates and replicates.get("results") == file_digest(file) else {}
     try:
         return Run(file.parent, _contests(results, record, fresh), record)
     except (KeyError, TypeError, AttributeError, ValueError):
@@ -106,7 +106,7 @@ def save_replicates(folder: Path, results: Results) -> None:
             datasets.setdefault(dataset, {}).setdefault(kind, {})[name] = pooled
     if datasets:
         with replacing(folder / _REPLICATES) as draft:
-            draft.write_text(to_json({"results": _digest(folder / "results.json"), "datasets": datasets}))
+            draft.write_text(to_json({"results": file_digest(folder / "results.json"), "datasets": datasets}))
     else:
         (folder / _REPLICATES).unlink(missing_ok=True)
 
@@ -139,8 +139,3 @@ def _load(file: Path) -> dict[str, Any]:
     if not isinstance(document, dict):
         raise InputError(f"{file} is damaged, or is not JSON from segassay. Run the campaign or `score -o` again.")
     return document
-
-
-def _digest(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -8,9 +8,9 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from segassay.files.coding import replacing
 from segassay.notes import describe_error
 from segassay_api import InputError
+from segassay_api.drafts import replacing
 
 INDEX = "sequence.json"
 _FORMAT, _VERSION = "segassay-sequence", 1

@@ -18,7 +18,6 @@ from segassay.pipeline.digests import Digests, digest
 from segassay.pipeline.methods import Computed
 from segassay.pipeline.segmenting import checked, start
 from segassay.registry.binding import Bound
-from segassay.registry.registry import Registry
 from segassay.registry.sources import package_digest
 from segassay.video.index import Frame, Index
 from segassay.video.opening import frame_of, open_source
@@ -108,7 +107,7 @@ def segment_video(
                 if not (keep_labels or boolean):
                     labels = tracker.shifted(labels) if segmenter.plugin.video else tracker.matched(labels)
                 provenance = {**index.provenance, "frame": frame.number, "labels_used": tracker.used}
-                save_mask(workspace.registry, folder / frame.name, Mask(labels, provenance=provenance))
+                coding.save(workspace.registry, folder / frame.name, Mask(labels, provenance=provenance))
     return SegmentedVideo(folder, len(index.frames), len(index.frames) - done, run.seconds, index.key, index.damage)
 
 
@@ -169,12 +168,3 @@ def with_level(result: Segmentation, level: float) -> Hierarchy:
     if not isinstance(result, Hierarchy):
         raise PluginError("It returned no hierarchy, so there is no level to choose.")
     return replace(result, level=level)
-
-
-def save_mask(registry: Registry, stem: Path, mask: Mask) -> Path:
-    """Write a region map, or an NPZ file if PNG cannot hold the labels."""
-    labels = mask.labels
-    fits_png = labels.ndim == 2 and labels.min() >= 0 and labels.max() < 2**24
-    path = stem.with_name(stem.name + (".png" if fits_png else ".npz"))
-    coding.write_labels(registry, path, mask)
-    return path

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from segassay.files.coding import replacing
+from segassay_api.drafts import replacing
 
 _RECENT = 8
 

@@ -12,7 +12,6 @@ from segassay.batch.settings import Settings, read_settings, write_settings
 from segassay.execution.tasks import TaskFailed
 from segassay.execution.workspace import Workspace
 from segassay.exporting import bind_format, write_description
-from segassay.files.coding import replacing
 from segassay.registry.loading import LooseFile
 from segassay.segmentation import segment_files
 from segassay.video.index import read_index
@@ -20,6 +19,7 @@ from segassay.video.planning import saved_file
 from segassay.workbench.lanes import Lane
 from segassay.workbench.places import SEGMENTED, Places, Source
 from segassay_api import InputError
+from segassay_api.drafts import replacing
 
 
 class Saver:

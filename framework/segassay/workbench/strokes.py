@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
-from segassay.files.coding import replacing
 from segassay_api import Image, InputError, Labels
+from segassay_api.drafts import replacing
 
 MOST_LABELS = 65_535
 UNPAINTED = -1

@@ -1,9 +1,9 @@
 """Writing files so that no reader meets half of one."""
 
-import os
 from pathlib import Path
 
 from segassay_api import InputError
+from segassay_api.drafts import replacing
 
 
 def check_writable(*paths: Path | None) -> None:
@@ -22,9 +22,5 @@ def make_folder(path: Path) -> None:
 
 
 def write_file(path: Path, content: bytes) -> None:
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
+    with replacing(path) as draft:
         draft.write_bytes(content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -21,6 +21,7 @@ from segassay.workbench.strokes import MOST_LABELS, Drawing, Sheet, Stroke
 from segassay.workbench.tasks.exploring import Trial
 from segassay.workbench.tasks.frames import Picture, Still, open_video
 from segassay_api import Image, InputError, Labels, Mask, SegassayError
+from segassay_api.drafts import replacing
 
 _OFFERED = 500
 
@@ -60,7 +61,7 @@ def fill(workspace: Workspace, trial: Trial, mask_file: Path, sheet_file: Path, 
         labels, seconds = strokes.corrected(start.labels, drawing.strokes), time.perf_counter() - started
     else:
         labels, seconds = _filled(workspace, trial, drawing)
-    with coding.replacing(mask_file) as draft:
+    with replacing(mask_file) as draft:
         coding.write_labels(workspace.registry, draft, Mask(labels))
         if is_foreign(mask_file, sheet):  # It came while the segmenter ran.
             raise MaskInTheWay.at(mask_file)
@@ -87,7 +88,7 @@ def existing(workspace: Workspace, still: Still, mask_file: Path, given: bool) -
 
 
 def copy_file(source: Path, target: Path) -> None:
-    with coding.replacing(target) as draft:
+    with replacing(target) as draft:
         shutil.copyfile(source, draft)
 
 
