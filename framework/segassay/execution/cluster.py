@@ -1,5 +1,6 @@
 """Worker processes on the machines of a Dask cluster. Dask only carries their messages, in batches."""
 
+import logging
 import queue
 import secrets
 import threading
@@ -19,6 +20,13 @@ _POLL_SECONDS = 2.0
 _GREETINGS = 1  # Messages to a new process that get no reply.
 
 
+def _is_no_abandoned_fetch(record: logging.LogRecord) -> bool:
+    """Dask logs a traceback when we give up on a lost machine's result, which is no error."""
+    from distributed.client import AllExit
+
+    return not (record.exc_info and isinstance(record.exc_info[1], AllExit))
+
+
 class Cluster:
     def __init__(self, address: str) -> None:
         try:
@@ -29,6 +37,7 @@ class Cluster:
             self.client: Any = Client(address, timeout=10, set_as_default=False, direct_to_workers=False)
         except (OSError, ValueError):
             raise InputError(f"No Dask scheduler answers at {address}. Start one with `dask scheduler`.") from None
+        logging.getLogger("asyncio").addFilter(_is_no_abandoned_fetch)
         self._address = address
         self._started: Counter[str] = Counter()
         self._machines: dict[str, int] = {}
