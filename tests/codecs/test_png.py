@@ -1,6 +1,9 @@
 import json
 import struct
+import subprocess
+import sys
 import zlib
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -12,6 +15,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image, PngImagePlugin
 
 from segassay_api import BoundaryMap, InputError, Mask
+from segassay_plugins.codecs import _png_stream
 from segassay_plugins.codecs.png import read_png_image, read_png_labels, write_png_image, write_png_labels
 
 
@@ -70,7 +74,9 @@ def test_pngsuite_labels_equal_pypng_or_are_refused_for_a_reason(data):
 
 
 @given(
-    st.sampled_from([(1, 0, 1), (2, 0, 1), (4, 0, 1), (8, 0, 1), (16, 0, 1), (8, 2, 3), (8, 6, 4), (16, 6, 4)]),
+    st.sampled_from(
+        [(1, 0, 1), (2, 0, 1), (4, 0, 1), (8, 0, 1), (16, 0, 1), (8, 2, 3), (16, 2, 3), (8, 6, 4), (16, 6, 4)]
+    ),
     st.integers(1, 90),
     st.sampled_from([0.01, 0.1, 1]),
     st.integers(0, 2**32),
@@ -83,11 +89,26 @@ def test_every_filter_equals_pypng_on_flat_and_noisy_rows(path, form, width, den
     lines[:, 0] = random.integers(0, 5, 25)
     by_hand(path, width, 25, depth, colour_type, lines.tobytes())
     scale = 255 // (2**depth - 1) or 1
-    assert np.array_equal(np.atleast_3d(read_png_image(path)), by_pypng(path)[0] * scale)
+    for by_kernel in (False, True):
+        with mock.patch.object(_png_stream, "_suits_kernel", return_value=by_kernel):
+            assert np.array_equal(np.atleast_3d(read_png_image(path)), by_pypng(path)[0] * scale)
+
+
+def test_a_row_longer_than_libpng_takes(path):
+    labels = read_png_labels(by_hand(path, 1_000_001, 1, 8, 0, b"\1\7" + bytes(1_000_000))).labels
+    assert labels.shape == (1, 1_000_001)
+    assert (labels == 7).all()
+
+
+def test_reading_does_not_start_numba(path):
+    saved(path, np.arange(2**20).reshape(1024, -1) // 5000)
+    code = "import sys, segassay; print(segassay.read_labels(sys.argv[1])[-1, -1], 'numba' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code, path]).split() == [b"209", b"False"]
 
 
 @pytest.mark.parametrize("form", ["grey", "16-bit", "colour"])
-def test_a_real_mask_with_the_filters_of_pillow_and_of_opencv(data, path, form):
+def test_a_real_mask_with_the_filters_of_pillow_and_of_opencv(data, path, form, monkeypatch):
+    monkeypatch.setattr(_png_stream, "_suits_kernel", lambda lines: True)
     with Image.open(data / "semantic/voc_void/2007_000129.png") as image:
         grey = np.array(image)
     pixels = {"grey": grey, "16-bit": grey * np.uint16(201), "colour": np.dstack([grey, grey // 2, grey])}[form]

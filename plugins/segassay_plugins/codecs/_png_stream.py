@@ -1,10 +1,11 @@
 """PNG's chunks and scan lines.
 
 General decoders stretch 2- and 4-bit values, cut 16-bit colour or replace indices with colours, which ruins labels.
-They also take ten times as long on a mask as libdeflate and one pass over the rows do.
+They also take five to ten times as long on a large mask as libdeflate and one pass over the rows do.
 """
 
 import struct
+import sys
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
@@ -23,6 +24,8 @@ _CHANNELS = {GREY: 1, RGB: 3, INDEXED: 1, GREY_ALPHA: 2, RGBA: 4}
 _DEPTHS = {GREY: (1, 2, 4, 8, 16), RGB: (8, 16), INDEXED: (1, 2, 4, 8), GREY_ALPHA: (8, 16), RGBA: (8, 16)}
 _HEADER = struct.Struct(">IIBBBBB")
 _LONGEST_CHUNK = 2**30
+_LIBPNG_LONGEST_SIDE = 10**6
+_KERNEL_PAYS_FROM = 2**19
 # The first row and column of each pass, and its steps between rows and between columns.
 _ADAM7 = ((0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2), (1, 0, 2, 1))
 
@@ -58,16 +61,23 @@ def encode(samples: NDArray[Any], colour_type: int, extras: Mapping[bytes, bytes
     lines = np.zeros((height, 1 + samples[0].nbytes), np.uint8)
     lines[:, 1:].view(samples.dtype.newbyteorder(">"))[:] = samples.reshape(height, -1)
     packed = imagecodecs.zlibng_encode(lines, level=2)  # type: ignore[arg-type]
-    chunks = [
-        (b"IHDR", _HEADER.pack(width, height, 8 * samples.itemsize, colour_type, 0, 0, 0)),
+    return _file(packed, (width, height, 8 * samples.itemsize, colour_type), extras)
+
+
+def _file(packed: Any, form: tuple[int, int, int, int], extras: Mapping[bytes, bytes]) -> bytes:
+    """`form` is the width, height, bit depth and colour type."""
+    view = memoryview(packed)
+    chunks: list[tuple[bytes, Any]] = [
+        (b"IHDR", _HEADER.pack(*form, 0, 0, 0)),
         *extras.items(),
-        *((b"IDAT", packed[start : start + _LONGEST_CHUNK]) for start in range(0, len(packed), _LONGEST_CHUNK)),
+        *((b"IDAT", view[start : start + _LONGEST_CHUNK]) for start in range(0, len(view), _LONGEST_CHUNK)),
         (b"IEND", b""),
     ]
-    return SIGNATURE + b"".join(
-        len(body).to_bytes(4) + name + body + imagecodecs.deflate_crc32(name + body).to_bytes(4)
-        for name, body in chunks
-    )
+    parts = [SIGNATURE]
+    for name, body in chunks:
+        checksum = imagecodecs.deflate_crc32(body, imagecodecs.deflate_crc32(name))
+        parts += [len(body).to_bytes(4), name, body, checksum.to_bytes(4)]
+    return b"".join(parts)
 
 
 def _chunks(path: Path) -> dict[bytes, list[memoryview]]:
@@ -124,13 +134,30 @@ def _unpack(lines: NDArray[np.uint8], shape: tuple[int, ...], depth: int, path: 
     lines = lines.reshape(height, -1)
     if (highest_filter := lines[:, 0].max()) > 4:
         raise _damaged(path, f"it uses the unknown filter {highest_filter}")
-    if highest_filter:
-        from segassay_plugins.codecs._png_filters import unfilter
+    itemsize = max(1, depth // 8)
+    if highest_filter and not _suits_kernel(lines):
+        rows = _by_libpng(lines, channels, itemsize)
+    else:
+        if highest_filter:
+            from segassay_plugins.codecs._png_filters import unfilter
 
-        unfilter(lines, max(1, channels * depth // 8))
-    if depth < 8:
-        return _spread(lines[:, 1:], depth)[:, :width].reshape(shape)
-    return _close_up(lines, depth // 8).reshape(shape)
+            unfilter(lines, channels * itemsize)
+        rows = _close_up(lines, itemsize)
+    return (_spread(rows, depth)[:, :width] if depth < 8 else rows).reshape(shape)
+
+
+def _suits_kernel(lines: NDArray[np.uint8]) -> bool:
+    """The kernel is five times as fast as libpng on a mask, but starting numba for it would cost fifty masks."""
+    return (lines.size >= _KERNEL_PAYS_FROM and "numba" in sys.modules) or max(lines.shape) > _LIBPNG_LONGEST_SIDE
+
+
+def _by_libpng(lines: NDArray[np.uint8], channels: int, itemsize: int) -> NDArray[Any]:
+    """Undo the filters alone. With no palette and whole bytes for samples, libpng has nothing to convert."""
+    colour_type = (GREY, GREY_ALPHA, RGB, RGBA)[channels - 1]
+    form = (lines[0, 1:].size // (channels * itemsize), len(lines), 8 * itemsize, colour_type)
+    file = _file(imagecodecs.deflate_encode(lines, level=0), form, {})  # type: ignore[arg-type]
+    rows = lines.reshape(-1)[: -len(lines)].view(f"u{itemsize}").reshape(len(lines), -1, channels)
+    return imagecodecs.png_decode(file, out=rows.squeeze(2) if channels == 1 else rows)
 
 
 def _close_up(lines: NDArray[np.uint8], itemsize: int) -> NDArray[Any]:
