@@ -6,7 +6,7 @@ import that inside the plugin's function. numba's cache does not notice a change
 
 import logging
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cache
 from typing import Any, TypeVar, overload
 
@@ -14,7 +14,10 @@ from segassay_api.clock import untimed
 
 with untimed():
     import numba
+    import numba.cpython.hashing  # Defines symbols that a cached kernel with a dict or set links to.
     from numba.core import event
+    from numba.core.caching import FunctionCache
+    from numba.core.runtime import rtsys
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _kernels: set[object] = set()
@@ -28,12 +31,20 @@ def kernel(function: _Function | None = None, /, **options: Any) -> Any:
     """Compile `function` on first use and cache it on disk. Options go to `numba.njit`."""
     if function is None:
         return lambda function: kernel(function, **options)
-    try:
-        compiled = numba.njit(cache=True, nogil=True, **options)(function)
-    except RuntimeError:  # No cache folder can be written.
-        compiled = numba.njit(nogil=True, **options)(function)
+    compiled = numba.njit(nogil=True, **options)(function)
+    with suppress(RuntimeError):  # No cache folder can be written.
+        compiled._cache = _QuickCache(function)
     _kernels.add(compiled)
     return compiled
+
+
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """numba's own cache imports its whole compiler and SciPy first, for half a second. Loading needs the runtime."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 @cache
