@@ -1,8 +1,9 @@
-"""The loops behind `Contingency`."""
+"""The compiled loops behind `Contingency`."""
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from segassay_api import _margins
 from segassay_api.arrays import Integers, Labels
 from segassay_api.jit import kernel
 
@@ -11,6 +12,8 @@ _SLOT_BITS = 12
 _GATHER_BITS = np.uint64(0x0102040810204080)  # Multiplying by this collects eight 0/1 bytes in the top byte.
 _MIX_PREDICTED = np.uint64(0x9E3779B97F4A7C15)
 _MIX_TRUE = np.uint64(0xC2B2AE3D27D4EB4F)
+
+add_margins = kernel(_margins.add_margins)
 
 
 @kernel
@@ -65,24 +68,3 @@ def count_overlaps(
         cell_predicted[k] -= 2 * (cell_predicted[k] & predicted_sign)
         cell_true[k] -= 2 * (cell_true[k] & true_sign)
     return start, used
-
-
-@kernel
-def add_margins(
-    predicted: Integers, columns: Integers, counts: Integers, by_cell: Integers, by_row: Integers, by_column: Integers
-) -> tuple[int, int]:
-    """For cells sorted by row, fill in each cell's row and two sums, each row's label, sum and maximum, and each
-    column's sum and maximum; return the number of rows and the total. NumPy would take a dozen calls."""
-    row, total = -1, 0
-    for k in range(len(counts)):
-        row += k == 0 or predicted[k] != predicted[k - 1]
-        column, count = columns[k], counts[k]
-        by_cell[0, k], by_row[0, row] = row, predicted[k]
-        by_row[1, row] += count
-        by_row[2, row] = max(by_row[2, row], count)
-        by_column[0, column] += count
-        by_column[1, column] = max(by_column[1, column], count)
-        total += count
-    for k in range(len(counts)):
-        by_cell[1, k], by_cell[2, k] = by_row[1, by_cell[0, k]], by_column[0, columns[k]]
-    return row + 1, total

@@ -1,13 +1,14 @@
 """The sparse table of overlaps between two label maps, on which all region measures rest."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 from types import ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from segassay_api._margins import add_margins
 from segassay_api.arrays import Floats, Integers, Labels
 from segassay_api.errors import InputError
 from segassay_api.limits import MAX_OVERLAPS
@@ -17,6 +18,8 @@ _Cells: TypeAlias = tuple[Integers, Integers, Integers]
 _UNSIGNED = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
 _BATCH = 1 << 16
 _DENSE_CELLS = 1 << 14
+_PIXELS_PER_CELL = 1 << 10  # What NumPy counts while Python adds one cell to the margins.
+_pixels_before_kernels = 1 << 26
 
 
 class Contingency:
@@ -36,9 +39,6 @@ class Contingency:
     row_sums: Integers
     """The area of each predicted region."""
     column_sums: Integers
-    cell_row_sums: Integers
-    """For each cell, the area of its predicted region."""
-    cell_column_sums: Integers
     row_max: Integers
     """Each predicted region's largest overlap."""
     column_max: Integers
@@ -48,11 +48,12 @@ class Contingency:
         """Build the table from cells in any order. Cells of the same two labels add up."""
         predicted, true, self.counts = _add_up(predicted, true, counts)
         self.column_labels, self.columns = _number(true)
-        by_cell, by_row = np.empty((3, len(true)), np.int64), np.zeros((3, len(true)), np.int64)
-        by_column = np.zeros((2, len(self.column_labels)), np.int64)
-        height, self.total = _kernels().add_margins(predicted, self.columns, self.counts, by_cell, by_row, by_column)
-        self.rows, self.cell_row_sums, self.cell_column_sums = by_cell[0], by_cell[1], by_cell[2]
-        self.row_labels, self.row_sums, self.row_max = by_row[0, :height], by_row[1, :height], by_row[2, :height]
+        self.rows = np.empty(len(true), np.int64)
+        by_row, by_column = np.zeros((3, len(true)), np.int64), np.zeros((2, len(self.column_labels)), np.int64)
+        add = _kernels().add_margins if _kernels_pay(len(true) * _PIXELS_PER_CELL) else add_margins
+        height, self.total = add(predicted, self.columns, self.counts, self.rows, by_row, by_column)
+        by_row = by_row[:, :height].copy()
+        self.row_labels, self.row_sums, self.row_max = by_row[0], by_row[1], by_row[2]
         self.column_sums, self.column_max = by_column[0], by_column[1]
 
     @classmethod
@@ -68,9 +69,8 @@ class Contingency:
                 size = len(held[0][0])
                 if size > MAX_OVERLAPS:
                     raise InputError(f"Over {MAX_OVERLAPS:,} pairs of regions overlap, which is the limit. Use tiles.")
-                limit = min(
-                    max(limit, 4 * size), 2 * MAX_OVERLAPS
-                )  # Keeps the work linear when nearly every cell is distinct.
+                # Keeps the work linear when nearly every cell is distinct.
+                limit = min(max(limit, 4 * size), 2 * MAX_OVERLAPS)
         predicted, true, counts = _joined(held)
         if ignore is not None:
             valid = true != ignore
@@ -87,6 +87,15 @@ class Contingency:
         """Each cell's true label."""
         return self.column_labels[self.columns]
 
+    @cached_property
+    def cell_row_sums(self) -> Integers:
+        """For each cell, the area of its predicted region."""
+        return self.row_sums[self.rows]
+
+    @cached_property
+    def cell_column_sums(self) -> Integers:
+        return self.column_sums[self.columns]
+
     @property
     def iou(self) -> Floats:
         """Each cell's intersection over union."""
@@ -101,19 +110,36 @@ class Contingency:
         return _maxima(self.columns, values, len(self.column_labels))
 
 
+def _kernels_pay(pixels: int) -> bool:
+    """Loading numba takes as long as counting hundreds of masks without it, so a short job never does."""
+    global _pixels_before_kernels
+    _pixels_before_kernels -= pixels
+    return _pixels_before_kernels < 0
+
+
 @cache
 def _kernels() -> ModuleType:
-    """Imported on first use, as numba is slow to import."""
     from segassay_api import _overlaps
 
     return _overlaps
 
 
 def _partial_cells(prediction: Labels, truth: Labels) -> Iterator[_Cells]:
-    """Yield batches of cells, in which one pair of labels may come up several times."""
+    """Batches of cells, in which one pair of labels may come up several times."""
     if prediction.flags.f_contiguous and truth.flags.f_contiguous:
         prediction, truth = prediction.T, truth.T
-    predicted, true = _flat_bits(prediction), _flat_bits(truth)
+    return (_merged_runs if _kernels_pay(truth.size) or not truth.size else _runs)(prediction.ravel(), truth.ravel())
+
+
+def _runs(prediction: Labels, truth: Labels) -> Iterator[_Cells]:
+    for start in range(0, len(truth), _BATCH):
+        predicted, true = prediction[start : start + _BATCH], truth[start : start + _BATCH]
+        ends = np.flatnonzero(np.append((predicted[1:] != predicted[:-1]) | (true[1:] != true[:-1]), True))
+        yield predicted[ends].astype(np.int64), true[ends].astype(np.int64), np.diff(ends, prepend=-1)
+
+
+def _merged_runs(prediction: Labels, truth: Labels) -> Iterator[_Cells]:
+    predicted, true = _bits(prediction), _bits(truth)
     done = 0
     while True:
         cells = np.empty((3, _BATCH), np.int64)
@@ -123,9 +149,9 @@ def _partial_cells(prediction: Labels, truth: Labels) -> Iterator[_Cells]:
             return
 
 
-def _flat_bits(labels: Labels) -> Labels:
+def _bits(labels: Labels) -> Labels:
     """One read-only type for each width, since numba compiles anew for every type."""
-    flat = labels.ravel().view(_UNSIGNED[labels.itemsize])
+    flat = labels.view(_UNSIGNED[labels.itemsize])
     flat.setflags(write=False)
     return flat
 

@@ -6,7 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from segassay_api import Contingency, Hierarchy, InputError, Pair, Panel, Protocol, intermediate
+from segassay_api import Contingency, Hierarchy, InputError, Pair, Panel, Protocol, contingency, intermediate
+
+
+@pytest.fixture(autouse=True, scope="module", params=[0, 2**62], ids=["compiled", "numpy"])
+def either_way(request):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(contingency, "_pixels_before_kernels", request.param)
+        yield
 
 
 def cells(table):
@@ -30,6 +37,9 @@ def test_it_equals_counting_one_by_one(data, shape):
     assert list(cells(table)) == sorted(cells(table))
     assert table.row_sums.tolist() == np.unique(prediction, return_counts=True)[1].tolist()
     assert table.column_sums.tolist() == np.unique(truth, return_counts=True)[1].tolist()
+    assert table.row_max.tolist() == table.best_in_row(table.counts).tolist()
+    assert table.column_max.tolist() == table.best_in_column(table.counts).tolist()
+    assert (type(table.total), table.total) == (int, truth.size)
 
 
 @pytest.mark.parametrize("labels", [3, 1000, 2**40])

@@ -22,6 +22,12 @@ Extra: TypeAlias = str | os.PathLike[str] | Plugin
 _Kind = TypeVar("_Kind", bound=Plugin)
 
 
+class _Manager(pluggy.PluginManager):
+    def parse_hookimpl_opts(self, plugin: object, name: str) -> Any:
+        """Inspecting every other attribute too would slow each command by a tenth of a second."""
+        return super().parse_hookimpl_opts(plugin, name) if name.startswith(f"{hooks.PROJECT}_") else None
+
+
 class Registry:
     """Every installed plugin, and the given loose files and plugin objects."""
 
@@ -31,7 +37,7 @@ class Registry:
         """With `overriding`, an extra replaces its namesake, as when a file is checked beside its installed copy."""
         self.extras, self.overriding = tuple(extras), overriding
         self.problems: list[str] = []
-        self._manager = pluggy.PluginManager(hooks.PROJECT)
+        self._manager = _Manager(hooks.PROJECT)
         self._manager.add_hookspecs(hooks)
         self._plugins: dict[type[Plugin], dict[str, Any]] = {kind: {} for kind in KINDS}
         for name, load in loading.installed():
