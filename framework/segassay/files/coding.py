@@ -62,9 +62,11 @@ def read_segmentation(registry: Registry, path: Path) -> Segmentation:
 def as_segmentation(value: Any) -> Segmentation:
     if type(value) is np.ndarray:
         return Mask(value)
+    if isinstance(value, Segmentation):
+        return value
     if isinstance(value, np.ma.MaskedArray):
         return Mask(value.data, void=np.ma.getmaskarray(value))
-    return value if isinstance(value, Segmentation) else Mask(np.asarray(value))
+    return Mask(np.asarray(value))
 
 
 def write_labels(registry: Registry, path: Path, labels: Labels | Segmentation) -> None:
