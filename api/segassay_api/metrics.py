@@ -31,6 +31,7 @@ class Metric(Plugin):
     worst: float | Callable[..., Any]
     pool: Callable[..., Any] | None
     lower_parts: Collection[str]
+    neutral_parts: Collection[str]
     levels: LevelPooling | None
     accepts: Collection[Accepts]
     needs: Collection[Needs]
@@ -84,6 +85,7 @@ def metric(
     worst: float | Callable[..., Any] | None = None,
     pool: Callable[..., Any] | None = None,
     lower_parts: Collection[str] = (),
+    neutral_parts: Collection[str] = (),
     levels: LevelPooling | None = None,
     accepts: Collection[Accepts] = ("labels", "levels"),
     needs: Sequence[Needs] = ("truth",),
@@ -104,6 +106,7 @@ def metric(
             of the pair or panel, which then has a truth but no prediction.
         pool: The function returns `Counts`, and `pool` turns a list of them into a number or a `Score`.
         lower_parts: Parts of that `Score` for which lower is better, whatever `better` says.
+        neutral_parts: Parts that only describe the prediction, so that no value is better.
         levels: Its own way to sum up a hierarchy's levels.
         accepts: Single label maps, "levels" (hierarchies and stacks), soft "boundaries".
         needs: Which of the "truth", the "image" and the objects' confidence "scores" it reads. One that needs
@@ -124,6 +127,7 @@ def metric(
             worst=range[0 if better == "higher" else 1] if worst is None else worst,
             pool=pool,
             lower_parts=lower_parts,
+            neutral_parts=neutral_parts,
             levels=levels,
             accepts=accepts,
             needs=needs,

@@ -54,7 +54,15 @@ def _pool(items: Sequence[_Columns]) -> Score:
     return Score(statuses["matched"], parts, details=details)
 
 
-@metric(better="higher", range=(0, np.inf), tasks=["instance", "panoptic"], pool=_pool, worst=_all_missed, ranks=False)
+@metric(
+    better="higher",
+    range=(0, np.inf),
+    tasks=["instance", "panoptic"],
+    pool=_pool,
+    worst=_all_missed,
+    lower_parts=["false", "missed"],
+    ranks=False,
+)
 def objects(pair: Pair, *, iou: LowestIou = 0.5, by_category: ByCategory = True) -> _Columns:
     """The number of matched objects, with the false and the missed. Each item's JSON output has a row for each object.
 

@@ -37,7 +37,16 @@ def _read(clip: Clip, number: int) -> tuple[Image, Labels]:
     return np.ascontiguousarray(frame), labels
 
 
-@metric(better="lower", range=(0, 1), tasks=["video"], needs=["image"], pool=_pool, worst=_all_changed, ranks=False)
+@metric(
+    better="lower",
+    range=(0, 1),
+    tasks=["video"],
+    needs=["image"],
+    pool=_pool,
+    worst=_all_changed,
+    neutral_parts=["regions"],
+    ranks=False,
+)
 def temporal_inconsistency(clip: Clip) -> _Counts:
     """The share of pixels whose label changes as they move to the next frame. `.regions` counts a frame's labels.
 
