@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -84,12 +84,11 @@ class Pair:
         valid = ~self.void
         return Contingency.count(self.prediction[valid], self.truth[valid])
 
-    @cached_property
+    @property
     def foreground(self) -> "Pair":
         """The same pair as two boolean masks: everything but background and void."""
         return _Selection(self, None)
 
-    @intermediate
     def of_class(self, label: int) -> "Pair":
         """One label against the rest, as two boolean masks cropped to where either is set."""
         return _Selection(self, label)
@@ -118,7 +117,11 @@ class Pair:
 class _Selection(Pair):
     """The foreground or one class of another pair. Its counts come from that pair's table, without a pixel pass."""
 
+    __slots__ = ("_whole",)
+
     def __init__(self, whole: Pair, label: int | None) -> None:
+        # The whole keeps what its selections compute, but not the selections: a cycle would hold on to large masks.
+        self.__dict__ = _computed_for(whole, label)
         self._whole, self._label = whole, label
         self.protocol, self.shape, self.spacing = whole.protocol, whole.shape, whole.spacing
 
@@ -182,6 +185,11 @@ class _Selection(Pair):
             return values.astype(np.bool_, copy=False)
         selected = np.asarray(values != background)
         return selected if self.protocol.ignore is None else selected & (values != self.protocol.ignore)
+
+
+@intermediate
+def _computed_for(pair: Pair, label: int | None) -> dict[str, Any]:
+    return {}
 
 
 @intermediate

@@ -1,5 +1,10 @@
 """The command line: a thin caller of the Python functions."""
 
-from segassay.cli.app import main
+from segassay.startup import start_quickly
 
-__all__ = ["main"]
+
+def main() -> None:
+    start_quickly()
+    from segassay.cli import app
+
+    app.main()
