@@ -10,6 +10,7 @@ import av
 from av.stream import Disposition
 
 from segassay_api import InputError, check_size
+from segassay_plugins.codecs._video.pictures import WORTH_THREADS
 
 # FFmpeg goes by content, so a playlist called clip.mp4 would open whatever it names. These formats name nothing.
 _FORMATS = "mov,matroska,avi,asf,flv,ogg,mxf,dv,mpeg,mpegts,mpegvideo,m4v,h264,hevc,mjpeg,jpeg_pipe,yuv4mpegpipe,gif"
@@ -21,21 +22,26 @@ _DURATION_SLACK = Fraction(1, 4)
 
 
 class Decoder:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, name: Path, threaded: bool = False) -> None:
+        """`name` is for messages. `threaded` decodes several frames at once, and patches up damage unrepeatably."""
         try:
             self._container = av.open(f"file:{path}", container_options=_LOCAL_ONLY, metadata_errors="replace")
         except av.FFmpegError as error:
             raise InputError(
-                f"{path} is no readable video ({error.strerror}). It may be cut short, or be a playlist. "
+                f"{name} is no readable video ({error.strerror}). It may be cut short, or be a playlist. "
                 "Give a whole video file."
             ) from None
         streams = [stream for stream in self._container.streams.video if not _is_cover(stream)]
         if not streams or streams[0].codec_context is None:
             self.close()
-            raise InputError(f"{path} holds no video stream that can be decoded. Convert it to H.264.")
+            raise InputError(f"{name} holds no video stream that can be decoded. Convert it to H.264.")
         self.stream = streams[0]
+        if threaded:
+            self.stream.codec_context.thread_type = "FRAME"
+        elif self.stream.height * self.stream.width < WORTH_THREADS:
+            self.stream.codec_context.thread_count = 1
         self.format = self._container.format.name
-        check_size((self.stream.height, self.stream.width), path)
+        check_size((self.stream.height, self.stream.width), name)
         self.damaged = False
         """Something so far failed to decode, or was patched up."""
         self.lead = 0

@@ -8,6 +8,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from fractions import Fraction
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -25,8 +26,8 @@ _REORDERING = 16  # The most frames by which decoding and showing order differ.
 
 class VideoFile:
     def __init__(self, path: Path) -> None:
-        self._name, self._path = path, path.absolute()
-        self._survey = Survey(self._path)
+        self._name, self._open = path, partial(Decoder, path.absolute(), path)
+        self._survey = Survey(self._open())
         self._survey.reach(0)
         if self._survey.latest is None:
             raise InputError(f"No frame of {path} decodes. Copy or convert the file again.")
@@ -36,7 +37,7 @@ class VideoFile:
         self._position: int | None = None
         """The number of the next frame in `_ahead`."""
         self._stamps_hold = True
-        """Seeking by time stamp alone has not failed yet."""
+        """Seeking by time stamp alone, on several threads, has not failed yet."""
 
     @property
     def times(self) -> Sequence[Fraction]:
@@ -69,7 +70,7 @@ class VideoFile:
 
     def __iter__(self) -> Frames:
         converter = VideoReformatter()
-        with closing(Decoder(self._path)) as decoder:
+        with closing(self._open()) as decoder:
             for frame in decoder.frames():
                 yield self._upright(frame, converter)
 
@@ -81,7 +82,9 @@ class VideoFile:
     def _find(self, number: int) -> av.VideoFrame:
         frame = self._search(number, by_stamp=True) if self._stamps_hold else None
         if frame is None:
-            self._stamps_hold = False
+            if self._stamps_hold:
+                self._stamps_hold, self._position = False, None
+                self._reopen()
             frame = self._search(number, by_stamp=False) or self._count_from_start(number)
         self._position = number + 1
         return frame
@@ -91,7 +94,7 @@ class VideoFile:
         survey = self._survey
         stamp, wanted = survey.stamps[number], survey.checksums[number]
         by_stamp &= stamp != NO_STAMP
-        seeker = self._seeker = self._seeker or Decoder(self._path)
+        seeker = self._seeker or self._reopen()
         seeker.wanted_from = min(survey.stamps[number : number + _REORDERING]) if by_stamp else None
         for frames in self._approaches(seeker, number):
             for frame in frames:
@@ -122,9 +125,13 @@ class VideoFile:
         return frame
 
     def _rewind(self, wanted_from: int | None) -> Iterator[av.VideoFrame]:
+        seeker = self._reopen()
+        seeker.wanted_from = wanted_from
+        self._ahead = seeker.frames()
+        return self._ahead
+
+    def _reopen(self) -> Decoder:
         if self._seeker is not None:
             self._seeker.close()
-        self._seeker = Decoder(self._path)
-        self._seeker.wanted_from = wanted_from
-        self._ahead = self._seeker.frames()
-        return self._ahead
+        self._seeker = self._open(threaded=self._stamps_hold)
+        return self._seeker

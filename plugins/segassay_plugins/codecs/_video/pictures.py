@@ -1,17 +1,17 @@
 """Turning decoded frames into upright RGB, and telling them apart."""
 
 import math
-import zlib
 from functools import cache
 
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
+from imagecodecs import deflate_crc32
 
 from segassay_api import Image
 
 _SLAB = 1 << 16
-_WORTH_THREADS = 1 << 17  # Converting fewer pixels takes less time than waking a thread.
+WORTH_THREADS = 1 << 19  # Sharing out a picture of fewer pixels takes longer than it saves.
 
 
 class Upright:
@@ -21,7 +21,7 @@ class Upright:
         matrix = first.side_data.get("DISPLAYMATRIX")
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
         self.rotation = round(math.degrees(math.atan2(-b, d)) / 90) % 4 * 90
-        self._threads = 0 if first.width * first.height >= _WORTH_THREADS else 1
+        self._threads = 0 if first.width * first.height >= WORTH_THREADS else 1
         self._transposed = abs(b) > abs(a)
         self._down, self._across = (-1 if sign < 0 else 1 for sign in ((b, c) if self._transposed else (d, a)))
 
@@ -49,14 +49,14 @@ def _closed_up(pixels: Image, owner: av.VideoFrame) -> Image:
 
 
 def checksum(frame: av.VideoFrame) -> int:
-    """Of the pixels alone: the padding after each row holds anything."""
+    """Of the pixels alone: the padding after each row holds anything. zlib's CRC takes as long as decoding."""
     value = 0
     for plane, bits in zip(frame.planes, _bits_in_planes(frame.format.name), strict=False):
         if plane.line_size < 0:  # Stored bottom up, where PyAV offers no safe view.
-            return zlib.crc32(frame.to_ndarray(format="gbrp").tobytes())
+            return deflate_crc32(frame.to_ndarray(format="gbrp").tobytes())
         rows = np.ndarray((plane.height, plane.width * bits // 8), np.uint8, memoryview(plane), 0, (plane.line_size, 1))
-        value = zlib.crc32(np.ascontiguousarray(rows).data, value)
-    return zlib.crc32(memoryview(frame.planes[1]), value) if frame.format.has_palette else value
+        value = deflate_crc32(rows.ravel().data, value)
+    return deflate_crc32(memoryview(frame.planes[1]), value) if frame.format.has_palette else value
 
 
 @cache

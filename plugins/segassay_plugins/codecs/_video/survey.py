@@ -4,7 +4,6 @@ import sys
 from array import array
 from collections.abc import Sequence
 from fractions import Fraction
-from pathlib import Path
 from typing import Any
 
 import av
@@ -19,8 +18,8 @@ _USUAL_RATE = Fraction(25)
 class Survey:
     """The checksum and time of each frame, in a few machine words a frame."""
 
-    def __init__(self, path: Path) -> None:
-        self._decoder = Decoder(path)
+    def __init__(self, decoder: Decoder) -> None:
+        self._decoder = decoder
         self._frames = self._decoder.frames()
         stream = self._decoder.stream
         self.tick = stream.time_base or 1 / _USUAL_RATE
