@@ -11,7 +11,7 @@ import numpy as np
 
 from segassay.execution.runner import Runner
 from segassay.files import coding, finding
-from segassay.files.pairing import list_masks, lists_items
+from segassay.files.pairing import list_masks
 from segassay.notes import log
 from segassay.pipeline.cache import Cache
 from segassay.pipeline.digests import Digests
@@ -52,7 +52,9 @@ def score_files(
     method = Saved(Path(pred) if _is_path(pred) else Path("the predictions"))
     with ExitStack() as stack:
         # One pair is scored sooner than a worker starts, but only a worker can survive an untried plugin.
-        runner = stack.enter_context(Runner(registry, jobs, inline=len(listing.items) == 1 and not registry.extras))
+        inline = len(listing.items) == 1 and not registry.extras
+        tried = registry.are_built_in(bound.plugin for bound in metrics)
+        runner = stack.enter_context(Runner(registry, jobs, inline=inline, head_start=tried))
         store = stack.enter_context(closing(Store(Path(output).absolute()))) if output else None
         cache = Cache(store, Digests(registry, Path.cwd(), store.folder)) if store else None
         plan = Planner(registry, runner, cache, progress).plan(listing, [(method, saved)], options, metrics)
@@ -69,7 +71,7 @@ def score_files(
 def _stills(registry: Registry, pred: Any, truth: Any, images: Any) -> tuple[Listing, Listing]:
     saved = _masks(registry, pred)
     listing = _unlabelled(saved) if truth is None else _truths(registry, truth)
-    if _is_single(registry, pred) and _is_single(registry, truth):
+    if _is_single(pred, saved) and _is_single(truth, listing):
         listing, saved = _as_one(listing, saved, (listing if _is_path(truth) else saved).items[0].name)
     return listing if images is None else _with_images(registry, listing, images), saved
 
@@ -122,10 +124,10 @@ def _is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
-def _is_single(registry: Registry, source: Any) -> bool:
-    if isinstance(source, list | tuple):
-        return all(_is_single(registry, each) for each in source)
-    return not _is_path(source) or (Path(source).is_file() and not lists_items(registry, Path(source)))
+def _is_single(source: Any, listing: Listing) -> bool:
+    """Whether it is an array or the file of one mask, for each annotator, and so has no name that matters."""
+    given = {Path(each) for each in (source if isinstance(source, list | tuple) else [source]) if _is_path(each)}
+    return len(listing.items) == 1 and given <= {each for each in listing.items[0].truths if isinstance(each, Path)}
 
 
 def _masks(registry: Registry, source: Any) -> Listing:
@@ -139,8 +141,8 @@ def _truths(registry: Registry, truth: Any) -> Listing:
         return _masks(registry, truth)
     if not isinstance(truth, list | tuple) or not any(map(_is_path, truth)):
         return _masks(registry, as_truth(truth))
-    listings, single = [_masks(registry, each) for each in truth], _is_single(registry, truth)
-    first = listings[0].items[0].name
+    listings = [_masks(registry, each) for each in truth]
+    first, single = listings[0].items[0].name, all(map(_is_single, truth, listings))
     sources = merge_annotators(
         {first if single else item.name: item.truths for item in each.items} for each in listings
     )
@@ -149,7 +151,7 @@ def _truths(registry: Registry, truth: Any) -> Listing:
 
 def _with_images(registry: Registry, listing: Listing, images: Any) -> Listing:
     items = listing.items
-    if _is_single(registry, images):
+    if not _is_path(images) or Path(images).is_file():
         if len(items) > 1:
             raise InputError(f"There are {len(items)} items but one image. Give the folder of images (--images).")
         return replace(

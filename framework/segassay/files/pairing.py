@@ -10,18 +10,13 @@ from segassay_api.errors import some
 from segassay_api.pairing import pair_by_name
 
 
-def lists_items(registry: Registry, location: Path) -> bool:
-    """Whether it is one file that holds many items, as COCO's JSON does."""
-    return location.is_file() and location.name.lower().endswith(tuple(coding.suffixes(registry, "listing")))
-
-
 def list_masks(registry: Registry, location: Path, video: bool = False) -> Listing:
     """The masks of a folder, a pattern or a file, as the truths of items. A video's masks are a sub-folder."""
-    if video and not lists_items(registry, location):
-        return Listing([Item(name, truths=[path]) for name, path in finding.find_sequences(location).items()])
-    if lists_items(registry, location):
+    if location.is_file() and location.name.lower().endswith(tuple(coding.suffixes(registry, "listing"))):
         listing: Listing = coding.read(registry, location, "listing")
         return listing
+    if video:
+        return Listing([Item(name, truths=[path]) for name, path in finding.find_sequences(location).items()])
     found = finding.find(location, coding.suffixes(registry, "labels"))
     return Listing([Item(name, truths=paths) for name, paths in found.items()])
 
