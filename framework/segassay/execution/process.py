@@ -13,8 +13,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Protocol, TypeAlias, cast
 
-Inbox: TypeAlias = "queue.SimpleQueue[tuple[Worker, bytes | None]]"
+from segassay.execution.tasks import Outcome
+
+Inbox: TypeAlias = "queue.SimpleQueue[tuple[object, bytes | Outcome | None]]"
 """Receives each reply with its worker, and None when that worker has died."""
+_PROGRAM = "import segassay.startup as s; s.start_quickly(); import segassay.execution.worker as w; w.serve()"
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 # Otherwise glibc hands each item's arrays back to the kernel, and the next item pays for fresh pages.
 _KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
@@ -45,7 +48,7 @@ class WorkerProcess:
         # One thread each, whatever their number: workers give the parallelism, and sums keep their order.
         environment = dict.fromkeys(_THREAD_VARIABLES, "1") | _KEEP_FREED_MEMORY | dict(os.environ)
         self._process = subprocess.Popen(
-            [sys.executable, "-u", "-P", "-m", "segassay.execution.worker", name],
+            [sys.executable, "-u", "-P", "-c", _PROGRAM, name],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=folder,

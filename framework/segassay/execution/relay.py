@@ -47,7 +47,7 @@ def exchange(token: str, folder: Path | None, first: bool, payloads: list[bytes]
             result.dead = not result.replies and not hosted.process.alive
             break
         result.dead = reply is None
-        result.replies += [reply] if reply else []
+        result.replies += [reply] if isinstance(reply, bytes) else []
     if result.dead:
         result.cause = hosted.process.cause_of_death()
         stop(token)

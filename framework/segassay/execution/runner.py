@@ -1,8 +1,10 @@
 """The supervised runner: jobs go in, results come out, and a worker's death costs one task."""
 
+import logging
 import os
 import pickle
 import queue
+import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -13,6 +15,7 @@ import cloudpickle
 
 from segassay.execution.process import Inbox, Worker, WorkerProcess
 from segassay.execution.tasks import Job, Outcome, Task, TaskFailed, attempt
+from segassay.execution.thread import WorkerThread
 from segassay.execution.workspace import Workspace
 from segassay.notes import log
 from segassay.registry.registry import Registry
@@ -26,6 +29,7 @@ _Result = TypeVar("_Result")
 # A worker never idles if the next task is already waiting. Across a cluster that takes a longer queue.
 _JOBS_IN_TURN, _JOBS_IN_TURN_ON_A_CLUSTER = 2, 32
 _MOST_LOSSES = 3
+_WORKER_START_SECONDS = 0.4
 
 
 @dataclass
@@ -35,6 +39,7 @@ class _Slot:
     process: Worker | None = None
     sent: deque[tuple[Job[Any] | None, Task]] = field(default_factory=deque)
     setup: Task | None = None
+    answered: bool = False
 
 
 class Runner:
@@ -43,6 +48,7 @@ class Runner:
     Args:
         folder: The workers' working directory.
         inline: Run them in this process.
+        head_start: Begin in this process, and start workers only once the jobs have taken as long as that does.
         memory_gb: The most that one worker may allocate.
         cluster: Start the processes on these machines. By default, there is one for each of their threads.
     """
@@ -53,6 +59,7 @@ class Runner:
         jobs: int | None = None,
         folder: Path | None = None,
         inline: bool = False,
+        head_start: bool = False,
         memory_gb: float | None = None,
         cluster: "Cluster | None" = None,
     ) -> None:
@@ -69,11 +76,17 @@ class Runner:
         self._answered: deque[tuple[Job[Any], Outcome, _Slot | None]] = deque()
         self._failed_setups: dict[int, Outcome] = {}
         self._notes: set[str] = set()
+        self._thread = WorkerThread(Workspace(registry), self._inbox) if head_start and not inline else None
+        self._thread_slot, self._thread_until = _Slot(), time.monotonic() + _WORKER_START_SECONDS
 
     def __enter__(self) -> Self:
+        log.addFilter(self._is_new)
         return self
 
     def __exit__(self, *_: object) -> None:
+        log.removeFilter(self._is_new)
+        if self._thread:
+            self._thread.stop()
         for slot in self._slots:
             if slot.process:
                 slot.process.stop()
@@ -92,7 +105,7 @@ class Runner:
                     yield finished.value
                 else:
                     self._dispatch(job, task, slot)
-            elif active < self._in_turn * self._widen() and (fresh := next(waiting, None)):
+            elif active < self._capacity() and (fresh := next(waiting, None)):
                 active += 1
                 self._answered.append((fresh, Outcome(), None))
             elif active:
@@ -118,17 +131,27 @@ class Runner:
 
         return self.in_order(job(value) for value in inputs)
 
-    def _widen(self) -> int:
-        """Follow a cluster as it grows."""
+    def _capacity(self) -> int:
+        """How many jobs may be under way. It follows a cluster as it grows."""
+        if self._thread and (self._width == 1 or time.monotonic() < self._thread_until):
+            return 1
         width = self._width or (self._cluster.threads() if self._cluster else 1)
-        self._slots += [_Slot() for _ in range(width - len(self._slots))]
-        return len(self._slots)
+        for _ in range(width - len(self._slots)):
+            self._slots.append(_Slot())
+            if self._thread:
+                self._send(self._slots[-1], None, Task(_apply, (None, bool)))  # Its answer says that it is ready.
+        return self._in_turn * len(self._slots) if self._uses_processes() else 1
+
+    def _uses_processes(self) -> bool:
+        return not self._thread or any(slot.answered for slot in self._slots)
 
     def _dispatch(self, job: Job[Any], task: Task, slot: _Slot | None) -> None:
         if id(task.setup) in self._failed_setups:
             self._answered.append((job, self._failed_setups[id(task.setup)], None))
             return
-        if slot is None or task.workers:
+        if not self._uses_processes():
+            slot = self._thread_slot
+        elif slot is None or task.workers:
             slot = min(self._slots[: task.workers], key=lambda slot: len(slot.sent))
         if task.setup and slot.setup is not task.setup:
             slot.setup = task.setup
@@ -139,6 +162,9 @@ class Runner:
         slot.sent.append((job, task))
         if self._here:
             self._answer(slot, attempt(task, self._here))
+            return
+        if self._thread and slot is self._thread_slot:
+            self._thread.send(task)
             return
         if not slot.process:
             slot.process = (self._cluster.start if self._cluster else WorkerProcess)(self._folder, self._inbox)
@@ -153,7 +179,7 @@ class Runner:
         return self._constants[id(constant)][0]
 
     def _answer(self, slot: _Slot, outcome: Outcome) -> None:
-        job, task = slot.sent.popleft()
+        (job, task), slot.answered = slot.sent.popleft(), True
         if job:
             outcome = self._failed_setups.get(id(task.setup), outcome) if outcome.error else outcome
             # A job stays with the worker that has decoded its files, unless that worker is a scarce one.
@@ -163,10 +189,13 @@ class Runner:
 
     def _receive(self) -> None:
         try:
-            process, payload = self._inbox.get(timeout=1)
+            process, payload = self._inbox.get(timeout=_WORKER_START_SECONDS)
         except queue.Empty:  # A process that a plugin forked can hold a dead worker's pipe open.
             for dead in [slot for slot in self._slots if slot.process and not slot.process.alive]:
                 self._replace(dead)
+            return
+        if isinstance(payload, Outcome):
+            self._answer(self._thread_slot, payload)
             return
         slot = next((slot for slot in self._slots if slot.process is process), None)
         if slot is None:
@@ -175,9 +204,14 @@ class Runner:
             self._replace(slot)
         elif isinstance(message := pickle.loads(payload), Outcome):
             self._answer(slot, message)
-        elif message not in self._notes:
-            self._notes.add(message)
+        else:
             log.warning(message)
+
+    def _is_new(self, note: logging.LogRecord) -> bool:
+        """Every item and worker may have the same thing to say."""
+        new = note.getMessage() not in self._notes
+        self._notes.add(note.getMessage())
+        return new
 
     def _replace(self, slot: _Slot) -> None:
         """Fail the task that a dead worker was running, and hand out again those that were waiting for it."""

@@ -38,7 +38,8 @@ class _Replies(logging.Handler):
         self.send(record.getMessage())
 
 
-def serve(crash_log: Path) -> None:
+def serve() -> None:
+    crash_log = Path(sys.argv[1])
     requests, replies = os.fdopen(os.dup(0), "rb"), _Replies(os.fdopen(os.dup(1), "wb"))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # What a plugin prints must not mix with replies or results.
@@ -75,7 +76,3 @@ def _listen(requests: IO[bytes], inbox: "queue.SimpleQueue[bytes]", crash_log: P
             crash_log.unlink(missing_ok=True)
             os.killpg(0, signal.SIGKILL)
         os._exit(1)
-
-
-if __name__ == "__main__":
-    serve(Path(sys.argv[1]))

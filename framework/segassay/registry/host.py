@@ -64,7 +64,7 @@ class PluginHost:
         if kind == "video":
             found = finding.find_sequences(Path(location), coding.suffixes(self.registry, kind))
             return {name: [path] for name, path in found.items()}
-        return finding.find(Path(location), coding.suffixes(self.registry, kind))
+        return coding.find(self.registry, Path(location), kind)
 
     def map(self, function: Callable[[_Input], _Output], inputs: Iterable[_Input]) -> Iterator[_Output]:
         if Registry.of_this_worker:

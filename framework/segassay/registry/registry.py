@@ -64,6 +64,12 @@ class Registry:
             raise InputError(" ".join([str(unknown_name(kind.kind, name, plugins)), *self.problems]))
         return plugins[name]
 
+    def are_built_in(self, plugins: Iterable[Plugin]) -> bool:
+        """Whether these and all codecs came with segassay, and so are known not to crash the process."""
+        return all(
+            plugin.function.__module__.startswith("segassay_plugins.") for plugin in (*plugins, *self.all(Codec))
+        )
+
     def __reduce__(self) -> tuple[Any, ...]:
         return getattr, (Registry, "of_this_worker")
 
