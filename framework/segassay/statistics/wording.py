@@ -13,7 +13,7 @@ BASELINE_NOTES = {
     "one_region": "the whole image as one region",
 }
 PICKED = "*"
-_ARROWS = {"higher": "↑", "lower": "↓", "near zero": "→0"}
+_ARROWS = {"higher": "↑", "lower": "↓", "near zero": "→0", "neither": ""}
 _LISTED = 6
 
 
@@ -44,7 +44,7 @@ def effect_size(effect: float) -> str:
 
 
 def title(name: str, better: str, unit: str = "") -> str:
-    return f"{name} {_ARROWS[better]}{f' ({unit})' if unit else ''}"
+    return " ".join(filter(None, (name, _ARROWS[better], unit and f"({unit})")))
 
 
 def counted(count: int, noun: str) -> str:
