@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segassay_api import Bools, Clip, Contingency, InputError, Mask, Protocol, intermediate
+from segassay_api import Clip, Contingency, InputError, Labels, Mask, Protocol, intermediate
 from segassay_api.errors import some
+from segassay_api.limits import MAX_OVERLAPS
 from segassay_plugins.metrics._object_frames import Agreement, boundary_agreement, region_agreement
 
 _VOID = 255
@@ -63,34 +64,28 @@ def _void_label(protocol: Protocol) -> int:
     return _VOID if protocol.ignore is None else protocol.ignore
 
 
-def _void(truth: Mask, protocol: Protocol) -> Bools | None:
-    void = truth.labels == _void_label(protocol)
-    if truth.void is not None:
-        void |= truth.void
-    return void if void.any() else None
+def _with_void_label(truth: Mask, protocol: Protocol) -> Labels:
+    return truth.labels if truth.void is None else np.where(truth.void, np.int64(_void_label(protocol)), truth.labels)
 
 
 def _objects_in(clip: Clip, numbers: Iterable[int]) -> set[int]:
     objects = set()
-    for truth in map(clip.truth.read, numbers):
-        void = _void(truth, clip.protocol)
-        labels = truth.labels if void is None else truth.labels[~void]
+    for number in numbers:
+        labels = _with_void_label(clip.truth.read(number), clip.protocol)
         objects.update(Contingency.count(labels, labels).row_labels.tolist())
-    return objects - {clip.protocol.background}
+    return objects - {clip.protocol.background, _void_label(clip.protocol)}
 
 
 def _compare(clip: Clip, number: int) -> _Frame:
     pair, protocol = clip.pair(number), clip.protocol
     if len(pair.shape) != 2:
         raise InputError(f"The masks of frame {number} have shape {pair.shape}, but J and F compare 2-D masks.")
-    prediction, truth, void = pair.prediction, pair.truth, _void(pair.truth_mask, protocol)
-    given = protocol.ids == "given"
-    if given and void is not None:
-        blank = _void_label(protocol) if protocol.background is None else protocol.background
-        truth, void = np.where(void, np.int64(blank), truth), None
-    table = Contingency.count(prediction, truth) if void is None else Contingency.count(prediction[~void], truth[~void])
+    prediction, truth = pair.prediction, _with_void_label(pair.truth_mask, protocol)
+    given, void_label = protocol.ids == "given", _void_label(protocol)
+    table = Contingency.count(prediction, truth, None if given else void_label)
     regions = region_agreement(table, (protocol.prediction_background, protocol.background))
-    regions = regions._replace(true=regions.true - {_void_label(protocol)})
+    regions = regions._replace(true=regions.true - {void_label})
+    void = truth == void_label if table.total < truth.size else None
     return _Frame(regions, boundary_agreement(prediction, truth, void, regions, given))
 
 
@@ -117,6 +112,11 @@ def _match(frames: Sequence[_Frame], proposals: Sequence[int], objects: Sequence
     # DAVIS takes each unused id up to the highest, or up to the number of objects, for an empty proposal.
     unused = max([len(objects), *proposals]) - len(proposals)
     candidates = [*proposals, *[None] * min(unused, len(objects))]
+    if len(candidates) * len(objects) > MAX_OVERLAPS:
+        raise InputError(
+            f"{len(proposals):,} predicted labels and {len(objects):,} true objects are too many to match. "
+            "To score a partition, use -m volume_precision -m volume_recall."
+        )
     rows, columns = ({label: index for index, label in enumerate(labels)} for labels in (proposals, objects))
     totals = np.zeros((len(candidates), len(objects)))
     for agreement in (agreement for frame in frames for agreement in frame):
