@@ -5,13 +5,38 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import TypeVar
+from enum import IntEnum
+from itertools import product, starmap, takewhile
+from typing import NamedTuple, TypeVar
 
 from segassay_api.errors import InputError, some
 
 _File = TypeVar("_File")
-_TAG = re.compile(r"[_\-. ][A-Za-z]{2,}$")
+_SEPARATOR = re.compile(r"[_\-. ]")
+_TAG = f"{_SEPARATOR.pattern}[A-Za-z]{{2,}}"
+_AFTER_START = re.compile(rf"{_SEPARATOR.pattern}|(?<=[A-Za-z]{{2}})(?=\d)")
 _log = logging.getLogger("segassay")
+
+
+class _Form(NamedTuple):
+    """What stands before and after the name in every file of one side."""
+
+    start: str
+    end: str
+
+    def core(self, name: str) -> str:
+        return name.removeprefix(self.start).removesuffix(self.end)
+
+    def __str__(self) -> str:
+        return f"{self.start}{{name}}{self.end}"
+
+
+class _Doubt(IntEnum):
+    NONE = 0
+    SLIGHT = 1
+    """The forms are taken only if they pair every truth."""
+    GRAVE = 2
+    """Even then they are only suggested."""
 
 
 def pair_by_name(
@@ -19,11 +44,14 @@ def pair_by_name(
 ) -> dict[str, str]:
     """For each truth's name, the name of its prediction or image. Missing ones are refused, unless `cure` is None.
 
-    Where no name is shared, an ending such as `_mask` that all names of one side have is dropped, and that is said.
+    Where no name is shared, what all names of one side have, such as `_mask` or `pred_`, is dropped, and that is said.
     """
     paired = _matches(truths, set(others), role, where)
     if cure and (missing := [name for name in truths if name not in paired]):
-        raise InputError(f"{where} has no {role} for {len(missing)} of {len(truths)} truths: {some(missing)}. {cure}")
+        lacking = f"{where} has no {role} for {len(missing)} of {len(truths)} truths: {some(missing)}."
+        if _are_other_kinds(missing, paired):
+            raise InputError(f"{lacking} {_several_kinds('truths', truths)} If all of them are truths: {cure}")
+        raise InputError(f"{lacking} {cure}")
     used = set(paired.values())
     if surplus := [name for name in others if name not in used]:
         _log.warning(f"Left out, as nothing pairs with them: {some(surplus)} in {where}.")
@@ -43,26 +71,57 @@ def merge_annotators(folders: Iterable[Mapping[str, Sequence[_File]]]) -> dict[s
 
 
 def _matches(truths: Collection[str], others: Collection[str], role: str, where: object) -> dict[str, str]:
-    for true_tag in _shared_endings(truths):
-        for other_tag in _shared_endings(others):
-            wanted = {name: name.removesuffix(true_tag) + other_tag for name in truths}
-            if paired := {name: other for name, other in wanted.items() if other in others}:
-                if true_tag != other_tag:
-                    _log.warning(f"Pairing the {role} {{name}}{other_tag} with the truth {{name}}{true_tag}.")
-                return paired
     message = f"No {role} in {where} ({some(sorted(others), 3)}) has the name of a truth ({some(truths, 3)})."
+    for true, other in sorted(product(_forms(truths), _forms(others)), key=lambda forms: _doubt(*forms)):
+        wanted = {name: other.start + true.core(name) + other.end for name in truths}
+        paired, doubt = {name: match for name, match in wanted.items() if match in others}, _doubt(true, other)
+        if not paired or (doubt != _Doubt.NONE and len(paired) < len(truths)):
+            continue
+        if doubt == _Doubt.GRAVE:
+            raise InputError(
+                f"{message} If the {role} {other} belongs to the truth {true}, give FOLDER/{other} and FOLDER/{true}."
+            )
+        if true != other:
+            _log.warning(f"Pairing the {role} {other} with the truth {true}.")
+        return paired
     for side, names in (("truths", truths), (f"{role}s", sorted(others))):
-        tags = Counter(match[0] for name in names if (match := _TAG.search(name)))
-        if len(tags) > 1:
-            patterns = some(f"{{name}}{tag}" for tag, _ in tags.most_common())
-            raise InputError(f"{message} The {side} follow several patterns: {patterns}. Give FOLDER/PATTERN.")
+        if len({_tag(name) for name in names} - {""}) > 1:
+            raise InputError(f"{message} {_several_kinds(side, names)}")
     raise InputError(f"{message} Say where the name is with a pattern, such as FOLDER/mask_{{name}}.png.")
 
 
-def _shared_endings(names: Collection[str]) -> list[str]:
-    endings = [""]
-    rest = next(iter(names), "")
-    while (match := _TAG.search(rest)) and all(name.endswith(match[0] + endings[-1]) for name in names):
-        endings.append(match[0] + endings[-1])
-        rest = rest[: match.start()]
-    return endings
+def _forms(names: Collection[str]) -> list[_Form]:
+    """The ways to cut off what all the names share, least first. No cut goes through a word or a number."""
+    first = next(iter(names), "")
+    start, end = _shared_length(names), _shared_length([name[::-1] for name in names])
+    starts = [first[: cut.end()] for cut in _AFTER_START.finditer(first) if cut.end() <= start]
+    ends = [first[cut.start() :] for cut in _SEPARATOR.finditer(first) if len(first) - cut.start() <= end]
+    forms = starmap(_Form, product(["", *starts], ["", *ends[::-1]]))
+    return [form for form in forms if len(form.start) + len(form.end) < len(first)]
+
+
+def _shared_length(names: Collection[str]) -> int:
+    return len(list(takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))))
+
+
+def _doubt(true: _Form, other: _Form) -> _Doubt:
+    """A last word says what a file holds. All else may name it, as in train_01 and test_01, or a_t1 and a_t2."""
+    odd_end = not all(re.fullmatch(f"({_TAG})*", form.end) for form in (true, other))
+    if (true.start and other.start) or (odd_end and true.end and other.end):
+        return _Doubt.GRAVE
+    return _Doubt.SLIGHT if true.start or other.start or odd_end else _Doubt.NONE
+
+
+def _tag(name: str) -> str:
+    return match[0] if (match := re.search(f"{_TAG}$", name)) else ""
+
+
+def _are_other_kinds(missing: Collection[str], paired: Collection[str]) -> bool:
+    """Whether the files without a partner show the same things as those with one, as a photograph and its mask do."""
+    tags, things = {_tag(name) for name in paired}, {name.removesuffix(_tag(name)) for name in paired}
+    return len(tags) == 1 and any(name.removesuffix(_tag(name)) in things for name in missing)
+
+
+def _several_kinds(side: str, names: Iterable[str]) -> str:
+    patterns = some(f"{{name}}{tag}" for tag, _ in Counter(map(_tag, names)).most_common())
+    return f"The {side} follow several patterns: {patterns}. Give the right one, as FOLDER/PATTERN."

@@ -34,6 +34,8 @@ class Protocol:
     """The side that holds greys or probabilities. A file that is plainly blurred is thresholded on either."""
     components: Literal[4, 8, 6, 18, 26] | None = None
     """Split each label into its connected pieces, with this many neighbours to a pixel."""
+    components_on: Literal["prediction", "truth", "both"] = "both"
+    """The side that is split. The other one numbers its objects, of which some may lie in several pieces."""
     spacing: tuple[Annotated[float, Range(0, open=True)], ...] | None = None
     """The size of a pixel along each array axis, in place of what the files say."""
     unit: str | None = None

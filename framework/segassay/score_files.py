@@ -157,6 +157,6 @@ def _with_images(registry: Registry, listing: Listing, images: Any) -> Listing:
         return replace(
             listing, items=[replace(items[0], image=Path(images) if _is_path(images) else np.asarray(images))]
         )
-    found = finding.find(Path(images), coding.suffixes(registry, "image"))
+    found = coding.find(registry, Path(images), "image")
     names = pair_by_name([item.name for item in items], found, "image", images)
     return replace(listing, items=[replace(item, image=found[names[item.name]][0]) for item in items])

@@ -163,7 +163,7 @@ def test_the_task_is_worked_out_from_real_folders_or_asked_for(data, tmp_path):
         labels = segassay.read_labels(path)
         segassay.write_labels(tmp_path / f"{path.stem}.png", np.where(labels, labels.max() + 1 - labels, 0))
     assert task(tmp_path, nuclei) == "instance"
-    with pytest.raises(InputError, match=r"--task semantic.*--task instance"):
+    with pytest.raises(InputError, match=r"--task semantic.*\n.*--task instance"):
         task(plants / "{name}_label.png", plants / "{name}_label.png")
 
 

@@ -1,6 +1,7 @@
 """`segassay score`."""
 
 import re
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -29,6 +30,7 @@ def score(
     threshold: Annotated[str | None, Option(metavar="X", help="Values from X up are foreground.")] = None,
     threshold_on: Annotated[str | None, Option(metavar="SIDE", help="prediction, truth or both.")] = None,
     components: Annotated[str | None, Option(metavar="4|8|6|18|26", help="Split labels into connected pieces.")] = None,
+    components_on: Annotated[str | None, Option(metavar="SIDE", help="prediction, truth or both.")] = None,
     spacing: Annotated[str | None, Option(metavar="A,B[,C]", help="Pixel size along each array axis.")] = None,
     unit: Annotated[str | None, Option(metavar="mm", help="The unit of the spacing.")] = None,
     soft: Annotated[bool | None, Option("--soft/--no-soft", help="Predictions are soft boundary maps.")] = None,
@@ -36,9 +38,9 @@ def score(
     ids: Annotated[str | None, Option(metavar="given|matched", help="Video: match labels to the truth's?")] = None,
     resize: Annotated[bool | None, Option("--resize", help="Resize predictions by nearest neighbour.")] = None,
     missing: Annotated[str | None, Option(metavar="refuse|worst", help="For absent or unusable predictions.")] = None,
-    images: Annotated[Path | None, Option(help="Photographs, for metrics that look at them.")] = None,
-    per_item: Annotated[bool, Option("--per-item", help="List every item in the table.")] = False,
-    output: Annotated[Path | None, Option("--output", "-o", metavar="DIR", help="Keep and reuse results.")] = None,
+    images: Annotated[Path | None, Option(help="Photographs, for the workbench and some metrics.")] = None,
+    per_item: Annotated[bool, Option("--per-item", help="List every item, worst first.")] = False,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="DIR", help="Keep results, with a report.")] = None,
     form: Formats = Format.table,
     plugin: Plugins = None,
     jobs: Jobs = None,
@@ -70,4 +72,7 @@ def score(
     for note in scores.notes:
         log.warning(note)
     print_results(form, scores.document, table)
+    if output:
+        shown = "shows the items, and lets you correct their masks" if images else "shows the masks"
+        log.warning(f"The report is {output / 'report.html'}. `segassay view {shlex.quote(str(output))}` {shown}.")
     finish({"Scoring": scores.failures})

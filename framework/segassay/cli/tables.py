@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from segassay.campaign.results import CampaignResults, Variants
     from segassay.statistics.regression import Changes
 
+_WORST_SHOWN = 5
+_STATISTICS = ("mean", "95% interval", "variance", "median", "items")
+
 
 def print_scores(scores: Scores, per_item: bool) -> None:
     print(_scope(scores))
@@ -32,7 +35,11 @@ def print_scores(scores: Scores, per_item: bool) -> None:
         rows = [[scores.class_name(label), *(_class_cell(c.get(label)) for c in by_class.values())] for label in labels]
         print_table(["class", *by_class], rows)
     if per_item:
-        print_table(["item", *columns], [[item, *map(decimal, row.values())] for item, row in scores.per_item.items()])
+        items = scores.worst_first()
+        print_table(["item", *columns], [[item, *map(decimal, scores.rows[item].values())] for item in items])
+    elif len(scores.rows) > _WORST_SHOWN:
+        name, items = scores.ranking_name, scores.worst_first()[:_WORST_SHOWN]
+        print_table(["worst items", name], [[item, decimal(columns[name].values[item])] for item in items])
     _print_picked([scores])
     _print_details(scores)
 
@@ -99,9 +106,6 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str] | None], tex
     Console(markup=False, emoji=False, highlight=False, width=10_000).print(table)
 
 
-_STATISTICS = ("mean", "95% interval", "variance", "median", "items")
-
-
 def _campaign_rows(entrants: Sequence[tuple[str, Scores]], several: bool) -> Iterator[list[str] | None]:
     names = dict.fromkeys(name for _, scores in entrants for name in scores if not name.endswith(".best"))
     for index, name in enumerate(names):
@@ -163,7 +167,8 @@ def _print_one_region(methods: Mapping[str, "Variants"], baseline: Scores, rank_
         return scores.get(f"{bound.text}.{column.part}" if column.part else bound.text, next(own, math.nan))
 
     values = {name: value(variants.best) for name, variants in methods.items()}
-    if note := wording.one_region_note(bound.text, column.better, value(baseline), values):
+    better = column.better
+    if better != "neither" and (note := wording.one_region_note(bound.text, better, value(baseline), values)):
         print(note)
 
 

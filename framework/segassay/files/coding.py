@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from segassay.files import finding
 from segassay.notes import describe_error
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry, origin
@@ -20,6 +21,16 @@ _HEAD = 512
 
 def suffixes(registry: Registry, kind: Reads) -> set[str]:
     return {suffix for codec in _readers(registry, kind) for suffix in codec.suffixes}
+
+
+def descriptions(registry: Registry) -> set[str]:
+    """The suffixes of files that describe masks for other systems."""
+    return {suffix for codec in registry.all(Codec) if codec.writes == "description" for suffix in codec.suffixes}
+
+
+def find(registry: Registry, location: Path, kind: Reads) -> dict[str, list[Path]]:
+    """The files at a location that some codec reads as `kind`, by name."""
+    return finding.find(location, suffixes(registry, kind), descriptions(registry))
 
 
 def reader(registry: Registry, path: Path, kind: Reads) -> Bound[Codec]:

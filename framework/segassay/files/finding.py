@@ -17,12 +17,15 @@ def is_pattern(location: Path) -> bool:
     return "{name}" in str(location) and not location.exists()
 
 
-def find(location: Path, suffixes: Collection[str]) -> dict[str, list[Path]]:
-    """The files of a folder, a pattern or a single file, by name. Hidden files and other kinds are passed over."""
+def find(location: Path, suffixes: Collection[str], descriptions: Collection[str] = ()) -> dict[str, list[Path]]:
+    """The files of a folder, a pattern or a single file, by name. Hidden files and other kinds are passed over.
+
+    So are the `descriptions` among the suffixes, in a folder that holds the masks which they describe.
+    """
     if is_pattern(location):
         found, several = _matches(location, suffixes), bool(re.search(r"\{annotator\}|\*", str(location)))
     elif location.is_dir():
-        found, several = _children(location, suffixes), False
+        found, several = _children(location, suffixes, tuple(descriptions)), False
     elif location.is_file():
         found, several = [(stem(location, suffixes), location)], False
     else:
@@ -92,14 +95,14 @@ def _visible(folder: Path) -> list[Path]:
     return [path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))]
 
 
-def _children(folder: Path, suffixes: Collection[str]) -> list[tuple[str, Path]]:
+def _children(folder: Path, suffixes: Collection[str], descriptions: tuple[str, ...]) -> list[tuple[str, Path]]:
     visible = _visible(folder)
     endings = tuple(suffixes)
     found = [
         (stem(path, suffixes), path) for path in visible if path.name.lower().endswith(endings) and not path.is_dir()
     ]
-    if found:  # XML beside masks describes them.
-        return [entry for entry in found if entry[1].suffix.lower() != ".xml"] or found
+    if found:
+        return [entry for entry in found if not entry[1].name.lower().endswith(descriptions)] or found
     if inner := sorted(path.name for path in visible if path.is_dir()):
         raise InputError(
             f"{folder} holds only folders ({some(inner, 3)}). Name one of them, or use a pattern: "

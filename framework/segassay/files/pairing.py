@@ -17,7 +17,7 @@ def list_masks(registry: Registry, location: Path, video: bool = False) -> Listi
         return listing
     if video:
         return Listing([Item(name, truths=[path]) for name, path in finding.find_sequences(location).items()])
-    found = finding.find(location, coding.suffixes(registry, "labels"))
+    found = coding.find(registry, location, "labels")
     return Listing([Item(name, truths=paths) for name, paths in found.items()])
 
 

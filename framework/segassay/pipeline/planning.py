@@ -20,8 +20,8 @@ from segassay.pipeline.progress import Progress, tracked
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry
 from segassay.scoring.arrays import check_needs
-from segassay.scoring.settling import Look, Settlement, bind_metrics, bind_options, settle
-from segassay.scoring.survey import Facts
+from segassay.scoring.settling import Settlement, bind_metrics, bind_options, settle
+from segassay.scoring.survey import Facts, Look
 from segassay.scoring.task_choice import is_video
 from segassay_api import Dataset, InputError, Item, Listing, Metric, PluginError, SegassayError, Source
 from segassay_api.errors import some

@@ -50,7 +50,8 @@ def settle_arrays(
     task = options.get("task") or task_from_metrics(metrics, options)
     plain = all(isinstance(prediction, Mask) and prediction.labels.dtype.kind != "f" for prediction, _ in pairs)
     # Under these tasks a look changes nothing that scoring does not check anyway.
-    blind = bool(metrics) and "threshold" not in options and plain and task in ("semantic", "instance", "panoptic")
+    blind = bool(metrics) and plain and task in ("semantic", "instance", "panoptic")
+    blind = blind and "threshold" not in options and not options.get("components")
     return settle(registry, options, metrics, (lambda _: ([], [])) if blind else look)
 
 

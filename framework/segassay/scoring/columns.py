@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -46,8 +46,10 @@ class Column:
         return self.resampling is not None
 
     @property
-    def better(self) -> Better:
+    def better(self) -> Better | Literal["neither"]:
         metric = self.metric.plugin
+        if self.part in metric.neutral_parts:
+            return "neither"
         return "lower" if self.part in metric.lower_parts else metric.better
 
     @property

@@ -9,10 +9,12 @@ from segassay_api import InputError, Mask, Protocol, Segment
 _AXES_THAT_MAY_DIFFER: dict[tuple[int, int | None], int] = {(2, 4): 1, (2, 8): 2, (3, 6): 1, (3, 18): 2, (3, 26): 3}
 
 
-def split_components(mask: Mask, protocol: Protocol, background: int | None) -> Mask:
+def split_components(mask: Mask, protocol: Protocol, background: int | None, source: object) -> Mask:
     """Give each connected piece a label of its own. Background, void and panoptic stuff stay whole."""
     from skimage.measure import label
 
+    if mask.segments is not None:
+        raise InputError(f"{source} already lists its objects. Leave out --components, or give --components-on.")
     labels = np.atleast_2d(mask.labels)
     connectivity = _AXES_THAT_MAY_DIFFER.get((labels.ndim, protocol.components))
     if connectivity is None:

@@ -19,7 +19,7 @@ def annotators(truth: Segmentation, source: object) -> Sequence[Mask]:
 
 
 def conform_truth(mask: Mask, protocol: Protocol, source: object) -> Mask:
-    mask = _by_category(mask, protocol, source)
+    mask = _by_category(mask, protocol)
     labels, void = labels_of(mask, protocol, "truth", source), mask.void
     if protocol.task == "binary" and labels.dtype != np.bool_:
         selected = foreground(labels, protocol.background, protocol.ignore, source)
@@ -34,7 +34,8 @@ def conform_truth(mask: Mask, protocol: Protocol, source: object) -> Mask:
         )
     if labels is not mask.labels or void is not mask.void:
         mask = replace(mask, labels=labels, void=void)
-    return split_components(mask, protocol, protocol.background) if protocol.components else mask
+    split = protocol.components and protocol.components_on != "prediction"
+    return split_components(mask, protocol, protocol.background, source) if split else mask
 
 
 def conform_prediction(
@@ -69,7 +70,7 @@ def make_panel(
 
 
 def _predicted_mask(mask: Mask, truths: Sequence[Mask], protocol: Protocol, source: object) -> Mask:
-    mask = _by_category(mask, protocol, source)
+    mask = _by_category(mask, protocol)
     labels, renumber = labels_of(mask, protocol, "prediction", source), protocol.label_map.get
     if protocol.label_map and mask.segments is not None:
         segments = tuple(replace(each, category=renumber(each.category, each.category)) for each in mask.segments)
@@ -92,13 +93,12 @@ def _predicted_mask(mask: Mask, truths: Sequence[Mask], protocol: Protocol, sour
             mask = replace(mask, spacing=None)
     if labels is not mask.labels:
         mask = replace(mask, labels=labels)
-    return split_components(mask, protocol, protocol.prediction_background) if protocol.components else mask
+    split = protocol.components and protocol.components_on != "truth"
+    return split_components(mask, protocol, protocol.prediction_background, source) if split else mask
 
 
-def _by_category(mask: Mask, protocol: Protocol, source: object) -> Mask:
+def _by_category(mask: Mask, protocol: Protocol) -> Mask:
     """Where a file lists its objects, labels are object numbers. A semantic task wants their classes."""
-    if mask.segments is not None and protocol.components:
-        raise InputError(f"{source} already lists its objects. Leave out --components.")
     if mask.segments is None or protocol.task != "semantic":
         return mask
     categories = {segment.label: segment.category for segment in mask.segments}

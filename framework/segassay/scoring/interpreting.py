@@ -13,7 +13,8 @@ from segassay_api.limits import MAX_PIXELS
 GREY_TO_COLOUR = 0x010101
 NEEDS_THRESHOLD = (
     "holds shades of grey from JPEG compression, smoothed edges or probabilities, not labels. "
-    "Save masks as PNG without smoothing, or for a binary mask give a threshold such as --threshold 128."
+    "Save masks as PNG without smoothing, or for a binary mask give a threshold such as --threshold 128 "
+    "(--threshold 1 if every value above 0 is an object)."
 )
 
 
@@ -92,6 +93,10 @@ def _thresholded(mask: Mask, threshold: float, ignore: int | None, source: objec
 
 def colour_name(packed: int) -> str:
     return f"#{packed & 255:02x}{packed >> 8 & 255:02x}{packed >> 16:02x}"
+
+
+def packed_colour(name: str) -> int:
+    return int.from_bytes(bytes.fromhex(name.removeprefix("#")), "little")
 
 
 def _by_colour_table(packed: Labels, protocol: Protocol, source: object) -> Labels:

@@ -1,7 +1,7 @@
 """One metric's result on one item, in the form in which it is stored."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -44,6 +44,18 @@ def mean(values: Iterable[float]) -> float:
     """The mean of the defined values. It is summed exactly, so their order cannot change it."""
     defined = [value for value in values if value == value]
     return math.fsum(defined) / len(defined) if defined else math.nan
+
+
+def worst_first(values: Mapping[str, float | None], better: str, failed: Container[str]) -> list[str]:
+    """The items' names. Failures lead, and those without a value come last."""
+
+    def place(item: str) -> tuple[bool, float]:
+        value = values[item]
+        if value is None or value != value:
+            return item not in failed, math.inf
+        return item not in failed, value if better == "higher" else -abs(value) if better == "near zero" else -value
+
+    return sorted(values, key=place)
 
 
 def gravest(statuses: Iterable[Status]) -> Status:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from segassay.lazy_rows import LazyRows
 from segassay.registry.binding import Bound
 from segassay.scoring.columns import Column, columns_of
-from segassay.scoring.records import Record
+from segassay.scoring.records import Record, worst_first
 from segassay.scoring.settling import Settlement, refuse_doubtful_void
 from segassay.statistics.units import Units
 from segassay_api import InputError, Metric
@@ -111,6 +111,11 @@ class Scores(Mapping[str, float]):
         """The first result that a useless segmentation cannot win, or else the first."""
         fair = (name for name, column in self.columns.items() if column.metric.plugin.ranks)
         return next(fair, next(iter(self.columns)))
+
+    def worst_first(self, name: str | None = None) -> list[str]:
+        """The items from the worst to the best, by one result or else by the first that can rank."""
+        column = self.columns[name or self.ranking_name]
+        return worst_first(column.values, column.better, self.failures)
 
     def class_name(self, label: int) -> str:
         colours = (colour for colour, number in self.protocol.colours.items() if number == label)

@@ -1,14 +1,16 @@
 """Settling the protocol and the metrics from the user's options and, where those leave a doubt, from the files."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias, get_type_hints
+from typing import Any, get_type_hints
 
 from segassay.registry.binding import Bound, bind_spec
 from segassay.registry.registry import Registry
 from segassay.scoring.encodings import binary_backgrounds, colour_table, refuse_blurred, thresholded_side
-from segassay.scoring.survey import Facts
+from segassay.scoring.interpreting import packed_colour
+from segassay.scoring.misreadings import check_background, refuse_unnumbered, split_side
+from segassay.scoring.survey import Facts, Look
 from segassay.scoring.task_choice import task_from_files, task_from_metrics
 from segassay_api import InputError, Metric, Protocol
 from segassay_api.errors import some, unknown_name
@@ -16,9 +18,8 @@ from segassay_api.parameters import Parameter
 from segassay_api.protocol import Task
 
 OPTIONS = {name: Parameter(name, hint) for name, hint in get_type_hints(Protocol, include_extras=True).items()}
-_NONE_IS_A_CHOICE = ("ignore", "background", "prediction_background")
-Look: TypeAlias = Callable[[bool], tuple[list[Facts], list[Facts]]]
-"""Gives the facts of the truths and of the predictions: of every item if asked with True, else of the first."""
+_COLOUR = "#[0-9a-f]{6}"
+_NONE_IS_A_CHOICE = ("ignore", "background", "prediction_background", "components")
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,12 @@ def bind_options(given: Mapping[str, object], where: str = "the options") -> dic
             raise unknown_name("task", value, tasks)
         if value is None and name not in _NONE_IS_A_CHOICE:
             continue
+        if name.endswith("background") and isinstance(value, str) and re.fullmatch(_COLOUR, value.lower()):
+            value = packed_colour(value)
         options[name] = OPTIONS[name].convert(_class_table(value) if name == "classes" else value, where)
     if colours := options.get("colours"):
         options["colours"] = {f"#{colour.lower().removeprefix('#')}": label for colour, label in colours.items()}
-        if wrong := [colour for colour in options["colours"] if not re.fullmatch("#[0-9a-f]{6}", colour)]:
+        if wrong := [colour for colour in options["colours"] if not re.fullmatch(_COLOUR, colour)]:
             raise InputError(f"Write each of the colours as #rrggbb, not {wrong[0]!r}.")
     return options
 
@@ -99,7 +102,12 @@ def settle(registry: Registry, options: Mapping[str, Any], metrics: Sequence[Bou
             [] if cut in (name, "both") else side for name, side in (("truth", truths), ("prediction", predictions))
         ]
         found |= binary_backgrounds(exact[0], exact[1], options, notes)
+    if task == "instance" and options.get("components") and "components_on" not in options:
+        found["components_on"] = split_side(*look(True), {**found, **options}, notes)
     protocol = Protocol(**{**found, **options, "task": task})
+    check_background(protocol, options, look, notes)
+    if task == "instance":
+        refuse_unnumbered(options, look)
     if not metrics and not truths:
         raise InputError("There is no truth. Give one, or name metrics that need none (-m).")
     kind = "boundaries" if soft else next((facts.kind for facts in predictions), "labels")

@@ -1,7 +1,8 @@
 """What a look at the files shows about the meaning of their labels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from segassay.scoring.measuring import prediction_kind
 from segassay_api import Contingency, Labels, Mask, Segmentation, Stack, as_labels
 
 LABELS_KEPT = 300
+_SAMPLED = 4001
 
 
 @dataclass
@@ -39,6 +41,19 @@ class Facts:
     matched: int = 0
     """Predicted regions other than 0 that overlap a true one by more than half."""
     same_label: int = 0
+    on_background: int | None = None
+    """The predicted label that covers most of the true 0, where that is not 0."""
+    inverted: bool = False
+    """That label covers little of the true objects."""
+    pieces: int = 0
+    """The connected pieces of a coloured prediction whose truth is numbered."""
+    listed: bool = False
+    """The file lists its objects."""
+    ndim: int = 2
+
+
+Look: TypeAlias = Callable[[bool], tuple[list[Facts], list[Facts]]]
+"""Gives the facts of the truths and of the predictions: of every item if asked with True, else of the first."""
 
 
 def look_at_truths(truths: Sequence[tuple[Segmentation, object]]) -> Facts:
@@ -58,7 +73,15 @@ def look_at_prediction(prediction: Segmentation, source: object, truth: Segmenta
     facts.ranked = any(segment.score is not None for segment in prediction.segments or ())
     several = len(facts.labels) > 2
     facts.scattered = facts.fractional or (several and is_scattered(prediction))
-    if several and isinstance(truth, Mask) and truth.shape == prediction.shape and not is_fractional(truth.labels):
+    if not isinstance(truth, Mask) or truth.shape != prediction.shape or is_fractional(truth.labels):
+        return facts
+    if len(facts.labels) > 1 and prediction.labels.dtype.kind != "b" and "segmenter" not in prediction.provenance:
+        _look_at_background(facts, prediction.labels, truth.labels)
+    if several and prediction.colour_coded and not truth.colour_coded:
+        from skimage.measure import label
+
+        facts.pieces = label(prediction.labels, facts.on_background or 0, return_num=True)[1]
+    if several:
         table = Contingency.count(as_labels(prediction.labels, source), as_labels(truth.labels))
         matches = (table.iou > 0.5) & (table.true != 0)
         facts.matched, facts.same_label = int(matches.sum()), int((matches & (table.true == table.predicted)).sum())
@@ -69,10 +92,23 @@ def labels_in(facts: Iterable[Facts]) -> set[int]:
     return {label for each in facts for label in each.labels}
 
 
+def _look_at_background(facts: Facts, predicted: Labels, true: Labels) -> None:
+    if 0 in facts.labels and (predicted.flat[0] == 0 or true.flat[0] != 0):  # The usual case costs nothing.
+        return
+    places = np.linspace(0, true.size - 1, min(true.size, _SAMPLED), dtype=np.intp)
+    sample, outside = predicted.flat[places], true.flat[places] == 0
+    if outside.any():
+        values, counts = np.unique(sample[outside], return_counts=True)
+        if (commonest := int(values[counts.argmax()])) and 2 * counts.max() > counts.sum():
+            facts.on_background = commonest
+            facts.inverted = bool(2 * np.count_nonzero(sample[~outside] == commonest) < np.count_nonzero(~outside))
+
+
 def _look_at(masks: Sequence[Mask], source: object) -> Facts:
     first = masks[0]
     facts = Facts(str(source), task=first.task, colour_coded=first.colour_coded, grey_colours=first.grey_colours)
     facts.background = first.provenance.get("background")
+    facts.listed, facts.ndim = first.segments is not None, first.labels.ndim
     facts.fractional = any(is_fractional(mask.labels) for mask in masks)
     if not facts.fractional:
         found = [_distinct(as_labels(mask.labels, source)) for mask in masks]
@@ -81,7 +117,7 @@ def _look_at(masks: Sequence[Mask], source: object) -> Facts:
         facts.numbered = all(
             labels and labels[0] in (0, 1) and labels[-1] - labels[0] < len(labels) for labels in found
         )
-        facts.labels = [] if first.segments is not None else facts.labels  # Object numbers mean nothing.
+        facts.labels = [] if facts.listed else facts.labels  # Object numbers mean nothing.
         facts.blurred = first.lossy or (len(facts.labels) > 2 and any(map(is_blurred, masks)))
     return facts
 

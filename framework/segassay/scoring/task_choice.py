@@ -1,10 +1,11 @@
 """Working out the task when the user has not named it."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, cast
 
 from segassay.registry.binding import Bound
+from segassay.scoring.misreadings import components_cure
 from segassay.scoring.survey import Facts, labels_in
 from segassay_api import InputError, Metric
 from segassay_api.errors import some
@@ -50,13 +51,18 @@ def task_from_files(
     if len(choices) == 1:
         return choices[0], "it is what the metrics suit"
     example, true = max([*truths, *predictions], key=lambda facts: len(facts.labels)), sorted(labels_in(truths))
+    predicted, cures = sorted(labels_in(predictions)), {task: f"--task {task} {_READINGS[task]}" for task in choices}
+    if "instance" in cures and _binary_side(true, predicted):
+        cures["instance"] = components_cure(example)
+    void = [f"--ignore N if one of {true[1]} and 255 is void"] if len(true) == 3 and true[::2] == [0, 255] else []
     raise InputError(
-        f"Truths hold the labels {some(true)} and predictions {some(sorted(labels_in(predictions))) or '?'} "
-        f"(see {example.source}). The files cannot tell what they mean. Give "
-        + (f"--ignore N if one of {true[1]} and 255 is void; " if len(true) == 3 and true[::2] == [0, 255] else "")
-        + "; ".join(f"--task {task} {_READINGS[task]}" for task in choices)
-        + "."
+        f"Truths hold the labels {some(true)} and predictions {some(predicted) or '?'} (see {example.source}). "
+        "The files cannot tell what they mean. Give one of:\n  " + "\n  ".join([*void, *cures.values()])
     )
+
+
+def _binary_side(true: Collection[int], predicted: Collection[int]) -> bool:
+    return 2 in (len(true), len(predicted)) or max(len(true), len(predicted)) < 2
 
 
 def _suited(metrics: Sequence[Bound[Metric]]) -> list[Task]:
@@ -77,7 +83,7 @@ def _readings(
     candidates: list[tuple[object, Task, str]] = [
         (stated, stated or "partition", "that is what this kind of truth file holds"),
         (options["soft"] or any(f.kind != "labels" for f in predictions), "partition", "predictions have levels"),
-        (two_valued and options.get("components"), "instance", "binary masks are split into their components"),
+        (_binary_side(true, predicted) and options.get("components"), "instance", "binary masks are split into pieces"),
         (two_valued, "binary", "no side holds more than two values"),
         (any(facts.annotators > 1 for facts in truths) and 0 not in true, "partition", "annotators label every pixel"),
         (

@@ -126,7 +126,7 @@ class Places:
         return sorted(entries, key=lambda entry: (entry["kind"] in ("image", "video"), finding.natural(entry["name"])))
 
     def _masks(self, location: Path) -> dict[str, list[Path]]:
-        suffixes = frozenset(coding.suffixes(self.registry, "labels") - {".json", ".xml"})
+        suffixes = frozenset(coding.suffixes(self.registry, "labels") - coding.descriptions(self.registry))
         if finding.is_pattern(location):
             return finding.find(location, suffixes)
         return _masks_in(location, suffixes, location.stat().st_mtime_ns) if location.is_dir() else {}
