@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import cloudpickle
 
+from segassay.execution.pace import Pace
 from segassay.execution.process import Inbox, Worker, WorkerProcess
 from segassay.execution.tasks import Job, Outcome, Task, TaskFailed, attempt
 from segassay.execution.thread import WorkerThread
@@ -28,6 +29,7 @@ _Input = TypeVar("_Input")
 _Result = TypeVar("_Result")
 # A worker never idles if the next task is already waiting. Across a cluster that takes a longer queue.
 _JOBS_IN_TURN, _JOBS_IN_TURN_ON_A_CLUSTER = 2, 32
+_MOST_QUICK_JOBS = 12
 _MOST_LOSSES = 3
 _WORKER_START_SECONDS = 0.4
 
@@ -69,6 +71,7 @@ class Runner:
         self._here = Workspace(registry) if inline else None
         self._width = 1 if inline else jobs or (None if cluster else _cores())
         self._in_turn = _JOBS_IN_TURN_ON_A_CLUSTER if cluster else _JOBS_IN_TURN
+        self._pace = Pace()
         self._slots: list[_Slot] = []
         self._constants: dict[int, tuple[bytes, object]] = {}
         self._losses: Counter[Job[Any] | None] = Counter()
@@ -140,7 +143,9 @@ class Runner:
             self._slots.append(_Slot())
             if self._thread:
                 self._send(self._slots[-1], None, Task(_apply, (None, bool)))  # Its answer says that it is ready.
-        return self._in_turn * len(self._slots) if self._uses_processes() else 1
+        if not self._uses_processes():
+            return 1
+        return max(self._in_turn * width, min(self._pace.recent() // 2, _MOST_QUICK_JOBS * width))
 
     def _uses_processes(self) -> bool:
         return not self._thread or any(slot.answered for slot in self._slots)
@@ -168,7 +173,8 @@ class Runner:
             return
         if not slot.process:
             slot.process = (self._cluster.start if self._cluster else WorkerProcess)(self._folder, self._inbox)
-            greeting = self._registry.extras, self._registry.overriding, self._memory_gb, self._in_turn
+            kept = max(self._in_turn, _MOST_QUICK_JOBS)
+            greeting = self._registry.extras, self._registry.overriding, self._memory_gb, kept
             slot.process.send(cloudpickle.dumps(greeting))
         constants = [self._pickled(constant) for constant in (task.function, *task.constants)]
         slot.process.send(cloudpickle.dumps((task.arguments, constants)))
@@ -188,6 +194,8 @@ class Runner:
             self._failed_setups[id(task)] = Outcome(error=TaskFailed(f"Its set-up failed: {outcome.error}"))
 
     def _receive(self) -> None:
+        if self._inbox.empty() and not self._cluster:
+            self._pace.let_gather(sum(max(len(slot.sent) - _JOBS_IN_TURN, 0) for slot in self._slots) // 2)
         try:
             process, payload = self._inbox.get(timeout=_WORKER_START_SECONDS)
         except queue.Empty:  # A process that a plugin forked can hold a dead worker's pipe open.
@@ -203,6 +211,7 @@ class Runner:
         if payload is None:
             self._replace(slot)
         elif isinstance(message := pickle.loads(payload), Outcome):
+            self._pace.count()
             self._answer(slot, message)
         else:
             log.warning(message)

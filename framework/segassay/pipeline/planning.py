@@ -167,7 +167,8 @@ def _normalised(item: Item) -> Item:
     """Workers have a folder of their own, so paths are made absolute. A lone truth needs no list."""
 
     def source(value: Any) -> Any:
-        return Path(value).absolute() if isinstance(value, str | Path) else value
+        value = Path(value) if isinstance(value, str) else value
+        return value.absolute() if isinstance(value, Path) else value
 
     truths = item.truths if isinstance(item.truths, list | tuple) else [item.truths]
     return replace(item, name=str(item.name), image=source(item.image), truths=[source(truth) for truth in truths])

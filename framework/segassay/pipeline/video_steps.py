@@ -20,7 +20,7 @@ from segassay.registry.binding import Bound
 from segassay.scoring.clips import UnusablePrediction, measure_clip
 from segassay.scoring.records import Record
 from segassay.video.opening import frame_of, open_source
-from segassay.video.segmenting import segment_video
+from segassay.video.segmenting import VideoWork, segment_video
 from segassay_api import Image, InputError, Mask, MaskSequence, Metric, Protocol, Video
 
 
@@ -34,8 +34,7 @@ def predict(
         folder.mkdir(parents=True)
         seconds, lookups = method.call(workspace, source, folder, conditions), []
     else:
-        done = segment_video(
-            workspace,
+        work = VideoWork(
             method.segmenter,
             source,
             folder,
@@ -43,6 +42,7 @@ def predict(
             seed=conditions.seed,
             keep_labels=method.keep_labels,
         )
+        done = segment_video(workspace, work)
         if done.damage:
             raise InputError(done.damage)
         seconds, lookups = done.seconds, sorted(method.segmenter.lookups)
