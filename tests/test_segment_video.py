@@ -14,7 +14,8 @@ from segassay import InputError, read_labels, segment_files
 from segassay.execution.workspace import Workspace
 from segassay.registry.binding import bind_spec
 from segassay.registry.registry import load_registry
-from segassay.video.segmenting import segment_video
+from segassay.resuming import code_digest
+from segassay.video.segmenting import VideoWork, segment_video
 from segassay_api import Segmenter
 from video_clips import encode, lossless, panning
 
@@ -40,6 +41,16 @@ METHODS = """
         for age, image in enumerate(frames):
             called()
             yield bands(image, count) + age * np.random.randint(3)
+
+    @segmenter
+    def reading(frames):
+        for age, image in enumerate(frames):
+            called()
+            yield bands(image, int(Path(os.environ["CALLS"]).with_name("count").read_text()) if age == 2 else 2)
+
+    @segmenter
+    def asking(image, host):
+        return host.segmenter("shuffled")(image)
 
     @segmenter
     def bright(image):
@@ -70,7 +81,8 @@ def run(clip, spec, output, methods, frames=slice(None)):
     """What a worker does, without the cost of starting one."""
     registry = load_registry([methods])
     bound = bind_spec(registry, Segmenter, spec)
-    return segment_video(Workspace(registry), bound, clip, output / "clip", frames).folder
+    work = VideoWork(bound, clip, output / "clip", code=code_digest(bound, output), frames=frames)
+    return segment_video(Workspace(registry), work).folder
 
 
 def calls(tmp_path):
@@ -157,6 +169,18 @@ def test_a_change_starts_afresh(clip, methods, tmp_path, change):
     assert calls(tmp_path) == len(masks(tmp_path / "out" / "clip")) == {"source": 9, "range": 3}.get(change, 16)
 
 
+@pytest.mark.parametrize("name", ["reading", "asking"])
+def test_what_a_segmenter_turns_to_while_it_runs_counts(clip, methods, tmp_path, name):
+    (tmp_path / "count").write_text("2")
+    for expected in (4, 0):
+        run(clip, name, tmp_path / "out", methods, slice(4))
+        assert calls(tmp_path) == expected
+    (tmp_path / "count").write_text("3")
+    methods.write_text(methods.read_text().replace("int(image.sum())", "7"))
+    run(clip, name, tmp_path / "out", methods, slice(4))
+    assert calls(tmp_path) == 4
+
+
 def test_a_short_or_hanging_segmenter_fails_its_video(clip, methods, tmp_path, monkeypatch):
     assert "Frame 1: It yielded nothing" in segment_files(clip, "too_few", tmp_path, plugins=[methods]).failures["clip"]
     monkeypatch.setenv("STOP_AT", "3")
@@ -179,21 +203,20 @@ def test_a_mixed_folder_with_damaged_files(tmp_path):
     said = cli("segment", inputs, "--with", "srm", "-o", out, "-j", 1, status=1).stderr
     assert sorted(os.listdir(out)) == ["good", "moving", "photo.png", "short", "still.png"]
     assert (len(masks(out / "good")), len(masks(out / "moving"))) == (30, 3)
-    assert f"only {len(masks(out / 'short'))} frames" in said and "junk.mp4" in said and "4 of 6" in said
+    assert (
+        f"only {len(masks(out / 'short'))} frames" in said
+        and "junk.mp4" in said
+        and "4 of 6" in said
+        and "1 in part" in said
+    )
     assert segment_files(inputs / "short.mkv", "srm", out, frames=":3").failures == {}
     assert "cut short" in segment_files(inputs / "short.mkv", "srm", out, frames="-2:").failures["short"]
 
 
-def test_replacing_the_frames_of_another_range_is_said(tmp_path):
-    arguments = "segment", lossless(tmp_path / "clip.mkv", panning(4)), "--with", "srm", "-o", tmp_path / "out"
-    segment_files(arguments[1], "srm", tmp_path / "out", frames=":3")
-    assert "Replacing the 3 frames" in cli(*arguments, "--frames", "3:").stderr
-
-
-def test_a_folder_of_folders_asks_for_sequence(tmp_path):
-    save(tmp_path / "in" / "a" / "0.png", panning(1)[0])
-    with pytest.raises(InputError, match=r"only folders \(a\).*--sequence"):
-        segment_files(tmp_path / "in", "srm", tmp_path / "out")
+def test_replacing_the_frames_of_another_range_is_said(clip, tmp_path, caplog):
+    for frames in (":3", "3:"):
+        segment_files(clip, "srm", tmp_path / "out", frames=frames)
+    assert "Replacing the 3 frames" in caplog.text
 
 
 def test_folders_of_frames_keep_their_names_and_report_progress(tmp_path):

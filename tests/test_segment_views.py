@@ -1,4 +1,5 @@
 from collections import Counter
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -27,6 +28,11 @@ def test_views_of_regions_equal_their_definitions(labels):
         alone = views.isolated(IMAGE, labels, label)
         assert (alone[inside] == IMAGE[inside]).all() and (alone[~inside] < 64).all()
     assert len(np.unique(colours.reshape(-1, 3), axis=0)) == len(np.unique(labels))
+
+
+def test_the_usual_labels_look_unlike():
+    colours = views.label_colours(np.array([[0, 1, 2, 3, 128, 255]]))[0].astype(float)
+    assert min(np.linalg.norm(one - other) for one, other in combinations(colours, 2)) > 80
 
 
 def test_boundaries_leave_the_inside_of_regions_alone():

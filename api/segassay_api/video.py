@@ -15,6 +15,15 @@ from segassay_api.protocol import Protocol
 
 Frames: TypeAlias = Iterator[Image]
 """What a video segmenter receives: the frames of one shot."""
+INDEX = "sequence.json"
+"""The file that makes a folder of masks a sequence."""
+VIEWS = "views"
+"""The folder of pictures that `segment` leaves beside its masks."""
+
+
+def source_colour(image: Image) -> list[int]:
+    """The mean red, green and blue. A mask notes them, and so knows its picture even after re-encoding."""
+    return [round(float(value)) for value in image.mean(axis=0, dtype="f4").mean(axis=0)]
 
 
 class Video(typing.Protocol):

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from segassay.batch import inputs as listing
+from segassay.batch.images import read_scribbles
 from segassay.batch.pictures import bind_view
-from segassay.batch.running import Batch, Segmented, read_scribbles
+from segassay.batch.running import Batch, Segmented
 from segassay.batch.settings import KEYS, parse_frames
 from segassay.files import coding
 from segassay.pipeline.progress import Progress
@@ -67,13 +68,14 @@ def segment_files(
     truth: Location | None = None,
     timeout: float | None = None,
     plugins: Iterable[Extra] = (),
+    fresh: bool = False,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Segmented:
     """Write `output/NAME.png` for each image and `output/NAME/FRAME.png` for each video. A failure costs only its file.
 
     Args:
-        inputs: Files, folders or patterns.
+        inputs: Files, patterns or folders, whose sub-folders reappear in `output`.
         frames: The part of each video to segment, such as "0:100:5".
         sequence: A folder or pattern holds the frames of one video.
         keep_labels: The labels are classes, so they are not renumbered to follow regions through a video.
@@ -82,10 +84,12 @@ def segment_files(
         views: Pictures to save under `output/views`, such as "boundaries" or "region:label=3".
         truth: The true masks, for the view "errors".
         timeout: Seconds for one image or frame.
+        fresh: Segment anew even what an earlier run has left in `output`, and still holds.
     """
     registry, bound = _bind(segmenter, parameters or {}, plugins)
     locations = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    images, videos = listing.find_inputs(registry, map(Path, locations), sequence)
+    avoided = [Path(folder) for folder in (output, truth, scribbles) if folder is not None]
+    images, videos = listing.find_inputs(registry, list(map(Path, locations)), sequence, avoided)
     shown = [bind_view(spec) for spec in dict.fromkeys([views] if isinstance(views, str) else views)]
     if isinstance(frames, slice):
         frames = ":".join("" if part is None else str(part) for part in (frames.start, frames.stop, frames.step))
@@ -111,6 +115,7 @@ def segment_files(
         hierarchy=hierarchy,
         level=KEYS["level"].convert(level, "segment"),
         timeout=KEYS["timeout"].convert(timeout, "segment"),
+        fresh=fresh,
         scribbles=listing.masks_for(registry, Path(scribbles), images, "scribble file") if scribbles else {},
         views=shown,
         truths=truths,

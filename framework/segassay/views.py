@@ -166,5 +166,5 @@ def _palette() -> Image:
     """Steps of irrational length through hue, saturation and value put close labels far apart. The last is black."""
     steps = np.arange(_COLOURS + 1)[:, None] * (0.618034, 0.414214, 0.732051) % 1
     hsv = (steps * (255, 130, 115) + (0, 90, 140)).astype(np.uint8)
-    hsv[-1] = 0
+    hsv[255], hsv[-1] = (0, 0, 235), 0  # Masks use 255 beside their first labels, for foreground or void.
     return np.asarray(cv2.cvtColor(hsv[None], cv2.COLOR_HSV2RGB_FULL)[0], np.uint8)

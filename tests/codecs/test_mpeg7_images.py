@@ -182,7 +182,7 @@ def test_one_document_is_scored_as_its_masks_are(tmp_path):
         segassay.write_labels(tmp_path / f"truth/{name}.png", np.roll(labels, 5, axis=0))
     one = export(tmp_path / "pred/a.png", tmp_path / "one.xml")
     assert segassay.score(one, tmp_path / "truth/a.png", ["dice"], task="binary")["dice"] == pytest.approx(55 / 60)
-    both = export(tmp_path / "pred", tmp_path / "both.mp7.xml")
+    both = export(tmp_path / "pred", tmp_path / "both.xml")
     scores = segassay.score(both, tmp_path / "truth", ["dice"], task="binary", jobs=1)
     assert scores["dice"] == pytest.approx((55 / 60 + 35 / 40) / 2)
     with pytest.raises(InputError, match=r"describes 2 images or videos \(a, b\)"):
@@ -200,6 +200,8 @@ def test_one_document_is_scored_as_its_masks_are(tmp_path):
         ("old.xml", "x.xml", {}, "is a description already"),
         ("mask.png", "x.xml", {"colours": True}, "--media"),
         ("mask.png", "x.xml", {"colours": True, "media": "photo.jpg"}, "is 8x8, but the mask"),
+        ("mask.png", "x.xml", {"media": "photo.jpg"}, "is 8x8, but the mask"),
+        ("mask.png", "x.xml", {"media": "empty"}, "no single image for mask"),
         ("mask.png", "x.xml", {"media": "absent.jpg"}, "does not exist"),
         (".", "x.xml", {"media": "photo.jpg"}, "is one file"),
         ("mask.png", "x.xml", {"sequence": True}, "not a sequence"),

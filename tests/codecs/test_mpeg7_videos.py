@@ -10,11 +10,12 @@ from mpeg7_documents import check_boxes, find, label_of, read, schema_file, text
 from segassay import InputError
 from segassay.exporting import export
 from segassay_plugins.codecs._mpeg7.times import Clock, seconds_of
+from video_clips import encode, lossless, panning
 
 
-def save_frames(folder, frames):
+def save_frames(folder, frames, repeats=1):
     for number, row in frames.items():
-        segassay.write_labels(folder / f"{number:05}.png", np.array([row], np.uint8))
+        segassay.write_labels(folder / f"{number:05}.png", np.tile(np.array([row], np.uint8), repeats))
     return folder
 
 
@@ -126,7 +127,7 @@ def test_times_come_from_a_video_of_variable_rate(data, tmp_path):
     video = data / "videos/goldeneye-vfr-drop3.mp4"
     with av.open(video) as container:
         starts = sorted(packet.pts * packet.time_base for packet in container.demux(video=0) if packet.size)
-    masks = save_frames(tmp_path / "masks", {number: [0, 1] for number in range(6)})
+    masks = save_frames(tmp_path / "masks", {number: [0, 1] for number in range(6)}, (544, 640))
     tree = valid(export(masks, tmp_path / "x.xml", sequence=True, media=video), data)
     expected = [f"T00:00:00:{(start - starts[0]) * 24000}F24000" for start in starts[:6]]
     assert texts(tree, "//m:StillRegion/m:MediaTimePoint") == expected
@@ -146,11 +147,38 @@ def test_long_times(start, text):
     assert seconds_of(text.partition(">")[2][:-1]) == start
 
 
-def test_frames_that_do_not_fit_are_refused(data, tmp_path):
+def test_frames_that_do_not_fit_are_refused(tmp_path):
     masks = save_frames(tmp_path / "masks", {0: [0, 1], 300: [0, 1, 2]})
     with pytest.raises(InputError, match="is 3x1, but the first frame is 2x1"):
         export(masks, tmp_path / "x.xml", sequence=True)
-    with pytest.raises(InputError, match=r"has 250 frames.*frame 300"):
-        export(masks, tmp_path / "x.xml", sequence=True, media=data / "videos/bikes.mp4")
+    with pytest.raises(InputError, match="is 64x48, but the mask"):
+        export(masks, tmp_path / "x.xml", sequence=True, media=(clip := lossless(tmp_path / "a.mkv", panning(3))))
+    longer = save_frames(tmp_path / "longer", {0: [0], 300: [0]}, (48, 64))
+    with pytest.raises(InputError, match="no frame 300: it has 3"):
+        export(longer, tmp_path / "x.xml", sequence=True, media=clip)
     with pytest.raises(InputError, match="Colours need the video"):
         export(masks, tmp_path / "x.xml", sequence=True, colours=True)
+
+
+def test_only_a_copy_of_the_segmented_video_passes_for_it(data, tmp_path, caplog):
+    frames = panning(9)
+    masks = segassay.segment_files(lossless(tmp_path / "master.mkv", frames), "srm", tmp_path / "out").written["master"]
+    (tmp_path / "master.mkv").unlink()
+    export(masks, tmp_path / "x.xml")
+    assert "master.mkv is missing" in caplog.text
+    encode(tmp_path / "copies/master.mp4", frames, crf=30)
+    (tmp_path / "copies/master.srt").write_text("")
+    for labels in (masks, masks.parent):
+        tree = valid(export(labels, tmp_path / "x.xml", media=tmp_path / "copies"), data)
+        assert texts(tree, "//m:MediaInstance//m:MediaUri") == ["copies/master.mp4"]
+    with pytest.raises(InputError, match=r"Frame 8 of .*other\.mkv does not show the picture"):
+        export(masks, tmp_path / "x.xml", media=lossless(tmp_path / "other.mkv", frames[:5] + panning(4, 1)))
+
+
+def test_a_shot_may_have_another_size(data, tmp_path):
+    parts = [encode(tmp_path / f"{side}.ts", panning(4, side, (side, 64))) for side in (32, 48)]
+    (joined := tmp_path / "joined.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    masks = segassay.segment_files(joined, "srm", tmp_path / "out").written["joined"]
+    path = export(masks, tmp_path / "x.xml", colours=True)
+    assert find(valid(path, data), "//m:Frame/@height") == ["32", "48"]
+    check_round_trip(path, masks)

@@ -52,10 +52,17 @@ def test_photographs_are_found_by_the_number_in_their_names(tmp_path):
             frame_of(video, absent)
 
 
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project")
+    source = lossless(folder / "a clip & é.mkv", panning(6) + panning(6, 1))
+    segassay.segment_files(source, "srm", folder / "out", frames="1::3")
+    return folder
+
+
 @pytest.fixture
-def segmented(tmp_path):
-    source = lossless(tmp_path / "first" / "a clip & é.mkv", panning(6) + panning(6, 1))
-    return segassay.segment_files(source, "srm", tmp_path / "first" / "out", frames="1::3").written["a clip & é"]
+def segmented(project, tmp_path):
+    return shutil.copytree(project, tmp_path / "first") / "out" / "a clip & é"
 
 
 def test_the_index_holds_frames_times_shots_and_a_source_that_moves_along(segmented, tmp_path):
@@ -74,6 +81,11 @@ def test_the_index_holds_frames_times_shots_and_a_source_that_moves_along(segmen
         ({"frames": [1]}, "damaged"),
         ({"cuts": ["a"]}, "damaged"),
         ({"source": 3}, "damaged"),
+        ({"source": "a\0"}, "names must be text"),
+        ({"lookups": [["file"]]}, "wrong form"),
+        ({"frames": [{"number": 1.5, "name": "00001"}]}, "whole numbers"),
+        ({"frames": [{"number": 4, "name": "00004"}, {"number": 1, "name": "00001"}]}, "rising order"),
+        ({"frames": [{"number": 1, "name": "00001", "start": "0", "end": "1e999999999"}]}, "fractions"),
     ],
 )
 def test_a_bad_index_is_refused(segmented, change, message):

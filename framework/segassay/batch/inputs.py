@@ -1,11 +1,13 @@
-"""Sorting the inputs of `segment` into images and videos, and finding their scribbles and truths."""
+"""Naming the inputs of `segment`, and finding their scribbles and truths."""
 
 import os
-from collections import defaultdict
-from collections.abc import Collection, Iterable
-from pathlib import Path
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from pathlib import Path, PurePosixPath
 
+from segassay.batch.walking import Walk
 from segassay.files import coding, finding
+from segassay.notes import log
 from segassay.registry.registry import Registry
 from segassay.video.numbering import frame_files
 from segassay.video.opening import is_video
@@ -14,38 +16,43 @@ from segassay_api.errors import some
 from segassay_api.pairing import pair_by_name
 
 
-def find_inputs(registry: Registry, inputs: Iterable[Path], sequence: bool) -> tuple[dict[str, Path], dict[str, Path]]:
-    """The images and the videos, by name. With `sequence`, a folder or pattern is one video."""
-    suffixes = coding.suffixes(registry, "image") | coding.suffixes(registry, "video")
-    found: dict[str, list[Path]] = defaultdict(list)
-    for location in inputs:
-        named = _sequences(registry, location) if sequence and not location.is_file() else _files(location, suffixes)
-        for name, paths in named.items():
-            found[name] += [path for path in paths if path not in found[name]]
+def find_inputs(
+    registry: Registry, inputs: Collection[Path], sequence: bool, avoided: Iterable[Path]
+) -> tuple[dict[str, Path], dict[str, Path]]:
+    """The images and the videos, by name. With `sequence`, a folder or pattern of images is one video."""
+    walk = Walk(registry, sequence, {folder.resolve() for folder in avoided})
+    found = dict.fromkeys(entry for location in inputs for entry in _inputs_at(location, walk))
+    if kinds := Counter(path.suffix.lower() or path.name for path in walk.passed_over):
+        counts = some((f"{count:,} {kind}" for kind, count in kinds.most_common()), 20)
+        log.warning(f"Passing over the files that no codec reads as an image or video: {counts}.")
+    if not found:
+        raise InputError(f"There is no image or video in {some(inputs) or 'the inputs'}. Give files or their folders.")
     images, videos = {}, {}
-    for name, (path, *others) in found.items():
-        if others:
-            raise InputError(
-                f"{some([path, *others])} would all be saved as {name}. Segment them into separate folders."
-            )
+    for name, path in _told_apart(found).items():
         if not path.is_file() or is_video(registry, path):
             videos[name] = path
         elif sequence:
             raise InputError(f"{path} is one image. With --sequence, give its folder, or a pattern with {{name}}.")
         else:
             images[name] = path
-    if not found:
-        raise InputError("There is nothing to segment. Give files, folders or patterns.")
     return images, videos
 
 
-def masks_for(registry: Registry, location: Path, names: Collection[str], role: str) -> dict[str, Path]:
-    """The file in `location` that belongs to each image."""
-    if not names or (location.is_file() and len(names) == 1):
-        return dict.fromkeys(names, location)
-    found = finding.find(location, coding.suffixes(registry, "labels"))
-    pairs = {name: name for name in names} if found.keys() >= set(names) else pair_by_name(names, found, role, location)
-    return {name: found[other][0] for name, other in pairs.items()}
+def masks_for(registry: Registry, location: Path, images: Mapping[str, Path], role: str) -> dict[str, Path]:
+    """The file in `location`, or in its sub-folder of the same name, that belongs to each image."""
+    if location.is_file() and len(images) == 1:
+        return dict.fromkeys(images, location)
+    folders: dict[str, dict[str, str]] = defaultdict(dict)
+    for name, path in images.items():
+        folder, _, own = name.rpartition("/")
+        folders[folder][name] = own.removesuffix(path.suffix)
+    masks: dict[str, Path] = {}
+    for folder, stems in folders.items():
+        where = location.parent / folder / location.name if finding.is_pattern(location) else location / folder
+        found, wanted = coding.find(registry, where, "labels"), dict.fromkeys(stems.values())
+        pairs = {} if found.keys() >= wanted.keys() else pair_by_name(wanted, found, role, where)
+        masks |= {name: found[pairs.get(stem, stem)][0] for name, stem in stems.items()}
+    return masks
 
 
 def sequences_for(location: Path, names: Collection[str]) -> dict[str, Path]:
@@ -56,28 +63,36 @@ def sequences_for(location: Path, names: Collection[str]) -> dict[str, Path]:
     return {name: location if missing else location / name for name in names}
 
 
-def _files(location: Path, suffixes: Collection[str]) -> dict[str, list[Path]]:
-    if folders := _only_folders(location, suffixes):
-        raise InputError(
-            f"{location} holds only folders ({some((folder.name for folder in folders), 3)}). If each holds the "
-            f"frames of a video, add --sequence. For separate images, name the folders, or give {location}/*/{{name}}."
-        )
-    return finding.find(location, suffixes)
+def _inputs_at(location: Path, walk: Walk) -> Iterator[tuple[str, Path]]:
+    stills = coding.suffixes(walk.registry, "image")
+    if location.is_dir():
+        if not walk.sequence and finding.holds_sequences(location):
+            log.warning(f"The numbered images in {location} are segmented one by one. For frames, add --sequence.")
+        yield from walk.inputs(location)
+    elif walk.sequence and not location.is_file():
+        folders = [os.path.abspath(path.parent) for path in frame_files(location, stills).values()]
+        yield finding.normal(Path(os.path.commonpath(folders)).name), location
+    else:
+        found = finding.find(location, stills | coding.suffixes(walk.registry, "video"))
+        yield from ((name, path) for name, paths in found.items() for path in paths)
 
 
-def _only_folders(location: Path, suffixes: Collection[str]) -> list[Path]:
-    """The sub-folders of a folder that has no such file of its own."""
-    visible = [path for path in location.iterdir() if not path.name.startswith(".")] if location.is_dir() else []
-    if any(path.name.lower().endswith(tuple(suffixes)) for path in visible):
-        return []
-    return sorted((path for path in visible if path.is_dir()), key=lambda path: finding.natural(path.name))
-
-
-def _sequences(registry: Registry, location: Path) -> dict[str, list[Path]]:
-    """A folder that holds folders and no frames is one sequence for each of them."""
-    suffixes = coding.suffixes(registry, "image")
-    if folders := _only_folders(location, suffixes):
-        return {finding.normal(folder.name): [folder] for folder in folders}
-    files = frame_files(location, suffixes).values()
-    shared = Path(os.path.commonpath([os.path.abspath(path.parent) for path in files]))
-    return {finding.normal(shared.name): [location]}
+def _told_apart(found: Collection[tuple[str, Path]]) -> dict[str, Path]:
+    """Files whose names differ only in the suffix keep it. Letter case does not count, as on macOS and Windows."""
+    suffixes: dict[str, set[str]] = defaultdict(set)
+    for name, path in found:
+        suffixes[name.casefold()].add(path.suffix if path.is_file() else "")
+        for folder in PurePosixPath(name).parents:
+            suffixes[str(folder).casefold()].add("")
+    named: dict[str, Path] = {}
+    longer = []
+    for name, path in found:
+        if len(suffixes[name.casefold()]) > 1 and path.is_file():
+            longer.append(name := name + path.suffix)
+        if (other := named.setdefault(name, path)) != path and other.resolve() != path.resolve():
+            raise InputError(
+                f"{other} and {path} would both be saved as {name}. Give a folder that holds both, or two outputs."
+            )
+    if longer:
+        log.warning(f"These share a name, so their results keep the suffix: {some(longer, 4)}.")
+    return named

@@ -10,7 +10,6 @@ from typing import Any, Literal
 from segassay.execution.workspace import Workspace
 from segassay.files import coding
 from segassay.files.colour import to_rgb
-from segassay.files.finding import VIEWS
 from segassay.files.ownership import Ownership
 from segassay.registry.binding import parse_spec
 from segassay.video.opening import frame_of, open_source
@@ -18,6 +17,7 @@ from segassay.video.sequences import read_sequence
 from segassay_api import Hierarchy, Image, InputError, Labels, Mask, Segmentation, Stack, as_labels
 from segassay_api.errors import unknown_name
 from segassay_api.parameters import bind, parameters_of
+from segassay_api.video import VIEWS
 
 
 @dataclass(frozen=True)

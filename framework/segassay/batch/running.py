@@ -1,33 +1,29 @@
 """One batch of images and videos, from shots through labels to views."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from segassay.batch import pictures
+from segassay.batch.images import ImageWork, segment_image
 from segassay.batch.progress import counting_frames
 from segassay.execution.runner import Runner
 from segassay.execution.tasks import Job, Task, TaskFailed
-from segassay.execution.workspace import Workspace
-from segassay.files import coding
-from segassay.files.finding import VIEWS
 from segassay.files.ownership import Ownership
-from segassay.pipeline import steps
+from segassay.notes import log
 from segassay.pipeline.entries import Entry
-from segassay.pipeline.methods import Computed, Conditions
+from segassay.pipeline.methods import Computed
 from segassay.pipeline.planning import entries_of
 from segassay.pipeline.predictions import Setups
 from segassay.pipeline.progress import Progress
 from segassay.registry.binding import Bound
-from segassay.registry.registry import Registry
-from segassay.simulated_user import BACKGROUND, OBJECT
+from segassay.resuming import code_digest
 from segassay.video.index import Index
 from segassay.video.planning import own_index
-from segassay.video.segmenting import plan_video, segment_video, with_level
-from segassay_api import InputError, Item, Labels, Mask, Segmenter, as_labels
+from segassay.video.segmenting import VideoWork, plan_video, segment_video
+from segassay_api import InputError, Item, Segmenter
+from segassay_api.video import VIEWS
 
 
 @dataclass(frozen=True)
@@ -50,12 +46,14 @@ class Batch:
     hierarchy: bool
     level: float | None
     timeout: float | None
+    fresh: bool
     scribbles: Mapping[str, Path]
     views: Sequence[pictures.View]
     truths: Mapping[str, Path]
     _done: Segmented = field(default_factory=Segmented)
     _indexes: dict[Path, Index] = field(default_factory=dict)
     _setups: Setups = field(default_factory=Setups)
+    _kept: list[int] = field(default_factory=list)
 
     def run(self, jobs: int | None, progress: Progress | None) -> Segmented:
         self._refuse_overwriting()
@@ -75,6 +73,8 @@ class Batch:
             self._stage(
                 runner, "Drawing", {name: self._draw(name) for name in self._done.written if self.views}, progress
             )
+        if kept := sum(self._kept):
+            log.warning(f"Kept {kept:,} of the masks from an earlier run. To make them anew, add --fresh.")
         return Segmented(*({name: got[name] for name in names if name in got} for got in vars(self._done).values()))
 
     def _refuse_overwriting(self) -> None:
@@ -84,9 +84,10 @@ class Batch:
         ownership.refuse_foreign(
             self.output / view.folder / f"{name}.png" for name in self.images for view in self.views
         )
+        for name in (*self.videos, *self.images) if self.views else ():
+            if name.startswith(f"{VIEWS}/") or (name == VIEWS and name in self.videos):
+                raise InputError(f"{self._source(name)} would be saved in the folder that the views go to. Rename it.")
         for name, source in self.videos.items():
-            if name == VIEWS and self.views:
-                raise InputError(f"{source} would be saved in the folder that the views go to. Rename it.")
             own_index(self.output / name, source)
 
     def _stage(self, runner: Runner, doing: str, work: Mapping[str, Job[None]], progress: Progress | None) -> None:
@@ -109,23 +110,50 @@ class Batch:
     def _source(self, name: str) -> Path:
         return self.videos.get(name) or self.images[name]
 
+    @cached_property
+    def _code(self) -> str:
+        return code_digest(self.segmenter, self.output)
+
+    @cached_property
+    def _image_work(self) -> ImageWork:
+        return ImageWork(
+            method=Computed(self.segmenter, levels=self.hierarchy or self.level is not None),
+            code=self._code,
+            output=self.output,
+            level=self.level,
+            hierarchy=self.hierarchy,
+            timeout=self.timeout,
+            fresh=self.fresh,
+        )
+
+    def _video_work(self, name: str) -> VideoWork:
+        return VideoWork(
+            self.segmenter,
+            self.videos[name],
+            self.output / name,
+            code=self._code,
+            frames=self.frames,
+            timeout=self.timeout,
+            keep_labels=self.keep_labels,
+            level=self.level,
+            fresh=self.fresh,
+        )
+
     def _plan(self, name: str) -> Job[None]:
-        arguments = self.segmenter, self.videos[name], self.output / name, self.frames, 0, self.keep_labels, self.level
-        self._indexes[self.output / name] = yield Task(plan_video, arguments)
+        self._indexes[self.output / name] = yield Task(plan_video, (self._video_work(name),))
 
     def _segment(self, entry: Entry) -> Job[None]:
-        name = entry.item.name
-        method = Computed(self.segmenter, levels=self.hierarchy or self.level is not None)
+        name, method = entry.item.name, self._image_work.method
         if name in self.images:
-            settings = self.timeout, self.scribbles.get(name), self.level, self.hierarchy
-            self._done.written[name] = yield self._setups.task(
-                method, _segment_image, entry, method, self.output, *settings
+            self._done.written[name], kept = yield self._setups.task(
+                method, segment_image, entry, self.scribbles.get(name), self._image_work
             )
+            self._kept.append(kept)
             return
-        arguments = self.videos[name], self.output / name, self.frames, self.timeout, 0, self.keep_labels, self.level
         result = yield self._setups.task(
-            method, segment_video, self.segmenter, *arguments, self._indexes[self.output / name]
+            method, segment_video, self._video_work(name), self._indexes[self.output / name]
         )
+        self._kept.append(result.frames - result.computed)
         self._done.written[name] = result.folder
         if result.damage:
             self._done.failures[name] = f"{result.damage} The {result.frames:,} segmented frames are kept."
@@ -134,36 +162,3 @@ class Batch:
         draw: Callable[..., None] = pictures.draw_video if name in self.videos else pictures.draw_image
         saved = self._done.written[name]
         yield Task(draw, (self.views, self.output, name, self._source(name), saved, self.truths.get(name)))
-
-
-def read_scribbles(registry: Registry, path: Path) -> Labels:
-    found = coding.read_segmentation(registry, path)
-    if not isinstance(found, Mask) or found.lossy:
-        raise InputError(f"{path} is no single exact label map. Save scribbles as PNG, with 0 where nothing is drawn.")
-    return as_labels(found.labels, path)
-
-
-def _segment_image(
-    workspace: Workspace,
-    entry: Entry,
-    method: Computed,
-    output: Path,
-    timeout: float | None,
-    scribbles: Path | None,
-    level: float | None,
-    hierarchy: bool,
-) -> Path:
-    marks = read_scribbles(workspace.registry, scribbles) if scribbles else None
-    steps.seed_globals(0)
-    result, _ = method.predict(workspace, entry.open(workspace), Conditions(timeout, scribbles=marks))
-    provenance: dict[str, Any] = method.provenance
-    if marks is not None and np.isin(marks, (0, OBJECT, BACKGROUND)).all():
-        provenance = {**provenance, "background": BACKGROUND}
-    if level is not None:
-        chosen = with_level(result, level)
-        result, provenance = chosen if hierarchy else Mask(chosen.cut(level)), {**provenance, "level": level}
-    if isinstance(result, Mask):
-        return coding.save(workspace.registry, output / entry.item.name, replace(result, provenance=provenance))
-    path = output / f"{entry.item.name}.npz"
-    Ownership(workspace.registry, output).write(path, result, "labels")
-    return path

@@ -1,20 +1,22 @@
 """`segassay segment`."""
 
+from collections import defaultdict
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from segassay.cli.options import Jobs, Plugins
-from segassay.cli.terminal import finish, working
+from segassay.cli.terminal import working
 from segassay.notes import log
 from segassay_api import InputError
+from segassay_api.errors import some
 
 _VIEWS = "Also save pictures under DIR/views: boundaries, mean, labels, region:label=N or errors. Repeatable."
 
 
 def segment(
-    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Images, videos, folders or patterns.")],
+    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Images, videos, patterns, or trees of folders.")],
     output: Annotated[
         Path, Option("--output", "-o", metavar="DIR", help="Receives NAME.png, and NAME/FRAME.png for a video.")
     ],
@@ -35,10 +37,11 @@ def segment(
     timeout: Annotated[
         float | None, Option(min=0.001, max=1e7, metavar="SECONDS", help="For one image or frame.")
     ] = None,
+    fresh: Annotated[bool, Option("--fresh", help="Keep no mask of an earlier run.")] = False,
     plugin: Plugins = None,
     jobs: Jobs = None,
 ) -> None:
-    """Segment images and videos, and save their region maps. An interrupted video carries on where it stopped."""
+    """Segment images and videos, and save their region maps. An interrupted run carries on where it stopped."""
     from segassay.batch.settings import read_settings
     from segassay.segmentation import segment_files
 
@@ -50,7 +53,18 @@ def segment(
         raise InputError("Choose a segmenter, as in --with srm, or give a parameter file with --params.")
     with working() as progress:
         settings = vars(read_settings(params, **given)) if params else given
-        done = segment_files(inputs, output=output, jobs=jobs, progress=progress, **settings)
+        try:
+            done = segment_files(inputs, output=output, fresh=fresh, jobs=jobs, progress=progress, **settings)
+        except KeyboardInterrupt:
+            log.warning(f"Interrupted. To carry on, run the command again{' without --fresh' * fresh}.")
+            raise
+    names_by_cause = defaultdict(list)
+    for name, cause in done.failures.items():
+        names_by_cause[cause].append(name)
+    for cause, names in names_by_cause.items():  # All of them, since nothing else records which files need care.
+        log.warning(f"{'Incomplete' if names[0] in done.written else 'Failed'}: {some(names, 4)}: {cause}")
     whole, total = len(done.written.keys() - done.failures), len(done.written.keys() | done.failures)
-    log.warning(f"Segmented {whole} of {total} input{'s' * (total != 1)} into {output}.")
-    finish({settings["segmenter"]: done.failures})
+    partly = f", and {len(done.written) - whole:,} in part" if len(done.written) > whole else ""
+    log.warning(f"Segmented {whole:,} of {total:,} input{'s' * (total != 1)} into {output}{partly}.")
+    if done.failures:
+        raise Exit(1)

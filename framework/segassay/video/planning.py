@@ -9,36 +9,44 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from segassay import resuming
+from segassay.execution.workspace import Workspace
 from segassay.files.ownership import Ownership
 from segassay.notes import log
 from segassay.pipeline.digests import digest, file_digest
-from segassay.registry.registry import Registry
-from segassay.video.index import INDEX, Frame, Index, read_index, relative_reference, write_index
+from segassay.video.index import Frame, Index, read_index, relative_reference, write_index
 from segassay.video.opening import FrameFolder, open_source
 from segassay_api import Image, InputError, Video
 from segassay_api.errors import some
+from segassay_api.video import INDEX
 
 _SUFFIXES = (".png", ".npz")
 
 
 def plan_sequence(
-    registry: Registry, source: Path, folder: Path, frames: slice, method_key: str, provenance: Mapping[str, Any]
+    workspace: Workspace,
+    source: Path,
+    folder: Path,
+    frames: slice,
+    method_key: str,
+    provenance: Mapping[str, Any],
+    fresh: bool,
 ) -> Index:
-    """The folder's index. If it was made for another source, method or range, its frames are deleted first."""
-    earlier = own_index(folder, source)
+    """The folder's index. If `fresh`, or made for another source, method or range, its frames are deleted first."""
+    registry, earlier = workspace.registry, own_index(folder, source)
     reference = relative_reference(source, folder)
     with closing(open_source(registry, source)) as video:
         files = video.files if isinstance(video, FrameFolder) else [source]
         names = video.names if isinstance(video, FrameFolder) else []
         key = digest(method_key, repr(frames), names, [file_digest(file) for file in files])
-        if earlier and earlier.key == key:
+        if earlier and earlier.key == key and not fresh and resuming.unchanged(workspace, earlier.lookups, folder):
             index = replace(earlier, source=reference)
         else:
             chosen, cuts, damage = _look_through(video, source, frames)
             damage = damage and damage.replace(str(source), source.name)
             index = Index(reference, video.rotation, provenance, key, damage, cuts, chosen)
             Ownership(registry, folder).refuse_foreign(folder / name for name in _names(earlier))
-            if earlier and (lost := sum(1 for frame in earlier.frames if saved_file(folder, frame))):
+            if earlier and not fresh and (lost := sum(1 for frame in earlier.frames if saved_file(folder, frame))):
                 log.warning(f"Replacing the {lost:,} frames in {folder}: they are of another video, range or method.")
             for name in _names(earlier):
                 (folder / name).unlink(missing_ok=True)

@@ -2,30 +2,51 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from segassay import resuming
+from segassay.execution.reads import noting_reads
 from segassay.execution.tasks import TaskFailed, failing_the_task
 from segassay.execution.workspace import Workspace
 from segassay.files import coding
 from segassay.files.ownership import Ownership
 from segassay.pipeline import steps
-from segassay.pipeline.digests import Digests, digest
+from segassay.pipeline.digests import digest
 from segassay.pipeline.methods import Computed
 from segassay.pipeline.segmenting import checked, start
 from segassay.registry.binding import Bound
 from segassay.registry.sources import package_digest
-from segassay.video.index import Frame, Index
+from segassay.video.index import Frame, Index, write_index
 from segassay.video.opening import frame_of, open_source
 from segassay.video.planning import plan_sequence, saved_file
 from segassay.video.tracking import Tracker
 from segassay_api import Hierarchy, Image, InputError, Labels, Mask, PluginError, Segmentation, Segmenter, Video, clock
+from segassay_api.video import source_colour
 
-ALL_FRAMES = slice(None)
+
+@dataclass(frozen=True)
+class VideoWork:
+    segmenter: Bound[Segmenter]
+    source: Path
+    folder: Path
+    _: KW_ONLY
+    code: str | None = None
+    """The segmenter's `code_digest`. Without it, no frame of an earlier run is kept."""
+    frames: slice = field(default_factory=lambda: slice(None))
+    """Positions in the source, counted from 0."""
+    timeout: float | None = None
+    """Seconds for one frame."""
+    seed: int = 0
+    keep_labels: bool = False
+    """The labels are classes, so they are saved as they come. Boolean masks always are."""
+    level: float | None = None
+    """The altitude at which to cut a hierarchy."""
+    fresh: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,53 +57,28 @@ class SegmentedVideo:
     """The frames that this call segmented. The others were there already."""
     seconds: float
     """The segmenter's time on those."""
-    key: str
-    """A digest of all that the labels depend on."""
     damage: str | None
     """Says how far the source decodes, if it ended before the range did."""
 
 
-def plan_video(
-    workspace: Workspace,
-    segmenter: Bound[Segmenter],
-    source: Path,
-    folder: Path,
-    frames: slice = ALL_FRAMES,
-    seed: int = 0,
-    keep_labels: bool = False,
-    level: float | None = None,
-) -> Index:
+def plan_video(workspace: Workspace, work: VideoWork) -> Index:
     """Find the frames and shots. A caller that wants their number early may do so before `segment_video`."""
-    if segmenter.plugin.interactive:
-        raise InputError(f"{segmenter.plugin.name} needs scribbles, so it cannot run on video. Choose another.")
-    method = Computed(segmenter)
-    code = Digests(workspace.registry, Path.cwd(), folder).method(method), package_digest(Path(__file__).parent)
-    provenance = method.provenance | ({} if level is None else {"level": level})
-    return plan_sequence(workspace.registry, source, folder, frames, digest(code, seed, keep_labels, level), provenance)
+    if work.segmenter.plugin.interactive:
+        raise InputError(f"{work.segmenter.plugin.name} needs scribbles, so it cannot run on video. Choose another.")
+    key = digest(work.code, package_digest(Path(__file__).parent), work.seed, work.keep_labels, work.level)
+    provenance = Computed(work.segmenter).provenance | ({} if work.level is None else {"level": work.level})
+    fresh = work.fresh or work.code is None
+    return plan_sequence(workspace, work.source, work.folder, work.frames, key, provenance, fresh)
 
 
-def segment_video(
-    workspace: Workspace,
-    segmenter: Bound[Segmenter],
-    source: Path,
-    folder: Path,
-    frames: slice = ALL_FRAMES,
-    timeout: float | None = None,
-    seed: int = 0,
-    keep_labels: bool = False,
-    level: float | None = None,
-    index: Index | None = None,
-) -> SegmentedVideo:
-    """Segment the frames that `folder` lacks. The segmenter's set-up must have run on this workspace.
+def segment_video(workspace: Workspace, work: VideoWork, index: Index | None = None) -> SegmentedVideo:
+    """Segment the frames that the folder lacks. The segmenter's set-up must have run on this workspace.
 
     Args:
-        frames: Positions in the source, counted from 0.
-        timeout: Seconds for one frame.
-        keep_labels: The labels are classes, so they are saved as they come. Boolean masks always are.
-        level: The altitude at which to cut a hierarchy.
-        index: What `plan_video` has just returned for the same arguments.
+        index: What `plan_video` has just returned for the same work.
     """
-    index = index or plan_video(workspace, segmenter, source, folder, frames, seed, keep_labels, level)
+    index = index or plan_video(workspace, work)
+    segmenter, folder = work.segmenter, work.folder
     done = next((count for count, frame in enumerate(index.frames) if not saved_file(folder, frame)), len(index.frames))
     cuts = set(index.cuts)
     firsts = [0, *(position for position, frame in enumerate(index.frames) if frame.number in cuts)]
@@ -97,39 +93,47 @@ def segment_video(
         if "labels_used" not in getattr(mask, "provenance", ()):
             raise InputError(f"{last} was not written by `segment`. Delete it, or choose another output folder.")
         tracker = Tracker(mask.provenance["labels_used"], mask.labels)
-    with closing(open_source(workspace.registry, source, segmenter.plugin.raw)) as video:
-        run = _Run(workspace, segmenter, video, timeout, seed, level)
+    with closing(open_source(workspace.registry, work.source, segmenter.plugin.raw)) as video:
+        run = _Run(workspace, work, video)
         for first, stop in pairwise([*firsts, len(index.frames)]):
             if first >= done:
                 tracker.cut()
             shot = index.frames[max(first, done) : stop]
             for frame, (labels, boolean) in zip(shot, run.labels(shot), strict=True):
-                if not (keep_labels or boolean):
+                if not (work.keep_labels or boolean):
                     labels = tracker.shifted(labels) if segmenter.plugin.video else tracker.matched(labels)
                 provenance = {**index.provenance, "frame": frame.number, "labels_used": tracker.used}
+                if frame.number in run.colours:
+                    provenance["source_colour"] = run.colours.pop(frame.number)
+                # They are saved before the first frame that depends on them.
+                if (lookups := resuming.lookups_of(workspace, segmenter, folder, index.lookups)) != index.lookups:
+                    write_index(folder, index := replace(index, lookups=lookups))
                 coding.save(workspace.registry, folder / frame.name, Mask(labels, provenance=provenance))
-    return SegmentedVideo(folder, len(index.frames), len(index.frames) - done, run.seconds, index.key, index.damage)
+    return SegmentedVideo(folder, len(index.frames), len(index.frames) - done, run.seconds, index.damage)
 
 
 @dataclass
 class _Run:
     workspace: Workspace
-    segmenter: Bound[Segmenter]
+    work: VideoWork
     video: Video
-    timeout: float | None
-    seed: int
-    level: float | None
     seconds: float = 0.0
+    colours: dict[int, list[int]] = field(default_factory=dict)
+    """Of the frames that were read and are not saved yet."""
     _shape: tuple[int, ...] = ()
 
     def labels(self, shot: Sequence[Frame]) -> Iterator[tuple[Labels, bool]]:
         """Each frame's labels, and whether they came as booleans."""
-        results = self._results(shot)
+        results, segmenter = self._results(shot), self.work.segmenter
         for frame in shot:
             try:
-                with failing_the_task(), self.workspace.timed(self.timeout) as watch:
+                with (
+                    failing_the_task(),
+                    noting_reads(segmenter.lookups),
+                    self.workspace.timed(self.work.timeout) as watch,
+                ):
                     result = next(results, None)
-                    if result is None and self.segmenter.plugin.video:
+                    if result is None and segmenter.plugin.video:
                         raise PluginError("It yielded nothing. Yield one array of labels for each frame.")
                     labels = self._checked(result)
             except TaskFailed as error:
@@ -138,27 +142,30 @@ class _Run:
             yield labels, getattr(getattr(result, "labels", result), "dtype", None) == np.bool_
 
     def _results(self, shot: Sequence[Frame]) -> Iterator[Any]:
-        bound, model = self.segmenter, self.workspace.model
+        bound, model = self.work.segmenter, self.workspace.model
         images = (self._image(frame) for frame in shot)
         if not bound.plugin.video:
             return (start(bound, model, image)(None) for image in images)
         prepare = bound.plugin.prepare
         subjects = (bound.call(prepare, image) for image in images) if prepare else images
-        steps.seed_globals(self.seed)
+        steps.seed_globals(self.work.seed)
         results: Iterator[Any] = bound.call(bound.plugin.function, subjects, model)
         return results
 
     def _image(self, frame: Frame) -> Image:
-        with clock.untimed():
+        plugin = self.work.segmenter.plugin
+        with clock.untimed(), noting_reads(set()):  # Reading a frame is not the segmenter's doing.
             image = frame_of(self.video, frame.number)
             self._shape = image.shape
-            if not self.segmenter.plugin.video:
-                steps.seed_globals(self.seed)
+            if not plugin.raw:
+                self.colours[frame.number] = source_colour(image)
+            if not plugin.video:
+                steps.seed_globals(self.work.seed)
         return image
 
     def _checked(self, result: Any) -> Labels:
-        if self.level is not None:
-            result = with_level(checked(result, self._shape, True), self.level)
+        if self.work.level is not None:
+            result = with_level(checked(result, self._shape, True), self.work.level)
         mask = checked(result, self._shape, False)
         assert isinstance(mask, Mask)
         return mask.labels.copy()  # A segmenter may reuse its array for the next frame.

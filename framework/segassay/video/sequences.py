@@ -6,9 +6,10 @@ from pathlib import Path
 from segassay.files import coding, finding
 from segassay.notes import log
 from segassay.registry.registry import Registry
-from segassay.video.index import INDEX, read_index
+from segassay.video.index import read_index
 from segassay.video.numbering import frame_files, frame_numbers
 from segassay_api import InputError, Mask, MaskSequence
+from segassay_api.video import INDEX
 
 
 def read_sequence(registry: Registry, location: Path) -> MaskSequence:
@@ -21,7 +22,7 @@ def read_sequence(registry: Registry, location: Path) -> MaskSequence:
             raise InputError(f"{location} is one mask, not a sequence. Give the folder that holds all the frames.")
         return found
     # Files of this kind hold many items or none, and other tools leave them beside their masks.
-    named = frame_files(location, coding.suffixes(registry, "labels") - {".json", ".xml"})
+    named = frame_files(location, coding.suffixes(registry, "labels") - coding.descriptions(registry))
     index = read_index(location)
     if index is None:
         files = dict(zip(frame_numbers(named), named.values(), strict=True))

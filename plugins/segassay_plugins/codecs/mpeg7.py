@@ -5,7 +5,7 @@ from typing import Annotated
 
 from segassay_api import Host, Listing, MaskSequence, Segmentation, codec
 from segassay_plugins.codecs._mpeg7.coordinates import BoxOrder
-from segassay_plugins.codecs._mpeg7.terms import LISTING_SUFFIXES, SUFFIXES
+from segassay_plugins.codecs._mpeg7.terms import SUFFIXES
 
 
 @codec(suffixes=SUFFIXES, writes="description")
@@ -26,13 +26,15 @@ def mpeg7(
 ) -> None:
     """MPEG-7: a still region for each label of an image, and shots and moving regions for a video."""
     from segassay_plugins.codecs._mpeg7.document import Detail
+    from segassay_plugins.codecs._mpeg7.media import Media
     from segassay_plugins.codecs._mpeg7.parsing import load_schema, validate
     from segassay_plugins.codecs._mpeg7.subjects import find_subjects
     from segassay_plugins.codecs._mpeg7.writing import write
 
     rules = load_schema(schema) if schema else None
     detail = Detail(outlines, colours, box_order, {label for label in (ignore, background) if label is not None})
-    write(path, find_subjects(labels, media, sequence, host), detail, rate, host)
+    subjects = find_subjects(labels, sequence, host)
+    write(path, subjects, Media(media, labels, len(subjects), host), detail, rate, host)
     if schema and rules:
         validate(path, rules, schema)
 
@@ -45,9 +47,9 @@ def read_mpeg7(path: Path, host: Host) -> Segmentation | MaskSequence:
     return read_single(path, host)
 
 
-@codec(suffixes=LISTING_SUFFIXES, reads="listing")
+@codec(suffixes=SUFFIXES, reads="listing")
 def list_mpeg7(path: Path, host: Host) -> Listing:
-    """An MPEG-7 description of many images or videos."""
+    """An MPEG-7 description of any number of images and videos."""
     from segassay_plugins.codecs._mpeg7.reading import read_listing
 
     return read_listing(path, host)

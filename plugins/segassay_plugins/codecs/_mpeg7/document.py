@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 from lxml import etree
 from lxml.builder import E
 
-from segassay_api import Image, InputError
+from segassay_api import Image
 from segassay_plugins.codecs._mpeg7 import terms
 from segassay_plugins.codecs._mpeg7.coordinates import box_numbers
 from segassay_plugins.codecs._mpeg7.references import reference
@@ -75,15 +75,18 @@ class Document:
         self.file.write(f"\n{markup}".encode("ascii"))
 
     @contextmanager
-    def content(self, kind: str, identifier: str, media: Path | None, regions: Regions) -> Iterator[None]:
+    def content(self, kind: str, identifier: str, media: Path | None, shape: tuple[int, ...]) -> Iterator[None]:
         """Open an Image or a Video, and say its size and where it is."""
         with self.open("MultimediaContent", {terms.TYPE: f"{kind}Type"}), self.open(kind, {"id": identifier}):
-            frame = E.Frame(height=str(regions.height), width=str(regions.width))
-            profile = E.MediaProfile(E.MediaFormat(E.Content(href=_CONTENT[kind]), E.VisualCoding(frame)))
-            if media:
-                profile.append(E.MediaInstance(E.InstanceIdentifier(), self._locator(media)))
-            self.add(E.MediaInformation(profile))
+            self.add_format(kind, shape, media)
             yield
+
+    def add_format(self, kind: str, shape: tuple[int, ...], media: Path | None = None) -> None:
+        frame = E.Frame(height=str(shape[0]), width=str(shape[1]))
+        profile = E.MediaProfile(E.MediaFormat(E.Content(href=_CONTENT[kind]), E.VisualCoding(frame)))
+        if media:
+            profile.append(E.MediaInstance(E.InstanceIdentifier(), self._locator(media)))
+        self.add(E.MediaInformation(profile))
 
     def add_title(self, title: str) -> None:
         self.add(E.CreationInformation(_creation(title)))
@@ -100,7 +103,7 @@ class Document:
         if not kept:
             return kept
         boxes = box_numbers(regions.boxes, self.detail.box_order).tolist()
-        details = zip(labels, boxes, self._outlines(regions), _colours(regions, image), strict=False)
+        details = zip(labels, boxes, self._outlines(regions), self._colours(regions, image), strict=False)
         lines = (
             f'<StillRegion id="{prefix}.r{label}"><CreationInformationRef idref="{picture}.mask"/>'
             f'{annotation(terms.LABEL, label)}<SpatialLocator><Box mpeg7:dim="2 2">{a} {b} {c} {d}</Box>{outline}'
@@ -119,25 +122,15 @@ class Document:
 
         return iter(polygons(regions))
 
+    def _colours(self, regions: Regions, image: Image | None) -> Iterator[str]:
+        if image is None or not self.detail.colours:
+            return repeat("")
+        from segassay_plugins.codecs._mpeg7.colours import descriptors
+
+        return iter(descriptors(regions, image))
+
     def _locator(self, target: Path) -> etree._Element:
         return E.MediaLocator(E.MediaUri(reference(target, self.folder)))
-
-
-def check_fits(image: Image, media: object, regions: Regions, mask: Path) -> None:
-    height, width = image.shape[:2]
-    if (height, width) != regions.pixels.shape:
-        raise InputError(
-            f"{media} is {width}x{height}, but the mask {mask} is {regions.width}x{regions.height}. "
-            "Give the media that was segmented (--media)."
-        )
-
-
-def _colours(regions: Regions, image: Image | None) -> Iterator[str]:
-    if image is None:
-        return repeat("")
-    from segassay_plugins.codecs._mpeg7.colours import descriptors
-
-    return iter(descriptors(regions, image))
 
 
 def _creation(title: str) -> etree._Element:

@@ -15,7 +15,7 @@ from segassay_plugins.codecs._mpeg7.contents import Content, Stored, read_conten
 from segassay_plugins.codecs._mpeg7.references import local_file
 from segassay_plugins.codecs._mpeg7.regions import checksum, regions_of
 from segassay_plugins.codecs._mpeg7.shapes import Shape, draw
-from segassay_plugins.codecs._mpeg7.terms import LISTING_SUFFIXES, SUFFIXES
+from segassay_plugins.codecs._mpeg7.terms import SUFFIXES
 
 
 def read_single(path: Path, host: Host) -> Segmentation | MaskSequence:
@@ -23,7 +23,7 @@ def read_single(path: Path, host: Host) -> Segmentation | MaskSequence:
     if len(contents) > 1:
         raise InputError(
             f"{path} describes {len(contents):,} images or videos ({some(_names(contents, path), 3)}), not one. "
-            f"To score them all, end its name with {LISTING_SUFFIXES[0]}."
+            "Give it to `score` in place of a folder, or export one of them by itself."
         )
     return _labels(contents[0], path, host)
 
@@ -35,7 +35,7 @@ def read_listing(path: Path, host: Host) -> Listing:
         raise InputError(f"{path} describes several things named {repeated[0]!r}. Give each its own Title.")
     items = []
     for name, content in zip(names, contents, strict=True):
-        source: Any = partial(_labels, content, path, host)
+        source: Any = partial(_labels, content, path, host) if len(contents) > 1 else path
         items.append(Item(name, _media(content, path), [source]))
     return Listing(items, {"task": "video"} if all(content.is_video for content in contents) else {})
 

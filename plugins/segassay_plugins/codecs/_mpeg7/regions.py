@@ -17,6 +17,7 @@ class Regions:
             raise InputError(f"{source} is compressed with loss, so its values are not labels. Save the mask as PNG.")
         if mask.labels.ndim != 2:
             raise InputError(f"MPEG-7 regions are 2-D, but {source} has shape {mask.shape}. Save each slice as a mask.")
+        self.mask = mask
         self.pixels = np.ascontiguousarray(as_labels(mask.labels, source))
         self.height, self.width = self.pixels.shape
         flat = self.pixels.reshape(-1)

@@ -11,4 +11,3 @@ FRAME = f"{TOOL}:frame"
 CHECKSUM = f"{TOOL}:checksum"
 
 SUFFIXES = (".xml",)
-LISTING_SUFFIXES = (".mp7.xml",)

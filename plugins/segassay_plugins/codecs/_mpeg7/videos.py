@@ -1,37 +1,61 @@
 """A sequence as a Video: its shots, their frames, and a moving region for each label of a shot."""
 
+import logging
+import os
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
-from pathlib import Path
 
 from segassay_api import Host, Image, InputError, MaskSequence, Video
 from segassay_plugins.codecs._mpeg7 import terms
 from segassay_plugins.codecs._mpeg7.appearances import Appearances
-from segassay_plugins.codecs._mpeg7.document import Document, annotation, check_fits
+from segassay_plugins.codecs._mpeg7.document import Document, annotation
+from segassay_plugins.codecs._mpeg7.media import Media, check_fits
 from segassay_plugins.codecs._mpeg7.regions import Regions
-from segassay_plugins.codecs._mpeg7.subjects import Subject, folder_of, images_named, name_of
+from segassay_plugins.codecs._mpeg7.subjects import Subject, folder_of, name_of
 from segassay_plugins.codecs._mpeg7.times import Clock
 
 
-def add_video(document: Document, identifier: str, subject: Subject, rate: Fraction | None, host: Host) -> None:
-    sequence = host.read_sequence(subject.labels)
-    numbers, media = sequence.numbers, subject.media or sequence.source
+def add_video(
+    document: Document, identifier: str, subject: Subject, media: Media, rate: Fraction | None, host: Host
+) -> None:
+    sequence, colours = host.read_sequence(subject.labels), document.detail.colours
+    numbers, given = sequence.numbers, media.of(subject, sequence.source)
     if not numbers:
-        raise InputError(f"{subject.labels} holds no frame yet. Run `segment` again.")
+        raise InputError(f"{subject.labels} holds none of its frames. Run `segment` again.")
+    source = given or sequence.source
+    if source is None or not os.path.exists(folder_of(source)):
+        missing = f", and {source} is missing" if source else ""
+        if colours:
+            raise InputError(f"Colours need the video or frames of {subject.labels}{missing}. Give them with --media.")
+        if source:
+            logging.getLogger("segassay").warning(f"{source} is missing. If it has moved, say where with --media.")
     with ExitStack() as stack:
-        wanted = document.detail.colours or not (sequence.times or rate)
-        video = stack.enter_context(closing(host.open_video(media))) if wanted and media and media.is_file() else None
-        frame = _frames(sequence, subject, media, video, host) if document.detail.colours else None
-        clock = Clock(_times(sequence, rate, video, media))
-        first = Regions(sequence.read(numbers[0]), sequence.files[numbers[0]])
+        opened = source and (given or colours) and source.is_file()
+        video = stack.enter_context(closing(host.open_video(source))) if source and opened else None
+
+        def frame(number: int, regions: Regions) -> Image:
+            assert source
+            file = sequence.files[number]
+            try:
+                image = host.read_image(media.image(name_of(file), source)) if video is None else video[number]
+            except IndexError as error:
+                raise InputError(f"{error} Give the video that {file} was made from (--media).") from None
+            check_fits(image, f"Frame {number} of {source}", regions.mask, file)
+            return image
+
+        # With colours each frame is checked in its turn, which is too late if the times come from the video.
+        checked = (given or colours) and not (colours and sequence.times)
+        for number in sorted({numbers[0], numbers[len(numbers) // 2], numbers[-1]}) if checked else ():
+            frame(number, _regions(sequence, number))
+        clock, shape = Clock(_times(sequence, rate, video)), _regions(sequence, numbers[0]).pixels.shape
         starts = sorted({0, len(numbers), *(bisect_left(numbers, cut) for cut in sequence.cuts)})
         shots = [numbers[start:stop] for start, stop in pairwise(starts)]
-        writer = _Shots(document, identifier, sequence, first.pixels.shape, clock, media, frame)
-        with document.content("Video", identifier, media and folder_of(media), first):
+        writer = _Shots(document, identifier, sequence, shape, clock, frame if colours else None)
+        with document.content("Video", identifier, source and folder_of(source), shape):
             document.add_title(subject.name)
             document.add_text(clock.span(numbers[0], numbers[-1]))
             with document.decomposition("Temporal", gap=any(a[-1] + 1 < b[0] for a, b in pairwise(shots))):
@@ -46,41 +70,41 @@ class _Shots:
     sequence: MaskSequence
     shape: tuple[int, ...]
     clock: Clock
-    media: Path | None
-    frame: Callable[[int], Image] | None
+    frame: Callable[[int, Regions], Image] | None
 
     def add_shot(self, shot: str, numbers: Sequence[int]) -> None:
-        document = self.document
+        document, first = self.document, _regions(self.sequence, numbers[0])
+        shape = first.pixels.shape
         with document.open("VideoSegment", {"id": shot}), closing(Appearances()) as appearances:
+            if shape != self.shape:  # As in a broadcast, or in files that were joined.
+                document.add_format("Video", shape)
             document.add_text(self.clock.span(numbers[0], numbers[-1]))
             any_region = partly_described = False
             with document.decomposition("Temporal", gap=_skips(numbers)):
                 for number in numbers:
-                    labels, total = self._add_frame(number)
+                    regions = first if number == numbers[0] else _regions(self.sequence, number)
+                    labels = self._add_frame(number, regions, shape)
                     appearances.add_frame(labels)
                     any_region |= bool(labels)
-                    partly_described |= len(labels) < total
+                    partly_described |= len(labels) < len(regions.firsts)
             if any_region:
                 with document.decomposition("SpatioTemporal", gap=partly_described or _skips(numbers)):
                     for label, runs in appearances.finish():
                         self._add_moving_region(shot, label, [numbers[run] for run in runs])
 
-    def _add_frame(self, number: int) -> tuple[list[int], int]:
-        """Returns the labels that it described, and how many the frame has."""
+    def _add_frame(self, number: int, regions: Regions, shape: tuple[int, ...]) -> list[int]:
+        """Returns the labels that it described."""
         document, picture, file = self.document, f"{self.video}.f{number}", self.sequence.files[number]
-        regions = Regions(self.sequence.read(number), file)
-        if regions.pixels.shape != self.shape:
+        if regions.pixels.shape != shape:
             raise InputError(
-                f"{file} is {regions.width}x{regions.height}, but the first frame is {self.shape[1]}x{self.shape[0]}. "
+                f"{file} is {regions.width}x{regions.height}, but the first frame is {shape[1]}x{shape[0]}. "
                 "If these are separate images, omit --sequence."
             )
-        image = self.frame(number) if self.frame else None
-        if image is not None:
-            check_fits(image, self.media, regions, file)
+        image = self.frame(number, regions) if self.frame else None
         with document.open("StillRegion", {"id": picture}):
             document.add_mask(picture, f"frame {number}", file, [regions])
             document.add_text(annotation(terms.FRAME, number) + self.clock.point(number))
-            return document.add_regions(picture, picture, regions, image), len(regions.firsts)
+            return document.add_regions(picture, picture, regions, image)
 
     def _add_moving_region(self, shot: str, label: int, runs: list[Sequence[int]]) -> None:
         times = "".join(self.clock.span(run[0], run[-1]) for run in runs)
@@ -97,40 +121,15 @@ def _skips(numbers: Sequence[int]) -> bool:
     return numbers[-1] - numbers[0] >= len(numbers)
 
 
+def _regions(sequence: MaskSequence, number: int) -> Regions:
+    return Regions(sequence.read(number), sequence.files[number])
+
+
 def _times(
-    sequence: MaskSequence, rate: Fraction | None, video: Video | None, media: Path | None
+    sequence: MaskSequence, rate: Fraction | None, video: Video | None
 ) -> Mapping[int, tuple[Fraction, Fraction]]:
     if rate:
         return {number: (number / rate, (number + 1) / rate) for number in sequence.numbers}
     if sequence.times or video is None or (times := video.times) is None:
         return sequence.times
-    if sequence.numbers[-1] >= len(video):
-        raise _too_short(media, video, sequence.numbers[-1])
     return {number: (times[number], times[number + 1]) for number in sequence.numbers}
-
-
-def _frames(
-    sequence: MaskSequence, subject: Subject, media: Path | None, video: Video | None, host: Host
-) -> Callable[[int], Image]:
-    if media is None or not folder_of(media).exists():
-        missing = f", and {media} is missing" if media else ""
-        raise InputError(f"Colours need the video or frames of {subject.labels}{missing}. Give them with --media.")
-    if video is None:
-        names = {number: name_of(file) for number, file in sequence.files.items()}
-        files = images_named(list(names.values()), media, host)
-        return lambda number: host.read_image(files[names[number]])
-
-    def frame(number: int) -> Image:
-        try:
-            return video[number]
-        except IndexError:
-            raise _too_short(media, video, number) from None
-
-    return frame
-
-
-def _too_short(media: Path | None, video: Video, number: int) -> InputError:
-    return InputError(
-        f"{media} has {len(video):,} frames, numbered from 0, but there is a mask for frame {number}. "
-        "Give the video that was segmented (--media)."
-    )

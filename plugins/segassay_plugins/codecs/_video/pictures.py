@@ -55,8 +55,8 @@ def checksum(frame: av.VideoFrame) -> int:
         if plane.line_size < 0:  # Stored bottom up, where PyAV offers no safe view.
             return deflate_crc32(frame.to_ndarray(format="gbrp").tobytes())
         rows = np.ndarray((plane.height, plane.width * bits // 8), np.uint8, memoryview(plane), 0, (plane.line_size, 1))
-        value = deflate_crc32(rows.ravel().data, value)
-    return deflate_crc32(memoryview(frame.planes[1]), value) if frame.format.has_palette else value
+        value = deflate_crc32(rows.ravel(), value)  # type: ignore[arg-type]
+    return deflate_crc32(bytes(frame.planes[1]), value) if frame.format.has_palette else value
 
 
 @cache

@@ -1,0 +1,86 @@
+"""Segmenting one image of a batch into its file, on a worker."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from segassay import resuming
+from segassay.execution.workspace import Workspace
+from segassay.files import coding
+from segassay.files.ownership import Ownership
+from segassay.pipeline import steps
+from segassay.pipeline.digests import digest, file_digest
+from segassay.pipeline.entries import Entry
+from segassay.pipeline.methods import Computed, Conditions
+from segassay.registry.registry import Registry
+from segassay.simulated_user import BACKGROUND, OBJECT
+from segassay.video.index import relative_reference
+from segassay.video.segmenting import with_level
+from segassay_api import InputError, Labels, Mask, as_labels
+from segassay_api.video import source_colour
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageWork:
+    """What the images of a batch share."""
+
+    method: Computed
+    code: str
+    output: Path
+    level: float | None
+    hierarchy: bool
+    timeout: float | None
+    fresh: bool
+
+
+def segment_image(workspace: Workspace, entry: Entry, scribbles: Path | None, work: ImageWork) -> tuple[Path, bool]:
+    """The saved file, and whether it was kept from an earlier run."""
+    registry, method, source = workspace.registry, work.method, entry.item.image
+    assert isinstance(source, Path)
+    stem = work.output / entry.item.name
+    coding.reader(registry, source, "image")  # It names a file that cannot be opened, and hashing would not.
+    marks = read_scribbles(registry, scribbles) if scribbles else None
+    origin = {
+        "source": relative_reference(source, stem.parent),
+        "key": digest(work.code, work.level, file_digest(source), marks),
+    }
+    if not (work.fresh or work.hierarchy) and (earlier := _current(workspace, stem, origin)):
+        return earlier, True
+    steps.seed_globals(0)
+    item = entry.open(workspace)
+    result, _ = method.predict(workspace, item, Conditions(work.timeout, scribbles=marks))
+    provenance: dict[str, Any] = method.provenance | origin
+    if marks is not None and np.isin(marks, (0, OBJECT, BACKGROUND)).all():
+        provenance["background"] = BACKGROUND
+    if work.level is not None:
+        chosen = with_level(result, work.level)
+        result, provenance["level"] = chosen if work.hierarchy else Mask(chosen.cut(work.level)), work.level
+    if not isinstance(result, Mask):
+        path = stem.with_name(f"{stem.name}.npz")
+        Ownership(registry, work.output).write(path, result, "labels")
+        return path, False
+    if not method.segmenter.plugin.raw and item.pixels.dtype == np.uint8:
+        provenance["source_colour"] = source_colour(item.image())
+    if lookups := resuming.lookups_of(workspace, method.segmenter, work.output):
+        provenance["lookups"] = lookups
+    return coding.save(registry, stem, replace(result, provenance=provenance)), False
+
+
+def read_scribbles(registry: Registry, path: Path) -> Labels:
+    found = coding.read_segmentation(registry, path)
+    if not isinstance(found, Mask) or found.lossy:
+        raise InputError(f"{path} is no single exact label map. Save scribbles as PNG, with 0 where nothing is drawn.")
+    return as_labels(found.labels, path)
+
+
+def _current(workspace: Workspace, stem: Path, origin: dict[str, str]) -> Path | None:
+    """The mask of an earlier run, if nothing that it came from has changed."""
+    for path in (stem.with_name(stem.name + suffix) for suffix in (".png", ".npz")):
+        with suppress(InputError):  # There is none.
+            said = getattr(coding.read(workspace.registry, path, "labels"), "provenance", {})
+            if origin.items() <= said.items() and resuming.unchanged(workspace, said.get("lookups", ()), stem.parent):
+                return path
+    return None
