@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from segassay.statistics.estimates import Estimate
+from segassay.statistics.student import two_sided_p
 from segassay_api import Floats
 from segassay_api.pooling import Better, merit
 
@@ -29,8 +30,6 @@ def compare(first: Estimate, second: Estimate, better: Better, units: int) -> Co
 
     `units` is how many there are behind the estimates, which may hold them in folds.
     """
-    from scipy.special import stdtr
-
     gain = float(merit(first.value, better) - merit(second.value, better))
     if abs(gain) <= _ROUNDING * max(abs(first.value), abs(second.value)):
         gain = 0.0
@@ -44,7 +43,7 @@ def compare(first: Estimate, second: Estimate, better: Better, units: int) -> Co
     varies = error > _ROUNDING * abs(gain)
     t = gain / error if varies else gain and math.copysign(math.inf, gain)
     sample = difference.size if len(shifts) == units else units
-    return Comparison(gain, difference.interval, t / math.sqrt(sample), 2 * float(stdtr(difference.size - 1, -abs(t))))
+    return Comparison(gain, difference.interval, t / math.sqrt(sample), two_sided_p(t, difference.size - 1))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from segassay.statistics.student import critical_value
 from segassay.statistics.units import Units
 from segassay_api import Bools, Floats, Integers
-
-_UPPER = 0.975
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class Estimate:
 
     @property
     def interval(self) -> tuple[float, float]:
-        margin = _student(self.size) * self.error if self.size > 1 else math.nan
+        margin = critical_value(self.size - 1) * self.error if self.size > 1 else math.nan
         return self.value - margin, self.value + margin
 
 
@@ -65,12 +64,6 @@ def bootstrap_interval(replicates: Floats, size: int) -> tuple[float, float]:
     defined = replicates[~np.isnan(replicates)]
     if size < 2 or not len(defined):
         return math.nan, math.nan
-    tail = math.erfc(math.sqrt(size / (size - 1) / 2) * _student(size)) / 2
+    tail = math.erfc(math.sqrt(size / (size - 1) / 2) * critical_value(size - 1)) / 2
     low, high = np.quantile(defined, [tail, 1 - tail], method="weibull").tolist()
     return low, high
-
-
-def _student(size: int) -> float:
-    from scipy.special import stdtrit
-
-    return float(stdtrit(size - 1, _UPPER))
