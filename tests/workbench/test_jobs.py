@@ -247,7 +247,7 @@ def test_cancelling_a_range_keeps_its_finished_frames(studio, page):
     assert (folder / "segmented/clip/00000.png").exists()
 
 
-def test_from_the_ranking_to_the_worst_item_in_two_clicks(view, page, tmp_path):
+def test_from_the_ranking_to_the_worst_item_and_its_correction(view, page, tmp_path):
     truth = np.tile(np.arange(20) < 10, (10, 1))
     for name, width in {"good": 9, "worst": 2, "fair": 6}.items():
         save(tmp_path / f"images/{name}.png", truth * 200)
@@ -265,7 +265,7 @@ def test_from_the_ranking_to_the_worst_item_in_two_clicks(view, page, tmp_path):
     page.get_by_role("link", name="worst").click()
     page.reload()
     expect(page.locator("[data-state=ready] figcaption")).to_have_text(
-        ["Truth", "thinjaccard 0.2000", f"widejaccard {10 / 18:.4f}"]
+        ["TruthCorrect", "thinjaccard 0.2000Correct", f"widejaccard {10 / 18:.4f}Correct"]
     )
 
     page.go_back()
@@ -279,5 +279,18 @@ def test_from_the_ranking_to_the_worst_item_in_two_clicks(view, page, tmp_path):
     }"""
     plot.click(position=plot.evaluate(topmost))
     expect(page).to_have_title("good · segassay")
+    page.get_by_role("link", name="Correct").nth(1).click()
+    expect(page.get_by_text("You will be asked")).to_be_visible()
+    canvas = page.get_by_role("img", name="Annotation")
+    for key in "r3t":
+        page.keyboard.press(key)
+    page.mouse.click(*on_screen(canvas, truth.shape, 15, 5))
+    expect(page.get_by_role("button", name="Label 0")).to_have_attribute("aria-pressed", "true")
+    page.mouse.click(*on_screen(canvas, truth.shape, 2, 5))
+    page.get_by_role("button", name="Replace it").click()
+    expect(page.get_by_text("Saved as thin/good.png")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_text("has changed since it was scored")).to_be_visible()
+    assert segassay.score(tmp_path / "thin/good.png", tmp_path / "truth/good.png", ["jaccard"])["jaccard"] == 0
     assert server.get("campaign/panel", item=tmp_path / "images/good.png").status_code == 400
     assert server.get("picture", item="../images/good.png").status_code == 403

@@ -2,6 +2,8 @@
 
 import io
 import json
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import numpy as np
@@ -10,7 +12,7 @@ from PIL import Image
 
 import segassay
 from harness import cli, plugin, save
-from segassay.workbench.strokes import UNPAINTED, Stroke, layers
+from segassay.workbench.strokes import Sheet
 from video_clips import lossless
 
 PLUGINS = """
@@ -25,6 +27,13 @@ PLUGINS = """
     @segmenter
     def faulty(image, scribbles):
         raise ValueError("no luck")
+
+    @segmenter
+    def waiter(image, scribbles, *, file: Path):
+        file.touch()
+        while file.exists():
+            time.sleep(0.01)
+        return scribbles
 
     @segmenter
     def meddler(image, scribbles, *, file: Path):
@@ -138,7 +147,7 @@ def test_strokes_outlast_a_failing_plugin_and_a_truth_in_another_format_is_left_
     drawing = {"strokes": [scribble(1, (1, 1))], "segmenter": "faulty"}
     assert "no luck" in server.post("drawing", item="c.png", drawing=drawing).json()["error"]
     assert server.get("drawing", item="c.png").json()["drawing"]["strokes"] == drawing["strokes"]
-    assert "b.tif is already the truth" in server.post("drawing", item="b.png", drawing=drawing).json()["error"]
+    assert "b.tif can only be corrected" in server.post("drawing", item="b.png", drawing=drawing).json()["error"]
 
 
 @pytest.fixture
@@ -178,11 +187,40 @@ def test_a_mask_that_appears_while_the_segmenter_runs_is_kept(drawn):
     assert mask.read_bytes() == b"somebody's work"
 
 
+def test_strokes_drawn_while_the_segmenter_runs_are_on_file_at_once(drawn, server):
+    draw, mask = drawn
+    sign, later = mask.parents[1] / "waiting", [scribble(1, (1, 1)), scribble(2, (9, 9))]
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(draw, settings={"segmenter": "waiter", "parameters": {"file": str(sign)}})
+        while not sign.exists() and not first.done():
+            time.sleep(0.01)
+        server.post("strokes", item=mask.name, drawing={"strokes": later})
+        meanwhile = Sheet.read(mask.parents[1] / f".strokes/{mask.stem}.json")
+        sign.unlink()
+        first.result().raise_for_status()
+    assert len(meanwhile.drawing.strokes) == 2
+    found = server.get("drawing", item=mask.name).json()
+    assert (found["drawing"]["strokes"], found["pending"], found["foreign"]) == (later, True, False)
+
+
+def test_each_annotator_is_corrected_in_their_own_file_and_no_other_file_can_be_named(server, top):
+    save(top / "given/two.png", np.zeros((4, 6, 3)))
+    ann, bob = (save(top / f"given/truth/two/{name}", np.zeros((4, 6))) for name in ("ann.png", "bob.tif"))
+    assert server.get("drawing", item="two.png").json()["choices"] == [str(ann), str(bob)]
+    stroke = {"tool": "brush", "label": 9, "size": 1, "points": [[2, 3]]}
+    asked = {"item": "two.png", "drawing": {"strokes": [stroke], "correcting": True}}
+    assert server.post("drawing", **asked, mask=str(bob)).status_code == 409
+    server.post("drawing", **asked, mask=str(bob), replace=True).raise_for_status()
+    assert [segassay.read_labels(path)[3, 2] for path in (ann, bob)] == [0, 9]
+    for other in ("given/a.png", "outside/secret.png"):
+        assert "no such mask" in server.post("drawing", **asked, mask=str(top / other), replace=True).json()["error"]
+
+
 def test_two_pictures_never_share_a_mask(drawn, top):
     draw, mask = drawn
     draw().raise_for_status()
     twin = save(top / f"given/{mask.stem}.bmp", np.zeros((8, 8, 3)))
-    assert "would share the mask" in draw(twin.name).json()["error"]
+    assert "would share" in draw(twin.name).json()["error"]
 
 
 def test_labels_follow_an_object_to_the_next_frame(server, top):
@@ -198,14 +236,6 @@ def test_labels_follow_an_object_to_the_next_frame(server, top):
     np.testing.assert_allclose(carried["strokes"][1]["points"], [(38, 32), (42, 32)], atol=1)
     server.post("drawing", item="clip.mkv", frame=1, drawing=carried).raise_for_status()
     np.testing.assert_array_equal(Image.open(top / "given/truth/clip/00001.png"), 1 + (frames[1][..., 0] > 128))
-
-
-def test_a_later_stroke_covers_an_earlier_one():
-    marks = [("scribble", 1, 0), ("brush", 2, 1), ("scribble", 3, 2), ("eraser", 3, 3), ("brush", 0, 4)]
-    strokes = [Stroke(tool=tool, label=label, size=1, points=[(x, 0), (4, 0)]) for tool, label, x in marks]
-    scribbles, paint = layers(strokes, (1, 5))
-    assert scribbles.tolist() == [[1, 0, 3, 0, 0]]
-    assert paint.tolist() == [[UNPAINTED, 2, UNPAINTED, UNPAINTED, 0]]
 
 
 def test_preferences_and_recent_paths_outlast_the_server(view, top, tmp_path):

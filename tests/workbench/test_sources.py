@@ -62,7 +62,7 @@ def test_a_given_truth_is_corrected_into_a_new_file(view, tmp_path):
     assert given.read_bytes() == before
 
 
-def test_video_campaigns_several_data_sets_and_saved_scores(view, tmp_path):
+def test_video_campaigns_several_data_sets_saved_scores_and_volumes(view, tmp_path):
     clip(tmp_path)
     campaign = """
         metrics = ["davis_j"]
@@ -75,7 +75,19 @@ def test_video_campaigns_several_data_sets_and_saved_scores(view, tmp_path):
         """
     segassay.run(write(tmp_path / "campaign.toml", campaign), tmp_path / "run", jobs=1)
     segassay.score(tmp_path / "guess/walk", tmp_path / "truth/walk", ["dice"], output=tmp_path / "scored", jobs=1)
+    volume = np.stack([bar(4), bar(5), bar(6)])
+    for name, labels in {"true": volume, "guessed": volume[[0, 2, 2]]}.items():
+        np.save(tmp_path / f"{name}.npy", labels)
+    segassay.score(tmp_path / "guessed.npy", tmp_path / "true.npy", ["dice"], output=tmp_path / "volume")
+    save(tmp_path / "dim.png", 10 + 20 * bar(4))
     server = view(tmp_path)
+    assert picture(server.get("picture", item="dim.png"))[0, [0, 15], 0].tolist() == [255, 85]
+
+    place = {"path": "volume", "method": "predictions", "item": "true"}
+    assert server.get("campaign/item", **place, metric="dice").json()["frames"] == [0, 1, 2]
+    assert server.get("campaign/worst", **place).json()["frame"] == 1
+    errors = picture(server.get("campaign/panel", **place, frame=1, view="errors"))
+    np.testing.assert_array_equal((errors == views.CLASS_LEGEND["false"]).all(axis=2), bar(6) - bar(5))
 
     place = {"path": "run", "dataset": "clips", "method": "guess", "item": "walk"}
     assert server.get("campaign/item", **place, metric="davis_j").json()["frames"] == [10, 20, 30]

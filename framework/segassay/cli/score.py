@@ -73,6 +73,5 @@ def score(
         log.warning(note)
     print_results(form, scores.document, table)
     if output:
-        shown = "shows the items, and lets you correct their masks" if images else "shows the masks"
-        log.warning(f"The report is {output / 'report.html'}. `segassay view {shlex.quote(str(output))}` {shown}.")
+        log.warning(f"See {output / 'report.html'}, or the masks with: segassay view {shlex.quote(str(output))}")
     finish({"Scoring": scores.failures})

@@ -25,7 +25,7 @@ def suffixes(registry: Registry, kind: Reads) -> set[str]:
 
 def descriptions(registry: Registry) -> set[str]:
     """The suffixes of files that describe masks for other systems."""
-    return {suffix for codec in registry.all(Codec) if codec.writes == "description" for suffix in codec.suffixes}
+    return _written_suffixes(registry, "description")
 
 
 def find(registry: Registry, location: Path, kind: Reads) -> dict[str, list[Path]]:
@@ -96,11 +96,14 @@ def save(registry: Registry, stem: Path, segmentation: Segmentation) -> Path:
     return path
 
 
+def writers(registry: Registry, path: Path, kind: Writes) -> list[Codec]:
+    return [codec for codec in registry.all(Codec) if codec.writes == kind and _suffix_length(codec, path)]
+
+
 def write(registry: Registry, path: Path, data: object, kind: Writes) -> None:
-    writers = [codec for codec in registry.all(Codec) if codec.writes == kind]
-    ranks = {codec: (length,) for codec in writers if (length := _suffix_length(codec, path))}
+    ranks = {codec: _suffix_length(codec, path) for codec in writers(registry, path, kind)}
     if not ranks:
-        known = ", ".join(sorted({suffix for codec in writers for suffix in codec.suffixes}))
+        known = ", ".join(sorted(_written_suffixes(registry, kind)))
         raise InputError(f"No codec writes {kind} to {path}. End its name with one of {known}.")
     codec = _best(registry, ranks, path)
     with replacing(path) as draft:
@@ -109,6 +112,10 @@ def write(registry: Registry, path: Path, data: object, kind: Writes) -> None:
         except InputError as error:
             message = str(error).replace(draft.name, path.name)
             raise InputError(message if path.name in message else f"Cannot write {path}: {message}") from None
+
+
+def _written_suffixes(registry: Registry, kind: Writes) -> set[str]:
+    return {suffix for codec in registry.all(Codec) if codec.writes == kind for suffix in codec.suffixes}
 
 
 def _suffix_length(codec: Codec, path: Path) -> int:

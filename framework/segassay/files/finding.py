@@ -77,8 +77,8 @@ def holds_sequences(location: Path) -> bool:
 def stem(path: Path, suffixes: Collection[str]) -> str:
     """A file's name without its suffix, which may have two parts, as `.nii.gz` has."""
     name = path.name
-    length = max((len(suffix) for suffix in suffixes if name.lower().endswith(suffix)), default=len(path.suffix))
-    return normal(name[: len(name) - length])
+    dots = (dot.start() for dot in re.finditer(r"\.", name))
+    return normal(name[: next((at for at in dots if name[at:].lower() in suffixes), len(name) - len(path.suffix))])
 
 
 def normal(name: str) -> str:

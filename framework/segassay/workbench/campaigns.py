@@ -9,6 +9,7 @@ from typing import Any
 
 from segassay.notes import describe_error
 from segassay.result_files import score_tables
+from segassay.scoring.records import worst_first
 from segassay.workbench.places import is_campaign
 from segassay_api import InputError
 
@@ -21,6 +22,8 @@ class Row:
     baseline: bool
     scores: Mapping[str, Any]
     predictions: Mapping[str, str]
+    saved: bool
+    """Its predictions are the user's own files."""
     optimistic: bool
     """It won its sweep on the same items that it is reported on."""
 
@@ -34,12 +37,9 @@ class Row:
         return {item: values.get(metric) for item, values in self.scores["items"].items()}
 
     def worst_first(self, metric: str) -> list[tuple[str, float | None]]:
-        """Failures lead, and items without a value come last."""
-        sign, failures = 1 if self.scores["statistics"][metric]["better"] == "higher" else -1, self.scores["failures"]
-        return sorted(
-            self.values(metric).items(),
-            key=lambda entry: (entry[0] not in failures, entry[1] is None, sign * (entry[1] or 0)),
-        )
+        values = self.values(metric)
+        order = worst_first(values, self.scores["statistics"][metric]["better"], self.scores["failures"])
+        return [(item, values[item]) for item in order]
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,16 @@ class Table:
         if item not in row.predictions:
             raise InputError(row.scores["failures"].get(item) or "The campaign kept no prediction for this item.")
         return self.folder / row.predictions[item]
+
+    def own_masks(self, item: str) -> list[Path]:
+        """The masks that the user brought: the truths, and the predictions that other programs saved."""
+        saved = (row for row in self.rows.values() if row.saved and item in row.predictions)
+        return list(dict.fromkeys([*self.truths(item), *(self.prediction(row, item) for row in saved)]))
+
+    def changed(self, item: str) -> bool:
+        """Whether one of those has been written since it was scored."""
+        scored = (self.folder / "results.json").stat().st_mtime_ns
+        return any(path.exists() and path.stat().st_mtime_ns > scored for path in self.own_masks(item))
 
 
 def read_tables(folder: Path) -> dict[str, Table]:
@@ -92,10 +102,11 @@ def _read(folder: Path, changed: int) -> dict[str, Table]:
         variant = variant or scores.get("selection", {}).get("variant", "")
         name = f"({method.replace('_', ' ')})" if baseline else f"{method} {variant}".strip()
         files = {} if baseline else run["datasets"][dataset]["methods"][method][variant]["predictions"]
+        saved = not baseline and "predictions" in run["methods"][method]["parameters"].get(variant, ())
         whole = results[f"{kind}s"][method]
         selection = whole.get("datasets", {"": whole})[dataset].get("selection", {})
         optimistic = selection.get("optimistic", False) and selection["variant"] == variant
-        rows.setdefault(dataset, {})[name] = Row(name, baseline, scores, files, optimistic)
+        rows.setdefault(dataset, {})[name] = Row(name, baseline, scores, files, saved, optimistic)
     return {dataset: Table(folder, named, run["datasets"][dataset]["items"]) for dataset, named in rows.items()}
 
 

@@ -13,9 +13,9 @@ from fastapi.staticfiles import StaticFiles
 
 from segassay.workbench.bench import Bench, answer
 from segassay.workbench.guard import Guard
+from segassay.workbench.keeping import MaskInTheWay
 from segassay.workbench.places import Forbidden
 from segassay.workbench.routes import annotate, campaign, explore, library
-from segassay.workbench.tasks.annotating import MaskInTheWay
 from segassay_api import InputError, SegassayError
 
 _LOOPBACK = "127.0.0.1"

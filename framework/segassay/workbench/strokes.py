@@ -17,7 +17,7 @@ _Coordinate = Annotated[int, Field(ge=-(2**20), le=2**20)]
 
 
 class Stroke(BaseModel):
-    tool: Literal["scribble", "brush", "eraser"]
+    tool: Literal["scribble", "brush", "eraser", "relabel"]
     label: int = Field(ge=0, le=MOST_LABELS)
     size: int = Field(ge=1, le=2000)
     points: list[tuple[_Coordinate, _Coordinate]] = Field(min_length=1)
@@ -30,6 +30,8 @@ class Drawing(BaseModel):
     parameters: dict[str, Any] = {}
     correcting: bool = False
     """The strokes go over the mask that was there before, and nothing is filled in."""
+    annotator: int = Field(default=0, ge=0)
+    """Whose mask that is, in a file of several."""
 
 
 class Sheet(BaseModel):
@@ -42,6 +44,7 @@ class Sheet(BaseModel):
     """Whose mask it is, since a.png and a.jpg would share one."""
     original: int = 0
     """The number of the copy of the mask that was there before, if any was."""
+    suffix: str = ".png"
     borrowed: bool = False
     """That mask lies under --truth, so nothing was replaced."""
     pending: bool = False
@@ -66,22 +69,37 @@ def layers(strokes: list[Stroke], shape: tuple[int, ...]) -> tuple[Labels, Label
     """The scribbles, and the paint that goes over the segmenter's result. A later stroke covers an earlier one."""
     scribbles, paint = np.zeros(shape, np.int32), np.full(shape, UNPAINTED, np.int32)
     for stroke in strokes:
-        line = [np.array([stroke.points[0], *stroke.points], np.int32)]
         scribbled = stroke.label if stroke.tool == "scribble" else 0
         painted = stroke.label if stroke.tool != "eraser" and not scribbled else UNPAINTED
-        cv2.polylines(scribbles, line, False, (scribbled,), stroke.size)
-        cv2.polylines(paint, line, False, (painted,), stroke.size)
+        _trace(scribbles, stroke, scribbled)
+        _trace(paint, stroke, painted)
     return scribbles, paint
 
 
 def corrected(labels: Labels, strokes: list[Stroke]) -> Labels:
     """A mask with the strokes painted on it. The eraser paints 0."""
-    as_paint = [
-        stroke.model_copy(update={"tool": "brush", "label": 0 if stroke.tool == "eraser" else stroke.label})
-        for stroke in strokes
-    ]
-    paint = layers(as_paint, labels.shape)[1]
-    return np.where(paint == UNPAINTED, labels, paint)
+    painted = np.array(labels, np.int32, order="C")
+    for stroke in strokes:
+        if stroke.tool == "relabel":
+            _relabel(painted, stroke)
+        else:
+            _trace(painted, stroke, 0 if stroke.tool == "eraser" else stroke.label)
+    return painted
+
+
+def _trace(canvas: Labels, stroke: Stroke, value: int) -> None:
+    cv2.polylines(canvas, [np.array([stroke.points[0], *stroke.points], np.int32)], False, (value,), stroke.size)
+
+
+def _relabel(labels: Labels, stroke: Stroke) -> None:
+    """Each piece that the stroke touches gets its label. The background does only if it is clicked, as a hole is."""
+    touched = np.zeros(labels.shape, np.uint8)
+    _trace(touched, stroke.model_copy(update={"size": 1}), 1)
+    rows, columns = np.nonzero(touched)
+    over_objects = bool(labels[rows, columns].any())
+    for y, x in zip(rows.tolist(), columns.tolist(), strict=True):
+        if labels[y, x] != stroke.label and (labels[y, x] or not over_objects):
+            cv2.floodFill(labels, None, (x, y), (stroke.label,), flags=8 if labels[y, x] else 4)
 
 
 def carried(strokes: list[Stroke], before: Image, after: Image) -> list[Stroke]:

@@ -1,119 +1,111 @@
-"""Drawing ground truth."""
+"""Drawing ground truth, and correcting masks."""
 
 import threading
-from itertools import count
-from pathlib import Path
+from typing import Annotated
 
-from fastapi import APIRouter, Response
-from pydantic import BaseModel, Field
+from fastapi import APIRouter, Query, Response
+from pydantic import Field
 
-from segassay.files import coding
-from segassay.pipeline.digests import file_digest
-from segassay.workbench.bench import Bench, TheBench, answer, show
+from segassay.workbench.bench import TheBench, answer, show
+from segassay.workbench.easel import Easel, Place
 from segassay.workbench.forms import bind_form
-from segassay.workbench.places import STROKES, TRUTH
-from segassay.workbench.routes.library import Position
+from segassay.workbench.keeping import Drawn, is_foreign, keep_strokes, new_mask
+from segassay.workbench.places import TRUTH
 from segassay.workbench.strokes import Drawing, Sheet
-from segassay.workbench.tasks import annotating, comparing
-from segassay.workbench.tasks.annotating import MaskInTheWay, is_foreign
+from segassay.workbench.tasks import annotating, comparing, frames
+from segassay.workbench.tasks.annotating import Correction
 from segassay.workbench.tasks.exploring import Trial
-from segassay.workbench.tasks.frames import Still
 from segassay_api import InputError
 
 router = APIRouter()
-_saving = threading.Lock()
+_saving = threading.Lock()  # Masks are made in the order of their strokes.
 
 
-class Drawn(BaseModel):
-    item: str
-    frame: int = Field(0, ge=0)
-    drawing: Drawing
-    replace: bool = False
-    revision: int = 0
-    """What the page started from."""
-    editor: str = ""
+class Looking(Place):
+    annotator: int = Field(0, ge=0)
 
-    def trial(self, bench: Bench) -> Trial:
-        segmenter = bind_form(bench.places, self.drawing.segmenter, self.drawing.parameters)
-        if not segmenter.plugin.interactive:
-            raise InputError(f"{segmenter.plugin.name} takes no scribbles. Use it under Explore.")
-        return Trial(Still(bench.places.source(self.item), self.frame), segmenter)
+
+class Pointing(Looking):
+    x: int = Field(ge=0)
+    y: int = Field(ge=0)
+
+
+@router.get("/backdrop")
+def backdrop(bench: TheBench, place: Annotated[Place, Query()]) -> Response:
+    return show(bench.pictures.run(frames.photograph, Easel(bench, place).still))
 
 
 @router.get("/drawing")
-def drawing(bench: TheBench, item: str, frame: Position = 0) -> Response:
+def drawing(bench: TheBench, place: Annotated[Place, Query()]) -> Response:
     """The strokes so far. A frame that was never drawn on starts from those of the frame before."""
-    still = Still(bench.places.source(item), frame)
-    mask_file, sheet_file = _files(bench, item, still)
-    sheet = _own_sheet(bench, still, mask_file, sheet_file)
+    easel = Easel(bench, place)
+    sheet, exists = easel.read_sheet(), easel.mask.exists()
     found = sheet.drawing
-    if still.source.video and frame and not sheet_file.exists() and not mask_file.exists():
-        earlier = Sheet.read(_files(bench, item, Still(still.source, frame - 1))[1]).drawing
+    if easel.still.source.video and place.frame and not easel.sheet_file.exists() and not exists:
+        earlier = Sheet.read(Easel(bench, place.model_copy(update={"frame": place.frame - 1})).sheet_file).drawing
         if earlier.strokes and not earlier.correcting:
-            moved = bench.pictures.run(annotating.carry, still, earlier.strokes)
+            moved = bench.pictures.run(annotating.carry, easel.still, earlier.strokes)
             found = earlier.model_copy(update={"strokes": moved, "undone": []})
     return answer(
         drawing=found.model_dump(),
-        file=mask_file.relative_to(bench.places.output).as_posix(),
-        exists=mask_file.exists(),
-        foreign=is_foreign(mask_file, sheet),
-        given=_given(bench, item, still, mask_file) is not None,
+        file=easel.title,
+        chosen=easel.chosen,
+        choices=[None] * (not easel.only_in_place) + easel.choices,
+        exists=exists,
+        foreign=is_foreign(easel.mask, sheet),
+        given=easel.given is not None,
         **sheet.model_dump(include={"original", "borrowed", "pending", "revision"}),
     )
 
 
+@router.post("/strokes")
+def strokes(bench: TheBench, asked: Drawn) -> Response:
+    """Keep strokes whose mask must wait for the one that is being made."""
+    if asked.drawing.strokes:
+        keep_strokes(Easel(bench, asked), asked)
+    return answer()
+
+
 @router.post("/drawing")
 def draw(bench: TheBench, asked: Drawn) -> Response:
-    trial = asked.trial(bench)
-    mask_file, sheet_file = _files(bench, asked.item, trial.still)
-
-    def copy(number: int) -> Path:
-        return bench.places.writable(sheet_file.with_suffix(f".before{number}.png"))
-
-    def keep(original: Path) -> None:
-        digest = file_digest(original)
-        sheet.original = next(n for n in count(1) if not copy(n).exists() or file_digest(copy(n)) == digest)
-        sheet.borrowed = original != mask_file
-        annotating.copy_file(original, copy(sheet.original))
-
+    easel, drawn = Easel(bench, asked), asked.drawing
+    trial = None if drawn.correcting else _trial(easel, drawn)
     with _saving:
-        sheet = _own_sheet(bench, trial.still, mask_file, sheet_file)
-        if asked.revision != sheet.revision and asked.editor != sheet.editor:
-            raise InputError(f"{mask_file.name} has been drawn on in another tab. Reload this page to see it.")
-        if is_foreign(mask_file, sheet) and asked.drawing.strokes:
-            if not asked.replace:
-                raise MaskInTheWay.at(mask_file)
-            sheet.digests = [file_digest(mask_file)]
-            keep(mask_file)
-        unbased = asked.drawing.correcting and not sheet.original
-        if unbased and (given := _given(bench, asked.item, trial.still, mask_file)):
-            keep(given)
-        sheet.drawing, sheet.picture, sheet.pending = asked.drawing, trial.still.source.path.name, True
-        sheet.revision, sheet.editor = sheet.revision + 1, asked.editor
-        sheet.write(sheet_file)  # Before the segmenter runs, so that its crash loses no stroke.
-        files = mask_file, sheet_file, copy(sheet.original) if sheet.original else None
-        return show(bench.segmenting.run(annotating.fill, trial, *files, needs=trial.segmenter))
+        sheet = keep_strokes(easel, asked)  # Before the segmenter runs, so that its crash loses no stroke.
+        if not drawn.strokes:
+            return show(bench.pictures.run(frames.photograph, easel.still))
+        with new_mask(easel, sheet.revision) as draft:
+            if trial:
+                return show(bench.segmenting.run(annotating.fill, trial, drawn, draft, needs=trial.segmenter))
+            if (original := easel.original(sheet)) is None:
+                raise InputError("There is no mask to correct. Reload the page.")
+            correction = Correction(easel.still, original, drawn.annotator, drawn.strokes)
+            return show(bench.pictures.run(annotating.correct, correction, draft))
 
 
 @router.post("/preview")
 def preview(bench: TheBench, asked: Drawn) -> Response:
-    trial = asked.trial(bench)
-    return show(bench.segmenting.run(annotating.preview, trial, asked.drawing, needs=trial.segmenter))
+    trial = _trial(Easel(bench, asked), asked.drawing)
+    return show(bench.segmenting.run(annotating.fill, trial, asked.drawing, None, needs=trial.segmenter))
 
 
 @router.post("/prepare")
 def prepare(bench: TheBench, asked: Drawn) -> Response:
-    trial = asked.trial(bench)
+    trial = _trial(Easel(bench, asked), asked.drawing)
     bench.segmenting.run(annotating.prepare, trial, needs=trial.segmenter)
     return answer()
 
 
 @router.get("/mask")
-def mask(bench: TheBench, item: str, frame: Position = 0) -> Response:
-    still = Still(bench.places.source(item), frame)
-    mask_file, _ = _files(bench, item, still)
-    given = None if mask_file.exists() else _given(bench, item, still, mask_file)
-    return show(bench.pictures.run(annotating.existing, still, given or mask_file, given is not None))
+def mask(bench: TheBench, asked: Annotated[Looking, Query()]) -> Response:
+    easel = Easel(bench, asked)
+    return show(bench.pictures.run(annotating.existing, _on_screen(easel, asked.annotator), not easel.mask.exists()))
+
+
+@router.get("/label")
+def label(bench: TheBench, asked: Annotated[Pointing, Query()]) -> Response:
+    shown = _on_screen(Easel(bench, asked), asked.annotator)
+    return answer(label=bench.pictures.run(annotating.label_at, shown, asked.x, asked.y))
 
 
 @router.get("/annotated")
@@ -122,23 +114,16 @@ def annotated(bench: TheBench, item: str) -> Response:
     return answer(done=bench.pictures.run(comparing.frame_numbers, folder) if any(folder.glob("[!.]*.png")) else [])
 
 
-def _files(bench: Bench, item: str, still: Still) -> tuple[Path, Path]:
-    name = bench.pictures.run(annotating.mask_name, still) if still.source.video else still.source.name
-    return bench.places.written(item, TRUTH, f"{name}.png"), bench.places.written(item, STROKES, f"{name}.json")
+def _trial(easel: Easel, drawn: Drawing) -> Trial:
+    segmenter = bind_form(easel.bench.places, drawn.segmenter, drawn.parameters)
+    if not segmenter.plugin.interactive:
+        raise InputError(f"{segmenter.plugin.name} takes no scribbles. Use it under Explore.")
+    return Trial(easel.still, segmenter)
 
 
-def _given(bench: Bench, item: str, still: Still, mask_file: Path) -> Path | None:
-    """An image's one PNG mask under --truth, which can be corrected into a new file."""
-    truths = bench.places.truths(item, still.source) if bench.places.truth and not still.source.video else ()
-    return truths[0] if len(truths) == 1 and truths[0].suffix.lower() == ".png" and truths[0] != mask_file else None
-
-
-def _own_sheet(bench: Bench, still: Still, mask_file: Path, sheet_file: Path) -> Sheet:
-    """The sheet, unless another truth or another picture has a claim on the mask's name."""
-    others = (mask_file.with_suffix(suffix) for suffix in coding.suffixes(bench.places.registry, "labels") | {""})
-    if rival := next((path for path in others if path != mask_file and path.exists()), None):
-        raise InputError(f"{rival} is already the truth of this picture. Draw into another folder (-o).")
-    sheet, path = Sheet.read(sheet_file), still.source.path
-    if sheet.picture not in ("", path.name) and (path.parent / sheet.picture).exists():
-        raise InputError(f"{sheet.picture} and {path.name} would share the mask {mask_file.name}. Rename {path.name}.")
-    return sheet
+def _on_screen(easel: Easel, annotator: int) -> Correction:
+    """A correction is made again from its original, in which a colour's label is what the strokes took it for."""
+    sheet = easel.read_sheet()
+    if sheet.drawing.correcting and (original := easel.original(sheet)) and not is_foreign(easel.mask, sheet):
+        return Correction(easel.still, original, sheet.drawing.annotator, sheet.drawing.strokes)
+    return Correction(easel.still, easel.mask if easel.mask.exists() else easel.given or easel.mask, annotator, [])

@@ -1,13 +1,17 @@
 """From a campaign's ranking down to one of its pictures."""
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Response
 
 from segassay.workbench.bench import TheBench, answer, show
-from segassay.workbench.campaigns import Table, read_table, read_tables
+from segassay.workbench.campaigns import Row, Table, read_table, read_tables
+from segassay.workbench.editable import can_write
 from segassay.workbench.routes.library import Position
 from segassay.workbench.tasks import comparing
+from segassay_api import InputError
 
 router = APIRouter(prefix="/campaign")
 _PAGE = 100
@@ -25,7 +29,9 @@ def ranking(bench: TheBench, path: str = "") -> Response:
     datasets = []
     for name, table in read_tables(bench.places.folder(path)).items():
         definitions = {
-            metric: row.definition(metric) for row in table.rows.values() for metric in row.scores["summary"]
+            metric: {**row.definition(metric), "better": statistics["better"]}
+            for row in table.rows.values()
+            for metric, statistics in row.scores["statistics"].items()
         }
         rows = [
             {
@@ -67,12 +73,29 @@ def describe(bench: TheBench, table: TheTable, item: str, method: str, metric: s
     rows = [row for row in table.rows.values() if not row.baseline]
     order = [name for name, _ in chosen.worst_first(metric)]
     at = order.index(item) if item in order else -1
-    frames = None
+    frames, volume = None, False
     if chosen.scores["protocol"]["task"] == "video":
         frames = bench.pictures.run(comparing.frame_numbers, truths[0] if truths else table.prediction(rows[0], item))
+    elif truths:
+        with suppress(InputError):  # Its pane says why.
+            frames = bench.pictures.run(comparing.slice_numbers, truths[0])
+        volume = frames is not None
+    drawable = table.image(item) is not None and frames is None
+    own = [path for path in table.own_masks(item) if drawable and can_write(bench.places.registry, path)]
+
+    def correctable(row: Row) -> Path | None:
+        return path if item in row.predictions and (path := table.prediction(row, item)) in own else None
+
     return answer(
-        methods=[{"name": row.name, "value": row.scores["items"].get(item, {}).get(metric)} for row in rows],
+        methods=[
+            {"name": row.name, "value": row.scores["items"].get(item, {}).get(metric), "file": correctable(row)}
+            for row in rows
+        ],
+        truths=[path if path in own else None for path in truths],
+        photograph=table.image(item) is not None,
+        changed=table.changed(item),
         frames=frames,
+        volume=volume,
         position=at + 1,
         count=len(order),
         previous=order[at - 1] if at > 0 else None,
@@ -82,8 +105,10 @@ def describe(bench: TheBench, table: TheTable, item: str, method: str, metric: s
 
 @router.get("/worst")
 def worst(bench: TheBench, table: TheTable, item: str, method: str) -> Response:
-    truths, prediction = table.truths(item), table.prediction(table.row(method), item)
-    return answer(frame=bench.pictures.run(comparing.worst_frame, truths[0], prediction) if truths else None)
+    row = table.row(method)
+    case = comparing.Case(None, table.truths(item), row.scores["protocol"], None)
+    find = comparing.worst_frame if case.video else comparing.worst_slice
+    return answer(frame=bench.pictures.run(find, case, table.prediction(row, item)) if case.truths else None)
 
 
 @router.get("/panel")

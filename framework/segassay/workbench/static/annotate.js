@@ -1,8 +1,10 @@
 // Drawing ground truth. Every change is sent at once, and the answer is the mask as it was saved.
-import { address, modes, remember, stepper, trail } from "./address.js";
+import { address, link, modes, remember, stepper, trail } from "./address.js";
 import { get, latest, post } from "./api.js";
-import { button, confirm, fill, h, labelled, section, shortcuts } from "./dom.js";
+import { button, confirm, fill, h, section, shortcuts } from "./dom.js";
 import { segmenterForm } from "./form.js";
+import { originPanel, shortPath } from "./origin.js";
+import { campaignTrail } from "./ranking.js";
 import { session } from "./session.js";
 import { ring, Stage } from "./stage.js";
 import { paintStrokes } from "./strokes.js";
@@ -11,17 +13,21 @@ import { toolbox } from "./tools.js";
 
 let lastSave = {}; // Outlasts its screen, so that coming back never reads strokes that are about to be replaced.
 
-export async function annotate({ item, frame = 0 }, signal) {
-  const facts = await get("item", { item });
+/** With `campaign`, the item is one of its results, and `scored` leads back to where it was compared. */
+export async function annotate({ item, frame = 0, mask: file, campaign, ...scored }, signal) {
+  const facts = campaign == null ? await get("item", { item }) : { position: 1, count: 1 };
   const stage = new Stage(["Annotation"], signal);
   const [pane] = stage.panes;
   const tools = toolbox(pane.repaint);
   const timeline = facts.video ? new Timeline(Number(frame), signal, () => open()).load(item) : null;
-  const place = () => ({ item, frame: timeline?.frame });
+  const place = () => ({ item, frame: timeline?.frame, mask: file, campaign, ...scored });
   const form = h("div");
   const filling = section("Fill with", form);
-  const correct = h("input", { type: "checkbox", onchange: () => (setCorrecting(correct.checked), retry()) });
-  const origin = Object.assign(section("Existing mask", labelled("Start from it", correct)), { hidden: true });
+  const origin = originPanel({
+    onfile: (other) => (location.hash = address("annotate", { ...place(), mask: other })),
+    onannotator: (annotator) => ((sheet.drawing.annotator = annotator), retry() || showSaved(true)),
+    onstart: (correcting) => (setCorrecting(correcting), retry()),
+  });
   const accept = button("Accept", () => commit(), { className: "primary", hidden: true, title: "Ctrl+S" });
   let sheet = null; // The open picture's place, drawing and file.
   let mask = null;
@@ -35,18 +41,21 @@ export async function annotate({ item, frame = 0 }, signal) {
   };
   function setCorrecting(correcting) {
     if (sheet) sheet.drawing.correcting = correcting;
-    correct.checked = filling.hidden = correcting;
+    origin.start.checked = filling.hidden = correcting;
     tools.correct(correcting);
   }
 
   async function showSaved(opening) {
-    const { bitmap, labels, obstacle, given } = await get("mask", sheet.place);
+    const { annotator } = sheet.drawing;
+    const { bitmap, labels, more, annotators, obstacle, given } = await get("mask", { ...sheet.place, annotator });
     await tools.offer(labels);
+    if (opening && (more || sheet.foreign || given)) tools.adopt(labels, more);
     showMask(bitmap);
+    origin.offerAnnotators(annotators, annotator);
     if (!sheet.foreign && !given) return say(`Saved as ${sheet.file}`);
-    origin.hidden = Boolean(obstacle);
+    if (obstacle && sheet.chosen) throw new Error(obstacle);
+    origin.offerStart(!obstacle && !sheet.chosen);
     setCorrecting(!obstacle);
-    if (opening) tools.adopt(labels);
     const why = obstacle ?? "";
     if (given) say(`This is the given truth, and it stays as it is. ${why} Your work goes to ${sheet.file}.`);
     else say(`${sheet.file} was there before. ${why} You will be asked before it is replaced.`);
@@ -62,22 +71,25 @@ export async function annotate({ item, frame = 0 }, signal) {
     say("");
     accept.hidden = true;
     try {
-      const [picture, found] = await Promise.all([get("picture", at), get("drawing", at)]);
+      const [picture, found] = await Promise.all([get("backdrop", at), get("drawing", at)]);
       const { drawing } = found;
       const baseless = found.foreign ? drawing.strokes.length > 0 : drawing.correcting && !found.exists;
       if (baseless) Object.assign(drawing, { strokes: [], undone: [], correcting: false });
       await tools.offer([...drawing.strokes, ...drawing.undone].map(({ label }) => label));
       sheet = { ...found, place: at, editor: crypto.randomUUID() };
+      if (found.chosen) sheet.file = shortPath(found.file);
       sheet.proposed = drawing.strokes.length > 0 && !found.exists && !found.pending;
       pane.show(picture.bitmap);
       showMask(null);
       const interactive = session.segmenters.filter((each) => each.interactive);
       fill(form, segmenterForm(interactive, drawing, retry));
-      origin.hidden = !found.original;
+      origin.offerFiles(found);
+      origin.offerStart(found.original > 0 && !found.chosen);
       setCorrecting(drawing.correcting && found.original > 0);
       updateHistory();
-      if (!found.foreign && (found.pending || sheet.proposed)) return await send();
-      if (found.exists || found.given) await showSaved(true);
+      if (!found.foreign && (found.pending || sheet.proposed)) await send();
+      if (sheet.proposed || pane.element.dataset.state === "failed") return;
+      if (sheet.exists || found.given) await showSaved(true);
       else say("Scribble inside each region to begin.");
       // Only a head start: a failure shows with the first stroke.
       if (!drawing.correcting) post("prepare", { ...at, drawing }).catch(() => {});
@@ -86,10 +98,15 @@ export async function annotate({ item, frame = 0 }, signal) {
     }
   });
 
+  const request = ({ place, drawing, revision, editor }) => ({ ...place, drawing, revision, editor });
+  // A refusal shows when the mask's own turn comes.
+  const keep = latest(() => post("strokes", request(sheet)).catch(() => {}));
   const save = latest(async () => {
-    const { drawing, file, revision, editor, proposed } = sheet;
-    const ask = (replace) =>
-      post(proposed ? "preview" : "drawing", { ...sheet.place, drawing, revision, editor, replace });
+    const { drawing, file, proposed } = sheet;
+    const ask = async (replace) => {
+      await keep.finished();
+      return post(proposed ? "preview" : "drawing", { ...request(sheet), replace });
+    };
     say(proposed ? "Filling in…" : "Saving…");
     pane.busy(`Running ${drawing.segmenter}…`, () => post("stop"));
     try {
@@ -123,12 +140,13 @@ export async function annotate({ item, frame = 0 }, signal) {
 
   function send() {
     lastSave = { item, finished: save.finished };
+    if (save.finished() && !sheet.proposed) keep();
     return save();
   }
 
   /** After a change of settings, which accepts no suggestion. */
   function retry() {
-    if (sheet?.drawing.strokes.length) send();
+    return sheet?.drawing.strokes.length && send();
   }
 
   function commit() {
@@ -151,9 +169,17 @@ export async function annotate({ item, frame = 0 }, signal) {
     history[1].disabled = !sheet?.drawing.undone.length;
   }
 
+  async function take([x, y]) {
+    await save.finished();
+    const { annotator } = sheet.drawing;
+    const found = await get("label", { ...sheet.place, annotator, x, y }).catch(() => null);
+    if (found) tools.take(found.label);
+  }
+
   stage.ondraw = (phase, pixel) => {
     const { tool, label, size } = tools.pen;
-    if (phase === "start" && sheet) wet = { tool, label, size, points: [pixel] };
+    if (phase === "start" && sheet && tool === "take") take(pixel);
+    else if (phase === "start" && sheet) wet = { tool, label, size: tool === "relabel" ? 1 : size, points: [pixel] };
     else if (phase === "move" && wet && String(pixel) !== String(wet.points.at(-1))) wet.points.push(pixel);
     else if (phase === "end" && wet) {
       Object.assign(sheet.drawing, { strokes: [...sheet.drawing.strokes, wet], undone: [] });
@@ -168,7 +194,7 @@ export async function annotate({ item, frame = 0 }, signal) {
     context.globalAlpha = 1;
     const strokes = [...(sheet?.drawing.strokes ?? []), ...(wet ? [{ ...wet, wet: true }] : [])];
     paintStrokes(context, strokes, tools.colours, scale);
-    if (stage.pointer) ring(context, stage.pointer, Math.max(tools.pen.size / 2, 2 / scale), scale);
+    if (stage.pointer) ring(context, stage.pointer, Math.max(tools.radius(), 2 / scale), scale);
   };
 
   const steps = stepper(facts, (other) => address("annotate", { item: other }));
@@ -183,6 +209,8 @@ export async function annotate({ item, frame = 0 }, signal) {
   const hint = h("span.quiet", {}, "Scroll to zoom. Drag with Shift or the right button to pan.");
   const bar = h("div.row", {}, h("div.group", {}, history), accept, hint, stage.controls);
   const work = h("div.work.drawing", {}, bar, stage.element, timeline?.element);
-  const element = h("div.desk", {}, h("aside", {}, origin, tools.sections, filling), work);
-  return { element, trail: trail(item), actions: [steps.element, modes("annotate", place)] };
+  const element = h("div.desk", {}, h("aside", {}, origin.element, tools.sections, filling), work);
+  if (campaign == null) return { element, trail: trail(item), actions: [steps.element, modes("annotate", place)] };
+  const back = link(item, "comparison", { path: campaign, item, ...scored });
+  return { element, trail: [campaignTrail(campaign), back, h("span", {}, "Correct")] };
 }

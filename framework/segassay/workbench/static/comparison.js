@@ -15,21 +15,25 @@ export async function comparison({ path = "", dataset = "", method, metric, item
   const state = { view: rest.view ?? "boundaries", annotator: rest.annotator ?? 0 };
   const methods = facts.methods.toSorted((one, other) => (other.name === method) - (one.name === method));
   const stage = new Stage(["Truth", ...methods.map(({ name }) => name)], signal);
-  methods.forEach(({ name, value }, index) => {
-    stage.panes[index + 1].note.textContent = `${metric} ${number(value)}`;
+  const correct = (mask) => mask && link("Correct", "annotate", { campaign: path, dataset, method, metric, item, mask });
+  methods.forEach(({ name, value, file }, index) => {
+    fill(stage.panes[index + 1].note, `${metric} ${number(value)}`, correct(file));
     stage.panes[index + 1].element.classList.toggle("chosen", name === method);
   });
   const [annotators, key] = [h("span"), h("span.row.quiet")];
   // A method that failed has no worst frame, and its pane says why.
   const worst = () => get("campaign/worst", { ...place, item }).catch(() => ({}));
   const first = facts.frames && (rest.frame ?? Math.max(facts.frames.indexOf((await worst()).frame), 0));
+  const unit = facts.volume ? "slice" : "frame";
   const timeline = facts.frames && new Timeline(Number(first), signal, () => show());
-  timeline?.describe({ count: facts.frames.length, cuts: [] }, count(facts.frames.length, "frame"));
+  timeline?.describe({ count: facts.frames.length, cuts: [] }, count(facts.frames.length, unit));
 
   const show = latest(async () => {
     remember(signal, "comparison", { ...place, item, ...state, frame: timeline?.frame });
     const asked = { ...place, item, ...state, frame: facts.frames?.[timeline.frame] };
     fill(key);
+    const truth = facts.truths[Math.min(state.annotator, facts.truths.length - 1)];
+    fill(stage.panes[0].note, timeline ? `${unit} ${asked.frame}` : correct(truth));
     for (const [index, pane] of stage.panes.entries()) {
       if (signal.aborted) return;
       try {
@@ -42,7 +46,6 @@ export async function comparison({ path = "", dataset = "", method, metric, item
         pane.fail(error);
       }
     }
-    if (timeline) stage.panes[0].note.textContent = `frame ${asked.frame}`;
   });
   const set = (name) => (value) => ((state[name] = value), show());
   const views = toggles("View", VIEWS, state.view, (view) => (set("view")(view), relink()));
@@ -60,6 +63,8 @@ export async function comparison({ path = "", dataset = "", method, metric, item
     "div.work",
     {},
     h("div.row", {}, views, annotators, key, stage.controls),
+    facts.changed && h("p.bad", {}, "A mask has changed since it was scored. Run the same command again, and reload."),
+    !facts.photograph && h("p.quiet", {}, "To see the photographs and correct these masks, score with --images."),
     stage.element,
     timeline?.element,
   );

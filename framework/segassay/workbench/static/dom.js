@@ -18,7 +18,8 @@ export const section = (title, ...children) => h("section.stack", {}, h("h2", {}
 export const labelled = (text, control) => h("label.row.spread", {}, text, control);
 export const number = (value) => (value == null ? "–" : value.toFixed(Math.abs(value) >= 100 ? 1 : 4));
 export const count = (amount, noun) => `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
-export const directed = ({ name, better }) => `${name} ${better === "higher" ? "↑" : "↓"}`;
+const ARROWS = { higher: " ↑", lower: " ↓", "near zero": " →0" };
+export const directed = ({ name, better }) => name + (ARROWS[better] ?? "");
 
 /** `options` are values, or pairs of a value and its text. */
 export function select(name, options, value, change) {

@@ -3,6 +3,7 @@ import { address, modes, remember, stepper, trail } from "./address.js";
 import { debounced, get, latest, post } from "./api.js";
 import { count, fill, h, legend, section, shortcuts, toggles } from "./dom.js";
 import { segmenterForm } from "./form.js";
+import { reel } from "./reel.js";
 import { savePanel } from "./saving.js";
 import { scoreTable } from "./scores.js";
 import { prefer, session } from "./session.js";
@@ -34,10 +35,11 @@ export async function explore({ item, frame = 0, settings }, signal) {
   const [readout, key] = [h("span"), h("span.row.push")];
   const level = levelSlider((value) => ((state.level = value), change()));
 
+  const pictureOf = reel((frame) => get("picture", { item, frame }), () => timeline?.facts?.count ?? 0, signal);
   const showSource = latest(async () => {
     const asked = place();
     try {
-      const { bitmap } = await get("picture", asked);
+      const { bitmap } = await pictureOf(asked.frame);
       source.note.textContent = `${timeline ? `frame ${asked.frame} · ` : ""}${bitmap.width} × ${bitmap.height}`;
       source.show(bitmap);
     } catch (error) {

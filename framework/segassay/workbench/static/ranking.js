@@ -23,7 +23,10 @@ export async function ranking({ path = "", by }) {
 
 function table(path, { name: dataset, count: size, metrics, rows }, by) {
   const leading = metrics.find(({ name }) => name === by) ?? metrics.find(({ ranks }) => ranks) ?? metrics[0];
-  const merit = (row, { name, better }) => (row.values[name] ?? NaN) * (better === "higher" ? 1 : -1);
+  const merit = ({ values }, { name, better }) => {
+    const value = values[name] ?? NaN;
+    return { higher: value, lower: -value, "near zero": -Math.abs(value) }[better] ?? NaN;
+  };
   const order = (row) => (Number.isNaN(merit(row, leading)) ? -Number.MAX_VALUE : merit(row, leading));
   const sorted = rows.toSorted((one, other) => one.baseline - other.baseline || order(other) - order(one));
   const methods = rows.filter((row) => !row.baseline);
@@ -39,7 +42,7 @@ function table(path, { name: dataset, count: size, metrics, rows }, by) {
     const spread = low != null && high != null && h("span.quiet", {}, `± ${number((high - low) / 2)}`);
     const anchor = h("a", { href }, number(row.values[metric.name]), spread);
     const unbeaten = !row.baseline && !methods.some((other) => merit(other, metric) > merit(row, metric));
-    anchor.classList.toggle("best", unbeaten && row.values[metric.name] != null);
+    anchor.classList.toggle("best", unbeaten && !Number.isNaN(merit(row, metric)));
     return h("td", {}, anchor);
   };
   const line = (row) => {

@@ -16,7 +16,7 @@ export function paintStrokes(target, strokes, colours, scale) {
     context.moveTo(points[0][0] - 0.01, points[0][1]);
     for (const point of points) context.lineTo(...point);
     // Once the mask holds a brush stroke, the stroke itself need not be seen.
-    const visible = tool === "scribble" || (tool === "brush" && wet);
+    const visible = tool === "scribble" || (tool !== "eraser" && wet);
     context.globalCompositeOperation = visible ? "source-over" : "destination-out";
     const rim = tool === "scribble" ? [["#fff", size + 3 / scale]] : [];
     for (const [strokeStyle, lineWidth] of [...rim, [`rgb(${colours[label] ?? "0,0,0"})`, size]]) {

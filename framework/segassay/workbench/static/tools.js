@@ -3,20 +3,27 @@ import { get } from "./api.js";
 import { button, fill, h, section, swatch, toggles } from "./dom.js";
 import { prefer, session } from "./session.js";
 
-const TOOLS = { scribble: "Scribble", brush: "Brush", eraser: "Eraser" };
+const TOOLS = { scribble: "Scribble", brush: "Brush", eraser: "Eraser", relabel: "Relabel", take: "Take" };
 const ADVICE = {
   scribble: "Draw inside each region, and the rest is filled in.",
   brush: "Paints exactly where you draw, over the fill.",
   eraser: "Removes scribbles and paint, and the fill returns.",
 };
 
-const CORRECTING = { brush: "Paints over the existing mask.", eraser: "Clears the mask to None, which is label 0." };
+const CORRECTING = {
+  brush: "Paints over the existing mask.",
+  eraser: "Clears the mask to None, which is label 0.",
+  relabel: "Gives the label to each piece that you click or cross. None deletes it.",
+  take: "Click an object to go on with its label.",
+};
 
 export function toolbox(repaint) {
   const pen = { label: 1, size: 5, opacity: 0.5, ...session.preferences.pen, tool: "scribble" };
   const box = { pen, colours: [] };
   const offered = new Set([0, 1, 2, 3]);
   let correcting = false;
+  let painter = "brush"; // The tool to go back to after taking a label.
+  let unlisted = false; // The mask holds labels between those on offer.
   const set = (changes) => {
     prefer({ pen: Object.assign(pen, changes) });
     advice.textContent = (correcting ? CORRECTING : ADVICE)[pen.tool];
@@ -35,7 +42,11 @@ export function toolbox(repaint) {
   const [advice, labels] = [h("p.quiet"), h("div.row", { role: "group", ariaLabel: "Label" })];
   const size = slider("size", "Size", { min: 1, max: 200 });
   const opacity = slider("opacity", "Opacity of the mask", { min: 0, max: 1, step: 0.05 });
-  const tools = toggles("Tool", TOOLS, pen.tool, (tool) => set({ tool }));
+  const tools = toggles("Tool", TOOLS, pen.tool, (tool) => {
+    if (tool === "brush" || tool === "relabel") painter = tool;
+    set({ tool });
+  });
+  const buttons = Object.fromEntries(Object.keys(TOOLS).map((tool, index) => [tool, tools.children[index]]));
 
   /** Offer these labels too. */
   box.offer = async (wanted) => {
@@ -56,16 +67,23 @@ export function toolbox(repaint) {
   /** While a mask is corrected, nothing is filled in, so there is no scribble. */
   box.correct = (now) => {
     const ended = correcting && !now;
-    tools.firstChild.disabled = correcting = now;
-    tools.choose(now && pen.tool === "scribble" ? "brush" : ended ? "scribble" : pen.tool);
+    const suited = (correcting = now) ? CORRECTING : ADVICE;
+    fill(tools, Object.keys(suited).map((tool) => buttons[tool]));
+    tools.choose(suited[pen.tool] && !ended ? pen.tool : now ? "brush" : "scribble");
   };
   const choose = (label) => (set({ label }), box.offer([label]));
   /** Take one of a mask's own labels, or a mask of 0 and 255 would be corrected with 1. */
-  box.adopt = (own) => own.includes(pen.label) || set({ label: own.find(Boolean) ?? pen.label });
-  const add = () => choose(Array.from({ length: offered.size + 1 }).findIndex((_, label) => !offered.has(label)));
+  box.adopt = (own, more) => {
+    unlisted = more;
+    if (!own.includes(pen.label)) set({ label: own.find(Boolean) ?? pen.label });
+  };
+  box.radius = () => (pen.tool === "relabel" || pen.tool === "take" ? 0 : pen.size / 2);
+  box.take = (label) => (choose(label), tools.choose(painter));
+  const firstGap = () => Array.from({ length: offered.size + 1 }).findIndex((_, label) => !offered.has(label));
+  const add = () => choose(unlisted ? Math.max(...offered) + 1 : firstGap());
   const resize = (factor, by) => () => set({ size: Math.min(Math.max(Math.round(pen.size * factor + by), 1), 200) });
   box.keys = { a: add, "[": resize(0.8, -0.5), "]": resize(1.25, 0.5) };
-  Object.keys(TOOLS).forEach((tool, index) => (box.keys[tool[0]] = () => tools.children[index].click()));
+  for (const tool in TOOLS) box.keys[tool[0]] = () => buttons[tool].isConnected && tools.choose(tool);
   for (let label = 0; label < 10; label++) box.keys[label] = () => choose(label);
   box.sections = [
     section(
@@ -77,5 +95,6 @@ export function toolbox(repaint) {
     ),
     section("Label", labels, h("div", {}, button("Add a label", add, { title: "Add a label (A)" }))),
   ];
+  box.correct(false);
   return box;
 }

@@ -1,10 +1,10 @@
-"""From strokes to a saved mask."""
+"""From strokes to a mask."""
 
-import shutil
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from segassay import views
@@ -12,30 +12,32 @@ from segassay.execution.tasks import failing_the_task
 from segassay.execution.workspace import Workspace
 from segassay.files import coding
 from segassay.pipeline import steps
-from segassay.pipeline.digests import file_digest
 from segassay.pipeline.segmenting import checked
 from segassay.video.opening import FrameFolder
 from segassay.video.shots import find_cuts
 from segassay.workbench import strokes
-from segassay.workbench.strokes import MOST_LABELS, Drawing, Sheet, Stroke
+from segassay.workbench.editable import Editable
+from segassay.workbench.strokes import Drawing, Stroke
 from segassay.workbench.tasks.exploring import Trial
 from segassay.workbench.tasks.frames import Picture, Still, open_video
-from segassay_api import Image, InputError, Labels, Mask, SegassayError
-from segassay_api.drafts import replacing
+from segassay_api import Image, InputError, Labels, Mask
 
-_OFFERED = 500
-
-
-class MaskInTheWay(SegassayError):
-    """Saving would replace a mask that the workbench did not write."""
-
-    @classmethod
-    def at(cls, mask: Path) -> "MaskInTheWay":
-        return cls(f"{mask.name} was there before, or another program has changed it.")
+_OFFERED = 24
 
 
-def is_foreign(mask: Path, sheet: Sheet) -> bool:
-    return mask.exists() and file_digest(mask) not in sheet.digests
+@dataclass(frozen=True)
+class Correction:
+    """Strokes over a saved mask."""
+
+    still: Still
+    original: Path
+    annotator: int
+    strokes: list[Stroke]
+
+    def made(self, workspace: Workspace) -> tuple[Editable, Labels]:
+        shape = self.still.pixels(workspace).shape
+        editable = Editable.read(workspace.registry, self.original, shape, self.annotator)
+        return editable, strokes.corrected(editable.labels, self.strokes)
 
 
 def mask_name(workspace: Workspace, still: Still) -> str:
@@ -44,65 +46,12 @@ def mask_name(workspace: Workspace, still: Still) -> str:
     return f"{still.source.name}/{video.names[still.position] if isinstance(video, FrameFolder) else f'{number:05d}'}"
 
 
-def fill(workspace: Workspace, trial: Trial, mask_file: Path, sheet_file: Path, original: Path | None) -> Picture:
-    """Make and save the mask of the strokes that are on file. Without strokes, what was there before returns."""
-    sheet = Sheet.read(sheet_file)
-    drawing, started = sheet.drawing, time.perf_counter()
-    if not drawing.strokes:
-        _withdraw(mask_file, sheet, original)
-        sheet.write(sheet_file)
-        return preview(workspace, trial, drawing)
-    if drawing.correcting:
-        if original is None:
-            raise InputError("There is no mask to correct. Reload the page.")
-        start = _read(workspace, original)
-        if obstacle := _obstacle(start, trial.still.pixels(workspace).shape):
-            raise InputError(obstacle)
-        labels, seconds = strokes.corrected(start.labels, drawing.strokes), time.perf_counter() - started
-    else:
-        labels, seconds = _filled(workspace, trial, drawing)
-    with replacing(mask_file) as draft:
-        coding.write_labels(workspace.registry, draft, Mask(labels))
-        if is_foreign(mask_file, sheet):  # It came while the segmenter ran.
-            raise MaskInTheWay.at(mask_file)
-        # Listed before it gets its name, and beside the old one, so that an interruption disowns neither.
-        digest = file_digest(draft)
-        sheet.digests.append(digest)
-        sheet.write(sheet_file)
-    sheet.digests, sheet.pending = [digest], False
-    sheet.write(sheet_file)
-    return Picture.of(_overlay(labels), seconds=seconds)
-
-
-def preview(workspace: Workspace, trial: Trial, drawing: Drawing) -> Picture:
-    labels, seconds = _filled(workspace, trial, drawing)
-    return Picture.of(_overlay(labels), seconds=seconds)
-
-
-def existing(workspace: Workspace, still: Still, mask_file: Path, given: bool) -> Picture:
-    """A saved mask, with the labels in it, or else what keeps it from being corrected."""
-    mask = _read(workspace, mask_file)
-    obstacle = _obstacle(mask, still.pixels(workspace).shape)
-    labels = [] if obstacle else np.flatnonzero(np.bincount(mask.labels.ravel()))[:_OFFERED].tolist()
-    return Picture.of(_overlay(mask.labels), labels=labels, obstacle=obstacle, given=given)
-
-
-def copy_file(source: Path, target: Path) -> None:
-    with replacing(target) as draft:
-        shutil.copyfile(source, draft)
-
-
 def prepare(workspace: Workspace, trial: Trial) -> None:
     trial.prepared(workspace)
 
 
-def carry(workspace: Workspace, still: Still, earlier: list[Stroke]) -> list[Stroke]:
-    """The strokes of the frame before, unless a cut lies between."""
-    before, after = replace(still, position=still.position - 1).image(workspace), still.image(workspace)
-    return [] if find_cuts([before, after]) else strokes.carried(earlier, before, after)
-
-
-def _filled(workspace: Workspace, trial: Trial, drawing: Drawing) -> tuple[Labels, float]:
+def fill(workspace: Workspace, trial: Trial, drawing: Drawing, file: Path | None) -> Picture:
+    """The mask that the segmenter makes of the scribbles, with the paint over it."""
     shape = trial.still.pixels(workspace).shape
     scribbles, paint = strokes.layers(drawing.strokes, shape[:2])
     labels, seconds = np.zeros(shape[:2], np.uint8), 0.0
@@ -113,32 +62,45 @@ def _filled(workspace: Workspace, trial: Trial, drawing: Drawing) -> tuple[Label
             filled = checked(segment(scribbles), shape, False)
         assert isinstance(filled, Mask)
         labels, seconds = filled.labels, time.perf_counter() - started
-    return np.where(paint == strokes.UNPAINTED, labels, paint), seconds
+    labels = np.where(paint == strokes.UNPAINTED, labels, paint)
+    if file:
+        coding.write_labels(workspace.registry, file, Mask(labels))
+    return Picture.of(_overlay(workspace, trial.still, labels), seconds=seconds)
 
 
-def _withdraw(mask_file: Path, sheet: Sheet, original: Path | None) -> None:
-    if mask_file.exists() and not is_foreign(mask_file, sheet):
-        if original and not sheet.borrowed:
-            copy_file(original, mask_file)
-        else:
-            mask_file.unlink()
-    sheet.digests, sheet.original, sheet.pending = [], 0, False
+def correct(workspace: Workspace, correction: Correction, file: Path) -> Picture:
+    editable, labels = correction.made(workspace)
+    editable.write(workspace.registry, file, labels)
+    return Picture.of(_overlay(workspace, correction.still, labels))
 
 
-def _read(workspace: Workspace, mask_file: Path) -> Mask:
-    mask = coding.read_segmentation(workspace.registry, mask_file)
-    assert isinstance(mask, Mask)
-    return replace(mask, labels=mask.labels.view(np.uint8)) if mask.labels.dtype == bool else mask
+def existing(workspace: Workspace, shown: Correction, given: bool) -> Picture:
+    """A saved mask, with its first labels and its last, or else what keeps it from being corrected."""
+    try:
+        editable, labels = shown.made(workspace)
+    except InputError as obstacle:
+        return Picture.of(shown.still.shown(workspace), labels=[], obstacle=str(obstacle), given=given)
+    used = np.flatnonzero(np.bincount(labels.ravel())).tolist()
+    facts = {"labels": used[:_OFFERED] + used[-1:], "more": len(used) > _OFFERED, "annotators": editable.annotators}
+    return Picture.of(_overlay(workspace, shown.still, labels), given=given, **facts)
 
 
-def _obstacle(mask: Mask, shape: tuple[int, ...]) -> str | None:
-    if mask.shape != shape[:2]:
-        return "It is not the size of the picture, so it cannot be corrected."
-    if mask.colour_coded or mask.void is not None or mask.labels.max() > MOST_LABELS:
-        return f"It holds more than plain labels up to {MOST_LABELS:,}, so it cannot be corrected."
-    return None
+def label_at(workspace: Workspace, shown: Correction, x: int, y: int) -> int:
+    labels = shown.made(workspace)[1]
+    if y >= labels.shape[0] or x >= labels.shape[1]:
+        raise InputError(f"The picture has no pixel at {x}, {y}.")
+    return int(labels[y, x])
 
 
-def _overlay(labels: Labels) -> Image:
-    """Outlined, since a label's colour may be that of the photograph under it."""
-    return views.boundaries(views.label_colours(labels), labels, (255, 255, 255))
+def carry(workspace: Workspace, still: Still, earlier: list[Stroke]) -> list[Stroke]:
+    """The strokes of the frame before, unless a cut lies between."""
+    before, after = replace(still, position=still.position - 1).image(workspace), still.image(workspace)
+    return [] if find_cuts([before, after]) else strokes.carried(earlier, before, after)
+
+
+def _overlay(workspace: Workspace, still: Still, labels: Labels) -> Image:
+    """Outlined, since a label's colour may be the photograph's. Label 0 shows that undimmed, with what was missed."""
+    colours = views.label_colours(labels)
+    if not labels.all():
+        cv2.copyTo(still.shown(workspace), np.equal(labels, 0, order="C").view(np.uint8), colours)
+    return views.boundaries(colours, labels, (255, 255, 255))

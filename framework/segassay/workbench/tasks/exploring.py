@@ -76,7 +76,7 @@ class Trial:
 def result(workspace: Workspace, trial: Trial, view: View) -> Picture:
     labels, facts = trial.labels(workspace)
     truth = trial.truth(workspace) if view.name == "errors" else None
-    picture = draw(view, trial.still.image(workspace), labels, truth)
+    picture = draw(view, trial.still.shown(workspace), labels, truth)
     if picture is None:
         raise InputError("There is no truth for this picture. Give one with --truth, or draw one under Annotate.")
     regions = len(Contingency.count(labels, labels).row_labels)
@@ -113,7 +113,7 @@ def scores(workspace: Workspace, trial: Trial, options: Mapping[str, Any]) -> di
     image = trial.still.pixels(workspace)
     columns = [Scores(settlement, {"": score_arrays(settlement, prediction, each, image)}) for each in panels]
     metrics = [
-        {"name": name, "better": column.metric.plugin.better, "values": [each[name] for each in columns]}
+        {"name": name, "better": column.better, "values": [each[name] for each in columns]}
         for name, column in columns[-1].columns.items()
     ]
     return {"annotators": len(truths), "metrics": metrics}

@@ -20,7 +20,9 @@ from segassay.workbench.places import Source
 from segassay_api import Image, InputError, Mask, Pixels, Segmentation, Video
 
 _THUMBNAIL = 360
-_BLOCK_FRAMES, _BLOCK_BYTES = 12, 2**27
+_DIM = 128
+_STEP = 4  # The page reads a few frames ahead, and skips some while a key is held down.
+_BLOCK_FRAMES, _BLOCK_BYTES = 32, 2**27
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,12 @@ class Still:
     def image(self, workspace: Workspace) -> Image:
         return to_rgb(self.pixels(workspace), self.source.path)
 
+    def shown(self, workspace: Workspace) -> Image:
+        """A dim image, as from a fluorescence microscope, is brightened. A frame is not, or the video would flicker."""
+        image = self.image(workspace)
+        peak = 255 if self.source.video else np.percentile(image[::4, ::4], 99.9)  # Not a hot pixel.
+        return np.asarray(cv2.convertScaleAbs(image, alpha=255 / peak), np.uint8) if 0 < peak < _DIM else image
+
     def number(self, workspace: Workspace) -> int:
         """The number that its mask has."""
         self.pixels(workspace)
@@ -56,10 +64,9 @@ class Still:
 
     def masks(self, workspace: Workspace, path: Path) -> Segmentation | None:
         """What a file holds, or what a sequence holds for this frame."""
-        registry, key = workspace.registry, (path, path.stat().st_mtime_ns)
         if not self.source.video:
-            return workspace.recall("masks", key, lambda: coding.read_segmentation(registry, path))
-        sequence = workspace.recall("sequence", key, lambda: read_sequence(registry, path))
+            return recall_masks(workspace, path)
+        sequence = workspace.recall("sequence", _version(path), lambda: read_sequence(workspace.registry, path))
         number = self.number(workspace)
         return sequence.read(number) if number in sequence.numbers else None
 
@@ -83,7 +90,8 @@ class _Reel:
         self._position, self._bytes = -1, 1
 
     def frame(self, video: Video, position: int) -> Image:
-        if position == self._position - 1 and position not in self._block and not isinstance(video, FrameFolder):
+        stepped_back = 0 < self._position - position <= _STEP
+        if stepped_back and position not in self._block and not isinstance(video, FrameFolder):
             first = max(position - min(_BLOCK_FRAMES, _BLOCK_BYTES // self._bytes), 0)
             self._block = {each: video[each] for each in range(first, position + 1)}
         image = self._block[position] if position in self._block else video[position]
@@ -91,16 +99,24 @@ class _Reel:
         return image
 
 
+def recall_masks(workspace: Workspace, path: Path) -> Segmentation:
+    return workspace.recall("masks", _version(path), lambda: coding.read_segmentation(workspace.registry, path))
+
+
+def _version(path: Path) -> tuple[Path, int]:
+    return path, path.stat().st_mtime_ns if path.exists() else 0
+
+
 def open_video(workspace: Workspace, source: Source) -> Video:
     return workspace.recall("video", source, lambda: open_source(workspace.registry, source.path))
 
 
 def photograph(workspace: Workspace, still: Still) -> Picture:
-    return Picture.of(still.image(workspace))
+    return Picture.of(still.shown(workspace))
 
 
 def thumbnail(workspace: Workspace, still: Still) -> Picture:
-    image = still.image(workspace)
+    image = still.shown(workspace)
     scale = min(1, _THUMBNAIL / max(image.shape[:2]))
     size = [max(1, round(side * scale)) for side in image.shape[1::-1]]
     small = cv2.cvtColor(cv2.resize(image, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR)

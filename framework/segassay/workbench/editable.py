@@ -1,0 +1,96 @@
+"""A saved mask as labels to paint on, and the way back into the kind of file that it came from."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+
+from segassay import views
+from segassay.files import coding
+from segassay.registry.registry import Registry
+from segassay.scoring.conforming import annotators
+from segassay.scoring.greyscale import is_blurred
+from segassay.scoring.interpreting import GREY_TO_COLOUR
+from segassay.workbench.strokes import MOST_LABELS
+from segassay_api import InputError, Integers, Labels, Mask, as_labels
+
+# Other programs tell greys from palette indices in these, so a region map cannot stand in for them.
+_PICTURES = {".png", ".bmp", ".gif", ".pbm", ".pgm", ".ppm", ".pnm"}
+_CHANNELS = np.array([1, 2**8, 2**16])
+
+
+def can_write(registry: Registry, path: Path) -> bool:
+    return path.suffix.lower() in _PICTURES or bool(coding.writers(registry, path, "labels"))
+
+
+@dataclass(frozen=True)
+class Editable:
+    path: Path
+    mask: Mask
+    annotators: int
+    labels: Labels
+    values: Integers | None = None
+    """What the file stores for each label, if that is a colour or a number that is too large to be one."""
+
+    @classmethod
+    def read(cls, registry: Registry, path: Path, shape: tuple[int, ...], annotator: int = 0) -> "Editable":
+        masks = annotators(coding.read_segmentation(registry, path), path)
+        mask = masks[min(annotator, len(masks) - 1)]
+        if mask.shape != shape[:2]:
+            raise InputError("It is not the size of the picture, so it cannot be corrected.")
+        if mask.void is not None or mask.segments is not None or is_blurred(mask):
+            raise InputError("It holds more than plain labels, so it cannot be corrected.")
+        stored = as_labels(mask.labels, path)
+        if not mask.colour_coded and stored.min() >= 0 and stored.max() <= MOST_LABELS:
+            return cls(path, mask, len(masks), stored.astype(np.int32))
+        values, labels, areas = np.unique(stored, return_inverse=True, return_counts=True)
+        if len(values) > MOST_LABELS:
+            raise InputError(f"It holds over {MOST_LABELS:,} labels, so it cannot be corrected.")
+        order = np.lexsort((-areas, values != 0))  # Label 0 is 0, or else what covers most.
+        renumbered = np.argsort(order).astype(np.int32)[labels].reshape(mask.shape)
+        return cls(path, mask, len(masks), renumbered, values[order].astype(np.int64))
+
+    def write(self, registry: Registry, path: Path, labels: Labels) -> None:
+        mask, stored = self.mask, self._stored(labels)
+        alike = path.suffix.lower() == self.path.suffix.lower()
+        if alike and self.annotators > 1:
+            raise InputError("It holds several annotators, so it cannot be corrected in its own file.")
+        try:
+            if mask.colour_coded or (alike and mask.grey_colours and stored.max() < 2**8):
+                packed = stored.astype(np.int64) * (1 if mask.colour_coded else GREY_TO_COLOUR)
+                PIL.Image.fromarray((packed[..., None] // _CHANNELS % 2**8).astype(np.uint8)).save(path)
+            elif alike and path.suffix.lower() in _PICTURES and not mask.provenance and stored.max() <= MOST_LABELS:
+                self._picture(stored).save(path, optimize=False)
+            else:  # Without its segmenter's name, or `segment` would take it for its own and replace it.
+                provenance = {key: value for key, value in mask.provenance.items() if key != "segmenter"}
+                coding.write_labels(registry, path, replace(mask, labels=stored, provenance=provenance))
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot save these labels as {path.suffix}: {error}") from None
+        (back,) = annotators(coding.read_segmentation(registry, path), path)
+        if not np.array_equal(
+            back.labels * np.int64(GREY_TO_COLOUR if mask.colour_coded and back.grey_colours else 1), stored
+        ):
+            raise InputError(f"This kind of {path.suffix} file cannot hold these labels. Use a lower label.")
+
+    def _stored(self, labels: Labels) -> Labels:
+        if self.values is None:
+            return labels
+        numbers = np.arange(1, int(labels.max()) + 2)
+        spare = views.label_colours(numbers[None])[0] @ _CHANNELS if self.mask.colour_coded else numbers
+        table = list(dict.fromkeys([*self.values.tolist(), *spare.tolist()]))
+        if labels.max() >= len(table):
+            raise InputError(f"There is no colour left for label {labels.max()}. Use a lower label.")
+        stored: Labels = np.array(table, np.int64)[labels]
+        return stored
+
+    def _picture(self, stored: Labels) -> PIL.Image.Image:
+        """In the file's own depth and palette, as far as they hold the labels."""
+        with PIL.Image.open(self.path) as before:
+            palette, bilevel = before.getpalette() if before.mode == "P" else None, before.mode == "1"
+        if stored.max() >= 2**8 or self.mask.labels.dtype.itemsize > 1:
+            return PIL.Image.fromarray(stored.astype(np.uint16))
+        picture = PIL.Image.fromarray(stored.astype(bool if bilevel and stored.max() <= 1 else np.uint8))
+        if palette:
+            picture.putpalette(palette + views.label_colours(np.arange(2**8)[None]).ravel().tolist()[len(palette) :])
+        return picture

@@ -1,0 +1,31 @@
+// Which mask is worked on: its file, its annotator, and whether the work starts from it.
+import { fill, h, labelled, section, select } from "./dom.js";
+import { annotatorChoice } from "./scores.js";
+
+export const shortPath = (path) => path.split(/[/\\]/).slice(-2).join("/");
+
+export function originPanel({ onfile, onannotator, onstart }) {
+  const start = h("input", { type: "checkbox", onchange: () => onstart(start.checked) });
+  const [files, annotators, starting] = [h("div.stack"), h("div.stack"), labelled("Start from it", start)];
+  const element = section("Existing mask", files, annotators, starting);
+  const update = () => (element.hidden = starting.hidden && !files.firstChild && !annotators.firstChild);
+  starting.hidden = element.hidden = true;
+  return {
+    element,
+    start,
+    /** A choice of null is the mask in the folder truth. */
+    offerFiles({ choices, chosen }) {
+      const options = choices.map((path) => [path, path ? shortPath(path) : "A new file in truth"]);
+      fill(files, choices.some(Boolean) && ["Save to", select("Save to", options, chosen, onfile)]);
+      update();
+    },
+    offerAnnotators(count, chosen) {
+      fill(annotators, annotatorChoice(count, chosen, onannotator));
+      update();
+    },
+    offerStart(offered) {
+      starting.hidden = !offered;
+      update();
+    },
+  };
+}
