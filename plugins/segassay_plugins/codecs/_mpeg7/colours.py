@@ -9,6 +9,11 @@ from segassay_plugins.codecs._mpeg7.regions import Regions
 _MOST = 8
 _NEAR = 48
 """Colours closer than this in RGB are one."""
+_BLANKS = [
+    '<VisualDescriptor xsi:type="DominantColorType"><SpatialCoherency>0</SpatialCoherency>'
+    f"{'<Value><Percentage>%d</Percentage><Index>%d %d %d</Index></Value>' * count}</VisualDescriptor>"
+    for count in range(_MOST + 1)
+]
 
 
 def descriptors(regions: Regions, image: Image) -> list[str]:
@@ -20,22 +25,14 @@ def descriptors(regions: Regions, image: Image) -> list[str]:
     _cluster(
         np.array(image, order="C").reshape(-1), regions.starts[order], regions.lengths[order], bounds, cells, used, sums
     )
-    sums = np.take_along_axis(sums, np.argsort(-sums[..., :1], axis=1, kind="stable"), axis=1)
+    mixed = np.flatnonzero(sums[:, 1, 0])
+    sums[mixed] = sums[mixed[:, None], np.argsort(-sums[mixed, :, 0], axis=1, kind="stable")]
     # Five bits for each, as in the reference software.
     shares = (31.9999 * sums[..., 0] / sums[..., 0].sum(axis=1, keepdims=True)).astype(np.int64)
     kept = sums[shares > 0]
-    values = [
-        f"<Value><Percentage>{share}</Percentage><Index>{red} {green} {blue}</Index></Value>"
-        for share, (red, green, blue) in zip(
-            shares[shares > 0].tolist(), (kept[:, 1:] // kept[:, :1] >> 3).tolist(), strict=True
-        )
-    ]
-    stops = np.count_nonzero(shares, axis=1).cumsum().tolist()
-    return [
-        '<VisualDescriptor xsi:type="DominantColorType"><SpatialCoherency>0</SpatialCoherency>'
-        f"{''.join(values[start:stop])}</VisualDescriptor>"
-        for start, stop in zip([0, *stops], stops, strict=False)
-    ]
+    numbers = np.column_stack([shares[shares > 0], kept[:, 1:] // kept[:, :1] >> 3])
+    blanks = "\n".join(_BLANKS[count] for count in np.count_nonzero(shares, axis=1).tolist())
+    return (blanks % tuple(numbers.ravel().tolist())).split("\n")
 
 
 @kernel

@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from itertools import repeat
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 from lxml import etree
 from lxml.builder import E
 
@@ -18,6 +18,7 @@ from segassay_plugins.codecs._mpeg7.references import reference
 from segassay_plugins.codecs._mpeg7.regions import Regions, checksum
 
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
+_AT_ONCE = 512  # Regions whose text is formatted in one call.
 _CONTENT = {"Image": "urn:mpeg:mpeg7:cs:ContentCS:2001:4.1", "Video": "urn:mpeg:mpeg7:cs:ContentCS:2001:4.2"}
 
 
@@ -98,36 +99,39 @@ class Document:
 
     def add_regions(self, picture: str, prefix: str, regions: Regions, image: Image | None) -> list[int]:
         """Decompose a picture into still regions with the ids `PREFIX.rLABEL`, and return their labels."""
-        labels = regions.labels.tolist()
-        kept = [label for label in labels if label not in self.detail.left_out]
-        if not kept:
-            return kept
-        boxes = box_numbers(regions.boxes, self.detail.box_order).tolist()
-        details = zip(labels, boxes, self._outlines(regions), self._colours(regions, image), strict=False)
-        lines = (
-            f'<StillRegion id="{prefix}.r{label}"><CreationInformationRef idref="{picture}.mask"/>'
-            f'{annotation(terms.LABEL, label)}<SpatialLocator><Box mpeg7:dim="2 2">{a} {b} {c} {d}</Box>{outline}'
-            f"</SpatialLocator>{colour}</StillRegion>"
-            for label, (a, b, c, d), outline, colour in details
-            if label not in self.detail.left_out
+        labels = regions.labels
+        kept = np.flatnonzero(np.isin(labels, list(self.detail.left_out), invert=True))
+        if not len(kept):
+            return []
+        outlines, colours = self._outlines(regions), self._colours(regions, image)
+        boxes = box_numbers(regions.boxes, self.detail.box_order)
+        columns = [labels, labels, *boxes.T, *(np.array(texts, object) for texts in (outlines, colours) if texts)]
+        line = (
+            f'\n<StillRegion id="{prefix}.r%d"><CreationInformationRef idref="{picture}.mask"/>'
+            f'{annotation(terms.LABEL, "%d")}<SpatialLocator><Box mpeg7:dim="2 2">%d %d %d %d</Box>'
+            f"{'%s' * bool(outlines)}</SpatialLocator>{'%s' * bool(colours)}</StillRegion>"
         )
         with self.decomposition("Spatial", gap=len(kept) < len(labels)):
-            self.add_text("\n".join(lines))
-        return kept
+            self.stream.flush()
+            for rows in np.array_split(kept, len(kept) // _AT_ONCE + 1):
+                values = np.stack([column[rows] for column in columns], axis=1).ravel().tolist()
+                self.file.write((line * len(rows) % tuple(values)).encode("ascii"))
+        described: list[int] = labels[kept].tolist()
+        return described
 
-    def _outlines(self, regions: Regions) -> Iterator[str]:
+    def _outlines(self, regions: Regions) -> list[str]:
         if not self.detail.outlines:
-            return repeat("")
+            return []
         from segassay_plugins.codecs._mpeg7.outlines import polygons
 
-        return iter(polygons(regions))
+        return polygons(regions)
 
-    def _colours(self, regions: Regions, image: Image | None) -> Iterator[str]:
+    def _colours(self, regions: Regions, image: Image | None) -> list[str]:
         if image is None or not self.detail.colours:
-            return repeat("")
+            return []
         from segassay_plugins.codecs._mpeg7.colours import descriptors
 
-        return iter(descriptors(regions, image))
+        return descriptors(regions, image)
 
     def _locator(self, target: Path) -> etree._Element:
         return E.MediaLocator(E.MediaUri(reference(target, self.folder)))

@@ -1,6 +1,6 @@
 """The outlines of all regions, traced in one pass however scattered a label is."""
 
-from collections import defaultdict
+from functools import lru_cache
 
 import numpy as np
 
@@ -26,14 +26,23 @@ def polygons(regions: Regions) -> list[str]:
     loops = loops[: _trace(padded.reshape(-1), row, seeds, np.zeros(padded.size, np.uint8), corners, loops)]
     rows, columns = np.divmod(corners[: loops[-1, 1]] - row - 1, row)
     firsts = np.concatenate([[0], loops[:-1, 1]])
-    xs, ys = (list(map(str, line)) for line in polygon_numbers(np.stack([columns, rows], 1), firsts).tolist())
-    found = defaultdict(list)
-    for first, (rank, stop, hole) in zip(firsts.tolist(), loops.tolist(), strict=True):
-        found[rank].append(
-            f'<Polygon{_HOLE if hole else ""}><Coords mpeg7:dim="{stop - first} 2">'
-            f"{' '.join(xs[first:stop])} {' '.join(ys[first:stop])}</Coords></Polygon>"
-        )
-    return ["".join(found[rank]) for rank in range(len(found))]
+    owners, sizes, holes = loops[:, 0], loops[:, 1] - firsts, loops[:, 2]
+    steps = polygon_numbers(np.stack([columns, rows], 1), firsts)
+    order = np.argsort(owners, kind="stable")
+    places = np.empty_like(order)
+    places[order] = 2 * (np.cumsum(sizes[order]) - sizes[order])
+    xs = np.arange(len(rows)) + np.repeat(places - firsts, sizes)
+    numbers = np.empty(steps.size, np.int64)
+    numbers[xs], numbers[xs + np.repeat(sizes, sizes)] = steps
+    begins = np.diff(owners[order], prepend=0) > 0
+    blanks = "".join(map(_blank, sizes[order].tolist(), holes[order].tolist(), begins.tolist()))
+    return (blanks % tuple(numbers.tolist())).split("\n")
+
+
+@lru_cache(maxsize=1024)
+def _blank(corners: int, hole: bool, begins_region: bool) -> str:
+    coords = f'<Coords mpeg7:dim="{corners} 2">{" ".join(["%d"] * 2 * corners)}</Coords>'
+    return "\n" * begins_region + f"<Polygon{_HOLE * hole}>{coords}</Polygon>"
 
 
 @kernel
