@@ -1,6 +1,7 @@
 """Naming the inputs of `segment`, and finding their scribbles and truths."""
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
@@ -14,6 +15,8 @@ from segassay.video.opening import is_video
 from segassay_api import InputError
 from segassay_api.errors import some
 from segassay_api.pairing import pair_by_name
+
+_FIRST_FRAME = re.compile(r"/0+[01]?$")
 
 
 def find_inputs(
@@ -66,9 +69,10 @@ def sequences_for(location: Path, names: Collection[str]) -> dict[str, Path]:
 def _inputs_at(location: Path, walk: Walk) -> Iterator[tuple[str, Path]]:
     stills = coding.suffixes(walk.registry, "image")
     if location.is_dir():
-        if not walk.sequence and finding.holds_sequences(location):
-            log.warning(f"The numbered images in {location} are segmented one by one. For frames, add --sequence.")
-        yield from walk.inputs(location)
+        inner = list(walk.inputs(location))
+        if first := next((path for name, path in inner if _FIRST_FRAME.search(name) and not walk.sequence), None):
+            log.warning(f"The files in {first.parent} are segmented one by one. If they are frames, add --sequence.")
+        yield from inner
     elif walk.sequence and not location.is_file():
         folders = [os.path.abspath(path.parent) for path in frame_files(location, stills).values()]
         yield finding.normal(Path(os.path.commonpath(folders)).name), location
