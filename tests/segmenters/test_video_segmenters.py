@@ -34,12 +34,11 @@ def test_no_tree_grows_through_a_barrier():
 
 
 @each_segmenter
-def test_labels_settle_on_a_repeated_frame(segment):
-    results = np.array(list(segment(iter([PHOTOGRAPH] * 5))))
-    kept = (results[1:] == results[:-1]).mean(axis=(1, 2))
-    assert len(np.unique(results[0])) > 5
-    assert kept[0] > 0.8  # st_rag's finer regions do not nest in those of the first frame.
-    assert kept[-1] > 0.98
+@pytest.mark.parametrize("frame", [PHOTOGRAPH, coffee()[::4, ::4]], ids=["astronaut", "coffee"])
+def test_a_repeated_frame_keeps_every_label(segment, frame):
+    first, *later = segment(iter([frame] * 3))
+    assert len(np.unique(first)) > 5
+    np.testing.assert_array_equal(later, [first] * 2)
 
 
 @each_segmenter

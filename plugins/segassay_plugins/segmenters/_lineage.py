@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from segassay_api import Contingency, Floats, Integers, Labels
-from segassay_plugins.segmenters._motion import Pieces, Tracks, carry, centres, track
+from segassay_plugins.segmenters._motion import Tracks, carry, centres, track
 from segassay_plugins.segmenters._partition import Partition, winners
 from segassay_plugins.segmenters._regions import adjacency
 
@@ -17,11 +17,11 @@ _REACH = 32
 _MOST_COST = 1.5
 
 
-def ancestors(old: Partition, new: Partition, tolerance: float) -> Integers:
-    """Each of the three stages takes the regions that those before it left."""
+def ancestors(old: Partition, new: Partition, pieces: tuple[Partition, Partition], tolerance: float) -> Integers:
+    """Each of the three stages takes the regions that those before it left. `pieces` are both frames' fine ones."""
     tracks = track(old.frame, new.frame)
     chosen = _by_points(old, new, tracks, tolerance)
-    chosen = np.where(chosen >= 0, chosen, _by_grid(old, new, tracks, tolerance))
+    chosen = np.where(chosen >= 0, chosen, _by_grid(old, new, *pieces, tracks, tolerance))
     return _by_subgraphs(old, new, _candidates(old, new, tracks, chosen < 0, tolerance), chosen.tolist())
 
 
@@ -37,12 +37,13 @@ def _by_points(old: Partition, new: Partition, tracks: Tracks, tolerance: float)
     return np.where(_gaps(new.colours, old.colours[chosen]) < tolerance, chosen, -1)
 
 
-def _by_grid(old: Partition, new: Partition, tracks: Tracks, tolerance: float) -> Integers:
+def _by_grid(
+    old: Partition, new: Partition, before: Partition, after: Partition, tracks: Tracks, tolerance: float
+) -> Integers:
     """Cell by cell, most of a region is covered by like-coloured pieces of one old region."""
-    before, after = Pieces.cut(old), Pieces.cut(new)
-    table = Contingency.count(after.parts.labels, carry(before.parts, new.frame, tracks), ignore=-1)
-    alike = _gaps(after.parts.colours[table.predicted], before.parts.colours[table.true]) < tolerance
-    regions, sources = after.regions[table.predicted], before.regions[table.true]
+    table = Contingency.count(after.labels, carry(before, new.frame, tracks), ignore=-1)
+    alike = _gaps(after.colours[table.predicted], before.colours[table.true]) < tolerance
+    regions, sources = after.within(new)[table.predicted], before.within(old)[table.true]
     votes = Contingency(regions[alike], sources[alike], table.counts[alike])
     return winners(votes, _GRID_SHARE * np.bincount(regions, table.counts, new.count))
 

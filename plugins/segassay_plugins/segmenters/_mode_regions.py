@@ -1,28 +1,16 @@
-"""Regions of one colour mode: found afresh in a still image, or continued from the frame before."""
+"""Regions of one colour mode, continued from the frame before."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from segassay_api import Bools, Contingency, Floats, Integers, Labels
 from segassay_api.jit import kernel
 from segassay_plugins.segmenters._colour_modes import STEP, Histogram
+from segassay_plugins.segmenters._motion import carry, cut, track
 from segassay_plugins.segmenters._partition import Frame, Partition, regroup, winners
-from segassay_plugins.segmenters._region_graph import RegionGraph
-from segassay_plugins.segmenters._regions import adjacency, components, region_sums
+from segassay_plugins.segmenters._regions import adjacency, components
 
 _MARGIN = 5 / STEP  # By how much another mode must be nearer before a pixel leaves its region's.
-
-
-def connect(frame: Frame, classes: Labels, least: int) -> Partition:
-    labels, count = components(classes)
-    graph = RegionGraph(labels, region_sums(labels, count, frame.luv))
-    graph.merge_small(least)
-    labels = graph.finish()
-    return Partition(frame, labels, int(labels.max()) + 1)
-
-
-def majority(regions: Partition, classes: Labels) -> Integers:
-    """The class of most of each region's pixels."""
-    return winners(Contingency.count(regions.labels, classes), np.zeros(regions.count))
 
 
 def follow(
@@ -32,14 +20,12 @@ def follow(
 
     Return the regions, their ancestors or -1, and each pixel's class.
     """
-    from scipy.spatial import KDTree
-
-    from segassay_plugins.segmenters._motion import Pieces, carry, track
-
-    pieces = Pieces.cut(old)
-    landed = np.append(pieces.regions, np.int32(-1)).take(carry(pieces.parts, frame, track(old.frame, frame)))
+    pieces = cut(old)
+    landed = np.append(pieces.within(old), np.int32(-1)).take(carry(pieces, frame, track(old.frame, frame)))
     classes = histogram.classify(modes)
-    stays = _stay(histogram.bins, histogram.points, modes, landed, KDTree(modes).query(old_modes)[1], classes)
+    same = frame.luv == old.frame.luv
+    still = same[..., 0] & same[..., 1] & same[..., 2] & (landed == old.labels)
+    stays = _stay(histogram.bins, histogram.points, modes, landed, still, KDTree(modes).query(old_modes)[1], classes)
     parts = Partition(frame, *components(np.where(stays, ~landed, classes)))
     ancestors, part_classes = np.empty((2, parts.count), np.int64)
     ancestors[parts.labels], part_classes[parts.labels] = np.where(stays, landed, -1), classes
@@ -60,8 +46,10 @@ def _adopt(parts: Partition, ancestors: Integers, classes: Integers) -> Integers
 
 
 @kernel
-def _stay(bins: Labels, points: Integers, modes: Floats, landed: Labels, held: Integers, classes: Labels) -> Bools:
-    """Which pixels stay in the region that landed on them. Those get the class that it has `held`."""
+def _stay(
+    bins: Labels, points: Integers, modes: Floats, landed: Labels, still: Bools, held: Integers, classes: Labels
+) -> Bools:
+    """Which pixels stay in the region that landed on them, as the `still` ones do. They get its `held` class."""
     stays = np.zeros(bins.shape, np.bool_)
     for y in range(bins.shape[0]):
         for x in range(bins.shape[1]):
@@ -69,7 +57,7 @@ def _stay(bins: Labels, points: Integers, modes: Floats, landed: Labels, held: I
                 continue
             old, new = held[landed[y, x]], classes[y, x]
             to_old = to_new = 0.0
-            if old != new:
+            if old != new and not still[y, x]:
                 for axis in range(3):
                     to_old += (points[bins[y, x], axis] - modes[old, axis]) ** 2
                     to_new += (points[bins[y, x], axis] - modes[new, axis]) ** 2

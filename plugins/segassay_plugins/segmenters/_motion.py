@@ -51,20 +51,10 @@ def _follow(source: Image, target: Image, points: Labels) -> tuple[Labels, Label
     return ends.reshape(-1, 2), found.ravel() == 1
 
 
-class Pieces(NamedTuple):
-    """Regions cut along a square grid."""
-
-    parts: Partition
-    regions: Labels
-    """The region of each piece."""
-
-    @classmethod
-    def cut(cls, regions: Partition) -> "Pieces":
-        rows, columns = ((np.arange(side, dtype=np.int32) // _CELL) & 1 for side in regions.labels.shape)
-        labels, count = components(2 * regions.labels + (rows[:, None] ^ columns))
-        owners = np.empty(count, np.int32)
-        owners[labels] = regions.labels
-        return cls(Partition(regions.frame, labels, count), owners)
+def cut(regions: Partition) -> Partition:
+    """The pieces of `regions` along a square grid."""
+    rows, columns = ((np.arange(side, dtype=np.int32) // _CELL) & 1 for side in regions.labels.shape)
+    return Partition(regions.frame, *components(2 * regions.labels + (rows[:, None] ^ columns)))
 
 
 def carry(pieces: Partition, later: Frame, tracks: Tracks) -> Labels:

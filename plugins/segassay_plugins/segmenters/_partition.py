@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from segassay_api import Contingency, Floats, Image, Integers, Labels
 from segassay_plugins.segmenters._colour import to_luv
 from segassay_plugins.segmenters._region_graph import RegionGraph
-from segassay_plugins.segmenters._regions import region_sums, renumber
+from segassay_plugins.segmenters._regions import components, region_sums, renumber
 
 _TENURE = 4  # How far below the least size a known region may shrink. Without it, regions near that size flicker.
 
@@ -41,6 +41,12 @@ class Partition:
     def colours(self) -> Floats:
         return self.sums[:, :3] / self.sums[:, 3:]
 
+    def within(self, coarser: "Partition") -> Labels:
+        """For each region, the one of `coarser` that holds it."""
+        owners = np.empty(self.count, np.int32)
+        owners[self.labels] = coarser.labels
+        return owners
+
 
 def winners(votes: Contingency, needed: NDArray[Any]) -> Integers:
     """For each row label, the first column label with most votes if it has more than `needed`, or else -1."""
@@ -49,6 +55,20 @@ def winners(votes: Contingency, needed: NDArray[Any]) -> Integers:
     rows, firsts = np.unique(votes.predicted[won], return_index=True)
     chosen[rows] = votes.true[won[firsts]]
     return chosen
+
+
+def majority(regions: Partition, classes: Labels) -> Integers:
+    """The class of most of each region's pixels."""
+    return winners(Contingency.count(regions.labels, classes), np.zeros(regions.count))
+
+
+def connect(frame: Frame, classes: Labels, least: int) -> Partition:
+    """The connected areas of one class, with those under `least` pixels merged."""
+    labels, count = components(classes)
+    graph = RegionGraph(labels, region_sums(labels, count, frame.luv))
+    graph.merge_small(least)
+    labels = graph.finish()
+    return Partition(frame, labels, int(labels.max()) + 1)
 
 
 def regroup(parts: Partition, ancestors: Integers, least: int) -> tuple[Partition, Integers]:

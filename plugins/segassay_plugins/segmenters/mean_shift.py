@@ -48,8 +48,7 @@ def optimized_mean_shift(
     Source: a reconstruction after Bailer, Schallauer, Haraldsson and Rehatschek, 2005.
     """
     from segassay_plugins.segmenters._colour_modes import STEP, Histogram
-    from segassay_plugins.segmenters._mode_regions import connect, follow, majority
-    from segassay_plugins.segmenters._partition import Frame, Ids
+    from segassay_plugins.segmenters._partition import Frame, Ids, connect, majority
 
     last, ids = None, Ids()
     for image in frames:
@@ -61,6 +60,8 @@ def optimized_mean_shift(
             regions = connect(frame, classes, least)
             ids.restart(regions.count if output == "regions" else len(climbs.modes))
         else:
+            from segassay_plugins.segmenters._mode_regions import follow  # A still image needs no OpenCV or SciPy.
+
             _, earlier, old, old_classes = last
             climbs = histogram.climb(colour_radius / STEP, mode_share * size, earlier)
             old_modes = earlier.modes[majority(old, old_classes)]
