@@ -1,19 +1,22 @@
 """Reading a campaign file. Every mistake in it is refused here, before any work."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_type_hints
 
+from segassay.campaign.datasets import SELECTORS, DatasetTable, read_dataset
+from segassay.campaign.leaks import refuse_overlap, warn_of_examples
 from segassay.campaign.sweeps import Sweep, read_method
 from segassay.exporting import bind_format
 from segassay.files.toml import read_toml
+from segassay.notes import log
 from segassay.pipeline.evaluation import BASELINES
-from segassay.registry.binding import Bound, bind_spec
+from segassay.registry.binding import Bound
 from segassay.registry.registry import Extra, Registry, load_registry
 from segassay.scoring.settling import OPTIONS, bind_metrics, bind_options
-from segassay_api import Codec, Dataset, InputError, Metric, Range
-from segassay_api.errors import unknown_name
+from segassay_api import Codec, InputError, Listing, Metric, Range
+from segassay_api.errors import some, unknown_name
 from segassay_api.parameters import Parameter, bind
 
 
@@ -40,14 +43,6 @@ _TABLES = ("dataset", "datasets", "methods")
 
 
 @dataclass(frozen=True)
-class DatasetTable:
-    reported: Bound[Dataset]
-    tuning: Bound[Dataset] | None
-    """The items on which sweeps are chosen."""
-    options: Mapping[str, Any]
-
-
-@dataclass(frozen=True)
 class Campaign:
     path: Path
     registry: Registry
@@ -63,6 +58,20 @@ class Campaign:
         chosen = self.settings.baselines
         return chosen if isinstance(chosen, tuple) else BASELINES * chosen
 
+    def listings(self, dataset: str) -> tuple[Listing, Listing | None]:
+        """The reported items of a data set, and its tuning items."""
+        table = self.datasets[dataset]
+        reported, tuning = table.reported.listing(), None
+        warn_of_examples(reported.items, self.methods)
+        if table.tuning:
+            tuning = table.tuning.listing()
+            first, second = table.reported.dataset, table.tuning.dataset
+            one_source = (first.plugin, first.values) == (second.plugin, second.values)
+            refuse_overlap(reported.items, tuning.items, one_source, table.reported.where)
+            if all("" in sweep.variants for sweep in self.methods.values()):
+                log.warning("Nothing is tuned, since no method sweeps a parameter. List values, as in q = [8, 32].")
+        return reported, tuning
+
 
 def read_campaign(path: Path, plugins: list[Extra]) -> Campaign:
     document = read_toml(path, "campaign file")
@@ -76,7 +85,7 @@ def _campaign(path: Path, document: dict[str, Any], plugins: list[Extra]) -> Cam
     folder = path.parent
     for key in document:
         if key not in (known := [*SETTINGS, *_TABLES, *OPTIONS]):
-            raise unknown_name("key", key, known)
+            raise InputError(f"{unknown_name('key', key, known)}{_misplaced([key], (), in_dataset=False)}")
     if isinstance(document.get("metrics"), str) and ":" in document["metrics"]:
         document["metrics"] = [document["metrics"]]
     settings = Settings(**bind(SETTINGS, {k: v for k, v in document.items() if k in SETTINGS}, "the campaign", folder))
@@ -90,26 +99,26 @@ def _campaign(path: Path, document: dict[str, Any], plugins: list[Extra]) -> Cam
         where = f"[datasets.{name}]" if name else "[dataset]"
         if not isinstance(table, dict):
             raise InputError(f'{where} must be a table, with a line such as name = "folder".')
-        changes = table.pop("tuning", None)
-        if changes is not None and not (isinstance(changes, dict) and changes):
-            raise InputError(f'{where}: tuning lists the keys that differ, as in tuning = {{ split = "train" }}.')
-        dataset, own = _dataset(registry, dict(table), where, folder)
-        tuning = _dataset(registry, {**table, **changes}, f"{where} tuning", folder)[0] if changes else None
-        datasets[name] = DatasetTable(dataset, tuning, {**options, **own})
+        try:
+            datasets[name] = read_dataset(registry, table, options, f"{path}: {where}", folder)
+        except InputError as error:
+            raise InputError(f"{where}: {error}{_misplaced(table, SETTINGS, in_dataset=True)}") from None
     methods = {}
     for name, table in _tables(document, "methods").items():
         try:
             methods[name] = read_method(registry, name, table, folder)
         except InputError as error:
-            raise InputError(f"[methods.{name}]: {error}{_misplaced(table, [*SETTINGS, *OPTIONS])}") from None
+            raise InputError(
+                f"[methods.{name}]: {error}{_misplaced(table, [*SETTINGS, *OPTIONS], in_dataset=False)}"
+            ) from None
     if len(set(settings.seeds)) < len(settings.seeds):
         raise InputError("seeds lists a seed twice. List each once.")
     if settings.export and not settings.keep_predictions:
         raise InputError("An export refers to the predictions, so it needs keep_predictions = true.")
     export = bind_format(registry, settings.export, base=folder) if settings.export else None
-    return Campaign(
-        path, registry, settings, bind_metrics(registry, settings.metrics, folder), datasets, methods, export
-    )
+    metrics = bind_metrics(registry, settings.metrics, folder)
+    _check_ranking(methods, metrics, settings.rank_by)
+    return Campaign(path, registry, settings, metrics, datasets, methods, export)
 
 
 def _tables(document: Mapping[str, Any], key: str) -> dict[str, dict[str, Any]]:
@@ -119,24 +128,22 @@ def _tables(document: Mapping[str, Any], key: str) -> dict[str, dict[str, Any]]:
     return tables
 
 
-def _dataset(
-    registry: Registry, table: dict[str, Any], where: str, folder: Path
-) -> tuple[Bound[Dataset], dict[str, Any]]:
-    try:
-        if "name" not in table:
-            names = ", ".join(dataset.name for dataset in registry.all(Dataset))
-            raise InputError(f'It needs a line such as name = "folder". Data sets: {names}.')
-        name = str(table.pop("name"))
-        parameters = registry.get(Dataset, name.partition(":")[0]).parameters
-        for key in table:
-            if key not in parameters and key not in OPTIONS:
-                raise unknown_name("key", key, [*parameters, *OPTIONS, "tuning"])
-        own = bind_options({key: table.pop(key) for key in list(table) if key not in parameters}, where)
-        return bind_spec(registry, Dataset, name, table, folder), own
-    except InputError as error:
-        raise InputError(f"{where}: {error}{_misplaced(table, list(SETTINGS))}") from None
+def _check_ranking(methods: Mapping[str, Sweep], metrics: Sequence[Bound[Metric]], rank_by: str | None) -> None:
+    if rank_by in (f"{bound.text}.{part}" for bound in metrics for part in bound.plugin.neutral_parts):
+        raise InputError(f"rank_by names {rank_by}, for which no value is better than another. Name another result.")
+    swept = [name for name, sweep in methods.items() if len(sweep.variants) > 1]
+    if swept and metrics and rank_by is None and not any(bound.plugin.ranks for bound in metrics):
+        raise InputError(
+            f"A useless segmentation can score perfectly on {some(bound.text for bound in metrics)}, so the sweep of "
+            f'{swept[0]} has nothing to go by. Add a metric such as covering, or set rank_by = "{metrics[0].text}".'
+        )
 
 
-def _misplaced(table: Mapping[str, Any], top_keys: list[str]) -> str:
-    found = [key for key in table if key in top_keys]
-    return f" For the campaign's own {found[0]}, move that line above the first [table]." if found else ""
+def _misplaced(keys: Collection[str], top_keys: Collection[str], in_dataset: bool) -> str:
+    """A line belongs to the last [table] above it, which is easy to overlook."""
+    for key in keys:
+        if key in top_keys:
+            return f" For the campaign's own {key}, move that line above the first [table]."
+        if key in ("tuning", *SELECTORS) and not in_dataset:
+            return f" For a data set's {key}, move that line into its [dataset] table."
+    return ""

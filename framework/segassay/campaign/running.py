@@ -17,7 +17,7 @@ from segassay.pipeline.digests import Digests
 from segassay.pipeline.evaluation import Evaluation
 from segassay.pipeline.marking import Marking
 from segassay.pipeline.methods import Method, Saved
-from segassay.pipeline.planning import Plan, Planner, list_items
+from segassay.pipeline.planning import Plan, Planner
 from segassay.pipeline.predictions import Predictions, Setups, file_name
 from segassay.pipeline.progress import Progress
 from segassay.pipeline.provenance import Names, dataset_record, run_record
@@ -25,8 +25,8 @@ from segassay.pipeline.store import Store
 from segassay.registry.registry import Extra
 from segassay.result_files import ensure_report, save_results
 from segassay.scoring.scores import Scores
-from segassay_api import InputError, Listing
-from segassay_api.errors import some, unknown_name
+from segassay_api import Listing
+from segassay_api.errors import unknown_name
 
 
 def run(
@@ -54,7 +54,7 @@ def run(
     for name in again:
         if name not in setup.methods:
             raise unknown_name("method", name, setup.methods, str(campaign))
-    listings = {name: _listings(setup, name) for name in setup.datasets}
+    listings = {name: setup.listings(name) for name in setup.datasets}
     folder, settings = setup.path.parent, setup.settings
     with ExitStack() as stack:
         machines = stack.enter_context(closing(Cluster(cluster))) if cluster else None
@@ -153,17 +153,6 @@ class _Run:
                 if costs.files:
                     folder = Path(self.predictions.shown, evaluation.folders[method])
                     write_description(codec, folder, folder.with_name(folder.name + codec.plugin.suffixes[0]))
-
-
-def _listings(campaign: Campaign, name: str) -> tuple[Listing, Listing | None]:
-    table = campaign.datasets[name]
-    reported, tuning = list_items(table.reported), list_items(table.tuning) if table.tuning else None
-    if tuning:
-        used = {source for item in reported.items for source in (item.image, *item.truths) if isinstance(source, Path)}
-        sources = ((item.name, source) for item in tuning.items for source in (item.image, *item.truths))
-        if shared := dict.fromkeys(item for item, source in sources if isinstance(source, Path) and source in used):
-            raise InputError(f"{campaign.path}: {some(shared)} would be both tuned on and reported. Keep them apart.")
-    return reported, tuning
 
 
 def _methods(campaign: Campaign, dataset: str) -> Names:

@@ -1,0 +1,105 @@
+"""A `[dataset]` table: the items that are reported, and those on which sweeps are chosen."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from segassay.pipeline.planning import list_items
+from segassay.registry.binding import Bound, bind_spec
+from segassay.registry.registry import Registry
+from segassay.scoring.settling import OPTIONS, bind_options
+from segassay_api import Dataset, InputError, Listing
+from segassay_api.errors import some, unknown_name
+from segassay_api.parameters import Parameter
+
+SELECTORS = ("include", "exclude")
+TUNING_EXAMPLE = 'tuning = { split = "train" }'
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A data set, narrowed by patterns of its items' names."""
+
+    dataset: Bound[Dataset]
+    patterns: Mapping[str, Sequence[str]]
+    where: str
+    inherited: bool = False
+    """The patterns were written for the reported items, and so need not match any of these."""
+
+    def listing(self) -> Listing:
+        listing = list_items(self.dataset)
+        if not self.patterns:
+            return listing
+        names = {item.name for item in listing.items}
+        matched = {key: self._matched(key, names) for key in self.patterns}
+        if not (kept := matched.get("include", names) - matched.get("exclude", set())):
+            raise InputError(f"{self.where}: No item is left after {' and '.join(self.patterns)}.")
+        return replace(listing, items=[item for item in listing.items if item.name in kept])
+
+    def _matched(self, key: str, names: set[str]) -> set[str]:
+        matched: set[str] = set()
+        for pattern in self.patterns[key]:
+            found = {pattern} if pattern in names else {name for name in names if fnmatchcase(name, pattern)}
+            if not found and not self.inherited:
+                raise InputError(
+                    f"{self.where}: {key} lists {pattern!r}, which matches no item. Their names are like "
+                    f"{some(sorted(names), 3)}. Write whole names, or patterns with * and ?."
+                )
+            matched |= found
+        return matched
+
+
+@dataclass(frozen=True)
+class DatasetTable:
+    reported: Selection
+    tuning: Selection | None
+    options: Mapping[str, Any]
+    """Those of the protocol."""
+
+
+def read_dataset(
+    registry: Registry, table: Mapping[str, Any], options: Mapping[str, Any], where: str, folder: Path
+) -> DatasetTable:
+    """`options` are the campaign's, which the table's own override."""
+    table = dict(table)
+    changes = table.pop("tuning", None)
+    reported, own = _selection(registry, table, where, folder)
+    if changes is None:
+        return DatasetTable(reported, None, {**options, **own})
+    if not isinstance(changes, dict) or not changes:
+        raise InputError(f"tuning lists the keys that differ, as in {TUNING_EXAMPLE}.")
+    selects = any(key in changes for key in SELECTORS)
+    same = changes.get("name", table["name"]) == table["name"]
+    kept = {key: value for key, value in table.items() if same and key not in (*own, *SELECTORS * selects)}
+    try:
+        tuning, protocol = _selection(registry, kept | changes, f"{where} tuning", folder)
+    except InputError as error:
+        raise InputError(f"In tuning: {error}") from None
+    if differing := [key for key, value in protocol.items() if value != {**options, **own}.get(key)]:
+        raise InputError(f"Tuning items are scored as the reported ones are. Move {differing[0]} out of tuning.")
+    return DatasetTable(reported, replace(tuning, inherited=not selects), {**options, **own})
+
+
+def _selection(
+    registry: Registry, table: Mapping[str, Any], where: str, folder: Path
+) -> tuple[Selection, dict[str, Any]]:
+    if "name" not in table:
+        names = ", ".join(dataset.name for dataset in registry.all(Dataset))
+        raise InputError(f'It needs a line such as name = "folder". Data sets: {names}.')
+    name = str(table["name"])
+    parameters = registry.get(Dataset, name.partition(":")[0]).parameters
+    settings, patterns, protocol = {}, {}, {}
+    for key, value in table.items():
+        if key in parameters:
+            settings[key] = value
+        elif key in SELECTORS:  # Berkeley's images have numbers for names.
+            listed = Parameter(key, list[str | int]).convert(value, "the data set")
+            patterns[key] = [str(pattern) for pattern in listed]
+        elif key in OPTIONS:
+            protocol[key] = value
+        elif key != "name":
+            raise unknown_name("key", key, [*parameters, *SELECTORS, *OPTIONS, "tuning"])
+    dataset = bind_spec(registry, Dataset, name, settings, folder)
+    return Selection(dataset, patterns, where), bind_options(protocol, "the data set")
