@@ -24,6 +24,8 @@ _MODEL_SUFFIXES = tuple(
     f".{ending}"
     for ending in "bin cfg ckpt h5 joblib json keras npy npz onnx pb pkl pt pth safetensors toml yaml yml".split()  # noqa: SIM905
 )
+_Import = ast.Import | ast.ImportFrom
+_Outline = tuple[bytes, list[str], list[_Import]]
 
 
 class Sources:
@@ -32,7 +34,7 @@ class Sources:
     def __init__(self, registry: Registry) -> None:
         self._loose = {extra.path: extra.source for extra in registry.extras if isinstance(extra, LooseFile)}
         self._objects = [extra for extra in registry.extras if isinstance(extra, Plugin)]
-        self._trees: dict[Path, tuple[bytes, ast.Module]] = {}
+        self._outlines: dict[tuple[Path, frozenset[str]], _Outline] = {}
         self._libraries: dict[str, bytes] = {}
 
     def of_plugin(self, plugin: Plugin) -> list[bytes | Path]:
@@ -58,18 +60,16 @@ class Sources:
             return
         seen.add(path)
         try:
-            source, tree = self._parse(path)
+            text, models, imports = self._outline(path, frozenset(others))
         except (SyntaxError, ValueError):  # A compiled extension, or a script for another Python.
             yield path
             return
-        text, nodes = _without(source, tree, others)
         yield text
-        for node in nodes:
-            if (named := _joined(node)).lower().endswith(_MODEL_SUFFIXES) and named.isprintable():
-                yield from (path.parent / named, Path(named))
-            elif isinstance(node, ast.Import | ast.ImportFrom):
-                for name in _imported(node, package):
-                    yield from self._follow(name, package, seen, search)
+        for named in models:
+            yield from (path.parent / named, Path(named))
+        for node in imports:
+            for name in _imported(node, package):
+                yield from self._follow(name, package, seen, search)
 
     def _follow(self, name: str, package: str, seen: set[Path], search: list[str]) -> Iterator[bytes | Path]:
         top = name.partition(".")[0]
@@ -82,11 +82,15 @@ class Sources:
             inner = module if path.stem == "__init__" else module.rpartition(".")[0]
             yield from self._walk(path, inner, seen, search, set())
 
-    def _parse(self, path: Path) -> tuple[bytes, ast.Module]:
-        if path not in self._trees:
+    def _outline(self, path: Path, others: frozenset[str]) -> _Outline:
+        """A module's text, the model files that it names, and its imports."""
+        if (path, others) not in self._outlines:
             source = self._loose.get(path) or path.read_bytes()
-            self._trees[path] = source, ast.parse(source)
-        return self._trees[path]
+            text, nodes = _without(source, ast.parse(source), others)
+            spelled = (_joined(node) for node in nodes if type(node) in (ast.Constant, ast.BinOp, ast.Call))
+            models = [name for name in spelled if name.lower().endswith(_MODEL_SUFFIXES) and name.isprintable()]
+            self._outlines[path, others] = text, models, [node for node in nodes if isinstance(node, _Import)]
+        return self._outlines[path, others]
 
     def _library(self, top: str) -> bytes:
         if top not in self._libraries:
@@ -115,7 +119,7 @@ def _others(namespace: Mapping[str, Any], plugin: Plugin) -> set[str]:
     return {name for name, value in namespace.items() if isinstance(value, Plugin) and value is not plugin}
 
 
-def _without(source: bytes, tree: ast.Module, others: set[str]) -> tuple[bytes, list[ast.AST]]:
+def _without(source: bytes, tree: ast.Module, others: frozenset[str]) -> tuple[bytes, list[ast.AST]]:
     """A module less the other plugins that it does not use, so that adding a metric does not rerun a model."""
     spare = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef) and node.name in others}
     api = [node for node in tree.body if isinstance(node, ast.ImportFrom) and node.module == "segassay_api"]
@@ -146,7 +150,7 @@ def _joined(node: ast.AST) -> str:
     return "/".join(filter(None, map(_joined, parts)))
 
 
-def _imported(node: ast.Import | ast.ImportFrom, package: str) -> list[str]:
+def _imported(node: _Import, package: str) -> list[str]:
     if isinstance(node, ast.Import):
         return [alias.name for alias in node.names]
     try:
