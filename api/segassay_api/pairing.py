@@ -85,7 +85,7 @@ def _matches(truths: Collection[str], others: Collection[str], role: str, where:
             _log.warning(f"Pairing the {role} {other} with the truth {true}.")
         return paired
     for side, names in (("truths", truths), (f"{role}s", sorted(others))):
-        if len({_tag(name) for name in names} - {""}) > 1:
+        if len({tag(name) for name in names} - {""}) > 1:
             raise InputError(f"{message} {_several_kinds(side, names)}")
     raise InputError(f"{message} Say where the name is with a pattern, such as FOLDER/mask_{{name}}.png.")
 
@@ -112,16 +112,17 @@ def _doubt(true: _Form, other: _Form) -> _Doubt:
     return _Doubt.SLIGHT if true.start or other.start or odd_end else _Doubt.NONE
 
 
-def _tag(name: str) -> str:
+def tag(name: str) -> str:
+    """The last word of a name, such as `_mask`, which says what kind of file it is."""
     return match[0] if (match := re.search(f"{_TAG}$", name)) else ""
 
 
 def _are_other_kinds(missing: Collection[str], paired: Collection[str]) -> bool:
     """Whether the files without a partner show the same things as those with one, as a photograph and its mask do."""
-    tags, things = {_tag(name) for name in paired}, {name.removesuffix(_tag(name)) for name in paired}
-    return len(tags) == 1 and any(name.removesuffix(_tag(name)) in things for name in missing)
+    tags, things = {tag(name) for name in paired}, {name.removesuffix(tag(name)) for name in paired}
+    return len(tags) == 1 and any(name.removesuffix(tag(name)) in things for name in missing)
 
 
 def _several_kinds(side: str, names: Iterable[str]) -> str:
-    patterns = some(f"{{name}}{tag}" for tag, _ in Counter(map(_tag, names)).most_common())
+    patterns = some(f"{{name}}{each}" for each, _ in Counter(map(tag, names)).most_common())
     return f"The {side} follow several patterns: {patterns}. Give the right one, as FOLDER/PATTERN."

@@ -16,6 +16,9 @@ from segassay.workbench.strokes import Sheet
 from video_clips import lossless
 
 PLUGINS = """
+    import mimetypes
+    mimetypes.add_type("text/plain", ".js")  # As some Windows registries do.
+
     @segmenter
     def reader(image, *, file: Path | None = None, files: dict[str, list[Path]] | None = None, text: str = "a/b"):
         return image[..., 0] > 128
@@ -71,6 +74,10 @@ def scribble(label, *points):
 def test_every_route_needs_the_token(server, route):
     for cookie in ("", f"segassay-{server.origin.rpartition(':')[2]}=wrong"):
         assert httpx.get(server.origin + route, headers={"Cookie": cookie}, trust_env=False).status_code == 403
+
+
+def test_scripts_are_served_as_scripts_whatever_the_system_says(server):
+    assert server.client.get(f"{server.origin}/main.js").headers["content-type"].startswith("text/javascript")
 
 
 def test_the_cookie_carries_the_token_on_for_its_own_page_alone(server):

@@ -8,6 +8,8 @@ from PIL import Image
 import segassay
 from harness import save, write
 from segassay import views
+from segassay.registry.registry import load_registry
+from segassay.workbench.places import Places
 from video_clips import decoded, encode, panning
 
 
@@ -46,6 +48,14 @@ def test_a_folder_of_frames_keeps_its_own_numbers(view, tmp_path):
     stroke = {"tool": "brush", "label": 300, "size": 1, "points": [[2, 3]]}
     server.post("drawing", item="walk", frame=2, drawing={"strokes": [stroke]}).raise_for_status()
     assert np.argwhere(segassay.read_labels(tmp_path / "out/truth/walk/30.png") == 300).tolist() == [[3, 2]]
+
+
+def test_pictures_and_truths_pair_as_they_do_in_scoring(tmp_path):
+    for name in ("a_rgb", "a_label", "a_centres", "b_rgb", "b_label", "c_rgb"):
+        save(tmp_path / f"{name}.png", bar(4))
+    places = Places.given(load_registry(), tmp_path, None, tmp_path / "{name}_label.png", False)
+    found = [places.truths(item, places.source(item)) for item in ("a_rgb.png", "b_rgb.png", "c_rgb.png")]
+    assert found == [(tmp_path / "a_label.png",), (tmp_path / "b_label.png",), ()]
 
 
 def test_a_given_truth_is_corrected_into_a_new_file(view, tmp_path):

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from segassay_api import InputError
 from segassay_api.errors import some
+from segassay_api.video import VIEWS
 
-VIEWS = "views"  # The folder of pictures that `segment` leaves beside its masks.
 _PLACEHOLDER = re.compile(r"(\{name\}|\{annotator\}|\*)")
 
 

@@ -63,7 +63,7 @@ class Editable:
             elif alike and path.suffix.lower() in _PICTURES and not mask.provenance and stored.max() <= MOST_LABELS:
                 self._picture(stored).save(path, optimize=False)
             else:  # Without its segmenter's name, or `segment` would take it for its own and replace it.
-                provenance = {key: value for key, value in mask.provenance.items() if key != "segmenter"}
+                provenance = {key: value for key, value in mask.provenance.items() if key not in ("segmenter", "key")}
                 coding.write_labels(registry, path, replace(mask, labels=stored, provenance=provenance))
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot save these labels as {path.suffix}: {error}") from None

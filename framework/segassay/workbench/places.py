@@ -1,5 +1,7 @@
 """The paths that the workbench was given. Every name in a request becomes a file here, or is refused."""
 
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import takewhile
@@ -10,6 +12,7 @@ from segassay.files import coding, finding
 from segassay.registry.registry import Registry
 from segassay.video.opening import is_video
 from segassay_api import InputError, SegassayError
+from segassay_api.pairing import pair_by_name, tag
 
 TRUTH, SEGMENTED, STROKES = "truth", "segmented", ".strokes"
 
@@ -103,7 +106,9 @@ class Places:
         if source.video:
             folder = location if self.truth and self.single and not own.is_dir() else own
             return (self.whole_folder(self.readable(folder)),) if self._masks(folder) else ()
-        found = [paths[0] for paths in self._masks(own).values()] or self._masks(location).get(source.name, [])
+        found = [paths[0] for paths in self._masks(own).values()]
+        if not found and (masks := self._masks(location)):
+            found = masks.get(source.name) or masks.get(self._partner(source, masks), [])
         return tuple(map(self.readable, found))
 
     def listing(self, name: str) -> list[dict[str, Any]]:
@@ -124,6 +129,16 @@ class Places:
                 continue
             entries.append({"name": path.name, "path": path.relative_to(self.base).as_posix(), "kind": kind})
         return sorted(entries, key=lambda entry: (entry["kind"] in ("image", "video"), finding.natural(entry["name"])))
+
+    def _partner(self, source: Source, masks: Collection[str]) -> str:
+        """The name of a picture's given truth, where the two have endings of their own, such as `_rgb` and `_label`."""
+        with suppress(InputError):
+            pictures = coding.find(self.registry, source.path.parent, "image") if self.truth else {}
+            alike = [name for name in pictures if tag(name) == tag(source.name)]
+            if alike and set(alike).isdisjoint(masks):
+                paired = pair_by_name(masks, alike, "image", source.path.parent, cure=None)
+                return next((mask for mask, picture in paired.items() if picture == source.name), "")
+        return ""
 
     def _masks(self, location: Path) -> dict[str, list[Path]]:
         suffixes = frozenset(coding.suffixes(self.registry, "labels") - coding.descriptions(self.registry))

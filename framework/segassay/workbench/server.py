@@ -1,5 +1,6 @@
 """The web application, and serving it on this machine alone."""
 
+import mimetypes
 import secrets
 import socket
 from collections.abc import Callable
@@ -19,6 +20,8 @@ from segassay.workbench.routes import annotate, campaign, explore, library
 from segassay_api import InputError, SegassayError
 
 _LOOPBACK = "127.0.0.1"
+# StaticFiles takes these from the system's table. Where that calls a script text, the browser runs none.
+_STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def build_app(bench: Bench, token: str, port: int) -> Guard:
@@ -26,9 +29,11 @@ def build_app(bench: Bench, token: str, port: int) -> Guard:
     app.state.bench = bench
     for screen in (library, explore, annotate, campaign):
         app.include_router(screen.router, prefix="/api")
+    for suffix, kind in _STATIC_TYPES.items():
+        mimetypes.add_type(kind, suffix)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
-    for kind in (SegassayError, OSError, RequestValidationError):
-        app.add_exception_handler(kind, _explain)
+    for error in (SegassayError, OSError, RequestValidationError):
+        app.add_exception_handler(error, _explain)
     return Guard(app, token, port)
 
 
