@@ -1,6 +1,5 @@
-"""Region measures on arrays, one pair by command line, and mIoU on a folder."""
+"""Region measures on arrays, and mIoU on a folder."""
 
-import subprocess
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
@@ -14,10 +13,6 @@ from PIL import Image
 import segassay
 
 SIX = ["gce", "lce", "huang_dom", "rand", "voi", "covering"]
-SCRIPT = (
-    "import sys; from skimage.io import imread; from skimage.metrics import variation_of_information as voi;"
-    "print(voi(imread(sys.argv[2]), imread(sys.argv[1])).sum())"
-)
 
 
 def berkeley_pair(name):
@@ -41,19 +36,6 @@ def arrays():
         ours = seconds(lambda pairs=pairs: [segassay.score(p, t, SIX) for p, t in pairs])
         peer = seconds(lambda pairs=pairs: [variation_of_information(t, p) for p, t in pairs])
         report(f"six region measures, {size}", ours / len(pairs), "scikit-image VoI alone", peer / len(pairs), target)
-
-
-def one_pair(folder):
-    files = [folder / "prediction.png", folder / "truth.png"]
-    for file, labels in zip(files, berkeley_pair("101085"), strict=True):
-        Image.fromarray(labels.astype(np.uint8)).save(file)
-
-    def run(*arguments):
-        return lambda: subprocess.run([sys.executable, *arguments, *files], check=True, capture_output=True)
-
-    compare(
-        "one pair by CLI", run("-m", "segassay", "score", "-m", "voi"), "a scikit-image script", run("-c", SCRIPT), 1
-    )
 
 
 def confusion(files):
@@ -89,7 +71,6 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         parts = {
             "arrays": arrays,
-            "pair": lambda: one_pair(Path(scratch)),
             "folder": lambda: folder_of_masks(Path(scratch)),
         }
         for name in sys.argv[1:] or parts:
