@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from segassay.files import coding
+from segassay.files import Location, coding
 from segassay.notes import log
 from segassay.pipeline.progress import Progress
 from segassay.registry.binding import Bound
@@ -18,8 +18,6 @@ from segassay.scoring.arrays import as_truth, score_arrays, settle_arrays
 from segassay.scoring.scores import Scores
 from segassay.scoring.settling import bind_metrics, bind_options
 from segassay_api import InputError, Labels, Mask, MaskSequence, Metric, Pixels, Segmentation, Stack, as_labels
-
-Location = str | os.PathLike[str]
 
 
 def score(

@@ -12,6 +12,7 @@ from segassay.campaign.results import CampaignResults, MethodResults, Variants
 from segassay.execution.cluster import Cluster
 from segassay.execution.runner import Runner
 from segassay.exporting import write_description
+from segassay.files import Location
 from segassay.pipeline.cache import Cache
 from segassay.pipeline.digests import Digests
 from segassay.pipeline.evaluation import Evaluation
@@ -30,8 +31,8 @@ from segassay_api.errors import unknown_name
 
 
 def run(
-    campaign: str | os.PathLike[str],
-    output: str | os.PathLike[str],
+    campaign: Location,
+    output: Location,
     *,
     jobs: int | None = None,
     fresh: Iterable[str] = (),
