@@ -56,6 +56,9 @@ def test_pictures_and_truths_pair_as_they_do_in_scoring(tmp_path):
     places = Places.given(load_registry(), tmp_path, None, tmp_path / "{name}_label.png", False)
     found = [places.truths(item, places.source(item)) for item in ("a_rgb.png", "b_rgb.png", "c_rgb.png")]
     assert found == [(tmp_path / "a_label.png",), (tmp_path / "b_label.png",), ()]
+    clip(tmp_path)
+    places = Places.given(load_registry(), tmp_path / "frames/walk", None, tmp_path / "guess/{name}", True)
+    assert places.truths("walk", places.source("walk")) == (tmp_path / "guess/walk",)
 
 
 def test_a_given_truth_is_corrected_into_a_new_file(view, tmp_path):

@@ -105,8 +105,10 @@ class Easel:
         if self.still.source.video:
             return []
         if place.campaign is not None:
-            return read_table(places.folder(place.campaign), place.dataset).own_masks(place.item)
-        return [path for path in places.truths(place.item, self.still.source) if path != self._usual_mask]
+            masks = read_table(places.folder(place.campaign), place.dataset).own_masks(place.item)
+        else:
+            masks = [path for path in places.truths(place.item, self.still.source) if path != self._usual_mask]
+        return [path for path in masks if path.resolve() != self.still.source.path.resolve()]
 
     @cached_property
     def _name(self) -> str:

@@ -99,12 +99,12 @@ class Places:
         if self.truth and self.truth.is_file():
             return (self.truth,)
         if self.truth and finding.is_pattern(self.truth):
-            location = self.truth
+            location, own = self.truth, Path(str(self.truth).replace("{name}", source.name))
         else:
             location = self.truth / _relative(item).parent if self.truth else self.written(item, TRUTH)
-        own = location / source.name
+            own = location / source.name
         if source.video:
-            folder = location if self.truth and self.single and not own.is_dir() else own
+            folder = location if self.truth and self.single and location.is_dir() and not own.is_dir() else own
             return (self.whole_folder(self.readable(folder)),) if self._masks(folder) else ()
         found = [paths[0] for paths in self._masks(own).values()]
         if not found and (masks := self._masks(location)):
