@@ -1,5 +1,8 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
+import scipy.io
 from scipy.io import loadmat, savemat
 from scipy.sparse import csc_array
 
@@ -50,6 +53,23 @@ def test_segs_and_ucm2(data):
 @pytest.mark.parametrize("value", [LABELS, LABELS / 2, LABELS > 0, np.stack([LABELS, LABELS + 1])])
 def test_one_plain_array(tmp_path, value, compressed):
     assert np.array_equal(read_mat(tmp_path, {"x": value}, do_compression=compressed).labels, value)
+
+
+@pytest.mark.parametrize("name", ["matrix", "3dmatrix", "sparse", "minus"])
+@pytest.mark.parametrize("origin", ["6.1_SOL2", "6.5.1_GLNX86", "7.4_GLNX86"])
+def test_files_that_matlab_wrote_in_either_byte_order(name, origin):
+    path = Path(scipy.io.__file__).parent / f"matlab/tests/data/test{name}_{origin}.mat"
+    expected = loadmat(path)[f"test{name}"]
+    assert np.array_equal(read_matlab_labels(path).labels, expected.toarray() if name == "sparse" else expected)
+
+
+def test_a_wrong_type_code_is_refused(tmp_path):
+    read_mat(tmp_path, {"x": LABELS})
+    content = bytearray((tmp_path / "a.mat").read_bytes())
+    content[-LABELS.nbytes - 8] = 14
+    (tmp_path / "a.mat").write_bytes(content)
+    with pytest.raises(InputError, match="type code 14"):
+        read_matlab_labels(tmp_path / "a.mat")
 
 
 def test_a_sparse_array(tmp_path):

@@ -122,6 +122,8 @@ def test_a_polygon_of_two_corners_is_not_a_box(tmp_path):
         ([{"image_id": 1, "category_id": 1, "segmentation": SQUARE}], "has no size"),
         (document(segmentation=[]), "no polygon"),
         (document(segmentation=[[1, 1, 4, 1, 4, 1e9]]), "less than or equal"),
+        (document(segmentation=[[0, 0, 1e6, 1e6, 0, 9] * 99]), "far outside"),
+        (document([{"id": 7, "file_name": "a\0"}]), "file_name"),
         (document(segmentation={"size": [6, 5], "counts": [30]}), "has a mask of 6x5"),
         (document(segmentation={"size": [5, 6], "counts": [3, 90]}), "do not add up"),
         (document(segmentation={"size": [5, 6], "counts": "b'n0'"}), "do not add up"),

@@ -83,6 +83,13 @@ def test_the_header_alone_refuses(tmp_path, shape, message):
         read_nifti_labels(tmp_path / "a.nii")
 
 
+def test_a_repaired_spacing_is_pointed_out_with_the_file(tmp_path, caplog):
+    write_nifti_labels(path := tmp_path / "a.nii", Mask(VOLUME, (7, 2, 3)))
+    path.write_bytes(path.read_bytes().replace(np.float32(7).tobytes(), bytes(4), 1))
+    assert read_nifti_labels(path).spacing == (1, 2, 3)
+    assert "a.nii has a faulty header: pixdim" in caplog.text
+
+
 def test_an_impossible_orientation_is_refused(tmp_path):
     with pytest.raises(InputError, match="'RLS'"):
         write_nifti_labels(tmp_path / "a.nii", Mask(VOLUME, orientation="RLS"))

@@ -134,6 +134,22 @@ def test_a_truncated_volume_never_loses_slices_silently(path, options):
             read_tiff_labels(path)
 
 
+def test_missing_strips_are_not_filled_with_zeros(path, caplog):
+    tifffile.imwrite(path, VOLUME[0], compression="zlib", rowsperstrip=8, metadata=None)
+    with tifffile.TiffFile(path, mode="r+") as file:
+        file.pages.first.tags["ImageLength"].overwrite(32)
+    with pytest.raises(InputError, match=r"strips or tiles .* missing"):
+        read_tiff_labels(path)
+    assert not caplog.records
+
+
+def test_missing_slices_are_not_filled_with_zeros(path):
+    tifffile.imwrite(path, VOLUME, ome=True, metadata={"axes": "ZYX"})
+    path.write_bytes(path.read_bytes().replace(b'SizeZ="5"', b'SizeZ="6"'))
+    with pytest.raises(InputError, match="missing"):
+        read_tiff_labels(path)
+
+
 @given(arrays(integer_dtypes(endianness="="), array_shapes(min_dims=2, max_dims=3, max_side=4)))
 def test_round_trip(path, labels):
     spacing = (0.1, 2.0, 3.0)[: labels.ndim]

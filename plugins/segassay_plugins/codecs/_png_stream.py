@@ -16,7 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segassay_api import InputError, check_size
-from segassay_plugins.codecs._raster import Raster, animated, exif_orientation, truncated
+from segassay_plugins.codecs._damage import check_room, damaged, truncated
+from segassay_plugins.codecs._raster import Raster, animated, exif_orientation
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 GREY, RGB, INDEXED, GREY_ALPHA, RGBA = 0, 2, 3, 4, 6
@@ -25,7 +26,7 @@ _DEPTHS = {GREY: (1, 2, 4, 8, 16), RGB: (8, 16), INDEXED: (1, 2, 4, 8), GREY_ALP
 _HEADER = struct.Struct(">IIBBBBB")
 _LONGEST_CHUNK = 2**30
 _LIBPNG_LONGEST_SIDE = 10**6
-_KERNEL_PAYS_FROM = 2**19
+_KERNEL_PAYS_FROM = 2**16
 # The first row and column of each pass, and its steps between rows and between columns.
 _ADAM7 = ((0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2), (1, 0, 2, 1))
 
@@ -34,18 +35,20 @@ def decode(path: Path) -> tuple[Raster, dict[bytes, bytes]]:
     """The stored samples, and the plain text chunks by keyword."""
     chunks = _chunks(path)
     if len(header := b"".join(chunks[b"IHDR"])) != _HEADER.size:
-        raise _damaged(path, "it has no valid header")
+        raise damaged(path, "PNG", "it has no valid header")
     width, height, depth, colour_type, compression, filtering, interlace = _HEADER.unpack(header)
     if depth not in _DEPTHS.get(colour_type, ()) or compression or filtering or interlace > 1 or not width * height:
-        raise _damaged(path, "its header describes no valid picture")
+        raise damaged(path, "PNG", "its header describes no valid picture")
     check_size((height, width), path)
     if any(int.from_bytes(control[:4]) > 1 for control in chunks[b"acTL"]):
         raise animated(path)
+    if len(palette := b"".join(chunks[b"PLTE"])) % 3 and colour_type == INDEXED:
+        raise damaged(path, "PNG", "its palette ends inside a colour")
     shape = (height, width, _CHANNELS[colour_type])
     raster = Raster(
         path,
         _samples(b"".join(chunks[b"IDAT"]), shape, depth, interlace, path),
-        palette=np.frombuffer(b"".join(chunks[b"PLTE"]), np.uint8).reshape(-1, 3) if colour_type == INDEXED else None,
+        palette=np.frombuffer(palette, np.uint8).reshape(-1, 3) if colour_type == INDEXED else None,
         white=2**depth - 1,
         orientation=exif_orientation(b"".join(chunks[b"eXIf"])),
     )
@@ -93,7 +96,7 @@ def _chunks(path: Path) -> dict[bytes, list[memoryview]]:
         name = bytes(data[start + 4 : start + 8])
         checksum = imagecodecs.deflate_crc32(data[start + 4 : end])  # type: ignore[arg-type]
         if checksum != int.from_bytes(data[end : end + 4]):
-            raise _damaged(path, f"the checksum of the chunk at byte {start} is wrong")
+            raise damaged(path, "PNG", f"the checksum of the chunk at byte {start} is wrong")
         chunks[name].append(data[start + 8 : end])
         start = end + 4
     if b"CgBI" in chunks:
@@ -119,11 +122,12 @@ def _line_length(samples: int, depth: int) -> int:
 
 
 def _inflate(packed: bytes, size: int, path: Path) -> NDArray[np.uint8]:
+    check_room(size, len(packed), path)
     lines = np.empty(size, np.uint8)
     try:
         filled = len(imagecodecs.deflate_decode(packed, out=lines.data))
     except imagecodecs.DeflateError:
-        raise _damaged(path, "its pixels do not decompress to the size in its header") from None
+        raise damaged(path, "PNG", "its pixels do not decompress to the size in its header") from None
     if filled < size:
         raise truncated(path)
     return lines
@@ -133,7 +137,7 @@ def _unpack(lines: NDArray[np.uint8], shape: tuple[int, ...], depth: int, path: 
     height, width, channels = shape
     lines = lines.reshape(height, -1)
     if (highest_filter := lines[:, 0].max()) > 4:
-        raise _damaged(path, f"it uses the unknown filter {highest_filter}")
+        raise damaged(path, "PNG", f"it uses the unknown filter {highest_filter}")
     itemsize = max(1, depth // 8)
     if highest_filter and not _suits_kernel(lines):
         rows = _by_libpng(lines, channels, itemsize)
@@ -147,7 +151,7 @@ def _unpack(lines: NDArray[np.uint8], shape: tuple[int, ...], depth: int, path: 
 
 
 def _suits_kernel(lines: NDArray[np.uint8]) -> bool:
-    """The kernel is five times as fast as libpng on a mask, but starting numba for it would cost fifty masks."""
+    """The kernel is five times as fast as libpng on a mask, but starting numba for it would cost fifty large ones."""
     return (lines.size >= _KERNEL_PAYS_FROM and "numba" in sys.modules) or max(lines.shape) > _LIBPNG_LONGEST_SIDE
 
 
@@ -181,7 +185,3 @@ def _spread(rows: NDArray[np.uint8], depth: int) -> NDArray[np.uint8]:
     wide >>= 8 - depth
     wide &= int.from_bytes(bytes([2**depth - 1] * count))
     return wide.view(np.uint8)
-
-
-def _damaged(path: Path, fault: str) -> InputError:
-    return InputError(f"{path} is a damaged PNG file: {fault}. Copy or save it again.")

@@ -95,7 +95,7 @@ class Raster:
                 f"{self.path} is a colour JPEG, whose compression has changed the colours, so they name no labels. "
                 "Save the original mask as PNG."
             )
-        return _packed(colours), True
+        return packed_colours(colours), True
 
     def _with_alpha(self, colours: NDArray[Any]) -> tuple[Labels, bool]:
         labels, colour_coded = self._opaque(colours)
@@ -122,7 +122,7 @@ def _is_grey(colours: NDArray[Any]) -> bool:
     return np.array_equal(colours[..., 0], colours[..., 1]) and np.array_equal(colours[..., 0], colours[..., 2])
 
 
-def _packed(colours: NDArray[np.uint8]) -> Labels:
+def packed_colours(colours: NDArray[np.uint8]) -> Labels:
     """Red + 256 green + 65536 blue is the low part of the little-endian word that starts at each pixel."""
     pixels = np.ascontiguousarray(colours).reshape(-1, colours.shape[-1])
     packed = np.empty(len(pixels), np.int32)
@@ -154,7 +154,3 @@ def exif_orientation(exif: bytes | None) -> int:
 
 def animated(path: Path) -> InputError:
     return InputError(f"{path} is animated. Save the frame that you mean as a still picture, or treat it as a video.")
-
-
-def truncated(path: Path) -> InputError:
-    return InputError(f"{path} is truncated: it ends before its data does. Copy or save it again.")

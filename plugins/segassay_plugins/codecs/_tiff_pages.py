@@ -1,7 +1,8 @@
 """The pages of a TIFF file as one picture or volume."""
 
+import logging
 import math
-import struct
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,10 +10,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffFileError, TiffPage, TiffPageSeries
+from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries
 
 from segassay_api import InputError, check_size
-from segassay_plugins.codecs._raster import ORIENTATION_TAG, Raster, known_orientation, truncated
+from segassay_plugins.codecs._damage import damaged, truncated
+from segassay_plugins.codecs._raster import ORIENTATION_TAG, Raster, known_orientation
 
 _JPEG = (COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY)
 _DIRECT = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE, PHOTOMETRIC.MASK)
@@ -20,11 +22,26 @@ _DIRECT = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB, PHOT
 
 @contextmanager
 def opened(path: Path) -> Iterator[TiffFile]:
+    """Whatever tifffile raises or logs about the file becomes one message that names it."""
+    complaints, thread = [], threading.get_ident()
+
+    def withhold(record: logging.LogRecord) -> bool:
+        if record.thread == thread:
+            complaints.append(record.getMessage())
+        return record.thread != thread
+
+    logging.getLogger("tifffile").addFilter(withhold)
     try:
         with TiffFile(path) as file:
             yield file
-    except (TiffFileError, struct.error) as error:
-        raise InputError(f"{path} is no readable TIFF file ({error}). Copy or save it again.") from None
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # A wrong tag surfaces as nearly any kind of error.
+        raise damaged(path, "TIFF", error) from error
+    finally:
+        logging.getLogger("tifffile").removeFilter(withhold)
+    if complaints:
+        logging.getLogger("segassay").warning("%s was read despite a fault: %s", path, complaints[0])
 
 
 def decode(file: TiffFile, path: Path, *, as_labels: bool) -> Raster:
@@ -82,11 +99,24 @@ def _samples(parts: list[TiffPageSeries], channel_axes: str, path: Path) -> NDAr
             "Save each channel or time point in a file of its own."
         )
     check_size(sides, path)
+    _check_data(parts, path)
     # Workers give the parallelism.
     arrays = [series.asarray(maxworkers=1) for series in parts]
     stacked = np.stack(arrays) if len(arrays) > 1 else arrays[0][None]
     depth = math.prod(shape[index] for index in channels)
     return stacked.transpose(*others, *channels).reshape(*[1] * (2 - len(sides)), *sides, depth)
+
+
+def _check_data(parts: list[TiffPageSeries], path: Path) -> None:
+    if not parts[0].size:
+        raise damaged(path, "TIFF", "it has no pixels")
+    check_size(parts[0].keyframe.tile or (), f"A tile of {path}")
+    # tifffile would fill what a page lacks with zeros.
+    pages = (page for series in parts for page in (series.pages if series.dataoffset is None else ()))
+    if any(page is None or len(page.dataoffsets) < math.prod(page.chunked) for page in pages):
+        raise damaged(path, "TIFF", "some of the pages, strips or tiles that it describes are missing")
+    if sum(series.nbytes for series in parts if series.dataoffset is not None) > path.stat().st_size:
+        raise truncated(path)
 
 
 def _from_inks(samples: NDArray[Any], page: TiffPage, path: Path) -> NDArray[Any]:

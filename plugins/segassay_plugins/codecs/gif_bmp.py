@@ -4,6 +4,7 @@ Its format classes are used directly, since `Image.open` has a process-wide size
 """
 
 import io
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -11,7 +12,8 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from segassay_api import InputError, Mask, Pixels, check_size, codec
-from segassay_plugins.codecs._raster import Raster, animated, truncated
+from segassay_plugins.codecs._damage import check_room, truncated
+from segassay_plugins.codecs._raster import Raster, animated
 
 if TYPE_CHECKING:
     from PIL.ImageFile import ImageFile
@@ -19,7 +21,8 @@ if TYPE_CHECKING:
 _File = TypeVar("_File", bound="ImageFile")
 _GIF_MAGIC = [b"GIF87a", b"GIF89a"]
 _BMP_MAGIC = [b"BM"]
-_BMP_FILE_HEADER = 14
+_BMP_FILE_HEADER, _OS2_HEADER = 14, 12
+_BMP_DEPTH = 28  # The byte that holds it, in all but OS/2 files.
 
 
 @codec(suffixes=[".gif"], magic=_GIF_MAGIC, reads="image")
@@ -49,31 +52,37 @@ def read_bmp_labels(path: Path) -> Mask:
 def _gif(path: Path) -> Raster:
     from PIL.GifImagePlugin import GifImageFile
 
-    image = _open(GifImageFile, path.read_bytes(), path)
-    if image.is_animated:
-        raise animated(path)
+    # Pillow still applies its limit, with a warning or an error, to a frame that is cleared or overhangs the screen.
+    with warnings.catch_warnings(action="ignore"):
+        image = _open(GifImageFile, path.read_bytes(), path)
+        if image.is_animated:
+            raise animated(path)
     return _raster(image, path)
 
 
 def _bmp(path: Path) -> Raster:
     from PIL.BmpImagePlugin import BmpImageFile
 
-    data = bytearray(path.read_bytes())
+    data = path.read_bytes()
     image = _open(BmpImageFile, data, path)
     if image.mode not in ("1", "L"):
         return _raster(image, path)
+    header_length = int.from_bytes(data[_BMP_FILE_HEADER : _BMP_FILE_HEADER + 4], "little")
+    if image.mode == "L" and header_length > _OS2_HEADER and data[_BMP_DEPTH] == 8:
+        return _raster(image, path)
     # Pillow takes the bit depth from a grey palette, and so misreads 8-bit files of two colours. Tint the black entry.
-    palette_start = _BMP_FILE_HEADER + int.from_bytes(data[_BMP_FILE_HEADER : _BMP_FILE_HEADER + 4], "little")
-    data[palette_start] = 1
-    return replace(_raster(_open(BmpImageFile, data, path), path), palette=None, white=1 if image.mode == "1" else 255)
+    black = _BMP_FILE_HEADER + header_length
+    tinted = _open(BmpImageFile, data[:black] + b"\1" + data[black + 1 :], path)
+    return replace(_raster(tinted, path), palette=None, white=1 if image.mode == "1" else 255)
 
 
-def _open(reader: type[_File], data: bytes | bytearray, path: Path) -> _File:
+def _open(reader: type[_File], data: bytes, path: Path) -> _File:
     try:
         image = reader(io.BytesIO(data))
     except (SyntaxError, OSError) as error:
         raise InputError(f"{path} is no readable {reader.format} file ({error}). Save it again, or as PNG.") from None
     check_size(image.size[::-1], path)
+    check_room(image.width * image.height, len(data), path)
     return image
 
 

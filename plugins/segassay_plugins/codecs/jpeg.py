@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from segassay_api import Image, InputError, Mask, Pixels, check_size, codec
-from segassay_plugins.codecs._raster import Raster, exif_orientation, truncated
+from segassay_plugins.codecs._damage import check_room, damaged, truncated
+from segassay_plugins.codecs._raster import Raster, exif_orientation
 
 _SUFFIXES = [".jpg", ".jpeg", ".jpe", ".jfif"]
 _MAGIC = [b"\xff\xd8\xff"]
@@ -47,8 +48,12 @@ def _decode(path: Path) -> Raster:
     except (SyntaxError, OSError) as error:
         raise InputError(f"{path} is no readable JPEG file ({error}). Copy or save it again.") from None
     check_size(header.size[::-1], path)
+    check_room(header.width * header.height, len(data), path)
     # libjpeg would paint the missing part grey. The search starts after the header, which may hold a whole thumbnail.
     if data.rfind(_END_OF_IMAGE, stream.tell()) < 0:
         raise truncated(path)
-    samples = np.asarray(header.convert("RGB")) if header.mode == "CMYK" else imagecodecs.jpeg8_decode(data)
+    try:
+        samples = np.asarray(header.convert("RGB")) if header.mode == "CMYK" else imagecodecs.jpeg8_decode(data)
+    except (OSError, imagecodecs.Jpeg8Error) as error:
+        raise damaged(path, "JPEG", error) from None
     return Raster(path, np.atleast_3d(samples), orientation=exif_orientation(header.info.get("exif")), lossy=True)

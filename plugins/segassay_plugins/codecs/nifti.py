@@ -4,6 +4,7 @@ Arrays keep the file's own axis order, as they do in nibabel, and are never reor
 """
 
 import gzip
+import logging
 import math
 import zlib
 from dataclasses import replace
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 
 from segassay_api import InputError, Mask, Pixels, Segmentation, check_size, codec
 from segassay_plugins.codecs._arrays import array_mask, narrowest, only_mask
-from segassay_plugins.codecs._raster import truncated
+from segassay_plugins.codecs._damage import check_room, damaged, truncated
 
 _SUFFIXES = [".nii", ".nii.gz"]
 _UNITS = {"meter": "m", "mm": "mm", "micron": "um"}
@@ -65,21 +66,20 @@ def _nibabel() -> Any:
 
 def _decode(path: Path) -> Mask:
     nibabel = _nibabel()
-    data = path.read_bytes()
-    zipped = data.startswith(b"\x1f\x8b")
-    start = zlib.decompressobj(16 + zlib.MAX_WBITS).decompress(data, _LONGEST_HEADER) if zipped else data
-    kinds = [kind for kind in (nibabel.Nifti1Header, nibabel.Nifti2Header) if kind.may_contain_header(start)]
-    if not kinds:
-        raise InputError(f"{path} does not start with a NIfTI header. Copy or save it again.")
-    header = kinds[0](start[: kinds[0].sizeof_hdr])
+    data = np.fromfile(path, np.uint8)
+    zipped = data[:2].tobytes() == b"\x1f\x8b"
+    header = _header(data, zipped, path)
     shape, dtype = header.get_data_shape(), header.get_data_dtype()
     if math.prod(shape[3:]) > 1:
         raise InputError(f"{path} has shape {shape}, which is more than one volume. Save each in a file of its own.")
+    if min(shape) < 1:
+        raise damaged(path, "NIfTI", f"it states the shape {shape}")
     shape = shape[:3]
     check_size(shape, path)
     offset = max(header.get_data_offset(), header.single_vox_offset)
     size = offset + math.prod(shape) * dtype.itemsize
-    content = _gunzip(data, size, path) if zipped else bytearray(data)
+    check_room(size, len(data), path)
+    content = _gunzip(data, size, path) if zipped else data
     if len(content) < size:
         raise truncated(path)
     mask = array_mask(np.ndarray(shape, dtype, content, offset, order="F"), path)
@@ -94,17 +94,42 @@ def _decode(path: Path) -> Mask:
     )
 
 
-def _gunzip(data: bytes, size: int, path: Path) -> Any:
+def _header(data: NDArray[np.uint8], zipped: bool, path: Path) -> Any:
+    nibabel = _nibabel()
+    try:
+        unpacker = zlib.decompressobj(16 + zlib.MAX_WBITS)
+        start = unpacker.decompress(data.data, _LONGEST_HEADER) if zipped else data[:_LONGEST_HEADER].tobytes()
+        for kind in (nibabel.Nifti1Header, nibabel.Nifti2Header):
+            if kind.may_contain_header(start):
+                header = kind(start[: kind.sizeof_hdr], check=False)
+                header.check_fix(_Repairs(logging.getLogger("segassay"), {"path": path}))
+                return header
+    except (zlib.error, nibabel.spatialimages.HeaderDataError) as error:
+        raise damaged(path, "NIfTI", error) from None
+    raise InputError(f"{path} does not start with a NIfTI header. Copy or save it again.")
+
+
+class _Repairs(logging.LoggerAdapter[logging.Logger]):
+    """Passes on what nibabel assumes for a faulty header, with the file's name. Its errors are raised anyway."""
+
+    def log(self, level: int, msg: object, *args: object, **kwargs: Any) -> None:
+        if logging.WARNING <= level < logging.ERROR and self.extra:
+            self.logger.warning("%s has a faulty header: %s.", self.extra["path"], msg)
+
+
+def _gunzip(data: NDArray[np.uint8], size: int, path: Path) -> Any:
     import imagecodecs
 
     # libdeflate is many times faster than zlib, but takes only one gzip member, which ends with its length.
     try:
-        if int.from_bytes(data[-4:], "little") == size % 2**32:
-            return imagecodecs.gzip_decode(data, out=np.empty(size, np.uint8).data)
+        if int.from_bytes(data[-4:].tobytes(), "little") == size % 2**32:
+            return imagecodecs.gzip_decode(data, out=np.empty(size, np.uint8).data)  # type: ignore[arg-type]
         with gzip.open(path) as stream:
             return bytearray(stream.read(size))
     except EOFError:
         raise truncated(path) from None
+    except (zlib.error, gzip.BadGzipFile, imagecodecs.GzipError):
+        raise damaged(path, "NIfTI", "it does not decompress") from None
 
 
 def _affine(orientation: str, spacing: tuple[float, ...]) -> NDArray[np.float64]:

@@ -16,7 +16,7 @@ _MAGIC = [b"\x93NUMPY"]
 def read_npy_image(path: Path) -> Pixels:
     """A NumPy array as a picture or volume, with any channels last."""
     with path.open("rb") as stream:
-        array = read_array(stream, path, channels=4)
+        array = read_array(stream, path.stat().st_size, path, channels=4)
     if not 2 <= array.ndim <= 4 or not array.size:
         raise InputError(f"{path} holds an array of shape {array.shape}. Save one picture or volume in each file.")
     return np.ascontiguousarray(array, array.dtype.newbyteorder("="))
@@ -26,7 +26,7 @@ def read_npy_image(path: Path) -> Pixels:
 def read_npy_labels(path: Path) -> Mask:
     """A NumPy array of labels or probabilities. Three axes are a volume."""
     with path.open("rb") as stream:
-        return array_mask(read_array(stream, path), path)
+        return array_mask(read_array(stream, path.stat().st_size, path), path)
 
 
 @codec(suffixes=_SUFFIXES, writes="labels")

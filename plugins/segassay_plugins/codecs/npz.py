@@ -26,11 +26,11 @@ _KINDS: dict[str, type[Segmentation]] = {
 def read_npz_labels(path: Path) -> Segmentation:
     """An archive with one array, or a mask, stack, hierarchy or boundary map that segassay saved."""
     with zipfile.ZipFile(path) as archive:
-        members = {member.removesuffix(".npy"): member for member in archive.namelist()}
+        members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
 
         def load(name: str) -> NDArray[Any]:
             with archive.open(members[name]) as stream:
-                return read_array(stream, path)
+                return read_array(stream, members[name].file_size, path)
 
         if KEY not in members:
             if len(members) != 1:

@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segassay_api import InputError, Mask, Pixels, check_size, codec
-from segassay_plugins.codecs._raster import Raster, truncated
+from segassay_plugins.codecs._damage import truncated
+from segassay_plugins.codecs._raster import Raster
 
 _SUFFIXES = [".pbm", ".pgm", ".ppm", ".pnm"]
 _MAGIC = [b"P1", b"P2", b"P3", b"P4", b"P5", b"P6"]
 _COMMENT = rb"#[^\r\n]*+"
-_NUMBER = rb"(?:\s|" + _COMMENT + rb")++(\d++)"
+_NUMBER = rb"(?:\s|" + _COMMENT + rb")++(\d{1,20}+)"
 _END = rb"(?:" + _COMMENT + rb")?\s"
 _BITMAP_HEADER = re.compile(rb"P([14])" + 2 * _NUMBER + _END)
 _HEADER = re.compile(rb"P([2356])" + 3 * _NUMBER + _END)

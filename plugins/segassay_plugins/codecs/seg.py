@@ -1,6 +1,7 @@
 """Berkeley `.seg` files: a text header, then one run of pixels a line."""
 
 import re
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -24,8 +25,8 @@ def read_seg_labels(path: Path) -> Mask:
         number = _numbered(lines, start)[run][0]
         return InputError(f"{path}, line {number}: {fault}. Correct the file, or copy it again.")
 
-    labels, rows, firsts, lasts = runs.T
-    outside = (runs.min(axis=1) < 0) | (rows >= height) | (firsts > lasts) | (lasts >= width)
+    labels, rows, firsts, lasts = runs.T.copy()
+    outside = ((labels | rows | firsts) < 0) | (rows >= height) | (firsts > lasts) | (lasts >= width)
     if outside.any():
         run = int(outside.argmax())
         raise refusal(run, f"{' '.join(map(str, runs[run]))} is no run in an image {width} wide and {height} high")
@@ -61,13 +62,13 @@ def _header(lines: list[str], path: Path) -> tuple[dict[str, str], int]:
 
 
 def _side(header: dict[str, str], key: str, path: Path) -> int:
-    if not re.fullmatch(r"0*[1-9][0-9]*", header.get(key, "")):
+    if not re.fullmatch(r"0{0,20}[1-9][0-9]{0,20}", header.get(key, "")):
         raise InputError(f"{path} needs a line '{key} N' before 'data', with N a whole number above 0.")
     return int(header[key])
 
 
 def _runs(lines: list[str], start: int, path: Path) -> Integers:
-    if not any(line.partition("#")[0].strip() for line in lines[start:]):
+    if not any(line.partition("#")[0].strip() for line in islice(lines, start, None)):
         raise InputError(f"{path} has no runs after 'data' on line {start}. Copy it again.")
     if (runs := _table(lines[start:])) is None:
         number, line = next((number, line) for number, line in _numbered(lines, start) if _table([line]) is None)

@@ -16,6 +16,7 @@ from segassay_plugins.surrogate._writing import write_file
 FORMAT, VERSION = "segassay-surrogate", 1
 _FEATURE_SLACK = 0.05  # Of the training range, so that the next most extreme sample is not yet an outlier.
 _SIZE_SLACK = 1.25
+_LARGEST = 1e100
 
 
 class _Strict(BaseModel):
@@ -119,6 +120,8 @@ class Model(_Strict):
             low, high = getattr(self, name)
             if not low / _SIZE_SLACK <= size <= high * _SIZE_SLACK:
                 outside.append(name)
+        if not abs(value) < _LARGEST:
+            raise InputError(f"The surrogate's estimate is {value}, so its model is damaged. Train a new one.")
         middle = self.target.clamp(np.array([value]))
         ends = self.target.clamp(middle + self.interval.margins(middle, self.target.perfect) * (-1, 1))
         return Estimate(float(middle[0] * scale), float(ends[0] * scale), float(ends[1] * scale), tuple(outside))
@@ -156,9 +159,9 @@ def _parsed(content: bytes, path: Path) -> Model:
     if not isinstance(header, dict) or header.get("format") != FORMAT:
         raise InputError(f'{path} is not a surrogate model: it lacks "format": "{FORMAT}". {cure}')
     if header.get("version") != VERSION:
-        raise InputError(f"The model {path} has version {header.get('version')}, but this reads {VERSION}. {cure}")
+        raise InputError(f"The model {path} has version {header.get('version')!r}, but this reads {VERSION}. {cure}")
     try:
-        return Model.model_validate_json(content)
+        return Model.model_validate_json(json.dumps(header))  # pydantic would refuse a byte-order mark.
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "features"

@@ -8,6 +8,7 @@ import numpy as np
 
 from segassay_api import InputError, Mask, Segment, check_size
 from segassay_plugins._rle import Rle, pycocotools
+from segassay_plugins.codecs._raster import packed_colours
 
 Annotation = Mapping[str, Any]
 
@@ -45,6 +46,9 @@ def _compressed(segmentation: Any, shape: tuple[int, int], source: str) -> Rle:
             raise InputError(f"{source}: an object has no polygon of x, y pairs. A box alone is not a mask.")
         # Fewer than three corners enclose nothing, and pycocotools would take two for a box.
         if polygons := [polygon for polygon in segmentation if len(polygon) >= 6]:
+            # pycocotools stores five points for each pixel of an outline, and does not check that it got the memory.
+            if sum(map(_outline_length, polygons)) > 4 * shape[0] * shape[1] + 10**6:
+                raise InputError(f"{source}: a polygon runs far outside the image. Give its corners in pixels.")
             return dict(tools.merge(tools.frPyObjects(polygons, *shape)))
         segmentation = {"size": shape, "counts": [shape[0] * shape[1]]}
     height, width = segmentation["size"]
@@ -55,18 +59,22 @@ def _compressed(segmentation: Any, shape: tuple[int, int], source: str) -> Rle:
     return {"size": list(shape), "counts": segmentation["counts"].encode(errors="replace")}
 
 
+def _outline_length(polygon: list[float]) -> float:
+    corners = np.array(polygon + polygon[:2])
+    return float(np.abs(corners[2:] - corners[:-2]).sum())
+
+
 def panoptic_mask(source: str, image_id: int | str, png: Path, entries: Sequence[Annotation]) -> Mask:
     """Read the ids, red + 256 green + 65536 blue, and check that the JSON file lists just those."""
-    from PIL import Image
+    from segassay_plugins.codecs._png_stream import decode
 
     try:
-        with Image.open(png) as picture:
-            check_size((picture.height, picture.width), png)
-            if picture.mode not in ("RGB", "RGBA", "P"):
-                raise InputError(f"{png} has no colours, but a panoptic id is red + 256 green + 65536 blue.")
-            labels = np.asarray(picture.convert("RGBA")).view("<i4")[..., 0] & 0xFFFFFF
-    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(f"{png} cannot be read: {error}.") from None
+        colours = decode(png)[0].pixels()
+    except OSError as error:
+        raise InputError(f"{png} cannot be read: {error.strerror}.") from None
+    if colours.ndim < 3 or colours.shape[-1] < 3 or colours.dtype != np.uint8:
+        raise InputError(f"{png} has no 8-bit colours, but a panoptic id is red + 256 green + 65536 blue.")
+    labels = packed_colours(colours)
     segments = tuple(Segment(entry["id"], entry["category_id"], bool(entry["iscrowd"])) for entry in entries)
     listed = {segment.label for segment in segments}
     flat = labels.ravel()

@@ -10,8 +10,9 @@ from segassay_api import InputError
 
 ImageId: TypeAlias = int | str
 _Id: TypeAlias = Annotated[int, Field(ge=0, lt=2**63)]
-# pycocotools walks along a polygon's edges in 32-bit fifths of a pixel, so a wild corner would exhaust the memory.
+# pycocotools counts in 32-bit fifths of a pixel.
 _Coordinate: TypeAlias = Annotated[float, Field(ge=-1e6, le=1e6)]
+_FileName: TypeAlias = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 
 
 class Runs(BaseModel):
@@ -40,13 +41,13 @@ class PanopticSegment(BaseModel):
 
 class PanopticImage(BaseModel):
     image_id: ImageId
-    file_name: str
+    file_name: _FileName
     segments_info: list[PanopticSegment]
 
 
 class Photograph(BaseModel):
     id: ImageId
-    file_name: str | None = None
+    file_name: _FileName | None = None
     height: PositiveInt | None = None
     width: PositiveInt | None = None
 

@@ -1,0 +1,81 @@
+"""A damaged file reads, or is refused by name. It never costs much memory, or speaks through another library's log."""
+
+import io
+import json
+import logging
+import random
+import tracemalloc
+import zlib
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+from scipy.io import savemat
+from scipy.sparse import csc_array
+
+import segassay
+from segassay_api import InputError
+from segassay_plugins.codecs.coco import coco_json
+
+LABELS = (np.add.outer(np.arange(9), np.arange(13)) // 5).astype(np.uint8)
+OBJECTS = ([[1, 1, 4, 1, 4, 4]], {"size": [5, 6], "counts": [3, 7, 20]}, {"size": [5, 6], "counts": "37d0"})
+COCO = {
+    "images": [{"id": 7, "height": 5, "width": 6}],
+    "annotations": [{"image_id": 7, "category_id": 3, "segmentation": each} for each in OBJECTS],
+}
+WRITERS = {
+    **{
+        f"a.{suffix}": lambda path: Image.fromarray(LABELS).save(path) for suffix in ("png", "pgm", "bmp", "gif", "jpg")
+    },
+    **{f"a.{suffix}": lambda path: segassay.write_labels(path, LABELS) for suffix in ("npy", "npz", "nii", "nii.gz")},
+    "a.tif": lambda path: tifffile.imwrite(path, LABELS, compression="lzw", rowsperstrip=4),
+    "truth.mat": lambda path: savemat(path, {"groundTruth": {"Segmentation": LABELS[:2, :2]}}),
+    "sparse.mat": lambda path: savemat(path, {"x": csc_array(LABELS[:2])}),
+    "ucm.mat": lambda path: savemat(path, {"ucm2": np.tile([0.5, 0], (3, 3))[:, :5]}),
+    "a.seg": lambda path: path.write_text("width 4\nheight 2\ndata\n0 0 0 1\n1 0 2 3\n1 1 0 3\n"),
+    "a.json": lambda path: path.write_text(json.dumps(COCO)),
+}
+
+
+def mutated(content, chance):
+    place = chance.randrange(len(content))
+    new = chance.choice([chance.randbytes(1), b"\0", b"\x0e", b"\x70", b"9", b"\xff\xff\xff\x7f"])
+    return content[:place] + chance.choice([b"", *[new + content[place + len(new) :]] * 9])
+
+
+def with_right_checksums(png):
+    stream, parts = io.BytesIO(png[8:]), [png[:8]]
+    while length := stream.read(4):
+        chunk = stream.read(4 + int.from_bytes(length))
+        parts += [length, chunk, zlib.crc32(chunk).to_bytes(4)]
+        stream.read(4)
+    return b"".join(parts)
+
+
+def read(path):
+    return coco_json(path).items[0].truths[0]() if path.suffix == ".json" else segassay.read_segmentation(path)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", WRITERS)
+def test_mutations(tmp_path, caplog, name):
+    WRITERS[name](path := tmp_path / name)
+    original, chance, refusals = path.read_bytes(), random.Random(0), []
+    read(path)
+    tracemalloc.start()
+    try:
+        for _ in range(60):
+            content = mutated(original, chance)
+            path.write_bytes(with_right_checksums(content) if name == "a.png" else content)
+            try:
+                read(path)
+            except InputError as error:
+                assert not isinstance(error.__cause__, MemoryError)
+                refusals.append(str(error))
+        assert tracemalloc.get_traced_memory()[1] < 2**26
+    finally:
+        tracemalloc.stop()
+    assert refusals
+    assert all(name in refusal for refusal in refusals)
+    assert {record.name for record in caplog.records if record.levelno >= logging.WARNING} <= {"segassay"}
