@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 import segassay
 from segassay.exporting import export
@@ -57,6 +58,11 @@ def main() -> None:
         speed("20 Berkeley images", berkeley, "srm", root / "berkeley")
         speed("20 Berkeley images, finely cut", berkeley, "srm:q=1024", root / "fine")
         speed("10 DAVIS frames", davis, "srm", root / "davis", sequence=True, rate=24)
+        noise = root / "pictures/noise.png"
+        noise.parent.mkdir()
+        Image.fromarray(np.random.default_rng(0).integers(256, size=(480, 640, 3), dtype=np.uint8)).save(noise)
+        speed("noise", [noise], "srm:q=1024", root / "noise")
+        speed("noise, a region for nearly each pixel", [noise], "srm:q=1024,min_share=0", root / "pixels")
         short, long = (peak_megabytes(root / str(frames), frames) for frames in (300, 3000))
         print(f"\nPeak memory of export: {short:.0f} MB for 300 frames, {long:.0f} MB for 3,000.")
 

@@ -66,6 +66,7 @@ def test_masks_beside_their_photographs_are_no_input(tmp_path):
     save(tmp_path / "a.jpg", panning(1)[0])
     for _ in range(2):
         assert segment_files(tmp_path, "srm", tmp_path).written == {"a": tmp_path / "a.png"}
+    assert listed(tmp_path) == {"a": tmp_path / "a.jpg"}
 
 
 def test_with_sequence_each_folder_of_images_is_a_video(tmp_path, caplog):

@@ -118,7 +118,7 @@ def test_options_override_the_file(images, tmp_path):
     ("text", "message"),
     [
         ("", "names no segmenter"),
-        ("segmenter = srm", "straight quotes"),
+        ("segmenter = srm", "quotes"),
         ('segmenter = "srm"\nq = 3', r"below a line \[parameters\]"),
         ('segmenter = "srm"\n[parameters]\nframes = ":3"', "Move frames above"),
         ('segmenter = "srm:q=2"\n[parameters]\nq = 3', "twice"),

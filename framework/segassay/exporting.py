@@ -5,13 +5,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from segassay.files import Location
 from segassay.registry.binding import Bound, bind_spec, parse_spec
 from segassay.registry.registry import Extra, Registry, load_registry
 from segassay_api import Codec, InputError
 from segassay_api.drafts import replacing
 from segassay_api.errors import unknown_name
-
-Location = str | os.PathLike[str]
 
 
 def export(

@@ -13,14 +13,13 @@ from segassay.batch.images import read_scribbles
 from segassay.batch.pictures import bind_view
 from segassay.batch.running import Batch, Segmented
 from segassay.batch.settings import KEYS, parse_frames
-from segassay.files import coding
+from segassay.files import Location, coding
 from segassay.pipeline.progress import Progress
 from segassay.pipeline.segmenting import load_model, segment_pixels
 from segassay.registry.binding import Bound, bind_spec
 from segassay.registry.registry import Extra, Registry, load_registry
 from segassay_api import InputError, Mask, Segmenter, as_labels
 
-Location = str | os.PathLike[str]
 _last_model: dict[object, Any] = {}
 
 

@@ -178,7 +178,7 @@ def test_entities_are_refused(tmp_path, listener):
             segassay.read_labels(path)
 
 
-@pytest.mark.parametrize("start", ["http://", "//", "file://", "%2F%2F"])
+@pytest.mark.parametrize("start", ["http://", "//", "file://", "%2F%2F", "//["])
 def test_a_remote_mask_is_not_fetched(own, listener, start):
     own.write_text(own.read_text().replace("mask.png", f"{start}{listener}/mask.png"))
     with pytest.raises(InputError, match="only local files"):

@@ -172,6 +172,18 @@ def test_random_access_stays_exact_past_a_corrupt_stretch(clips, tmp_path, name)
     assert_random_access(video, list(video))
 
 
+def test_damaged_h264_is_patched_up_as_on_one_core(tmp_path):
+    content = bytearray(encode(tmp_path / "wide.h264", panning(6, shape=(512, 1024)), preset="ultrafast").read_bytes())
+    content[-900:-600] = random.Random(0).randbytes(300)
+    (path := tmp_path / "damaged.h264").write_bytes(content)
+    with av.open(str(path)) as container:
+        container.streams.video[0].codec_context.thread_count = 1
+        expected = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
+    video = open_video(path)
+    assert video.damage and same(video, expected)
+    assert_random_access(video, expected)
+
+
 def test_indices_and_closing(clips):
     with open_video(clips["h264.mp4"]) as video:
         assert np.array_equal(video[-50], video[np.int64(0)])

@@ -75,7 +75,11 @@ class Batch:
             )
         if kept := sum(self._kept):
             log.warning(f"Kept {kept:,} of the masks from an earlier run. To make them anew, add --fresh.")
-        return Segmented(*({name: got[name] for name in names if name in got} for got in vars(self._done).values()))
+        written, failures = self._done.written, self._done.failures
+        return Segmented(
+            {name: written[name] for name in names if name in written},
+            {name: failures[name] for name in names if name in failures},
+        )
 
     def _refuse_overwriting(self) -> None:
         suffixes = (".npz",) if self.hierarchy else (".png", ".npz")

@@ -41,8 +41,7 @@ class Walk:
         for path in entries:
             if not path.is_dir():
                 (files if path.name.lower().endswith(suffixes) else self.passed_over).append(path)
-        if prefix or above[-1] in self.avoided:
-            files = self._without_masks(files, certain=above[-1] in self.avoided)
+        files = self._without_masks(files, is_output=above[0] in self.avoided)
         folders = [path for path in folders if path.resolve() not in (*above, *self.avoided) and not self._ours(path)]
         if self.sequence and not all(is_video(self.registry, path) for path in files):
             if rest := [*folders, *(path for path in files if is_video(self.registry, path))]:
@@ -53,13 +52,13 @@ class Walk:
         for inner in folders:
             yield from self.inputs(inner, f"{prefix}{finding.normal(inner.name)}/", above)
 
-    def _without_masks(self, files: list[Path], certain: bool) -> list[Path]:
+    def _without_masks(self, files: list[Path], is_output: bool) -> list[Path]:
         """Telling a mask from a photograph takes decoding it, so the first PNG says whether to look at the others."""
         pictures = [path for path in files if path.suffix == ".png"]
         if not pictures:
             return files
         owns = Ownership(self.registry, pictures[0].parent).owns
-        masks = set(filter(owns, pictures)) if certain or owns(pictures[0]) else set()
+        masks = set(filter(owns, pictures)) if is_output or owns(pictures[0]) else set()
         return [path for path in files if path not in masks]
 
     def _ours(self, folder: Path) -> bool:

@@ -1,5 +1,6 @@
 """A document's images and videos as masks."""
 
+import os
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import closing
@@ -78,7 +79,7 @@ def _mask_file(stored: Stored, path: Path) -> Path:
     file = local_file(stored.uri, path)
     if file is None:
         raise InputError(f"{path} refers to the mask {stored.uri}, but only local files are read. Refer to a copy.")
-    if not file.is_file():
+    if not os.path.isfile(file):
         raise InputError(f"{path} refers to the mask {file}, which is missing. Keep the masks with their description.")
     if file.name.lower().endswith(SUFFIXES):
         raise InputError(f"{path} refers to {file} as a mask, but that is a description. Export the labels again.")
@@ -118,7 +119,7 @@ def _labelled(content: Content) -> dict[int, list[tuple[int, list[Shape]]]]:
 
 def _media(content: Content, path: Path) -> Path | None:
     media = local_file(content.media, path) if content.media else None
-    return media if media and (media.is_file() or media.is_dir()) else None
+    return media if media and (os.path.isfile(media) or os.path.isdir(media)) else None
 
 
 def _size(content: Content, path: Path, host: Host) -> tuple[int, int]:

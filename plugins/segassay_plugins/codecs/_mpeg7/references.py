@@ -22,7 +22,10 @@ def _without_dots(path: Path) -> Path:
 
 def local_file(uri: str, document: Path) -> Path | None:
     """The file that a URI in `document` names, or None if it is not on this machine."""
-    parts = urlsplit(uri.strip())
+    try:
+        parts = urlsplit(uri.strip())
+    except ValueError:  # Its host is malformed.
+        return None
     name = os.fsdecode(unquote_to_bytes(parts.path))
     if parts.scheme not in ("", "file") or parts.netloc or name.replace("\\", "/").startswith("//"):
         return None

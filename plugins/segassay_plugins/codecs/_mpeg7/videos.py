@@ -7,7 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from itertools import pairwise
+from pathlib import Path
 
 from segassay_api import Host, Image, InputError, MaskSequence, Video
 from segassay_plugins.codecs._mpeg7 import terms
@@ -28,29 +30,15 @@ def add_video(
         raise InputError(f"{subject.labels} holds none of its frames. Run `segment` again.")
     source = given or sequence.source
     if source is None or not os.path.exists(folder_of(source)):
-        missing = f", and {source} is missing" if source else ""
-        if colours:
-            raise InputError(f"Colours need the video or frames of {subject.labels}{missing}. Give them with --media.")
-        if source:
-            logging.getLogger("segassay").warning(f"{source} is missing. If it has moved, say where with --media.")
+        _report_missing(source, subject, colours)
     with ExitStack() as stack:
-        opened = source and (given or colours) and source.is_file()
-        video = stack.enter_context(closing(host.open_video(source))) if source and opened else None
-
-        def frame(number: int, regions: Regions) -> Image:
-            assert source
-            file = sequence.files[number]
-            try:
-                image = host.read_image(media.image(name_of(file), source)) if video is None else video[number]
-            except IndexError as error:
-                raise InputError(f"{error} Give the video that {file} was made from (--media).") from None
-            check_fits(image, f"Frame {number} of {source}", regions.mask, file)
-            return image
-
-        # With colours each frame is checked in its turn, which is too late if the times come from the video.
-        checked = (given or colours) and not (colours and sequence.times)
-        for number in sorted({numbers[0], numbers[len(numbers) // 2], numbers[-1]}) if checked else ():
-            frame(number, _regions(sequence, number))
+        video = frame = None
+        if source and (given or colours):
+            video = stack.enter_context(closing(host.open_video(source))) if source.is_file() else None
+            frame = partial(_checked_frame, sequence, source, video, media, host)
+            if not (colours and sequence.times):  # Otherwise each frame's own turn is soon enough.
+                for number in sorted({numbers[0], numbers[len(numbers) // 2], numbers[-1]}):
+                    frame(number, _regions(sequence, number))
         clock, shape = Clock(_times(sequence, rate, video)), _regions(sequence, numbers[0]).pixels.shape
         starts = sorted({0, len(numbers), *(bisect_left(numbers, cut) for cut in sequence.cuts)})
         shots = [numbers[start:stop] for start, stop in pairwise(starts)]
@@ -115,6 +103,26 @@ class _Shots:
             f'<TemporalDecomposition gap="{str(any(map(_skips, runs))).lower()}" overlap="false">{stills}'
             "</TemporalDecomposition></MovingRegion>"
         )
+
+
+def _report_missing(source: Path | None, subject: Subject, needed: bool) -> None:
+    if needed:
+        missing = f", and {source} is missing" if source else ""
+        raise InputError(f"Colours need the video or frames of {subject.labels}{missing}. Give them with --media.")
+    if source:
+        logging.getLogger("segassay").warning(f"{source} is missing. If it has moved, say where with --media.")
+
+
+def _checked_frame(
+    sequence: MaskSequence, source: Path, video: Video | None, media: Media, host: Host, number: int, regions: Regions
+) -> Image:
+    file = sequence.files[number]
+    try:
+        image = host.read_image(media.image(name_of(file), source)) if video is None else video[number]
+    except IndexError as error:
+        raise InputError(f"{error} Give the video that {file} was made from (--media).") from None
+    check_fits(image, f"Frame {number} of {source}", regions.mask, file)
+    return image
 
 
 def _skips(numbers: Sequence[int]) -> bool:

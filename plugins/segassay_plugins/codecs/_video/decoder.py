@@ -36,10 +36,12 @@ class Decoder:
             self.close()
             raise InputError(f"{name} holds no video stream that can be decoded. Convert it to H.264.")
         self.stream = streams[0]
+        context = self.stream.codec_context
         if threaded:
-            self.stream.codec_context.thread_type = "FRAME"
-        elif self.stream.height * self.stream.width < WORTH_THREADS:
-            self.stream.codec_context.thread_count = 1
+            context.thread_type = "FRAME"
+        # On slice threads, PyAV's default, H.264 patches up no damage: the gaps show whatever the memory held.
+        elif context.name == "h264" or self.stream.height * self.stream.width < WORTH_THREADS:
+            context.thread_count = 1
         self.format = self._container.format.name
         check_size((self.stream.height, self.stream.width), name)
         self.damaged = False
