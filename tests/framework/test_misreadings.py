@@ -10,6 +10,7 @@ from skimage.color import label2rgb
 import segassay
 from harness import save, save_all
 from segassay import InputError
+from segassay.cli.tables import print_scores
 from segassay.scoring.records import worst_first
 from segassay_api.pairing import pair_by_name
 
@@ -59,6 +60,20 @@ def test_a_background_with_a_number_of_its_own_is_asked_for(tmp_path, labels, ta
     with pytest.raises(InputError, match=f"--prediction-background {background};"):
         segassay.score(*files, ["dice"], task=task)
     assert segassay.score(*files, ["dice"], task=task, prediction_background=background)["dice"] == 1
+
+
+def test_arrays_without_a_background_get_a_note():
+    assert "--prediction-background" in " ".join(segassay.score(CELLS + 1, CELLS, ["aji"], task="instance").notes)
+    assert not segassay.score(CELLS, CELLS, ["aji"], task="instance").notes
+
+
+def test_the_table_ends_with_the_five_worst_items(tmp_path, capsys):
+    widths = {"a": 7, "b": 2, "c": 8, "d": 1, "e": 5, "f": 3, "g": 4}
+    truth = save_all(tmp_path / "t", **dict.fromkeys(widths, np.arange(9) < 8))
+    prediction = save_all(tmp_path / "p", **{name: np.arange(9) < width for name, width in widths.items()})
+    print_scores(segassay.score(prediction, truth, ["jaccard"], jobs=1), per_item=False)
+    rows = re.findall(r"^ (\w) +([\d.]+)", capsys.readouterr().out, re.MULTILINE)
+    assert rows == [(name, f"{widths[name] / 8:.4f}") for name in "dbfge"]
 
 
 def test_an_inverted_mask_is_scored_as_it_is_with_a_note():

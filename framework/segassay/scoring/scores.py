@@ -104,6 +104,8 @@ class Scores(Mapping[str, float]):
                 "Masks on one side are binary, so each counts as a single object. "
                 "To split them into objects, give --components 8 (or 4; in 3-D 6, 18 or 26)."
             )
+        if protocol.task == "instance" and protocol.prediction_background == 0 and 0 in true - predicted:
+            notes.append("No prediction holds the background 0. If it has another label, give --prediction-background.")
         return notes
 
     @property

@@ -15,7 +15,8 @@ export async function comparison({ path = "", dataset = "", method, metric, item
   const state = { view: rest.view ?? "boundaries", annotator: rest.annotator ?? 0 };
   const methods = facts.methods.toSorted((one, other) => (other.name === method) - (one.name === method));
   const stage = new Stage(["Truth", ...methods.map(({ name }) => name)], signal);
-  const correct = (mask) => mask && link("Correct", "annotate", { campaign: path, dataset, method, metric, item, mask });
+  const scored = { campaign: path, dataset, method, metric, item };
+  const correct = (mask) => mask && link("Correct", "annotate", { ...scored, mask });
   methods.forEach(({ name, value, file }, index) => {
     fill(stage.panes[index + 1].note, `${metric} ${number(value)}`, correct(file));
     stage.panes[index + 1].element.classList.toggle("chosen", name === method);

@@ -35,7 +35,8 @@ export async function explore({ item, frame = 0, settings }, signal) {
   const [readout, key] = [h("span"), h("span.row.push")];
   const level = levelSlider((value) => ((state.level = value), change()));
 
-  const pictureOf = reel((frame) => get("picture", { item, frame }), () => timeline?.facts?.count ?? 0, signal);
+  const frames = () => timeline?.facts?.count ?? 0;
+  const pictureOf = reel((frame) => get("picture", { item, frame }), frames, signal);
   const showSource = latest(async () => {
     const asked = place();
     try {
