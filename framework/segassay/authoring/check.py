@@ -1,6 +1,7 @@
-"""Running the plugins of a file against their contract."""
+"""Running the plugins of a file or package against their contract."""
 
 import os
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -17,13 +18,21 @@ from segassay_api.parameters import REQUIRED
 
 
 def check_plugins(file: str | os.PathLike[str], specs: Iterable[str] = (), timeout: float = 20) -> dict[str, list[str]]:
-    """For each plugin of `file`, what to fix. `specs` give parameters, as in "net:weights=best.pt"."""
-    loose = LooseFile.read(Path(file))
-    installed = load_registry()
-    registry = installed if _defined_in(installed, loose.path) else Registry([loose], overriding=True)
-    if problems := [problem for problem in registry.problems if problem not in installed.problems]:
-        return {loose.path.name: problems}
-    plugins = _defined_in(registry, loose.path)
+    """For each plugin of a file, what to fix. `specs` give parameters, as in "net:weights=best.pt".
+
+    An installed plugin may also be given by its name, and an installed package by its name or its folder.
+    """
+    registry, path = load_registry(), Path(file)
+    if not (plugins := _installed(registry, path)):
+        if not path.is_file():
+            raise InputError(
+                f"{file} is no plugin file, and neither names nor holds an installed plugin. Name a .py file, or "
+                f"install its package with pip install -e. {' '.join(registry.problems)}".strip()
+            )
+        known, registry = registry.problems, Registry([LooseFile.read(path)], overriding=True)
+        if problems := [problem for problem in registry.problems if problem not in known]:
+            return {path.name: problems}
+        plugins = [plugin for plugin, source in _sources(registry).items() if source == path.resolve()]
     if not plugins:
         raise PluginError(f"{file} registers no plugin. Decorate a function, as with @segmenter from segassay_api.")
     given = {parse_spec(spec)[0]: spec for spec in specs}
@@ -43,9 +52,17 @@ def check_plugins(file: str | os.PathLike[str], specs: Iterable[str] = (), timeo
     return report
 
 
-def _defined_in(registry: Registry, path: Path) -> list[Any]:
-    files = {plugin: Path(origin(plugin).rpartition(", line")[0]) for kind in KINDS for plugin in registry.all(kind)}
-    return [plugin for plugin, file in files.items() if file.resolve() == path]
+def _installed(registry: Registry, target: Path) -> list[Any]:
+    sources, name = _sources(registry), str(target).replace("-", "_")
+    place = target.resolve().parent if target.name == "__init__.py" else target.resolve()
+    # A project's folder may hold its virtual environment, whose plugins are not the project's.
+    foreign = Path(sys.prefix).resolve() if Path(sys.prefix).resolve().is_relative_to(place) else None
+    inside = [p for p, file in sources.items() if file.is_relative_to(place) and foreign not in file.parents]
+    return inside or [p for p in sources if p.name == str(target) or f"{p.function.__module__}.".startswith(f"{name}.")]
+
+
+def _sources(registry: Registry) -> dict[Any, Path]:
+    return {p: Path(origin(p).rpartition(", line")[0]).resolve() for kind in KINDS for p in registry.all(kind)}
 
 
 def _try(bound: Bound[Any], timeout: float) -> Job[list[str]]:

@@ -64,18 +64,20 @@ def new(
     from segassay.authoring.scaffold import write_package
 
     folder = write_package(name, output)
-    print(f"Wrote {folder}. Next:\n  pip install -e '{folder.absolute()}[test]'\n  pytest {folder}")
+    (module,) = folder.glob("*/__init__.py")
+    install = f"pip install -e '{folder.absolute()}[test]'"
+    print(f"Wrote {folder}. Your segmenter goes in {module}. Next:\n  {install}\n  pytest {folder}")
 
 
 @app.command()
 def check(
-    file: Annotated[Path, typer.Argument(metavar="FILE.py")],
+    file: Annotated[Path, typer.Argument(metavar="WHAT", help="A .py file, a plugin's name, or a package's folder.")],
     spec: Annotated[
         list[str] | None, typer.Option("--with", metavar="SPEC", help="Parameters for a plugin: net:weights=best.pt.")
     ] = None,
     timeout: Annotated[float, typer.Option(min=0.001, max=1e7, metavar="SECONDS", help="For one call.")] = 20,
 ) -> None:
-    """Run the plugins of a file against their contract, and say what to fix."""
+    """Run plugins against their contract, and say what to fix."""
     from segassay.authoring.check import check_plugins
 
     with working():
