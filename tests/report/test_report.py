@@ -13,6 +13,7 @@ from scipy import stats
 import segassay
 from harness import cli, plugin, save, write
 from segassay.report import write_report
+from segassay.statistics.runs import read_run
 
 NAMES = ["<b>x", "=1+1", "a_b% $\\x$ [1]|*"]
 CAMPAIGN = """
@@ -55,9 +56,7 @@ def results(tmp_path_factory):
         save(folder / name / "truth" / str(number) / "a.png", truth)
         save(folder / name / "truth" / str(number) / "b.png", truth + 2 * (np.arange(30) > 25 - number)[:, None])
     plugin(folder / "mine.py", CODE)
-    found = segassay.run(write(folder / "campaign.toml", CAMPAIGN), folder / "out", jobs=1)
-    write_report(found.output, found)
-    return found
+    return segassay.run(write(folder / "campaign.toml", CAMPAIGN), folder / "out", jobs=1)
 
 
 @pytest.fixture(scope="module")
@@ -127,7 +126,10 @@ def test_a_note_says_when_one_region_wins(page, results):
 def test_report_rewrites_the_same_page_and_adds_pdf_files(results, page, tmp_path):
     folder = shutil.copytree(results.output, tmp_path / "moved")
     stale, own = (write(folder / "report" / name, "") for name in ("figure-99-old.svg", "figure-mine.svg"))
+    (folder / "report/tables/scores-on-day.tex").rename(folder / "report/tables/old.tex")
+    write(folder / "report/tables/mine.tex", "")
     cli("report", folder)
+    assert {"old", "mine", "scores-on-day"} - {path.stem for path in folder.glob("report/tables/*")} == {"old"}
     assert (folder / "report.html").read_bytes() == (results.output / "report.html").read_bytes()
     assert all(row["bootstrap 95%"] for row in table(page, "boundary_f ↑, ±"))
     assert (stale.exists(), own.exists()) == (False, True)
@@ -140,7 +142,8 @@ def test_replicates_of_other_results_are_not_used(results, tmp_path):
     document = json.loads((folder / "results.json").read_text())
     (folder / "results.json").write_text(json.dumps({**document, "baselines": {}}))
     (folder / "run.json").unlink()
-    assert "bootstrap 95%" not in table(html.parse(write_report(folder)).getroot(), "boundary_f ↑, ±")[0]
+    methods = [read_run(each).contests[0].methods[0] for each in (results.output, folder)]
+    assert [len(method.replicates("boundary_f")) for method in methods] == [400, 0]
 
 
 def test_names_stay_text_in_markdown_and_latex(results):
@@ -151,9 +154,36 @@ def test_names_stay_text_in_markdown_and_latex(results):
     assert "boundary\\_f (tolerance=0.0075; " in latex
 
 
+def test_each_table_has_a_file_to_input(results):
+    lines = (results.output / "report" / "tables" / "scores-on-day.tex").read_text().splitlines()
+    column = results[NAMES[0]].datasets["day"].best.columns["covering"]
+    cell = rf"\textbf{{{column.value:.4f} $\pm$ {column.interval[1] - column.value:.4f}}}\rlap{{$^*$}}"
+    assert (lines[0][0], lines[1], lines[-1]) == ("%", r"\begin{tabular}{lrrrr}", r"\end{tabular}")
+    assert lines[5].split(" & ")[3] == cell
+
+
+def test_a_sweep_draws_a_precision_recall_curve_and_says_where_it_ends(page):
+    assert f"The curve of {NAMES[0]} follows shift" in page.text_content()
+    assert f"{NAMES[0]} on day is best at shift=1, where its sweep ends" in page.text_content()
+
+
+def test_the_methods_paragraph_names_the_reported_and_the_tuning_items(project):
+    lines = 'exclude = ["b"]\ntuning = { include = ["b"] }\n[methods.cut]\nshift = [0, 1]'
+    project.campaign(lines, 'metrics = ["dice"]\nrank_by = "dice"', CODE)
+    page = html.parse(write_report(project.output, project.run())).getroot()
+    assert "on 2 items (exclude b; task binary" in page.text_content()
+    assert "uses shift=0, the best of 2 variants by dice on the tuning items (include b)." in page.text_content()
+    assert list(table(page, "The time to segment")[0]) == ["method", "variant", "ms an item"]
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_latex_compiles(results, tmp_path):
-    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", results.output / "report" / "tables.tex"]
+    folder = results.output / "report"
+    inputs = "".join(f"\\input{{{path}}}\n\n" for path in (folder / "tables").iterdir())
+    paper = write(
+        tmp_path / "paper.tex", (folder / "tables.tex").read_text().replace("\\end{doc", inputs + "\\end{doc")
+    )
+    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", paper]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout[-2000:]
 

@@ -113,9 +113,9 @@ from segassay_api import Pair, Score, metric
 
 def pool(counts):
     waste = sum(each[0] for each in counts) / len(counts)
-    return Score(-waste, {"waste": waste})
+    return Score(-waste, {"waste": waste, "items": len(counts)})
 
-@metric(better="higher", pool=pool, worst=lambda pair: [99], lower_parts=["waste"])
+@metric(better="higher", pool=pool, worst=lambda pair: [99], lower_parts=["waste"], neutral_parts=["items"])
 def thrift(pair: Pair):
     "Minus the pixels in excess."
     return [int(np.count_nonzero(pair.prediction) - np.count_nonzero(pair.truth))]
@@ -140,6 +140,8 @@ def test_a_part_is_judged_and_ranked_in_its_own_direction(tmp_path):
         segassay.score(tmp_path / name, tmp_path / "truth", ["thrift"], **options)
     runs = tmp_path / "tight-out", tmp_path / "wide-out"
     assert verdicts(*runs, metrics=["thrift", "thrift.waste"]) == ["worse", "worse"]
+    with pytest.raises(InputError, match="cannot get worse"):
+        verdicts(*runs, metrics=["thrift.items"])
     segassay.run(write(tmp_path / "campaign.toml", CAMPAIGN), tmp_path / "out", jobs=1)
     tables = (tmp_path / "out" / "report" / "tables.md").read_text()
     assert "Ranking by thrift.waste ↓" in tables

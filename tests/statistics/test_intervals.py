@@ -4,11 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from segassay.notes import log
 from segassay.registry.registry import load_registry
 from segassay.scoring.records import Record
 from segassay.scoring.scores import Scores
 from segassay.scoring.settling import Settlement, bind_metrics
-from segassay_api import Protocol
+from segassay.statistics.pooled import Resampling
+from segassay.statistics.units import Units
+from segassay_api import Protocol, Score
 
 
 def scores_of(metric, records, groups=None, task="semantic"):
@@ -143,3 +146,14 @@ def test_a_data_frame_keeps_names_and_values():
     assert list(items["item"]) == list(values)
     np.testing.assert_array_equal(items["value"], list(values.values()))
     assert frame[frame["scope"] == "summary"]["value"].item() == pytest.approx(0.4)
+
+
+def test_resampling_does_not_repeat_the_warnings_of_a_pool(caplog):
+    def pool(entries):
+        log.warning("odd")
+        return Score(sum(entries))
+
+    resampling = Resampling(pool, {"a": 1, "b": 2}, Units("ab", {}))
+    assert sorted(score.value for score in resampling.left_out) == [1, 2]
+    log.warning("later")
+    assert caplog.messages == ["later"]

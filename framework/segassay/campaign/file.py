@@ -129,7 +129,7 @@ def _tables(document: Mapping[str, Any], key: str) -> dict[str, dict[str, Any]]:
 
 
 def _check_ranking(methods: Mapping[str, Sweep], metrics: Sequence[Bound[Metric]], rank_by: str | None) -> None:
-    if rank_by in (f"{bound.text}.{part}" for bound in metrics for part in bound.plugin.neutral_parts):
+    if rank_by in [f"{bound.text}.{part}" for bound in metrics for part in bound.plugin.neutral_parts]:
         raise InputError(f"rank_by names {rank_by}, for which no value is better than another. Name another result.")
     swept = [name for name, sweep in methods.items() if len(sweep.variants) > 1]
     if swept and metrics and rank_by is None and not any(bound.plugin.ranks for bound in metrics):

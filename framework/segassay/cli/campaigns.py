@@ -1,13 +1,17 @@
 """`segassay run` and `segassay demo`."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from segassay.cli.options import Format, Formats, Jobs, Plugins
 from segassay.cli.terminal import finish, print_results, working
 from segassay.notes import log
+
+if TYPE_CHECKING:
+    from segassay.campaign.results import CampaignResults
 
 
 def run(
@@ -39,8 +43,13 @@ def run(
     for note in dict.fromkeys(note for scores in found for note in scores.notes):
         log.warning(note)
     print_results(form, results.document, lambda: print_campaign(results))
+    for note in dict.fromkeys(filter(None, _advice_on_sweeps(results))):
+        log.warning(note)
     counts = results.computed
-    log.warning(f"Computed {counts['predictions']} predictions and {counts['scores']} scores. Results are in {output}.")
+    log.warning(
+        f"Computed {counts['predictions']} predictions and {counts['scores']} scores. Results are in {output}."
+        + f" Open {output / 'report.html'}." * report
+    )
     finish(results.failures)
 
 
@@ -55,3 +64,15 @@ def demo(
     campaign = write_demo(output)
     run(campaign, output / "results", form=form, jobs=jobs)
     log.warning(f"Make it your own: edit {campaign}, then run\n  segassay run {campaign} -o {output / 'results'}")
+
+
+def _advice_on_sweeps(results: "CampaignResults") -> Iterator[str]:
+    from segassay.campaign.datasets import TUNING_EXAMPLE
+    from segassay.statistics.grids import Grid
+
+    for name, method in results.items():
+        for dataset, variants in method.datasets.items():
+            if len(tried := variants.tuning or variants.scores) > 1:
+                yield Grid(tried).edge_note(f"{name} on {dataset}" if dataset else name, variants.chosen)
+                if not variants.tuning:
+                    yield f"To choose variants on other items, give the data set a line such as {TUNING_EXAMPLE}."

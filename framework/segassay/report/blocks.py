@@ -20,6 +20,8 @@ class Best(str):
 @dataclass
 class Table:
     kind: ClassVar[str] = "table"
+    name: str
+    """Of its file."""
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]

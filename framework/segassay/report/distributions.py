@@ -45,7 +45,9 @@ def correlations(contests: Sequence[Contest]) -> Iterator[Block]:
                 drawn.setdefault(pair, found.pearson)
     if rows:
         caption = "Correlations between metrics, over the items of all methods, without baselines and failed items."
-        yield Table(caption, ["metric", "against", "data set", "Pearson", "Spearman", "points"], rows, 3)
+        yield Table(
+            "correlations", caption, ["metric", "against", "data set", "Pearson", "Spearman", "points"], rows, 3
+        )
         yield _scatter(contests, dict(list(drawn.items())[:_SCATTERS]))
 
 

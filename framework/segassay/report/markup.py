@@ -2,11 +2,12 @@
 
 import html
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from segassay.report.blocks import Best, Table
-from segassay.statistics.wording import printable
+from segassay.statistics.wording import PICKED, printable
 
+TABULAR_MARK = "% From segassay; needs booktabs. "
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {
@@ -50,28 +51,50 @@ def to_markdown(tables: Iterable[Table], methods: str) -> str:
     return "\n\n".join(parts) + "\n"
 
 
+def to_tabular(table: Table) -> str:
+    """A table without a float around it, for a paper to input. Its caption is a comment."""
+    return "\n".join([f"{TABULAR_MARK}{_latex(table.caption)}", *_tabular(table), ""])
+
+
 def _latex_table(table: Table) -> Iterator[str]:
-    columns = "".join(
+    caption = rf"\caption{{{_latex(table.caption)}}}"
+    if len(table.rows) > _ROWS_A_PAGE:
+        head = _head(table)
+        yield from (rf"\begin{{longtable}}{{{_columns(table)}}}", caption + r" \\", *head, r"\endfirsthead", *head)
+        yield from (r"\endhead", *_body(table), r"\end{longtable}")
+    else:
+        yield from (r"\begin{table}[H]", r"\centering\small", caption, *_tabular(table), r"\end{table}")
+
+
+def _tabular(table: Table) -> list[str]:
+    return [rf"\begin{{tabular}}{{{_columns(table)}}}", *_head(table), *_body(table), r"\end{tabular}"]
+
+
+def _columns(table: Table) -> str:
+    return "".join(
         "r" if index >= table.text_columns else "p{85mm}" if max(map(len, cells)) > _LONGEST_CELL else "l"
         for index, cells in enumerate(zip(*table.rows, strict=True))
     )
-    caption, head = rf"\caption{{{_latex(table.caption)}}}", [r"\toprule", _latex_row(table.header), r"\midrule"]
-    body = [*map(_latex_row, table.rows), r"\bottomrule"]
-    if len(table.rows) > _ROWS_A_PAGE:
-        yield from (rf"\begin{{longtable}}{{{columns}}}", caption + r" \\", *head, r"\endfirsthead", *head, r"\endhead")
-        yield from (*body, r"\end{longtable}")
-    else:
-        yield from (r"\begin{table}[H]", r"\centering\small", caption, rf"\begin{{tabular}}{{{columns}}}", *head)
-        yield from (*body, r"\end{tabular}", r"\end{table}")
 
 
-def _latex_row(cells: Sequence[str]) -> str:
-    return " & ".join(map(_latex, cells)) + r" \\"
+def _head(table: Table) -> list[str]:
+    return [r"\toprule", " & ".join(map(_latex, table.header)) + r" \\", r"\midrule"]
+
+
+def _body(table: Table) -> list[str]:
+    rows = ((_cell(cell, index >= table.text_columns) for index, cell in enumerate(row)) for row in table.rows)
+    return [*(" & ".join(row) + r" \\" for row in rows), r"\bottomrule"]
+
+
+def _cell(text: str, numeric: bool) -> str:
+    """A number gets a true minus sign, and a star that leaves its digits in line."""
+    plain = text.removesuffix(f" {PICKED}")
+    escaped = re.sub(r"(?<!\w)-(?=\d)", "$-$", _latex(plain)) if numeric else _latex(plain)
+    return (rf"\textbf{{{escaped}}}" if isinstance(text, Best) else escaped) + r"\rlap{$^*$}" * (plain != text)
 
 
 def _latex(text: str) -> str:
-    escaped = re.sub("-(?=-)", "-{}", printable(text).translate(_LATEX))
-    return rf"\textbf{{{escaped}}}" if isinstance(text, Best) else escaped
+    return re.sub("-(?=-)", "-{}", printable(text).translate(_LATEX))
 
 
 def _markdown(text: str) -> str:

@@ -6,9 +6,11 @@ from typing import Any
 
 from segassay.report.blocks import Block, Listing, Note, Table, on
 from segassay.statistics import wording
+from segassay.statistics.entrants import Entrant
 from segassay.statistics.pooled import POOLED_DRAWS
 from segassay.statistics.runs import Contest, Run
 from segassay.statistics.units import DRAWS, MOST_FOLDS
+from segassay_api.errors import some
 
 
 def paragraph(run: Run) -> str:
@@ -47,9 +49,17 @@ def scope(contest: Contest) -> str:
     first = contest.methods[0]
     items = wording.counted(len(first.scores["items"]), "item")
     groups = f" in {wording.counted(first.units.count, 'group')}" if first.scores["groups"] else ""
-    return (
-        f"{items}{contest.name and f' of {contest.name}'}{groups} ({wording.stated_protocol(first.scores['protocol'])})"
-    )
+    # A published data set is known by its name and split, whatever folder it lies in.
+    stated = {key: contest.table[key] for key in ("split", "include", "exclude") if key in contest.table}
+    names = dict.fromkeys(name for name in (contest.name, contest.table.get("name")) if name and name != "folder")
+    facts = "; ".join(filter(None, [_keys(stated), wording.stated_protocol(first.scores["protocol"])]))
+    return f"{items}{''.join(f' of {name}' for name in names)}{groups} ({facts})"
+
+
+def chosen_on(contest: Contest, method: Entrant) -> str:
+    """The items that chose among a method's variants."""
+    differing = _keys(contest.table.get("tuning", {}))
+    return f"{method.selection['on']}{differing and f' ({differing})'}"
 
 
 def methods_section(run: Run) -> Iterator[Block]:
@@ -65,7 +75,8 @@ def methods_section(run: Run) -> Iterator[Block]:
         if (parameters := _parameters(run, method.name).get(method.selection.get("variant", "")))
     ]
     if rows:
-        yield Table("The parameters of each method.", ["method", "data set", "parameters"], rows, 3, "Parameters")
+        header = ["method", "data set", "parameters"]
+        yield Table("parameters", "The parameters of each method.", header, rows, 3, "Parameters")
     if text := run.record.get("campaign"):
         yield Listing("The campaign file", text)
     if versions := run.record.get("versions"):
@@ -84,9 +95,14 @@ def _variant(text: str, entry: Mapping[str, Any]) -> str:
     return f"{text} ({stated})" if stated else text
 
 
+def _keys(table: Mapping[str, Any]) -> str:
+    return "; ".join(f"{key} {some(value) if isinstance(value, list) else value}" for key, value in table.items())
+
+
 def _selections(contest: Contest) -> Iterator[str]:
     for method in contest.methods:
         if choice := method.selection:
             caveat = ", so its scores are optimistic" * choice["optimistic"]
-            reason = f"the best by {choice['by']} on {choice['on']}"
-            yield f"{method.name}{on(contest)} uses {choice['variant']}, {reason}{caveat}."
+            tried = wording.counted(len(method.variants), "variant")
+            reason = f"the best of {tried} by {choice['by']} on {chosen_on(contest, method)}"
+            yield f"{method.name}{on(contest)} uses {wording.variant(choice['variant'])}, {reason}{caveat}."

@@ -62,7 +62,8 @@ def paired(contest: Contest) -> Iterator[Block]:
         )
         header = ["ahead", "behind", "lead", "95% interval", "effect", "p (Holm)", "differ at 5%"]
         if rows:
-            yield Table(caption, header, rows, 2, "" if metric == contest.ranking_metric else metric + on(contest))
+            name = metric + on(contest)
+            yield Table(f"paired-{name}", caption, header, rows, 2, "" if metric == contest.ranking_metric else name)
 
 
 def _value(contest: Contest, entrant: Entrant, metric: str) -> float:
@@ -71,6 +72,8 @@ def _value(contest: Contest, entrant: Entrant, metric: str) -> float:
 
 def _warnings(contest: Contest) -> Iterator[str]:
     metric, units = contest.ranking_metric, contest.methods[0].units.count
+    if not contest.ranks_as_asked:
+        yield f"rank_by names {contest.rank_by}, which no method has. The results are {', '.join(contest.metric_of)}."
     if baseline := contest.baseline("one_region"):
         values = {method.name: _value(contest, method, metric) for method in contest.methods}
         yield wording.one_region_note(metric, contest.better(metric), _value(contest, baseline, metric), values)
@@ -96,11 +99,11 @@ def _ranking_table(contest: Contest) -> Table:
 
     def row(entrant: Entrant, place: str, firm: list[str]) -> list[str]:
         name = contest.result(entrant, metric)
-        part = name.removeprefix(metric) if mixed else ""
+        part = f"({name})" if mixed and name != metric else ""
         return [
             place,
             entrant.label,
-            " ".join(filter(None, [entrant.selection.get("variant", "").replace(",", ", "), part])),
+            " ".join(filter(None, [wording.variant(entrant.selection.get("variant", "")), part])),
             marked(wording.decimal(entrant.value(name)), entrant.optimistic(name)),
             wording.span(entrant.interval(name)),
             wording.span(entrant.bootstrap(name)),
@@ -116,7 +119,7 @@ def _ranking_table(contest: Contest) -> Table:
         caption += " The ranks span 95% of the bootstrap replicates, beside the share in which a method keeps its own."
     caption += "".join(f" {each.label} is {wording.BASELINE_NOTES[each.name]}." for each in contest.baselines)
     header = ["rank", "method", "variant", title, "normal 95%", "bootstrap 95%", "ranks", "keeps rank", "items"]
-    return Table(caption, header, rows, 3)
+    return Table(f"ranking{on(contest)}", caption, header, rows, 3)
 
 
 def _intervals(contest: Contest) -> Plot:

@@ -28,7 +28,8 @@ def overview(contest: Contest) -> Iterator[Block]:
         caption += " The best method is in bold." * (len(contest.methods) > 1)
         if any(contest.result(each, metric).endswith(".ods") for each in entrants for metric in metrics):
             caption += " A hierarchy's score is its ODS."
-        yield Table(caption, ["method", *(canvas.axis_title(contest, metric) for metric in metrics)], rows)
+        header = ["method", *(canvas.axis_title(contest, metric) for metric in metrics)]
+        yield Table(f"scores{on(contest)}", caption, header, rows)
 
 
 def in_full(contests: Sequence[Contest]) -> Iterator[Block]:
@@ -53,7 +54,8 @@ def classes(contest: Contest) -> Iterator[Block]:
             rows = [[titles[label], *(_class_cell(t.get(label)) for t in tables)] for label in sorted(titles, key=int)]
             header = ["class", *(marked(method.label, method.optimistic(name)) for method in some_methods)]
             caption = f"{name} for each class{on(contest)}, ± half the normal 95% interval where two units hold it."
-            yield Table(caption, header, rows, folded=name + on(contest) if position else "")
+            title = name + on(contest)
+            yield Table(f"classes-{title}", caption, header, rows, folded=title if position else "")
 
 
 def failures(contest: Contest) -> Iterator[Block]:
@@ -71,7 +73,7 @@ def failures(contest: Contest) -> Iterator[Block]:
                 rows.append([entrant.label, variant, told, some(items, 4), f"{len(items):,}"])
     if rows:
         caption = f"Failed items{on(contest)}. Each counts as the metric's worst value."
-        yield Table(caption, ["method", "variant", "cause", "items", "count"], rows, 4)
+        yield Table(f"failures{on(contest)}", caption, ["method", "variant", "cause", "items", "count"], rows, 4)
 
 
 def _full_tables(metric: str, entry: Mapping[str, Any], members: Sequence[tuple[Entrant, str]]) -> Iterator[Table]:
@@ -84,7 +86,9 @@ def _full_tables(metric: str, entry: Mapping[str, Any], members: Sequence[tuple[
         caption = f"{wording.title(metric, entry['better'], entry['unit'])}, ± half the normal 95% interval."
         if f"{metric}.best" in names:
             caption += f" {metric} is the mean over annotators, and {metric}.best the best match."
-        yield Table(caption, header, rows, 2, f"{names[0]} in full" if len(rows) > _ROWS_OPEN else "")
+        yield Table(
+            f"full-{names[0]}", caption, header, rows, 2, f"{names[0]} in full" if len(rows) > _ROWS_OPEN else ""
+        )
 
 
 def _in_parts(members: list[_Member]) -> list[list[_Member]]:

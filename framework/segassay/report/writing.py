@@ -1,17 +1,20 @@
 """Putting a report together, and writing its files."""
 
 import base64
+import gc
 import io
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib import resources
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from segassay.report.blocks import Best, Block, Plot, Table
-from segassay.report.markup import to_latex, to_markdown
+from segassay.report.markup import TABULAR_MARK, to_latex, to_markdown, to_tabular
 from segassay.report.methods_text import methods_section, paragraph, scope
 from segassay.statistics.runs import Contest, Run, read_run, save_replicates
 from segassay.statistics.wording import printable
@@ -25,6 +28,19 @@ _NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _PIXELS_AN_INCH = 100
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Matplotlib makes many objects that all last to the end. Searching them for garbage takes a fifth of the time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_without_collection()
 def write_report(folder: str | os.PathLike[str], results: "Results | None" = None, *, pdf: bool = False) -> Path:
     """Write report.html into a run folder, with tables and figures in report/, and return the page's path.
 
@@ -39,7 +55,7 @@ def write_report(folder: str | os.PathLike[str], results: "Results | None" = Non
 
     if results is not None:
         save_replicates(Path(folder), results)
-    run = read_run(Path(folder))
+    run = read_run(Path(folder), just_saved=results is not None)
     files = run.folder / "report"
     with style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the text, with its own fonts.
@@ -49,12 +65,13 @@ def write_report(folder: str | os.PathLike[str], results: "Results | None" = Non
     tables, methods = [block for block in blocks if isinstance(block, Table)], paragraph(run)
     _save(files / "tables.tex", to_latex(tables, methods).encode())
     _save(files / "tables.md", to_markdown(tables, methods).encode())
+    _save_tabulars(tables, files / "tables")
     _save(page := run.folder / "report.html", _page(run, sections, images).encode(errors="backslashreplace"))
     return page
 
 
 def _sections(run: Run) -> dict[str, list[Block]]:
-    from segassay.report import distributions, gallery, ranking, score_tables, tradeoffs
+    from segassay.report import costs, distributions, gallery, precision_recall, ranking, score_tables, sweeps
 
     def each(blocks: Callable[[Contest], Iterable[Block]]) -> list[Block]:
         return [block for contest in run.contests for block in blocks(contest)]
@@ -66,9 +83,9 @@ def _sections(run: Run) -> dict[str, list[Block]]:
         "Classes": each(score_tables.classes),
         "Item by item": each(distributions.distributions),
         "Correlations": list(distributions.correlations(run.contests)),
-        "Precision and recall": each(tradeoffs.precision_recall),
-        "Sweeps": each(tradeoffs.sweeps),
-        "Time and memory": each(tradeoffs.costs),
+        "Precision and recall": each(precision_recall.precision_recall),
+        "Sweeps": each(sweeps.sweeps),
+        "Time": each(costs.costs),
         "Failures": each(score_tables.failures),
         "Worst items": each(lambda contest: gallery.worst_items(contest, run.folder)),
         "Methods": list(methods_section(run)),
@@ -80,7 +97,7 @@ def _save_figures(plots: Sequence[Plot], folder: Path, pdf: bool) -> list[tuple[
     """Return each as a data URL, with its width. Figures of an earlier report go, so that none is out of date."""
     images, written = [], set()
     for number, plot in enumerate(plots, 1):
-        stem = f"figure-{number:02}-{re.sub('[^a-z0-9]+', '-', plot.name.lower())[:60].strip('-')}"
+        stem = f"figure-{number:02}-{_slug(plot.name)}"
         for form in ("svg", "pdf") if pdf else ("svg",):
             plot.figure.savefig(buffer := io.BytesIO(), format=form, metadata=_NO_DATE[form])
             _save(folder / f"{stem}.{form}", buffer.getvalue())
@@ -92,6 +109,22 @@ def _save_figures(plots: Sequence[Plot], folder: Path, pdf: bool) -> list[tuple[
         if _FIGURE_FILE.fullmatch(path.name) and path.name not in written:
             path.unlink()
     return images
+
+
+def _save_tabulars(tables: Sequence[Table], folder: Path) -> None:
+    """Their names hold no running number, so that a paper finds them again after the campaign has grown."""
+    written: set[Path] = set()
+    for table in tables:
+        paths = (folder / f"{_slug(table.name)}{f'-{n}' * (n > 1)}.tex" for n in count(1))
+        written.add(path := next(path for path in paths if path not in written))
+        _save(path, to_tabular(table).encode())
+    for path in set(folder.glob("*.tex")) - written:
+        if path.read_bytes().startswith(TABULAR_MARK.encode()):
+            path.unlink()
+
+
+def _slug(name: str) -> str:
+    return re.sub("[^a-z0-9]+", "-", name.lower())[:60].strip("-")
 
 
 def _page(run: Run, sections: dict[str, list[Block]], images: Sequence[tuple[str, int]]) -> str:

@@ -44,6 +44,11 @@ class Entrant:
         return self.scores.get("selection") or {}
 
     @property
+    def variants(self) -> Mapping[str, Mapping[str, float | None]]:
+        """The summary of each variant of a sweep, on the items that chose among them."""
+        return self.scores.get("tuning") or {k: each["summary"] for k, each in self.scores.get("variants", {}).items()}
+
+    @property
     def record(self) -> Mapping[str, Any]:
         return self.records.get(self.selection.get("variant", "")) or {}
 

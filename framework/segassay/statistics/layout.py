@@ -1,6 +1,6 @@
 """What one method's results must hold, so that a damaged file is refused before any sum is taken."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -22,7 +22,7 @@ class _Metric(_Strict):
 
 class _Statistic(_Strict):
     metric: str
-    better: Better
+    better: Better | Literal["neither"]
     pooled: bool
     interval: list[float | None] = Field(min_length=2, max_length=2)
     left_out: list[float | None] = []
@@ -38,7 +38,7 @@ class SavedScores(_Strict):
     protocol: dict[str, Any]
     metrics: dict[str, _Metric] = Field(min_length=1)
     summary: dict[str, float | None]
-    statistics: dict[str, _Statistic]
+    statistics: dict[str, _Statistic] = Field(min_length=1)
     items: dict[str, dict[str, float | None]] = Field(min_length=1)
     groups: dict[str, Any]
     classes: dict[str, dict[str, Any]]

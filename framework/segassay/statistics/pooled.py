@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from segassay.notes import log
 from segassay.statistics.units import MOST_BLOCKS, MOST_FOLDS, Units
 from segassay_api import Floats, Score
 
@@ -57,4 +58,8 @@ class Resampling:
         return [self._pooled(list(chain(*map(blocks.__getitem__, draw)))) for draw in draws], size / len(blocks)
 
     def _pooled(self, entries: Sequence[Any]) -> Score:
-        return replace(self.pool(entries), details={}) if entries else Score()
+        was_disabled, log.disabled = log.disabled, True  # A pool's warnings were given for the whole data set.
+        try:
+            return replace(self.pool(entries), details={}) if entries else Score()
+        finally:
+            log.disabled = was_disabled

@@ -116,6 +116,8 @@ def _changes(old: Contest, first: Entrant, second: Entrant, chosen: Collection[s
         metric = first.statistics[asked]["metric"] if asked in first.statistics else asked
         if metric not in own:
             raise unknown_name("metric", asked, [*own, *first.statistics], "the first run")
+        if first.statistics.get(asked, {}).get("better") == "neither":
+            raise InputError(f"{asked} only describes a prediction, so it cannot get worse. Name another with -m.")
         if metric not in others or (asked != metric and asked not in second.statistics):
             raise InputError(f"The second run lacks {asked}. Name the metrics to compare with -m.")
         _check_same(f"The values of {metric}", {"unit": own[metric]["unit"]}, others[metric])

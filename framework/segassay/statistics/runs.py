@@ -1,8 +1,10 @@
 """A run folder, read back from its files alone."""
 
 import json
+import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -10,7 +12,7 @@ from segassay.pipeline.digests import file_digest
 from segassay.result_files import to_json
 from segassay.scoring.scores import SCHEMA_VERSION, Scores
 from segassay.statistics.entrants import Entrant
-from segassay.statistics.layout import SavedScores
+from segassay.statistics.ranking_result import ranking_result
 from segassay_api import InputError
 from segassay_api.drafts import replacing
 from segassay_api.pooling import Better
@@ -33,25 +35,31 @@ class Contest:
     inputs: Mapping[str, Mapping[str, Any]]
     """Each item's files and hashes."""
     rank_by: str | None
+    table: Mapping[str, Any]
+    """Its table in the campaign file, if there was one."""
 
     @property
     def entrants(self) -> list[Entrant]:
         return [*self.methods, *self.baselines]
 
-    @property
+    @cached_property
     def metrics(self) -> dict[str, Mapping[str, Any]]:
         return {name: entry for method in self.methods for name, entry in method.scores["metrics"].items()}
 
+    @cached_property
+    def metric_of(self) -> dict[str, str]:
+        """The metric of each result that any method has."""
+        return {name: entry["metric"] for method in self.methods for name, entry in method.statistics.items()}
+
     @property
+    def ranks_as_asked(self) -> bool:
+        """Which parts a metric has is only known once it has run, so `rank_by` may name one that none has."""
+        return self.rank_by in (None, *self.metrics, *self.metric_of)
+
+    @cached_property
     def ranking_metric(self) -> str:
-        """The one that the campaign names, or else the first that a useless segmentation cannot win."""
-        for method in self.methods:
-            if self.rank_by in method.statistics:
-                return str(method.statistics[str(self.rank_by)]["metric"])
-        metrics = self.metrics
-        if self.rank_by in metrics:
-            return str(self.rank_by)
-        return next((name for name, entry in metrics.items() if entry["ranks"]), next(iter(metrics)))
+        fair = [name for name, entry in self.metrics.items() if entry["ranks"]]
+        return self.metric_of[ranking_result(self.metric_of, fair, self.rank_by if self.ranks_as_asked else None)]
 
     def better(self, metric: str) -> Better:
         return next(each.better(metric, self.rank_by) for each in self.methods if metric in each.scores["metrics"])
@@ -71,8 +79,8 @@ class Run:
     """run.json, or nothing if there is none."""
 
 
-def read_run(path: Path) -> Run:
-    """`path` is a run folder, or a file with what `--format json` printed."""
+def read_run(path: Path, just_saved: bool = False) -> Run:
+    """`path` is a run folder, or a file with what `--format json` printed. What was `just_saved` needs no check."""
     file = path / "results.json" if path.is_dir() else path
     if not file.is_file():
         inner = f" Did you mean {path / 'results'}?" if (path / "results" / "results.json").is_file() else ""
@@ -84,7 +92,13 @@ def read_run(path: Path) -> Run:
     record, replicates = (_load(p) if p.is_file() else {} for p in (path / "run.json", path / _REPLICATES))
     fresh = replicates.get("datasets", {}) if replicates and replicates.get("results") == file_digest(file) else {}
     try:
-        return Run(file.parent, _contests(results, record, fresh), record)
+        contests = _contests(results, record, fresh)
+        if not just_saved:
+            from segassay.statistics.layout import SavedScores
+
+            for entrant in (entrant for contest in contests for entrant in contest.entrants):
+                SavedScores.model_validate(entrant.scores)
+        return Run(file.parent, contests, record)
     except (KeyError, TypeError, AttributeError, ValueError):
         raise InputError(f"{file} does not hold the results of a run. Run the campaign or `score -o` again.") from None
 
@@ -113,14 +127,16 @@ def save_replicates(folder: Path, results: Results) -> None:
 
 def _contests(results: Mapping[str, Any], record: Mapping[str, Any], replicates: Mapping[str, Any]) -> list[Contest]:
     kinds = results if "methods" in results else {"methods": {_LONE_METHOD: results}, "baselines": {}}
+    campaign = tomllib.loads(record.get("campaign") or "")
+    tables = campaign.get("datasets") or {"": campaign.get("dataset", {})}
     contests: dict[str, Contest] = {}
     for kind in ("methods", "baselines"):
         for name, whole in kinds[kind].items():
             for dataset, scores in whole.get("datasets", {"": whole}).items():
-                SavedScores.model_validate(scores)
                 known = record.get("datasets", {}).get(dataset, {})
                 if dataset not in contests:
-                    contests[dataset] = Contest(dataset, [], [], known.get("items", {}), record.get("rank_by"))
+                    inputs, table = known.get("items", {}), tables.get(dataset, {})
+                    contests[dataset] = Contest(dataset, [], [], inputs, record.get("rank_by"), table)
                 own = (each.get(kind, {}).get(name, {}) for each in (known, replicates.get(dataset, {})))
                 entrant, contest = Entrant(name, scores, kind == "baselines", *own), contests[dataset]
                 for first in contest.methods[:1]:

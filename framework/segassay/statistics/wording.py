@@ -59,6 +59,10 @@ def settings(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{key}={f'{value:g}' if isinstance(value, float) else value}" for key, value in values.items())
 
 
+def variant(label: str) -> str:
+    return label.replace(",", ", ")
+
+
 def stated_protocol(protocol: Mapping[str, Any]) -> str:
     """The task, and whatever differs from the defaults."""
     usual = Protocol().to_dict()
@@ -74,10 +78,8 @@ def one_region_note(metric: str, better: Better, baseline: float, methods: Mappi
     beaten = [name for name, value in methods.items() if merit(baseline, better) > merit(value, better)]
     if not beaten:
         return ""
-    return (
-        f"The whole image as one region scores {decimal(baseline)} on {metric}, which beats {', '.join(beaten)}. "
-        f"Do not rank by {metric} alone."
-    )
+    note = f"The whole image as one region scores {decimal(baseline)} on {metric}, which beats {', '.join(beaten)}."
+    return note + f" Do not rank by {metric} alone." * (len(beaten) == len(methods))
 
 
 def printable(text: str) -> str:
