@@ -1,4 +1,5 @@
 import math
+from itertools import product
 
 import numpy as np
 import pytest
@@ -79,10 +80,20 @@ def test_pooled_and_per_image_means_differ():
     assert [miou_per_image(one) for one in pairs] == [0, 1]
 
 
-@pytest.mark.parametrize("metric", [miou, fwiou, pixel_accuracy, mean_accuracy, confusion])
+@pytest.mark.parametrize("metric", [pixel_accuracy, mean_accuracy, confusion])
 def test_every_pixel_of_a_failed_item_is_wrong(metric):
     perfect = pair([0, 1, 1, 0], [0, 1, 1, 255], ignore=255)
     assert pooled(metric, [perfect], failed=[perfect]).value == 0.5
+
+
+@pytest.mark.parametrize("metric", [miou, fwiou])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_failure_scores_just_under_the_worst_prediction(metric, seed):
+    truth = np.repeat([0, 1, 2], np.random.default_rng(seed).integers(1, 15, 3))
+    done, lost = pair(np.roll(truth, seed % 2), truth), [0, 0, 0, 1]
+    worst = min(pooled(metric, [done, pair(guess, lost)]).value for guess in product(range(3), repeat=4))
+    assert 0.9 * worst < pooled(metric, [done], failed=[pair(lost, lost)]).value <= worst + 1e-12
+    assert pooled(metric, [], failed=[done]).value == 0
 
 
 def test_a_binary_task_scores_both_sides():

@@ -3,12 +3,14 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
+from itertools import accumulate
+from typing import Any, TypeAlias
 
 from segassay_api import Pair, Score, intermediate, metric
 
-_Areas: TypeAlias = Sequence[Sequence[int]]
-"""For each class: its label, then its pixels in both maps, in the prediction and in the truth."""
+_Areas: TypeAlias = Sequence[Sequence[Any]]
+"""For each class: its label, then its pixels in both maps, in the prediction and in the truth. A failed item predicts
+the label None."""
 
 _Cells: TypeAlias = list[tuple[int, int | None, int]]
 """A true class, a predicted class (None in a failed item) and their pixels."""
@@ -36,12 +38,15 @@ def _class_areas(pair: Pair) -> _Areas:
 
 def _all_missed(pair: Pair) -> _Areas:
     itself = Pair(pair.truth_mask, pair.truth_mask, pair.protocol)
-    return [[label, 0, 0, true] for label, _, _, true in _class_areas(itself)]
+    return [
+        *([label, 0, 0, true] for label, _, _, true in _class_areas(itself)),
+        [None, 0, itself.contingency.total, 0],
+    ]
 
 
-def _totals(items: Sequence[_Areas]) -> tuple[Counter[int], Counter[int], Counter[int]]:
+def _totals(items: Sequence[_Areas]) -> tuple[Counter[int], Counter[Any], Counter[int]]:
     """For each class, its hits, its union and its true pixels."""
-    hits, unions, truths = Counter[int](), Counter[int](), Counter[int]()
+    hits, unions, truths = Counter[int](), Counter[Any](), Counter[int]()
     for areas in items:
         for label, both, predicted, true in areas:
             hits[label] += both
@@ -50,18 +55,31 @@ def _totals(items: Sequence[_Areas]) -> tuple[Counter[int], Counter[int], Counte
     return hits, unions, truths
 
 
+def _worst_unions(unions: Counter[Any], weights: Mapping[int, int]) -> dict[int, float]:
+    """Give the pixels of failed items to the classes, so that Σ weight / union falls as far as it can.
+
+    That raises the unions to one multiple of the roots of their weights, except for those that are larger already.
+    """
+    strays = unions.pop(None, 0)
+    roots = {label: math.sqrt(weights[label]) for label in unions if strays and weights[label]}
+    order = sorted(roots, key=lambda label: (unions[label] / roots[label], label))
+    sums = zip(accumulate(map(unions.__getitem__, order)), accumulate(map(roots.__getitem__, order)), strict=True)
+    multiple = min(((strays + union) / root for union, root in sums), default=0)
+    return {label: max(union, multiple * roots.get(label, 0)) for label, union in unions.items()}
+
+
 def _share(part: float, whole: float) -> float:
     return part / whole if whole else math.nan
 
 
-def _class_mean(hits: Mapping[int, int], wholes: Mapping[int, int]) -> Score:
-    shares = {label: hits[label] / whole for label, whole in sorted(wholes.items()) if whole}
+def _class_mean(hits: Mapping[int, int], wholes: Mapping[int, float]) -> Score:
+    shares = {label: hits[label] / wholes[label] for label in sorted(filter(wholes.get, wholes))}
     return Score(_share(sum(shares.values()), len(shares)), classes=shares, details={"classes_in_mean": len(shares)})
 
 
 def _pool_iou(items: Sequence[_Areas]) -> Score:
     hits, unions, _ = _totals(items)
-    return _class_mean(hits, unions)
+    return _class_mean(hits, _worst_unions(unions, hits))
 
 
 def _pool_recall(items: Sequence[_Areas]) -> Score:
@@ -76,14 +94,17 @@ def _pool_accuracy(items: Sequence[_Areas]) -> float:
 
 def _pool_weighted_iou(items: Sequence[_Areas]) -> float:
     hits, unions, truths = _totals(items)
-    return _share(sum(truths[label] * hits[label] / unions[label] for label in sorted(unions)), truths.total())
+    weights = {label: truths[label] * hits[label] for label in hits}
+    worst = _worst_unions(unions, weights)
+    return _share(sum(weights[label] / worst[label] for label in sorted(worst)), truths.total())
 
 
 @metric(better="higher", range=(0, 1), tasks=["semantic"], default_for=["semantic"], pool=_pool_iou, worst=_all_missed)
 def miou(pair: Pair) -> _Areas:
     """Mean intersection over union of the classes, with the pixels of all images pooled first.
 
-    Formula: the mean over classes of TP / (TP + FP + FN). 0 is a class unless `classes` leaves it out.
+    Formula: the mean over classes of TP / (TP + FP + FN). 0 is a class unless `classes` leaves it out. The pixels
+    of a failed item are all missed, and are false for the classes where that costs most.
     Empty: a class in neither map stays out of the mean; one that is only predicted scores 0.
     Void: a valid pixel predicted as void is a miss for its true class, and counts against no other.
     Source: Everingham et al., 2010; Cordts et al., 2016.
@@ -147,7 +168,8 @@ def mean_accuracy(pair: Pair) -> _Areas:
 def fwiou(pair: Pair) -> _Areas:
     """Frequency-weighted intersection over union: like `miou`, but each class weighs as much as its true area.
 
-    Formula: Σ_c n_c IoU_c / Σ_c n_c, where n_c counts the true pixels of class c in all images.
+    Formula: Σ_c n_c IoU_c / Σ_c n_c, where n_c counts the true pixels of class c in all images. A failed item
+    counts as for `miou`.
     Source: Long, Shelhamer and Darrell, 2015.
     Verified: scikit-learn's `jaccard_score`.
     """
@@ -166,7 +188,7 @@ def _pool_cells(items: Sequence[_Cells]) -> Score:
 
 
 def _no_class(pair: Pair) -> _Cells:
-    return [(label, None, true) for label, _, _, true in _all_missed(pair)]
+    return [(label, None, true) for label, _, _, true in _all_missed(pair) if true]
 
 
 @metric(better="lower", range=(0, 1), tasks=["semantic", "binary"], pool=_pool_cells, worst=_no_class, ranks=False)
