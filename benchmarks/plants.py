@@ -1,4 +1,4 @@
-"""The colour contour beside scikit-image's Chan-Vese, which gets only the a* channel, ready converted."""
+"""The plant contour beside scikit-image's Chan-Vese, which gets only the a* channel, ready converted."""
 
 from timing import DATA, report, seconds  # isort: skip
 

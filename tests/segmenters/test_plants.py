@@ -21,7 +21,7 @@ from segassay_plugins.segmenters._contour import evolve, texture_of, to_lab
 from segassay_plugins.segmenters._greenery import likely_pieces, without_specks
 from segassay_plugins.surrogate._rosettes import rosette
 
-SPECS = ["plant_kmeans", "rosette_tracker", "plant_contour", "plant_contour:texture=true"]
+SPECS = ["plant_kmeans", "rosette_tracker", "plant_contour", "plant_contour:texture=false"]
 each_segmenter = pytest.mark.parametrize("spec", SPECS)
 
 
@@ -158,6 +158,6 @@ def test_learned_contour_reaches_dice_95_on_real_plants_that_it_has_not_seen(dat
     assert sorted(truths + given["masks"]) == sorted(folder.glob("*_fg.png"))
     scores = []
     for truth in truths:
-        mask = segassay.segment(folder / truth.name.replace("_fg", "_rgb"), "plant_contour", texture=True, **given)
+        mask = segassay.segment(folder / truth.name.replace("_fg", "_rgb"), "plant_contour", **given)
         scores.append(dice(mask > 0, np.asarray(Image.open(truth)) > 0))
     assert np.mean(scores) >= 0.95

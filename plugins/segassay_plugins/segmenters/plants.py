@@ -54,13 +54,13 @@ def plant_contour(
     image: Image,
     prior: Prior | None,
     *,
-    texture: Annotated[bool, "Add a texture channel to the two of colour."] = False,
+    texture: Annotated[bool, "Add a texture channel to the two of colour."] = True,
     prior_weight: Annotated[float, Range(0, 1), "The examples' share of the force on the contour."] = 0.6,
     smoothing: Annotated[float, Range(0.1, 20), "The sigma, in pixels, with which the outline is smoothed."] = 1.5,
     steps: Annotated[int, Range(0), "The most steps that the contour takes."] = 80,
     min_area: MinArea = 30,
 ) -> Bools:
-    """Move an active contour over colour and, optionally, texture. It can learn from a few labelled plants.
+    """Move an active contour over colour and texture. It can learn from a few labelled plants.
 
     Source: Minervini, Abdelsamea and Tsaftaris, 2014, with another start and another prior.
     """
