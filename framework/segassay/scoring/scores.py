@@ -9,6 +9,7 @@ from segassay.registry.binding import Bound
 from segassay.scoring.columns import Column, columns_of
 from segassay.scoring.records import Record, worst_first
 from segassay.scoring.settling import Settlement, refuse_doubtful_void
+from segassay.statistics.ranking_result import ranking_result
 from segassay.statistics.units import Units
 from segassay_api import InputError, Metric
 from segassay_api.errors import some
@@ -110,9 +111,12 @@ class Scores(Mapping[str, float]):
 
     @property
     def ranking_name(self) -> str:
-        """The first result that a useless segmentation cannot win, or else the first."""
-        fair = (name for name, column in self.columns.items() if column.metric.plugin.ranks)
-        return next(fair, next(iter(self.columns)))
+        return self.ranked_by(None)
+
+    def ranked_by(self, rank_by: str | None) -> str:
+        """The result that `rank_by` names, or else the first that a useless segmentation cannot win."""
+        fair = [bound.text for bound in self._settlement.metrics if bound.plugin.ranks]
+        return ranking_result({name: column.metric.text for name, column in self.columns.items()}, fair, rank_by)
 
     def worst_first(self, name: str | None = None) -> list[str]:
         """The items from the worst to the best, by one result or else by the first that can rank."""
