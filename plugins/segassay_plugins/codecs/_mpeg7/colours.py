@@ -63,11 +63,15 @@ def _cluster(
                 cells[cell, 1] += red
                 cells[cell, 2] += green
                 cells[cell, 3] += blue
+        before = 0
         for left in range(count, 0, -1):
-            fullest = 0
+            fullest = most = 0
             for index in range(left):
-                if cells[used[index], 0] > cells[used[fullest], 0]:
-                    fullest = index
+                if cells[used[index], 0] > most:
+                    fullest, most = index, cells[used[index], 0]
+                    if most == before:  # None is fuller than the last one was.
+                        break
+            before = most
             _join(cells[used[fullest]], sums[region])
             used[fullest] = used[left - 1]
 
