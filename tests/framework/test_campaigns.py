@@ -177,3 +177,13 @@ def test_the_masks_of_removed_items_are_no_longer_shown(project):
     (project.folder / "truth/b.png").unlink()
     project.run()
     assert sorted(path.name for path in (project.output / "predictions/threshold").iterdir()) == ["a.png", "c.png"]
+
+
+def test_methods_are_never_scored_against_differently_split_truths(project):
+    for name in "abc":
+        save(project.folder / "truth" / f"{name}.png", [1, 0, 1, 0, 2, 3])
+        save(project.folder / "binary" / f"{name}.png", [255, 0, 255, 0, 255, 255])
+    methods = '[methods.binary]\npredictions = "binary"\n[methods.numbered]\npredictions = "truth"'
+    project.campaign(methods, 'task = "instance"\ncomponents = 8\nmetrics = ["aji"]\nbaselines = false')
+    with pytest.raises(InputError, match="components_on"):
+        project.run()

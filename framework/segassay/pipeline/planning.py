@@ -112,6 +112,11 @@ class Planner:
         for item in listing.items:
             check_needs(common.metrics, bool(item.truths), item.image is not None, item.name)
         ordered = [contestants.get(index) or Contestant(method, common, {}) for index, (method, _) in enumerate(listed)]
+        protocols = [each.settlement.protocol for each in ordered]
+        if len({protocol.components_on == "prediction" for protocol in protocols if protocol.components}) > 1:
+            raise InputError(
+                'components would split the truth for some methods only. Give components_on = "prediction" or "both".'
+            )
         return Plan(entries, ordered, common)
 
     def _suited(self, metrics: Sequence[Bound[Metric]], methods: Sequence[Method]) -> Sequence[Bound[Metric]]:
