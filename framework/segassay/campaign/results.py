@@ -30,15 +30,11 @@ class Variants:
         if list(scores) == [""]:
             return cls(scores)
         first = next(iter(scores.values()))
-        columns = first.columns
-        if rank_by is None:
-            name = first.ranking_name
-        else:
-            name = rank_by if rank_by in columns else f"{rank_by}.ods"
-            if name not in columns:
-                raise InputError(f"rank_by names {rank_by!r}, but the results are {', '.join(columns)}.")
+        name = first.ranked_by(rank_by)
+        if (better := first.columns[name].better) == "neither":
+            raise InputError(f"No value of {name} is better than another. Name another result as rank_by.")
         values = [each.get(name, float("nan")) for each in scores.values()]
-        return cls(scores, list(scores)[best_index(values, columns[name].better)], name)
+        return cls(scores, list(scores)[best_index(values, better)], name)
 
     @property
     def best(self) -> Scores:
