@@ -1,5 +1,7 @@
-"""The time and size of the report on 100,000 items: `python benchmarks/report.py`."""
+"""The time and size of the report, and the time of `compare`: `python benchmarks/report.py`."""
 
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -11,35 +13,38 @@ import numpy as np
 
 from segassay.campaign.results import CampaignResults, MethodResults, Variants
 from segassay.registry.registry import load_registry
-from segassay.report import write_report
 from segassay.result_files import to_json
 from segassay.scoring.records import Record
 from segassay.scoring.scores import Scores
 from segassay.scoring.settling import Settlement, bind_metrics
 from segassay_api import Protocol
 
-ITEMS, METHODS, METRICS = 100_000, 2, ("covering", "gce", "huang_dom")
+SIZES, METHODS, METRICS = (100, 1000, 10_000, 100_000), 2, ("covering", "gce", "huang_dom")
 
 
-def synthetic(seed: int) -> MethodResults:
+def synthetic(seed: int, items: int) -> MethodResults:
     settlement = Settlement(Protocol(), bind_metrics(load_registry(), METRICS))
-    values = np.random.default_rng(seed).beta(4 + seed, 2, (ITEMS, len(METRICS))).tolist()
+    values = np.random.default_rng(seed).beta(4 + seed, 2, (items, len(METRICS))).tolist()
     records = {f"item{number}": [Record(value=value) for value in row] for number, row in enumerate(values)}
     return MethodResults({"": Variants({"": Scores(settlement, records)})})
 
 
+def seconds(*arguments: object) -> float:
+    start = time.perf_counter()
+    subprocess.run([sys.executable, "-m", "segassay", *map(str, arguments)], check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
 def main() -> None:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        methods = {f"method {seed}": synthetic(seed) for seed in range(METHODS)}
-        results = CampaignResults(methods, {"mismatched": synthetic(METHODS)}, folder, {})
-        start = time.process_time()
-        document = results.to_dict()
-        print(f"Statistics of {ITEMS:,} items, {METHODS} methods and a baseline: {time.process_time() - start:.1f} s")
-        (folder / "results.json").write_text(to_json(document))
-        start = time.process_time()
-        page = write_report(folder)
-        print(f"Their report: {time.process_time() - start:.1f} s, {page.stat().st_size / 1e6:.2f} MB")
+    for items in SIZES:
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            methods = {f"method {seed}": synthetic(seed, items) for seed in range(METHODS)}
+            results = CampaignResults(methods, {"mismatched": synthetic(METHODS, items)}, folder, {})
+            (folder / "results.json").write_text(to_json(results.document()))
+            report, compare = seconds("report", folder), seconds("compare", folder, folder)
+            size = (folder / "report.html").stat().st_size / 1e6
+            print(f"{items:>7,} items: report {report:.2f} s and {size:.2f} MB, compare {compare:.2f} s")
 
 
 if __name__ == "__main__":

@@ -167,10 +167,13 @@ def test_a_sweep_draws_a_precision_recall_curve_and_says_where_it_ends(page):
     assert f"{NAMES[0]} on day is best at shift=1, where its sweep ends" in page.text_content()
 
 
-def test_the_methods_paragraph_names_the_reported_and_the_tuning_items(project):
+def test_a_tuned_run_names_its_items_and_renews_earlier_pdf_files(project):
     lines = 'exclude = ["b"]\ntuning = { include = ["b"] }\n[methods.cut]\nshift = [0, 1]'
     project.campaign(lines, 'metrics = ["dice"]\nrank_by = "dice"', CODE)
-    page = html.parse(write_report(project.output, project.run())).getroot()
+    project.run()
+    earlier = write(project.output / "report" / "figure-01-ranking.pdf", "")
+    page = html.parse(write_report(project.output)).getroot()
+    assert earlier.read_bytes().startswith(b"%PDF")
     assert "on 2 items (exclude b; task binary" in page.text_content()
     assert "uses shift=0, the best of 2 variants by dice on the tuning items (include b)." in page.text_content()
     assert list(table(page, "The time to segment")[0]) == ["method", "variant", "ms an item"]

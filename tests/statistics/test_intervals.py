@@ -1,9 +1,13 @@
+import json
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+import segassay
+from harness import write
 from segassay.notes import log
 from segassay.registry.registry import load_registry
 from segassay.scoring.records import Record
@@ -157,3 +161,14 @@ def test_resampling_does_not_repeat_the_warnings_of_a_pool(caplog):
     assert sorted(score.value for score in resampling.left_out) == [1, 2]
     log.warning("later")
     assert caplog.messages == ["later"]
+
+
+def test_coco_ap_has_the_jackknifes_interval(tmp_path):
+    mask = {"size": [1, 3], "counts": [1, 1, 1]}
+    found = [{"id": k, "image_id": k, "category_id": 1, "segmentation": mask, "score": 1} for k in range(3)]
+    images = [{"id": k, "file_name": f"{k}.jpg", "height": 1, "width": 3} for k in range(3)]
+    truth = write(tmp_path / "t.json", json.dumps({"images": images, "annotations": found, "categories": [{"id": 1}]}))
+    scores = segassay.score(write(tmp_path / "r.json", json.dumps(found[:2])), truth, ["coco_ap"], jobs=1)
+    # Precision is 1 at each of the 101 recalls that is reached: 2/3 of all, and 1/2, 1/2 and 1 without one image.
+    margin = stats.t.ppf(0.975, 2) * np.sqrt(2 * np.var([51 / 101, 51 / 101, 1]))
+    assert scores.columns["coco_ap"].interval == pytest.approx((67 / 101 - margin, 67 / 101 + margin))

@@ -45,6 +45,8 @@ def run(
     print_results(form, results.document, lambda: print_campaign(results))
     for note in dict.fromkeys(filter(None, _advice_on_sweeps(results))):
         log.warning(note)
+    if (output / "report").is_dir() and not (output / "report.html").is_file():
+        log.warning(f"The tables and figures in {output / 'report'} are out of date. Run: segassay report {output}")
     counts = results.computed
     log.warning(
         f"Computed {counts['predictions']} predictions and {counts['scores']} scores. Results are in {output}."

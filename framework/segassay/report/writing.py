@@ -47,7 +47,7 @@ def write_report(folder: str | os.PathLike[str], results: "Results | None" = Non
     Args:
         results: What the run has just saved there. Pooled scores get their bootstrap from it, which is kept for
             later reports.
-        pdf: Save the figures as PDF as well as SVG.
+        pdf: Save the figures as PDF as well as SVG. Once they have been, later reports keep them current.
     """
     from matplotlib import style
 
@@ -57,6 +57,7 @@ def write_report(folder: str | os.PathLike[str], results: "Results | None" = Non
         save_replicates(Path(folder), results)
     run = read_run(Path(folder), just_saved=results is not None)
     files = run.folder / "report"
+    pdf = pdf or any(_FIGURE_FILE.fullmatch(path.name) for path in files.glob("*.pdf"))
     with style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the text, with its own fonts.
         sections = _sections(run)
