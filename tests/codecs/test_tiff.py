@@ -150,6 +150,17 @@ def test_missing_slices_are_not_filled_with_zeros(path):
         read_tiff_labels(path)
 
 
+def test_lzw_data_that_would_crash_the_decoder_is_refused(path):
+    noise = np.random.default_rng(0).integers(0, 256, (100, 100), np.uint8)
+    Image.fromarray(noise).save(path, compression="tiff_lzw")
+    assert np.array_equal(read_tiff_labels(path).labels, noise)
+    for codes in ([256, 380, 1, 257], [256, 1, 2, 256, 380, 1, 257]):
+        strip = np.packbits([int(bit) for code in codes for bit in f"{code:09b}"]).tobytes()
+        tifffile.imwrite(path, iter([strip]), shape=(1, 5), dtype=np.uint8, compression="lzw")
+        with pytest.raises(InputError, match="LZW data"):
+            read_tiff_labels(path)
+
+
 @given(arrays(integer_dtypes(endianness="="), array_shapes(min_dims=2, max_dims=3, max_side=4)))
 def test_round_trip(path, labels):
     spacing = (0.1, 2.0, 3.0)[: labels.ndim]

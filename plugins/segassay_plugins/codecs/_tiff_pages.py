@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries
+from tifffile import COMPRESSION, FILLORDER, PHOTOMETRIC, FileHandle, TiffFile, TiffPage, TiffPageSeries
 
 from segassay_api import InputError, check_size
 from segassay_plugins.codecs._damage import damaged, truncated
 from segassay_plugins.codecs._raster import ORIENTATION_TAG, Raster, known_orientation
+from segassay_plugins.codecs._tiff_lzw import tables_start_well
 
 _JPEG = (COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY)
 _DIRECT = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE, PHOTOMETRIC.MASK)
@@ -112,11 +113,22 @@ def _check_data(parts: list[TiffPageSeries], path: Path) -> None:
         raise damaged(path, "TIFF", "it has no pixels")
     check_size(parts[0].keyframe.tile or (), f"A tile of {path}")
     # tifffile would fill what a page lacks with zeros.
-    pages = (page for series in parts for page in (series.pages if series.dataoffset is None else ()))
+    pages = [page for series in parts for page in (series.pages if series.dataoffset is None else ())]
     if any(page is None or len(page.dataoffsets) < math.prod(page.chunked) for page in pages):
         raise damaged(path, "TIFF", "some of the pages, strips or tiles that it describes are missing")
+    if not all(map(_lzw_is_safe, pages)):
+        raise damaged(path, "TIFF", "its LZW data does not decompress")
     if sum(series.nbytes for series in parts if series.dataoffset is not None) > path.stat().st_size:
         raise truncated(path)
+
+
+def _lzw_is_safe(page: Any) -> bool:
+    if page.compression != COMPRESSION.LZW or page.keyframe.fillorder != FILLORDER.MSB2LSB:
+        return True
+    # The page may be in another file of an OME set, which is closed until it is read.
+    with FileHandle(page.parent.filehandle.path) as handle:
+        strips: Any = handle.read_segments(page.dataoffsets, page.databytecounts)
+        return all(tables_start_well(strip) for strip, _ in strips if strip)
 
 
 def _from_inks(samples: NDArray[Any], page: TiffPage, path: Path) -> NDArray[Any]:
