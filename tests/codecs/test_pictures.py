@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+import segassay
 from segassay_api import InputError
 from segassay_plugins.codecs import gif_bmp, jpeg, png, pnm, tiff
 
@@ -185,3 +186,12 @@ def test_pnm_values(tmp_path, content, labels, pixels):
 def test_bad_pnm_files_are_refused(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         mask(written(tmp_path / "a.pgm", content))
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.bmp"])
+def test_pillows_process_wide_lenience_does_not_apply(tmp_path, monkeypatch, name):
+    monkeypatch.setattr("PIL.ImageFile.LOAD_TRUNCATED_IMAGES", True)
+    Image.fromarray(np.random.default_rng(0).integers(0, 256, (40, 40), np.uint8)).save(path := tmp_path / name)
+    path.write_bytes(path.read_bytes()[:-200])
+    with pytest.raises(InputError, match="truncated"):
+        segassay.read_labels(path)

@@ -76,9 +76,18 @@ def _bmp(path: Path) -> Raster:
     return replace(_raster(tinted, path), palette=None, white=1 if image.mode == "1" else 255)
 
 
+class _Strict(io.BytesIO):
+    """Pillow pads a truncated file once any code in the process has set its `LOAD_TRUNCATED_IMAGES`."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if not (content := super().read(size)) and size:
+            raise EOFError("it ends early")
+        return content
+
+
 def _open(reader: type[_File], data: bytes, path: Path) -> _File:
     try:
-        image = reader(io.BytesIO(data))
+        image = reader(_Strict(data))
     except (SyntaxError, OSError) as error:
         raise InputError(f"{path} is no readable {reader.format} file ({error}). Save it again, or as PNG.") from None
     check_size(image.size[::-1], path)
@@ -89,6 +98,6 @@ def _open(reader: type[_File], data: bytes, path: Path) -> _File:
 def _raster(image: "ImageFile", path: Path) -> Raster:
     try:
         samples = np.atleast_3d(np.array(image))
-    except (OSError, ValueError):
+    except (OSError, ValueError, EOFError):
         raise truncated(path) from None
     return Raster(path, samples, np.array(image.getpalette(), np.uint8).reshape(-1, 3) if image.mode == "P" else None)
