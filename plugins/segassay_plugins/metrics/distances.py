@@ -14,6 +14,7 @@ Convention: TypeAlias = Annotated[
     "Whose definition to follow. deepmind puts the surface between pixels and weighs it by length or area; "
     "medpy and monai count the mask's pixels that share a side with the background.",
 ]
+_FEWEST_ROWS = 32
 
 
 def _diagonal(pair: Pair) -> float:
@@ -37,6 +38,33 @@ def mhd(pair: Pair) -> float:
         distance_sum(source & ~target, target, grid.spacing) / count(source)
         for source, target in ((grid.prediction, grid.truth), (grid.truth, grid.prediction))
     )
+
+
+@metric(better="lower", range=(0, math.inf), unit="length", binary=True, worst=_diagonal, ranks=False)
+def sampled_mhd(
+    pair: Pair, *, step: Annotated[int, Range(1), "Measure from one in this many of the rows that hold errors."] = 8
+) -> float:
+    """An estimate of `mhd` that counts every wrong pixel, but measures the distance of only some.
+
+    Formula: the larger of |S - G| / |S| × the mean distance to G over the sampled rows of S - G, and the reverse.
+    The step shrinks to keep at least 32 rows. Rows are columns in a Fortran-ordered array, and slices in a volume.
+    Empty: one empty mask counts as the image's diagonal.
+    Source: defined here.
+    Verified: SciPy's distance transform; equal to `mhd` at a step of 1.
+    """
+    from segassay_plugins.metrics._nearest import distance_sum
+
+    grid, means = packed(pair), [0.0]
+    for source, target in ((grid.prediction, grid.truth), (grid.truth, grid.prediction)):
+        wrong = source & ~target
+        rows = np.flatnonzero(wrong.any(axis=(1, 2)))
+        if len(rows):
+            stride = max(min(step, len(rows) // _FEWEST_ROWS), 1)
+            rows = rows[(len(rows) - 1) % stride // 2 :: stride]
+            sample = np.zeros_like(wrong)
+            sample[rows] = wrong[rows]
+            means.append(distance_sum(sample, target, grid.spacing) / count(wrong[rows]) * count(wrong) / count(source))
+    return max(means)
 
 
 @metric(better="lower", range=(0, math.inf), unit="length", binary=True, worst=_diagonal)

@@ -1,13 +1,10 @@
 """Simple measures of the error between two masks, which surrogates combine. Each is also a metric of its own."""
 
 import math
-from typing import Annotated
 
 import numpy as np
 
-from segassay_api import Bools, Floats, Integers, Pair, Range, intermediate, metric
-
-_FEWEST_ROWS = 32
+from segassay_api import Bools, Floats, Integers, Pair, intermediate, metric
 
 
 def _pixels(pair: Pair) -> float:
@@ -140,32 +137,3 @@ def error_moment(pair: Pair) -> float:
     area, centroid, spread = _moments(pair.prediction != pair.truth, pair.spacing)
     union = int(np.count_nonzero(pair.prediction | pair.truth))
     return area / union * math.sqrt(spread + math.dist(centroid, _true_moments(pair)[1]) ** 2)
-
-
-@_in_length
-def sampled_mhd(
-    pair: Pair, *, step: Annotated[int, Range(1), "Measure from one in this many of the rows that hold errors."] = 8
-) -> float:
-    """An estimate of `mhd` that counts every wrong pixel, but measures the distance of only some.
-
-    Formula: the larger of |S - G| / |S| × the mean distance to G over the sampled rows of S - G, and the reverse.
-    The step shrinks to keep at least 32 rows. Rows are columns in a Fortran-ordered array, and slices in a volume.
-    Empty: one empty mask counts as the image's diagonal.
-    Source: defined here.
-    Verified: SciPy's distance transform; equal to `mhd` at a step of 1.
-    """
-    from segassay_plugins.metrics._bits import count
-    from segassay_plugins.metrics._nearest import distance_sum
-    from segassay_plugins.metrics._surfaces import packed
-
-    grid, means = packed(pair), [0.0]
-    for source, target in ((grid.prediction, grid.truth), (grid.truth, grid.prediction)):
-        wrong = source & ~target
-        rows = np.flatnonzero(wrong.any(axis=(1, 2)))
-        if len(rows):
-            stride = max(min(step, len(rows) // _FEWEST_ROWS), 1)
-            rows = rows[(len(rows) - 1) % stride // 2 :: stride]
-            sample = np.zeros_like(wrong)
-            sample[rows] = wrong[rows]
-            means.append(distance_sum(sample, target, grid.spacing) / count(wrong[rows]) * count(wrong) / count(source))
-    return max(means)
