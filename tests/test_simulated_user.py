@@ -68,6 +68,9 @@ def test_clicks_counts_to_the_first_success_and_a_failure_as_the_most():
     score = clicks.levels.pool(levels)
     assert score.value == pytest.approx((2 + 4 + 4) / 3)
     assert score.details["failures"] == 1
+    assert score.details["largest_fall"] == pytest.approx(0.86 - 0.3)
+    assert clicks.levels.pool(levels, iou=0.6).parts == pytest.approx({"lasting": (2 + 4 + 4) / 3})
+    assert clicks.levels.pool(levels, iou=0.8).parts == {"lasting": 4}
     assert score.details["iou_by_click"] == pytest.approx([0.6 / 3, 1.1 / 3, 1.56 / 3, 2.15 / 3])
     assert clicks.levels.pool(levels, iou=0.85).value == (2 + 3 + 4) / 3
     assert math.isnan(clicks.levels.pool(LevelResults([1, 2, 3, 4], curves[3:], [None])).value)
@@ -89,4 +92,4 @@ def test_a_campaign_counts_one_click_on_a_square_and_one_beside_it(tmp_path):
     output = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
     result = json.loads(output)["methods"]["bpt"]
     assert result["summary"]["clicks"] == 2
-    assert result["details"]["clicks"] == {"failures": 0, "iou_by_click": pytest.approx([0.16, 1, 1])}
+    assert result["details"]["clicks"] == {"failures": 0, "iou_by_click": pytest.approx([0.16, 1, 1]), "largest_fall": 0}

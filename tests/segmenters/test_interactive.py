@@ -1,4 +1,5 @@
-import higra
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,6 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image
 
+from segassay.simulated_user import simulate
 from segassay_api import InputError, Pair
 from segassay_plugins.metrics.overlap import jaccard
 from segassay_plugins.segmenters.interactive import bpt, grabcut
@@ -51,16 +53,32 @@ def test_grabcut_keeps_every_scribble_and_repeats(case):
     assert np.array_equal(grabcut(np.asfortranarray(image), np.asfortranarray(scribbles)), result)
 
 
-def test_bpt_agrees_with_higra_wherever_a_label_reaches_through_the_tree():
+def test_bpt_gives_each_unmarked_leaf_the_likeliest_end_of_a_walk():
     random = np.random.default_rng(1)
     tree = bpt.prepare(random.integers(0, 256, (80, 80, 3), np.uint8), leaves=200)
-    marks = random.choice(4, tree.leaves.max() + 1, p=[0.91, 0.03, 0.03, 0.03])
-    result = bpt(tree, marks[tree.leaves])
-    for label in (1, 2, 3):
-        own, other = marks == label, (marks != label) & (marks != 0)
-        reached = higra.binary_labelisation_from_markers(higra.Tree(tree.parents), own, other).astype(bool)
-        assert reached.sum() > own.sum()
-        assert (result[reached[tree.leaves]] == label).all()
+    marks = random.choice(4, len(tree.pulls), p=[0.91, 0.03, 0.03, 0.03])
+    steps = np.zeros((len(marks), len(marks)))
+    steps[tuple(tree.pairs.T)] = tree.conductances
+    moves = np.hstack([steps + steps.T, tree.pulls[:, None] * (marks[:, None] == [1, 2, 3])])
+    chain = np.vstack([moves / moves.sum(axis=1, keepdims=True), np.eye(3, len(marks) + 3, len(marks))])
+    likeliest = np.linalg.matrix_power(chain, 2**30)[: len(marks), -3:].argmax(axis=1) + 1
+    assert np.array_equal(bpt(tree, marks[tree.leaves]), np.where(marks, marks, likeliest)[tree.leaves])
+
+
+@pytest.mark.parametrize(("contrast", "noise"), [(160, 20), (20, 10), (40, 30), (20, 0)])
+def test_bpt_lets_a_distinct_object_touch_the_frame(contrast, noise):
+    truth = np.arange(150) // 75 + np.ones((100, 1), int)
+    image = contrast * truth[..., None] // 2 + np.random.default_rng(0).integers(0, noise + 1, (100, 150, 3))
+    scribbles = np.zeros_like(truth)
+    scribbles[50, 35], scribbles[50, 110] = 1, 2
+    assert (run_bpt(image.astype(np.uint8), scribbles) == truth).mean() > 0.99
+
+
+def test_a_correct_click_does_not_undo_bpts_object(data):
+    truth = np.asarray(Image.open(data / "scribbles/ground-truth/124084.png").convert("L")) == 255
+    tree = bpt.prepare(np.asarray(Image.open(data / "scribbles/images/124084.jpg")))
+    ious = [jaccard(Pair(mask, truth)) for mask in simulate(partial(bpt, tree), truth, None, 10).masks]
+    assert min(ious[4:]) > 0.8
 
 
 def test_bpt_takes_many_labels_and_one_tree_serves_again():

@@ -154,7 +154,7 @@ def test_learned_contour_reaches_dice_95_on_real_plants_that_it_has_not_seen(dat
     campaign = tomllib.loads((Path(__file__).parents[2] / "examples/plants.toml").read_text())
     method, folder = campaign["methods"]["learned"], data / "plants/A1"
     given = {key: [folder / Path(path).name for path in method[key]] for key in ("examples", "masks")}
-    truths = [folder / Path(path).name for path in campaign["datasets"]["A1"]["truth"]]
+    truths = [p for p in folder.glob("*_fg.png") if p.stem[:-3] not in campaign["datasets"]["A1"]["exclude"]]
     assert sorted(truths + given["masks"]) == sorted(folder.glob("*_fg.png"))
     scores = []
     for truth in truths:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import numpy as np
 
-from segassay_api import LevelPooling, LevelResults, Pair, Range, Score, metric
+from segassay_api import Bools, LevelPooling, LevelResults, Pair, Range, Score, metric
 
 
 def _count(
@@ -14,12 +14,19 @@ def _count(
     curves = np.array(levels.results, np.float64).reshape(len(levels.results), len(levels.thresholds))
     curves = curves[~np.isnan(curves).all(axis=1)]
     if not len(curves):
-        return Score(math.nan)
+        return Score(math.nan, {"lasting": math.nan})
     reached = curves >= iou
-    succeeded = reached.any(axis=1)
-    needed = np.where(succeeded, reached.argmax(axis=1) + 1, curves.shape[1])
-    details = {"failures": int((~succeeded).sum()), "iou_by_click": np.nan_to_num(curves).mean(axis=0).tolist()}
-    return Score(float(needed.mean()), details=details)
+    kept = np.logical_and.accumulate(reached[:, ::-1], axis=1)[:, ::-1]
+    details = {
+        "failures": int((~reached.any(axis=1)).sum()),
+        "iou_by_click": np.nan_to_num(curves).mean(axis=0).tolist(),
+        "largest_fall": float(np.nanmax(np.fmax.accumulate(curves, axis=1) - curves)),
+    }
+    return Score(_mean_first(reached), {"lasting": _mean_first(kept)}, details=details)
+
+
+def _mean_first(reached: Bools) -> float:
+    return float(np.where(reached.any(axis=1), reached.argmax(axis=1) + 1, reached.shape[1]).mean())
 
 
 @metric(
@@ -34,6 +41,7 @@ def _count(
 )
 def clicks(pair: Pair) -> float:
     """Number of clicks (NoC) that the simulated user needs to reach an intersection over union with the object.
+    A later click can undo that, so `.lasting` counts the clicks after which it stays reached.
 
     Formula: the first click after which TP / (TP + FP + FN) ≥ `iou`. An item that never gets there, or that fails,
     counts as all the clicks allowed.

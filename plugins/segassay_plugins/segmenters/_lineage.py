@@ -6,9 +6,9 @@ from collections import defaultdict
 import numpy as np
 
 from segassay_api import Contingency, Floats, Integers, Labels
-from segassay_plugins.segmenters._motion import Tracks, carry, centres, track
+from segassay_plugins.segmenters._motion import Tracks, carry, track
 from segassay_plugins.segmenters._partition import Partition, winners
-from segassay_plugins.segmenters._regions import adjacency
+from segassay_plugins.segmenters._regions import adjacency, centres
 
 _LEAST_TRACKS = 3
 _TRACK_SHARE = 0.6

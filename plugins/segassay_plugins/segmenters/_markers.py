@@ -1,54 +1,54 @@
-"""Spreading scribbled labels through a binary partition tree."""
+"""Spreading scribbled labels through a binary partition tree: up small subtrees, then by a random walk among them.
 
-from dataclasses import dataclass
+If labels rose until they met, one small correction could claim half of the image. A walk weighs all scribbles.
+"""
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.sparse import csc_array
+from scipy.sparse.linalg import splu
 
 from segassay_api import Bools, Floats, Integers, Labels
 from segassay_api.jit import kernel
-from segassay_plugins.segmenters._regions import adjacency, distinct_pairs, find, region_sums
-from segassay_plugins.segmenters._syntactic import Powers
-from segassay_plugins.segmenters._trees import syntactic_tree
+from segassay_plugins.segmenters._leaf_graph import PartitionTree
+from segassay_plugins.segmenters.interactive import BACKGROUND, OBJECT
 
 _EMPTY = 0
-
-
-@dataclass(frozen=True, eq=False)
-class PartitionTree:
-    leaves: Labels
-    parents: Integers
-    sums: Floats
-    """For each leaf, the sums of its L*u*v* channels, then its area."""
-    pairs: Labels
-    """The leaves that touch."""
-
-
-def partition_tree(luv: NDArray[np.float32], most_leaves: int) -> PartitionTree:
-    tree = syntactic_tree(luv, most_leaves, Powers(), None)
-    count = len(tree.parents) // 2 + 1
-    pairs, _ = adjacency(tree.leaves, count)
-    return PartitionTree(tree.leaves, tree.parents, region_sums(tree.leaves, count, luv), pairs)
+_SUBTREES = 400  # Away from the scribbles, the walk takes the cut with this many regions.
+_MOST_SHARE = 0.002  # Of the image, what a label may claim by rising alone.
+_DISTINCT = 5  # A region whose border is this much stronger than any inside it is an object, even on the frame.
+_FIRM = 0.5  # A scribble that pulls less than this share of its label's strongest is a correction.
 
 
 def spread(tree: PartitionTree, scribbles: Labels, marked: Integers) -> Labels:
     """Give every pixel one of the labels in `scribbles`, which are at the flat indices `marked`."""
     marks, marked_leaves = scribbles.take(marked).astype(np.int64), tree.leaves.take(marked)
-    labels, torn, subtrees = _climb(tree.parents, marked_leaves, marks)
-    _adopt(labels, _borders_by_likeness(tree, subtrees))
-    result = labels[subtrees].astype(scribbles.dtype).take(tree.leaves)
+    labels, torn = _climb(tree.parents, marked_leaves, marks)
+    too_large = (labels != _EMPTY) & (tree.shares > _MOST_SHARE)
+    too_large[1 - _SUBTREES :] = True
+    subtrees = _highest(tree.parents, torn | too_large)
+    exits = _exits(tree, marked_leaves, marks)
+    result = _walk(tree, subtrees, labels, exits).astype(scribbles.dtype).take(tree.leaves)
     if (disputed := torn[marked_leaves]).any():
         pixels, shares = _divide(tree.leaves, marked[disputed], marks[disputed])
         result.put(pixels, shares)
     return result
 
 
-@kernel
-def _climb(parents: Integers, marked_leaves: Labels, marks: Integers) -> tuple[Integers, Bools, Labels]:
-    """Let labels rise until they meet. Return each node's label, whether it holds several, and each leaf's subtree.
+def _exits(tree: PartitionTree, marked_leaves: Labels, marks: Integers) -> Floats:
+    """The frame leans towards the background, if there is one, except along a distinct object."""
+    if (marks.min(), marks.max()) != (OBJECT, BACKGROUND):
+        return np.zeros_like(tree.exits)
+    pulls, is_object = tree.pulls[marked_leaves], marks == OBJECT
+    firm = pulls >= _FIRM * np.where(is_object, pulls[is_object].max(), pulls[~is_object].max())
+    labels, torn = _climb(tree.parents, marked_leaves[firm], marks[firm])
+    highest = _highest(tree.parents, torn)
+    distinct = tree.odds[tree.parents[highest]] > _DISTINCT * tree.odds[highest]
+    return np.where(distinct & (labels[highest] == OBJECT), 0, tree.exits)
 
-    A leaf's subtree is its highest ancestor without a conflict.
-    """
+
+@kernel
+def _climb(parents: Integers, marked_leaves: Labels, marks: Integers) -> tuple[Integers, Bools]:
+    """Let labels rise to the root. Return a label under each node, and whether there are several."""
     labels, torn = np.zeros(len(parents), np.int64), np.zeros(len(parents), np.bool_)
     for index, leaf in enumerate(marked_leaves):
         torn[leaf] |= labels[leaf] != _EMPTY and labels[leaf] != marks[index]
@@ -57,34 +57,40 @@ def _climb(parents: Integers, marked_leaves: Labels, marks: Integers) -> tuple[I
         if labels[node] != _EMPTY:
             torn[parent] |= torn[node] or (labels[parent] != _EMPTY and labels[parent] != labels[node])
             labels[parent] = labels[node]
-    subtrees = np.arange(len(parents), dtype=np.int32)
-    for node in range(len(parents) - 1, -1, -1):
-        if not torn[parents[node]]:
-            subtrees[node] = subtrees[parents[node]]
-    return labels, torn, subtrees[: len(parents) // 2 + 1]
-
-
-def _borders_by_likeness(tree: PartitionTree, subtrees: Labels) -> Labels:
-    """The pairs of subtrees that touch, the nearest in mean colour first."""
-    sides = subtrees.take(tree.pairs)
-    pairs, _ = distinct_pairs(sides[sides[:, 0] != sides[:, 1]], len(tree.parents))
-    sums = np.stack([np.bincount(subtrees, column).take(pairs) for column in tree.sums.T])
-    gaps = np.linalg.norm(np.diff(sums[:3] / sums[3]), axis=0).ravel()
-    return pairs.take(np.argsort(gaps, kind="stable"), axis=0)
+    return labels, torn
 
 
 @kernel
-def _adopt(labels: Integers, pairs: Labels) -> None:
-    """Label the unmarked subtrees in place: join the pairs in order, but never two groups that both have a label."""
-    parents = np.arange(len(labels), dtype=np.int32)
-    for index in range(len(pairs)):
-        a, b = find(parents, pairs[index, 0]), find(parents, pairs[index, 1])
-        if labels[a] == _EMPTY:
-            parents[a] = b
-        elif labels[b] == _EMPTY:
-            parents[b] = a
-    for node in range(len(labels)):
-        labels[node] = labels[find(parents, node)]
+def _highest(parents: Integers, barred: Bools) -> Labels:
+    """Each leaf's highest ancestor that is not barred, or itself."""
+    subtrees = np.arange(len(parents), dtype=np.int32)
+    for node in range(len(parents) - 1, -1, -1):
+        if not barred[parents[node]]:
+            subtrees[node] = subtrees[parents[node]]
+    return subtrees[: len(parents) // 2 + 1]
+
+
+def _walk(tree: PartitionTree, subtrees: Labels, labels: Integers, exits: Floats) -> Integers:
+    """Each leaf's label. An unmarked subtree takes the one at which a walk from it most likely ends (Grady, 2006).
+
+    A walk that leaves by one of the `exits` ends at the background.
+    """
+    nodes, places = np.unique(subtrees, return_inverse=True)
+    size, found, scribbled = len(nodes), labels[nodes], labels[: len(places)] != _EMPTY
+    if found.all():
+        return found[places]
+    pulls, leaks = np.zeros(size), np.bincount(places, exits)
+    np.maximum.at(pulls, places[scribbled], tree.pulls[scribbled])
+    sides = places.take(tree.pairs.T)
+    apart = np.flatnonzero(sides[0] != sides[1])
+    sides, steps = sides.take(apart, axis=1), np.tile(tree.conductances.take(apart), 2)
+    totals = np.bincount(sides.ravel(), steps) + pulls + leaks
+    cells = np.hstack([sides, sides[::-1], np.tile(np.arange(size), (2, 1))])
+    laplacian = csc_array((np.append(-steps, totals), tuple(cells)))
+    names = np.unique(found[found != _EMPTY])
+    endings = pulls[:, None] * (found[:, None] == names)
+    endings[:, -1] += leaks  # Where there are any, the background is the last label.
+    return np.where(found == _EMPTY, names[splu(laplacian).solve(endings).argmax(axis=1)], found)[places]
 
 
 @kernel

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from segassay_api import Image, Integers, Labels
 from segassay_api.jit import kernel
 from segassay_plugins.segmenters._partition import Frame, Partition
-from segassay_plugins.segmenters._regions import components
+from segassay_plugins.segmenters._regions import centres, components
 
 _CELL = 16
 _CORNERS = 1000
@@ -66,21 +66,6 @@ def carry(pieces: Partition, later: Frame, tracks: Tracks) -> Labels:
         _, nearest = KDTree(tracks.starts).query(centres(pieces.labels, pieces.count), range(1, shifts.shape[1]))
         shifts[:, :-1] = (tracks.ends - tracks.starts)[nearest]
     return _move(pieces.labels, pieces.frame.luv, later.luv, shifts)
-
-
-@kernel
-def centres(labels: Labels, count: int) -> NDArray[np.float64]:
-    places, areas = np.zeros((count, 2)), np.zeros(count)
-    for y in range(labels.shape[0]):
-        for x in range(labels.shape[1]):
-            label = np.uint32(labels[y, x])
-            places[label, 0] += y
-            places[label, 1] += x
-            areas[label] += 1
-    for row in range(count):
-        places[row, 0] /= areas[row]
-        places[row, 1] /= areas[row]
-    return places
 
 
 @kernel

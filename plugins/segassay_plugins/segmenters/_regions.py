@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segassay_api import Floats, Labels
+from segassay_api import Floats, Integers, Labels
 from segassay_api.jit import kernel
 
 
@@ -98,6 +98,27 @@ def _add_up(labels: Labels, colours: NDArray[Any], sums: Floats) -> None:
             for channel in range(3):
                 sums[region, channel] += colours[y, x, channel]
             sums[region, 3] += 1
+
+
+@kernel
+def centres(labels: Labels, count: int) -> Floats:
+    """The mean row and column of each region."""
+    places, areas = np.zeros((count, 2)), np.zeros(count)
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            label = np.uint32(labels[y, x])
+            places[label, 0] += y
+            places[label, 1] += x
+            areas[label] += 1
+    for row in range(count):
+        places[row, 0] /= areas[row]
+        places[row, 1] /= areas[row]
+    return places
+
+
+def frame_lengths(labels: Labels, count: int) -> Integers:
+    """How much of the image's frame each region holds."""
+    return np.bincount(np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]]), minlength=count)
 
 
 def cracks(labels: Labels) -> Labels:

@@ -10,7 +10,7 @@ from segassay_api import Floats, Integers, Labels
 from segassay_api.jit import kernel
 from segassay_plugins.segmenters._appearance import PIXELS, SHADES, TEXTURES, appearance
 from segassay_plugins.segmenters._merge_queue import merge_greedily
-from segassay_plugins.segmenters._regions import cracks, distinct_pairs, region_sums
+from segassay_plugins.segmenters._regions import cracks, distinct_pairs, frame_lengths, region_sums
 from segassay_plugins.segmenters._superpixels import absorb, ward
 
 # A region's row starts with its mean colour. Areas and lengths are scaled to an image of PIXELS pixels.
@@ -65,7 +65,7 @@ def describe(luv: NDArray[np.float32], leaves: Labels, count: int) -> Graph:
     edges = np.minimum(np.bincount(link_of, looks.edges.take(pixels).mean(axis=1)), most)
     links = scale * np.column_stack([lengths, _chords(leaves, pixels, link_of, _TILE / scale), edges])
 
-    frame = scale * np.bincount(np.concatenate([leaves[0], leaves[-1], leaves[:, 0], leaves[:, -1]]), minlength=count)
+    frame = scale * frame_lengths(leaves, count)
     perimeter = frame + np.bincount(pairs.ravel(), links[:, _LENGTH].repeat(2), count)
     shades = scale**2 * _histograms(leaves, count, looks.shades, SHADES) @ looks.kinship
     textures = scale**2 * _histograms(leaves, count, looks.textures, TEXTURES)

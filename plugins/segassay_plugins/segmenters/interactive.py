@@ -7,9 +7,9 @@ import numpy as np
 from segassay_api import Image, InputError, Integers, Labels, Range, segmenter
 
 if TYPE_CHECKING:
-    from segassay_plugins.segmenters._markers import PartitionTree
+    from segassay_plugins.segmenters._leaf_graph import PartitionTree
 
-_OBJECT, _BACKGROUND = 1, 2
+OBJECT, BACKGROUND = 1, 2
 
 
 def _marked(scribbles: Labels, shape: tuple[int, ...]) -> Integers:
@@ -26,18 +26,19 @@ def _build_tree(
     image: Image, *, leaves: Annotated[int, Range(1), "The most regions in the tree's finest level."] = 6000
 ) -> "PartitionTree":
     from segassay_plugins.segmenters._colour import to_luv
-    from segassay_plugins.segmenters._markers import partition_tree
+    from segassay_plugins.segmenters._leaf_graph import partition_tree
 
     return partition_tree(to_luv(image), leaves)
 
 
 @segmenter(prepare=_build_tree)
 def bpt(tree: "PartitionTree", scribbles: Labels) -> Labels:
-    """Binary partition tree: each scribble's label rises through the `mrsst` hierarchy until it meets another.
+    """Binary partition tree: scribbles claim small regions of the `mrsst` hierarchy, and spread across weak borders.
 
-    Takes any number of labels. Every pixel gets one of them, and a scribbled pixel keeps its own.
+    Takes any number of labels. Every pixel gets one of them, and a scribbled pixel keeps its own. With just 1
+    (object) and 2 (background), the image's frame leans towards the background.
 
-    Source: after Salembier and Garrido, 2000, and McGuinness and O'Connor, 2010.
+    Source: after Salembier and Garrido, 2000, McGuinness and O'Connor, 2010, and Grady, 2006.
     """
     from segassay_plugins.segmenters._markers import spread
 
@@ -61,15 +62,15 @@ def grabcut(
     import cv2
 
     marks = scribbles.take(_marked(scribbles, image.shape[:2]))
-    if len(others := np.setdiff1d(marks, [_OBJECT, _BACKGROUND])):
+    if len(others := np.setdiff1d(marks, [OBJECT, BACKGROUND])):
         raise InputError(
             f"The scribbles hold {others[0]}, but grabcut takes only 1 (object) and 2 (background). "
             "For more labels, use bpt."
         )
-    mask = np.full(scribbles.shape, cv2.GC_PR_BGD if _OBJECT in marks else cv2.GC_PR_FGD, np.uint8)
-    mask[scribbles == _OBJECT], mask[scribbles == _BACKGROUND] = cv2.GC_FGD, cv2.GC_BGD
+    mask = np.full(scribbles.shape, cv2.GC_PR_BGD if OBJECT in marks else cv2.GC_PR_FGD, np.uint8)
+    mask[scribbles == OBJECT], mask[scribbles == BACKGROUND] = cv2.GC_FGD, cv2.GC_BGD
     if 0 < np.count_nonzero(mask & cv2.GC_FGD) < mask.size:  # Each colour model needs a pixel.
         cv2.setRNGSeed(seed)
         back, front = np.zeros((2, 1, 65))
         cv2.grabCut(np.ascontiguousarray(image), mask, (0, 0, 0, 0), back, front, iterations, cv2.GC_INIT_WITH_MASK)
-    return np.where(mask & cv2.GC_FGD, _OBJECT, _BACKGROUND).astype(np.uint8)
+    return np.where(mask & cv2.GC_FGD, OBJECT, BACKGROUND).astype(np.uint8)
