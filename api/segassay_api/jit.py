@@ -48,14 +48,15 @@ class _QuickCache(FunctionCache):  # type: ignore[misc]
 
 
 @cache
-def _announce() -> None:
-    logging.getLogger("segassay").warning("Compiling for first use. This takes a few seconds, once.")
+def _announce(kept: bool) -> None:
+    ending = ", once." if kept else " each time, unless NUMBA_CACHE_DIR names a folder that can be written."
+    logging.getLogger("segassay").warning(f"Compiling for first use. This takes a few seconds{ending}")
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, happening: Any) -> None:
         if happening.data["dispatcher"] in _kernels:
-            _announce()
+            _announce(kept=isinstance(happening.data["dispatcher"]._cache, _QuickCache))
 
     def on_end(self, happening: Any) -> None:
         pass

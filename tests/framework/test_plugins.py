@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import segassay
-from harness import cli, cli_json, plugin, write
+from harness import cli, cli_json, plugin, save, write
 from segassay.registry.registry import load_registry
 from segassay_api import Segmenter, metric, segmenter
 
@@ -117,9 +117,22 @@ def test_the_first_run_says_that_it_compiles_and_compiles_only_what_it_uses(tmp_
     env = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     mask = tmp_path / "a.png"
     segassay.write_labels(mask, [[1, 2, 3]])
-    assert "Compiling" in cli("score", mask, mask, "-m", "gce", env=env).stderr
-    assert "Compiling" not in cli("score", mask, mask, "-m", "gce", env=env).stderr
-    assert {path.name.partition(".")[0] for path in (tmp_path / "cache").rglob("*.nbi")} == {"_overlaps"}
+    code = """
+        @metric(better="higher", range=(0, 9))
+        def width(pair):
+            return pair.of_class(2).truth.shape[1]
+    """
+    command = "score", mask, mask, "--task", "partition", "-m", "width", "--plugin", plugin(tmp_path / "mine.py", code)
+    assert "Compiling" in cli(*command, env=env).stderr
+    assert "Compiling" not in cli(*command, env=env).stderr
+    assert {path.name.partition(".")[0] for path in (tmp_path / "cache").rglob("*.nbi")} == {"_boxes"}
+
+
+def test_one_pair_is_scored_without_the_slow_imports(tmp_path):
+    mask = save(tmp_path / "a.png", [1, 2, 3])
+    times = cli("score", mask, mask, "-m", "voi", env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    imported = {line.rpartition("|")[2].strip() for line in times.splitlines()}
+    assert imported & {"numpy", "numba", "scipy", "cv2", "matplotlib"} == {"numpy"}
 
 
 def test_check_says_what_to_fix(tmp_path):
