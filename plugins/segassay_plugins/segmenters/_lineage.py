@@ -2,14 +2,16 @@
 
 import heapq
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
 from segassay_api import Contingency, Floats, Integers, Labels
-from segassay_plugins.segmenters._motion import Tracks, carry, track
+from segassay_plugins.segmenters._motion import Tracks, carry, cut, track
 from segassay_plugins.segmenters._partition import Partition, winners
 from segassay_plugins.segmenters._regions import adjacency, centres
 
+_REST_SHARE, _REST_GAP = 0.95, 0.25
 _LEAST_TRACKS = 3
 _TRACK_SHARE = 0.6
 _GRID_SHARE = 0.5
@@ -17,16 +19,24 @@ _REACH = 32
 _MOST_COST = 1.5
 
 
-def ancestors(old: Partition, new: Partition, pieces: tuple[Partition, Partition], tolerance: float) -> Integers:
-    """Each of the three stages takes the regions that those before it left. `pieces` are both frames' fine ones."""
+def ancestors(old: Partition, new: Partition, tolerance: float) -> Integers:
+    """Each stage takes the regions that those before it left."""
     tracks = track(old.frame, new.frame)
-    chosen = _by_points(old, new, tracks, tolerance)
-    chosen = np.where(chosen >= 0, chosen, _by_grid(old, new, *pieces, tracks, tolerance))
+    chosen = _by_rest(old, new)
+    for stage in (_by_points, _by_grid):
+        chosen = np.where(chosen >= 0, chosen, stage(old, new, tracks, tolerance))
     return _by_subgraphs(old, new, _candidates(old, new, tracks, chosen < 0, tolerance), chosen.tolist())
 
 
 def _gaps(first: Floats, second: Floats) -> Floats:
     return np.asarray(np.linalg.norm(first - second, axis=-1))
+
+
+def _by_rest(old: Partition, new: Partition) -> Integers:
+    """A region lies in one old region, and its pixels have kept their mean colour."""
+    chosen = winners(Contingency.count(new.labels, old.labels), _REST_SHARE * new.sums[:, 3])
+    earlier = replace(new, frame=old.frame)
+    return np.where(_gaps(new.colours, earlier.colours) < _REST_GAP, chosen, -1)
 
 
 def _by_points(old: Partition, new: Partition, tracks: Tracks, tolerance: float) -> Integers:
@@ -37,10 +47,9 @@ def _by_points(old: Partition, new: Partition, tracks: Tracks, tolerance: float)
     return np.where(_gaps(new.colours, old.colours[chosen]) < tolerance, chosen, -1)
 
 
-def _by_grid(
-    old: Partition, new: Partition, before: Partition, after: Partition, tracks: Tracks, tolerance: float
-) -> Integers:
+def _by_grid(old: Partition, new: Partition, tracks: Tracks, tolerance: float) -> Integers:
     """Cell by cell, most of a region is covered by like-coloured pieces of one old region."""
+    before, after = cut(old), cut(new)
     table = Contingency.count(after.labels, carry(before, new.frame, tracks), ignore=-1)
     alike = _gaps(after.colours[table.predicted], before.colours[table.true]) < tolerance
     regions, sources = after.within(new)[table.predicted], before.within(old)[table.true]

@@ -26,23 +26,20 @@ def st_rag(
     Source: a reconstruction after Galmar and Huet, 2006, on Felzenszwalb and Huttenlocher, 2004.
     """
     from segassay_plugins.segmenters._lineage import ancestors
-    from segassay_plugins.segmenters._motion import cut
     from segassay_plugins.segmenters._partition import Frame, Ids, Partition, connect, majority, regroup
     from segassay_plugins.segmenters._spanning_tree import contours, grow_regions
 
-    last, ids = None, Ids()
+    regions, ids = None, Ids()
     for image in frames:
         frame, least = Frame(image), math.ceil(min_share * (image.size // 3))
         finer = _FINER_SCALE * scale, sigma, math.ceil(_FINER_SIZE * least), contours(frame.grey)
         parts = Partition(frame, *grow_regions(image, *finer))
-        pieces = cut(parts)
-        if last is None or last[0].labels.shape != image.shape[:2]:
+        if regions is None or regions.labels.shape != image.shape[:2]:
             # Made of whole fine regions, like those of later frames, or borders would jump on the second one.
             coarse, _ = grow_regions(image, scale, sigma, least)
-            regions = connect(frame, majority(parts, coarse).astype("int32").take(parts.labels), least)
+            regions = connect(frame, majority(parts, coarse).astype(coarse.dtype).take(parts.labels), least)
             ids.restart(regions.count)
         else:
-            regions, sources = regroup(parts, ancestors(last[0], parts, (last[1], pieces), tolerance), least)
+            regions, sources = regroup(parts, ancestors(regions, parts, tolerance), least)
             ids.inherit(sources)
-        last = regions, pieces
         yield ids.paint(regions.labels)
