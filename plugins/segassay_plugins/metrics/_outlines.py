@@ -15,7 +15,7 @@ class Outlines(NamedTuple):
 
     objects: Integers
     """The sorted labels."""
-    points: Integers
+    points: Labels
     """Rows of y, x and an index into `objects`."""
     row_starts: Integers
     """Where each row of the frame begins in `points`, and where the last one ends."""
@@ -44,7 +44,7 @@ def outlines_of(labels: Labels, void: Bools | None, objects: frozenset[int]) -> 
 @kernel
 def _trace(
     ys: Integers, xs: Integers, corners: Integers, hidden: Bools, objects: Integers, height: int
-) -> tuple[Integers, Integers]:
+) -> tuple[Labels, Integers]:
     points, row_starts = np.empty((corners.size, 3), np.int32), np.zeros(height + 1, np.int64)
     last_blocks, used = np.full(len(objects), -1), 0
     for block in range(len(ys)):
@@ -82,9 +82,9 @@ def pixels_near(own: Outlines, other: Outlines, radius: int, same_ids: bool) -> 
 @kernel
 def _count_near(
     objects: Integers,
-    points: Integers,
+    points: Labels,
     others: Integers,
-    targets: Integers,
+    targets: Labels,
     row_starts: Integers,
     disc: Integers,
     same_ids: bool,

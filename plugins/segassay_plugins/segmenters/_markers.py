@@ -78,7 +78,7 @@ def _walk(tree: PartitionTree, subtrees: Labels, labels: Integers, exits: Floats
     nodes, places = np.unique(subtrees, return_inverse=True)
     size, found, scribbled = len(nodes), labels[nodes], labels[: len(places)] != _EMPTY
     if found.all():
-        return found[places]
+        return np.asarray(found[places])
     pulls, leaks = np.zeros(size), np.bincount(places, exits)
     np.maximum.at(pulls, places[scribbled], tree.pulls[scribbled])
     sides = places.take(tree.pairs.T)
@@ -90,7 +90,8 @@ def _walk(tree: PartitionTree, subtrees: Labels, labels: Integers, exits: Floats
     names = np.unique(found[found != _EMPTY])
     endings = pulls[:, None] * (found[:, None] == names)
     endings[:, -1] += leaks  # Where there are any, the background is the last label.
-    return np.where(found == _EMPTY, names[splu(laplacian).solve(endings).argmax(axis=1)], found)[places]
+    likeliest = names[splu(laplacian).solve(endings).argmax(axis=1)]
+    return np.asarray(np.where(found == _EMPTY, likeliest, found)[places])
 
 
 @kernel
