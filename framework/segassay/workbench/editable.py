@@ -12,16 +12,13 @@ from segassay.registry.registry import Registry
 from segassay.scoring.conforming import annotators
 from segassay.scoring.greyscale import is_blurred
 from segassay.scoring.interpreting import GREY_TO_COLOUR
+from segassay.workbench.rewriting import CHANNELS, colours, is_region_map, rewriter
 from segassay.workbench.strokes import MOST_LABELS
 from segassay_api import InputError, Integers, Labels, Mask, as_labels
 
-# Other programs tell greys from palette indices in these, so a region map cannot stand in for them.
-_PICTURES = {".png", ".bmp", ".gif", ".pbm", ".pgm", ".ppm", ".pnm"}
-_CHANNELS = np.array([1, 2**8, 2**16])
-
 
 def can_write(registry: Registry, path: Path) -> bool:
-    return path.suffix.lower() in _PICTURES or bool(coding.writers(registry, path, "labels"))
+    return bool(rewriter(path) or coding.writers(registry, path, "labels"))
 
 
 @dataclass(frozen=True)
@@ -56,14 +53,14 @@ class Editable:
         alike = path.suffix.lower() == self.path.suffix.lower()
         if alike and self.annotators > 1:
             raise InputError("It holds several annotators, so it cannot be corrected in its own file.")
+        rewrite = rewriter(path) if alike and not (mask.provenance or is_region_map(self.path)) else None
         try:
-            if mask.colour_coded or (alike and mask.grey_colours and stored.max() < 2**8):
-                packed = stored.astype(np.int64) * (1 if mask.colour_coded else GREY_TO_COLOUR)
-                PIL.Image.fromarray((packed[..., None] // _CHANNELS % 2**8).astype(np.uint8)).save(path)
-            elif alike and path.suffix.lower() in _PICTURES and not mask.provenance and stored.max() <= MOST_LABELS:
-                self._picture(stored).save(path, optimize=False)
+            if rewrite:
+                rewrite(self.path, mask, stored, path)
+            elif mask.colour_coded:
+                PIL.Image.fromarray(colours(stored)).save(path)
             else:  # Without its segmenter's name, or `segment` would take it for its own and replace it.
-                provenance = {key: value for key, value in mask.provenance.items() if key not in ("segmenter", "key")}
+                provenance = {key: value for key, value in mask.provenance.items() if key != "segmenter"}
                 coding.write_labels(registry, path, replace(mask, labels=stored, provenance=provenance))
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot save these labels as {path.suffix}: {error}") from None
@@ -77,20 +74,9 @@ class Editable:
         if self.values is None:
             return labels
         numbers = np.arange(1, int(labels.max()) + 2)
-        spare = views.label_colours(numbers[None])[0] @ _CHANNELS if self.mask.colour_coded else numbers
+        spare = views.label_colours(numbers[None])[0] @ CHANNELS if self.mask.colour_coded else numbers
         table = list(dict.fromkeys([*self.values.tolist(), *spare.tolist()]))
         if labels.max() >= len(table):
             raise InputError(f"There is no colour left for label {labels.max()}. Use a lower label.")
         stored: Labels = np.array(table, np.int64)[labels]
         return stored
-
-    def _picture(self, stored: Labels) -> PIL.Image.Image:
-        """In the file's own depth and palette, as far as they hold the labels."""
-        with PIL.Image.open(self.path) as before:
-            palette, bilevel = before.getpalette() if before.mode == "P" else None, before.mode == "1"
-        if stored.max() >= 2**8 or self.mask.labels.dtype.itemsize > 1:
-            return PIL.Image.fromarray(stored.astype(np.uint16))
-        picture = PIL.Image.fromarray(stored.astype(bool if bilevel and stored.max() <= 1 else np.uint8))
-        if palette:
-            picture.putpalette(palette + views.label_colours(np.arange(2**8)[None]).ravel().tolist()[len(palette) :])
-        return picture

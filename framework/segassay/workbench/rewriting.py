@@ -1,0 +1,174 @@
+"""Writing new labels into a copy of another program's mask file, with all else that the file says."""
+
+import struct
+import zipfile
+from collections.abc import Callable, Iterator
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import PIL.Image
+from numpy.typing import NDArray
+
+from segassay import views
+from segassay_api import Labels, Mask
+
+Rewriter = Callable[[Path, Mask, Labels, Path], None]
+"""Takes the old file, its mask, the new labels and the new file."""
+CHANNELS = np.array([1, 2**8, 2**16])
+_PNG_SIGNATURE, _PNG_DEPTH_AND_COLOUR = 8, slice(24, 26)
+_PNG_PIXELS = (b"IHDR", b"PLTE", b"IDAT", b"IEND", b"hIST")
+_PNG_OF_ONE_DEPTH = (b"tRNS", b"bKGD", b"sBIT")
+# tifffile writes the description, resolution, software and palette itself. A range of values may no longer hold.
+_TIFF_NOT_COPIED = {270, 282, 283, 296, 305, 320} | {280, 281, 340, 341} | {292, 293}
+
+
+def rewriter(path: Path) -> Rewriter | None:
+    return _REWRITERS.get(Path(path.name.lower().removesuffix(".gz")).suffix)
+
+
+def is_region_map(path: Path) -> bool:
+    """Its header states its encoding, so only its codec can change it."""
+    return path.suffix.lower() == ".png" and b"tEXtsegassay\0" in path.read_bytes()
+
+
+def colours(packed: Labels) -> NDArray[np.uint8]:
+    unpacked: NDArray[np.uint8] = (packed[..., None] // CHANNELS % 2**8).astype(np.uint8)
+    return unpacked
+
+
+def _typed(labels: Labels, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """In the old type, or in a wider one if a new label needs it."""
+    for kind in (dtype, np.uint8, np.uint16, np.int32):
+        if np.dtype(kind).itemsize >= dtype.itemsize and np.array_equal(typed := labels.astype(kind), labels):
+            return typed
+    return labels
+
+
+def _samples(old: NDArray[Any], mask: Mask, labels: Labels) -> NDArray[Any]:
+    """The labels as a picture stores them: turned as it is, and in its channels."""
+    turn = mask.exif_orientation
+    labels = labels[:: -1 if turn in (3, 4, 7, 8) else 1, :: -1 if turn in (2, 3, 6, 7) else 1]
+    labels = labels.T if turn >= 5 else labels
+    if old.ndim == 2 or not (mask.colour_coded or _typed(labels, mask.labels.dtype).dtype == old.dtype):
+        return _typed(labels, old.dtype if old.dtype == bool else mask.labels.dtype)
+    new = old.copy()
+    shades, alpha = new[..., : 3 if new.shape[-1] > 2 else 1], new[..., -1]
+    if new.shape[-1] in (2, 4) and not alpha.min() == alpha.max() != 0:
+        if (shades == shades[0, 0]).all():  # The transparency is the mask.
+            alpha[:] = labels
+            return new
+        alpha[:] = np.where(labels != 0, alpha.max(), 0)
+    shades[:] = colours(labels) if mask.colour_coded else labels[..., None]
+    return new
+
+
+def _palette(old: NDArray[Any], length: int, white: int) -> NDArray[Any]:
+    """The old colours, and a new one for each further label."""
+    further = views.label_colours(np.arange(max(length, len(old)))[None])[0, len(old) :]
+    return np.concatenate([old, further.astype(int) * (white // 255)])
+
+
+def _picture(old: Path, mask: Mask, labels: Labels, path: Path) -> None:
+    with PIL.Image.open(old) as before:
+        samples = _samples(np.asarray(before), mask, labels)
+        after = PIL.Image.fromarray(samples)
+        if before.mode == "P" and samples.dtype == np.uint8:
+            palette = _palette(np.reshape(before.getpalette() or (), (-1, 3)), int(samples.max()) + 1, 255)
+            after.putpalette(palette.ravel().tolist())
+        if before.format != "PNG":
+            said = {key: before.info[key] for key in ("dpi", "transparency", "comment") if key in before.info}
+            after.save(path, before.format, optimize=False, **said)
+            return
+    depth = (png := old.read_bytes())[_PNG_DEPTH_AND_COLOUR][0]
+    after.save(pixels := BytesIO(), "PNG", **({"bits": depth} if int(samples.max()) < 2**depth else {}))
+    path.write_bytes(_with_chunks_of(png, pixels.getvalue()))
+
+
+def _with_chunks_of(old: bytes, new: bytes) -> bytes:
+    """Pillow would keep only the chunks that it knows. They stay in order, with the new ones in place of the old."""
+    alike = old[_PNG_DEPTH_AND_COLOUR] == new[_PNG_DEPTH_AND_COLOUR]
+    fresh, parts = list(_chunks(new)), [new[:_PNG_SIGNATURE]]
+    for kind, chunk in _chunks(old):
+        if kind in _PNG_PIXELS:
+            while fresh and _PNG_PIXELS.index(fresh[0][0]) <= _PNG_PIXELS.index(kind) and kind != b"hIST":
+                parts.append(fresh.pop(0)[1])
+        elif alike or kind not in _PNG_OF_ONE_DEPTH:
+            parts.append(chunk)
+    return b"".join(parts + [chunk for _, chunk in fresh])
+
+
+def _chunks(png: bytes) -> Iterator[tuple[bytes, bytes]]:
+    start, kind = _PNG_SIGNATURE, b""
+    while kind != b"IEND" and start + 12 <= len(png):
+        length, kind = struct.unpack_from(">I4s", png, start)
+        yield kind, png[start : (start := start + length + 12)]
+
+
+def _tiff(old: Path, mask: Mask, labels: Labels, path: Path) -> None:
+    from tifffile import COMPRESSION, TIFF, TiffFile, imwrite
+
+    with TiffFile(old) as file:
+        page = file.pages.first
+        planes = page.axes.startswith("S")
+        samples = _samples(np.moveaxis(page.asarray(), 0, -1) if planes else page.asarray(), mask, labels)
+        if file.is_ome and samples.dtype != page.dtype:
+            raise ValueError(f"its OME header states {page.dtype}. Use a lower label.")
+        layered, palette = samples.ndim == 3, page.colormap
+        if palette is not None:
+            palette = _palette(palette.T, 256**samples.itemsize, 65535 if palette.max() > 255 else 255).T
+        fax = page.compression in (COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX4)
+        imwrite(
+            path,
+            np.moveaxis(samples, -1, 0) if planes and layered else samples,
+            byteorder=file.byteorder,
+            bigtiff=file.is_bigtiff,
+            photometric=page.photometric if layered or page.samplesperpixel == 1 else "minisblack",
+            planarconfig=page.planarconfig if layered else None,
+            extrasamples=page.extrasamples if layered else None,
+            colormap=None if palette is None else palette.astype(np.uint16),
+            compression=COMPRESSION.PACKBITS if fax else page.compression,
+            resolution=(page.tags.valueof(282), page.tags.valueof(283)) if {282, 283} <= {*page.tags.keys()} else None,
+            resolutionunit=page.resolutionunit if 282 in page.tags else None,
+            description=page.description.encode() or None,
+            software=page.software.encode() or False,
+            extratags=[tag.astuple() for tag in page.tags if tag.code not in TIFF.TAG_FILTERED | _TIFF_NOT_COPIED],
+            metadata=None,
+            ome=False,
+            maxworkers=1,
+        )
+
+
+def _npy(_: Path, mask: Mask, labels: Labels, path: Path) -> None:
+    with path.open("wb") as stream:
+        np.save(stream, _typed(labels, mask.labels.dtype))
+
+
+def _npz(old: Path, mask: Mask, labels: Labels, path: Path) -> None:
+    """The array keeps its name. In an archive of segassay's, the others stay too."""
+    with zipfile.ZipFile(old) as before, zipfile.ZipFile(path, "w") as after:
+        for member in before.infolist():
+            content = before.read(member)
+            if member.filename == "labels.npy" or len(before.infolist()) == 1:
+                np.save(array := BytesIO(), _typed(labels, mask.labels.dtype))
+                content = array.getvalue()
+            after.writestr(member, content)
+
+
+def _nifti(old: Path, mask: Mask, labels: Labels, path: Path) -> None:
+    import nibabel
+
+    before: Any = nibabel.load(old)
+    array = _typed(labels, mask.labels.dtype).reshape(before.shape)
+    type(before)(array, None, before.header, dtype=array.dtype).to_filename(path)
+
+
+_REWRITERS: dict[str, Rewriter] = {
+    **dict.fromkeys((".png", ".bmp", ".gif", ".pbm", ".pgm", ".ppm", ".pnm"), _picture),
+    ".tif": _tiff,
+    ".tiff": _tiff,
+    ".npy": _npy,
+    ".npz": _npz,
+    ".nii": _nifti,
+}
