@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from segassay.execution.runner import Runner
-from segassay.files import coding, finding
-from segassay.files.pairing import list_masks
+from segassay.files import Location, coding, finding
+from segassay.files.pairing import list_masks, list_sequences, list_trees
+from segassay.files.subfolders import Tree, find_in, folders_of, within
 from segassay.notes import log
 from segassay.pipeline.cache import Cache
 from segassay.pipeline.digests import Digests
@@ -40,15 +41,17 @@ def score_files(
     metrics: Sequence[Bound[Metric]],
     options: Mapping[str, Any],
     jobs: int | None,
-    output: str | os.PathLike[str] | None,
+    output: Location | None,
     progress: Progress | None,
 ) -> Scores:
     truth = truth[0] if isinstance(truth, list | tuple) and len(truth) == 1 and _is_path(truth[0]) else truth
-    both_paths = _is_path(pred) and _is_path(truth)
-    if "task" not in options and both_paths and all(finding.holds_sequences(Path(side)) for side in (pred, truth)):
+    masks = [pred, *(truth if isinstance(truth, list | tuple) else [] if truth is None else [truth])]
+    avoided = [finding.root_of(Path(each)).resolve() for each in (*masks, images, output) if _is_path(each)]
+    trees = [Tree(registry, Path(each), avoided) for each in masks] if all(map(_is_path, masks)) else []
+    if "task" not in options and len(trees) == 2 and _are_sequences(*trees):
         log.warning("The task is video: each sub-folder holds numbered frames.")
         options = {**options, "task": "video"}
-    listing, saved = (_videos if is_video(options, metrics) else _stills)(registry, pred, truth, images)
+    listing, saved = (_videos if is_video(options, metrics) else _stills)(registry, pred, truth, images, trees)
     method = Saved(Path(pred) if _is_path(pred) else Path("the predictions"))
     with ExitStack() as stack:
         # One pair is scored sooner than a worker starts, but only a worker can survive an untried plugin.
@@ -68,27 +71,39 @@ def score_files(
         return scores
 
 
-def _stills(registry: Registry, pred: Any, truth: Any, images: Any) -> tuple[Listing, Listing]:
-    saved = _masks(registry, pred)
-    listing = _unlabelled(saved) if truth is None else _truths(registry, truth)
+def _are_sequences(pred: Tree, truth: Tree) -> bool:
+    if not (pred.location.is_dir() and truth.location.is_dir()) or pred.stills:
+        return False
+    return pred.clips == pred.folders != [] or all(finding.holds_sequences(side.location) for side in (pred, truth))
+
+
+def _stills(registry: Registry, pred: Any, truth: Any, images: Any, trees: Sequence[Tree]) -> tuple[Listing, Listing]:
+    if trees:
+        saved, *truths = list_trees(trees)
+    else:
+        saved, truths = _masks(registry, pred), _truths(registry, truth)
+    listing = _merged(truth, truths) if truths else _unlabelled(saved)
+    listing = _with_suffixed_names(registry, listing, saved)
     if _is_single(pred, saved) and _is_single(truth, listing):
         listing, saved = _as_one(listing, saved, (listing if _is_path(truth) else saved).items[0].name)
     return listing if images is None else _with_images(registry, listing, images), saved
 
 
-def _videos(registry: Registry, pred: Any, truth: Any, images: Any) -> tuple[Listing, Listing]:
+def _videos(registry: Registry, pred: Any, truth: Any, images: Any, trees: Sequence[Tree]) -> tuple[Listing, Listing]:
     if not all(side is None or _is_path(side) for side in (pred, truth, images)):
         raise InputError("For video, give one folder of predictions and one of truths, with a sub-folder for each.")
-    saved = list_masks(registry, Path(pred), video=True)
-    listing = _unlabelled(saved) if truth is None else list_masks(registry, Path(truth), video=True)
+    saved, *truths = (list_sequences(tree, trees[0]) for tree in trees)
+    listing = _with_suffixed_names(registry, truths[0], saved) if truths else _unlabelled(saved)
     alone = truth is None or listing.items[0].truths == [Path(truth)]
     if alone and len(saved.items) == 1:
         listing, saved = _as_one(listing, saved, listing.items[0].name)
     if images is not None:
-        found, names = (
-            finding.find_sequences(Path(images), coding.suffixes(registry, "video")),
-            [i.name for i in listing.items],
-        )
+        names, suffixes = [item.name for item in listing.items], coding.suffixes(registry, "video")
+        found = {
+            f"{folder}/{name}".removeprefix("/"): path
+            for folder in folders_of(names)
+            for name, path in finding.find_sequences(within(Path(images), folder), suffixes).items()
+        }
         paired = (
             dict(zip(names, found, strict=True))
             if len(names) == len(found) == 1
@@ -115,12 +130,24 @@ def _unlabelled(saved: Listing) -> Listing:
     return Listing([Item(item.name) for item in saved.items])
 
 
+def _with_suffixed_names(registry: Registry, listing: Listing, saved: Listing) -> Listing:
+    """`segment` keeps the suffix of an input that shares its name, as in `clip.jpg.png`. Its truth need not."""
+    suffixes = coding.suffixes(registry, "image") | coding.suffixes(registry, "video")
+    split = (item.name.rpartition(".") for item in saved.items)
+    longer = {stem: f"{stem}.{suffix}" for stem, _, suffix in split if f".{suffix.lower()}" in suffixes}
+    items = [
+        replace(item, aliases=(*item.aliases, longer[item.name])) if item.name in longer else item
+        for item in listing.items
+    ]
+    return replace(listing, items=items)
+
+
 def _as_one(listing: Listing, saved: Listing, name: str) -> tuple[Listing, Listing]:
     """Two things that the user has put side by side are a pair, whatever their names."""
     return Listing([replace(listing.items[0], name=name)]), Listing([replace(saved.items[0], name=name)])
 
 
-def _is_path(value: object) -> bool:
+def _is_path(value: object) -> TypeGuard[Location]:
     return isinstance(value, str | os.PathLike)
 
 
@@ -136,12 +163,16 @@ def _masks(registry: Registry, source: Any) -> Listing:
     return Listing([Item("0", truths=[coding.as_segmentation(source)])])
 
 
-def _truths(registry: Registry, truth: Any) -> Listing:
-    if _is_path(truth):
-        return _masks(registry, truth)
-    if not isinstance(truth, list | tuple) or not any(map(_is_path, truth)):
-        return _masks(registry, as_truth(truth))
-    listings = [_masks(registry, each) for each in truth]
+def _truths(registry: Registry, truth: Any) -> list[Listing]:
+    if isinstance(truth, list | tuple) and any(map(_is_path, truth)):
+        return [_masks(registry, each) for each in truth]
+    return [] if truth is None else [_masks(registry, truth if _is_path(truth) else as_truth(truth))]
+
+
+def _merged(truth: Any, listings: Sequence[Listing]) -> Listing:
+    """The listings of several annotators as one."""
+    if len(listings) == 1:
+        return listings[0]
     first, single = listings[0].items[0].name, all(map(_is_single, truth, listings))
     sources = merge_annotators(
         {first if single else item.name: item.truths for item in each.items} for each in listings
@@ -157,6 +188,6 @@ def _with_images(registry: Registry, listing: Listing, images: Any) -> Listing:
         return replace(
             listing, items=[replace(items[0], image=Path(images) if _is_path(images) else np.asarray(images))]
         )
-    found = coding.find(registry, Path(images), "image")
+    found = find_in(registry, Path(images), folders_of(item.name for item in items), "image")
     names = pair_by_name([item.name for item in items], found, "image", images)
     return replace(listing, items=[replace(item, image=found[names[item.name]][0]) for item in items])

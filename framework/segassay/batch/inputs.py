@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from segassay.batch.walking import Walk
 from segassay.files import coding, finding
+from segassay.files.subfolders import within
 from segassay.notes import log
 from segassay.registry.registry import Registry
 from segassay.video.numbering import frame_files
@@ -51,7 +52,7 @@ def masks_for(registry: Registry, location: Path, images: Mapping[str, Path], ro
         folders[folder][name] = own.removesuffix(path.suffix)
     masks: dict[str, Path] = {}
     for folder, stems in folders.items():
-        where = location.parent / folder / location.name if finding.is_pattern(location) else location / folder
+        where = within(location, folder)
         found, wanted = coding.find(registry, where, "labels"), dict.fromkeys(stems.values())
         pairs = {} if found.keys() >= wanted.keys() else pair_by_name(wanted, found, role, where)
         masks |= {name: found[pairs.get(stem, stem)][0] for name, stem in stems.items()}

@@ -28,7 +28,7 @@ class Walk:
         """Each input with its name, which is its path from `folder` without the suffix."""
         above = *above, folder.resolve()
         try:
-            entries = [path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))]
+            entries = [path for path in folder.iterdir() if not path.name.startswith(finding.HIDDEN)]
             entries.sort(key=lambda path: finding.natural(path.name))
             folders = [path for path in entries if path.is_dir()]
         except PermissionError:

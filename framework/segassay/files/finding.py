@@ -4,17 +4,26 @@ import glob
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
+from itertools import takewhile
 from pathlib import Path
 
 from segassay_api import InputError
 from segassay_api.errors import some
 from segassay_api.video import VIEWS
 
+HIDDEN = (".", "__MACOSX")
 _PLACEHOLDER = re.compile(r"(\{name\}|\{annotator\}|\*)")
 
 
 def is_pattern(location: Path) -> bool:
     return "{name}" in str(location) and not location.exists()
+
+
+def root_of(location: Path) -> Path:
+    """The folder in which a pattern starts to look. Any other location stands for itself."""
+    if not is_pattern(location):
+        return location
+    return Path(*takewhile(lambda part: not _PLACEHOLDER.search(part), location.parts))
 
 
 def find(location: Path, suffixes: Collection[str], descriptions: Collection[str] = ()) -> dict[str, list[Path]]:
@@ -92,7 +101,7 @@ def natural(name: str) -> list[tuple[int, str]]:
 
 
 def _visible(folder: Path) -> list[Path]:
-    return [path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))]
+    return [path for path in folder.iterdir() if not path.name.startswith(HIDDEN)]
 
 
 def _children(folder: Path, suffixes: Collection[str], descriptions: tuple[str, ...]) -> list[tuple[str, Path]]:
@@ -113,9 +122,8 @@ def _children(folder: Path, suffixes: Collection[str], descriptions: tuple[str, 
 
 
 def _matches(pattern: Path, suffixes: Collection[str]) -> list[tuple[str, Path]]:
-    parts = pattern.parts
-    fixed = next(index for index, part in enumerate(parts) if _PLACEHOLDER.search(part))
-    root, rest = Path(*parts[:fixed]), normal("/".join(parts[fixed:]))
+    root = root_of(pattern)
+    rest = normal(pattern.relative_to(root).as_posix())
     ending = next((suffix for suffix in sorted(suffixes, key=len, reverse=True) if rest.lower().endswith(suffix)), "")
     if not ending and re.search(r"\.\w+$", rest) and any(root.glob(f"{'*/' * rest.count('/')}*{Path(rest).suffix}")):
         ending = Path(rest).suffix
@@ -123,7 +131,7 @@ def _matches(pattern: Path, suffixes: Collection[str]) -> list[tuple[str, Path]]
     endings = "|".join(map(re.escape, [ending] if ending else suffixes))
     expression = re.compile(f"{body}(?i:{endings})")
     found = []
-    for relative in glob.iglob("/".join("*" * (len(parts) - fixed)), root_dir=root):
+    for relative in glob.iglob("*/" * rest.count("/") + "*", root_dir=root):
         match = expression.fullmatch(normal(Path(relative).as_posix()))
         if match and not (root / relative).is_dir():
             found.append((match["name"], root / relative))

@@ -1,0 +1,38 @@
+"""Where the masks of a folder came from. Masks get shared, so paths are kept beside them and never inside."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+ORIGINS = ".segassay-origins"
+"""A line of JSON for each image that `segment` has made a mask of in this folder."""
+
+
+class Origin(NamedTuple):
+    mask: str
+    """The name of its file."""
+    key: str
+    """As in its provenance, so that another file of that name does not inherit this origin."""
+    source: str
+    """The image, relative to the folder."""
+    lookups: Sequence[Sequence[str]]
+
+
+def note_origin(folder: Path, origin: Origin) -> None:
+    """One write, so that workers' lines do not mix. It starts a new line, as a crash may have cut the last."""
+    with (folder / ORIGINS).open("ab", buffering=0) as file:
+        file.write(f"\n{json.dumps(origin._asdict())}".encode())
+
+
+def read_origins(folder: Path) -> dict[tuple[str, str], Origin]:
+    """By the mask's name and key. A damaged line costs only that mask's origin."""
+    origins = {}
+    for line in (folder / ORIGINS).read_bytes().splitlines() if (folder / ORIGINS).is_file() else ():
+        with suppress(ValueError, TypeError, RecursionError):
+            origin = Origin(**json.loads(line))
+            texts = [origin.source, *(part for kind, name, digest in origin.lookups for part in (kind, name, digest))]
+            if "\0" not in "".join(texts):
+                origins[origin.mask, origin.key] = origin
+    return origins
