@@ -57,9 +57,42 @@ def test_the_export_names_each_source_with_or_without_media(archive, data, tmp_p
         tree = valid(path, data)
         titles = texts(tree, "//m:MultimediaContent/*/m:CreationInformation//m:Title")
         uris = [uri.replace("%C3%89t%C3%A9%20%26%20", "Été & ") for uri in texts(tree, "//m:MediaInstance//m:MediaUri")]
-        assert dict(zip(titles, uris, strict=True)) == SOURCES
+        linked = {name: file for name, file in SOURCES.items() if media or file.endswith(".mkv")}
+        assert dict(zip([title for title in titles if title in linked], uris, strict=True)) == linked
+        named = [] if media else ["A.bmp", "a.png", "b.png", "clip.jpg"]
+        assert sorted(texts(tree, "//m:LocationDescription")) == named
     with pytest.raises(InputError, match="does not show the picture"):
         segassay.export(archive / "out/b.png", tmp_path / "x.xml", media=archive / "a.png")
+
+
+def test_no_folder_of_the_author_gets_into_a_mask_or_its_description(tmp_path):
+    level, image = write(tmp_path / "alice/level", "15"), save(tmp_path / "alice/a.png", [[10, 20]])
+    code = f"@segmenter\ndef cut(image): return image[..., 0] > int(Path({str(level)!r}).read_text())"
+    mask = segment_files(image, "cut", tmp_path / "out", plugins=[plugin(tmp_path / "cut.py", code)]).written["a"]
+    description = segassay.export(mask, tmp_path / "a.xml", colours=True)
+    assert b"alice" not in mask.read_bytes() + description.read_bytes()
+
+
+@pytest.mark.parametrize("damage", [b"", b'{"mask": "a.p', b"[1]\n\xff"])
+def test_a_mask_whose_origin_is_lost_is_made_again(tmp_path, damage):
+    image = save(tmp_path / "a.png", panning(1)[0])
+    mask = segment_files(image, "srm", tmp_path / "out").written["a"]
+    (tmp_path / "out/.segassay-origins").write_bytes(damage)
+    with pytest.raises(InputError, match="--media"):
+        segassay.export(mask, tmp_path / "a.xml", colours=True)
+    segment_files(image, "srm", tmp_path / "out")
+    assert "DominantColor" in segassay.export(mask, tmp_path / "a.xml", colours=True).read_text()
+
+
+def test_what_segment_wrote_is_scored_whole_as_images_and_as_videos(archive, tmp_path, caplog):
+    truth = shutil.copytree(archive / "out", tmp_path / "t", ignore=shutil.ignore_patterns("views", ".*", "*.json"))
+    (truth / "1999/clip.jpg.png").rename(truth / "1999/clip.png")
+    images = segassay.score(archive / "out", truth, ["covering"], jobs=1)
+    assert set(images.document()["items"]) == {"1999/clip", "A.bmp", "a.png", "b"} and images["covering"] == 1
+    assert "out/1999.mkv" in caplog.text and "with --task video" in caplog.text
+    videos = segassay.score(archive / "out", truth, ["davis_j"], task="video", jobs=1)
+    assert set(videos.document()["items"]) == {name for name, file in SOURCES.items() if file.endswith(".mkv")}
+    assert "without --task video" in caplog.text
 
 
 def test_masks_beside_their_photographs_are_no_input(tmp_path):

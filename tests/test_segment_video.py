@@ -201,7 +201,7 @@ def test_a_mixed_folder_with_damaged_files(tmp_path):
         inputs / "moving.gif", frames[0], save_all=True, append_images=[Image.fromarray(frame) for frame in frames[1:3]]
     )
     said = cli("segment", inputs, "--with", "srm", "-o", out, "-j", 1, status=1).stderr
-    assert sorted(os.listdir(out)) == ["good", "moving", "photo.png", "short", "still.png"]
+    assert sorted(os.listdir(out)) == [".segassay-origins", "good", "moving", "photo.png", "short", "still.png"]
     assert (len(masks(out / "good")), len(masks(out / "moving"))) == (30, 3)
     assert (
         f"only {len(masks(out / 'short'))} frames" in said

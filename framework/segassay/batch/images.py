@@ -20,6 +20,7 @@ from segassay.simulated_user import BACKGROUND, OBJECT
 from segassay.video.index import relative_reference
 from segassay.video.segmenting import with_level
 from segassay_api import InputError, Labels, Mask, as_labels
+from segassay_api.origins import Origin, note_origin, read_origins
 from segassay_api.video import source_colour
 
 
@@ -43,16 +44,13 @@ def segment_image(workspace: Workspace, entry: Entry, scribbles: Path | None, wo
     stem = work.output / entry.item.name
     coding.reader(registry, source, "image")  # It names a file that cannot be opened, and hashing would not.
     marks = read_scribbles(registry, scribbles) if scribbles else None
-    origin = {
-        "source": relative_reference(source, stem.parent),
-        "key": digest(work.code, work.level, file_digest(source), marks),
-    }
-    if not (work.fresh or work.hierarchy) and (earlier := _current(workspace, stem, origin)):
+    key, reference = digest(work.code, work.level, file_digest(source), marks), relative_reference(source, stem.parent)
+    if not (work.fresh or work.hierarchy) and (earlier := _current(workspace, stem, key, reference)):
         return earlier, True
     steps.seed_globals(0)
     item = entry.open(workspace)
     result, _ = method.predict(workspace, item, Conditions(work.timeout, scribbles=marks))
-    provenance: dict[str, Any] = method.provenance | origin
+    provenance: dict[str, Any] = method.provenance | {"key": key}
     if marks is not None and np.isin(marks, (0, OBJECT, BACKGROUND)).all():
         provenance["background"] = BACKGROUND
     if work.level is not None:
@@ -64,9 +62,10 @@ def segment_image(workspace: Workspace, entry: Entry, scribbles: Path | None, wo
         return path, False
     if not method.segmenter.plugin.raw and item.pixels.dtype == np.uint8:
         provenance["source_colour"] = source_colour(item.image())
-    if lookups := resuming.lookups_of(workspace, method.segmenter, work.output):
-        provenance["lookups"] = lookups
-    return coding.save(registry, stem, replace(result, provenance=provenance)), False
+    path = coding.save(registry, stem, replace(result, provenance=provenance))
+    lookups = resuming.lookups_of(workspace, method.segmenter, work.output)
+    note_origin(stem.parent, Origin(path.name, key, reference, lookups))
+    return path, False
 
 
 def read_scribbles(registry: Registry, path: Path) -> Labels:
@@ -76,11 +75,13 @@ def read_scribbles(registry: Registry, path: Path) -> Labels:
     return as_labels(found.labels, path)
 
 
-def _current(workspace: Workspace, stem: Path, origin: dict[str, str]) -> Path | None:
+def _current(workspace: Workspace, stem: Path, key: str, source: str) -> Path | None:
     """The mask of an earlier run, if nothing that it came from has changed."""
+    origins = workspace.recall("origins", stem.parent, lambda: read_origins(stem.parent))
     for path in (stem.with_name(stem.name + suffix) for suffix in (".png", ".npz")):
-        with suppress(InputError):  # There is none.
-            said = getattr(coding.read(workspace.registry, path, "labels"), "provenance", {})
-            if origin.items() <= said.items() and resuming.unchanged(workspace, said.get("lookups", ()), stem.parent):
-                return path
+        if (origin := origins.get((path.name, key))) and origin.source == source:
+            with suppress(InputError):  # It has been deleted.
+                said = getattr(coding.read(workspace.registry, path, "labels"), "provenance", {})
+                if said.get("key") == key and resuming.unchanged(workspace, origin.lookups, stem.parent):
+                    return path
     return None

@@ -14,7 +14,7 @@ def mpeg7(
     labels: Path,
     host: Host,
     *,
-    media: Annotated[Path | None, "The photograph or video, or a folder of them with the masks' names."] = None,
+    media: Annotated[Path | None, "The photograph or video to link, or a folder of them, named as the masks."] = None,
     sequence: Annotated[bool, "A folder of masks holds the frames of a video, though it has no index."] = False,
     rate: Annotated[str | float | None, "Frames a second, such as 25 or 30000/1001, in place of known times."] = None,
     outlines: Annotated[bool, "Add each region's polygons."] = False,

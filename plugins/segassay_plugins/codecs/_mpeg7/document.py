@@ -76,17 +76,18 @@ class Document:
         self.file.write(f"\n{markup}".encode("ascii"))
 
     @contextmanager
-    def content(self, kind: str, identifier: str, media: Path | None, shape: tuple[int, ...]) -> Iterator[None]:
-        """Open an Image or a Video, and say its size and where it is."""
+    def content(self, kind: str, identifier: str, media: Path | str | None, shape: tuple[int, ...]) -> Iterator[None]:
+        """Open an Image or a Video, and say its size and where it is. Text is the name of its file alone."""
         with self.open("MultimediaContent", {terms.TYPE: f"{kind}Type"}), self.open(kind, {"id": identifier}):
             self.add_format(kind, shape, media)
             yield
 
-    def add_format(self, kind: str, shape: tuple[int, ...], media: Path | None = None) -> None:
+    def add_format(self, kind: str, shape: tuple[int, ...], media: Path | str | None = None) -> None:
         frame = E.Frame(height=str(shape[0]), width=str(shape[1]))
         profile = E.MediaProfile(E.MediaFormat(E.Content(href=_CONTENT[kind]), E.VisualCoding(frame)))
         if media:
-            profile.append(E.MediaInstance(E.InstanceIdentifier(), self._locator(media)))
+            where = self._locator(media) if isinstance(media, Path) else E.LocationDescription(_printable(media))
+            profile.append(E.MediaInstance(E.InstanceIdentifier(), where))
         self.add(E.MediaInformation(profile))
 
     def add_title(self, title: str) -> None:
@@ -138,4 +139,8 @@ class Document:
 
 
 def _creation(title: str) -> etree._Element:
-    return E.Creation(E.Title(_NOT_IN_XML.sub("\ufffd", title)))
+    return E.Creation(E.Title(_printable(title)))
+
+
+def _printable(name: str) -> str:
+    return _NOT_IN_XML.sub("\ufffd", name)

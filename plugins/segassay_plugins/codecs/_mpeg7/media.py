@@ -3,10 +3,12 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
 from segassay_api import Host, Image, InputError, Mask
+from segassay_api.origins import read_origins
 from segassay_api.video import source_colour
 from segassay_plugins.codecs._mpeg7.subjects import Subject, folder_of, is_pattern
 
@@ -26,6 +28,7 @@ class Media:
             )
         self._given, self._labels, self._host = given, labels, host
         self._listed: dict[tuple[Path, str], Mapping[str, Sequence[Path]]] = {}
+        self._origins = lru_cache(maxsize=1)(read_origins)
 
     def of(self, subject: Subject, recorded: Path | None) -> Path | None:
         """The given media of a subject. None if there is none, or if it knows its own and the given ones lack it."""
@@ -36,8 +39,8 @@ class Media:
         where = folder / self._given.relative_to(folder_of(self._given))
         if recorded and not is_pattern(self._given) and os.path.exists(folder / recorded.name):
             return folder / recorded.name
-        if not subject.is_sequence:
-            found = self._named(name, where, "image")
+        if not subject.is_sequence:  # A mask may have kept its photograph's suffix, as `clip.jpg.png` has.
+            found = folder / name if os.path.isfile(folder / name) else self._named(name, where, "image")
         elif subject.labels == self._labels:  # The given folder or pattern may itself be the frames.
             found = self._named(name, where, "video") or where
         else:
@@ -45,6 +48,11 @@ class Media:
         if found or (recorded and os.path.exists(folder_of(recorded))):
             return found
         raise _lacks(where, "video or folder of frames" if subject.is_sequence else "image", name)
+
+    def recorded(self, mask: Mask, file: Path) -> Path | None:
+        """Where the photograph was when `segment` made the mask."""
+        origin = self._origins(file.parent).get((file.name, str(mask.provenance.get("key"))))
+        return Path(os.path.normpath(file.parent.resolve() / origin.source)) if origin else None
 
     def image(self, name: str, where: Path) -> Path:
         if found := self._named(name, where, "image"):
@@ -59,12 +67,6 @@ class Media:
                 self._listed[where, kind] = self._host.find(where / "{name}*" if anything else where, kind)
         paths = self._listed[where, kind].get(name, ())
         return paths[0] if len(paths) == 1 else None
-
-
-def recorded_source(mask: Mask, file: Path) -> Path | None:
-    """Where the photograph was when `segment` made the mask."""
-    source = mask.provenance.get("source")
-    return Path(os.path.normpath(file.parent.resolve() / source)) if isinstance(source, str) else None
 
 
 def check_fits(image: Image, media: object, mask: Mask, file: Path) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from segassay_api import Host, InputError
 from segassay_plugins.codecs._mpeg7.document import Detail, Document, new_document
-from segassay_plugins.codecs._mpeg7.media import Media, check_fits, recorded_source
+from segassay_plugins.codecs._mpeg7.media import Media, check_fits
 from segassay_plugins.codecs._mpeg7.regions import regions_of
 from segassay_plugins.codecs._mpeg7.subjects import Subject
 from segassay_plugins.codecs._mpeg7.videos import add_video
@@ -27,7 +27,7 @@ def write(
 def _add_image(document: Document, identifier: str, subject: Subject, media: Media, host: Host) -> None:
     layers = regions_of(host.read_labels(subject.labels), subject.labels)
     mask, colours = layers[0].mask, document.detail.colours
-    recorded = recorded_source(mask, subject.labels)
+    recorded = media.recorded(mask, subject.labels)
     given = media.of(subject, recorded)
     photograph = given or (recorded if recorded and os.path.isfile(recorded) else None)
     if colours and photograph is None:
@@ -35,7 +35,8 @@ def _add_image(document: Document, identifier: str, subject: Subject, media: Med
     image = None
     if photograph and (given or colours):
         check_fits(image := host.read_image(photograph), photograph, mask, subject.labels)
-    with document.content("Image", identifier, photograph, mask.shape):
+    # A description is shared more widely than the folders of its author, so only given media is linked.
+    with document.content("Image", identifier, given or (recorded and recorded.name), mask.shape):
         document.add_mask(identifier, subject.name, subject.labels, layers)
         for place, regions in enumerate(layers):
             document.add_regions(identifier, f"{identifier}.a{place}" if layers[1:] else identifier, regions, image)
