@@ -95,6 +95,18 @@ def test_objects_without_numbers_are_split_and_the_true_ones_are_not(tmp_path, p
     assert surplus(components="none") < -10
 
 
+@pytest.mark.parametrize("fault", ["specks", "occluded"])
+def test_objects_in_pieces_with_a_colour_each_need_no_option(tmp_path, fault):
+    labels = CELLS.copy()
+    if fault == "specks":
+        labels[0, ::2] = labels[-1, ::2] = 1
+    else:
+        labels[5::6] = 0
+    picture = np.stack([labels * 10, labels * 3, labels], axis=2)
+    files = save(tmp_path / "p.png", picture), save(tmp_path / "t.png", CELLS if fault == "specks" else labels)
+    assert segassay.score(*files, ["count_difference"], task="instance")["count_difference"] == 0
+
+
 def test_a_binary_prediction_of_numbered_objects_needs_one_option():
     with pytest.raises(InputError, match=r"--components 8 .*\n(.*\n)*  --task binary"):
         segassay.score(CELLS > 0, CELLS)

@@ -9,7 +9,7 @@ from segassay.scoring.survey import Facts, Look, labels_in
 from segassay_api import InputError, Protocol
 
 _SETTLE_THE_BACKGROUND = {"background", "prediction_background", "label_map", "colours", "threshold"}
-_PIECES_TO_A_COLOUR = 1.5  # Objects that others cut in two stay below this.
+_REPEATS_TO_A_COLOUR = 0.5  # Objects that others cut in two stay below this.
 
 
 def check_background(protocol: Protocol, options: Mapping[str, Any], look: Look, notes: list[str]) -> None:
@@ -47,7 +47,7 @@ def refuse_unnumbered(options: Mapping[str, Any], look: Look) -> None:
         return
     truths, predictions = look(True)
     for facts in predictions:
-        if facts.pieces > _PIECES_TO_A_COLOUR * (colours := len(facts.labels) - 1):
+        if facts.repeats > _REPEATS_TO_A_COLOUR * (colours := len(facts.labels) - 1):
             raise InputError(
                 f"{facts.source} has {facts.pieces} pieces in only {colours} colours. If objects share colours, save "
                 f"their labels and not a picture of them. Otherwise give {components_cure(facts)}, or "

@@ -14,6 +14,7 @@ from segassay_api import Contingency, Labels, Mask, Segmentation, Stack, as_labe
 
 LABELS_KEPT = 300
 _SAMPLED = 4001
+_SPECK = 0.1  # Of the largest piece with the same label.
 
 
 @dataclass
@@ -47,6 +48,8 @@ class Facts:
     """That label covers little of the true objects."""
     pieces: int = 0
     """The connected pieces of a coloured prediction whose truth is numbered."""
+    repeats: int = 0
+    """How many more of them than in the truth share a label with another, specks aside."""
     listed: bool = False
     """The file lists its objects."""
     ndim: int = 2
@@ -78,9 +81,8 @@ def look_at_prediction(prediction: Segmentation, source: object, truth: Segmenta
     if len(facts.labels) > 1 and prediction.labels.dtype.kind != "b" and "segmenter" not in prediction.provenance:
         _look_at_background(facts, prediction.labels, truth.labels)
     if several and prediction.colour_coded and not truth.colour_coded:
-        from skimage.measure import label
-
-        facts.pieces = label(prediction.labels, facts.on_background or 0, return_num=True)[1]
+        facts.pieces, further = _pieces(prediction.labels, facts.on_background or 0)
+        facts.repeats = further - _pieces(as_labels(truth.labels), 0)[1]
     if several:
         table = Contingency.count(as_labels(prediction.labels, source), as_labels(truth.labels))
         matches = (table.iou > 0.5) & (table.true != 0)
@@ -90,6 +92,18 @@ def look_at_prediction(prediction: Segmentation, source: object, truth: Segmenta
 
 def labels_in(facts: Iterable[Facts]) -> set[int]:
     return {label for each in facts for label in each.labels}
+
+
+def _pieces(labels: Labels, background: int) -> tuple[int, int]:
+    """The connected pieces, and those of them that are neither the largest of their label nor specks."""
+    from skimage.measure import label
+
+    pieces, count = label(labels, background, return_num=True)
+    owners = np.zeros(count + 1, labels.dtype)
+    owners[pieces] = labels
+    (distinct, which), areas = np.unique(owners[1:], return_inverse=True), np.bincount(pieces.ravel())[1:]
+    np.maximum.at(largest := np.zeros(len(distinct), areas.dtype), which, areas)
+    return count, int(np.count_nonzero(areas >= _SPECK * largest[which])) - len(distinct)
 
 
 def _look_at_background(facts: Facts, predicted: Labels, true: Labels) -> None:
