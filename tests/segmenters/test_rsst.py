@@ -119,6 +119,14 @@ def test_the_stopping_rule_finds_plain_shapes_at_any_size(method, side):
     assert same_regions(default_cut(method(image)), truth)
 
 
+def test_a_ground_with_many_dots_absorbs_the_faint_ones_first():
+    y, x = np.indices((240, 300))
+    dots, bright = (y % 10 > 5) & (x % 10 > 5), (y // 10 + x // 10) % 9 == 0
+    image = np.repeat(dots * np.where(bright, 250, 40), 3).reshape(240, 300, 3).astype(np.uint8)
+    expected = label(dots & bright)
+    assert same_regions(default_cut(mrsst(image, regions=expected.max() + 1)), expected)
+
+
 def test_mrsst_keeps_a_gradient_whole_where_rsst_cuts_it():
     ramp = np.broadcast_to(np.arange(240, dtype=np.uint8)[:, None], (160, 240, 3))
     assert default_cut(mrsst(ramp)).max() == 0 < default_cut(rsst(ramp)).max()

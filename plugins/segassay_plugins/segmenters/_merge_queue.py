@@ -1,7 +1,7 @@
 """Greedy region merging for any cost: always join the cheapest pair of neighbours, until one region is left.
 
 Link e has two halves, 2e and 2e + 1, and each region chains the halves that touch it. The heap holds one entry
-for each region, keyed by its cheapest link when it was last scanned. A merge reprices every link of the union, so
+for each region, keyed by its cheapest link when it was last scanned. A merge scans every link of the union, so
 a key that has gone stale hides nothing, and is repaired only when it reaches the top. The inner kernels allocate
 nothing, so they go without reference counting (`_nrt=False`).
 """
@@ -15,20 +15,30 @@ from segassay_api import Floats, Integers, Labels
 from segassay_api.jit import kernel
 
 _NONE = -1
+_PRICED_IN_TURN = 50
 
 
 # Inlined, since numba cannot cache a kernel that is handed functions.
 @kernel(inline="always")
 def merge_greedily(
-    count: int, pairs: Labels, model: Any, price: Callable[..., float], join: Callable[..., None], links: Floats
+    count: int,
+    pairs: Labels,
+    model: Any,
+    price: Callable[..., float],
+    join: Callable[..., None],
+    links: Floats,
+    most_exact: int,
 ) -> tuple[Integers, Floats]:
     """Merge a connected graph of `count` regions. Return each node's parent and the cost at which it arose.
 
     `pairs[e]` are the two regions of link e, and `links[e]` its additive statistics; both are overwritten.
     `price(model, a, b, links, e)` is the cost of a merge. `join(model, a, b, links, e)` adds region b to region a.
+
+    A union with over `most_exact` neighbours, such as a plain ground with many dots, reprices only its new links and
+    a few of the others in turn. One dot more hardly moves their costs, and pricing them all takes quadratic time.
     """
     owner = pairs.reshape(-1)
-    first, following = _chain(count, owner)
+    first, following, degrees = _chain(count, owner)
     costs = np.empty(len(pairs))
     for link in range(len(pairs)):
         costs[link] = price(model, owner[2 * link], owner[2 * link + 1], links, link)
@@ -51,13 +61,16 @@ def merge_greedily(
         node_of[kept], heights[node] = node, keys[0]
         join(model, kept, gone, links, link)
         owner[2 * link] = owner[2 * link + 1] = _NONE
-        _fuse(kept, gone, first, following, owner, links, link_to)
+        lesser = kept if degrees[kept] < degrees[gone] else gone
+        degrees[kept] = _fuse(kept, gone, lesser, first, following, owner, links, costs, link_to)
 
+        turns = 1 if degrees[kept] <= most_exact else degrees[kept] // _PRICED_IN_TURN
         half, cost = first[kept], np.inf
         while half != _NONE:
             link, neighbour = half >> 1, owner[half ^ 1]
             link_to[neighbour] = _NONE
-            costs[link] = price(model, kept, neighbour, links, link)
+            if turns == 1 or costs[link] == np.inf or np.uint32(link + node) % np.uint32(turns) == 0:
+                costs[link] = price(model, kept, neighbour, links, link)
             if costs[link] < cost:
                 cheapest[kept], cost = link, costs[link]
             half = following[half]
@@ -68,13 +81,15 @@ def merge_greedily(
 
 
 @kernel
-def _chain(count: int, owner: Labels) -> tuple[Labels, Labels]:
-    """Each region's first half-link, and the one that follows each."""
+def _chain(count: int, owner: Labels) -> tuple[Labels, Labels, Labels]:
+    """Each region's first half-link, the one that follows each, and how many each region has."""
+    degrees = np.zeros(count, np.int32)
     first, following = np.full(count, _NONE, np.int32), np.empty(len(owner), np.int32)
     for half in range(len(owner)):
         following[half] = first[owner[half]]
         first[owner[half]] = half
-    return first, following
+        degrees[owner[half]] += 1
+    return first, following, degrees
 
 
 @kernel(_nrt=False)
@@ -90,22 +105,37 @@ def _scan(region: int, first: Labels, following: Labels, owner: Labels, costs: F
 
 @kernel(_nrt=False)
 def _fuse(
-    kept: int, gone: int, first: Labels, following: Labels, owner: Labels, links: Floats, link_to: Labels
-) -> None:
-    """Chain the live links of both regions to `kept`. Two links to one neighbour add up to one."""
-    fused = _NONE
+    kept: int,
+    gone: int,
+    lesser: int,
+    first: Labels,
+    following: Labels,
+    owner: Labels,
+    links: Floats,
+    costs: Floats,
+    link_to: Labels,
+) -> int:
+    """Chain the live links of both regions to `kept`, and count them. Two links to one neighbour add up to one.
+
+    Those that the `lesser` of the two brings, or adds to, lose their cost.
+    """
+    fused, degree = _NONE, 0
     for half in (first[kept], first[gone]):
         while half != _NONE:
             after, neighbour = following[half], owner[half ^ 1]
             if neighbour != _NONE and link_to[neighbour] == _NONE:
+                if owner[half] == lesser:
+                    costs[half >> 1] = np.inf
                 link_to[neighbour], owner[half], following[half] = half >> 1, kept, fused
-                fused = half
+                fused, degree = half, degree + 1
             elif neighbour != _NONE:
                 for column in range(links.shape[1]):
                     links[link_to[neighbour], column] += links[half >> 1, column]
                 owner[half] = owner[half ^ 1] = _NONE
+                costs[link_to[neighbour]] = np.inf
             half = after
     first[kept] = fused
+    return degree
 
 
 @kernel(_nrt=False)

@@ -20,6 +20,7 @@ _LENGTH, _CHORD, _EDGE = range(3)  # A border's row.
 _TILE = 24  # The scale at which a border counts as straight or jagged.
 _SPECK = 40  # Smaller regions are mostly mixed pixels along an edge, and merge sooner.
 _EDGE_PER_GAP = 0.35
+_MOST_EXACT = 400  # Neighbours. A region of a photograph seldom has as many.
 
 
 class Powers(NamedTuple):
@@ -99,7 +100,7 @@ def _histograms(leaves: Labels, count: int, classes: Labels, bins: int) -> Float
 def merge_syntactically(graph: Graph, powers: Powers) -> tuple[Integers, Floats]:
     """Merge the graph, overwriting it. Return each node's parent and cost."""
     regions, pairs, links, speck = graph
-    return merge_greedily(len(regions), pairs, (regions, speck, powers), _price, _join, links)
+    return merge_greedily(len(regions), pairs, (regions, speck, powers), _price, _join, links, _MOST_EXACT)
 
 
 @kernel(fastmath=True, error_model="numpy")

@@ -45,7 +45,7 @@ def _hierarchy(leaves: Labels, parents: Integers, odds: Floats, regions: int | N
 
 @kernel
 def _merge_by_colour(means: Floats, pairs: Labels, links: Floats) -> tuple[Integers, Floats]:
-    return merge_greedily(len(means), pairs, means, _price, _join, links)
+    return merge_greedily(len(means), pairs, means, _price, _join, links, len(means))
 
 
 @kernel(error_model="numpy", _nrt=False)
