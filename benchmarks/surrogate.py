@@ -23,7 +23,7 @@ from segassay_plugins.surrogate._validation import r_squared
 
 PLANTS = DATA / "plants/A1"
 TRUTHS = sorted(PLANTS.glob("*_label.png"))
-SEGMENTERS = ("plant_kmeans", "rosette_tracker", "plant_contour", "plant_contour:texture=true")
+SEGMENTERS = ("plant_kmeans", "rosette_tracker", "plant_contour:texture=false", "plant_contour")
 MIX = ["--grades=2", *(f"--with={spec}" for spec in SEGMENTERS)]
 """A quarter of the samples then come from algorithms, as 28% of the paper's do."""
 

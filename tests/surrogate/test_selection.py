@@ -6,12 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
+from scipy.stats import sem
 from sklearn.linear_model import LinearRegression
 
 from segassay_plugins.surrogate._intervals import calibrate
 from segassay_plugins.surrogate._probing import Costs
 from segassay_plugins.surrogate._regression import Regression
-from segassay_plugins.surrogate._selection import cheapest, full, greedy, irl1, least_l1
+from segassay_plugins.surrogate._selection import cheapest, full, greedy, irl1, least_l1, pruned
 
 seeds = st.integers(0, 10_000)
 tolerances = st.sampled_from([0.01, 0.04, 0.5])
@@ -52,6 +53,23 @@ def by_cone_program(design, response, weights, bound):
         settings,
     )
     return np.array(solver.solve().x[:count])
+
+
+@given(seeds)
+def test_pruning_keeps_the_smallest_greedy_set_within_a_standard_error(seed):
+    features, values = problem(seed, 4)
+    folds, sets = [np.arange(80) % 4 == fold for fold in range(4)], [(0, 1, 2, 3)]
+    while sets[-1]:
+        sets.append(min(combinations(sets[-1], len(sets[-1]) - 1), key=lambda kept: residual(features, values, kept)))
+
+    def held_out_error(kept, fold):
+        design = np.column_stack([np.ones(80), standardised(features, values)[0][:, list(kept)]])
+        return np.mean((design[fold] @ np.linalg.lstsq(design[~fold], values[~fold])[0] - values[fold]) ** 2)
+
+    errors = {kept: [held_out_error(kept, fold) for fold in folds] for kept in sets}
+    best = min(errors.values(), key=np.mean)
+    expected = min((kept for kept in sets if np.mean(errors[kept]) <= np.mean(best) + sem(best)), key=len)
+    assert tuple(np.flatnonzero(pruned(Regression(features, values), features, values, folds))) == expected
 
 
 @given(seeds, st.booleans())

@@ -42,6 +42,7 @@ def test_the_report_holds_each_model_and_source(trained):
     assert max(models["greedy"]["support"], models["irl1"]["support"]) < models["full"]["support"] == 13
     assert 0.5 < models["greedy"]["pooled_r2"] < 0.98 < models["cost_aware"]["test_r2"]
     assert models["greedy"]["support"] == pytest.approx(sum(models["greedy"]["selection_rates"].values()))
+    assert models["pruned"]["support"] < models["greedy"]["support"]
     assert 0.85 < models["cost_aware"]["coverage"] < 0.95
 
 

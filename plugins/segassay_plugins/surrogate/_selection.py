@@ -2,13 +2,14 @@
 
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from itertools import takewhile
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lars_path
 
-from segassay_api import Floats
+from segassay_api import Bools, Floats
 from segassay_plugins.surrogate._regression import Regression, Support
 
 _ROUNDS, _OFFSET = 5, 1e-7  # The paper's M and c.
@@ -20,13 +21,32 @@ def full(regression: Regression, bound: float) -> Floats:
 
 def greedy(regression: Regression, bound: float) -> Floats:
     """Drop the feature that is missed least, until the next would take the error over the bound."""
+    within = takewhile(lambda support: regression.error(support) <= bound, _eliminations(regression))
+    return regression.fit([regression.usable, *within][-1])
+
+
+def pruned(regression: Regression, features: Floats, values: Floats, folds: Sequence[Bools]) -> Floats:
+    """Eliminate as `greedy` does, but stop by the error on held-out samples, and not at a bound.
+
+    The smallest set within one standard error of the best is kept (Breiman, Friedman, Olshen and Stone, 1984).
+    """
+    supports = [regression.usable, *_eliminations(regression)]
+    errors = np.empty((len(folds), len(supports)))
+    for row, fold in zip(errors, folds, strict=True):
+        rest = Regression(features[~fold], values[~fold])
+        fits = np.transpose([rest.fit([index for index in kept if index in rest.usable]) for kept in supports])
+        row[:] = np.mean((rest.predict(fits, features[fold]) - values[fold, None]) ** 2, axis=0)
+    means = errors.mean(axis=0)
+    limit = means.min() + errors[:, means.argmin()].std(ddof=1) / math.sqrt(len(folds))
+    return regression.fit(supports[np.flatnonzero(means <= limit)[-1]])
+
+
+def _eliminations(regression: Regression) -> Iterator[Support]:
+    """Ever smaller sets, each without the feature that is missed least."""
     support = regression.usable
     while support:
-        smaller = min(([kept for kept in support if kept != dropped] for dropped in support), key=regression.error)
-        if regression.error(smaller) > bound:
-            break
-        support = smaller
-    return regression.fit(support)
+        support = min(([kept for kept in support if kept != dropped] for dropped in support), key=regression.error)
+        yield support
 
 
 def irl1(regression: Regression, bound: float) -> Floats:

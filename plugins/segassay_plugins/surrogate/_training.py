@@ -18,7 +18,7 @@ from segassay_plugins.surrogate._validation import CrossValidation, Trainer, che
 
 Report: TypeAlias = dict[str, Any]
 
-MODELS = ("full", "irl1", "greedy", "cost_aware")
+MODELS = ("full", "irl1", "greedy", "pruned", "cost_aware")
 _TOLERANCES = (0.001, 0.01, 0.02, 0.04, 0.08, 0.15, 0.3, 0.5, 1.0, 2.0)
 
 
@@ -44,7 +44,7 @@ def find_subjects(
 def train(
     host: Host, subjects: Sequence[Subject], recipe: Recipe, keep: str, tolerance: float, relative_error: float
 ) -> tuple[Model, Report]:
-    """Fit and test all four models, and return the one to `keep`."""
+    """Fit and test every model, and return the one to `keep`."""
     exact = host.metric(recipe.metric)
     samples = collect(host, subjects, recipe)
     check_enough(samples, recipe.metric)
@@ -99,7 +99,7 @@ def _assess(trainer: Trainer, name: str, by_plant: Sequence[Bools], at_random: S
 def _left_out(trainer: Trainer, name: str, source: Bools, by_plant: Sequence[Bools]) -> float:
     """R² on one source of error, by fits that saw neither that source nor the plant. The plants are split in two."""
     half = np.any(by_plant[::2], axis=0)
-    if not (half & ~source).any() or not (~half & ~source).any():
+    if min((half & ~source).sum(), (~half & ~source).sum()) < 2:
         return np.nan
     first, second = (trainer.predict(trainer.fit(name, rows & ~source)) for rows in (~half, half))
     return r_squared(trainer.samples.values[source], np.where(half, first, second)[source])

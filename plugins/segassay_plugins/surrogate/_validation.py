@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, KFold
 
 from segassay_api import Bools, Floats, InputError
@@ -16,7 +17,7 @@ from segassay_plugins.surrogate._model import Interval, Model, Target, Term
 from segassay_plugins.surrogate._probing import Costs
 from segassay_plugins.surrogate._regression import Regression
 from segassay_plugins.surrogate._samples import Samples
-from segassay_plugins.surrogate._selection import cheapest, full, greedy, irl1
+from segassay_plugins.surrogate._selection import cheapest, full, greedy, irl1, pruned
 
 _FOLDS = 10
 _FEWEST_PLANTS, _FEWEST_SAMPLES = 3, 2 * (len(FEATURES) + 1)
@@ -46,10 +47,13 @@ class Trainer:
 
     def fit(self, name: str, rows: Bools) -> Fit:
         features, values = self.samples.features[rows], self.samples.values[rows]
-        if name in _PAPER_SELECTIONS:
+        if name != "cost_aware":
             if (key := rows.tobytes()) not in self._regressions:
                 self._regressions[key] = Regression(features[:, : len(PAPER)], values)
             regression = self._regressions[key]
+            if name == "pruned":
+                folds = _inner_folds(self.samples.plants[rows])
+                return Fit(regression, pruned(regression, features[:, : len(PAPER)], values, folds))
             return Fit(regression, _PAPER_SELECTIONS[name](regression, regression.bound(self.tolerance)))
         # Errors count relative to the value, or a few gross failures would decide the whole fit.
         gaps = np.abs(values - self.target.perfect)
@@ -131,6 +135,12 @@ class CrossValidation:
             "median_absolute_error": float(np.median(np.abs(estimates - values))),
             "coverage": float(self.covered[rows].mean()),
         }
+
+
+def _inner_folds(plants: NDArray[np.str_]) -> list[Bools]:
+    """Deal the training plants out in turn. The samples of a lone plant are dealt out instead."""
+    turns = np.unique(plants, return_inverse=True)[1] if len(set(plants)) > 1 else np.arange(len(plants))
+    return [turns % _FOLDS == fold for fold in range(min(_FOLDS, turns.max() + 1))]
 
 
 def r_squared(values: Floats, estimates: Floats) -> float:

@@ -6,12 +6,11 @@ from segassay_api import InputError
 from segassay_api.drafts import replacing
 
 
-def check_writable(*paths: Path | None) -> None:
+def check_writable(path: Path) -> None:
     """Refuse before the work what would fail after it."""
-    for path in filter(None, paths):
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Give the name of a file.")
-        make_folder(path.parent)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file.")
+    make_folder(path.parent)
 
 
 def make_folder(path: Path) -> None:

@@ -26,6 +26,7 @@ class Selection(StrEnum):
     full = "full"
     irl1 = "irl1"
     greedy = "greedy"
+    pruned = "pruned"
 
 
 def _option(text: str, *flags: str, **settings: Any) -> Any:
