@@ -144,6 +144,9 @@ def _merged_runs(prediction: Labels, truth: Labels) -> Iterator[_Cells]:
     while True:
         cells = np.empty((3, _BATCH), np.int64)
         done, used = _kernels().count_overlaps(predicted, true, done, cells, _sign_bit(prediction), _sign_bit(truth))
+        for side, labels in enumerate((prediction, truth)):
+            if labels.dtype.kind == "b":  # Pillow's true is the byte 255.
+                cells[side, :used] = cells[side, :used] != 0
         yield cells[0, :used], cells[1, :used], cells[2, :used]
         if done == len(true):
             return

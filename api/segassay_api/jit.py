@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any, TypeVar, overload
 
 from segassay_api.clock import untimed
+from segassay_api.seeding import seed_kernels
 
 with untimed():
     import numba
@@ -80,5 +81,6 @@ class _ClockStopper(event.Listener):  # type: ignore[misc]
             self._pause.close()
 
 
+seed_kernels()
 event.register("numba:compile", _Announcer())
 event.register("numba:compiler_lock", _ClockStopper())

@@ -87,3 +87,8 @@ def test_each_level_of_a_hierarchy_has_the_table_of_its_cut():
 def test_a_hierarchy_whose_altitudes_fall_is_refused():
     with pytest.raises(InputError, match="never fall"):
         Hierarchy(np.array([[0, 1]]), np.array([2, 2, 2]), np.array([0, 0.5, 0.2]))
+
+
+def test_any_byte_but_zero_is_true():
+    pillows = np.array([0, 255, 255, 1], np.uint8).view(bool)
+    assert cells(Contingency.count(pillows, pillows)) == {(0, 0): 1, (1, 1): 3}

@@ -11,7 +11,6 @@ from segassay import resuming
 from segassay.execution.workspace import Workspace
 from segassay.files import coding
 from segassay.files.ownership import Ownership
-from segassay.pipeline import steps
 from segassay.pipeline.digests import digest, file_digest
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.methods import Computed, Conditions
@@ -21,6 +20,7 @@ from segassay.video.index import relative_reference
 from segassay.video.segmenting import with_level
 from segassay_api import InputError, Labels, Mask, as_labels
 from segassay_api.origins import Origin, note_origin, read_origins
+from segassay_api.seeding import seed_globals
 from segassay_api.video import source_colour
 
 
@@ -47,7 +47,7 @@ def segment_image(workspace: Workspace, entry: Entry, scribbles: Path | None, wo
     key, reference = digest(work.code, work.level, file_digest(source), marks), relative_reference(source, stem.parent)
     if not (work.fresh or work.hierarchy) and (earlier := _current(workspace, stem, key, reference)):
         return earlier, True
-    steps.seed_globals(0)
+    seed_globals(0)
     item = entry.open(workspace)
     result, _ = method.predict(workspace, item, Conditions(work.timeout, scribbles=marks))
     provenance: dict[str, Any] = method.provenance | {"key": key}

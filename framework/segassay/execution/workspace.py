@@ -5,10 +5,12 @@ import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import IO, Any, TypeVar, cast
 
 from segassay.registry.registry import Registry
 from segassay_api import clock
+from segassay_api.seeding import seed_globals
 
 _Value = TypeVar("_Value")
 _ALWAYS_KEPT, _SECONDS_KEPT = 2, 1.0
@@ -27,6 +29,16 @@ class Workspace:
     jobs_in_turn: int = _ALWAYS_KEPT
     model: Any = None
     _recent: dict[str, dict[Hashable, tuple[float, Any]]] = field(default_factory=dict)
+
+    @property
+    def scratch(self) -> Path | None:
+        """A folder that is removed with the worker, even if that is killed."""
+        return Path(self.crash_log.name).parent if self.crash_log else None
+
+    def seed(self, seed: int | None) -> None:
+        """Only in a worker process: elsewhere the generators are the caller's."""
+        if self.crash_log:
+            seed_globals(seed or 0)
 
     def recall(self, shelf: str, key: Hashable, make: Callable[[], _Value]) -> _Value:
         """Keep the last few things of a kind, so that the steps of one item decode each file once."""

@@ -84,7 +84,7 @@ class External:
     def write(self, workspace: Workspace, item: OpenItem, conditions: Conditions, target: Path) -> float:
         """Keep the command's own file, which then counts as any saved mask does. Return the seconds taken."""
         shape = None if conditions.protocol.resize else item.pixels.shape
-        with tempfile.TemporaryDirectory(prefix="segassay-") as scratch:
+        with tempfile.TemporaryDirectory(dir=workspace.scratch) as scratch:
             source, output = item.item.image, Path(scratch, f"output{self.suffix}")
             if not isinstance(source, Path):
                 source = Path(scratch, "input.png")

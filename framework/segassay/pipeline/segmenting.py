@@ -1,6 +1,7 @@
 """Calling a segmenter, and holding it to its contract."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any
 
 from segassay.files.colour import to_rgb
@@ -67,7 +68,7 @@ def checked(result: Any, image_shape: tuple[int, ...] | None, levels: bool | Non
         raise PluginError("It returned a single segmentation, not a hierarchy.")
     else:
         segmentation = _mask(result.labels if isinstance(result, Mask) else result)
-    return with_shape(segmentation, image_shape)
+    return with_shape(deepcopy(segmentation), image_shape)  # A segmenter may write its next result to the same array.
 
 
 def with_shape(segmentation: Segmentation, image_shape: tuple[int, ...] | None) -> Segmentation:

@@ -1,14 +1,11 @@
 """The steps of the pipeline that run on a worker."""
 
-import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
-
-import numpy as np
 
 from segassay.execution.memory import peak, reset_peak
 from segassay.execution.reads import noting_reads
@@ -26,6 +23,7 @@ from segassay.scoring.measuring import failure, measure
 from segassay.scoring.records import Record, averaged
 from segassay.scoring.survey import Facts, look_at_prediction, look_at_truths
 from segassay_api import InputError, Mask, Metric, Panel, Protocol, Segmenter, Source
+from segassay_api.seeding import seed_globals
 
 Lookups = list[tuple[str, str]]
 
@@ -79,6 +77,7 @@ def score(
     protocol: Protocol,
     *metrics: Bound[Metric],
 ) -> list[tuple[Record, Lookups]]:
+    workspace.seed(entry.seed)
     item = entry.open(workspace)
     truths = item.truths(protocol)
     image = item.image if any("image" in bound.plugin.needs for bound in metrics) else None
@@ -138,9 +137,3 @@ def _baseline(panels: Sequence[Panel], metrics: Sequence[Bound[Metric]]) -> list
             return Record("undefined")
 
     return [record(bound) for bound in metrics]
-
-
-def seed_globals(seed: int) -> None:
-    """Even a method that draws from the global generators then gives the same result on any worker."""
-    random.seed(seed)
-    np.random.seed(seed)

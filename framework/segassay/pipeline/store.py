@@ -2,7 +2,8 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -45,12 +46,13 @@ class Store:
             raise
 
     def get(self, table: Table, key: str) -> tuple[Any, Any] | None:
-        row = self._connection.execute(f"SELECT value, lookups FROM {table} WHERE key = ?", (key,)).fetchone()
+        with self._explaining_errors():
+            row = self._connection.execute(f"SELECT value, lookups FROM {table} WHERE key = ?", (key,)).fetchone()
         return (json.loads(row[0]), json.loads(row[1])) if row else None
 
     def put(self, table: Table, rows: Iterable[tuple[str, Any, Any]]) -> None:
         encoded = [(key, json.dumps(value), json.dumps(lookups)) for key, value, lookups in rows]
-        with self._connection:
+        with self._explaining_errors(), self._connection:
             self._connection.executemany(f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?)", encoded)
 
     def close(self) -> None:
@@ -60,7 +62,7 @@ class Store:
         def pragma(statement: str) -> Any:
             return next(iter(self._connection.execute(f"PRAGMA {statement}").fetchone() or ()), None)
 
-        try:
+        with self._explaining_errors():
             # An exclusive write-ahead log needs no shared memory, so it also works on a network drive.
             pragma("locking_mode = EXCLUSIVE")
             owner, version, fresh = pragma("application_id"), pragma("user_version"), not pragma("schema_version")
@@ -71,9 +73,15 @@ class Store:
             pragma("journal_mode = WAL")
             pragma("synchronous = NORMAL")
             self._connection.executescript(_SCHEMA if fresh else "BEGIN EXCLUSIVE; COMMIT;")
+
+    @contextmanager
+    def _explaining_errors(self) -> Iterator[None]:
+        try:
+            yield
         except sqlite3.Error as error:
             if error.sqlite_errorname == "SQLITE_BUSY":
-                raise InputError(
-                    f"Another run is using {self.folder}. Wait for it, or choose another folder."
-                ) from None
-            raise InputError(f"Cannot open {path}: {error}. Move it away, or choose another output folder.") from None
+                message = f"Another run is using {self.folder}. Wait for it, or choose another folder."
+            else:
+                cure = "Check the disk" if isinstance(error, sqlite3.OperationalError) else "Move it away"
+                message = f"Cannot use {self.folder / FILE_NAME}: {error}. {cure}, or choose another output folder."
+            raise InputError(message) from None

@@ -57,6 +57,7 @@ def score(
     protocol: Protocol,
     *metrics: Bound[Metric],
 ) -> list[tuple[Record, Lookups]]:
+    workspace.seed(entry.seed)
     truth = entry.open(workspace).true_sequence
     with ExitStack() as stack:
 

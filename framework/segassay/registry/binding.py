@@ -1,5 +1,6 @@
 """A plugin with values for its parameters, from a spec such as `srm:q=64`."""
 
+import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -55,8 +56,9 @@ def _in_worker(registry: Registry, kind: type[Kind], name: str, values: Mapping[
     # A plugin may look something up once and keep it, so its lookups last as long as the process.
     plugin = registry.get(kind, name)
     setup = getattr(plugin, "setup", None)  # The variants of a sweep share their model, and so what it read.
-    shared = name, repr([values[key] for key in arguments_of(setup)[1]] if setup else values)
-    return Bound(registry, plugin, values, text, _lookups_in_worker.setdefault(shared, set()))
+    files = [value for value in values.values() if isinstance(value, Path | str) and os.path.exists(value)]
+    shared = name, repr([values[key] for key in arguments_of(setup)[1]] if setup else files)
+    return Bound(registry, plugin, values, text, _lookups_in_worker.setdefault(shared, registry.read_at_import(plugin)))
 
 
 def bind_spec(
@@ -74,7 +76,8 @@ def bind_spec(
     plugin = registry.get(kind, name)
     if twice := set(written) & set(given or ()):
         raise InputError(f"{min(twice)} of {name} is given twice. Keep one.")
-    return Bound(registry, plugin, bind(plugin.parameters, {**written, **(given or {})}, name, base), text)
+    values = bind(plugin.parameters, {**written, **(given or {})}, name, base)
+    return Bound(registry, plugin, values, text, registry.read_at_import(plugin))
 
 
 def parse_spec(text: str) -> tuple[str, dict[str, str]]:

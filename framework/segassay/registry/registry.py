@@ -3,6 +3,7 @@
 import inspect
 import os
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -10,6 +11,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import pluggy
 
+from segassay.execution.reads import noting_reads
 from segassay.notes import describe_error, log
 from segassay.registry import loading
 from segassay.registry.loading import LooseFile
@@ -19,6 +21,7 @@ from segassay_api.plugin import Plugin
 
 KINDS: tuple[type[Plugin], ...] = (Segmenter, Metric, Codec, Dataset, Command)
 Extra: TypeAlias = str | os.PathLike[str] | Plugin
+_BUILT_IN = "segassay_plugins"
 _Kind = TypeVar("_Kind", bound=Plugin)
 
 
@@ -37,6 +40,7 @@ class Registry:
         """With `overriding`, an extra replaces its namesake, as when a file is checked beside its installed copy."""
         self.extras, self.overriding = tuple(extras), overriding
         self.problems: list[str] = []
+        self._reads: dict[str, set[tuple[str, str]]] = {}
         self._manager = _Manager(hooks.PROJECT)
         self._manager.add_hookspecs(hooks)
         self._plugins: dict[type[Plugin], dict[str, Any]] = {kind: {} for kind in KINDS}
@@ -66,16 +70,22 @@ class Registry:
 
     def are_built_in(self, plugins: Iterable[Plugin]) -> bool:
         """Whether these and all codecs came with segassay, and so are known not to crash the process."""
-        return all(
-            plugin.function.__module__.startswith("segassay_plugins.") for plugin in (*plugins, *self.all(Codec))
-        )
+        return all(_package(plugin.function.__module__) == _BUILT_IN for plugin in (*plugins, *self.all(Codec)))
+
+    def read_at_import(self, plugin: Plugin) -> set[tuple[str, str]]:
+        """The files that its module or package opened while it was loaded."""
+        return set(self._reads.get(_package(plugin.function.__module__), ()))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return getattr, (Registry, "of_this_worker")
 
     def _load(self, name: str, load: Callable[[], object]) -> None:
+        reads: set[tuple[str, str]] = set()
         try:
-            loaded = load()
+            with nullcontext() if _package(name) == _BUILT_IN else noting_reads(reads):
+                loaded = load()
+            module = loaded.function.__module__ if isinstance(loaded, Plugin) else getattr(loaded, "__name__", name)
+            self._reads.setdefault(_package(module), set()).update(reads)
             self._register(loaded)
         except (Exception, SystemExit) as error:
             self.problems.append(f"The plugin {name} failed to load: {describe_error(error)}")
@@ -103,6 +113,10 @@ class Registry:
     def _is_extra(self, plugin: Plugin | None) -> bool:
         files = tuple(f"{extra.path}," for extra in self.extras if isinstance(extra, LooseFile))
         return plugin is not None and origin(plugin).startswith(files)
+
+
+def _package(module: str) -> str:
+    return module.partition(".")[0]
 
 
 def origin(plugin: Plugin) -> str:

@@ -15,7 +15,6 @@ from segassay.execution.tasks import TaskFailed, failing_the_task
 from segassay.execution.workspace import Workspace
 from segassay.files import coding
 from segassay.files.ownership import Ownership
-from segassay.pipeline import steps
 from segassay.pipeline.digests import digest
 from segassay.pipeline.methods import Computed
 from segassay.pipeline.segmenting import checked, start
@@ -26,6 +25,7 @@ from segassay.video.opening import frame_of, open_source
 from segassay.video.planning import plan_sequence, saved_file
 from segassay.video.tracking import Tracker
 from segassay_api import Hierarchy, Image, InputError, Labels, Mask, PluginError, Segmentation, Segmenter, Video, clock
+from segassay_api.seeding import seed_globals
 from segassay_api.video import source_colour
 
 
@@ -148,7 +148,7 @@ class _Run:
             return (start(bound, model, image)(None) for image in images)
         prepare = bound.plugin.prepare
         subjects = (bound.call(prepare, image) for image in images) if prepare else images
-        steps.seed_globals(self.work.seed)
+        seed_globals(self.work.seed)
         results: Iterator[Any] = bound.call(bound.plugin.function, subjects, model)
         return results
 
@@ -160,7 +160,7 @@ class _Run:
             if not plugin.raw:
                 self.colours[frame.number] = source_colour(image)
             if not plugin.video:
-                steps.seed_globals(self.work.seed)
+                seed_globals(self.work.seed)
         return image
 
     def _checked(self, result: Any) -> Labels:

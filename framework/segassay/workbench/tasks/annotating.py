@@ -11,7 +11,6 @@ from segassay import views
 from segassay.execution.tasks import failing_the_task
 from segassay.execution.workspace import Workspace
 from segassay.files import coding
-from segassay.pipeline import steps
 from segassay.pipeline.segmenting import checked
 from segassay.video.opening import FrameFolder
 from segassay.video.shots import find_cuts
@@ -21,6 +20,7 @@ from segassay.workbench.strokes import Drawing, Stroke
 from segassay.workbench.tasks.exploring import Trial
 from segassay.workbench.tasks.frames import Picture, Still, open_video
 from segassay_api import Image, InputError, Labels, Mask
+from segassay_api.seeding import seed_globals
 
 _OFFERED = 24
 
@@ -57,7 +57,7 @@ def fill(workspace: Workspace, trial: Trial, drawing: Drawing, file: Path | None
     labels, seconds = np.zeros(shape[:2], np.uint8), 0.0
     if scribbles.any():
         segment, started = trial.prepared(workspace), time.perf_counter()
-        steps.seed_globals(0)
+        seed_globals(0)
         with failing_the_task():
             filled = checked(segment(scribbles), shape, False)
         assert isinstance(filled, Mask)

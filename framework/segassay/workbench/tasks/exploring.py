@@ -12,13 +12,13 @@ from segassay import views
 from segassay.batch.pictures import View, draw
 from segassay.execution.tasks import failing_the_task
 from segassay.execution.workspace import Workspace
-from segassay.pipeline import steps
 from segassay.pipeline.segmenting import checked, segmenter_input, start
 from segassay.registry.binding import Bound
 from segassay.scoring.arrays import score_arrays, settle_arrays
 from segassay.scoring.scores import Scores
 from segassay.workbench.tasks.frames import Picture, Still
 from segassay_api import Contingency, Hierarchy, InputError, Labels, Mask, Segmentation, Segmenter, Stack
+from segassay_api.seeding import seed_globals
 
 _MIDDLE = 0.5
 
@@ -40,7 +40,7 @@ class Trial:
     def prepared(self, workspace: Workspace) -> Callable[[Labels | None], Any]:
         def prepare() -> Callable[[Labels | None], Any]:
             image = segmenter_input(self.segmenter.plugin, self.still.pixels(workspace), self.still.source.path)
-            steps.seed_globals(0)
+            seed_globals(0)
             with failing_the_task():
                 return start(self.segmenter, workspace.model, image)
 
