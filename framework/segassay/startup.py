@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import threading
 
 _IMPORTING_SECONDS = 1.0
@@ -13,4 +14,6 @@ def start_quickly() -> None:
     timer = threading.Timer(_IMPORTING_SECONDS, gc.enable)
     timer.daemon = True
     timer.start()
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=gc.enable)  # A fork has no timer.
     atexit.register(gc.freeze)

@@ -3,7 +3,6 @@
 import inspect
 import logging
 import signal
-import sqlite3
 import sys
 from collections.abc import Callable
 from itertools import pairwise
@@ -26,7 +25,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwinds, and so stops the workers.
     try:
         build_app(sys.argv[1:])(prog_name="segassay")
-    except (SegassayError, OSError, sqlite3.OperationalError, MemoryError) as error:
+    except (SegassayError, OSError, MemoryError) as error:
         print(f"Error: {str(error) or 'Out of memory.'}", file=sys.stderr)
         sys.exit(BAD_INPUT)
 

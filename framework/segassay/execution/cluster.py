@@ -95,6 +95,7 @@ class RemoteProcess:
 
     def cause_of_death(self) -> str | None:
         if self._error:
+            self._cluster.machines(fresh=True)  # Raises if it is the scheduler that has gone.
             raise InputError(
                 f"The Dask worker {self._machine} cannot run segassay: {describe_error(self._error)}. "
                 "It needs the same packages, and the campaign's files and output folder at the same paths."

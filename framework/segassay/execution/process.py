@@ -4,6 +4,7 @@ import os
 import pickle
 import queue
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -41,14 +42,13 @@ class WorkerProcess:
     """A fresh interpreter on a pair of pipes. Unlike `multiprocessing`, it never imports the user's main script."""
 
     def __init__(self, folder: Path | None, inbox: Inbox) -> None:
-        handle, name = tempfile.mkstemp(prefix="segassay-", suffix=".log")
-        os.close(handle)
-        self._crash_log = Path(name)
+        self._crash_log = Path(tempfile.mkdtemp(prefix="segassay-"), "crash.log")
+        self._crash_log.touch()
         search_path = [os.path.abspath(entry) for entry in sys.path]
         # One thread each, whatever their number: workers give the parallelism, and sums keep their order.
         environment = dict.fromkeys(_THREAD_VARIABLES, "1") | _KEEP_FREED_MEMORY | dict(os.environ)
         self._process = subprocess.Popen(
-            [sys.executable, "-u", "-P", "-c", _PROGRAM, name],
+            [sys.executable, "-u", "-P", "-c", _PROGRAM, self._crash_log],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=folder,
@@ -77,13 +77,14 @@ class WorkerProcess:
         self._process.wait()
         with suppress(OSError):
             self._requests.close()
-        self._crash_log.unlink(missing_ok=True)
+        shutil.rmtree(self._crash_log.parent, ignore_errors=True)
 
     def cause_of_death(self) -> str:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(5)
         dump = self._crash_log.read_text(errors="replace")
         frames = re.findall(r'File "(.*)", line (\d+)', dump.rpartition("most recent call first")[2])
+        frames = [frame for frame in frames if _is_a_plugins(Path(frame[0]))]
         where = f" ({Path(frames[0][0]).name}, line {frames[0][1]})" if frames else ""
         if dump.startswith("Timeout"):
             return f"It ran past the timeout{where}."
@@ -98,3 +99,9 @@ class WorkerProcess:
             while True:
                 inbox.put((self, pickle.load(replies)))
         inbox.put((self, None))
+
+
+def _is_a_plugins(file: Path) -> bool:
+    """A line of Python's own library, or of the application, would tell the user nothing."""
+    pythons = file.is_relative_to(Path(os.__file__).parent) and "site-packages" not in file.parts
+    return file.is_absolute() and not pythons and not file.is_relative_to(Path(__file__).parents[1])

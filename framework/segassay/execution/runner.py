@@ -4,6 +4,7 @@ import logging
 import os
 import pickle
 import queue
+import sys
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
@@ -31,7 +32,7 @@ _Result = TypeVar("_Result")
 _JOBS_IN_TURN, _JOBS_IN_TURN_ON_A_CLUSTER = 2, 32
 _MOST_QUICK_JOBS = 12
 _MOST_LOSSES = 3
-_WORKER_START_SECONDS = 0.4
+_WORKER_START_SECONDS, _POLL_SECONDS = 0.4, 0.2
 
 
 @dataclass
@@ -52,7 +53,7 @@ class Runner:
         inline: Run them in this process.
         head_start: Begin in this process, and start workers only once the jobs have taken as long as that does.
         memory_gb: The most that one worker may allocate.
-        cluster: Start the processes on these machines. By default, there is one for each of their threads.
+        cluster: Start the processes on these machines. There is at most one for each of their threads.
     """
 
     def __init__(
@@ -69,7 +70,7 @@ class Runner:
             raise InputError(f"jobs must be at least 1, not {jobs}.")
         self._registry, self._folder, self._memory_gb, self._cluster = registry, folder, memory_gb, cluster
         self._here = Workspace(registry) if inline else None
-        self._width = 1 if inline else jobs or (None if cluster else _cores())
+        self._width = 1 if inline else jobs or (sys.maxsize if cluster else _cores())
         self._in_turn = _JOBS_IN_TURN_ON_A_CLUSTER if cluster else _JOBS_IN_TURN
         self._pace = Pace()
         self._slots: list[_Slot] = []
@@ -108,6 +109,8 @@ class Runner:
                     yield finished.value
                 else:
                     self._dispatch(job, task, slot)
+            elif not self._inbox.empty():  # Jobs are dealt by the length of the queues, which must be up to date.
+                self._receive()
             elif active < self._capacity() and (fresh := next(waiting, None)):
                 active += 1
                 self._answered.append((fresh, Outcome(), None))
@@ -138,7 +141,7 @@ class Runner:
         """How many jobs may be under way. It follows a cluster as it grows."""
         if self._thread and (self._width == 1 or time.monotonic() < self._thread_until):
             return 1
-        width = self._width or (self._cluster.threads() if self._cluster else 1)
+        width = self._usable()
         for _ in range(width - len(self._slots)):
             self._slots.append(_Slot())
             if self._thread:
@@ -146,6 +149,9 @@ class Runner:
         if not self._uses_processes():
             return 1
         return max(self._in_turn * width, min(self._pace.recent() // 2, _MOST_QUICK_JOBS * width))
+
+    def _usable(self) -> int:
+        return min(self._width, self._cluster.threads()) if self._cluster else self._width
 
     def _uses_processes(self) -> bool:
         return not self._thread or any(slot.answered for slot in self._slots)
@@ -157,7 +163,7 @@ class Runner:
         if not self._uses_processes():
             slot = self._thread_slot
         elif slot is None or task.workers:
-            slot = min(self._slots[: task.workers], key=lambda slot: len(slot.sent))
+            slot = min(self._slots[: self._usable()][: task.workers], key=lambda slot: len(slot.sent))
         if task.setup and slot.setup is not task.setup:
             slot.setup = task.setup
             self._send(slot, None, task.setup)
@@ -187,17 +193,18 @@ class Runner:
     def _answer(self, slot: _Slot, outcome: Outcome) -> None:
         (job, task), slot.answered = slot.sent.popleft(), True
         if job:
-            outcome = self._failed_setups.get(id(task.setup), outcome) if outcome.error else outcome
+            outcome = self._failed_setups.get(id(task.setup), outcome)
             # A job stays with the worker that has decoded its files, unless that worker is a scarce one.
             self._answered.append((job, outcome, None if task.workers else slot))
         elif outcome.error:
+            slot.setup = None
             self._failed_setups[id(task)] = Outcome(error=TaskFailed(f"Its set-up failed: {outcome.error}"))
 
     def _receive(self) -> None:
         if self._inbox.empty() and not self._cluster:
             self._pace.let_gather(sum(max(len(slot.sent) - _JOBS_IN_TURN, 0) for slot in self._slots) // 2)
         try:
-            process, payload = self._inbox.get(timeout=_WORKER_START_SECONDS)
+            process, payload = self._inbox.get(timeout=_POLL_SECONDS)
         except queue.Empty:  # A process that a plugin forked can hold a dead worker's pipe open.
             for dead in [slot for slot in self._slots if slot.process and not slot.process.alive]:
                 self._replace(dead)

@@ -2,10 +2,15 @@
 
 import queue
 import threading
+from contextlib import ExitStack
 
 from segassay.execution.process import Inbox
 from segassay.execution.tasks import Task, attempt
 from segassay.execution.workspace import Workspace
+
+# The limit on BLAS holds for the whole process, so calls that overlap share it.
+_lock, _limits = threading.Lock(), ExitStack()
+_running: set["WorkerThread"] = set()
 
 
 class WorkerThread:
@@ -14,7 +19,10 @@ class WorkerThread:
     def __init__(self, workspace: Workspace, inbox: Inbox) -> None:
         from threadpoolctl import threadpool_limits
 
-        self._limits = threadpool_limits(1, "blas")  # As in a worker process, so that sums keep their order.
+        with _lock:
+            _running.add(self)
+            if len(_running) == 1:  # As in a worker process, so that sums keep their order.
+                _limits.enter_context(threadpool_limits(1, "blas"))
         self._tasks: queue.SimpleQueue[Task | None] = queue.SimpleQueue()
         threading.Thread(target=self._serve, args=(workspace, inbox), daemon=True).start()
 
@@ -23,7 +31,10 @@ class WorkerThread:
 
     def stop(self) -> None:
         self._tasks.put(None)
-        self._limits.restore_original_limits()
+        with _lock:
+            _running.discard(self)
+            if not _running:
+                _limits.close()
 
     def _serve(self, workspace: Workspace, inbox: Inbox) -> None:
         while task := self._tasks.get():

@@ -5,6 +5,7 @@ import logging
 import os
 import pickle
 import queue
+import shutil
 import signal
 import sys
 import threading
@@ -73,6 +74,6 @@ def _listen(requests: IO[bytes], inbox: "queue.SimpleQueue[bytes]", crash_log: P
             inbox.put(pickle.load(requests))
     finally:  # The coordinator is gone, and no worker or external command may outlive it.
         if sys.platform != "win32":
-            crash_log.unlink(missing_ok=True)
+            shutil.rmtree(crash_log.parent, ignore_errors=True)
             os.killpg(0, signal.SIGKILL)
         os._exit(1)
