@@ -151,6 +151,12 @@ def test_an_unknown_id_is_refused_unless_ids_are_matched():
     assert (row["true"], row["predicted"], row["mean"]) == (1, 7, 1)
 
 
+def test_too_many_labels_to_match_are_refused():
+    masks = [np.arange(8400).reshape(84, 100)]
+    with pytest.raises(InputError, match="too many to match"):
+        pooled(davis_j, [clip(masks, masks, ids="matched")])
+
+
 def test_folders_as_they_are_published(data):
     """The truth holds 0 and 255, and this method left out the last frames."""
     scores = segassay.score(data / "davis/Results/2016/lvo", data / "davis/Annotations/480p", task="video", jobs=1)

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+import segassay
 from clips import clip, moving_square, texture
 from pooled import pooled
 from segassay_api import InputError
@@ -79,3 +80,10 @@ def test_masks_of_another_size_are_refused():
     frames, masks = moving_square(2)
     with pytest.raises(InputError, match="frame 0 has shape"):
         inconsistency([mask[::2] for mask in masks], frames)
+
+
+def test_a_count_of_regions_has_no_direction_and_false_objects_are_bad():
+    masks, frames = np.ones((2, 8, 8), np.uint8), np.zeros((2, 8, 8, 3), np.uint8)
+    steadiness = segassay.score(masks, None, ["temporal_inconsistency"], images=frames, task="video")
+    assert steadiness.columns["temporal_inconsistency.regions"].better == "neither"
+    assert segassay.score(*masks, ["objects"], task="instance").columns["objects.false"].better == "lower"
