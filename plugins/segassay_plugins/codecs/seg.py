@@ -1,6 +1,7 @@
 """Berkeley `.seg` files: a text header, then one run of pixels a line."""
 
 import re
+import warnings
 from itertools import islice
 from pathlib import Path
 
@@ -78,7 +79,9 @@ def _runs(lines: list[str], start: int, path: Path) -> Integers:
 
 def _table(lines: list[str]) -> Integers | None:
     try:
-        table = np.loadtxt(lines, np.int64, ndmin=2)
+        # Before 2.3, NumPy cuts 1.5 to 1 with only a warning.
+        with warnings.catch_warnings(action="error", category=DeprecationWarning):
+            table = np.loadtxt(lines, np.int64, ndmin=2)
     except ValueError:
         return None
     return table if table.shape[1] == 4 else None
