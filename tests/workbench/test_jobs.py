@@ -251,11 +251,11 @@ def test_from_the_ranking_to_the_worst_item_and_its_correction(view, page, tmp_p
     truth = np.tile(np.arange(20) < 10, (10, 1))
     for name, width in {"good": 9, "worst": 2, "fair": 6}.items():
         save(tmp_path / f"images/{name}.png", truth * 200)
-        save(tmp_path / f"truth/{name}.png", truth)
+        save(tmp_path / f"truth/thin/{name}.png", truth)  # Its folder has the name of a prediction's.
         save(tmp_path / f"thin/{name}.png", np.tile(np.arange(20) < width, (10, 1)))
         save(tmp_path / f"wide/{name}.png", np.tile(np.arange(20) < 20 - width, (10, 1)))
     methods = "".join(f"[methods.{name}]\npredictions = '{name}'\n" for name in ("thin", "wide"))
-    dataset = "[dataset]\nname = 'folder'\nimages = 'images'\ntruth = 'truth'\n"
+    dataset = "[dataset]\nname = 'folder'\nimages = 'images'\ntruth = 'truth/thin'\n"
     (tmp_path / "campaign.toml").write_text(f"metrics = ['jaccard']\n{dataset}{methods}")
     segassay.run(tmp_path / "campaign.toml", tmp_path / "results", jobs=1)
     server = view(tmp_path / "results")
@@ -288,9 +288,9 @@ def test_from_the_ranking_to_the_worst_item_and_its_correction(view, page, tmp_p
     expect(page.get_by_role("button", name="Label 0")).to_have_attribute("aria-pressed", "true")
     page.mouse.click(*on_screen(canvas, truth.shape, 2, 5))
     page.get_by_role("button", name="Replace it").click()
-    expect(page.get_by_text("Saved as thin/good.png")).to_be_visible()
+    expect(page.get_by_text(f"Saved as {tmp_path.name}/thin/good.png")).to_be_visible()
     page.go_back()
     expect(page.get_by_text("has changed since it was scored")).to_be_visible()
-    assert segassay.score(tmp_path / "thin/good.png", tmp_path / "truth/good.png", ["jaccard"])["jaccard"] == 0
+    assert segassay.score(tmp_path / "thin/good.png", tmp_path / "truth/thin/good.png", ["jaccard"])["jaccard"] == 0
     assert server.get("campaign/panel", item=tmp_path / "images/good.png").status_code == 400
     assert server.get("picture", item="../images/good.png").status_code == 403

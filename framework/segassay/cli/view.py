@@ -34,7 +34,7 @@ def view(
 
     def announce(url: str) -> None:
         print(url, flush=True)
-        log.warning(f"Showing {places.root}. What you save goes under {places.output}. Ctrl+C ends it.")
+        log.warning(f"Showing {places.root}. New files go under {places.output}. Ctrl+C ends it.")
         if not no_browser:
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 

@@ -77,7 +77,7 @@ export async function annotate({ item, frame = 0, mask: file, campaign, ...score
       if (baseless) Object.assign(drawing, { strokes: [], undone: [], correcting: false });
       await tools.offer([...drawing.strokes, ...drawing.undone].map(({ label }) => label));
       sheet = { ...found, place: at, editor: crypto.randomUUID() };
-      if (found.chosen) sheet.file = shortPath(found.file);
+      if (found.chosen) sheet.file = shortPath(found.file, found.choices);
       sheet.proposed = drawing.strokes.length > 0 && !found.exists && !found.pending;
       pane.show(picture.bitmap);
       showMask(null);

@@ -2,7 +2,14 @@
 import { fill, h, labelled, section, select } from "./dom.js";
 import { annotatorChoice } from "./scores.js";
 
-export const shortPath = (path) => path.split(/[/\\]/).slice(-2).join("/");
+/** A file with its folder, and with as many more as tell it from the others: a truth from its prediction. */
+export function shortPath(path, others) {
+  const end = (each, count) => each.split(/[/\\]/).slice(-count).join("/");
+  const rivals = others.filter((other) => other && other !== path);
+  let count = 2;
+  while (count < path.length && rivals.some((other) => end(other, count) === end(path, count))) count++;
+  return end(path, count);
+}
 
 export function originPanel({ onfile, onannotator, onstart }) {
   const start = h("input", { type: "checkbox", onchange: () => onstart(start.checked) });
@@ -15,7 +22,7 @@ export function originPanel({ onfile, onannotator, onstart }) {
     start,
     /** A choice of null is the mask in the folder truth. */
     offerFiles({ choices, chosen }) {
-      const options = choices.map((path) => [path, path ? shortPath(path) : "A new file in truth"]);
+      const options = choices.map((path) => [path, path ? shortPath(path, choices) : "A new file in truth"]);
       fill(files, choices.some(Boolean) && ["Save to", select("Save to", options, chosen, onfile)]);
       update();
     },
