@@ -188,6 +188,10 @@ def _with_images(registry: Registry, listing: Listing, images: Any) -> Listing:
         return replace(
             listing, items=[replace(items[0], image=Path(images) if _is_path(images) else np.asarray(images))]
         )
-    found = find_in(registry, Path(images), folders_of(item.name for item in items), "image")
+    # Where masks have kept the suffixes of their photographs, a name may have several files.
+    whole = {item.name: [path] for item in items if os.path.isfile(path := Path(images, item.name))}
+    location, taken = Path(images, "{name}*" if whole else ""), {path for (path,) in whole.values()}
+    found = find_in(registry, location, folders_of(item.name for item in items), "image")
+    found = {name: paths for name, paths in found.items() if taken.isdisjoint(paths)} | whole
     names = pair_by_name([item.name for item in items], found, "image", images)
     return replace(listing, items=[replace(item, image=found[names[item.name]][0]) for item in items])

@@ -44,6 +44,11 @@ def test_flat_folders_say_which_sub_folders_they_pass_over(tmp_path, caplog):
     ]
 
 
+def test_photographs_that_share_a_name_pair_by_their_suffixes(tmp_path):
+    make(tmp_path, "i/a.bmp", "i/a.gif", "i/b.bmp", "p/a.bmp.png", "p/a.gif.png", "p/b.png")
+    assert list(dice(tmp_path, truth="p", images=tmp_path / "i")) == ["a.bmp", "a.gif", "b"]
+
+
 def test_numbered_images_that_segment_took_one_by_one_are_no_video(tmp_path):
     make(tmp_path, *(f"{side}/val/{number}.png" for side in "it" for number in (2018, 3063)))
     segassay.segment_files(tmp_path / "i", "srm", tmp_path / "p", jobs=1)
