@@ -187,3 +187,23 @@ def test_methods_are_never_scored_against_differently_split_truths(project):
     project.campaign(methods, 'task = "instance"\ncomponents = 8\nmetrics = ["aji"]\nbaselines = false')
     with pytest.raises(InputError, match="components_on"):
         project.run()
+
+
+def test_sub_folders_that_are_passed_over_are_named(project, caplog):
+    save(project.folder / "images/1998/d.png", [0, 200])
+    project.campaign('[methods.t]\npredictions = "truth"')
+    assert list(project.run()["t"].per_item) == ["a", "b", "c"]
+    assert f"Passing over {project.folder / 'images/1998'}:" in caplog.text
+
+
+def test_a_mask_names_no_folder_of_its_author(project):
+    code = """
+        @segmenter
+        def learner(image, *, examples: list[Path]):
+            return image[..., 0] > 100
+    """
+    project.campaign('[methods.learner]\nexamples = ["secret/one.txt"]', code=code)
+    write(project.folder / "secret/one.txt", "")
+    project.run()
+    mask = segassay.read_segmentation(project.output / "predictions/learner/a.png")
+    assert mask.provenance["parameters"] == {"examples": ["one.txt"]}

@@ -48,10 +48,7 @@ class Computed:
 
     @property
     def provenance(self) -> dict[str, Any]:
-        values = self.segmenter.values
-        # File names only: a mask is shared more widely than the folders of its author.
-        settings = {name: value.name if isinstance(value, Path) else value for name, value in values.items()}
-        return {"segmenter": self.segmenter.plugin.name, "parameters": settings}
+        return {"segmenter": self.segmenter.plugin.name, "parameters": _without_folders(self.segmenter.values)}
 
     def predict(self, workspace: Workspace, item: OpenItem, conditions: Conditions) -> tuple[Segmentation, float]:
         """The prediction, and the seconds that it took."""
@@ -120,3 +117,12 @@ class Saved:
 
 
 Method: TypeAlias = Computed | External | Saved
+
+
+def _without_folders(value: Any) -> Any:
+    """A mask is shared more widely than the folders of its author."""
+    if isinstance(value, Mapping):
+        return {key: _without_folders(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_without_folders, value))
+    return value.name if isinstance(value, Path) else value

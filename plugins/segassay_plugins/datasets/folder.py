@@ -1,10 +1,13 @@
 """Any folder of images and masks."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 from segassay_api import Host, InputError, Item, Listing, dataset
+from segassay_api.errors import some
 from segassay_api.pairing import merge_annotators, pair_by_name
 
 
@@ -35,6 +38,7 @@ def _stills(host: Host, truth: list[Path] | None, images: Path | None) -> Iterat
     if truth is None and images is None:
         raise InputError("The folder data set needs truth = FOLDER, images = FOLDER, or both.")
     photographs = host.find(images, "image") if images else {}
+    _name_subfolders(host, [images, *(truth or ())] if images else truth or [])
     if truth is None:
         yield from (Item(name, paths[0]) for name, paths in photographs.items())
         return
@@ -45,6 +49,17 @@ def _stills(host: Host, truth: list[Path] | None, images: Path | None) -> Iterat
     image_names = pair_by_name(list(masks), list(photographs), "image", images)
     for name, paths in masks.items():
         yield Item(image_names[name], photographs[image_names[name]][0], paths)
+
+
+def _name_subfolders(host: Host, locations: Sequence[Path]) -> None:
+    """Say which sub-folders of the first location hold items that are not listed."""
+    left = []
+    for inner in sorted(locations[0].glob("[!.]*/")) if locations and locations[0].is_dir() else ():
+        with suppress(InputError):  # It holds no pictures.
+            if not any(other.is_relative_to(inner) for other in locations) and host.find(inner, "image"):
+                left.append(inner)
+    if left:
+        logging.getLogger("segassay").warning(f"Passing over {some(left, 4)}: give each a [datasets.NAME] table.")
 
 
 def _with_subfolders(location: Path, photographs: Mapping[str, Sequence[Path]]) -> Path:
