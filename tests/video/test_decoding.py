@@ -237,3 +237,10 @@ def test_folders_and_patterns_are_in_numeric_order(tmp_path):
 
 def test_lossless_frames_come_back_as_they_went_in(tmp_path):
     assert same(open_video(lossless(tmp_path / "exact.mkv", panning(5))), panning(5))
+
+
+def test_a_title_in_an_old_encoding_does_not_matter(tmp_path):
+    path = lossless(tmp_path / "clip.avi", panning(3))
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "Café".encode("latin-1")))
+    np.testing.assert_array_equal(list(open_video(path)), panning(3))

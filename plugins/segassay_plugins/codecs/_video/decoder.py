@@ -19,13 +19,15 @@ _GIF_END, _GIF_TAIL = b"\0;", 16
 _TRANSPORT_PACKETS = (188, 192, 204)
 _Packet: TypeAlias = "av.Packet[Any]"
 _DURATION_SLACK = Fraction(1, 4)
+# PyAV 18, the last for Python 3.11, refuses a title that is not UTF-8 without this. PyAV 19 has no such option.
+_ANY_TITLE: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 
 
 class Decoder:
     def __init__(self, path: Path, name: Path, threaded: bool = False) -> None:
         """`name` is for messages. `threaded` decodes several frames at once, and patches up damage unrepeatably."""
         try:
-            self._container = av.open(f"file:{path}", container_options=_LOCAL_ONLY, metadata_errors="replace")
+            self._container = av.open(f"file:{path}", container_options=_LOCAL_ONLY, **_ANY_TITLE)
         except av.FFmpegError as error:
             raise InputError(
                 f"{name} is no readable video ({error.strerror}). It may be cut short, or be a playlist. "
