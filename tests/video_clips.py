@@ -20,7 +20,8 @@ def encode(path, frames, codec="libx264", pixels="yuv420p", stamps=None, turn=No
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", options=container or {}) as output:
         stream = output.add_stream(codec, 25, {key: str(value) for key, value in options.items()})
-        (stream.height, stream.width), stream.pix_fmt = frames[0].shape[:2], pixels
+        context = stream.codec_context
+        (context.height, context.width), context.pix_fmt = frames[0].shape[:2], pixels
         if turn:
             stream.set_display_rotation(turn[0], hflip=turn[1])
         for stamp, picture in zip(stamps or range(len(frames)), frames, strict=True):

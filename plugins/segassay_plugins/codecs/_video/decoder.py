@@ -42,10 +42,10 @@ class Decoder:
         if threaded:
             context.thread_type = "FRAME"
         # On slice threads, PyAV's default, H.264 patches up no damage: the gaps show whatever the memory held.
-        elif context.name == "h264" or self.stream.height * self.stream.width < WORTH_THREADS:
+        elif context.name == "h264" or context.height * context.width < WORTH_THREADS:
             context.thread_count = 1
         self.format = self._container.format.name
-        check_size((self.stream.height, self.stream.width), name)
+        check_size((context.height, context.width), name)
         self.damaged = False
         """Something so far failed to decode, or was patched up."""
         self.lead = 0
