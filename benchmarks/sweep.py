@@ -26,8 +26,8 @@ from segassay_api.parameters import REQUIRED
 
 KINDS = ("noise", "flat", "tiny regions", "Fortran order", "64 bits")
 SHAPES = ((23, 30), (72, 96), (228, 304), (720, 960))
-"""Each has ten times the pixels of the one before. A case grows until it takes `ENOUGH` seconds, and then once more."""
-ENOUGH = 0.004
+"""Each has ten times the pixels of the one before. A case grows until it takes `ENOUGH` seconds. Its last two sizes count."""
+ENOUGH = 0.05
 FRAMES = 3
 ROWS = 15
 
@@ -145,7 +145,7 @@ def measure(name, kind, prepare):
     for shape in SHAPES:
         job, files = prepare(kind, shape)
         runs.append((job, processor_seconds(job)))
-        if len(runs) > 1 and runs[-2][1] > ENOUGH:
+        if len(runs) > 1 and runs[-1][1] > ENOUGH:
             break
     (small, before), (large, seconds) = runs[-2:]
     decoding = sum(decoding_seconds(file, kind, shape) for file in files)
