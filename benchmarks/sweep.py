@@ -26,7 +26,7 @@ from segassay_api.parameters import REQUIRED
 
 KINDS = ("noise", "flat", "tiny regions", "Fortran order", "64 bits")
 SHAPES = ((23, 30), (72, 96), (228, 304), (720, 960))
-"""Each has ten times the pixels of the one before. A case grows until it takes `ENOUGH` seconds. Its last two sizes count."""
+"""Each has ten times the pixels of the one before. A case stops growing once it takes `ENOUGH` seconds."""
 ENOUGH = 0.05
 FRAMES = 3
 ROWS = 15
