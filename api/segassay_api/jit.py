@@ -1,13 +1,15 @@
 """The `kernel` decorator for hot loops.
 
 Importing this module imports numba, which takes a fifth of a second. Keep kernels in a module of their own and
-import that inside the plugin's function. numba's cache does not notice a change to a callee in another file.
+import that inside the plugin's function. A kernel is compiled anew when any module in its folder changes.
 """
 
+import hashlib
 import logging
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, overload
 
 from segassay_api.clock import untimed
@@ -46,6 +48,12 @@ class _QuickCache(FunctionCache):  # type: ignore[misc]
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        """numba would miss an edit to a callee or a constant in another file, and run the old code."""
+        files = sorted(Path(self._py_func.__code__.co_filename).parent.glob("[!.]*.py"))
+        stamps = [(file.name, file.stat().st_mtime_ns) for file in files if file.is_file()]
+        return super()._index_key(signature, codegen), hashlib.sha256(ascii(stamps).encode()).digest()
 
 
 @cache

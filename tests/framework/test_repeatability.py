@@ -71,6 +71,25 @@ def test_the_global_generators_start_afresh_for_each_item(project):
     assert project.run()["compiled"].per_item == dict.fromkeys("abc", expected)
 
 
+def test_a_kernel_follows_an_edit_to_another_file(project):
+    code = """
+        from segassay_api.jit import kernel
+        from level import LEVEL
+
+        @kernel
+        def level():
+            return LEVEL
+
+        @segmenter
+        def compiled(image):
+            return image[..., 0] > level()
+    """
+    project.campaign("[methods.compiled]", TOP, code)
+    for level, dice in ((255, 0), (100, 1)):
+        write(project.folder / "level.py", f"LEVEL = {level}")
+        assert project.run()["compiled"]["dice"] == dice
+
+
 def test_a_damaged_store_is_named(project):
     project.campaign('[methods.t]\npredictions = "truth"', TOP)
     project.run()
