@@ -54,10 +54,9 @@ def score_files(
     listing, saved = (_videos if is_video(options, metrics) else _stills)(registry, pred, truth, images, trees)
     method = Saved(Path(pred) if _is_path(pred) else Path("the predictions"))
     with ExitStack() as stack:
-        # One pair is scored sooner than a worker starts, but only a worker can survive an untried plugin.
-        inline = len(listing.items) == 1 and not registry.extras
+        # A few pairs are scored sooner than a worker starts, but only a worker can survive an untried plugin.
         tried = registry.are_built_in(bound.plugin for bound in metrics)
-        runner = stack.enter_context(Runner(registry, jobs, inline=inline, head_start=tried))
+        runner = stack.enter_context(Runner(registry, jobs, inline=tried and len(listing.items) == 1, head_start=tried))
         store = stack.enter_context(closing(Store(Path(output).absolute()))) if output else None
         cache = Cache(store, Digests(registry, Path.cwd(), store.folder)) if store else None
         plan = Planner(registry, runner, cache, progress).plan(listing, [(method, saved)], options, metrics)

@@ -59,7 +59,7 @@ class Batch:
         self._refuse_overwriting()
         registry, names = self.segmenter.registry, [*self.videos, *self.images]  # The long jobs start first.
         entries = entries_of([Item(name, self._source(name)) for name in names])
-        inline = len(names) == 1 and self.timeout is None and not registry.extras
+        inline = len(names) == 1 and self.timeout is None and registry.are_built_in([self.segmenter.plugin])
         with Runner(registry, jobs, inline=inline) as runner:
             self._stage(runner, "Finding shots", {name: self._plan(name) for name in self.videos}, progress)
             work = {entry.item.name: self._segment(entry) for entry in entries}
