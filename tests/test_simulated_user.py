@@ -92,4 +92,8 @@ def test_a_campaign_counts_one_click_on_a_square_and_one_beside_it(tmp_path):
     output = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
     result = json.loads(output)["methods"]["bpt"]
     assert result["summary"]["clicks"] == 2
-    assert result["details"]["clicks"] == {"failures": 0, "iou_by_click": pytest.approx([0.16, 1, 1]), "largest_fall": 0}
+    assert result["details"]["clicks"] == {
+        "failures": 0,
+        "iou_by_click": pytest.approx([0.16, 1, 1]),
+        "largest_fall": 0,
+    }

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import cli
 
 import segassay
+from harness import cli
 from segassay.pipeline.store import Store
 from segassay.workbench.strokes import Sheet
 
