@@ -28,10 +28,10 @@ class Marking:
         if id(settlement) not in self._protocols:
             self._protocols[id(settlement)] = digest(replace(settlement.protocol, missing="refuse"))
         shared = subject_digest + (yield from self.cache.truths(entry)) + self._protocols[id(settlement)]
-        keys = []
+        start, keys = digest(shared)[:16], []  # With one beginning, an item's rows share a page of the store's index.
         for bound in settlement.metrics:
             image = (yield from self.cache.image(entry)) if "image" in bound.plugin.needs else ""
-            keys.append(digest(shared + image + self.cache.digests.bound(bound)))
+            keys.append(start + digest(shared + image + self.cache.digests.bound(bound)))
         return keys
 
     def stored(self, keys: Sequence[str]) -> dict[int, Record]:

@@ -72,6 +72,7 @@ class Store:
                 raise InputError(f"{path} was written by a newer segassay (format {version}). Upgrade to open it.")
             pragma("journal_mode = WAL")
             pragma("synchronous = NORMAL")
+            pragma("wal_autocheckpoint = 10000")  # Each checkpoint waits for the disk.
             self._connection.executescript(_SCHEMA if fresh else "BEGIN EXCLUSIVE; COMMIT;")
 
     @contextmanager
