@@ -1,6 +1,7 @@
 import csv
 import io
 import math
+import os
 import pickle
 import unicodedata
 
@@ -170,3 +171,9 @@ def test_the_task_is_worked_out_from_real_folders_or_asked_for(data, tmp_path):
 def test_annotators_may_have_endings_of_their_own(tmp_path):
     alice, bob = save_all(tmp_path / "alice", a=LEFT, b=LEFT), save_all(tmp_path / "bob", a_bob=RIGHT, b_bob=LEFT)
     assert dict(segassay.score(alice, [alice, bob], ["dice"])) == {"dice": 0.75, "dice.best": 1}
+
+
+def test_a_table_goes_to_a_file_whatever_the_systems_encoding(tmp_path):
+    mask = save(tmp_path / "a.png", [0, 1])
+    table = cli("score", mask, mask, "-m", "dice", env={**os.environ, "PYTHONIOENCODING": "cp1252"}).stdout
+    assert table.splitlines()[2:5] == [" metric   value", " ──────────────", " dice ↑  1.0000"]

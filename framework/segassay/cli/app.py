@@ -1,6 +1,7 @@
 """The `segassay` program: its commands, and how errors become a message and an exit status."""
 
 import inspect
+import io
 import logging
 import signal
 import sys
@@ -22,6 +23,8 @@ BAD_INPUT = 2
 def main() -> None:
     log.addHandler(_StandardError())
     log.propagate = False
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Tables hold arrows, which Windows' encoding for a file lacks.
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwinds, and so stops the workers.
     try:
         build_app(sys.argv[1:])(prog_name="segassay")
@@ -35,11 +38,14 @@ def build_app(arguments: list[str]) -> typer.Typer:
     app.callback()(_root)
     commands: list[Callable[..., Any]] = [campaigns.demo, score.score, segment.segment, campaigns.run]
     commands += [report.report, report.compare, view.view]
+    if asked := [command for command in commands if [command.__name__] == arguments[:1]]:
+        app.command()(asked[0])  # Typer would otherwise build every command's options.
+        return app
     for command in commands:
         app.command()(command)
     app.add_typer(export.app, name="export")
     app.add_typer(plugins.app, name="plugins")
-    if not arguments or arguments[0] not in ("export", "plugins", *(command.__name__ for command in commands)):
+    if not arguments or arguments[0] not in ("export", "plugins"):
         _add_plugin_commands(app, load_registry(_plugin_files(arguments)))
     return app
 

@@ -4,9 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
+from rich.cells import cell_len
 
 from segassay.scoring.columns import Column
 from segassay.scoring.scores import Scores
@@ -98,12 +96,16 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str] | None], tex
     """A row of None is a gap. Columns without any content are left out."""
     body = list(rows)
     shown = [index for index in range(len(header)) if any(row and row[index] for row in body)]
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for index in shown:
-        table.add_column(header[index], justify="left" if index < text_columns else "right", no_wrap=True)
-    for row in body:
-        table.add_row(*(wording.printable(row[index]) for index in shown) if row else ())
-    Console(markup=False, emoji=False, highlight=False, width=10_000).print(table)
+    # Importing Rich's own table would take a tenth of a short command.
+    cells = [[wording.printable(row[index]) if row else "" for index in shown] for row in (header, *body)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+
+    def padded(index: int, text: str, width: int) -> str:
+        gap = " " * (width - cell_len(text))
+        return text + gap if index < text_columns else gap + text
+
+    lines = [f" {'  '.join(map(padded, shown, row, widths))}".rstrip() for row in cells]
+    print("", lines[0], f" {'─' * (sum(widths) + 2 * len(widths) - 2)}", *lines[1:], "", sep="\n")
 
 
 def _campaign_rows(entrants: Sequence[tuple[str, Scores]], several: bool) -> Iterator[list[str] | None]:

@@ -96,7 +96,7 @@ class Registry:
     def _register(self, loaded: object) -> None:
         members = vars(loaded).values() if isinstance(loaded, ModuleType) else ()
         for source in (loaded, *(member for member in members if isinstance(member, Plugin))):
-            if isinstance(source, Plugin):
+            if isinstance(source, Plugin) and _package(source.function.__module__) != _BUILT_IN:
                 _ = source.parameters  # A bad annotation is reported now, not at first use.
             if not self._manager.is_registered(source):
                 self._manager.register(source, str(id(source)))
