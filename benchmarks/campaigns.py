@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from timing import DATA, report  # isort: skip
+from timing import DATA, in_turns, report  # isort: skip
 
 import segassay
 
@@ -53,8 +53,11 @@ def bare(folder, part, most=None):
 
 def overhead(folder, copies=20):
     run = long_campaign(folder, copies)
-    ours = wall([*run, folder / "out", "-j", 2])
-    peer = wall(*([__file__, "bare", folder, part] for part in (0, 1)))
+    ours, peer = in_turns(
+        lambda: wall([*run, tempfile.mkdtemp(dir=folder), "-j", 2]),
+        lambda: wall(*([__file__, "bare", folder, part] for part in (0, 1))),
+        2,
+    )
     report(f"`srm` campaign, {300 * copies} images, 2 workers", ours, "two bare processes", peer, 1 / 1.2)
 
 
@@ -62,9 +65,12 @@ def cluster(folder, copies=8):
     from distributed import LocalCluster
 
     run = long_campaign(folder, copies)
-    local = wall([*run, folder / "local", "-j", 2])
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as dask:
-        remote = wall([*run, folder / "remote", "--cluster", dask.scheduler_address])
+        remote, local = in_turns(
+            lambda: wall([*run, tempfile.mkdtemp(dir=folder), "--cluster", dask.scheduler_address]),
+            lambda: wall([*run, tempfile.mkdtemp(dir=folder), "-j", 2]),
+            2,
+        )
     report(f"the same on Dask, {300 * copies} images", remote, "local workers", local, 1 / 1.2)
 
 

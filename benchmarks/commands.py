@@ -4,9 +4,10 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
-from timing import DATA, compare  # isort: skip
+from timing import DATA, in_turns, report  # isort: skip
 
 import numpy as np
 from PIL import Image
@@ -58,7 +59,9 @@ def main():
         def run(*arguments):
             def job():
                 shutil.rmtree(Path(scratch, "out"), ignore_errors=True)
+                start = time.perf_counter()
                 subprocess.run([sys.executable, *arguments], cwd=scratch, check=True, capture_output=True)
+                return time.perf_counter() - start
 
             return job
 
@@ -66,8 +69,8 @@ def main():
         for name in sys.argv[1:] or JOBS:
             command, script = JOBS[name]
             files = [word for word in command.split() if "." in word]
-            ours, peer = run("-m", "segassay", *command.split()), run("-c", READ + script, *files)
-            compare(f"`{command}`", ours, "a scikit-image script", peer, 1)
+            ours, peer = in_turns(run("-m", "segassay", *command.split()), run("-c", READ + script, *files), 8)
+            report(f"`{command}`", ours, "a scikit-image script", peer, 1)
 
 
 if __name__ == "__main__":

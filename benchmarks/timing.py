@@ -22,6 +22,12 @@ def seconds(job: Callable[[], object], budget: float = 1.0) -> float:
     return min(times)
 
 
+def in_turns(ours: Callable[[], float], peer: Callable[[], float], rounds: int) -> tuple[float, float]:
+    """The least of each one's times, taken alternately, since a shared machine's speed drifts."""
+    own, other = zip(*((ours(), peer()) for _ in range(rounds)), strict=True)
+    return min(own), min(other)
+
+
 def report(name: str, ours: float, peer_name: str, peer: float, target: float) -> None:
     """Print one Markdown table row: how many times faster we are than the peer, beside the target."""
     ratio = peer / ours
