@@ -22,6 +22,7 @@ _PNG_PIXELS = (b"IHDR", b"PLTE", b"IDAT", b"IEND", b"hIST")
 _PNG_OF_ONE_DEPTH = (b"tRNS", b"bKGD", b"sBIT")
 # tifffile writes the description, resolution, software and palette itself. A range of values may no longer hold.
 _TIFF_NOT_COPIED = {270, 282, 283, 296, 305, 320} | {280, 281, 340, 341} | {292, 293}
+_TIFF_FAX = (2, 3, 4)  # By number, since their names differ between versions of tifffile.
 
 
 def rewriter(path: Path) -> Rewriter | None:
@@ -118,7 +119,7 @@ def _tiff(old: Path, mask: Mask, labels: Labels, path: Path) -> None:
         layered, palette = samples.ndim == 3, page.colormap
         if palette is not None:
             palette = _palette(palette.T, 256**samples.itemsize, 65535 if palette.max() > 255 else 255).T
-        fax = page.compression in (COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX4)
+        fax = page.compression in _TIFF_FAX
         imwrite(
             path,
             np.moveaxis(samples, -1, 0) if planes and layered else samples,
