@@ -21,6 +21,11 @@ VIEWS = "views"
 """The folder of pictures that `segment` leaves beside its masks."""
 
 
+def holds_views(folder: Path) -> bool:
+    """Whether it is that folder of pictures, which has only a sub-folder for each view."""
+    return folder.name == VIEWS and folder.is_dir() and all(path.is_dir() for path in folder.glob("[!.]*"))
+
+
 def source_colour(image: Image) -> list[int]:
     """The mean red, green and blue. A mask notes them, and so knows its picture even after re-encoding."""
     return [round(float(value)) for value in image.mean(axis=0, dtype="f4").mean(axis=0)]

@@ -28,6 +28,11 @@ def descriptions(registry: Registry) -> set[str]:
     return _written_suffixes(registry, "description")
 
 
+def mask_suffixes(registry: Registry) -> set[str]:
+    """The suffixes of masks themselves, without those of their descriptions."""
+    return suffixes(registry, "labels") - descriptions(registry)
+
+
 def find(registry: Registry, location: Path, kind: Reads) -> dict[str, list[Path]]:
     """The files at a location that some codec reads as `kind`, by name."""
     return finding.find(location, suffixes(registry, kind), descriptions(registry))

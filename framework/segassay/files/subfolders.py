@@ -15,7 +15,7 @@ from segassay_api import InputError
 from segassay_api.codecs import Reads
 from segassay_api.errors import some
 from segassay_api.origins import ORIGINS
-from segassay_api.video import INDEX, VIEWS
+from segassay_api.video import INDEX, holds_views
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Tree:
         if self._holds_masks(name, (file.lower() for file in files if not file.startswith(finding.HIDDEN))):
             yield name
         for inner in sorted((each for each in inside if not each.startswith(finding.HIDDEN)), key=finding.natural):
-            if (real := (folder / inner).resolve()) not in (*above, *self.avoided) and not _are_views(folder / inner):
+            if (real := (folder / inner).resolve()) not in (*above, *self.avoided) and not holds_views(folder / inner):
                 yield from self._walk(folder / inner, f"{name}/{inner}".removeprefix("/"), (*above, real))
 
     def _holds_masks(self, folder: str, names: Iterable[str]) -> bool:
@@ -60,7 +60,7 @@ class Tree:
             with suppress(InputError):  # Nothing matches.
                 return bool(coding.find(self.registry, within(self.location, folder), "labels"))
             return False
-        endings = tuple(coding.suffixes(self.registry, "labels") - coding.descriptions(self.registry))
+        endings = tuple(coding.mask_suffixes(self.registry))
         return any(name.endswith(endings) for name in names)
 
 
@@ -112,10 +112,6 @@ def within(location: Path, folder: str) -> Path:
     """A sub-folder, or the same pattern in it."""
     root = finding.root_of(location)
     return root / folder / location.relative_to(root)
-
-
-def _are_views(folder: Path) -> bool:
-    return folder.name == VIEWS and all(path.is_dir() for path in folder.glob("[!.]*"))
 
 
 def _pass_over(tree: Tree, folders: Collection[str], why: str) -> None:

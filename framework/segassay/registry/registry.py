@@ -70,7 +70,7 @@ class Registry:
 
     def are_built_in(self, plugins: Iterable[Plugin]) -> bool:
         """Whether these and all codecs came with segassay, and so are known not to crash the process."""
-        return all(_package(plugin.function.__module__) == _BUILT_IN for plugin in (*plugins, *self.all(Codec)))
+        return all(map(_is_built_in, (*plugins, *self.all(Codec))))
 
     def read_at_import(self, plugin: Plugin) -> set[tuple[str, str]]:
         """The files that its module or package opened while it was loaded."""
@@ -96,7 +96,7 @@ class Registry:
     def _register(self, loaded: object) -> None:
         members = vars(loaded).values() if isinstance(loaded, ModuleType) else ()
         for source in (loaded, *(member for member in members if isinstance(member, Plugin))):
-            if isinstance(source, Plugin) and _package(source.function.__module__) != _BUILT_IN:
+            if isinstance(source, Plugin) and not _is_built_in(source):
                 _ = source.parameters  # A bad annotation is reported now, not at first use.
             if not self._manager.is_registered(source):
                 self._manager.register(source, str(id(source)))
@@ -113,6 +113,10 @@ class Registry:
     def _is_extra(self, plugin: Plugin | None) -> bool:
         files = tuple(f"{extra.path}," for extra in self.extras if isinstance(extra, LooseFile))
         return plugin is not None and origin(plugin).startswith(files)
+
+
+def _is_built_in(plugin: Plugin) -> bool:
+    return _package(plugin.function.__module__) == _BUILT_IN
 
 
 def _package(module: str) -> str:

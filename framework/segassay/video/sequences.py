@@ -22,7 +22,7 @@ def read_sequence(registry: Registry, location: Path) -> MaskSequence:
             raise InputError(f"{location} is one mask, not a sequence. Give the folder that holds all the frames.")
         return found
     # Files of this kind hold many items or none, and other tools leave them beside their masks.
-    named = frame_files(location, coding.suffixes(registry, "labels") - coding.descriptions(registry))
+    named = frame_files(location, coding.mask_suffixes(registry))
     index = read_index(location)
     if index is None:
         files = dict(zip(frame_numbers(named), named.values(), strict=True))

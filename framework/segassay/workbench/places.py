@@ -141,7 +141,7 @@ class Places:
         return ""
 
     def _masks(self, location: Path) -> dict[str, list[Path]]:
-        suffixes = frozenset(coding.suffixes(self.registry, "labels") - coding.descriptions(self.registry))
+        suffixes = frozenset(coding.mask_suffixes(self.registry))
         if finding.is_pattern(location):
             return finding.find(location, suffixes)
         return _masks_in(location, suffixes, location.stat().st_mtime_ns) if location.is_dir() else {}

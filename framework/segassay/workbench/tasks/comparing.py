@@ -89,10 +89,7 @@ def worst_frame(workspace: Workspace, case: Case, prediction: Path) -> int | Non
         if mask.shape != target.shape:
             return 0
         table = Contingency.count(mask.labels, target.labels)
-        labels, region = np.unique(table.true, return_inverse=True)
-        best = np.zeros(len(labels))
-        np.maximum.at(best, region, table.iou)
-        return float(best.mean())
+        return float(table.best_in_column(table.iou).mean())
 
     return min(sorted(set(true.numbers) & set(predicted.numbers)), key=agreement, default=None)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from segassay_api import Host, InputError
 from segassay_api.errors import some
-from segassay_api.video import INDEX, VIEWS
+from segassay_api.video import INDEX, holds_views
 from segassay_plugins.codecs._mpeg7.terms import SUFFIXES
 
 _log = logging.getLogger("segassay")
@@ -63,7 +63,7 @@ def _in_folder(folder: Path, prefix: str, sequence: bool, host: Host, above: tup
         _log.warning(f"Passing over {folder}, which holds no frame yet. Run `segment` again.")
     yield from _stills(masks, prefix)
     for inner in sorted(folder.iterdir()):
-        if inner.name == VIEWS and inner.is_dir() and all(path.is_dir() for path in inner.glob("[!.]*")):
+        if holds_views(inner):
             _log.warning(f"Passing over {inner}, where `segment` keeps its pictures.")
         elif inner.is_dir() and not inner.name.startswith((".", "__MACOSX")) and inner.resolve() not in above:
             name = unicodedata.normalize("NFC", inner.name)
