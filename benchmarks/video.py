@@ -18,7 +18,7 @@ import cv2
 import numpy as np
 
 import segassay
-from segassay.video.opening import OpenVideo
+from segassay.io.video.opening import OpenVideo
 
 FILES = ("bikes.mp4", "goldeneye-vfr-drop3.mp4", "mpeg1-ps.mpg", "mpeg4-divx5-bframes.avi", "wmv9-vfr.wmv")
 SEEKS = 20

@@ -24,7 +24,7 @@ import numpy as np
 from playwright.sync_api import Page, sync_playwright
 
 import segassay
-from segassay.scenes import scene
+from segassay.authoring.scenes import scene
 
 PHOTOGRAPH = DATA / "bsds500/five-images/images/3063.jpg"
 # Runs `act`, and gives the milliseconds until a pane is ready with its new picture painted, and the segmenter's own.

@@ -82,7 +82,7 @@ def check_boxes(path, tree, left_out=()):
 
 def read(path):
     """A mask or a sequence, as the codec gives it."""
-    from segassay.files import coding
+    from segassay.io import codecs
     from segassay.registry.registry import load_registry
 
-    return coding.read(load_registry(), path, "labels")
+    return codecs.read(load_registry(), path, "labels")

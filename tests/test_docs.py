@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import segassay.interface
+import segassay.api.scoring
 from harness import cli, write
 from segassay.campaign.file import SETTINGS
-from segassay.scoring.settling import OPTIONS
+from segassay.protocol.options import OPTIONS
 from segassay_api import hooks
 
 ROOT = Path(__file__).parents[1]
@@ -64,7 +64,7 @@ def test_the_examples_run(page, tmp_path, request):
 
 
 def test_the_docstring_example():
-    assert doctest.testmod(segassay.interface) == (0, 1)
+    assert doctest.testmod(segassay.api.scoring) == (0, 1)
 
 
 def test_the_metric_reference_is_current():

@@ -11,11 +11,11 @@ from PIL import Image
 import segassay
 from harness import cli, plugin, save
 from segassay import InputError, read_labels, segment_files
-from segassay.execution.workspace import Workspace
+from segassay.pipeline.resuming import code_digest
+from segassay.pipeline.video_segmenting import VideoWork, segment_video
 from segassay.registry.binding import bind_spec
 from segassay.registry.registry import load_registry
-from segassay.resuming import code_digest
-from segassay.video.segmenting import VideoWork, segment_video
+from segassay.workers.workspace import Workspace
 from segassay_api import Segmenter
 from video_clips import encode, lossless, panning
 

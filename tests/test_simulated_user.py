@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image
 
-from segassay.simulated_user import simulate
+from segassay.segmenting.simulated_user import simulate
 from segassay_api import LevelResults
 from segassay_plugins.metrics.clicks import clicks
 

@@ -1,28 +1,34 @@
 """Everything that a segassay plugin imports."""
 
 from segassay_api.arrays import Bools, Floats, Image, Integers, Labels, Pixels, as_labels
+from segassay_api.atomic import atomic_write
 from segassay_api.codecs import Codec, codec
 from segassay_api.commands import Command, command
 from segassay_api.contingency import Contingency
 from segassay_api.datasets import Dataset, dataset
-from segassay_api.errors import InputError, PluginError, SegassayError
+from segassay_api.errors import InputError, PluginError, SegassayError, abbreviate, unknown_name
+from segassay_api.grid import Grid
 from segassay_api.hooks import hookimpl
 from segassay_api.host import Host
 from segassay_api.items import Item, Listing, Source
 from segassay_api.levels import BoundaryMap, Hierarchy, Segmentation, Stack
-from segassay_api.limits import check_size
+from segassay_api.limits import MAX_OVERLAPS, check_size
 from segassay_api.masks import Mask, Segment
 from segassay_api.memo import intermediate
 from segassay_api.metrics import Metric, metric
+from segassay_api.origins import read_origins
 from segassay_api.pair import Overlap, Pair
+from segassay_api.pairing import merge_annotators, pair_by_name
 from segassay_api.panel import Panel
 from segassay_api.parameters import Range
 from segassay_api.pooling import Counts, LevelPooling, LevelResults, Score, best_index
-from segassay_api.protocol import Protocol
+from segassay_api.protocol import Protocol, Task
 from segassay_api.segmenters import Segmenter, segmenter
-from segassay_api.video import Clip, Frames, MaskSequence, Video
+from segassay_api.video import INDEX, Clip, Frames, MaskSequence, Video, holds_views, source_colour
 
 __all__ = [
+    "INDEX",
+    "MAX_OVERLAPS",
     "Bools",
     "BoundaryMap",
     "Clip",
@@ -33,6 +39,7 @@ __all__ = [
     "Dataset",
     "Floats",
     "Frames",
+    "Grid",
     "Hierarchy",
     "Host",
     "Image",
@@ -60,15 +67,24 @@ __all__ = [
     "Segmenter",
     "Source",
     "Stack",
+    "Task",
     "Video",
+    "abbreviate",
     "as_labels",
+    "atomic_write",
     "best_index",
     "check_size",
     "codec",
     "command",
     "dataset",
+    "holds_views",
     "hookimpl",
     "intermediate",
+    "merge_annotators",
     "metric",
+    "pair_by_name",
+    "read_origins",
     "segmenter",
+    "source_colour",
+    "unknown_name",
 ]

@@ -26,7 +26,7 @@ def unknown_name(kind: str, name: str, known: Iterable[str], where: str = "") ->
     return InputError(f"{message} Valid: {', '.join(names)}." if names else f"{message} There are none.")
 
 
-def some(names: Iterable[object], most: int = 8) -> str:
+def abbreviate(names: Iterable[object], most: int = 8) -> str:
     """List the first few of many names."""
     every = [str(name) for name in names]
     return ", ".join(every[:most]) + (f" and {len(every) - most:,} more" if len(every) > most else "")

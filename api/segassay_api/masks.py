@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from segassay_api.arrays import Bools, Labels
+from segassay_api.grid import Grid
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,24 @@ class Mask:
     task: str | None = None
     """The task that this kind of file always serves, if there is one."""
     provenance: Mapping[str, Any] = field(default_factory=dict)
+    """How the mask was made. It is a record for people, and never changes a score."""
+    axes: str | None = None
+    """A letter for each array axis, where the file says: `d`, `h` and `w` for depth, height and width, `c` for
+    classes and `n` for objects. A picture is "hw", and a NIfTI volume, which counts x first, is "whd"."""
+    grid: Grid | None = None
+    """Where the pixels lie, with one step for each axis of space. `spacing` holds the lengths of those steps."""
+    class_names: Mapping[int, str] = field(default_factory=dict)
+    """The name of each class, where the file states it. If both sides have names, they pair the classes."""
+    members: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
+    """Where classes overlap, the labels that make up each. With {1: (1, 3), 2: (2, 3)}, label 3 is in both."""
+    palette: Mapping[int, int] = field(default_factory=dict)
+    """The colour in which the file draws each label, packed as red + 256 green + 65536 blue."""
+    background: int | None = None
+    """The label that is no object, where the file states it."""
+    exact: bool = False
+    """The values are known to be labels, as a segmenter's are, and cannot be greys or probabilities."""
+    boolean: bool = False
+    """The labels 0 and 1 stand for false and true, so 1 is the object whatever the background is."""
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -45,7 +45,9 @@ class Pair:
         self.truth_mask = as_mask(truth)
         self.protocol = protocol
         self.shape = self.truth_mask.shape
-        self.spacing = protocol.spacing or self.truth_mask.spacing or (1.0,) * len(self.shape)
+        # A spacing that was given for H x W x 1 is on the truth, less the step of the axis that was dropped.
+        given = protocol.spacing if protocol.spacing and len(protocol.spacing) == len(self.shape) else None
+        self.spacing = given or self.truth_mask.spacing or protocol.spacing or (1.0,) * len(self.shape)
         if isinstance(self._prediction, Mask) and self._prediction.shape != self.shape:
             raise InputError(f"The prediction has shape {self._prediction.shape}, but the truth has {self.shape}.")
 

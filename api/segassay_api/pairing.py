@@ -9,7 +9,7 @@ from enum import IntEnum
 from itertools import product, starmap, takewhile
 from typing import NamedTuple, TypeVar
 
-from segassay_api.errors import InputError, some
+from segassay_api.errors import InputError, abbreviate
 
 _File = TypeVar("_File")
 _SEPARATOR = re.compile(r"[_\-. ]")
@@ -48,13 +48,13 @@ def pair_by_name(
     """
     paired = _matches(truths, set(others), role, where)
     if cure and (missing := [name for name in truths if name not in paired]):
-        lacking = f"{where} has no {role} for {len(missing)} of {len(truths)} truths: {some(missing)}."
+        lacking = f"{where} has no {role} for {len(missing)} of {len(truths)} truths: {abbreviate(missing)}."
         if _are_other_kinds(missing, paired):
             raise InputError(f"{lacking} {_several_kinds('truths', truths)} If all of them are truths: {cure}")
         raise InputError(f"{lacking} {cure}")
     used = set(paired.values())
     if surplus := [name for name in others if name not in used]:
-        _log.warning(f"Left out, as nothing pairs with them: {some(surplus)} in {where}.")
+        _log.warning(f"Left out, as nothing pairs with them: {abbreviate(surplus)} in {where}.")
     return paired
 
 
@@ -71,7 +71,9 @@ def merge_annotators(folders: Iterable[Mapping[str, Sequence[_File]]]) -> dict[s
 
 
 def _matches(truths: Collection[str], others: Collection[str], role: str, where: object) -> dict[str, str]:
-    message = f"No {role} in {where} ({some(sorted(others), 3)}) has the name of a truth ({some(truths, 3)})."
+    message = (
+        f"No {role} in {where} ({abbreviate(sorted(others), 3)}) has the name of a truth ({abbreviate(truths, 3)})."
+    )
     for true, other in sorted(product(_forms(truths), _forms(others)), key=lambda forms: _doubt(*forms)):
         wanted = {name: other.start + true.core(name) + other.end for name in truths}
         paired, doubt = {name: match for name, match in wanted.items() if match in others}, _doubt(true, other)
@@ -124,5 +126,5 @@ def _are_other_kinds(missing: Collection[str], paired: Collection[str]) -> bool:
 
 
 def _several_kinds(side: str, names: Iterable[str]) -> str:
-    patterns = some(f"{{name}}{each}" for each, _ in Counter(map(tag, names)).most_common())
+    patterns = abbreviate(f"{{name}}{each}" for each, _ in Counter(map(tag, names)).most_common())
     return f"The {side} follow several patterns: {patterns}. Give the right one, as FOLDER/PATTERN."

@@ -26,6 +26,8 @@ class Protocol:
     """The panoptic classes that have instances."""
     label_map: Mapping[int, int] = field(default_factory=dict)
     """Predicted labels to replace before scoring."""
+    label_offset: int = 0
+    """A number to add to each predicted label that `label_map` does not list."""
     colours: Mapping[str, int] = field(default_factory=dict)
     """The label of each colour, written "#rrggbb", in colour-coded masks."""
     threshold: float | None = None
@@ -36,6 +38,8 @@ class Protocol:
     """Split each label into its connected pieces, with this many neighbours to a pixel."""
     components_on: Literal["prediction", "truth", "both"] = "both"
     """The side that is split. The other one numbers its objects, of which some may lie in several pieces."""
+    axes: str | None = None
+    """What each axis of an array is, such as "bchw": batch, class, object (`n`), depth, height and width."""
     spacing: tuple[Annotated[float, Range(0, open=True)], ...] | None = None
     """The size of a pixel along each array axis, in place of what the files say."""
     unit: str | None = None
@@ -47,6 +51,10 @@ class Protocol:
     """Whether a video's predicted labels are those of its truth, or are matched to them once a clip."""
     resize: bool = False
     """Resize a prediction to its truth by nearest neighbour, where their shapes differ."""
+    resample: bool = False
+    """Put a prediction on its truth's grid by nearest neighbour, where their headers place them differently."""
+    geometry: Literal["match", "ignore"] = "match"
+    """Whether pixels are paired by their position in the world, or by their index whatever the headers say."""
     missing: Literal["refuse", "worst"] = "refuse"
     """What to do about a saved prediction that is absent or unusable."""
 

@@ -4,15 +4,16 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from segassay.api.accumulator import Accumulator
+    from segassay.api.exporting import export
+    from segassay.api.files import read_image, read_labels, read_segmentation, write_labels
+    from segassay.api.scoring import score
+    from segassay.api.segmenting import segment, segment_files
     from segassay.authoring.check import check_plugins
-    from segassay.campaign.results import CampaignResults
     from segassay.campaign.running import run
-    from segassay.exporting import export
-    from segassay.interface import read_image, read_labels, read_segmentation, score, write_labels
-    from segassay.scoring.accumulator import Accumulator
-    from segassay.scoring.scores import Scores
-    from segassay.segmentation import segment, segment_files
-    from segassay.video.opening import open_video
+    from segassay.io.video.opening import open_video
+    from segassay.results.campaign import CampaignResults
+    from segassay.results.scores import Scores
     from segassay_api import InputError, PluginError, SegassayError
 
 __all__ = [
@@ -36,11 +37,12 @@ __all__ = [
 ]
 _HOMES = (
     "segassay_api",
-    "segassay.interface",
-    "segassay.exporting",
-    "segassay.video.opening",
-    "segassay.scoring.accumulator",
-    "segassay.segmentation",
+    "segassay.api.scoring",
+    "segassay.api.files",
+    "segassay.api.exporting",
+    "segassay.io.video.opening",
+    "segassay.api.accumulator",
+    "segassay.api.segmenting",
     "segassay.campaign.running",
     "segassay.authoring.check",
 )

@@ -13,8 +13,7 @@ from lxml import etree
 
 import segassay
 from mpeg7_documents import boxes, check_boxes, extents, find, label_of, numbers, schema_file, texts, valid
-from segassay import InputError
-from segassay.exporting import export
+from segassay import InputError, export
 
 BOX = np.zeros((100, 60), np.uint8)
 BOX[20:80, 10:50] = 3

@@ -6,8 +6,7 @@ import pytest
 
 import segassay
 from mpeg7_documents import extents, read
-from segassay import InputError
-from segassay.exporting import export
+from segassay import InputError, export
 from segassay_plugins.codecs._mpeg7 import parsing
 
 SIZE = (

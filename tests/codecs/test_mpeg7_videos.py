@@ -7,8 +7,7 @@ import pytest
 
 import segassay
 from mpeg7_documents import check_boxes, find, label_of, read, schema_file, texts, valid
-from segassay import InputError
-from segassay.exporting import export
+from segassay import InputError, export
 from segassay_plugins.codecs._mpeg7.times import Clock, seconds_of
 from video_clips import encode, lossless, panning
 

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 import segassay
-from segassay.registry.host import PluginHost
+from segassay.host import PluginHost
 from segassay.registry.registry import load_registry
 from segassay_api import InputError
 from segassay_plugins.datasets.bsds import bsds

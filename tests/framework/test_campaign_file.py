@@ -6,7 +6,7 @@ import pytest
 
 from harness import save, write
 from segassay.campaign.file import read_campaign
-from segassay.files.toml import read_toml
+from segassay.io.toml import read_toml
 from segassay_api import InputError
 
 SWEEP = "[methods.srm]\nq = [8, 32]"

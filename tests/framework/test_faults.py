@@ -13,7 +13,7 @@ import pytest
 
 import segassay
 from harness import cli, cli_json
-from segassay.result_files import to_json
+from segassay.results.files import to_json
 
 FAULTY = """
 import ctypes, re

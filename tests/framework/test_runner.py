@@ -1,13 +1,13 @@
 import os
 import time
 
-from segassay.execution.runner import Runner
 from segassay.registry.registry import load_registry
+from segassay.workers.runner import Runner
 
 
 def test_a_head_start_hands_over_to_workers_and_keeps_order_and_notes_single(caplog):
     def work(number):
-        from segassay.notes import log
+        from segassay.messages import log
 
         log.warning("The same note.")
         time.sleep(0.02)

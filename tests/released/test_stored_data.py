@@ -12,7 +12,7 @@ import pytest
 import segassay
 from harness import cli
 from segassay.pipeline.store import Store
-from segassay.workbench.strokes import Sheet
+from segassay.workbench.strokes import AnnotationFile
 
 RAMP = np.arange(24).reshape(4, 6)
 WIDTHS = {"a": 3, "b": 4, "c": 5}  # Of each truth. Its prediction is one column wider.
@@ -66,5 +66,5 @@ def test_surrogate_model(old):
 
 
 def test_strokes(old):
-    (stroke,) = Sheet.read(old / "strokes.json").drawing.strokes
+    (stroke,) = AnnotationFile.read(old / "strokes.json").drawing.strokes
     assert (stroke.tool, stroke.label, stroke.size, stroke.points) == ("brush", 2, 3, [(1, 1), (4, 1)])

@@ -13,7 +13,7 @@ from scipy import stats
 import segassay
 from harness import cli, plugin, save, write
 from segassay.report import write_report
-from segassay.statistics.runs import read_run
+from segassay.results.runs import read_run
 
 NAMES = ["<b>x", "=1+1", "a_b% $\\x$ [1]|*"]
 CAMPAIGN = """

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image
 
-from segassay.simulated_user import simulate
+from segassay.segmenting.simulated_user import simulate
 from segassay_api import InputError, Pair
 from segassay_plugins.metrics.overlap import jaccard
 from segassay_plugins.segmenters.interactive import bpt, grabcut

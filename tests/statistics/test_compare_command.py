@@ -5,8 +5,8 @@ import pytest
 
 import segassay
 from harness import cli, cli_json, plugin, save, write
-from segassay.statistics.regression import compare_runs
-from segassay.statistics.runs import read_run
+from segassay.results.compare import compare_runs
+from segassay.results.runs import read_run
 from segassay_api import InputError
 
 WIDTHS = range(10, 22)

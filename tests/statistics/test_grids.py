@@ -1,7 +1,7 @@
 import pytest
 
-from segassay.statistics.grids import Grid
-from segassay.statistics.ranking_result import ranking_result
+from segassay.results.grids import Grid
+from segassay.results.ranking_result import ranking_result
 from segassay_api import InputError
 
 GRID = Grid([f"on={on},q={q}" for on in ("true", "false") for q in (100, 8, 32)])

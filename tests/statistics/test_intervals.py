@@ -8,20 +8,21 @@ from scipy import stats
 
 import segassay
 from harness import write
-from segassay.notes import log
+from segassay.messages import log
+from segassay.protocol.options import bind_metrics
+from segassay.protocol.resolving import ScoringConfig
 from segassay.registry.registry import load_registry
+from segassay.results.scores import Scores
 from segassay.scoring.records import Record
-from segassay.scoring.scores import Scores
-from segassay.scoring.settling import Settlement, bind_metrics
 from segassay.statistics.pooled import Resampling
 from segassay.statistics.units import Units
 from segassay_api import Protocol, Score
 
 
 def scores_of(metric, records, groups=None, task="semantic"):
-    settlement = Settlement(Protocol(task=task), bind_metrics(load_registry(), [metric]))
+    config = ScoringConfig(Protocol(task=task), bind_metrics(load_registry(), [metric]))
     rows = records if isinstance(records, dict) else {str(number): record for number, record in enumerate(records)}
-    return Scores(settlement, {item: [record] for item, record in rows.items()}, groups=groups)
+    return Scores(config, {item: [record] for item, record in rows.items()}, groups=groups)
 
 
 def means(values, groups=None):

@@ -5,7 +5,7 @@ from io import StringIO
 import pytest
 
 from segassay.cli.app import build_app
-from segassay.registry.host import PluginHost
+from segassay.host import PluginHost
 from segassay.registry.registry import load_registry
 
 

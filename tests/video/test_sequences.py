@@ -11,10 +11,10 @@ from hypothesis.extra.numpy import arrays
 import segassay
 from harness import save, save_all
 from segassay import InputError
+from segassay.io.video.opening import frame_of, open_source
+from segassay.io.video.sequences import read_sequence
 from segassay.registry.registry import load_registry
-from segassay.video.opening import frame_of, open_source
-from segassay.video.sequences import read_sequence
-from segassay.video.tracking import Tracker
+from segassay.segmenting.tracking import Tracker
 from video_clips import lossless, panning
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from segassay import open_video
-from segassay.video.shots import find_cuts
+from segassay.segmenting.shots import find_cuts
 from video_clips import panning
 
 

@@ -12,7 +12,7 @@ from PIL import Image
 
 import segassay
 from harness import cli, plugin, save
-from segassay.workbench.strokes import Sheet
+from segassay.workbench.strokes import AnnotationFile
 from video_clips import lossless
 
 PLUGINS = """
@@ -202,7 +202,7 @@ def test_strokes_drawn_while_the_segmenter_runs_are_on_file_at_once(drawn, serve
         while not sign.exists() and not first.done():
             time.sleep(0.01)
         server.post("strokes", item=mask.name, drawing={"strokes": later})
-        meanwhile = Sheet.read(mask.parents[1] / f".strokes/{mask.stem}.json")
+        meanwhile = AnnotationFile.read(mask.parents[1] / f".strokes/{mask.stem}.json")
         sign.unlink()
         first.result().raise_for_status()
     assert len(meanwhile.drawing.strokes) == 2

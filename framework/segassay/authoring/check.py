@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from segassay.authoring.trials import TRIALS
-from segassay.execution.runner import Runner
-from segassay.execution.tasks import Job, Task, TaskFailed
 from segassay.registry.binding import Bound, bind_spec, parse_spec
 from segassay.registry.loading import LooseFile
 from segassay.registry.registry import KINDS, Registry, load_registry, origin
+from segassay.workers.runner import Runner
+from segassay.workers.tasks import Job, Task, TaskFailed
 from segassay_api import InputError, PluginError
 from segassay_api.errors import unknown_name
 from segassay_api.parameters import REQUIRED

@@ -4,8 +4,8 @@ import keyword
 import re
 from pathlib import Path
 
+from segassay.authoring.templates import template
 from segassay.registry.registry import load_registry
-from segassay.templates import template
 from segassay_api import InputError, Segmenter
 
 

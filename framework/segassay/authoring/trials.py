@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from segassay.execution.workspace import Workspace
-from segassay.files import coding
-from segassay.pipeline.digests import digest
+from segassay.authoring.scenes import scene, second_opinion
+from segassay.hashing import digest
+from segassay.io import codecs
 from segassay.pipeline.entries import OpenItem
 from segassay.pipeline.planning import entries_of, list_items
-from segassay.pipeline.segmenting import checked, load_model, segmenter_input, start
 from segassay.registry.binding import Bound
-from segassay.scenes import scene, second_opinion
 from segassay.scoring.measuring import failure, measure
+from segassay.segmenting.calling import checked, load_model, segmenter_input, start
+from segassay.workers.workspace import Workspace
 from segassay_api import Codec, Dataset, Mask, Metric, Panel, Protocol, Segmenter
 from segassay_api.pooling import merit
 
@@ -72,9 +72,9 @@ def round_trip(workspace: Workspace, bound: Bound[Codec], timeout: float) -> str
     with tempfile.TemporaryDirectory() as folder, workspace.timed(timeout):
         path = Path(folder, f"trial{codec.suffixes[0]}")
         bound.call(codec.function, path, Mask(labels))
-        if codec.suffixes[0] not in coding.suffixes(registry, "labels"):
+        if codec.suffixes[0] not in codecs.suffixes(registry, "labels"):
             return "" if path.is_file() else "It wrote no file at the path that it was given."
-        found = coding.read_segmentation(registry, path)
+        found = codecs.read_segmentation(registry, path)
     return "" if isinstance(found, Mask) and np.array_equal(found.labels, labels) else "Its labels read back changed."
 
 

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from segassay import resuming
-from segassay.execution.workspace import Workspace
-from segassay.files import coding
-from segassay.files.ownership import Ownership
-from segassay.pipeline.digests import digest, file_digest
+from segassay.hashing import digest, file_digest
+from segassay.io import codecs
+from segassay.io.ownership import Ownership
+from segassay.io.video.index import relative_reference
+from segassay.pipeline import resuming
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.methods import Computed, Conditions
+from segassay.pipeline.video_segmenting import with_level
 from segassay.registry.registry import Registry
-from segassay.simulated_user import BACKGROUND, OBJECT
-from segassay.video.index import relative_reference
-from segassay.video.segmenting import with_level
+from segassay.segmenting.simulated_user import BACKGROUND, OBJECT
+from segassay.workers.workspace import Workspace
 from segassay_api import InputError, Labels, Mask, as_labels
 from segassay_api.origins import Origin, note_origin, read_origins
 from segassay_api.seeding import seed_globals
@@ -42,7 +42,7 @@ def segment_image(workspace: Workspace, entry: Entry, scribbles: Path | None, wo
     registry, method, source = workspace.registry, work.method, entry.item.image
     assert isinstance(source, Path)
     stem = work.output / entry.item.name
-    coding.reader(registry, source, "image")  # It names a file that cannot be opened, and hashing would not.
+    codecs.reader(registry, source, "image")  # It names a file that cannot be opened, and hashing would not.
     marks = read_scribbles(registry, scribbles) if scribbles else None
     key, reference = digest(work.code, work.level, file_digest(source), marks), relative_reference(source, stem.parent)
     if not (work.fresh or work.hierarchy) and (earlier := _current(workspace, stem, key, reference)):
@@ -62,14 +62,14 @@ def segment_image(workspace: Workspace, entry: Entry, scribbles: Path | None, wo
         return path, False
     if not method.segmenter.plugin.raw and item.pixels.dtype == np.uint8:
         provenance["source_colour"] = source_colour(item.image())
-    path = coding.save(registry, stem, replace(result, provenance=provenance))
+    path = codecs.save(registry, stem, replace(result, provenance=provenance))
     lookups = resuming.lookups_of(workspace, method.segmenter, work.output)
     note_origin(stem.parent, Origin(path.name, key, reference, lookups))
     return path, False
 
 
 def read_scribbles(registry: Registry, path: Path) -> Labels:
-    found = coding.read_segmentation(registry, path)
+    found = codecs.read_segmentation(registry, path)
     if not isinstance(found, Mask) or found.lossy:
         raise InputError(f"{path} is no single exact label map. Save scribbles as PNG, with 0 where nothing is drawn.")
     return as_labels(found.labels, path)
@@ -81,7 +81,7 @@ def _current(workspace: Workspace, stem: Path, key: str, source: str) -> Path | 
     for path in (stem.with_name(stem.name + suffix) for suffix in (".png", ".npz")):
         if (origin := origins.get((path.name, key))) and origin.source == source:
             with suppress(InputError):  # It has been deleted.
-                said = getattr(coding.read(workspace.registry, path, "labels"), "provenance", {})
+                said = getattr(codecs.read(workspace.registry, path, "labels"), "provenance", {})
                 if said.get("key") == key and resuming.unchanged(workspace, origin.lookups, stem.parent):
                     return path
     return None

@@ -7,14 +7,14 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
 from segassay.batch.walking import Walk
-from segassay.files import coding, finding
-from segassay.files.subfolders import within
-from segassay.notes import log
+from segassay.io import codecs, finding
+from segassay.io.subfolders import within
+from segassay.io.video.numbering import frame_files
+from segassay.io.video.opening import is_video
+from segassay.messages import log
 from segassay.registry.registry import Registry
-from segassay.video.numbering import frame_files
-from segassay.video.opening import is_video
 from segassay_api import InputError
-from segassay_api.errors import some
+from segassay_api.errors import abbreviate
 from segassay_api.pairing import pair_by_name
 
 _FIRST_FRAME = re.compile(r"/0+[01]?$")
@@ -27,10 +27,12 @@ def find_inputs(
     walk = Walk(registry, sequence, {folder.resolve() for folder in avoided})
     found = dict.fromkeys(entry for location in inputs for entry in _inputs_at(location, walk))
     if kinds := Counter(path.suffix.lower() or path.name for path in walk.passed_over):
-        counts = some((f"{count:,} {kind}" for kind, count in kinds.most_common()), 20)
+        counts = abbreviate((f"{count:,} {kind}" for kind, count in kinds.most_common()), 20)
         log.warning(f"Passing over the files that no codec reads as an image or video: {counts}.")
     if not found:
-        raise InputError(f"There is no image or video in {some(inputs) or 'the inputs'}. Give files or their folders.")
+        raise InputError(
+            f"There is no image or video in {abbreviate(inputs) or 'the inputs'}. Give files or their folders."
+        )
     images, videos = {}, {}
     for name, path in _told_apart(found).items():
         if not path.is_file() or is_video(registry, path):
@@ -53,7 +55,7 @@ def masks_for(registry: Registry, location: Path, images: Mapping[str, Path], ro
     masks: dict[str, Path] = {}
     for folder, stems in folders.items():
         where = within(location, folder)
-        found, wanted = coding.find(registry, where, "labels"), dict.fromkeys(stems.values())
+        found, wanted = codecs.find(registry, where, "labels"), dict.fromkeys(stems.values())
         pairs = {} if found.keys() >= wanted.keys() else pair_by_name(wanted, found, role, where)
         masks |= {name: found[pairs.get(stem, stem)][0] for name, stem in stems.items()}
     return masks
@@ -63,12 +65,12 @@ def sequences_for(location: Path, names: Collection[str]) -> dict[str, Path]:
     """The folder of true masks for each video: the one of its name in `location`, or `location` for a lone video."""
     missing = [name for name in names if not (location / name).is_dir()]
     if missing and len(names) > 1:
-        raise InputError(f"{location} has no folder of masks for {some(missing)}. Add one for each video.")
+        raise InputError(f"{location} has no folder of masks for {abbreviate(missing)}. Add one for each video.")
     return {name: location if missing else location / name for name in names}
 
 
 def _inputs_at(location: Path, walk: Walk) -> Iterator[tuple[str, Path]]:
-    stills = coding.suffixes(walk.registry, "image")
+    stills = codecs.suffixes(walk.registry, "image")
     if location.is_dir():
         inner = list(walk.inputs(location))
         if first := next((path for name, path in inner if _FIRST_FRAME.search(name) and not walk.sequence), None):
@@ -78,7 +80,7 @@ def _inputs_at(location: Path, walk: Walk) -> Iterator[tuple[str, Path]]:
         folders = [os.path.abspath(path.parent) for path in frame_files(location, stills).values()]
         yield finding.normal(Path(os.path.commonpath(folders)).name), location
     else:
-        found = finding.find(location, stills | coding.suffixes(walk.registry, "video"))
+        found = finding.find(location, stills | codecs.suffixes(walk.registry, "video"))
         yield from ((name, path) for name, paths in found.items() for path in paths)
 
 
@@ -99,5 +101,5 @@ def _told_apart(found: Collection[tuple[str, Path]]) -> dict[str, Path]:
                 f"{other} and {path} would both be saved as {name}. Give a folder that holds both, or two outputs."
             )
     if longer:
-        log.warning(f"These share a name, so their results keep the suffix: {some(longer, 4)}.")
+        log.warning(f"These share a name, so their results keep the suffix: {abbreviate(longer, 4)}.")
     return named

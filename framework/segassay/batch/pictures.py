@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from segassay.execution.workspace import Workspace
-from segassay.files import coding
-from segassay.files.colour import to_rgb
-from segassay.files.ownership import Ownership
+from segassay.io import codecs
+from segassay.io.colour import to_rgb
+from segassay.io.ownership import Ownership
+from segassay.io.video.opening import frame_of, open_source
+from segassay.io.video.sequences import read_sequence
 from segassay.registry.binding import parse_spec
-from segassay.video.opening import frame_of, open_source
-from segassay.video.sequences import read_sequence
+from segassay.workers.workspace import Workspace
 from segassay_api import Hierarchy, Image, InputError, Labels, Mask, Segmentation, Stack, as_labels
 from segassay_api.errors import unknown_name
 from segassay_api.parameters import bind, parameters_of
@@ -85,11 +85,11 @@ def draw_image(
     workspace: Workspace, views: Sequence[View], output: Path, name: str, source: Path, saved: Path, truth: Path | None
 ) -> None:
     registry = workspace.registry
-    image = to_rgb(coding.read(registry, source, "image"), source)
-    found = coding.read_segmentation(registry, saved)
+    image = to_rgb(codecs.read(registry, source, "image"), source)
+    found = codecs.read_segmentation(registry, saved)
     labels = _one_mask(found, saved).labels
     background = found.provenance.get("background", 0) if isinstance(found, Mask) else 0
-    true = _one_mask(coding.read_segmentation(registry, truth), truth) if truth else None
+    true = _one_mask(codecs.read_segmentation(registry, truth), truth) if truth else None
     for view in views:
         picture = draw(view, image, labels, true, background)
         Ownership(registry, output).write(output / view.folder / f"{name}.png", picture, "image")

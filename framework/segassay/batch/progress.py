@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sized
 from contextlib import contextmanager
 from pathlib import Path
 
-from segassay.pipeline.progress import Progress
-from segassay.video.index import Index
-from segassay.video.planning import saved_file
+from segassay.io.video.index import Index
+from segassay.pipeline.video_planning import saved_file
+from segassay.progress import Progress
 
 _SECONDS = 0.2
 

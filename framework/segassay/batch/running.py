@@ -8,20 +8,20 @@ from pathlib import Path
 from segassay.batch import pictures
 from segassay.batch.images import ImageWork, segment_image
 from segassay.batch.progress import counting_frames
-from segassay.execution.runner import Runner
-from segassay.execution.tasks import Job, Task, TaskFailed
-from segassay.files.ownership import Ownership
-from segassay.notes import log
+from segassay.io.ownership import Ownership
+from segassay.io.video.index import Index
+from segassay.messages import log
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.methods import Computed
 from segassay.pipeline.planning import entries_of
 from segassay.pipeline.predictions import Setups
-from segassay.pipeline.progress import Progress
+from segassay.pipeline.resuming import code_digest
+from segassay.pipeline.video_planning import own_index
+from segassay.pipeline.video_segmenting import VideoWork, plan_video, segment_video
+from segassay.progress import Progress
 from segassay.registry.binding import Bound
-from segassay.resuming import code_digest
-from segassay.video.index import Index
-from segassay.video.planning import own_index
-from segassay.video.segmenting import VideoWork, plan_video, segment_video
+from segassay.workers.runner import Runner
+from segassay.workers.tasks import Job, Task, TaskFailed
 from segassay_api import InputError, Item, Segmenter
 from segassay_api.video import VIEWS
 

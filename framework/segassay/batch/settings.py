@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Annotated, Any, get_type_hints
 
 from segassay.batch.pictures import bind_view
-from segassay.files.toml import read_toml
-from segassay.notes import log
+from segassay.io.toml import read_toml
+from segassay.io.video.index import relative_reference
+from segassay.messages import log
 from segassay.registry.binding import parse_spec
 from segassay.registry.registry import load_registry
-from segassay.video.index import relative_reference
 from segassay_api import InputError, Range, Segmenter
-from segassay_api.drafts import replacing
+from segassay_api.atomic import atomic_write
 from segassay_api.errors import unknown_name
 from segassay_api.parameters import Parameter
 
@@ -54,7 +54,7 @@ def write_settings(path: Path, settings: Settings) -> None:
     import tomli_w
 
     changed = {key: value for key, value in vars(settings).items() if value != getattr(Settings(), key)}
-    with replacing(path) as draft:
+    with atomic_write(path) as draft:
         draft.write_text(tomli_w.dumps(_plain(changed, path.absolute().parent)), encoding="utf-8")
 
 

@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from segassay.files import coding, finding
-from segassay.files.ownership import Ownership
-from segassay.notes import log
+from segassay.io import codecs, finding
+from segassay.io.ownership import Ownership
+from segassay.io.video.opening import is_video
+from segassay.messages import log
 from segassay.registry.registry import Registry
-from segassay.video.opening import is_video
-from segassay_api.errors import some
+from segassay_api.errors import abbreviate
 from segassay_api.video import INDEX, VIEWS
 
 
@@ -36,7 +36,7 @@ class Walk:
                 raise
             log.warning(f"Passing over {folder}, which you have no permission to read.")
             return
-        suffixes = (*coding.suffixes(self.registry, "image"), *coding.suffixes(self.registry, "video"))
+        suffixes = (*codecs.suffixes(self.registry, "image"), *codecs.suffixes(self.registry, "video"))
         files: list[Path] = []
         for path in entries:
             if not path.is_dir():
@@ -45,7 +45,9 @@ class Walk:
         folders = [path for path in folders if path.resolve() not in (*above, *self.avoided) and not self._ours(path)]
         if self.sequence and not all(is_video(self.registry, path) for path in files):
             if rest := [*folders, *(path for path in files if is_video(self.registry, path))]:
-                log.warning(f"The images of {folder} are one video, without {some((path.name for path in rest), 3)}.")
+                log.warning(
+                    f"The images of {folder} are one video, without {abbreviate((path.name for path in rest), 3)}."
+                )
             yield prefix.removesuffix("/") or finding.normal(above[-1].name), folder
             return
         yield from ((prefix + finding.stem(path, suffixes), path) for path in files)

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from segassay.pipeline.planning import list_items
+from segassay.protocol.options import OPTIONS, bind_options
 from segassay.registry.binding import Bound, bind_spec
 from segassay.registry.registry import Registry
-from segassay.scoring.settling import OPTIONS, bind_options
 from segassay_api import Dataset, InputError, Listing
-from segassay_api.errors import some, unknown_name
+from segassay_api.errors import abbreviate, unknown_name
 from segassay_api.parameters import Parameter
 
 SELECTORS = ("include", "exclude")
@@ -45,7 +45,7 @@ class Selection:
             if not found and not self.inherited:
                 raise InputError(
                     f"{self.where}: {key} lists {pattern!r}, which matches no item. Their names are like "
-                    f"{some(sorted(names), 3)}. Write whole names, or patterns with * and ?."
+                    f"{abbreviate(sorted(names), 3)}. Write whole names, or patterns with * and ?."
                 )
             matched |= found
         return matched

@@ -8,15 +8,15 @@ from typing import Annotated, Any, Literal, get_type_hints
 from segassay.campaign.datasets import SELECTORS, DatasetTable, read_dataset
 from segassay.campaign.leaks import refuse_overlap, warn_of_examples
 from segassay.campaign.sweeps import Sweep, read_method
-from segassay.exporting import bind_format
-from segassay.files.toml import read_toml
-from segassay.notes import log
+from segassay.io.exporting import bind_format
+from segassay.io.toml import read_toml
+from segassay.messages import log
 from segassay.pipeline.evaluation import BASELINES
+from segassay.protocol.options import OPTIONS, bind_metrics, bind_options
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Extra, Registry, load_registry
-from segassay.scoring.settling import OPTIONS, bind_metrics, bind_options
 from segassay_api import Codec, InputError, Listing, Metric, Range
-from segassay_api.errors import some, unknown_name
+from segassay_api.errors import abbreviate, unknown_name
 from segassay_api.parameters import Parameter, bind
 
 
@@ -134,8 +134,9 @@ def _check_ranking(methods: Mapping[str, Sweep], metrics: Sequence[Bound[Metric]
     swept = [name for name, sweep in methods.items() if len(sweep.variants) > 1]
     if swept and metrics and rank_by is None and not any(bound.plugin.ranks for bound in metrics):
         raise InputError(
-            f"A useless segmentation can score perfectly on {some(bound.text for bound in metrics)}, so the sweep of "
-            f'{swept[0]} has nothing to go by. Add a metric such as covering, or set rank_by = "{metrics[0].text}".'
+            f"A useless segmentation can score perfectly on {abbreviate(bound.text for bound in metrics)}, so the "
+            f"sweep of {swept[0]} has nothing to go by. "
+            f'Add a metric such as covering, or set rank_by = "{metrics[0].text}".'
         )
 
 

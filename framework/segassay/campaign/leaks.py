@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from segassay.campaign.sweeps import Sweep
-from segassay.notes import log
-from segassay.pipeline.digests import file_digest
+from segassay.hashing import file_digest
+from segassay.messages import log
 from segassay.pipeline.methods import Computed
 from segassay_api import InputError, Item, Source
-from segassay_api.errors import some
+from segassay_api.errors import abbreviate
 
 
 def refuse_overlap(reported: Sequence[Item], tuning: Sequence[Item], one_source: bool, where: str) -> None:
@@ -18,10 +18,12 @@ def refuse_overlap(reported: Sequence[Item], tuning: Sequence[Item], one_source:
     taken = {item.name for item in reported if one_source}
     shared = [i.name for i in tuning if i.name in taken or not used.isdisjoint(_files([i.image, *i.truths]))]
     if names := shared or list(_copies(reported, tuning)):
-        raise InputError(f"{where}: {some(names)} would be both tuned on and reported. Keep them apart with exclude.")
+        raise InputError(
+            f"{where}: {abbreviate(names)} would be both tuned on and reported. Keep them apart with exclude."
+        )
     if groups := sorted({item.group or "" for item in reported} & {item.group for item in tuning if item.group}):
         raise InputError(
-            f"{where}: The groups {some(groups)} would be both tuned on and reported. Items of one group are not "
+            f"{where}: The groups {abbreviate(groups)} would be both tuned on and reported. Items of one group are not "
             "independent, so keep each group on one side with exclude."
         )
 
@@ -45,7 +47,7 @@ def warn_of_examples(reported: Sequence[Item], methods: Mapping[str, Sweep]) -> 
             seen[name, key].append(owners[path])
     for (name, key), items in seen.items():
         log.warning(
-            f"{key} of {name} names the files of {some(dict.fromkeys(items))}, on which it is also scored. If it "
+            f"{key} of {name} names the files of {abbreviate(dict.fromkeys(items))}, on which it is also scored. If it "
             "learns from them, its scores are optimistic: leave them out of the data set with exclude."
         )
 

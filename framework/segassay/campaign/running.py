@@ -8,24 +8,24 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from segassay.campaign.file import Campaign, read_campaign
-from segassay.campaign.results import CampaignResults, MethodResults, Variants
-from segassay.execution.cluster import Cluster
-from segassay.execution.runner import Runner
-from segassay.exporting import write_description
-from segassay.files import Location
+from segassay.io import Location
+from segassay.io.exporting import write_description
 from segassay.pipeline.cache import Cache
 from segassay.pipeline.digests import Digests
 from segassay.pipeline.evaluation import Evaluation
-from segassay.pipeline.marking import Marking
 from segassay.pipeline.methods import Method, Saved
 from segassay.pipeline.planning import Plan, Planner
 from segassay.pipeline.predictions import Predictions, Setups, file_name
-from segassay.pipeline.progress import Progress
 from segassay.pipeline.provenance import Names, dataset_record, run_record
+from segassay.pipeline.score_stage import ScoreStage
 from segassay.pipeline.store import Store
+from segassay.progress import Progress
 from segassay.registry.registry import Extra
-from segassay.result_files import ensure_report, save_results
-from segassay.scoring.scores import Scores
+from segassay.results.campaign import CampaignResults, MethodResults, Variants
+from segassay.results.files import ensure_report, save_results
+from segassay.results.scores import Scores
+from segassay.workers.cluster import Cluster
+from segassay.workers.runner import Runner
 from segassay_api import Listing
 from segassay_api.errors import unknown_name
 
@@ -62,7 +62,7 @@ def run(
         store = stack.enter_context(closing(Store(Path(output).absolute())))
         runner = Runner(setup.registry, jobs, folder, memory_gb=settings.memory_gb, cluster=machines)
         cache = Cache(store, Digests(setup.registry, folder, store.folder))
-        stages = Predictions(cache, Setups(), settings.keep_predictions), Marking(cache, settings.timeout)
+        stages = Predictions(cache, Setups(), settings.keep_predictions), ScoreStage(cache, settings.timeout)
         with runner:
             results = _Run(setup, runner, cache, *stages, again, progress).results(listings)
         del listings, cache, stages  # The report reads the saved files, and can use this memory.
@@ -77,7 +77,7 @@ class _Run:
     runner: Runner
     cache: Cache
     predictions: Predictions
-    marking: Marking
+    score_stage: ScoreStage
     fresh: Sequence[str]
     progress: Progress | None
 
@@ -94,7 +94,7 @@ class _Run:
             losers = {
                 method for (name, label), method in names.items() if name in tuned and label != tuned[name].chosen
             }
-            plan = replace(plan, contestants=[each for each in plan.contestants if each.method not in losers])
+            plan = replace(plan, planned_methods=[each for each in plan.planned_methods if each.method not in losers])
             evaluation = replace(self._evaluation(plan, names, dataset), baselines=self.campaign.baselines)
             found, references = self._variants(evaluation, names)
             for name, variants in found.items():
@@ -105,7 +105,7 @@ class _Run:
                 baselines[name].datasets[dataset] = Variants({"": scores})
             records[dataset] = dataset_record(plan, names, evaluation.costs, self.cache)
             self._export(evaluation)
-        computed = {"predictions": self.predictions.computed, "scores": self.marking.computed}
+        computed = {"predictions": self.predictions.computed, "scores": self.score_stage.computed}
         results = CampaignResults(dict(methods), dict(baselines), self.cache.store.folder, computed, settings.rank_by)
         text = self.campaign.path.read_text(encoding="utf-8-sig")
         record = run_record(records, _methods(self.campaign, "{dataset}"), text, settings.seeds, settings.rank_by)
@@ -117,14 +117,14 @@ class _Run:
         planner = Planner(campaign.registry, self.runner, self.cache, self.progress)
         options, rank_by = campaign.datasets[dataset].options, campaign.settings.rank_by
         plan = planner.plan(reported, list(names.values()), options, campaign.metrics)
-        texts = [bound.text for bound in plan.settlement.metrics]
+        texts = [bound.text for bound in plan.config.metrics]
         if rank_by is not None and rank_by not in texts and rank_by.rpartition(".")[0] not in texts:
             raise unknown_name("metric", rank_by, texts, "rank_by")
         swept = [method for (_, label), method in names.items() if label]
         if not tuning or not swept:
             return names, self._seeded(plan), None
-        options = {**options, "task": plan.settlement.protocol.task}
-        return names, self._seeded(plan), self._seeded(planner.plan(tuning, swept, options, plan.settlement.metrics))
+        options = {**options, "task": plan.config.protocol.task}
+        return names, self._seeded(plan), self._seeded(planner.plan(tuning, swept, options, plan.config.metrics))
 
     def _seeded(self, plan: Plan) -> Plan:
         seeds = self.campaign.settings.seeds
@@ -134,11 +134,11 @@ class _Run:
     def _evaluation(self, plan: Plan, names: Names, *place: str) -> Evaluation:
         folders = {each: os.path.join(*(file_name(n) for n in (*place, *key) if n)) for key, each in names.items()}
         fresh = [method for (name, _), method in names.items() if name in self.fresh]
-        return Evaluation(plan, self.runner, self.marking, self.predictions, folders, fresh, progress=self.progress)
+        return Evaluation(plan, self.runner, self.score_stage, self.predictions, folders, fresh, progress=self.progress)
 
     def _variants(self, evaluation: Evaluation, names: Names) -> tuple[dict[str, Variants], dict[str, Scores]]:
         scores, baselines = evaluation.run()
-        by_method = {each.method: found for each, found in zip(evaluation.plan.contestants, scores, strict=True)}
+        by_method = {each.method: found for each, found in zip(evaluation.plan.planned_methods, scores, strict=True)}
         by_name: dict[str, dict[str, Scores]] = defaultdict(dict)
         for (name, label), method in names.items():
             if method in by_method:

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from segassay.pipeline.methods import Computed, External, Method, Saved
+from segassay.protocol.options import bind_options
 from segassay.registry.binding import bind_spec, parse_spec
 from segassay.registry.registry import Registry
-from segassay.scoring.settling import bind_options
 from segassay_api import InputError, Range, Segmenter
 from segassay_api.errors import unknown_name
 from segassay_api.parameters import Parameter

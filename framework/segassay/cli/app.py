@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from segassay.cli import campaigns, export, plugins, report, score, segment, view
-from segassay.notes import log
+from segassay.messages import log
 from segassay.registry.registry import Registry, load_registry
 from segassay_api import Command, SegassayError
 
@@ -92,7 +92,7 @@ def _with_host(command: Command, registry: Registry) -> Callable[..., Any]:
     takes_host = "host" in signature.parameters
 
     def call(*, plugin: list[Path] | None, jobs: int | None = None, **arguments: Any) -> Any:
-        from segassay.registry.host import PluginHost
+        from segassay.host import PluginHost
 
         return command.function(**arguments, **({"host": PluginHost(registry, jobs=jobs)} if takes_host else {}))
 

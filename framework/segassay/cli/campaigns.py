@@ -8,10 +8,10 @@ from typer import Argument, Option
 
 from segassay.cli.options import Format, Formats, Jobs, Plugins
 from segassay.cli.terminal import finish, print_results, working
-from segassay.notes import log
+from segassay.messages import log
 
 if TYPE_CHECKING:
-    from segassay.campaign.results import CampaignResults
+    from segassay.results.campaign import CampaignResults
 
 
 def run(
@@ -61,7 +61,7 @@ def demo(
     jobs: Jobs = None,
 ) -> None:
     """Generate scenes with exact truth, run a campaign on them, and leave it as a template."""
-    from segassay.campaign.demo import write_demo
+    from segassay.authoring.demo import write_demo
 
     campaign = write_demo(output)
     run(campaign, output / "results", form=form, jobs=jobs)
@@ -70,7 +70,7 @@ def demo(
 
 def _advice_on_sweeps(results: "CampaignResults") -> Iterator[str]:
     from segassay.campaign.datasets import TUNING_EXAMPLE
-    from segassay.statistics.grids import Grid
+    from segassay.results.grids import Grid
 
     for name, method in results.items():
         for dataset, variants in method.datasets.items():

@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 from segassay.cli.options import Plugins
 from segassay.cli.terminal import working
-from segassay.notes import log
+from segassay.messages import log
 
 app = Typer(no_args_is_help=True, rich_markup_mode=None, help="Describe saved masks for other systems.")
 
@@ -30,7 +30,7 @@ def mpeg7(
     plugin: Plugins = None,
 ) -> None:
     """Write an MPEG-7 description: still regions for images; shots and moving regions for videos."""
-    from segassay.exporting import export
+    from segassay.api.exporting import export
 
     with working():
         export(

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from segassay.cli.terminal import finish
-from segassay.notes import log
+from segassay.messages import log
 from segassay_api import InputError
 
 
@@ -41,9 +41,9 @@ def compare(
 ) -> None:
     """Compare two runs item by item. Exit with status 1 if B is significantly worse than A, or fails on new items."""
     from segassay.cli.tables import print_changes
-    from segassay.result_files import to_json
-    from segassay.statistics.regression import compare_runs
-    from segassay.statistics.runs import read_run
+    from segassay.results.compare import compare_runs
+    from segassay.results.files import to_json
+    from segassay.results.runs import read_run
 
     if math.isnan(tolerance + alpha):
         raise InputError("--tolerance and --alpha must be numbers.")

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from segassay.cli.options import Format, Formats, Jobs, Plugins
 from segassay.cli.terminal import finish, print_results, working
-from segassay.notes import log
+from segassay.messages import log
 
 
 def score(
@@ -25,18 +25,24 @@ def score(
     prediction_background: Annotated[str | None, Option(metavar="N", help="If the prediction's differs.")] = None,
     classes: Annotated[str | None, Option(metavar="1=liver,2=spleen", help="Select and name classes.")] = None,
     things: Annotated[str | None, Option(metavar="1,2", help="Panoptic classes that have instances.")] = None,
-    label_map: Annotated[str | None, Option(metavar="0=7,13=26", help="Renumber predicted labels.")] = None,
+    label_map: Annotated[
+        str | None,
+        Option(metavar="0=7,13=26", help="Renumber predicted labels. Or an offset such as +1, a file, or none."),
+    ] = None,
     colours: Annotated[str | None, Option(metavar="#000000=0,#800000=1", help="The label of each colour.")] = None,
     threshold: Annotated[str | None, Option(metavar="X", help="Values from X up are foreground.")] = None,
     threshold_on: Annotated[str | None, Option(metavar="SIDE", help="prediction, truth or both.")] = None,
     components: Annotated[str | None, Option(metavar="4|8|6|18|26", help="Split labels into connected pieces.")] = None,
     components_on: Annotated[str | None, Option(metavar="SIDE", help="prediction, truth or both.")] = None,
+    axes: Annotated[str | None, Option(metavar="chw", help="What each axis is: c class, n object, d, h, w.")] = None,
     spacing: Annotated[str | None, Option(metavar="A,B[,C]", help="Pixel size along each array axis.")] = None,
     unit: Annotated[str | None, Option(metavar="mm", help="The unit of the spacing.")] = None,
     soft: Annotated[bool | None, Option("--soft/--no-soft", help="Predictions are soft boundary maps.")] = None,
     levels: Annotated[str | None, Option(metavar="N", help="Thresholds for hierarchies. [default: 99]")] = None,
     ids: Annotated[str | None, Option(metavar="given|matched", help="Video: match labels to the truth's?")] = None,
     resize: Annotated[bool | None, Option("--resize", help="Resize predictions by nearest neighbour.")] = None,
+    resample: Annotated[bool | None, Option("--resample", help="Put predictions on the truth's grid.")] = None,
+    geometry: Annotated[str | None, Option(metavar="match|ignore", help="Pair pixels by position or index.")] = None,
     missing: Annotated[str | None, Option(metavar="refuse|worst", help="For absent or unusable predictions.")] = None,
     images: Annotated[Path | None, Option(help="Photographs, for the workbench and some metrics.")] = None,
     per_item: Annotated[bool, Option("--per-item", help="List every item, worst first.")] = False,
@@ -47,12 +53,12 @@ def score(
 ) -> None:
     """Score saved masks against their truths, paired by name."""
     given = locals()
-    from segassay import interface
-    from segassay.scoring.settling import OPTIONS
+    from segassay.api import scoring
+    from segassay.protocol.options import OPTIONS
 
     specs = [spec for text in metric or () for spec in ([text] if ":" in text else re.split(r"[,\s]+", text)) if spec]
     with working() as progress:
-        scores = interface.score(
+        scores = scoring.score(
             pred,
             truth or None,
             specs,
@@ -61,7 +67,7 @@ def score(
             jobs=jobs,
             output=output,
             progress=progress,
-            **{name: given[name] for name in OPTIONS if given[name] is not None},
+            **{name: given[name] for name in OPTIONS if given.get(name) is not None},
         )
 
     def table() -> None:

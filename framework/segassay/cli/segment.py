@@ -8,9 +8,9 @@ from typer import Argument, Exit, Option
 
 from segassay.cli.options import Jobs, Plugins
 from segassay.cli.terminal import working
-from segassay.notes import log
+from segassay.messages import log
 from segassay_api import InputError
-from segassay_api.errors import some
+from segassay_api.errors import abbreviate
 
 _VIEWS = "Also save pictures under DIR/views: boundaries, mean, labels, region:label=N or errors. Repeatable."
 
@@ -42,8 +42,8 @@ def segment(
     jobs: Jobs = None,
 ) -> None:
     """Segment images and videos, and save their region maps. An interrupted run carries on where it stopped."""
+    from segassay.api.segmenting import segment_files
     from segassay.batch.settings import read_settings
-    from segassay.segmentation import segment_files
 
     options: dict[str, Any] = {"segmenter": spec, "frames": frames, "sequence": sequence, "keep_labels": keep_labels}
     options |= {"hierarchy": hierarchy, "level": level, "scribbles": scribbles, "views": view, "truth": truth}
@@ -62,7 +62,7 @@ def segment(
     for name, cause in done.failures.items():
         names_by_cause[cause].append(name)
     for cause, names in names_by_cause.items():  # All of them, since nothing else records which files need care.
-        log.warning(f"{'Incomplete' if names[0] in done.written else 'Failed'}: {some(names, 4)}: {cause}")
+        log.warning(f"{'Incomplete' if names[0] in done.written else 'Failed'}: {abbreviate(names, 4)}: {cause}")
     whole, total = len(done.written.keys() - done.failures), len(done.written.keys() | done.failures)
     partly = f", and {len(done.written) - whole:,} in part" if len(done.written) > whole else ""
     log.warning(f"Segmented {whole:,} of {total:,} input{'s' * (total != 1)} into {output}{partly}.")

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 
-from segassay.scoring.columns import Column
-from segassay.scoring.scores import Scores
-from segassay.statistics import wording
-from segassay.statistics.wording import BASELINE_NOTES, PICKED, baseline_label, decimal
+from segassay.results import wording
+from segassay.results.columns import Column
+from segassay.results.scores import Scores
+from segassay.results.wording import BASELINE_NOTES, PICKED, baseline_label, decimal
 
 if TYPE_CHECKING:
-    from segassay.campaign.results import CampaignResults, Variants
-    from segassay.statistics.regression import Changes
+    from segassay.results.campaign import CampaignResults, Variants
+    from segassay.results.compare import Changes
 
 _WORST_SHOWN = 5
 _STATISTICS = ("mean", "95% interval", "variance", "median", "items")

@@ -9,9 +9,9 @@ from typing import Any
 import typer
 
 from segassay.cli.options import Format
-from segassay.notes import log
-from segassay.pipeline.progress import Progress
-from segassay_api.errors import some
+from segassay.messages import log
+from segassay.progress import Progress
+from segassay_api.errors import abbreviate
 
 _CAUSES_SHOWN = 10
 
@@ -48,7 +48,7 @@ def _bars() -> Any:
 
 
 def print_results(form: Format, document: Callable[[], Mapping[str, Any]], table: Callable[[], None]) -> None:
-    from segassay.result_files import to_csv, to_json
+    from segassay.results.files import to_csv, to_json
 
     if form is Format.table:
         table()
@@ -65,7 +65,7 @@ def finish(failures: Mapping[str, Mapping[str, str]]) -> None:
         for item, cause in causes.items():
             items_by_cause[cause].append(item)
         for cause, items in list(items_by_cause.items())[:_CAUSES_SHOWN]:
-            log.warning(f"{method} failed on {some(items, 4)}: {cause}")
+            log.warning(f"{method} failed on {abbreviate(items, 4)}: {cause}")
         if len(items_by_cause) > _CAUSES_SHOWN:
             log.warning(f"{method} failed on {len(causes)} items in all.")
     if any(failures.values()):

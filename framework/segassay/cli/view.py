@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from segassay.cli.options import Plugins
-from segassay.notes import log
+from segassay.messages import log
 
 _OUTPUT = "Receives truth/ and segmented/. [default: the folder that holds the pictures]"
 
@@ -27,10 +27,10 @@ def view(
     import webbrowser
 
     from segassay.registry.registry import load_registry
-    from segassay.workbench.bench import Bench
-    from segassay.workbench.places import Places
+    from segassay.workbench.allowed_paths import AllowedPaths
     from segassay.workbench.preferences import Preferences
     from segassay.workbench.server import serve
+    from segassay.workbench.state import AppState
 
     def announce(url: str) -> None:
         print(url, flush=True)
@@ -38,7 +38,7 @@ def view(
         if not no_browser:
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
-    places = Places.given(load_registry(plugin or ()), path, output, truth, sequence)
+    places = AllowedPaths.given(load_registry(plugin or ()), path, output, truth, sequence)
     preferences = Preferences(Path(typer.get_app_dir("segassay"), "workbench.json"))
     preferences.opened(places.root)
-    serve(Bench(places, preferences, timeout), port, announce)
+    serve(AppState(places, preferences, timeout), port, announce)

@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from segassay.execution.tasks import Job, Task
-from segassay.execution.workspace import Workspace
+from segassay.hashing import digest
 from segassay.pipeline import steps
-from segassay.pipeline.digests import Digests, digest
+from segassay.pipeline.digests import Digests
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.steps import Lookups
 from segassay.pipeline.store import Store, Table
+from segassay.workers.tasks import Job, Task
+from segassay.workers.workspace import Workspace
 from segassay_api import InputError, Source
 
 

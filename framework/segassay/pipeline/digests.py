@@ -1,7 +1,5 @@
 """Content keys: whatever can change a result changes its key, and little else does."""
 
-import dataclasses
-import hashlib
 import os
 import re
 import shutil
@@ -10,9 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from segassay.files import coding
+from segassay.hashing import digest, file_digest, folder_digest, visible_children
+from segassay.io import codecs
 from segassay.pipeline.methods import Computed, External
 from segassay.registry.binding import Bound, bind_spec
 from segassay.registry.registry import Registry
@@ -21,31 +18,7 @@ from segassay_api import InputError, Metric, Segmenter
 from segassay_api.codecs import Reads
 from segassay_api.plugin import Plugin
 
-_SEQUENCES, _SCALARS = list | tuple, str | bytes | int | float | Path | np.generic | None
 _APPLICATION = Path(__file__).parents[1]
-
-
-def digest(*parts: Any) -> str:
-    """Hash nested data: text, numbers, arrays, dataclasses, mappings and sequences."""
-    if all(type(part) is str for part in parts):
-        return hashlib.sha256(ascii(parts).encode()).hexdigest()
-    hasher = hashlib.sha256()
-    pending = list(parts)
-    while pending:
-        part = pending.pop()
-        if isinstance(part, np.ndarray):
-            hasher.update(f"{part.dtype}{part.shape}".encode())
-            hasher.update(np.ascontiguousarray(part).data)
-        elif isinstance(part, _SEQUENCES):
-            hasher.update(b"[%d" % len(part))
-            pending += part
-        elif isinstance(part, _SCALARS):
-            hasher.update(f"{part!r},".encode(errors="backslashreplace"))
-        elif isinstance(part, Mapping):
-            pending.append(sorted(part.items(), key=lambda entry: str(entry[0])))
-        else:
-            pending.append([type(part).__name__, *(getattr(part, field.name) for field in dataclasses.fields(part))])
-    return hasher.hexdigest()
 
 
 class Digests:
@@ -58,22 +31,24 @@ class Digests:
 
     @cached_property
     def scoring_code(self) -> str:
-        return digest(*(package_digest(_APPLICATION / name) for name in ("scoring", "pipeline", "files", "video")))
+        return digest(*(package_digest(_APPLICATION / name) for name in ("scoring", "protocol", "pipeline", "io")))
 
     @cached_property
     def video_code(self) -> str:
-        return digest(package_digest(_APPLICATION / "video"))
+        return digest(*(package_digest(_APPLICATION / name) for name in ("io/video", "segmenting")))
 
     def input_file(self, path: Path, kind: Reads) -> str:
         """A file together with the codec that reads it."""
         if path.is_dir():  # Frames, of which the first stands for the format of all.
-            endings = tuple(coding.suffixes(self._registry, kind))
-            first = min((child for child in _visible(path) if child.name.lower().endswith(endings)), default=None)
+            endings = tuple(codecs.suffixes(self._registry, kind))
+            first = min(
+                (child for child in visible_children(path) if child.name.lower().endswith(endings)), default=None
+            )
             return digest(folder_digest(path), first and self.input_file(first, kind))
         try:
-            codec = coding.reader(self._registry, path, kind)
+            codec = codecs.reader(self._registry, path, kind)
         except InputError:
-            codec = coding.reader(self._registry, path, "video")
+            codec = codecs.reader(self._registry, path, "video")
         return digest(self.plugin(codec.plugin), file_digest(path))
 
     def plugin(self, plugin: Plugin) -> str:
@@ -94,7 +69,7 @@ class Digests:
                 own = method.suffix, [self._argument(argument) for argument in method.arguments]
                 program = shutil.which(method.arguments[0])
                 own = own, program and self._path(Path(program))
-            names = ["files/colour.py", "pipeline/segmenting.py", "simulated_user.py"]
+            names = ["io/colour.py", "segmenting/calling.py", "segmenting/simulated_user.py"]
             self._known[method] = digest(own, [(_APPLICATION / name).read_bytes() for name in names])
         return self._known[method]
 
@@ -147,7 +122,11 @@ class Digests:
         if path not in self._known:
             if os.path.isdir(path) and path != path.parent:
                 found = digest(
-                    [(child.name, self._path(child)) for child in _visible(path) if child.resolve() != self._output]
+                    [
+                        (child.name, self._path(child))
+                        for child in visible_children(path)
+                        if child.resolve() != self._output
+                    ]
                 )
             else:
                 found = file_digest(path) if os.path.isfile(path) else ""
@@ -155,21 +134,5 @@ class Digests:
         return self._known[path]
 
 
-def file_digest(path: Path) -> str:
-    with path.open("rb", buffering=0) as file:
-        hasher = hashlib.sha256()
-        while block := file.read(1 << 16):
-            hasher.update(block)
-    return hasher.hexdigest()
-
-
-def folder_digest(folder: Path) -> str:
-    return digest([(child.name, file_digest(child)) for child in _visible(folder) if child.is_file()])
-
-
 def _shell_script(path: Path) -> str:
     return path.read_text(errors="replace") if path.suffix in (".sh", ".bash", ".bat") and os.path.isfile(path) else ""
-
-
-def _visible(folder: Path) -> list[Path]:
-    return [child for child in sorted(folder.iterdir()) if not child.name.startswith((".", "__pycache__"))]

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from segassay.execution.workspace import Workspace
-from segassay.files import coding
-from segassay.files.colour import to_rgb
-from segassay.notes import describe_error
+from segassay.io import codecs
+from segassay.io.colour import to_rgb
+from segassay.messages import describe_error
+from segassay.protocol.conforming import annotators, conform_truth
 from segassay.registry.registry import Registry
-from segassay.scoring.conforming import annotators, conform_truth
+from segassay.workers.workspace import Workspace
 from segassay_api import Image, InputError, Item, Mask, MaskSequence, Pixels, Protocol, Segmentation, Source
 from segassay_api.codecs import Reads
 
@@ -72,7 +72,7 @@ class OpenItem:
         return self._conformed[1]
 
     def sequence(self, source: Source, role: str) -> MaskSequence:
-        from segassay.video.sequences import read_sequence
+        from segassay.io.video.sequences import read_sequence
 
         if isinstance(source, Path):
             return read_sequence(self._registry, source)
@@ -91,14 +91,14 @@ class OpenItem:
         found = self._fetch(source, "labels", role)
         if isinstance(found, MaskSequence):
             raise InputError(f"{self.describe(source, role)} holds the masks of a video. Give --task video.")
-        return coding.as_segmentation(found)
+        return codecs.as_segmentation(found)
 
     def describe(self, source: Source | None, role: str) -> object:
         return source if isinstance(source, Path) else f"The {role} of {self.item.name}"
 
     def _fetch(self, source: Source, kind: Reads, role: str) -> Any:
         if isinstance(source, Path):
-            return coding.read(self._registry, source, kind)
+            return codecs.read(self._registry, source, kind)
         try:
             return source() if callable(source) else source
         except Exception as error:

@@ -9,15 +9,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from segassay.execution.reads import noting_reads
-from segassay.execution.tasks import TaskFailed, failing_the_task
-from segassay.execution.workspace import Workspace
-from segassay.files import coding
+from segassay.io import codecs
 from segassay.pipeline.entries import OpenItem
-from segassay.pipeline.segmenting import check_scribbles, checked, segmenter_input, start, with_shape
 from segassay.registry.binding import Bound
+from segassay.registry.reads import noting_reads
+from segassay.segmenting.calling import check_scribbles, checked, segmenter_input, start, with_shape
+from segassay.workers.tasks import TaskFailed, failing_the_task
+from segassay.workers.workspace import Workspace
 from segassay_api import Labels, Pair, Protocol, Segmentation, Segmenter
-from segassay_api.drafts import replacing
+from segassay_api.atomic import atomic_write
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Computed:
             if truth is None:
                 result = checked(segment(conditions.scribbles), shape, self.levels)
             else:
-                from segassay.simulated_user import simulate
+                from segassay.segmenting.simulated_user import simulate
 
                 pair = Pair(truth, truth, conditions.protocol)
 
@@ -85,11 +85,11 @@ class External:
             source, output = item.item.image, Path(scratch, f"output{self.suffix}")
             if not isinstance(source, Path):
                 source = Path(scratch, "input.png")
-                coding.write(workspace.registry, source, item.image(), "image")
+                codecs.write(workspace.registry, source, item.image(), "image")
             seconds = self.call(workspace, source, output, conditions)
             with failing_the_task():
-                with_shape(coding.read_segmentation(workspace.registry, output), shape)
-            with replacing(target) as draft:
+                with_shape(codecs.read_segmentation(workspace.registry, output), shape)
+            with atomic_write(target) as draft:
                 shutil.copyfile(output, draft)
         return seconds
 

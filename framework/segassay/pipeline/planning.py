@@ -7,34 +7,35 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from segassay.execution.runner import Runner
-from segassay.execution.tasks import Job, Task, TaskFailed
-from segassay.files.pairing import list_masks, pair_predictions
-from segassay.notes import describe_error
+from segassay.hashing import digest
+from segassay.io.pairing import list_masks, pair_predictions
+from segassay.messages import describe_error
 from segassay.pipeline import steps
 from segassay.pipeline.cache import Cache
-from segassay.pipeline.digests import digest
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.methods import Computed, Method, Saved
-from segassay.pipeline.progress import Progress, tracked
+from segassay.progress import Progress, tracked
+from segassay.protocol.inspecting import Look, MaskSummary
+from segassay.protocol.options import bind_metrics, bind_options
+from segassay.protocol.resolving import ScoringConfig, resolve_protocol
+from segassay.protocol.task_choice import is_video
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry
 from segassay.scoring.arrays import check_needs
-from segassay.scoring.settling import Settlement, bind_metrics, bind_options, settle
-from segassay.scoring.survey import Facts, Look
-from segassay.scoring.task_choice import is_video
+from segassay.workers.runner import Runner
+from segassay.workers.tasks import Job, Task, TaskFailed
 from segassay_api import Dataset, InputError, Item, Listing, Metric, PluginError, SegassayError, Source
-from segassay_api.errors import some
+from segassay_api.errors import abbreviate
 
 _numbers = count()
 
 
 @dataclass(frozen=True)
-class Contestant:
+class PlannedMethod:
     """A method, ready to be scored on one data set."""
 
     method: Method
-    settlement: Settlement
+    config: ScoringConfig
     saved: Mapping[str, Source | None]
     """For saved masks, each item's prediction."""
 
@@ -42,8 +43,8 @@ class Contestant:
 @dataclass(frozen=True)
 class Plan:
     entries: Sequence[Entry]
-    contestants: Sequence[Contestant]
-    settlement: Settlement
+    planned_methods: Sequence[PlannedMethod]
+    config: ScoringConfig
     """For what is not read from the user's files: computed predictions and baselines."""
 
 
@@ -62,7 +63,7 @@ def entries_of(items: Sequence[Item]) -> list[Entry]:
     if not items:
         raise InputError("The data set has no items. Check its path.")
     if repeated := [name for name, times in Counter(item.name for item in items).items() if times > 1]:
-        raise InputError(f"Several items are named {some(repeated)}. Each needs a name of its own.")
+        raise InputError(f"Several items are named {abbreviate(repeated)}. Each needs a name of its own.")
     return [Entry(item, next(_numbers)) for item in items]
 
 
@@ -87,32 +88,36 @@ class Planner:
         if any(not isinstance(method, Saved) for method, _ in listed) and (
             bare := [item.name for item in listing.items if item.image is None]
         ):
-            raise InputError(f"The data set has no image for {some(bare)}. Only saved masks can be scored without.")
+            raise InputError(
+                f"The data set has no image for {abbreviate(bare)}. Only saved masks can be scored without."
+            )
         metrics = self._suited(metrics, [method for method, _ in listed])
-        contestants: dict[int, Contestant] = {}
+        planned_methods: dict[int, PlannedMethod] = {}
         notes: tuple[str, ...] = ()
         for index, (method, masks) in enumerate(listed):
             if isinstance(method, Saved):
                 own = {**options, **method.options}
                 masks = masks or list_masks(self.registry, method.location, is_video(own, metrics))
                 saved = self._pair(listing.items, method, masks, own.get("missing") == "worst")
-                settlement = settle(self.registry, own, metrics, self._look(entries, saved, own))
-                contestants[index] = Contestant(method, settlement, saved)
+                config = resolve_protocol(self.registry, own, metrics, self._look(entries, saved, own))
+                planned_methods[index] = PlannedMethod(method, config, saved)
                 options["task"], metrics, notes = (
-                    settlement.protocol.task,
-                    settlement.metrics,
-                    notes or settlement.notes,
+                    config.protocol.task,
+                    config.metrics,
+                    notes or config.notes,
                 )
-                options |= {"colours": settlement.protocol.colours} if settlement.protocol.colours else {}
-        if len(contestants) == len(listed):
-            common = contestants[0].settlement
+                options |= {"colours": config.protocol.colours} if config.protocol.colours else {}
+        if len(planned_methods) == len(listed):
+            common = planned_methods[0].config
         else:
-            common = settle(self.registry, options, metrics, self._look(entries, {}, options))
+            common = resolve_protocol(self.registry, options, metrics, self._look(entries, {}, options))
         common = replace(common, protocol=replace(common.protocol, soft=False), notes=common.notes or notes)
         for item in listing.items:
             check_needs(common.metrics, bool(item.truths), item.image is not None, item.name)
-        ordered = [contestants.get(index) or Contestant(method, common, {}) for index, (method, _) in enumerate(listed)]
-        protocols = [each.settlement.protocol for each in ordered]
+        ordered = [
+            planned_methods.get(index) or PlannedMethod(method, common, {}) for index, (method, _) in enumerate(listed)
+        ]
+        protocols = [each.config.protocol for each in ordered]
         if len({protocol.components_on == "prediction" for protocol in protocols if protocol.components}) > 1:
             raise InputError(
                 'components would split the truth for some methods only. Give components_on = "prediction" or "both".'
@@ -139,10 +144,10 @@ class Planner:
         return {**dict.fromkeys(item.name for item in items if masks.omits_empty), **found}
 
     def _look(self, entries: Sequence[Entry], saved: Mapping[str, Source | None], options: Mapping[str, Any]) -> Look:
-        seen: dict[int, list[Facts | None]] = {}
+        seen: dict[int, list[MaskSummary | None]] = {}
         first = next((entry for entry in entries if saved.get(entry.item.name) is not None), entries[0])
 
-        def look(everything: bool) -> tuple[list[Facts], list[Facts]]:
+        def look(everything: bool) -> tuple[list[MaskSummary], list[MaskSummary]]:
             wanted = entries if everything else [first]
             new = [entry for entry in wanted if entry.number not in seen]
             jobs = (self._survey(entry, saved.get(entry.item.name), options.get("missing") == "worst") for entry in new)
@@ -153,14 +158,14 @@ class Planner:
 
         return look
 
-    def _survey(self, entry: Entry, source: Source | None, lenient: bool) -> Job[list[Facts | None]]:
+    def _survey(self, entry: Entry, source: Source | None, lenient: bool) -> Job[list[MaskSummary | None]]:
         try:
             if self.cache:
                 truths, masks = (yield from self.cache.truths(entry)), (yield from self.cache.source(entry, "", source))
                 key = digest("survey", truths, masks, lenient, entry.item.name)
                 if stored := self.cache.get("facts", key):
-                    return [facts and Facts(**facts) for facts in stored]
-            found: list[Facts | None] = yield Task(steps.survey, (entry, source, lenient))
+                    return [facts and MaskSummary(**facts) for facts in stored]
+            found: list[MaskSummary | None] = yield Task(steps.survey, (entry, source, lenient))
         except TaskFailed as error:
             raise InputError(f"Cannot read the masks of {entry.item.name}: {error}") from None
         if self.cache:

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from segassay.execution.tasks import Job, Task
+from segassay.hashing import digest, file_digest, folder_digest
 from segassay.pipeline import steps
 from segassay.pipeline.cache import Cache
-from segassay.pipeline.digests import digest, file_digest, folder_digest
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.methods import Computed, Conditions, External, Method
 from segassay.pipeline.steps import Lookups, Predicted, steps_for
-from segassay_api.drafts import replacing
+from segassay.workers.tasks import Job, Task
+from segassay_api.atomic import atomic_write
 from segassay_api.plugin import arguments_of
 
 
@@ -122,5 +122,5 @@ def _link(target: Path, link: Path) -> None:
         else:
             link.hardlink_to(target)
     except OSError:  # This file system has no links.
-        with replacing(link) as draft:
+        with atomic_write(link) as draft:
             (shutil.copytree if target.is_dir() else shutil.copyfile)(target, draft)

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from segassay.lazy_rows import LazyRows
 from segassay.pipeline.cache import Cache
 from segassay.pipeline.methods import Computed, External, Method, Saved
 from segassay.pipeline.planning import Plan
 from segassay.pipeline.steps import Predicted
+from segassay.results.lazy_rows import LazyRows
 from segassay.scoring.records import mean
 from segassay_api.hooks import PROJECT
 
@@ -65,10 +65,10 @@ def dataset_record(plan: Plan, methods: Names, costs: Mapping[Method, Costs], ca
     items = LazyRows(entries, inputs)
     names = {method: key for key, method in methods.items()}
     described: dict[str, Any] = {}
-    for contestant in plan.contestants:
-        cost = costs.get(contestant.method) or Costs()
-        files = ((e.label, cost.files.get(e.label) or _path(contestant.saved.get(e.item.name))) for e in plan.entries)
-        name, label = names[contestant.method]
+    for planned in plan.planned_methods:
+        cost = costs.get(planned.method) or Costs()
+        files = ((e.label, cost.files.get(e.label) or _path(planned.saved.get(e.item.name))) for e in plan.entries)
+        name, label = names[planned.method]
         described.setdefault(name, {})[label] = {
             "seconds": mean(cost.seconds),
             "peak_memory": cost.peak_memory,

@@ -7,21 +7,21 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from segassay.execution.memory import peak, reset_peak
-from segassay.execution.reads import noting_reads
-from segassay.execution.tasks import failing_the_task
-from segassay.execution.workspace import Workspace
-from segassay.files import coding
-from segassay.pipeline.digests import file_digest
+from segassay.hashing import file_digest
+from segassay.io import codecs
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.methods import Computed, Conditions, External
-from segassay.pipeline.segmenting import load_model
 from segassay.pipeline.subjects import Baseline, Failure, Prediction, Subject
+from segassay.protocol.conforming import make_panel
+from segassay.protocol.inspecting import MaskSummary, look_at_prediction, look_at_truths
 from segassay.registry.binding import Bound
-from segassay.scoring.conforming import make_panel
+from segassay.registry.reads import noting_reads
 from segassay.scoring.measuring import failure, measure
 from segassay.scoring.records import Record, averaged
-from segassay.scoring.survey import Facts, look_at_prediction, look_at_truths
+from segassay.segmenting.calling import load_model
+from segassay.workers.memory import peak, reset_peak
+from segassay.workers.tasks import failing_the_task
+from segassay.workers.workspace import Workspace
 from segassay_api import InputError, Mask, Metric, Panel, Protocol, Segmenter, Source
 from segassay_api.seeding import seed_globals
 
@@ -63,7 +63,7 @@ def predict(
     memory = peak()
     if isinstance(prediction, Mask):
         prediction = replace(prediction, provenance={**prediction.provenance, **method.provenance})
-    path = coding.save(workspace.registry, stem, prediction)
+    path = codecs.save(workspace.registry, stem, prediction)
     digest = file_digest(path)
     workspace.recall("prediction", digest, lambda: prediction)
     return Predicted(path, digest, seconds, memory), sorted(method.segmenter.lookups)
@@ -102,11 +102,11 @@ def score(
     return [(record, sorted(bound.lookups)) for record, bound in zip(records, metrics, strict=True)]
 
 
-def survey(workspace: Workspace, entry: Entry, source: Source | None, lenient: bool) -> list[Facts | None]:
+def survey(workspace: Workspace, entry: Entry, source: Source | None, lenient: bool) -> list[MaskSummary | None]:
     """The facts of an item's truths and of its saved prediction."""
     item = entry.open(workspace)
     truths = item.stored_truths
-    facts: list[Facts | None] = [look_at_truths(truths) if truths else None, None]
+    facts: list[MaskSummary | None] = [look_at_truths(truths) if truths else None, None]
     if source is not None:
         try:
             prediction = item.read(source, "prediction")

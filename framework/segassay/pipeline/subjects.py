@@ -5,9 +5,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from segassay.execution.workspace import Workspace
 from segassay.pipeline.entries import Entry, OpenItem
-from segassay.scoring.conforming import conform_prediction
+from segassay.protocol.conforming import conform_prediction
+from segassay.workers.workspace import Workspace
 from segassay_api import Mask, Pair, Protocol, Segmentation, Source
 
 Comparisons: TypeAlias = list[tuple[Segmentation, list[Mask]]]

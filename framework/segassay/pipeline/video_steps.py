@@ -9,18 +9,18 @@ from pathlib import Path
 
 import numpy as np
 
-from segassay.execution.memory import peak, reset_peak
-from segassay.execution.workspace import Workspace
-from segassay.pipeline.digests import folder_digest
+from segassay.hashing import folder_digest
+from segassay.io.video.opening import frame_of, open_source
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.methods import Computed, Conditions, External
 from segassay.pipeline.steps import Lookups, Predicted
 from segassay.pipeline.subjects import Baseline, Failure, OneRegion, OtherScene, Prediction, Subject
+from segassay.pipeline.video_segmenting import VideoWork, segment_video
 from segassay.registry.binding import Bound
 from segassay.scoring.clips import UnusablePrediction, measure_clip
 from segassay.scoring.records import Record
-from segassay.video.opening import frame_of, open_source
-from segassay.video.segmenting import VideoWork, segment_video
+from segassay.workers.memory import peak, reset_peak
+from segassay.workers.workspace import Workspace
 from segassay_api import Image, InputError, Mask, MaskSequence, Metric, Protocol, Video
 
 

@@ -31,7 +31,7 @@ class Bound(Generic[Kind]):
     def call(self, function: Any, *inputs: Any, **named: Any) -> Any:
         """Call one of the plugin's functions with its settings, and with a host if it asks for one."""
         if "host" in arguments_of(function)[0]:
-            from segassay.registry.host import PluginHost
+            from segassay.host import PluginHost
 
             named["host"] = PluginHost(self.registry, self.lookups)
         return call(function, self.values, *inputs, **named)

@@ -11,10 +11,10 @@ from typing import Any, TypeAlias, TypeVar
 
 import pluggy
 
-from segassay.execution.reads import noting_reads
-from segassay.notes import describe_error, log
+from segassay.messages import describe_error, log
 from segassay.registry import loading
 from segassay.registry.loading import LooseFile
+from segassay.registry.reads import noting_reads
 from segassay_api import Codec, Command, Dataset, Metric, PluginError, Segmenter, hooks
 from segassay_api.errors import InputError, unknown_name
 from segassay_api.plugin import Plugin

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, TypeAlias
 
-from segassay.statistics.runs import Contest
-from segassay.statistics.wording import PICKED
+from segassay.results.runs import DatasetResults
+from segassay.results.wording import PICKED
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -88,7 +88,7 @@ def marked(text: str, optimistic: bool) -> str:
     return f"{text} {PICKED}" if optimistic and text else text
 
 
-def on(contest: Contest) -> str:
+def on(contest: DatasetResults) -> str:
     """Names the data set in a caption, if there are several."""
     return f" on {contest.name}" if contest.name else ""
 

@@ -10,9 +10,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from segassay.report.blocks import marked
-from segassay.statistics.entrants import Entrant
-from segassay.statistics.runs import Contest
-from segassay.statistics.wording import printable, title
+from segassay.results.method_results import MethodResults
+from segassay.results.runs import DatasetResults
+from segassay.results.wording import printable, title
 
 STYLE = {
     "font.size": 9,
@@ -46,7 +46,7 @@ _LONGEST_LABEL, _CHARACTER, _LINE = 36, 0.075, 0.19
 _LEFT, _RIGHT, _TOP, _BOTTOM, _WIDTH = 0.7, 0.2, 0.3, 0.55, 11.0
 
 
-def style(contest: Contest, entrant: Entrant, **changes: Any) -> dict[str, Any]:
+def style(contest: DatasetResults, entrant: MethodResults, **changes: Any) -> dict[str, Any]:
     return (_BASELINES[entrant.name] if entrant.baseline else nth_style(contest.methods.index(entrant))) | changes
 
 
@@ -63,11 +63,11 @@ def short(text: str) -> str:
     return text if len(text) <= _LONGEST_LABEL else f"{text[: half - 1]}…{text[-half:]}"
 
 
-def label(contest: Contest, entrant: Entrant, metrics: Sequence[str]) -> str:
+def label(contest: DatasetResults, entrant: MethodResults, metrics: Sequence[str]) -> str:
     return marked(entrant.label, any(entrant.optimistic(contest.result(entrant, metric)) for metric in metrics))
 
 
-def axis_title(contest: Contest, metric: str) -> str:
+def axis_title(contest: DatasetResults, metric: str) -> str:
     names = {contest.result(method, metric) for method in contest.methods}
     name = short(names.pop() if len(names) == 1 else metric)
     return title(name, contest.better(metric), contest.metrics[metric]["unit"])

@@ -7,11 +7,11 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from segassay.report import canvas
 from segassay.report.blocks import Block, Plot, Table, on
 from segassay.report.ranking import in_order
-from segassay.statistics import wording
-from segassay.statistics.runs import Contest
+from segassay.results import wording
+from segassay.results.runs import DatasetResults
 
 
-def costs(contest: Contest) -> Iterator[Block]:
+def costs(contest: DatasetResults) -> Iterator[Block]:
     methods, metric = [each for each in in_order(contest) if each.record.get("seconds")], contest.ranking_metric
     if not methods:
         return

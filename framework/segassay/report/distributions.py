@@ -10,10 +10,10 @@ from matplotlib.collections import PolyCollection
 from segassay.report import canvas
 from segassay.report.blocks import Block, Plot, Table, marked, on
 from segassay.report.ranking import drawn_metrics, in_order
-from segassay.statistics import wording
+from segassay.results import wording
+from segassay.results.method_results import MethodResults
+from segassay.results.runs import DatasetResults
 from segassay.statistics.correlations import correlate
-from segassay.statistics.entrants import Entrant
-from segassay.statistics.runs import Contest
 from segassay_api import Floats
 from segassay_api.pooling import merit
 
@@ -22,14 +22,14 @@ _MOST_CURVES, _LEADERS = 8, 6
 _FAINT = {"color": "#cfcfcf", "linewidth": 0.8, "zorder": 1}
 
 
-def distributions(contest: Contest) -> Iterator[Block]:
+def distributions(contest: DatasetResults) -> Iterator[Block]:
     metrics = [m for m in drawn_metrics(contest) if any(len(_defined(contest, e, m)) > 1 for e in contest.methods)]
     if metrics:
         yield _ranked_curves(contest, metrics)
         yield _histograms(contest, metrics)
 
 
-def correlations(contests: Sequence[Contest]) -> Iterator[Block]:
+def correlations(contests: Sequence[DatasetResults]) -> Iterator[Block]:
     first = contests[0]
     metrics = list(dict.fromkeys([first.ranking_metric, *(name for each in contests for name in each.metrics)]))
     scopes = [("all", contests), *((each.name, [each]) for each in contests)] if contests[1:] else [("", contests)]
@@ -51,27 +51,27 @@ def correlations(contests: Sequence[Contest]) -> Iterator[Block]:
         yield _scatter(contests, dict(list(drawn.items())[:_SCATTERS]))
 
 
-def _values(contest: Contest, entrant: Entrant, metric: str) -> Floats:
+def _values(contest: DatasetResults, entrant: MethodResults, metric: str) -> Floats:
     return entrant.values(contest.result(entrant, metric))
 
 
-def _defined(contest: Contest, entrant: Entrant, metric: str) -> Floats:
+def _defined(contest: DatasetResults, entrant: MethodResults, metric: str) -> Floats:
     values = _values(contest, entrant, metric)
     return values[np.isfinite(values)]
 
 
-def _measured(contest: Contest, entrant: Entrant, metric: str) -> Floats:
+def _measured(contest: DatasetResults, entrant: MethodResults, metric: str) -> Floats:
     """A failed item is the worst on every metric, which would pass for agreement between them."""
     values, failures = _values(contest, entrant, metric), entrant.scores["failures"]
     return np.where([item in failures for item in entrant.scores["items"]], np.nan, values) if failures else values
 
 
-def _together(contests: Sequence[Contest], metric: str, method: str | None = None) -> Floats:
+def _together(contests: Sequence[DatasetResults], metric: str, method: str | None = None) -> Floats:
     found = (_measured(c, each, metric) for c in contests for each in c.methods if method in (None, each.name))
     return np.concatenate([np.empty(0), *found])
 
 
-def _ranked_curves(contest: Contest, metrics: Sequence[str]) -> Plot:
+def _ranked_curves(contest: DatasetResults, metrics: Sequence[str]) -> Plot:
     methods = in_order(contest)
     faint = methods[_LEADERS:] if len(methods) > _MOST_CURVES else []
     looks = {each: canvas.style(contest, each, marker="") for each in (*methods, *contest.baselines)}
@@ -93,7 +93,7 @@ def _ranked_curves(contest: Contest, metrics: Sequence[str]) -> Plot:
     return Plot(f"ranked-curves{on(contest)}", caption, figure, [name for name, _ in legend])
 
 
-def _histograms(contest: Contest, metrics: Sequence[str]) -> Plot:
+def _histograms(contest: DatasetResults, metrics: Sequence[str]) -> Plot:
     entrants = [*in_order(contest), *(each for each in contest.baselines if each.name == "human")]
     labels, chance = [canvas.label(contest, each, metrics) for each in entrants], contest.baseline("mismatched")
     height = len(entrants) * min(1.5, max(0.32, 2.4 / len(entrants)))
@@ -123,12 +123,12 @@ def _steps(edges: Floats, floor: float, heights: Floats) -> Floats:
     return np.column_stack([edges.repeat(2), floor - np.pad(heights.repeat(2), 1)])
 
 
-def _own_level(contest: Contest, metrics: Sequence[str]) -> str:
+def _own_level(contest: DatasetResults, metrics: Sequence[str]) -> str:
     levelled = any(contest.result(each, metric).endswith(".ods") for each in contest.methods for metric in metrics)
     return " A hierarchy's items are each at their own best level." * levelled
 
 
-def _scatter(contests: Sequence[Contest], pairs: dict[tuple[str, str], float]) -> Plot:
+def _scatter(contests: Sequence[DatasetResults], pairs: dict[tuple[str, str], float]) -> Plot:
     methods = contests[0].methods
     legend = [(each.label, canvas.style(contests[0], each, linestyle="")) for each in methods]
     figure, grid = canvas.panels(len(pairs), (2.6, 2.4), legend if len(methods) > 1 else ())

@@ -10,17 +10,17 @@ import cv2
 import numpy as np
 
 from segassay import views
-from segassay.files import coding
-from segassay.files.colour import to_rgb
-from segassay.notes import describe_error
+from segassay.io import codecs
+from segassay.io.colour import to_rgb
+from segassay.messages import describe_error
+from segassay.protocol.conforming import annotators, conform_prediction, conform_truth
+from segassay.protocol.options import bind_options
 from segassay.registry.registry import load_registry
 from segassay.report.blocks import Block, Example, Gallery, marked, on
 from segassay.report.ranking import in_order
-from segassay.scoring.conforming import annotators, conform_prediction, conform_truth
-from segassay.scoring.settling import bind_options
-from segassay.statistics import wording
-from segassay.statistics.entrants import Entrant
-from segassay.statistics.runs import Contest
+from segassay.results import wording
+from segassay.results.method_results import MethodResults
+from segassay.results.runs import DatasetResults
 from segassay_api import BoundaryMap, Hierarchy, Image, InputError, Labels, Mask, Protocol, Segmentation
 from segassay_api.pooling import merit
 
@@ -28,7 +28,7 @@ _WORST, _OPEN, _SIDE, _QUALITY = 3, 4, 280, 80
 _MOST_METHODS = 40
 
 
-def worst_items(contest: Contest, folder: Path) -> Iterator[Block]:
+def worst_items(contest: DatasetResults, folder: Path) -> Iterator[Block]:
     metric = contest.ranking_metric
     for place, method in enumerate(in_order(contest)):
         name, items = contest.result(method, metric), list(method.scores["items"])
@@ -49,7 +49,7 @@ def worst_items(contest: Contest, folder: Path) -> Iterator[Block]:
             yield Gallery(method.label + on(contest), examples, legend if drawn else {}, place >= _OPEN)
 
 
-def _illustrate(example: Example, contest: Contest, method: Entrant, item: str, folder: Path) -> None:
+def _illustrate(example: Example, contest: DatasetResults, method: MethodResults, item: str, folder: Path) -> None:
     files, predicted = contest.inputs.get(item, {}), method.record.get("predictions", {}).get(item)
     if not predicted:
         example.remark = "Its prediction was not kept as a file of its own."
@@ -64,7 +64,7 @@ def _illustrate(example: Example, contest: Contest, method: Entrant, item: str, 
 
 
 def _pictures(
-    method: Entrant, result: str, files: Mapping[str, Any], predicted: Path, remarks: list[str]
+    method: MethodResults, result: str, files: Mapping[str, Any], predicted: Path, remarks: list[str]
 ) -> dict[str, Image]:
     stated = method.scores["protocol"]
     protocol = Protocol(**stated | bind_options({key: value for key, value in stated.items() if value}))
@@ -74,8 +74,8 @@ def _pictures(
         prediction, truths = _middle_frame(predicted, truth_files, remarks)
         image_file = None
     else:
-        prediction = coding.read_segmentation(load_registry(), predicted)
-        truths = [m for p in truth_files[:1] for m in annotators(coding.read_segmentation(load_registry(), p), p)]
+        prediction = codecs.read_segmentation(load_registry(), predicted)
+        truths = [m for p in truth_files[:1] for m in annotators(codecs.read_segmentation(load_registry(), p), p)]
     if len(truths) > 1 or len(truth_files) > 1:
         remarks.append("The truth is the first annotator's.")
     truths = [conform_truth(truth, protocol, "The truth") for truth in truths[:1]]
@@ -116,7 +116,7 @@ def _drawn(image: Image | None, layers: Sequence[Labels], protocol: Protocol) ->
 
 
 def _middle_frame(predicted: Path, truth_files: Sequence[Path], remarks: list[str]) -> tuple[Mask, list[Mask]]:
-    from segassay.video.sequences import read_sequence
+    from segassay.io.video.sequences import read_sequence
 
     sequences = [read_sequence(load_registry(), path) for path in (predicted, *truth_files[:1])]
     shared = sorted(set(sequences[0].numbers).intersection(sequences[-1].numbers))
@@ -158,7 +158,7 @@ def _photograph(file: str | None, shape: tuple[int, ...], remarks: list[str]) ->
     if not file:
         return None
     try:
-        image = to_rgb(coding.read(load_registry(), Path(file), "image"), file)
+        image = to_rgb(codecs.read(load_registry(), Path(file), "image"), file)
     except InputError as error:
         remarks.append(str(error))
         return None

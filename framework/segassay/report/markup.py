@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from segassay.report.blocks import Best, Table
-from segassay.statistics.wording import PICKED, printable
+from segassay.results.wording import PICKED, printable
 
 TABULAR_MARK = "% From segassay; needs booktabs. "
 _LATEX = str.maketrans(

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from segassay.report.blocks import Block, Listing, Note, Table, on
-from segassay.statistics import wording
-from segassay.statistics.entrants import Entrant
+from segassay.results import wording
+from segassay.results.method_results import MethodResults
+from segassay.results.runs import DatasetResults, Run
 from segassay.statistics.pooled import POOLED_DRAWS
-from segassay.statistics.runs import Contest, Run
 from segassay.statistics.units import DRAWS, MOST_FOLDS
-from segassay_api.errors import some
+from segassay_api.errors import abbreviate
 
 
 def paragraph(run: Run) -> str:
@@ -45,7 +45,7 @@ def paragraph(run: Run) -> str:
     return " ".join(filter(None, sentences))
 
 
-def scope(contest: Contest) -> str:
+def scope(contest: DatasetResults) -> str:
     first = contest.methods[0]
     items = wording.counted(len(first.scores["items"]), "item")
     groups = f" in {wording.counted(first.units.count, 'group')}" if first.scores["groups"] else ""
@@ -56,7 +56,7 @@ def scope(contest: Contest) -> str:
     return f"{items}{''.join(f' of {name}' for name in names)}{groups} ({facts})"
 
 
-def chosen_on(contest: Contest, method: Entrant) -> str:
+def chosen_on(contest: DatasetResults, method: MethodResults) -> str:
     """The items that chose among a method's variants."""
     differing = _keys(contest.table.get("tuning", {}))
     return f"{method.selection['on']}{differing and f' ({differing})'}"
@@ -96,10 +96,10 @@ def _variant(text: str, entry: Mapping[str, Any]) -> str:
 
 
 def _keys(table: Mapping[str, Any]) -> str:
-    return "; ".join(f"{key} {some(value) if isinstance(value, list) else value}" for key, value in table.items())
+    return "; ".join(f"{key} {abbreviate(value) if isinstance(value, list) else value}" for key, value in table.items())
 
 
-def _selections(contest: Contest) -> Iterator[str]:
+def _selections(contest: DatasetResults) -> Iterator[str]:
     for method in contest.methods:
         if choice := method.selection:
             caveat = ", so its scores are optimistic" * choice["optimistic"]

@@ -9,13 +9,13 @@ from matplotlib.axes import Axes
 from segassay.report import canvas
 from segassay.report.blocks import Block, Plot, marked, on
 from segassay.report.ranking import in_order
-from segassay.statistics.entrants import Entrant, number
-from segassay.statistics.grids import Grid
-from segassay.statistics.runs import Contest
+from segassay.results.grids import Grid
+from segassay.results.method_results import MethodResults, number
+from segassay.results.runs import DatasetResults
 from segassay_api import Floats
 
 
-def precision_recall(contest: Contest) -> Iterator[Block]:
+def precision_recall(contest: DatasetResults) -> Iterator[Block]:
     for metric in contest.metrics:
         entrants = [*in_order(contest, metric), *(each for each in contest.baselines if each.name == "human")]
         points = {each: _point(each.scores["summary"], metric) for each in entrants}
@@ -44,11 +44,11 @@ def _point(summary: Mapping[str, float | None], metric: str) -> tuple[float, flo
     return number(summary.get(f"{prefix}recall")), number(summary.get(f"{prefix}precision"))
 
 
-def _has_levels(entrant: Entrant, metric: str) -> bool:
+def _has_levels(entrant: MethodResults, metric: str) -> bool:
     return "recall" in entrant.scores["details"].get(metric, {})
 
 
-def _curve(entrant: Entrant, metric: str) -> Floats:
+def _curve(entrant: MethodResults, metric: str) -> Floats:
     """Recalls and precisions over its levels, or else along a sweep that ran on the reported items."""
     curve = np.empty((2, 0))
     if _has_levels(entrant, metric):

@@ -8,32 +8,32 @@ import numpy as np
 
 from segassay.report import canvas
 from segassay.report.blocks import Block, Note, Plot, Table, marked, on
-from segassay.statistics import wording
+from segassay.results import wording
+from segassay.results.method_results import MethodResults
+from segassay.results.runs import DatasetResults
 from segassay.statistics.comparisons import holm, rank_stability, ranks
-from segassay.statistics.entrants import Entrant
-from segassay.statistics.runs import Contest
 
 _LEVEL, _FEW_UNITS, _MOST_FOR_ALL_PAIRS = 0.05, 10, 25
 
 
-def in_order(contest: Contest, metric: str | None = None) -> list[Entrant]:
+def in_order(contest: DatasetResults, metric: str | None = None) -> list[MethodResults]:
     """The methods from best to worst, by default on the ranking metric."""
     metric = metric or contest.ranking_metric
     places = ranks(np.array([_value(contest, method, metric) for method in contest.methods]), contest.better(metric))
     return [contest.methods[index] for index in np.argsort(places, kind="stable")]
 
 
-def drawn_metrics(contest: Contest) -> list[str]:
+def drawn_metrics(contest: DatasetResults) -> list[str]:
     return list(dict.fromkeys([contest.ranking_metric, *contest.metrics]))[: canvas.MOST_PANELS]
 
 
-def ranking(contest: Contest) -> Iterator[Block]:
+def ranking(contest: DatasetResults) -> Iterator[Block]:
     yield from (Note(f"{contest.name and f'{contest.name}: '}{text}", True) for text in _warnings(contest) if text)
     yield _ranking_table(contest)
     yield _intervals(contest)
 
 
-def paired(contest: Contest) -> Iterator[Block]:
+def paired(contest: DatasetResults) -> Iterator[Block]:
     if len(contest.methods) < 2 or contest.methods[0].units.count < 2:
         return
     for metric in dict.fromkeys([contest.ranking_metric, *contest.metrics]):
@@ -66,11 +66,11 @@ def paired(contest: Contest) -> Iterator[Block]:
             yield Table(f"paired-{name}", caption, header, rows, 2, "" if metric == contest.ranking_metric else name)
 
 
-def _value(contest: Contest, entrant: Entrant, metric: str) -> float:
+def _value(contest: DatasetResults, entrant: MethodResults, metric: str) -> float:
     return entrant.value(contest.result(entrant, metric))
 
 
-def _warnings(contest: Contest) -> Iterator[str]:
+def _warnings(contest: DatasetResults) -> Iterator[str]:
     metric, units = contest.ranking_metric, contest.methods[0].units.count
     if not contest.ranks_as_asked:
         yield f"rank_by names {contest.rank_by}, which no method has. The results are {', '.join(contest.metric_of)}."
@@ -83,7 +83,7 @@ def _warnings(contest: Contest) -> Iterator[str]:
         yield f"There are only {units} independent units, so intervals and tests are rough."
 
 
-def _ranking_table(contest: Contest) -> Table:
+def _ranking_table(contest: DatasetResults) -> Table:
     metric, methods = contest.ranking_metric, in_order(contest)
     values = [_value(contest, method, metric) for method in methods]
     places = ranks(np.array(values), contest.better(metric))
@@ -97,7 +97,7 @@ def _ranking_table(contest: Contest) -> Table:
 
     mixed = len({contest.result(method, metric) for method in methods}) > 1
 
-    def row(entrant: Entrant, place: str, firm: list[str]) -> list[str]:
+    def row(entrant: MethodResults, place: str, firm: list[str]) -> list[str]:
         name = contest.result(entrant, metric)
         part = f"({name})" if mixed and name != metric else ""
         return [
@@ -122,7 +122,7 @@ def _ranking_table(contest: Contest) -> Table:
     return Table(f"ranking{on(contest)}", caption, header, rows, 3)
 
 
-def _intervals(contest: Contest) -> Plot:
+def _intervals(contest: DatasetResults) -> Plot:
     metrics, entrants = drawn_metrics(contest), [*in_order(contest), *contest.baselines]
     labels = [canvas.label(contest, entrant, metrics) for entrant in entrants]
     figure, grid = canvas.panels(len(metrics), (3.0, 0.2 + 0.22 * len(entrants)), rows=labels)

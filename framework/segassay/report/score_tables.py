@@ -9,17 +9,17 @@ import numpy as np
 from segassay.report import canvas
 from segassay.report.blocks import Best, Block, Table, marked, on
 from segassay.report.ranking import in_order
-from segassay.statistics import wording
+from segassay.results import wording
+from segassay.results.method_results import MethodResults, number
+from segassay.results.runs import DatasetResults
 from segassay.statistics.comparisons import ranks
-from segassay.statistics.entrants import Entrant, number
-from segassay.statistics.runs import Contest
-from segassay_api.errors import some
+from segassay_api.errors import abbreviate
 
 _ACROSS, _MOST_CAUSES, _LONGEST_CAUSE, _ROWS_OPEN = 5, 20, 400, 16
 _Member = TypeVar("_Member")
 
 
-def overview(contest: Contest) -> Iterator[Block]:
+def overview(contest: DatasetResults) -> Iterator[Block]:
     entrants = [*in_order(contest), *contest.baselines]
     for metrics in _in_parts(list(contest.metrics)):
         columns = [_overview_column(contest, entrants, metric) for metric in metrics]
@@ -32,7 +32,7 @@ def overview(contest: Contest) -> Iterator[Block]:
         yield Table(f"scores{on(contest)}", caption, header, rows)
 
 
-def in_full(contests: Sequence[Contest]) -> Iterator[Block]:
+def in_full(contests: Sequence[DatasetResults]) -> Iterator[Block]:
     """A table for each metric, over all data sets: the layout of McGuinness et al.'s Tables 1 to 3."""
     for metric, entry in {name: entry for each in contests for name, entry in each.metrics.items()}.items():
         entrants = [(each, contest.name) for contest in contests for each in contest.entrants]
@@ -45,7 +45,7 @@ def in_full(contests: Sequence[Contest]) -> Iterator[Block]:
             yield from _full_tables(metric, entry, members)
 
 
-def classes(contest: Contest) -> Iterator[Block]:
+def classes(contest: DatasetResults) -> Iterator[Block]:
     methods = in_order(contest)
     for position, name in enumerate(dict.fromkeys(name for each in methods for name in each.scores["classes"])):
         for some_methods in _in_parts(methods):
@@ -58,7 +58,7 @@ def classes(contest: Contest) -> Iterator[Block]:
             yield Table(f"classes-{title}", caption, header, rows, folded=title if position else "")
 
 
-def failures(contest: Contest) -> Iterator[Block]:
+def failures(contest: DatasetResults) -> Iterator[Block]:
     rows = []
     for entrant in contest.entrants:
         for variant, scores in (entrant.scores.get("variants") or {"": entrant.scores}).items():
@@ -70,13 +70,15 @@ def failures(contest: Contest) -> Iterator[Block]:
                 causes[_MOST_CAUSES:] = [("Other causes, which results.json lists.", rest)]
             for cause, items in causes:
                 told = cause if len(cause) <= _LONGEST_CAUSE else f"{cause[:_LONGEST_CAUSE]}…"
-                rows.append([entrant.label, variant, told, some(items, 4), f"{len(items):,}"])
+                rows.append([entrant.label, variant, told, abbreviate(items, 4), f"{len(items):,}"])
     if rows:
         caption = f"Failed items{on(contest)}. Each counts as the metric's worst value."
         yield Table(f"failures{on(contest)}", caption, ["method", "variant", "cause", "items", "count"], rows, 4)
 
 
-def _full_tables(metric: str, entry: Mapping[str, Any], members: Sequence[tuple[Entrant, str]]) -> Iterator[Table]:
+def _full_tables(
+    metric: str, entry: Mapping[str, Any], members: Sequence[tuple[MethodResults, str]]
+) -> Iterator[Table]:
     found = (name for each, _ in members for name, own in each.statistics.items() if own["metric"] == metric)
     for names in _in_parts(list(dict.fromkeys(found))):
         header = ["method", "data set"]
@@ -96,7 +98,7 @@ def _in_parts(members: list[_Member]) -> list[list[_Member]]:
     return [members[start : start + _ACROSS] for start in range(0, len(members), _ACROSS)]
 
 
-def _overview_column(contest: Contest, entrants: Sequence[Entrant], metric: str) -> list[str]:
+def _overview_column(contest: DatasetResults, entrants: Sequence[MethodResults], metric: str) -> list[str]:
     cells = [_cell(entrant, contest.result(entrant, metric)) for entrant in entrants]
     values = np.array([each.value(contest.result(each, metric)) for each in entrants[: len(contest.methods)]])
     if len(values) > 1:
@@ -105,14 +107,14 @@ def _overview_column(contest: Contest, entrants: Sequence[Entrant], metric: str)
     return cells
 
 
-def _cell(entrant: Entrant, name: str) -> str:
+def _cell(entrant: MethodResults, name: str) -> str:
     if name not in entrant.statistics:
         return ""
     text = f"{wording.decimal(entrant.value(name))} {wording.margin(entrant.interval(name))}"
     return marked(text.strip(), entrant.optimistic(name))
 
 
-def _full_cells(entrant: Entrant, names: Sequence[str]) -> Iterator[str]:
+def _full_cells(entrant: MethodResults, names: Sequence[str]) -> Iterator[str]:
     for index, name in enumerate(names):
         yield _cell(entrant, name)
         if not index:

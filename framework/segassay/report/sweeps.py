@@ -9,16 +9,16 @@ from matplotlib.figure import Figure
 from segassay.report import canvas
 from segassay.report.blocks import Best, Block, Note, Plot, Table, on
 from segassay.report.methods_text import chosen_on
-from segassay.statistics import wording
-from segassay.statistics.entrants import number
-from segassay.statistics.grids import Grid
-from segassay.statistics.runs import Contest
+from segassay.results import wording
+from segassay.results.grids import Grid
+from segassay.results.method_results import number
+from segassay.results.runs import DatasetResults
 
 _MOST_LINES, _MOST_TICKS, _MOST_VARIANTS = 8, 7, 50
 _RING: dict[str, Any] = {"marker": "o", "markersize": 12, "markerfacecolor": "none", "color": "black", "linestyle": ""}
 
 
-def sweeps(contest: Contest) -> Iterator[Block]:
+def sweeps(contest: DatasetResults) -> Iterator[Block]:
     for method in contest.methods:
         if not method.selection:
             continue

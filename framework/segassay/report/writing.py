@@ -16,12 +16,12 @@ from typing import TYPE_CHECKING
 from segassay.report.blocks import Best, Block, Plot, Table
 from segassay.report.markup import TABULAR_MARK, to_latex, to_markdown, to_tabular
 from segassay.report.methods_text import methods_section, paragraph, scope
-from segassay.statistics.runs import Contest, Run, read_run, save_replicates
-from segassay.statistics.wording import printable
-from segassay_api.drafts import replacing
+from segassay.results.runs import DatasetResults, Run, read_run, save_replicates
+from segassay.results.wording import printable
+from segassay_api.atomic import atomic_write
 
 if TYPE_CHECKING:
-    from segassay.statistics.runs import Results
+    from segassay.results.runs import Results
 
 _FIGURE_FILE = re.compile(r"figure-\d+-.*\.(svg|pdf)")
 _NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
@@ -74,7 +74,7 @@ def write_report(folder: str | os.PathLike[str], results: "Results | None" = Non
 def _sections(run: Run) -> dict[str, list[Block]]:
     from segassay.report import costs, distributions, gallery, precision_recall, ranking, score_tables, sweeps
 
-    def each(blocks: Callable[[Contest], Iterable[Block]]) -> list[Block]:
+    def each(blocks: Callable[[DatasetResults], Iterable[Block]]) -> list[Block]:
         return [block for contest in run.contests for block in blocks(contest)]
 
     sections = {
@@ -139,5 +139,5 @@ def _page(run: Run, sections: dict[str, list[Block]], images: Sequence[tuple[str
 
 
 def _save(path: Path, content: bytes) -> None:
-    with replacing(path) as draft:
+    with atomic_write(path) as draft:
         draft.write_bytes(content)

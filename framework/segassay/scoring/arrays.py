@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from segassay.files.coding import as_segmentation
-from segassay.files.colour import to_rgb
+from segassay.io.codecs import as_segmentation
+from segassay.io.colour import to_rgb
+from segassay.protocol.conforming import annotators, conform_prediction, conform_truth, make_panel
+from segassay.protocol.inspecting import MaskSummary, look_at_prediction, look_at_truths
+from segassay.protocol.resolving import ScoringConfig, resolve_protocol
+from segassay.protocol.task_choice import task_from_metrics
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry
-from segassay.scoring.conforming import annotators, conform_prediction, conform_truth, make_panel
 from segassay.scoring.measuring import measure
 from segassay.scoring.records import Record
-from segassay.scoring.settling import Settlement, settle
-from segassay.scoring.survey import Facts, look_at_prediction, look_at_truths
-from segassay.scoring.task_choice import task_from_metrics
 from segassay_api import InputError, Mask, MaskSequence, Metric, Segmentation, Stack
 
 PREDICTION, TRUTH = "The prediction", "The truth"
@@ -32,17 +32,17 @@ def as_truth(truth: Any) -> Segmentation:
     return as_segmentation(truth)
 
 
-def settle_arrays(
+def resolve_for_arrays(
     registry: Registry,
     options: Mapping[str, Any],
     metrics: tuple[Bound[Metric], ...],
     pairs: Sequence[tuple[Segmentation, Segmentation | None]],
-) -> Settlement:
+) -> ScoringConfig:
     if metrics and not options and (sure := _settled_by_metrics(registry, metrics)):
         return sure
 
     @cache
-    def look(everything: bool) -> tuple[list[Facts], list[Facts]]:
+    def look(everything: bool) -> tuple[list[MaskSummary], list[MaskSummary]]:
         chosen = pairs if everything else pairs[:1]
         truths = [look_at_truths([(truth, TRUTH)]) for _, truth in chosen if truth]
         return truths, [look_at_prediction(prediction, PREDICTION, truth) for prediction, truth in chosen]
@@ -52,32 +52,32 @@ def settle_arrays(
     # Under these tasks a look changes nothing that scoring does not check anyway.
     blind = bool(metrics) and plain and task in ("semantic", "instance", "panoptic")
     blind = blind and "threshold" not in options and not options.get("components")
-    return settle(registry, options, metrics, (lambda _: ([], [])) if blind else look)
+    return resolve_protocol(registry, options, metrics, (lambda _: ([], [])) if blind else look)
 
 
 @lru_cache(maxsize=64)
-def _settled_by_metrics(registry: Registry, metrics: tuple[Bound[Metric], ...]) -> Settlement | None:
+def _settled_by_metrics(registry: Registry, metrics: tuple[Bound[Metric], ...]) -> ScoringConfig | None:
     soft = all("boundaries" in bound.plugin.accepts for bound in metrics)
     if soft or task_from_metrics(metrics, {}) != "partition":
         return None
-    return settle(registry, {}, metrics, lambda _: ([], []))
+    return resolve_protocol(registry, {}, metrics, lambda _: ([], []))
 
 
 def score_arrays(
-    settlement: Settlement, prediction: Segmentation, truth: Segmentation | None, image: Any = None
+    config: ScoringConfig, prediction: Segmentation, truth: Segmentation | None, image: Any = None
 ) -> list[Record]:
-    protocol = settlement.protocol
+    protocol = config.protocol
     if protocol.task == "video":
         from segassay.scoring.clips import measure_clip
 
-        check_needs(settlement.metrics, truth is not None, image is not None)
+        check_needs(config.metrics, truth is not None, image is not None)
         frame = None if image is None else lambda number: to_rgb(np.asarray(image[number]), "The frame")
-        return measure_clip(_frames(prediction), _frames(truth) if truth else None, protocol, frame, settlement.metrics)
+        return measure_clip(_frames(prediction), _frames(truth) if truth else None, protocol, frame, config.metrics)
     truths = [conform_truth(mask, protocol, TRUTH) for mask in annotators(truth, TRUTH)] if truth else []
-    check_needs(settlement.metrics, bool(truths), image is not None)
+    check_needs(config.metrics, bool(truths), image is not None)
     conformed = conform_prediction(prediction, truths, protocol, PREDICTION)
     photograph = None if image is None else lambda: to_rgb(np.asarray(image), "The image")
-    return measure(make_panel(conformed, truths, protocol, photograph), settlement.metrics)
+    return measure(make_panel(conformed, truths, protocol, photograph), config.metrics)
 
 
 def _frames(clip: Segmentation) -> MaskSequence:

@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from segassay.notes import describe_error
+from segassay.messages import describe_error
+from segassay.protocol.conforming import conform_prediction, conform_truth
 from segassay.registry.binding import Bound
-from segassay.scoring.conforming import conform_prediction, conform_truth
 from segassay.scoring.measuring import called, failure, measure, worst_record
 from segassay.scoring.records import Record, averaged
 from segassay_api import Clip, Image, InputError, Mask, MaskSequence, Metric, Panel, Protocol

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from segassay.notes import describe_error
+from segassay.messages import describe_error
 from segassay.registry.binding import Bound
 from segassay.scoring.records import Record, Status, gravest, mean, over_annotators, plain
 from segassay_api import BoundaryMap, Clip, InputError, Mask, Metric, Pair, Panel, PluginError, Score

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from segassay.notes import log
+from segassay.messages import log
 from segassay.statistics.units import MOST_BLOCKS, MOST_FOLDS, Units
 from segassay_api import Floats, Score
 

@@ -7,10 +7,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from segassay.notes import describe_error
-from segassay.result_files import score_tables
+from segassay.messages import describe_error
+from segassay.results.files import score_tables
 from segassay.scoring.records import worst_first
-from segassay.workbench.places import is_campaign
+from segassay.workbench.allowed_paths import is_campaign
 from segassay_api import InputError
 
 

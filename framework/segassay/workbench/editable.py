@@ -7,18 +7,18 @@ import numpy as np
 import PIL.Image
 
 from segassay import views
-from segassay.files import coding
+from segassay.io import codecs
+from segassay.protocol.conforming import annotators
+from segassay.protocol.greyscale import is_blurred
+from segassay.protocol.interpreting import GREY_TO_COLOUR
 from segassay.registry.registry import Registry
-from segassay.scoring.conforming import annotators
-from segassay.scoring.greyscale import is_blurred
-from segassay.scoring.interpreting import GREY_TO_COLOUR
 from segassay.workbench.rewriting import CHANNELS, colours, is_region_map, rewriter
 from segassay.workbench.strokes import MOST_LABELS
 from segassay_api import InputError, Integers, Labels, Mask, as_labels
 
 
 def can_write(registry: Registry, path: Path) -> bool:
-    return bool(rewriter(path) or coding.writers(registry, path, "labels"))
+    return bool(rewriter(path) or codecs.writers(registry, path, "labels"))
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Editable:
 
     @classmethod
     def read(cls, registry: Registry, path: Path, shape: tuple[int, ...], annotator: int = 0) -> "Editable":
-        masks = annotators(coding.read_segmentation(registry, path), path)
+        masks = annotators(codecs.read_segmentation(registry, path), path)
         mask = masks[min(annotator, len(masks) - 1)]
         if mask.shape != shape[:2]:
             raise InputError("It is not the size of the picture, so it cannot be corrected.")
@@ -61,10 +61,10 @@ class Editable:
                 PIL.Image.fromarray(colours(stored)).save(path)
             else:  # Without its segmenter's name, or `segment` would take it for its own and replace it.
                 provenance = {key: value for key, value in mask.provenance.items() if key != "segmenter"}
-                coding.write_labels(registry, path, replace(mask, labels=stored, provenance=provenance))
+                codecs.write_labels(registry, path, replace(mask, labels=stored, provenance=provenance))
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot save these labels as {path.suffix}: {error}") from None
-        (back,) = annotators(coding.read_segmentation(registry, path), path)
+        (back,) = annotators(codecs.read_segmentation(registry, path), path)
         if not np.array_equal(
             back.labels * np.int64(GREY_TO_COLOUR if mask.colour_coded and back.grey_colours else 1), stored
         ):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from segassay.registry.binding import Bound, bind_spec
-from segassay.workbench.places import Forbidden, Places
+from segassay.workbench.allowed_paths import AllowedPaths, Forbidden
 from segassay_api import Range, Segmenter
 from segassay_api.parameters import REQUIRED, Parameter
 
@@ -26,7 +26,7 @@ def describe(segmenter: Segmenter) -> dict[str, Any]:
     }
 
 
-def bind_form(places: Places, name: str, given: Mapping[str, Any]) -> Bound[Segmenter]:
+def bind_form(places: AllowedPaths, name: str, given: Mapping[str, Any]) -> Bound[Segmenter]:
     """Check a form's values. None of them may name a file outside the given paths."""
     plugin = places.registry.get(Segmenter, name)
     bound = bind_spec(places.registry, Segmenter, plugin, given, places.base)

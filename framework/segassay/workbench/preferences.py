@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from segassay_api.drafts import replacing
+from segassay_api.atomic import atomic_write
 
 _RECENT = 8
 
@@ -23,7 +23,7 @@ class Preferences:
 
     def update(self, **changes: Any) -> None:
         """A home folder that cannot be written costs only the preferences."""
-        with self._turn, suppress(OSError), replacing(self._file) as draft:
+        with self._turn, suppress(OSError), atomic_write(self._file) as draft:
             draft.write_text(json.dumps(self.read() | changes))
 
     def opened(self, path: Path) -> None:

@@ -8,24 +8,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from segassay.api.segmenting import segment_files
 from segassay.batch.settings import Settings, read_settings, write_settings
-from segassay.execution.tasks import TaskFailed
-from segassay.execution.workspace import Workspace
-from segassay.exporting import bind_format, write_description
+from segassay.io.exporting import bind_format, write_description
+from segassay.io.video.index import read_index
+from segassay.pipeline.video_planning import saved_file
 from segassay.registry.loading import LooseFile
-from segassay.segmentation import segment_files
-from segassay.video.index import read_index
-from segassay.video.planning import saved_file
-from segassay.workbench.lanes import Lane
-from segassay.workbench.places import SEGMENTED, Places, Source
+from segassay.workbench.allowed_paths import SEGMENTED, AllowedPaths, Source
+from segassay.workbench.serial_worker import SerialWorker
+from segassay.workers.tasks import TaskFailed
+from segassay.workers.workspace import Workspace
 from segassay_api import InputError
-from segassay_api.drafts import replacing
+from segassay_api.atomic import atomic_write
 
 
 class Saver:
-    def __init__(self, places: Places, timeout: float) -> None:
+    def __init__(self, places: AllowedPaths, timeout: float) -> None:
         self._places, self._timeout = places, timeout
-        self._lane, self._busy = Lane(places.registry, None), threading.Lock()
+        self._lane, self._busy = SerialWorker(places.registry, None), threading.Lock()
         self._scratch = tempfile.TemporaryDirectory(prefix="segassay-")
         self._progress = Path(self._scratch.name, "progress.json")
         self._running: str | None = None
@@ -74,11 +74,11 @@ class Saver:
 
 def _segment(_: Workspace, source: Source, settings: Settings, parameters: Path, progress: Path) -> Path:
     def report(doing: str, done: int, total: int) -> None:
-        with replacing(progress) as draft:
+        with atomic_write(progress) as draft:
             draft.write_text(json.dumps({"doing": doing, "done": done, "total": total}))
 
     # The file gets its name only beside the masks that it made.
-    with replacing(parameters) as draft:
+    with atomic_write(parameters) as draft:
         write_settings(draft, settings)
         result = segment_files(source.path, output=parameters.parent, progress=report, **vars(read_settings(draft)))
     for cause in result.failures.values():

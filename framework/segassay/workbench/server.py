@@ -12,11 +12,11 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 
-from segassay.workbench.bench import Bench, answer
+from segassay.workbench.allowed_paths import Forbidden
 from segassay.workbench.guard import Guard
-from segassay.workbench.keeping import MaskInTheWay
-from segassay.workbench.places import Forbidden
 from segassay.workbench.routes import annotate, campaign, explore, library
+from segassay.workbench.state import AppState, answer
+from segassay.workbench.store import MaskInTheWay
 from segassay_api import InputError, SegassayError
 
 _LOOPBACK = "127.0.0.1"
@@ -24,7 +24,7 @@ _LOOPBACK = "127.0.0.1"
 _STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
-def build_app(bench: Bench, token: str, port: int) -> Guard:
+def build_app(bench: AppState, token: str, port: int) -> Guard:
     app = FastAPI(openapi_url=None)
     app.state.bench = bench
     for screen in (library, explore, annotate, campaign):
@@ -37,7 +37,7 @@ def build_app(bench: Bench, token: str, port: int) -> Guard:
     return Guard(app, token, port)
 
 
-def serve(bench: Bench, port: int, announce: Callable[[str], None]) -> None:
+def serve(bench: AppState, port: int, announce: Callable[[str], None]) -> None:
     """Serve until interrupted. `announce` gets the URL, once connections to it are taken."""
     with closing(bench), _listen(port) as listener:
         token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
@@ -48,7 +48,7 @@ def serve(bench: Bench, port: int, announce: Callable[[str], None]) -> None:
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, bench: Bench) -> None:
+    def __init__(self, config: uvicorn.Config, bench: AppState) -> None:
         super().__init__(config)
         self._bench = bench
 

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
 from segassay_api import Image, InputError, Labels
-from segassay_api.drafts import replacing
+from segassay_api.atomic import atomic_write
 
 MOST_LABELS = 65_535
 UNPAINTED = -1
@@ -34,7 +34,7 @@ class Drawing(BaseModel):
     """Whose mask that is, in a file of several."""
 
 
-class Sheet(BaseModel):
+class AnnotationFile(BaseModel):
     """The file that is kept for each mask."""
 
     drawing: Drawing = Drawing()
@@ -54,14 +54,14 @@ class Sheet(BaseModel):
     """The page that made this revision."""
 
     @classmethod
-    def read(cls, path: Path) -> "Sheet":
+    def read(cls, path: Path) -> "AnnotationFile":
         try:
             return cls.model_validate_json(path.read_bytes()) if path.exists() else cls()
         except ValidationError:
             raise InputError(f"{path} is damaged. Delete it to draw afresh.") from None
 
     def write(self, path: Path) -> None:
-        with replacing(path) as draft:
+        with atomic_write(path) as draft:
             draft.write_text(self.model_dump_json(), encoding="utf-8")
 
 

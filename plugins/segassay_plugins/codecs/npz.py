@@ -20,6 +20,7 @@ _KINDS: dict[str, type[Segmentation]] = {
     "hierarchy": Hierarchy,
     "boundary_map": BoundaryMap,
 }
+_SINCE_0_3 = ("class_names", "members", "palette", "exact", "boolean")
 
 
 @codec(suffixes=[".npz"], reads="labels")
@@ -71,7 +72,7 @@ def _take_apart(data: Segmentation, arrays: dict[str, NDArray[Any]], prefix: str
         value = getattr(data, field.name)
         if isinstance(value, np.ndarray):
             arrays[prefix + field.name] = value
-        elif value is not None:
+        elif value is not None and (value or field.name not in _SINCE_0_3):
             plain[field.name] = [vars(segment) for segment in value] if field.name == "segments" else value
     return plain
 

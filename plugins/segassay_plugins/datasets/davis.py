@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from segassay_api import InputError, Item, Listing, dataset
-from segassay_api.errors import some
+from segassay_api import InputError, Item, Listing, abbreviate, dataset
 from segassay_plugins.datasets._layout import choose_split, find_root, implied, listed_names, subfolders
 
 _TRUTHS = ("Annotations", "Annotations_unsupervised")
@@ -29,8 +28,8 @@ def davis(
     names = _listed(root, resolution, split) or list(truths)
     if absent := [name for name in names if name not in truths]:
         raise InputError(
-            f"{annotations / resolution} lacks {len(absent)} of the split's {len(names)} sequences: {some(absent)}. "
-            "Choose a split whose truth you have."
+            f"{annotations / resolution} lacks {len(absent)} of the split's {len(names)} sequences: "
+            f"{abbreviate(absent)}. Choose a split whose truth you have."
         )
     frames = {folder.name: folder for folder in subfolders(root / _FRAMES / resolution)}
     protocol: dict[str, Any] = {"task": "video", "ids": ids}
@@ -45,7 +44,7 @@ def _choose_resolution(path: Path, root: Path, annotations: Path, given: str | N
         raise InputError(f"{annotations} holds no RESOLUTION/SEQUENCE folders, such as 480p/bear. Unpack all of DAVIS.")
     chosen = implied(path, root, "resolution", given, present) or (present[0] if len(present) == 1 else "480p")
     if chosen not in present:
-        raise InputError(f"{annotations} has no {chosen} masks. Set resolution to one of: {some(present)}.")
+        raise InputError(f"{annotations} has no {chosen} masks. Set resolution to one of: {abbreviate(present)}.")
     return chosen
 
 

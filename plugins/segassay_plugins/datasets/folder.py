@@ -6,9 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
-from segassay_api import Host, InputError, Item, Listing, dataset
-from segassay_api.errors import some
-from segassay_api.pairing import merge_annotators, pair_by_name
+from segassay_api import Host, InputError, Item, Listing, abbreviate, dataset, merge_annotators, pair_by_name
 
 
 @dataset
@@ -59,7 +57,7 @@ def _name_subfolders(host: Host, locations: Sequence[Path]) -> None:
             if not any(other.is_relative_to(inner) for other in locations) and host.find(inner, "image"):
                 left.append(inner)
     if left:
-        logging.getLogger("segassay").warning(f"Passing over {some(left, 4)}: give each a [datasets.NAME] table.")
+        logging.getLogger("segassay").warning(f"Passing over {abbreviate(left, 4)}: give each a [datasets.NAME] table.")
 
 
 def _with_subfolders(location: Path, photographs: Mapping[str, Sequence[Path]]) -> Path:

@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segassay_api import Clip, Contingency, InputError, Labels, Mask, Protocol, intermediate
-from segassay_api.errors import some
-from segassay_api.limits import MAX_OVERLAPS
+from segassay_api import MAX_OVERLAPS, Clip, Contingency, InputError, Labels, Mask, Protocol, abbreviate, intermediate
 from segassay_plugins.metrics._object_frames import Agreement, boundary_agreement, region_agreement
 
 _VOID = 255
@@ -96,7 +94,7 @@ def _refuse_strangers(clip: Clip, labels: set[int]) -> None:
         if "segmenter" in clip.prediction.provenance:  # A campaign keeps its masks in a folder named by a digest.
             where = f" of {clip.prediction.provenance['segmenter']}{where}"
         raise InputError(
-            f"The prediction{where} has labels that its truth lacks: {some(sorted(labels))}. If the method chose "
+            f"The prediction{where} has labels that its truth lacks: {abbreviate(sorted(labels))}. If the method chose "
             'its own labels, match them to the truth\'s with --ids matched, or ids = "matched" in a campaign.'
         )
 

@@ -14,8 +14,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from segassay_api import Bools, Host, Image, InputError, Mask, Pixels
-from segassay_api.pairing import pair_by_name
+from segassay_api import Bools, Host, Image, InputError, Mask, Pixels, pair_by_name
 from segassay_plugins.segmenters._contour import blur, to_lab
 
 _SAMPLES = 60_000

@@ -9,9 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from segassay_api import Bools, Host, InputError, Labels, Mask, as_labels
-from segassay_api.errors import some
-from segassay_api.pairing import pair_by_name
+from segassay_api import Bools, Host, InputError, Labels, Mask, abbreviate, as_labels, pair_by_name
 
 Kind = Literal["image", "labels"]
 
@@ -29,7 +27,7 @@ def find_files(host: Host, location: Path, kind: Kind) -> Mapping[str, Sequence[
     tags = {match[2] for match in tagged}
     wanted = [tag for tag in _WANTED[kind] if tag in tags]
     if not wanted or not tags <= _PLANT_TAGS or len(tagged) < len(found):
-        patterns = some(location / f"{{name}}{tag}" for tag in sorted(tags))
+        patterns = abbreviate(location / f"{{name}}{tag}" for tag in sorted(tags))
         raise InputError(f"{location} holds several kinds of file for one name. Choose with a pattern: {patterns}.")
     pattern = location / f"{{name}}{wanted[0]}"
     logging.getLogger("segassay").warning(f"{location} holds several kinds of file. Reading {pattern}.")
@@ -39,7 +37,9 @@ def find_files(host: Host, location: Path, kind: Kind) -> Mapping[str, Sequence[
 def single_files(host: Host, location: Path, kind: Kind) -> dict[str, Path]:
     found = find_files(host, location, kind)
     if several := [name for name, paths in found.items() if len(paths) > 1]:
-        raise InputError(f"{location} matches several files for {some(several)}. Narrow the pattern to one for each.")
+        raise InputError(
+            f"{location} matches several files for {abbreviate(several)}. Narrow the pattern to one for each."
+        )
     return {name: paths[0] for name, paths in found.items()}
 
 

@@ -12,8 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from segassay_api import Bools, Floats, Host, InputError, Integers
-from segassay_api.errors import some
+from segassay_api import Bools, Floats, Host, InputError, Integers, abbreviate
 from segassay_plugins.surrogate._errors import KINDS, Plant, generator
 from segassay_plugins.surrogate._inputs import foreground_of, read_plant, read_truth
 from segassay_plugins.surrogate._measuring import FEATURES, feature, pair_of, sizes_of
@@ -66,7 +65,7 @@ def collect(host: Host, subjects: Sequence[Subject], recipe: Recipe) -> Samples:
         samples += found
         left_out.update(reasons)
     if left_out:
-        counts = some(f"{reason} ({count})" for reason, count in left_out.items())
+        counts = abbreviate(f"{reason} ({count})" for reason, count in left_out.items())
         logging.getLogger("segassay").warning(f"Left out of training: {counts}.")
     if not samples:
         raise InputError("There is nothing to learn from. Give truths that hold a foreground, and some kind of error.")

@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 import imagecodecs
 import numpy as np
 
-from segassay_api import Host, InputError
-from segassay_api.errors import some
+from segassay_api import Host, InputError, abbreviate
 from segassay_plugins.surrogate._inputs import foreground_of
 from segassay_plugins.surrogate._measuring import pair_of
 from segassay_plugins.surrogate._model import Model
@@ -55,7 +54,7 @@ class Sensor:
             make_folder(self.output)
         results = dict(zip(images, host.map(partial(self._compress, host), images.items()), strict=True))
         if unsure := [name for name, (chosen, _) in results.items() if chosen.out_of_range]:
-            logging.getLogger("segassay").warning(f"Outside the model's training range: {some(unsure)}.")
+            logging.getLogger("segassay").warning(f"Outside the model's training range: {abbreviate(unsure)}.")
         chosen = self._totals([chosen for chosen, _ in results.values()])
         by_quality = zip(QUALITIES, zip(*(trials for _, trials in results.values()), strict=True), strict=True)
         fixed = [{"quality": quality, **self._totals(trials)} for quality, trials in by_quality]

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from segassay_api import InputError
-from segassay_api.drafts import replacing
+from segassay_api import InputError, atomic_write
 
 
 def check_writable(path: Path) -> None:
@@ -21,5 +20,5 @@ def make_folder(path: Path) -> None:
 
 
 def write_file(path: Path, content: bytes) -> None:
-    with replacing(path) as draft:
+    with atomic_write(path) as draft:
         draft.write_bytes(content)

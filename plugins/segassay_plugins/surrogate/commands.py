@@ -9,8 +9,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
-from segassay_api import Host, InputError, command
-from segassay_api.errors import unknown_name
+from segassay_api import Host, InputError, command, unknown_name
 
 _log = logging.getLogger("segassay")
 _TRUTH = "Masks in which 0 is background: a folder, or a pattern such as 'A1/{name}_label.png'."

@@ -5,8 +5,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
-from segassay_api import Counts, Host, InputError, Pair, Score, metric
-from segassay_api.protocol import Task
+from segassay_api import Counts, Host, InputError, Pair, Score, Task, metric
 
 if TYPE_CHECKING:
     from segassay_plugins.surrogate._model import Model

@@ -6,12 +6,12 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from segassay.workbench.bench import TheBench, answer, show
-from segassay.workbench.easel import Easel, Place
+from segassay.workbench.allowed_paths import TRUTH
+from segassay.workbench.annotation_target import AnnotationTarget, Place
 from segassay.workbench.forms import bind_form
-from segassay.workbench.keeping import Drawn, is_foreign, keep_strokes, new_mask
-from segassay.workbench.places import TRUTH
-from segassay.workbench.strokes import Drawing, Sheet
+from segassay.workbench.state import TheBench, answer, show
+from segassay.workbench.store import Drawn, is_foreign, keep_strokes, new_mask
+from segassay.workbench.strokes import AnnotationFile, Drawing
 from segassay.workbench.tasks import annotating, comparing, frames
 from segassay.workbench.tasks.annotating import Correction
 from segassay.workbench.tasks.exploring import Trial
@@ -32,17 +32,19 @@ class Pointing(Looking):
 
 @router.get("/backdrop")
 def backdrop(bench: TheBench, place: Annotated[Place, Query()]) -> Response:
-    return show(bench.pictures.run(frames.photograph, Easel(bench, place).still))
+    return show(bench.pictures.run(frames.photograph, AnnotationTarget(bench, place).still))
 
 
 @router.get("/drawing")
 def drawing(bench: TheBench, place: Annotated[Place, Query()]) -> Response:
     """The strokes so far. A frame that was never drawn on starts from those of the frame before."""
-    easel = Easel(bench, place)
+    easel = AnnotationTarget(bench, place)
     sheet, exists = easel.read_sheet(), easel.mask.exists()
     found = sheet.drawing
     if easel.still.source.video and place.frame and not easel.sheet_file.exists() and not exists:
-        earlier = Sheet.read(Easel(bench, place.model_copy(update={"frame": place.frame - 1})).sheet_file).drawing
+        earlier = AnnotationFile.read(
+            AnnotationTarget(bench, place.model_copy(update={"frame": place.frame - 1})).sheet_file
+        ).drawing
         if earlier.strokes and not earlier.correcting:
             moved = bench.pictures.run(annotating.carry, easel.still, earlier.strokes)
             found = earlier.model_copy(update={"strokes": moved, "undone": []})
@@ -62,13 +64,13 @@ def drawing(bench: TheBench, place: Annotated[Place, Query()]) -> Response:
 def strokes(bench: TheBench, asked: Drawn) -> Response:
     """Keep strokes whose mask must wait for the one that is being made."""
     if asked.drawing.strokes:
-        keep_strokes(Easel(bench, asked), asked)
+        keep_strokes(AnnotationTarget(bench, asked), asked)
     return answer()
 
 
 @router.post("/drawing")
 def draw(bench: TheBench, asked: Drawn) -> Response:
-    easel, drawn = Easel(bench, asked), asked.drawing
+    easel, drawn = AnnotationTarget(bench, asked), asked.drawing
     trial = None if drawn.correcting else _trial(easel, drawn)
     with _saving:
         sheet = keep_strokes(easel, asked)  # Before the segmenter runs, so that its crash loses no stroke.
@@ -85,26 +87,26 @@ def draw(bench: TheBench, asked: Drawn) -> Response:
 
 @router.post("/preview")
 def preview(bench: TheBench, asked: Drawn) -> Response:
-    trial = _trial(Easel(bench, asked), asked.drawing)
+    trial = _trial(AnnotationTarget(bench, asked), asked.drawing)
     return show(bench.segmenting.run(annotating.fill, trial, asked.drawing, None, needs=trial.segmenter))
 
 
 @router.post("/prepare")
 def prepare(bench: TheBench, asked: Drawn) -> Response:
-    trial = _trial(Easel(bench, asked), asked.drawing)
+    trial = _trial(AnnotationTarget(bench, asked), asked.drawing)
     bench.segmenting.run(annotating.prepare, trial, needs=trial.segmenter)
     return answer()
 
 
 @router.get("/mask")
 def mask(bench: TheBench, asked: Annotated[Looking, Query()]) -> Response:
-    easel = Easel(bench, asked)
+    easel = AnnotationTarget(bench, asked)
     return show(bench.pictures.run(annotating.existing, _on_screen(easel, asked.annotator), not easel.mask.exists()))
 
 
 @router.get("/label")
 def label(bench: TheBench, asked: Annotated[Pointing, Query()]) -> Response:
-    shown = _on_screen(Easel(bench, asked), asked.annotator)
+    shown = _on_screen(AnnotationTarget(bench, asked), asked.annotator)
     return answer(label=bench.pictures.run(annotating.label_at, shown, asked.x, asked.y))
 
 
@@ -114,14 +116,14 @@ def annotated(bench: TheBench, item: str) -> Response:
     return answer(done=bench.pictures.run(comparing.frame_numbers, folder) if any(folder.glob("[!.]*.png")) else [])
 
 
-def _trial(easel: Easel, drawn: Drawing) -> Trial:
+def _trial(easel: AnnotationTarget, drawn: Drawing) -> Trial:
     segmenter = bind_form(easel.bench.places, drawn.segmenter, drawn.parameters)
     if not segmenter.plugin.interactive:
         raise InputError(f"{segmenter.plugin.name} takes no scribbles. Use it under Explore.")
     return Trial(easel.still, segmenter)
 
 
-def _on_screen(easel: Easel, annotator: int) -> Correction:
+def _on_screen(easel: AnnotationTarget, annotator: int) -> Correction:
     """A correction is made again from its original, in which a colour's label is what the strokes took it for."""
     sheet = easel.read_sheet()
     if sheet.drawing.correcting and (original := easel.original(sheet)) and not is_foreign(easel.mask, sheet):

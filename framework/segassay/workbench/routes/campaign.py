@@ -6,10 +6,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Response
 
-from segassay.workbench.bench import TheBench, answer, show
 from segassay.workbench.campaigns import Row, Table, read_table, read_tables
 from segassay.workbench.editable import can_write
 from segassay.workbench.routes.library import Position
+from segassay.workbench.state import TheBench, answer, show
 from segassay.workbench.tasks import comparing
 from segassay_api import InputError
 

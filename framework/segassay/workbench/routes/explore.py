@@ -7,10 +7,10 @@ from pydantic import BaseModel, Field
 
 from segassay.batch.pictures import bind_view
 from segassay.batch.settings import Settings, parse_frames
-from segassay.scoring.settling import bind_options
-from segassay.workbench.bench import TheBench, answer, show
+from segassay.protocol.options import bind_options
+from segassay.workbench.allowed_paths import SEGMENTED, AllowedPaths
 from segassay.workbench.forms import bind_form
-from segassay.workbench.places import SEGMENTED, Places
+from segassay.workbench.state import TheBench, answer, show
 from segassay.workbench.tasks import exploring
 from segassay.workbench.tasks.exploring import Trial
 from segassay.workbench.tasks.frames import Still
@@ -28,7 +28,7 @@ class Recipe(BaseModel):
     annotator: int = Field(0, ge=0)
     saved: bool = False
 
-    def trial(self, places: Places, with_truth: bool = True) -> Trial:
+    def trial(self, places: AllowedPaths, with_truth: bool = True) -> Trial:
         source, segmenter = places.source(self.item), bind_form(places, self.segmenter, self.parameters)
         if segmenter.plugin.interactive:
             raise InputError(f"{self.segmenter} needs scribbles. Use it under Annotate.")

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Query, Response
 
 from segassay import views
 from segassay.workbench import forms
-from segassay.workbench.bench import TheBench, answer, show
-from segassay.workbench.places import is_campaign
+from segassay.workbench.allowed_paths import is_campaign
+from segassay.workbench.state import TheBench, answer, show
 from segassay.workbench.strokes import MOST_LABELS
 from segassay.workbench.tasks import frames
 from segassay.workbench.tasks.frames import Still

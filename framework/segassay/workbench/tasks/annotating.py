@@ -8,17 +8,17 @@ import cv2
 import numpy as np
 
 from segassay import views
-from segassay.execution.tasks import failing_the_task
-from segassay.execution.workspace import Workspace
-from segassay.files import coding
-from segassay.pipeline.segmenting import checked
-from segassay.video.opening import FrameFolder
-from segassay.video.shots import find_cuts
+from segassay.io import codecs
+from segassay.io.video.opening import FrameFolder
+from segassay.segmenting.calling import checked
+from segassay.segmenting.shots import find_cuts
 from segassay.workbench import strokes
 from segassay.workbench.editable import Editable
 from segassay.workbench.strokes import Drawing, Stroke
 from segassay.workbench.tasks.exploring import Trial
 from segassay.workbench.tasks.frames import Picture, Still, open_video
+from segassay.workers.tasks import failing_the_task
+from segassay.workers.workspace import Workspace
 from segassay_api import Image, InputError, Labels, Mask
 from segassay_api.seeding import seed_globals
 
@@ -64,7 +64,7 @@ def fill(workspace: Workspace, trial: Trial, drawing: Drawing, file: Path | None
         labels, seconds = filled.labels, time.perf_counter() - started
     labels = np.where(paint == strokes.UNPAINTED, labels, paint)
     if file:
-        coding.write_labels(workspace.registry, file, Mask(labels))
+        codecs.write_labels(workspace.registry, file, Mask(labels))
     return Picture.of(_overlay(workspace, trial.still, labels), seconds=seconds)
 
 

@@ -8,15 +8,15 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from segassay.batch.pictures import bind_view, draw
-from segassay.execution.workspace import Workspace
-from segassay.files.colour import to_rgb
-from segassay.scoring.conforming import annotators, conform_prediction, conform_truth
-from segassay.scoring.settling import bind_options
-from segassay.video.opening import frame_of
-from segassay.video.sequences import read_sequence
-from segassay.workbench.places import Source
+from segassay.io.colour import to_rgb
+from segassay.io.video.opening import frame_of
+from segassay.io.video.sequences import read_sequence
+from segassay.protocol.conforming import annotators, conform_prediction, conform_truth
+from segassay.protocol.options import bind_options
+from segassay.workbench.allowed_paths import Source
 from segassay.workbench.tasks.exploring import legend_of
 from segassay.workbench.tasks.frames import Picture, Still, open_video, recall_masks
+from segassay.workers.workspace import Workspace
 from segassay_api import Contingency, Hierarchy, Image, InputError, Mask, Protocol, Segmentation
 
 _GREY = 128

@@ -10,13 +10,13 @@ import numpy as np
 
 from segassay import views
 from segassay.batch.pictures import View, draw
-from segassay.execution.tasks import failing_the_task
-from segassay.execution.workspace import Workspace
-from segassay.pipeline.segmenting import checked, segmenter_input, start
 from segassay.registry.binding import Bound
-from segassay.scoring.arrays import score_arrays, settle_arrays
-from segassay.scoring.scores import Scores
+from segassay.results.scores import Scores
+from segassay.scoring.arrays import resolve_for_arrays, score_arrays
+from segassay.segmenting.calling import checked, segmenter_input, start
 from segassay.workbench.tasks.frames import Picture, Still
+from segassay.workers.tasks import failing_the_task
+from segassay.workers.workspace import Workspace
 from segassay_api import Contingency, Hierarchy, InputError, Labels, Mask, Segmentation, Segmenter, Stack
 from segassay_api.seeding import seed_globals
 
@@ -109,9 +109,9 @@ def scores(workspace: Workspace, trial: Trial, options: Mapping[str, Any]) -> di
     if not truths:
         return {"annotators": 0, "metrics": []}
     panels: Sequence[Segmentation] = [Stack(tuple(truths)), *truths] if len(truths) > 1 else truths
-    settlement = settle_arrays(workspace.registry, options, (), [(prediction, panels[0])])
+    config = resolve_for_arrays(workspace.registry, options, (), [(prediction, panels[0])])
     image = trial.still.pixels(workspace)
-    columns = [Scores(settlement, {"": score_arrays(settlement, prediction, each, image)}) for each in panels]
+    columns = [Scores(config, {"": score_arrays(config, prediction, each, image)}) for each in panels]
     metrics = [
         {"name": name, "better": column.better, "values": [each[name] for each in columns]}
         for name, column in columns[-1].columns.items()

@@ -9,14 +9,14 @@ from typing import Any
 import cv2
 import numpy as np
 
-from segassay.execution.workspace import Workspace
-from segassay.files import coding
-from segassay.files.colour import to_rgb
-from segassay.scoring.conforming import annotators
-from segassay.video.opening import FrameFolder, open_source
-from segassay.video.sequences import read_sequence
-from segassay.video.shots import find_cuts
-from segassay.workbench.places import Source
+from segassay.io import codecs
+from segassay.io.colour import to_rgb
+from segassay.io.video.opening import FrameFolder, open_source
+from segassay.io.video.sequences import read_sequence
+from segassay.protocol.conforming import annotators
+from segassay.segmenting.shots import find_cuts
+from segassay.workbench.allowed_paths import Source
+from segassay.workers.workspace import Workspace
 from segassay_api import Image, InputError, Mask, Pixels, Segmentation, Video
 
 _THUMBNAIL = 360
@@ -75,7 +75,7 @@ class Still:
 
     def _decode(self, workspace: Workspace) -> Pixels:
         if not self.source.video:
-            return np.asarray(coding.read(workspace.registry, self.source.path, "image"))
+            return np.asarray(codecs.read(workspace.registry, self.source.path, "image"))
         try:
             return workspace.recall("reel", self.source, _Reel).frame(open_video(workspace, self.source), self.position)
         except IndexError:
@@ -100,7 +100,7 @@ class _Reel:
 
 
 def recall_masks(workspace: Workspace, path: Path) -> Segmentation:
-    return workspace.recall("masks", _version(path), lambda: coding.read_segmentation(workspace.registry, path))
+    return workspace.recall("masks", _version(path), lambda: codecs.read_segmentation(workspace.registry, path))
 
 
 def _version(path: Path) -> tuple[Path, int]:

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from lxml import etree
 
-from segassay_api import InputError, check_size
-from segassay_api.errors import unknown_name
+from segassay_api import InputError, check_size, unknown_name
 from segassay_plugins.codecs._mpeg7 import terms
 from segassay_plugins.codecs._mpeg7.coordinates import BOX_ORDERS
 from segassay_plugins.codecs._mpeg7.parsing import Element, finished_elements, name_of, release

@@ -7,9 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
-from segassay_api import Host, Image, InputError, Mask
-from segassay_api.origins import read_origins
-from segassay_api.video import source_colour
+from segassay_api import Host, Image, InputError, Mask, read_origins, source_colour
 from segassay_plugins.codecs._mpeg7.subjects import Subject, folder_of, is_pattern
 
 _COLOUR_SLACK = 6  # Of 255. Re-encoding a picture moves its mean colour by less.

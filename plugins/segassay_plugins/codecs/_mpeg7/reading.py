@@ -10,8 +10,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 from urllib.parse import unquote
 
-from segassay_api import Host, InputError, Item, Listing, Mask, MaskSequence, Segmentation
-from segassay_api.errors import some
+from segassay_api import Host, InputError, Item, Listing, Mask, MaskSequence, Segmentation, abbreviate
 from segassay_plugins.codecs._mpeg7.contents import Content, Stored, read_contents
 from segassay_plugins.codecs._mpeg7.references import local_file
 from segassay_plugins.codecs._mpeg7.regions import checksum, regions_of
@@ -23,7 +22,7 @@ def read_single(path: Path, host: Host) -> Segmentation | MaskSequence:
     contents = read_contents(path)
     if len(contents) > 1:
         raise InputError(
-            f"{path} describes {len(contents):,} images or videos ({some(_names(contents, path), 3)}), not one. "
+            f"{path} describes {len(contents):,} images or videos ({abbreviate(_names(contents, path), 3)}), not one. "
             "Give it to `score` in place of a folder, or export one of them by itself."
         )
     return _labels(contents[0], path, host)

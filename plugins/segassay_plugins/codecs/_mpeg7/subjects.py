@@ -6,9 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from segassay_api import Host, InputError
-from segassay_api.errors import some
-from segassay_api.video import INDEX, holds_views
+from segassay_api import INDEX, Host, InputError, abbreviate, holds_views
 from segassay_plugins.codecs._mpeg7.terms import SUFFIXES
 
 _log = logging.getLogger("segassay")
@@ -85,5 +83,7 @@ def _masks(folder: Path, host: Host) -> dict[str, list[Path]]:
 def _stills(masks: Mapping[str, Sequence[Path]], prefix: str) -> Iterator[Subject]:
     for name, paths in masks.items():
         if len(paths) > 1:
-            raise InputError(f"{some(paths)} all have the name {name!r}. Choose with a pattern: FOLDER/{{name}}.png.")
+            raise InputError(
+                f"{abbreviate(paths)} all have the name {name!r}. Choose with a pattern: FOLDER/{{name}}.png."
+            )
         yield Subject(prefix + name, paths[0], False)

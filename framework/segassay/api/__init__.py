@@ -1,0 +1,1 @@
+"""The Python functions that users call, and that the command line calls too."""

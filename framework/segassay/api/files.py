@@ -1,0 +1,49 @@
+"""Reading and writing masks and images in any format that a codec knows."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from segassay.io import Location, codecs
+from segassay.registry.registry import Extra, load_registry
+from segassay_api import InputError, Labels, Mask, MaskSequence, Pixels, Segmentation, Stack, as_labels
+
+
+def read_labels(path: Location, *, plugins: Iterable[Extra] = ()) -> Labels:
+    """Read a mask of any known format. Several annotators, levels or frames lie along a first axis."""
+    registry = load_registry(plugins)
+    found: Any
+    if Path(path).is_dir():
+        from segassay.io.video.sequences import read_sequence
+
+        found = read_sequence(registry, Path(path))
+    else:
+        found = codecs.read(registry, Path(path), "labels")
+    if isinstance(found, MaskSequence):
+        found = Stack(tuple(map(found.read, found.numbers)))
+    found = codecs.as_segmentation(found)
+    if not isinstance(found, Mask | Stack):
+        raise InputError(f"{path} holds a hierarchy or boundary map. Read it with read_segmentation.")
+    if isinstance(found, Stack):
+        return np.stack([as_labels(mask.labels, path) for mask in found.masks])
+    if found.lossy:
+        raise InputError(f"{path} is compressed with loss, so its values are not labels. Read it with read_image.")
+    return as_labels(found.labels, path)
+
+
+def read_segmentation(path: Location, *, plugins: Iterable[Extra] = ()) -> Segmentation:
+    """Read a mask with its metadata, a stack of annotators, a hierarchy or a boundary map."""
+    return codecs.read_segmentation(load_registry(plugins), Path(path))
+
+
+def write_labels(path: Location, labels: ArrayLike | Segmentation, *, plugins: Iterable[Extra] = ()) -> None:
+    """Write labels in the format of the file's suffix. They read back exactly, or writing is refused."""
+    codecs.write_labels(load_registry(plugins), Path(path), codecs.as_segmentation(labels))
+
+
+def read_image(path: Location, *, plugins: Iterable[Extra] = ()) -> Pixels:
+    """Read a photograph or volume, with the file's own channels and bit depth."""
+    return np.asarray(codecs.read(load_registry(plugins), Path(path), "image"))

@@ -1,0 +1,75 @@
+"""`score`: arrays, files or folders in, scores out."""
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from segassay.io import Location, codecs
+from segassay.messages import log
+from segassay.progress import Progress
+from segassay.protocol.options import bind_metrics, bind_options
+from segassay.registry.binding import Bound
+from segassay.registry.registry import Extra, Registry, load_registry
+from segassay.results.scores import Scores
+from segassay.scoring.arrays import as_truth, resolve_for_arrays, score_arrays
+from segassay_api import Metric, Segmentation
+
+
+def score(
+    pred: ArrayLike | Segmentation | Location,
+    truth: ArrayLike | Segmentation | Location | Sequence[ArrayLike | Location] | None = None,
+    metrics: Iterable[str | Metric] | None = None,
+    *,
+    images: ArrayLike | Location | None = None,
+    plugins: Iterable[Extra] = (),
+    jobs: int | None = None,
+    output: Location | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Scores:
+    """Score predictions against truths: two arrays, two files, or two folders or patterns paired by name.
+
+    Args:
+        truth: A list holds one array, file or folder for each annotator.
+        metrics: Specs such as "dice" or "hd95:convention=medpy". By default, the task's usual ones.
+        images: The photographs, for metrics that look at them.
+        plugins: Plugin files or decorated functions.
+        jobs: Worker processes for a folder. By default, one for each core.
+        output: A folder in which to keep the results, so that scoring again only computes what changed.
+        options: Fields of the protocol, such as task="semantic", ignore=255 or spacing=(0.1, 0.1).
+
+    >>> score(np.array([[1, 1, 0, 0]]), np.array([[1, 0, 0, 0]]), ["jaccard"])["jaccard"]
+    0.5
+    """
+    specs = (metrics,) if isinstance(metrics, str | Metric) else tuple(metrics or ())
+    objects = [spec for spec in specs if isinstance(spec, Metric)]
+    registry = load_registry(plugins, objects)
+    bound = bind_metrics(registry, specs) if registry.extras else _installed_metrics(registry, specs, os.getcwd())
+    given = bind_options(options) if options else {}
+    if output or _names_files(pred) or _names_files(truth) or _names_files(images):
+        from segassay.api.score_files import score_files
+
+        return score_files(registry, pred, truth, images, bound, given, jobs, output, progress)
+    pair = codecs.as_segmentation(pred), None if truth is None else as_truth(truth)
+    if len(shape := pair[0].shape) == 3 and shape[2] in (3, 4) and min(shape[:2]) > 4 and "spacing" not in given:
+        log.warning(f"Arrays of shape {shape} are scored as volumes. If they are colour pictures, give their files.")
+    config = resolve_for_arrays(registry, given, bound, [pair])
+    return Scores(config, {"0": score_arrays(config, *pair, images)})
+
+
+def _names_files(source: object) -> bool:
+    if source is None or isinstance(source, np.ndarray):
+        return False
+    return isinstance(source, str | os.PathLike) or (
+        isinstance(source, list | tuple) and any(map(_names_files, source[:1]))
+    )
+
+
+@lru_cache(maxsize=64)
+def _installed_metrics(registry: Registry, specs: tuple[str | Metric, ...], folder: str) -> tuple[Bound[Metric], ...]:
+    return bind_metrics(registry, specs, Path(folder))

@@ -1,0 +1,141 @@
+"""Segmenting without scoring: one image in this process, or many files on workers."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from segassay.batch import inputs as listing
+from segassay.batch.images import read_scribbles
+from segassay.batch.pictures import bind_view
+from segassay.batch.running import Batch, Segmented
+from segassay.batch.settings import KEYS, parse_frames
+from segassay.io import Location, codecs
+from segassay.progress import Progress
+from segassay.registry.binding import Bound, bind_spec
+from segassay.registry.registry import Extra, Registry, load_registry
+from segassay.segmenting.calling import load_model, segment_pixels
+from segassay_api import InputError, Mask, Segmenter, as_labels
+
+_last_model: dict[object, Any] = {}
+
+
+def segment(
+    image: ArrayLike | Location,
+    segmenter: str | Segmenter = "srm",
+    /,
+    *,
+    hierarchy: bool = False,
+    scribbles: ArrayLike | Location | None = None,
+    plugins: Iterable[Extra] = (),
+    **parameters: Any,
+) -> Any:
+    """Segment one image, given as an array or a file, and return its labels.
+
+    Args:
+        segmenter: A spec such as "srm" or "srm:q=64", or a decorated function.
+        hierarchy: Return the whole `Hierarchy`, from a segmenter that builds one.
+        scribbles: For an interactive segmenter: labels where the user drew, 0 elsewhere.
+        parameters: The segmenter's own.
+    """
+    registry, bound = _bind(segmenter, parameters, plugins)
+    if isinstance(image, str | os.PathLike):
+        image = codecs.read(registry, Path(image), "image")
+    if isinstance(scribbles, str | os.PathLike):
+        scribbles = read_scribbles(registry, Path(scribbles))
+    marks = None if scribbles is None else as_labels(scribbles, "The scribbles")
+    result = segment_pixels(bound, _model(bound), np.asarray(image), hierarchy, marks)
+    return result.labels if isinstance(result, Mask) else result
+
+
+def segment_files(
+    inputs: Iterable[Location] | Location,
+    segmenter: str | Segmenter,
+    output: Location,
+    *,
+    parameters: Mapping[str, Any] | None = None,
+    frames: str | slice | None = None,
+    sequence: bool = False,
+    keep_labels: bool = False,
+    hierarchy: bool = False,
+    level: float | None = None,
+    scribbles: Location | None = None,
+    views: Sequence[str] = (),
+    truth: Location | None = None,
+    timeout: float | None = None,
+    plugins: Iterable[Extra] = (),
+    fresh: bool = False,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Segmented:
+    """Write `output/NAME.png` for each image and `output/NAME/FRAME.png` for each video. A failure costs only its file.
+
+    Args:
+        inputs: Files, patterns or folders, whose sub-folders reappear in `output`.
+        frames: The part of each video to segment, such as "0:100:5".
+        sequence: A folder or pattern holds the frames of one video.
+        keep_labels: The labels are classes, so they are not renumbered to follow regions through a video.
+        hierarchy: Save each image's whole hierarchy, as `NAME.npz`.
+        level: The altitude at which to cut a hierarchy.
+        views: Pictures to save under `output/views`, such as "boundaries" or "region:label=3".
+        truth: The true masks, for the view "errors".
+        timeout: Seconds for one image or frame.
+        fresh: Segment anew even what an earlier run has left in `output`, and still holds.
+    """
+    registry, bound = _bind(segmenter, parameters or {}, plugins)
+    locations = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    avoided = [Path(folder) for folder in (output, truth, scribbles) if folder is not None]
+    images, videos = listing.find_inputs(registry, list(map(Path, locations)), sequence, avoided)
+    shown = [bind_view(spec) for spec in dict.fromkeys([views] if isinstance(views, str) else views)]
+    if isinstance(frames, slice):
+        frames = ":".join("" if part is None else str(part) for part in (frames.start, frames.stop, frames.step))
+    if videos and (hierarchy or bound.plugin.interactive):
+        reason = "--hierarchy is" if hierarchy else f"{bound.plugin.name} needs scribbles, which are"
+        raise InputError(f"{next(iter(videos.values()))} is a video, but {reason} for still images only.")
+    if frames is not None and not videos:
+        raise InputError("--frames is for videos, but the inputs are images. If they are frames, add --sequence.")
+    if bound.plugin.interactive != (scribbles is not None):
+        raise InputError(f"{bound.plugin.name} {'needs' if scribbles is None else 'takes no'} scribbles (--scribbles).")
+    if any(view.name == "errors" for view in shown) != (truth is not None):
+        raise InputError("--view errors and --truth need each other. Give both or neither.")
+    truths = {}
+    if truth is not None:
+        truths = listing.masks_for(registry, Path(truth), images, "truth") | listing.sequences_for(Path(truth), videos)
+    batch = Batch(
+        segmenter=bound,
+        images=images,
+        videos=videos,
+        output=Path(output),
+        frames=parse_frames(":" if frames is None else frames),
+        keep_labels=keep_labels,
+        hierarchy=hierarchy,
+        level=KEYS["level"].convert(level, "segment"),
+        timeout=KEYS["timeout"].convert(timeout, "segment"),
+        fresh=fresh,
+        scribbles=listing.masks_for(registry, Path(scribbles), images, "scribble file") if scribbles else {},
+        views=shown,
+        truths=truths,
+    )
+    return batch.run(jobs, progress)
+
+
+def _bind(
+    segmenter: str | Segmenter, parameters: Mapping[str, Any], plugins: Iterable[Extra]
+) -> tuple[Registry, Bound[Segmenter]]:
+    registry = load_registry(plugins, [segmenter] if isinstance(segmenter, Segmenter) else [])
+    return registry, bind_spec(registry, Segmenter, segmenter, parameters)
+
+
+def _model(bound: Bound[Segmenter]) -> Any:
+    """Keeps the last model, so that a loop over images loads it once, but again after its files change."""
+    if not bound.plugin.setup:
+        return None
+    files = [value for value in bound.values.values() if isinstance(value, str | Path) and os.path.isfile(value)]
+    key = bound.plugin, repr(bound.values), *((os.stat(file).st_mtime_ns, os.stat(file).st_size) for file in files)
+    if key not in _last_model:
+        _last_model.clear()
+        _last_model[key] = load_model(bound)
+    return _last_model[key]

@@ -1,0 +1,50 @@
+"""Digests of data, files and folders."""
+
+import dataclasses
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+_SEQUENCES, _SCALARS = list | tuple, str | bytes | int | float | Path | np.generic | None
+
+
+def digest(*parts: Any) -> str:
+    """Hash nested data: text, numbers, arrays, dataclasses, mappings and sequences."""
+    if all(type(part) is str for part in parts):
+        return hashlib.sha256(ascii(parts).encode()).hexdigest()
+    hasher = hashlib.sha256()
+    pending = list(parts)
+    while pending:
+        part = pending.pop()
+        if isinstance(part, np.ndarray):
+            hasher.update(f"{part.dtype}{part.shape}".encode())
+            hasher.update(np.ascontiguousarray(part).data)
+        elif isinstance(part, _SEQUENCES):
+            hasher.update(b"[%d" % len(part))
+            pending += part
+        elif isinstance(part, _SCALARS):
+            hasher.update(f"{part!r},".encode(errors="backslashreplace"))
+        elif isinstance(part, Mapping):
+            pending.append(sorted(part.items(), key=lambda entry: str(entry[0])))
+        else:
+            pending.append([type(part).__name__, *(getattr(part, field.name) for field in dataclasses.fields(part))])
+    return hasher.hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb", buffering=0) as file:
+        hasher = hashlib.sha256()
+        while block := file.read(1 << 16):
+            hasher.update(block)
+    return hasher.hexdigest()
+
+
+def folder_digest(folder: Path) -> str:
+    return digest([(child.name, file_digest(child)) for child in visible_children(folder) if child.is_file()])
+
+
+def visible_children(folder: Path) -> list[Path]:
+    return [child for child in sorted(folder.iterdir()) if not child.name.startswith((".", "__pycache__"))]

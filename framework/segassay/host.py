@@ -1,0 +1,86 @@
+"""The application's side of `segassay_api.Host`."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from segassay.io import codecs, finding
+from segassay.io.colour import to_rgb
+from segassay.registry.binding import Bound, Kind, bind_spec
+from segassay.registry.registry import Registry
+from segassay.scoring.measuring import value_of
+from segassay.segmenting.calling import load_model, segment_pixels
+from segassay.workers.runner import Runner
+from segassay_api import Image, InputError, Labels, MaskSequence, Metric, Pair, Segmentation, Segmenter, Video
+
+_Input = TypeVar("_Input")
+_Output = TypeVar("_Output")
+
+
+@dataclass(frozen=True)
+class PluginHost:
+    """Serves one plugin, and notes in `lookups` what belongs in that plugin's cache key."""
+
+    registry: Registry
+    lookups: set[tuple[str, str]] = field(default_factory=set)
+    jobs: int | None = None
+
+    def metric(self, spec: str) -> Callable[[Pair], float]:
+        bound = self._look_up(Metric, spec)
+        if bound.plugin.takes_clip:
+            raise InputError(f"{spec} scores videos, not a pair of masks. Choose another metric.")
+        return lambda pair: value_of(bound, pair)
+
+    def segmenter(self, spec: str) -> Callable[[Image], Labels]:
+        bound = self._look_up(Segmenter, spec)
+        model = load_model(bound)
+
+        def labels_of(image: Image) -> Any:
+            return segment_pixels(bound, model, image, levels=False).labels  # type: ignore[union-attr]
+
+        return labels_of
+
+    def read_image(self, path: Path) -> Image:
+        return to_rgb(codecs.read(self.registry, self._noted(path), "image"), path)
+
+    def read_labels(self, path: Path) -> Segmentation:
+        return codecs.read_segmentation(self.registry, self._noted(path))
+
+    def read_sequence(self, location: Path) -> MaskSequence:
+        from segassay.io.video.sequences import read_sequence
+
+        return read_sequence(self.registry, self._noted(location))
+
+    def open_video(self, path: Path) -> Video:
+        from segassay.io.video.opening import open_source
+
+        return open_source(self.registry, self._noted(path))
+
+    def write_labels(self, path: Path, labels: Labels | Segmentation) -> None:
+        codecs.write_labels(self.registry, Path(path), labels)
+
+    def find(self, location: Path, kind: Literal["image", "labels", "video"]) -> Mapping[str, Sequence[Path]]:
+        if kind == "video":
+            found = finding.find_sequences(Path(location), codecs.suffixes(self.registry, kind))
+            return {name: [path] for name, path in found.items()}
+        return codecs.find(self.registry, Path(location), kind)
+
+    def map(self, function: Callable[[_Input], _Output], inputs: Iterable[_Input]) -> Iterator[_Output]:
+        if Registry.of_this_worker:
+            yield from map(function, inputs)
+            return
+        with Runner(self.registry, self.jobs) as runner:
+            yield from runner.map(function, inputs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PluginHost, (self.registry,)
+
+    def _look_up(self, kind: type[Kind], spec: str) -> Bound[Kind]:
+        bound = bind_spec(self.registry, kind, spec)
+        self.lookups.add((kind.kind, spec))
+        return replace(bound, lookups=self.lookups)
+
+    def _noted(self, path: Path) -> Path:
+        self.lookups.add(("file", str(Path(path).absolute())))
+        return Path(path)

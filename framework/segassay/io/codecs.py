@@ -1,0 +1,139 @@
+"""Choosing the codec for a file, and calling it."""
+
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from segassay.io import finding
+from segassay.messages import describe_error
+from segassay.registry.binding import Bound
+from segassay.registry.registry import Registry, origin
+from segassay_api import Codec, InputError, Labels, Mask, PluginError, Segmentation, as_labels
+from segassay_api.atomic import atomic_write
+from segassay_api.codecs import Reads, Writes
+from segassay_api.parameters import bind
+
+_HEAD = 512
+
+
+def suffixes(registry: Registry, kind: Reads) -> set[str]:
+    return {suffix for codec in _readers(registry, kind) for suffix in codec.suffixes}
+
+
+def descriptions(registry: Registry) -> set[str]:
+    """The suffixes of files that describe masks for other systems."""
+    return _written_suffixes(registry, "description")
+
+
+def mask_suffixes(registry: Registry) -> set[str]:
+    """The suffixes of masks themselves, without those of their descriptions."""
+    return suffixes(registry, "labels") - descriptions(registry)
+
+
+def find(registry: Registry, location: Path, kind: Reads) -> dict[str, list[Path]]:
+    """The files at a location that some codec reads as `kind`, by name."""
+    return finding.find(location, suffixes(registry, kind), descriptions(registry))
+
+
+def reader(registry: Registry, path: Path, kind: Reads) -> Bound[Codec]:
+    """The codec that suits the file's suffix and first bytes. If they disagree, the bytes decide."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            head = file.read(_HEAD)
+    except OSError as error:
+        raise InputError(f"Cannot open {path}: {error.strerror}.") from None
+    name, ranks = path.name.lower(), {}
+    for codec in _readers(registry, kind):
+        if name.endswith(codec.suffixes) or head.startswith(codec.magic):
+            magic = max((len(start) for start in codec.magic if head.startswith(start)), default=0)
+            ranks[codec] = (bool(magic) or not codec.magic, _suffix_length(codec, path), magic)
+    if not ranks:
+        known = ", ".join(sorted(suffixes(registry, kind)))
+        raise InputError(f"No codec reads {path} as {kind}. Save it as one of {known}, or add a codec plugin.")
+    return _best(registry, ranks, path)
+
+
+@lru_cache(maxsize=16)
+def _readers(registry: Registry, kind: Reads) -> list[Codec]:
+    return [codec for codec in registry.all(Codec) if codec.reads == kind]
+
+
+def read(registry: Registry, path: Path, kind: Reads) -> Any:
+    codec = reader(registry, path, kind)
+    try:
+        return codec.call(codec.plugin.function, path)
+    except InputError as error:
+        raise (error if path.name in str(error) else InputError(f"{path}: {error}")) from None
+    except Exception as error:
+        raise InputError(f"Cannot read {path}: {describe_error(error)}. Is it damaged? Save it again.") from error
+
+
+def read_segmentation(registry: Registry, path: Path) -> Segmentation:
+    return as_segmentation(read(registry, path, "labels"))
+
+
+def as_segmentation(value: Any) -> Segmentation:
+    if type(value) is np.ndarray:
+        return Mask(value)
+    if isinstance(value, Segmentation):
+        return value
+    if isinstance(value, np.ma.MaskedArray):
+        return Mask(value.data, void=np.ma.getmaskarray(value))
+    return Mask(np.asarray(value))
+
+
+def write_labels(registry: Registry, path: Path, labels: Labels | Segmentation) -> None:
+    segmentation = as_segmentation(labels)
+    if isinstance(segmentation, Mask):
+        segmentation = replace(segmentation, labels=as_labels(segmentation.labels))
+    write(registry, path, segmentation, "labels")
+
+
+def save(registry: Registry, stem: Path, segmentation: Segmentation) -> Path:
+    """Write a region map, or an NPZ file if PNG cannot hold the segmentation, and return its path."""
+    labels = segmentation.labels if isinstance(segmentation, Mask) else None
+    fits_png = labels is not None and labels.ndim == 2 and labels.min() >= 0 and labels.max() < 2**24
+    path = stem.with_name(stem.name + (".png" if fits_png else ".npz"))
+    write_labels(registry, path, segmentation)
+    return path
+
+
+def writers(registry: Registry, path: Path, kind: Writes) -> list[Codec]:
+    return [codec for codec in registry.all(Codec) if codec.writes == kind and _suffix_length(codec, path)]
+
+
+def write(registry: Registry, path: Path, data: object, kind: Writes) -> None:
+    ranks = {codec: _suffix_length(codec, path) for codec in writers(registry, path, kind)}
+    if not ranks:
+        known = ", ".join(sorted(_written_suffixes(registry, kind)))
+        raise InputError(f"No codec writes {kind} to {path}. End its name with one of {known}.")
+    codec = _best(registry, ranks, path)
+    with atomic_write(path) as draft:
+        try:
+            codec.call(codec.plugin.function, draft, data)
+        except InputError as error:
+            message = str(error).replace(draft.name, path.name)
+            raise InputError(message if path.name in message else f"Cannot write {path}: {message}") from None
+
+
+def _written_suffixes(registry: Registry, kind: Writes) -> set[str]:
+    return {suffix for codec in registry.all(Codec) if codec.writes == kind for suffix in codec.suffixes}
+
+
+def _suffix_length(codec: Codec, path: Path) -> int:
+    name = path.name.lower()
+    return max((len(suffix) for suffix in codec.suffixes if name.endswith(suffix)), default=0)
+
+
+def _best(registry: Registry, ranks: dict[Codec, Any], path: Path) -> Bound[Codec]:
+    top = max(ranks.values())
+    best, *rivals = (codec for codec, rank in ranks.items() if rank == top)
+    if rivals:
+        raise PluginError(
+            f"Two codecs take {path}: {best.name} ({origin(best)}) and {rivals[0].name} ({origin(rivals[0])}). "
+            "Give one a longer suffix or magic."
+        )
+    return Bound(registry, best, bind(best.parameters, {}, best.name), best.name)

@@ -1,0 +1,1 @@
+"""Reading videos, and the folders of masks that go with them."""

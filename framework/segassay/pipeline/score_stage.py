@@ -1,0 +1,77 @@
+"""The second cached stage: scoring a subject, by those metrics whose results are not already stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from segassay.hashing import digest
+from segassay.pipeline.cache import Cache
+from segassay.pipeline.entries import Entry
+from segassay.pipeline.steps import Lookups, steps_for
+from segassay.pipeline.subjects import Failure, Subject
+from segassay.protocol.resolving import ScoringConfig, refuse_doubtful_void
+from segassay.registry.binding import Bound
+from segassay.scoring.records import Record
+from segassay.workers.tasks import Job, Task, TaskFailed
+from segassay_api import InputError, Metric
+
+
+@dataclass
+class ScoreStage:
+    cache: Cache | None
+    timeout: float | None
+    computed: int = 0
+    _protocols: dict[int, str] = field(default_factory=dict)
+
+    def keys(self, entry: Entry, subject_digest: str, config: ScoringConfig) -> Job[list[str]]:
+        if not self.cache:
+            return []
+        if id(config) not in self._protocols:
+            self._protocols[id(config)] = digest(replace(config.protocol, missing="refuse"))
+        shared = subject_digest + (yield from self.cache.truths(entry)) + self._protocols[id(config)]
+        start, keys = digest(shared)[:16], []  # With one beginning, an item's rows share a page of the store's index.
+        for bound in config.metrics:
+            image = (yield from self.cache.image(entry)) if "image" in bound.plugin.needs else ""
+            keys.append(start + digest(shared + image + self.cache.digests.bound(bound)))
+        return keys
+
+    def stored(self, keys: Sequence[str]) -> dict[int, Record]:
+        rows = (self.cache.get("scores", key) for key in keys if self.cache)
+        return {index: Record(**row) for index, row in enumerate(rows) if row is not None}
+
+    def complete(
+        self, entry: Entry, subject: Subject, config: ScoringConfig, keys: Sequence[str], known: dict[int, Record]
+    ) -> Job[list[Record]]:
+        """Every metric's record, given the `known` ones. A failure is not stored, so the next run tries again."""
+        wanted = [index for index in range(len(config.metrics)) if index not in known]
+        if wanted:
+            results = yield from self._score(entry, subject, config, [config.metrics[k] for k in wanted])
+            new = dict(zip(wanted, results, strict=True))
+            known = known | {index: record for index, (record, _) in new.items()}
+            self.computed += len(wanted)
+            if self.cache and keys:
+                rows = [(keys[k], record.to_dict(), used) for k, (record, used) in new.items() if not record.cause]
+                self.cache.put("scores", rows)
+        records = [known[index] for index in range(len(known))]
+        if config.void_in_doubt and records[0].labels:
+            refuse_doubtful_void(records[0].labels[1], entry.item.name)
+        return records
+
+    def _score(
+        self, entry: Entry, subject: Subject, config: ScoringConfig, metrics: Sequence[Bound[Metric]]
+    ) -> Job[list[tuple[Record, Lookups]]]:
+        results: list[tuple[Record, Lookups]] = []
+        timeout = None if isinstance(subject, Failure) else self.timeout
+        try:
+            results = yield Task(
+                steps_for(config.protocol).score,
+                (entry, subject, timeout),
+                constants=(config.protocol, *metrics),
+            )
+        except TaskFailed as error:
+            if isinstance(subject, Failure):
+                raise InputError(f"Cannot score {entry.item.name}: {error}") from None
+            if len(metrics) == 1:
+                return (yield from self._score(entry, Failure(f"{metrics[0].text}: {error}"), config, metrics))
+            for bound in metrics:  # One at a time, to find which of them hangs or crashes.
+                results += yield from self._score(entry, subject, config, [bound])
+        return results

@@ -1,0 +1,66 @@
+"""Checking the protocol options and the metrics that a user gives."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, get_type_hints
+
+from segassay.protocol.interpreting import packed_colour
+from segassay.registry.binding import Bound, bind_spec
+from segassay.registry.registry import Registry
+from segassay_api import InputError, Metric, Protocol
+from segassay_api.errors import unknown_name
+from segassay_api.parameters import Parameter
+
+OPTIONS = {name: Parameter(name, hint) for name, hint in get_type_hints(Protocol, include_extras=True).items()}
+_COLOUR = "#[0-9a-f]{6}"
+_NONE_IS_A_CHOICE = ("ignore", "background", "prediction_background", "components")
+
+
+def bind_options(given: Mapping[str, object], where: str = "the options") -> dict[str, Any]:
+    """Check protocol options. Only those that were given are returned."""
+    options = {}
+    for name, value in given.items():
+        if name not in OPTIONS:
+            raise unknown_name("option", name, OPTIONS, where)
+        if (
+            name == "task"
+            and isinstance(value, str)
+            and value.lower() not in (tasks := OPTIONS[name].annotation.__args__)
+        ):
+            raise unknown_name("task", value, tasks)
+        if value is None and name not in _NONE_IS_A_CHOICE:
+            continue
+        if name.endswith("background") and isinstance(value, str) and re.fullmatch(_COLOUR, value.lower()):
+            value = packed_colour(value)
+        options[name] = OPTIONS[name].convert(_class_table(value) if name == "classes" else value, where)
+    if colours := options.get("colours"):
+        options["colours"] = {f"#{colour.lower().removeprefix('#')}": label for colour, label in colours.items()}
+        if wrong := [colour for colour in options["colours"] if not re.fullmatch(_COLOUR, colour)]:
+            raise InputError(f"Write each of the colours as #rrggbb, not {wrong[0]!r}.")
+    return options
+
+
+def bind_metrics(registry: Registry, specs: Iterable[str | Metric], base: Any = None) -> tuple[Bound[Metric], ...]:
+    """Look up metrics. A part, such as `gce.best`, asks for its metric, which reports all of its parts."""
+    texts: dict[str | Metric, None] = {}
+    for spec in specs:
+        if isinstance(spec, str) and (found := re.fullmatch(r"([\w-]+)\.(\w+)", spec)):
+            spec, metric = found[1], registry.get(Metric, found[1])
+            if not metric.pool and found[2] not in (parts := ["best", "ods", "ois", *["oracle"] * bool(metric.levels)]):
+                raise unknown_name("part", found[2], parts, found[0])
+        texts[spec] = None
+    return tuple(bind_spec(registry, Metric, text, base=base) for text in texts)
+
+
+def _class_table(value: object) -> object:
+    """Classes may be listed by number, by name from 0 up, or as number=name."""
+    if isinstance(value, Mapping):
+        return value
+    entries = value.split(",") if isinstance(value, str) else value if isinstance(value, Iterable) else [value]
+    table = {}
+    for index, entry in enumerate(str(entry).strip() for entry in entries):
+        number, equals, name = entry.partition("=")
+        table[number if equals or number.lstrip("-").isdigit() else str(index)] = name.strip() if equals else entry
+    if len(table) == 1 and table.get("0", "0") != "0" and "=" not in str(value):
+        raise InputError(f"Say which label the class {table['0']!r} has, as in --classes 1={table['0']}.")
+    return table

@@ -1,0 +1,1 @@
+"""Scores and runs: their types, their files, and how methods compare."""

@@ -1,0 +1,151 @@
+"""What a campaign found."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from segassay.results.scores import SCHEMA_VERSION, Scores
+from segassay.scoring.records import mean
+from segassay_api import InputError, best_index
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_Describe = Callable[[Scores], dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Variants:
+    """One method on one data set: the scores of each variant, and which of them stands for it."""
+
+    scores: Mapping[str, Scores]
+    chosen: str = ""
+    chosen_by: str = ""
+    tuning: Mapping[str, Scores] = field(default_factory=dict)
+    """Every variant on the tuning items, if the choice was made there. `scores` then holds the chosen one alone."""
+
+    @classmethod
+    def choose(cls, scores: Mapping[str, Scores], rank_by: str | None) -> "Variants":
+        if list(scores) == [""]:
+            return cls(scores)
+        first = next(iter(scores.values()))
+        name = first.ranked_by(rank_by)
+        if (better := first.columns[name].better) == "neither":
+            raise InputError(f"No value of {name} is better than another. Name another result as rank_by.")
+        values = [each.get(name, float("nan")) for each in scores.values()]
+        return cls(scores, list(scores)[best_index(values, better)], name)
+
+    @property
+    def best(self) -> Scores:
+        return self.scores[self.chosen]
+
+    def described(self, describe: _Describe) -> dict[str, Any]:
+        if not self.chosen:
+            return describe(self.best)
+        items = "the tuning items" if self.tuning else "the reported items"
+        selection = {"variant": self.chosen, "by": self.chosen_by, "on": items, "optimistic": not self.tuning}
+        if self.tuning:
+            tuning = {label: dict(scores) for label, scores in self.tuning.items()}
+            return {**describe(self.best), "selection": selection, "tuning": tuning}
+        variants = {label: describe(scores) for label, scores in self.scores.items()}
+        return {**variants[self.chosen], "selection": selection, "variants": variants}
+
+
+@dataclass(frozen=True)
+class MethodResults(Mapping[str, float]):
+    """Maps each result's name to its value: that of a sweep's chosen variant, averaged over the data sets."""
+
+    datasets: dict[str, Variants] = field(default_factory=dict)
+    """A lone `[dataset]` has an empty name."""
+
+    def __getitem__(self, name: str) -> float:
+        return mean(variants.best[name] for variants in self.datasets.values())
+
+    def __iter__(self) -> Iterator[str]:
+        first, *others = (variants.best for variants in self.datasets.values())
+        return (name for name in first if all(name in other.columns for other in others))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __repr__(self) -> str:
+        return f"MethodResults({dict(self)})"
+
+    @property
+    def per_item(self) -> dict[str, dict[str, float]]:
+        return {
+            f"{dataset}/{item}" if dataset else item: values
+            for dataset, variants in self.datasets.items()
+            for item, values in variants.best.per_item.items()
+        }
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """The cause of each failed item, of every variant."""
+        return {
+            "/".join(filter(None, (dataset, label, item))): cause
+            for dataset, variants in self.datasets.items()
+            for label, scores in [
+                *variants.scores.items(),
+                *((f"tuning/{label}", scores) for label, scores in variants.tuning.items()),
+            ]
+            for item, cause in scores.failures.items()
+        }
+
+    def described(self, describe: _Describe) -> dict[str, Any]:
+        if "" in self.datasets:
+            return self.datasets[""].described(describe)
+        return {
+            "summary": dict(self),
+            "items": self.per_item,
+            "failures": self.failures,
+            "datasets": {name: variants.described(describe) for name, variants in self.datasets.items()},
+        }
+
+
+@dataclass(frozen=True)
+class CampaignResults(Mapping[str, MethodResults]):
+    """Maps each method's name to its results, so that `results["srm"]["gce"]` is a number."""
+
+    methods: dict[str, MethodResults]
+    baselines: dict[str, MethodResults]
+    output: Path
+    computed: dict[str, int]
+    """How many predictions and scores this run computed, and did not find in the store."""
+    rank_by: str | None = None
+
+    def __getitem__(self, name: str) -> MethodResults:
+        return self.methods[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.methods)
+
+    def __len__(self) -> int:
+        return len(self.methods)
+
+    @property
+    def failures(self) -> dict[str, dict[str, str]]:
+        every = [*self.baselines.items(), *self.methods.items()]
+        return {name: results.failures for name, results in every if results.failures}
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, as `--format json` prints it, except that an undefined value is still NaN."""
+        return self._described(Scores.to_dict)
+
+    def document(self) -> dict[str, Any]:
+        """`to_dict` for writing out, with its items made as they are read."""
+        return self._described(Scores.document)
+
+    def _described(self, describe: _Describe) -> dict[str, Any]:
+        return {
+            "schema_version": SCHEMA_VERSION,
+            "methods": {name: results.described(describe) for name, results in self.methods.items()},
+            "baselines": {name: results.described(describe) for name, results in self.baselines.items()},
+        }
+
+    def to_frame(self) -> "DataFrame":
+        """The rows of the tidy CSV, as a pandas data frame."""
+        from segassay.results.frames import to_frame
+
+        return to_frame(self.to_dict())

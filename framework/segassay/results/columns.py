@@ -1,0 +1,228 @@
+"""From the records of many items to named columns of numbers, each with its statistics."""
+
+import math
+import statistics
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from segassay.messages import describe_error
+from segassay.registry.binding import Bound
+from segassay.scoring.records import STATUSES, Record, Status, mean
+from segassay.statistics.estimates import Estimate, bootstrap_interval, replicates_of_mean
+from segassay.statistics.pooled import Resampling
+from segassay.statistics.units import Units
+from segassay_api import Counts, Floats, InputError, LevelResults, Metric, PluginError, Score, best_index
+from segassay_api.errors import abbreviate
+from segassay_api.pooling import Better
+
+_PICKED_PARTS = ("best", "ods", "ois", "oracle")
+
+
+@dataclass
+class Column:
+    """One named result, such as `gce` or `gce.best`, for each item and overall. NaN means undefined."""
+
+    metric: Bound[Metric]
+    value: float
+    values: dict[str, float]
+    statuses: dict[str, Status]
+    units: Units
+    part: str | int | None = None
+    """Its name after the metric's, such as `best`, or the label of its class."""
+    resampling: Resampling | None = None
+    classes: dict[int, "Column"] = field(default_factory=dict)
+    details: Mapping[str, Any] = field(default_factory=dict)
+    item_details: dict[str, Mapping[str, Any]] = field(default_factory=dict)
+
+    @property
+    def pooled(self) -> bool:
+        """The overall value comes from summed counts, and is not the mean of the items' values."""
+        return self.resampling is not None
+
+    @property
+    def better(self) -> Better | Literal["neither"]:
+        metric = self.metric.plugin
+        if self.part in metric.neutral_parts:
+            return "neither"
+        return "lower" if self.part in metric.lower_parts else metric.better
+
+    @property
+    def optimistic(self) -> bool:
+        """A level or an annotator was picked for it by looking at these same truths."""
+        return str(self.part).partition("_")[0] in _PICKED_PARTS
+
+    @property
+    def counts(self) -> dict[Status, int]:
+        tally = Counter(self.statuses.values())
+        return {status: tally[status] for status in STATUSES}
+
+    @cached_property
+    def variance(self) -> float:
+        """The sample variance of the items' values."""
+        sample = self._sample
+        return math.fsum((value - self.value) ** 2 for value in sample) / (len(sample) - 1) if sample[1:] else math.nan
+
+    @cached_property
+    def interval(self) -> tuple[float, float]:
+        """The normal 95% confidence interval, by Student's t over the independent units."""
+        return self._estimate.interval
+
+    @cached_property
+    def bootstrap(self) -> tuple[float, float]:
+        """The bootstrap 95% confidence interval. For a pooled score it takes hundreds of poolings."""
+        return bootstrap_interval(self.replicates, self.units.count if self.pooled else self._estimate.size)
+
+    @property
+    def replicates(self) -> Floats:
+        if not self.resampling:
+            return replicates_of_mean(self._array, self.units)
+        if not self._affordable:
+            return np.empty(0)
+        return self.resampling.replicates(partial(_read, part=self.part), self.value)
+
+    @property
+    def left_out(self) -> list[float]:
+        """A pooled score without each fold of the units."""
+        scores = self.resampling.left_out if self.resampling and self._affordable else ()
+        return [_read(score, self.part) for score in scores]
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self._sample) if self._sample else math.nan
+
+    @cached_property
+    def _sample(self) -> list[float]:
+        return [] if self.pooled else [value for value in self.values.values() if value == value]
+
+    @property
+    def _affordable(self) -> bool:
+        """Pooling a metric that ranks every detection by confidence takes about as long as scoring it."""
+        return "scores" not in self.metric.plugin.needs
+
+    @property
+    def _array(self) -> Floats:
+        return np.array([self.values.get(item, math.nan) for item in self.units.items], np.float64)
+
+    @property
+    def _estimate(self) -> Estimate:
+        if not self.pooled:
+            return Estimate.of_mean(self.value, self._array, self.units.index)
+        left_out, informative = self.left_out, None
+        if left_out and isinstance(self.part, int):
+            informative = np.bincount(self.units.folds, ~np.isnan(self._array)) > 0
+        return Estimate.of_pooled(self.value, left_out, informative)
+
+
+def columns_of(
+    bound: Bound[Metric], records: Mapping[str, Record], thresholds: Sequence[float], units: Units
+) -> dict[str, Column]:
+    """A metric's columns. `thresholds` are the method's levels, for when no item lived to tell them."""
+    thresholds = next((record.thresholds for record in records.values() if record.thresholds), thresholds)
+    if not thresholds and not bound.plugin.pool:
+        return _mean_columns(bound, records, units)
+    if thresholds and (
+        odd := [item for item, r in records.items() if r.status != "failed" and len(r.levels) != len(thresholds)]
+    ):
+        raise InputError(
+            f"Other predictions have {len(thresholds)} levels, but not {abbreviate(odd)}. Make them all alike."
+        )
+    entry = partial(_levels_of, bound, len(thresholds)) if thresholds else attrgetter("counts")
+    entries = {item: entry(record) for item, record in records.items() if record.status != "undefined"}
+    pool = partial(_pool_levels, bound, thresholds) if thresholds else partial(_pool, bound)
+    return _pooled_columns(bound, records, Resampling(pool, entries, units))
+
+
+def _mean_columns(bound: Bound[Metric], records: Mapping[str, Record], units: Units) -> dict[str, Column]:
+    values = {item: record.value for item, record in records.items()}
+    statuses = {item: record.status for item, record in records.items()}
+    main = Column(bound, mean(values.values()), values, statuses, units)
+    columns, several = {bound.text: main}, False
+    for item, record in records.items():
+        several |= record.best is not None
+        for label, value, status in record.classes:
+            row = main.classes.setdefault(label, Column(bound, math.nan, {}, {}, units, label))
+            row.values[item], row.statuses[item] = value, status
+    for row in main.classes.values():
+        row.value = mean(row.values.values())
+    if several:
+        bests = {item: record.value if record.best is None else record.best for item, record in records.items()}
+        columns[f"{bound.text}.best"] = Column(bound, mean(bests.values()), bests, statuses, units, "best")
+    return columns
+
+
+def _pooled_columns(bound: Bound[Metric], records: Mapping[str, Record], resampling: Resampling) -> dict[str, Column]:
+    pool, entries = resampling.pool, resampling.entries
+    whole = pool(list(entries.values())) if entries else Score(math.nan)
+    each = {item: pool([entry]) if len(entries) > 1 else whole for item, entry in entries.items()}
+
+    def column(part: str | int | None) -> Column:
+        values = {item: _read(each[item], part) if item in each else math.nan for item in records}
+        statuses: dict[str, Status] = {
+            item: "undefined" if record.status == "ok" and math.isnan(values[item]) else record.status
+            for item, record in records.items()
+        }
+        return Column(bound, _read(whole, part), values, statuses, resampling.units, part, resampling)
+
+    columns = {} if whole.value is None else {bound.text: column(None)}
+    columns |= {f"{bound.text}.{name}": column(name) for name in whole.parts}
+    for first in list(columns.values())[:1]:
+        first.classes = {int(label): column(int(label)) for label in whole.classes}
+        first.details = {name: detail for name, detail in whole.details.items() if name != "rows"}
+        first.item_details = {item: score.details for item, score in each.items() if "rows" in score.details}
+    return columns
+
+
+def _read(score: Score, part: str | int | None = None) -> float:
+    value = score.value if part is None else score.parts.get(part) if isinstance(part, str) else score.classes.get(part)
+    return math.nan if value is None else float(value)
+
+
+def _pool(bound: Bound[Metric], results: Sequence[Any]) -> Score:
+    """Sum up one result from each item: a value, or a list of counts."""
+    if not bound.plugin.pool:
+        return Score(mean(results))
+    return _call(bound, bound.plugin.pool, [counts for result in results for counts in result])
+
+
+def _call(bound: Bound[Metric], pool: Callable[..., Any], results: object) -> Score:
+    try:
+        pooled = bound.call(pool, results)
+        return pooled if isinstance(pooled, Score) else Score(float(pooled))
+    except InputError:
+        raise
+    except Exception as error:
+        raise PluginError(f"{bound.text} failed while pooling its counts: {describe_error(error)}") from error
+
+
+class _Levels(NamedTuple):
+    results: Sequence[Any]
+    extra: Counts
+    best: Any
+    """The result at the item's own best level, unless the metric pools its levels itself."""
+
+
+def _levels_of(bound: Bound[Metric], count: int, record: Record) -> _Levels:
+    metric = bound.plugin
+    results = record.levels or [record.counts if metric.pool else record.value] * count
+    if metric.levels:
+        return _Levels(results, record.extra, None)
+    values = [_read(_pool(bound, [result])) for result in results] if metric.pool else results
+    return _Levels(results, record.extra, results[best_index(values, metric.better)])
+
+
+def _pool_levels(bound: Bound[Metric], thresholds: Sequence[float], items: Sequence[_Levels]) -> Score:
+    rows = [item.results for item in items]
+    if bound.plugin.levels:
+        return _call(bound, bound.plugin.levels.pool, LevelResults(thresholds, rows, [item.extra for item in items]))
+    curve = [_read(_pool(bound, level)) for level in zip(*rows, strict=True)]
+    best = best_index(curve, bound.plugin.better)
+    return Score(
+        parts={"ods": curve[best], "ois": _read(_pool(bound, [item.best for item in items]))},
+        details={"threshold": thresholds[best], "thresholds": thresholds, "curve": curve},
+    )

@@ -1,0 +1,142 @@
+"""Two runs on the same items: did anything get worse?"""
+
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from segassay.results.method_results import MethodResults
+from segassay.results.runs import DatasetResults, Run
+from segassay.statistics.comparisons import Comparison, holm
+from segassay_api import InputError
+from segassay_api.errors import abbreviate, unknown_name
+
+Verdict = Literal["worse", "better", "no clear change", "same"]
+# The rest of a protocol says how to read a prediction, which is the method's own affair.
+_SHARED_PROTOCOL = ("task", "ignore", "background", "classes", "things", "components", "spacing", "unit", "ids")
+
+
+@dataclass(frozen=True)
+class Change:
+    dataset: str
+    method: str
+    metric: str
+    better: str
+    before: float
+    after: float
+    optimistic: bool
+    comparison: Comparison
+    """Its p is adjusted over all the changes."""
+    verdict: Verdict = "same"
+
+
+@dataclass(frozen=True)
+class Changes:
+    changes: list[Change]
+    new_failures: dict[str, dict[str, str]]
+    """For each method, the cause of each item that failed in the later run alone."""
+
+    @property
+    def regressed(self) -> bool:
+        return bool(self.new_failures) or any(change.verdict == "worse" for change in self.changes)
+
+
+def compare_runs(
+    before: Run,
+    after: Run,
+    metrics: Collection[str] = (),
+    methods: Collection[str] = (),
+    tolerance: float = 0,
+    alpha: float = 0.05,
+) -> Changes:
+    """Whatever `before` holds, `after` must hold too, unless `metrics` or `methods` narrow the comparison."""
+    changes: list[Change] = []
+    failures = {}
+    later = {contest.name: contest for contest in after.contests}
+    for old in before.contests:
+        if old.name not in later:
+            raise InputError(f"{after.folder} lacks the data set {old.name or '[dataset]'}. Compare like with like.")
+        new = later[old.name]
+        for first, second in _paired(old, new, methods):
+            _check_alike(first, second, old, new)
+            changes += _changes(old, first, second, metrics)
+            failed = {i: cause for i, cause in second.scores["failures"].items() if i not in first.scores["failures"]}
+            if failed:
+                failures[f"{second.name} on {old.name}" if old.name else second.name] = failed
+    adjusted = holm([change.comparison.p if change.comparison.gain else math.nan for change in changes])
+    changes = [replace(c, comparison=replace(c.comparison, p=p)) for c, p in zip(changes, adjusted, strict=True)]
+    return Changes([replace(change, verdict=_verdict(change, tolerance, alpha)) for change in changes], failures)
+
+
+def _verdict(change: Change, tolerance: float, alpha: float) -> Verdict:
+    gain = change.comparison.gain
+    if math.isnan(gain):
+        return "better" if change.after == change.after else "worse" if change.before == change.before else "same"
+    if not gain:
+        return "same"
+    if abs(gain) <= tolerance or change.comparison.p > alpha:  # Without a test, the tolerance alone decides.
+        return "no clear change"
+    return "better" if gain > 0 else "worse"
+
+
+def _paired(
+    old: DatasetResults, new: DatasetResults, chosen: Collection[str]
+) -> Sequence[tuple[MethodResults, MethodResults]]:
+    earlier, later = ({each.name: each for each in contest.methods} for contest in (old, new))
+    for name in chosen:
+        if name not in earlier:
+            raise unknown_name("method", name, earlier, "the first run")
+    names = list(dict.fromkeys(chosen or earlier))
+    if len(names) == len(later) == 1:
+        return [(earlier[names[0]], new.methods[0])]
+    if missing := [name for name in names if name not in later]:
+        raise InputError(
+            f"The second run lacks the methods {abbreviate(missing)}. Name those to compare with --method."
+        )
+    return [(earlier[name], later[name]) for name in names]
+
+
+def _check_alike(first: MethodResults, second: MethodResults, old: DatasetResults, new: DatasetResults) -> None:
+    a, b = first.scores, second.scores
+    if odd := sorted(a["items"].keys() ^ b["items"].keys()):
+        raise InputError(
+            f"Only one of the runs scored {abbreviate(odd)}. A paired comparison needs the same items in both."
+        )
+    if a["groups"] != b["groups"]:
+        raise InputError("The runs group their items differently. Give both the same groups.")
+    _check_same("The runs", {key: a["protocol"].get(key) for key in _SHARED_PROTOCOL}, b["protocol"])
+    hashes = ((item, known.get("truth_hash"), new.inputs.get(item, {})) for item, known in old.inputs.items())
+    if odd := [item for item, was, now in hashes if was and (now.get("truth_hash") or was) != was]:
+        raise InputError(f"The truth of {abbreviate(odd)} differs between the runs. Score both against the same truth.")
+
+
+def _check_same(subject: str, first: Mapping[str, object], second: Mapping[str, object]) -> None:
+    for key, value in first.items():
+        if second.get(key) != value:
+            raise InputError(f"{subject} differ in {key}: {value} against {second.get(key)}. Score both alike.")
+
+
+def _changes(
+    old: DatasetResults, first: MethodResults, second: MethodResults, chosen: Collection[str]
+) -> Iterator[Change]:
+    own, others = first.scores["metrics"], second.scores["metrics"]
+    for asked in dict.fromkeys(chosen or own):
+        metric = first.statistics[asked]["metric"] if asked in first.statistics else asked
+        if metric not in own:
+            raise unknown_name("metric", asked, [*own, *first.statistics], "the first run")
+        if first.statistics.get(asked, {}).get("better") == "neither":
+            raise InputError(f"{asked} only describes a prediction, so it cannot get worse. Name another with -m.")
+        if metric not in others or (asked != metric and asked not in second.statistics):
+            raise InputError(f"The second run lacks {asked}. Name the metrics to compare with -m.")
+        _check_same(f"The values of {metric}", {"unit": own[metric]["unit"]}, others[metric])
+        was, now = (each.headline(metric, asked) for each in (first, second))
+        yield Change(
+            old.name,
+            first.name if first.name == second.name else f"{first.name} → {second.name}",
+            was if was == now else f"{was} → {now}",
+            first.better(metric, asked),
+            first.value(was),
+            second.value(now),
+            first.optimistic(was) or second.optimistic(now),
+            second.against(first, metric, asked),
+        )

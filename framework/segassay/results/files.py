@@ -1,0 +1,123 @@
+"""Results as JSON and as tidy CSV."""
+
+import csv
+import filecmp
+import io
+import json
+import math
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+from segassay_api.atomic import atomic_write
+
+if TYPE_CHECKING:
+    from segassay.results.runs import Results
+
+_REPORT = "report.html"
+_ENCODER = json.JSONEncoder(default=str, allow_nan=False)
+_FEW_ROWS = 30  # A longer mapping lists items, whose rows are small enough to encode whole.
+_PLACE = ("kind", "method", "dataset", "variant")
+_FIELDS = ("scope", "item", "class", "metric", "value", "status")
+_STATISTICS = ("variance", "low", "high", "ok", "undefined", "missed", "failed", "optimistic")
+
+
+def to_json(document: Mapping[str, Any]) -> str:
+    return "".join(_json_pieces(document)) + "\n"
+
+
+def to_csv(document: Mapping[str, Any]) -> str:
+    text = io.StringIO()
+    _write_csv(text, document)
+    return text.getvalue()
+
+
+def save_results(folder: Path, results: Mapping[str, Any], run: Mapping[str, Any]) -> None:
+    """Write the files of a run folder, row by row. If they change, the report is out of date and is removed."""
+    paths = [folder / name for name in ("results.json", "run.json", "results.csv")]
+    # results.json is renamed last: while it is the old one, the next run writes them all again.
+    with atomic_write(paths[0]) as results_draft, atomic_write(paths[1]) as run_draft:
+        for draft, document in ((results_draft, results), (run_draft, run)):
+            with draft.open("w", encoding="ascii") as file:
+                file.writelines(_json_pieces(document))
+                file.write("\n")
+        drafts = zip((results_draft, run_draft), paths, strict=False)
+        if not all(map(Path.is_file, paths)) or not all(filecmp.cmp(*pair, shallow=False) for pair in drafts):
+            (folder / _REPORT).unlink(missing_ok=True)
+            with atomic_write(paths[2]) as draft, draft.open("w", encoding="utf-8", errors="surrogateescape") as file:
+                _write_csv(file, results)
+
+
+def ensure_report(folder: Path, results: "Results") -> None:
+    """Write the report, unless `save_results` found the last one still current."""
+    if not (folder / _REPORT).is_file():
+        from segassay.report import write_report
+
+        write_report(folder, results)
+
+
+def _json_pieces(value: Any) -> Iterator[str]:
+    if not isinstance(value, Mapping) or not value:
+        yield _ENCODER.encode(_strict(value))
+        return
+    for position, (key, entry) in enumerate(value.items()):
+        yield f"{', ' if position else '{'}{_ENCODER.encode(str(key))}: "
+        yield from [_ENCODER.encode(_strict(entry))] if len(value) > _FEW_ROWS else _json_pieces(entry)
+    yield "}"
+
+
+def _write_csv(file: IO[str], document: Mapping[str, Any]) -> None:
+    """One number a row: each item's, then each summary with its statistics."""
+    campaign = "methods" in document
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow([*(_PLACE if campaign else ()), *_FIELDS, *_STATISTICS])
+    for place, scores in score_tables(document) if campaign else [((), document)]:
+        start = [_cell(cell) for cell in place]
+        writer.writerows([*start, *map(_cell, row)] for row in _rows(scores))
+
+
+def score_tables(document: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], Mapping[str, Any]]]:
+    for kind in ("method", "baseline"):
+        for method, whole in document[f"{kind}s"].items():
+            for dataset, on_dataset in whole.get("datasets", {"": whole}).items():
+                for variant, scores in on_dataset.get("variants", {"": on_dataset}).items():
+                    yield (kind, method, dataset, variant), scores
+
+
+def _rows(scores: Mapping[str, Any]) -> Iterator[tuple[Any, ...]]:
+    blank = ("",) * len(_STATISTICS)
+    for item, values in scores["items"].items():
+        for metric, value in values.items():
+            yield "item", item, "", metric, value, scores["statuses"].get(metric, {}).get(item, "ok"), *blank
+    for metric, classes in scores["classes"].items():
+        for row in classes.values():
+            for item, value in row["items"].items():
+                yield "item", item, row["name"], metric, value, row["statuses"].get(item, "ok"), *blank
+            yield _summary(row["name"], metric, row)
+    for metric, statistics in scores["statistics"].items():
+        yield _summary("", metric, statistics)
+
+
+def _summary(class_name: str, metric: str, statistics: Mapping[str, Any]) -> tuple[Any, ...]:
+    spread = statistics["variance"], *statistics["interval"], *statistics["counts"].values()
+    return "summary", "", class_name, metric, statistics["mean"], "", *spread, int(statistics.get("optimistic", False))
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        # A spreadsheet would run such a name as a formula.
+        return f"'{value}" if value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+    return "" if value != value else value
+
+
+def _strict(value: Any) -> Any:
+    """JSON has no NaN, so an undefined value becomes null."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, str | int | None):
+        return value
+    if isinstance(value, Mapping):
+        return {key: _strict(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(entry) for entry in value]
+    return _strict(value.tolist()) if hasattr(value, "tolist") else value

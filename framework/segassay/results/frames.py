@@ -1,0 +1,30 @@
+"""Results as a tidy pandas data frame."""
+
+import io
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from segassay.results.files import to_csv
+from segassay_api import SegassayError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_TEXT = ("kind", "method", "dataset", "variant", "scope", "item", "class", "metric", "status")
+
+
+def to_frame(document: Mapping[str, Any]) -> "DataFrame":
+    """The rows of results.csv, for one method or a campaign. Names such as `007`, `NA` or `=x` stay as they are."""
+    try:
+        import pandas
+    except ImportError:
+        raise SegassayError("Data frames need pandas. Install it with: pip install pandas") from None
+    text = to_csv(document)
+    numbers = {name: [""] for name in text.partition("\n")[0].split(",") if name not in _TEXT}
+    converters: dict[str, Any] = {**dict.fromkeys(_TEXT, _unguarded), "value": lambda cell: float(cell or "nan")}
+    return pandas.read_csv(io.StringIO(text), converters=converters, keep_default_na=False, na_values=numbers)
+
+
+def _unguarded(cell: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running it."""
+    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@", "'\t", "'\r")) else cell

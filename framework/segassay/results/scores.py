@@ -1,0 +1,246 @@
+"""The result of scoring one method on one data set."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from segassay.protocol.resolving import ScoringConfig, refuse_doubtful_void
+from segassay.registry.binding import Bound
+from segassay.results.columns import Column, columns_of
+from segassay.results.lazy_rows import LazyRows
+from segassay.results.ranking_result import ranking_result
+from segassay.scoring.records import Record, worst_first
+from segassay.statistics.units import Units
+from segassay_api import InputError, Metric
+from segassay_api.errors import abbreviate
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+SCHEMA_VERSION = 1
+
+
+class Scores(Mapping[str, float]):
+    """Maps each result's name to its overall value. An undefined value is NaN."""
+
+    def __init__(
+        self,
+        config: ScoringConfig,
+        records: Mapping[str, Sequence[Record]],
+        thresholds: Sequence[float] = (),
+        groups: Mapping[str, str | None] | None = None,
+    ) -> None:
+        self.protocol = config.protocol
+        self.groups = {item: group for item, group in groups.items() if group and item in records} if groups else {}
+        """The subject or video of each item that has one. Items of one group are not independent."""
+        self._config, self._records, self._thresholds = config, records, thresholds
+        self._summary = self._lone_values() or {name: column.value for name, column in self.columns.items()}
+        if len(records) > 1:
+            _ = self.units  # Refuses mixed units before anyone reads a mean of them.
+        if config.void_in_doubt:
+            for item, (_, true) in self._labels.items():
+                refuse_doubtful_void(true, item)
+
+    @cached_property
+    def columns(self) -> dict[str, Column]:
+        """Each result with its items, classes and statistics."""
+        independent = Units(self._records, self.groups)
+        columns: dict[str, Column] = {}
+        for index, bound in enumerate(self._config.metrics):
+            columns |= columns_of(bound, self._of_metric(index), self._thresholds, independent)
+        return columns
+
+    @cached_property
+    def units(self) -> dict[str, str]:
+        metrics = enumerate(self._config.metrics)
+        return {bound.text: _one_unit(bound.text, self._of_metric(k)) for k, bound in metrics if bound.plugin.unit}
+
+    def __getitem__(self, name: str) -> float:
+        if name not in self._summary and name.endswith(".best"):  # A lone annotator is the best one.
+            name = name.removesuffix(".best")
+        if name not in self._summary:
+            raise KeyError(f"{name!r} is not among the results: {', '.join(self._summary)}")
+        return self._summary[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._summary)
+
+    def __len__(self) -> int:
+        return len(self._summary)
+
+    def __repr__(self) -> str:
+        return f"Scores({', '.join(f'{name}={value:.6g}' for name, value in self.items())})"
+
+    @cached_property
+    def per_item(self) -> dict[str, dict[str, float]]:
+        return dict(self.rows)
+
+    @property
+    def rows(self) -> Mapping[str, dict[str, float]]:
+        """`per_item`, made as it is read."""
+        return LazyRows(self._records, lambda item: {name: each.values[item] for name, each in self.columns.items()})
+
+    @cached_property
+    def failures(self) -> dict[str, str]:
+        """The cause of each failed item."""
+        causes = ((item, dict.fromkeys(r.cause for r in row if r.cause)) for item, row in self._records.items())
+        return {item: " ".join(found) for item, found in causes if found}
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What was decided from the files, and what looks wrong in them."""
+        protocol, notes = self.protocol, list(self._config.notes)
+        no_object = {protocol.background, protocol.prediction_background, protocol.ignore}
+        predicted, true = ({label for pair in self._labels.values() for label in pair[side]} for side in (0, 1))
+        objects = [labels - no_object for labels in (predicted, true)]
+        if protocol.task == "semantic" and all(objects) and objects[0].isdisjoint(true):
+            notes.append(
+                f"Predictions hold the classes {abbreviate(sorted(predicted))} and truths {abbreviate(sorted(true))}: "
+                "the sets are disjoint. If they are numbered otherwise, give --label-map, as in --label-map 0=7,13=26."
+            )
+        if protocol.task == "semantic" and protocol.classes and true and true.isdisjoint(protocol.classes):
+            notes.append(
+                f"No truth holds any of the classes {abbreviate(protocol.classes)}: "
+                f"they hold {abbreviate(sorted(true))}."
+            )
+        if protocol.task == "instance" and not protocol.components and 1 in map(len, objects):
+            notes.append(
+                "Masks on one side are binary, so each counts as a single object. "
+                "To split them into objects, give --components 8 (or 4; in 3-D 6, 18 or 26)."
+            )
+        if protocol.task == "instance" and protocol.prediction_background == 0 and 0 in true - predicted:
+            notes.append("No prediction holds the background 0. If it has another label, give --prediction-background.")
+        return notes
+
+    @property
+    def ranking_name(self) -> str:
+        return self.ranked_by(None)
+
+    def ranked_by(self, rank_by: str | None) -> str:
+        """The result that `rank_by` names, or else the first that a useless segmentation cannot win."""
+        fair = [bound.text for bound in self._config.metrics if bound.plugin.ranks]
+        return ranking_result({name: column.metric.text for name, column in self.columns.items()}, fair, rank_by)
+
+    def worst_first(self, name: str | None = None) -> list[str]:
+        """The items from the worst to the best, by one result or else by the first that can rank."""
+        column = self.columns[name or self.ranking_name]
+        return worst_first(column.values, column.better, self.failures)
+
+    def class_name(self, label: int) -> str:
+        colours = (colour for colour, number in self.protocol.colours.items() if number == label)
+        return self.protocol.classes.get(label) or next(colours, str(label))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, as `--format json` prints it, except that an undefined value is still NaN."""
+        return {**self.document(), "items": self.per_item}
+
+    def document(self) -> dict[str, Any]:
+        """`to_dict` for writing out, with its items made as they are read."""
+        columns = self.columns
+        return {
+            "schema_version": SCHEMA_VERSION,
+            "protocol": self.protocol.to_dict(),
+            "metrics": {
+                bound.text: _definition(bound, self.units.get(bound.text, "")) for bound in self._config.metrics
+            },
+            "summary": dict(self),
+            "statistics": {name: _overall(column) for name, column in columns.items()},
+            "items": self.rows,
+            "groups": self.groups,
+            "statuses": {name: _unusual(column) for name, column in columns.items() if _unusual(column)},
+            "classes": {
+                name: {
+                    str(label): {"name": self.class_name(label), **_class_row(row)}
+                    for label, row in sorted(column.classes.items())
+                }
+                for name, column in columns.items()
+                if column.classes
+            },
+            "details": {
+                column.metric.text: {
+                    **column.details,
+                    **({"items": column.item_details} if column.item_details else {}),
+                }
+                for column in columns.values()
+                if column.details or column.item_details
+            },
+            "failures": self.failures,
+            "notes": self.notes,
+        }
+
+    def to_frame(self) -> "DataFrame":
+        """The rows of the tidy CSV, as a pandas data frame."""
+        from segassay.results.frames import to_frame
+
+        return to_frame(self.to_dict())
+
+    def _of_metric(self, index: int) -> dict[str, Record]:
+        return {item: row[index] for item, row in self._records.items()}
+
+    def _lone_values(self) -> dict[str, float]:
+        """One item's plain values need no columns, which would cost as much as computing them did."""
+        values = {}
+        for row in self._records.values() if len(self._records) == 1 and not self._thresholds else ():
+            for bound, record in zip(self._config.metrics, row, strict=True):
+                if bound.plugin.pool or record.thresholds or record.best is not None:
+                    return {}
+                values[bound.text] = record.value
+        return values
+
+    @cached_property
+    def _labels(self) -> dict[str, Sequence[Sequence[int]]]:
+        return {item: record.labels for item, row in self._records.items() for record in row if record.labels}
+
+
+def _one_unit(metric: str, records: Mapping[str, Record]) -> str:
+    examples = {record.unit: item for item, record in records.items() if record.unit}
+    if len(examples) > 1:
+        found = " and ".join(f"in {unit} for {item}" for unit, item in examples.items())
+        raise InputError(f"{metric} is {found}, which cannot be averaged. Give --spacing, or --unit if they agree.")
+    return next(iter(examples), "")
+
+
+def _definition(bound: Bound[Metric], unit: str) -> dict[str, Any]:
+    metric = bound.plugin
+    return {
+        "name": metric.name,
+        "parameters": bound.values,
+        "better": metric.better,
+        "unit": unit,
+        "ranks": metric.ranks,
+        "needs_truth": "truth" in metric.needs,
+        "description": metric.description.partition("\nVerified:")[0],
+    }
+
+
+def _overall(column: Column) -> dict[str, Any]:
+    """A pooled score's bootstrap is too slow to come with every result. Its jackknife lets results be compared."""
+    resampled = {"left_out": column.left_out} if column.pooled else {"bootstrap": column.bootstrap}
+    return {
+        "metric": column.metric.text,
+        "better": column.better,
+        **_statistics(column),
+        **resampled,
+        "optimistic": column.optimistic,
+    }
+
+
+def _statistics(column: Column) -> dict[str, Any]:
+    return {
+        "mean": column.value,
+        "pooled": column.pooled,
+        "variance": column.variance,
+        "interval": column.interval,
+        "median": column.median,
+        "counts": column.counts,
+    }
+
+
+def _unusual(column: Column) -> dict[str, str]:
+    return {item: status for item, status in column.statuses.items() if status != "ok"}
+
+
+def _class_row(column: Column) -> dict[str, Any]:
+    items = {item: value for item, value in column.values.items() if value == value}
+    statuses = {item: status for item, status in _unusual(column).items() if item in items}
+    return {**_statistics(column), "items": items, "statuses": statuses}

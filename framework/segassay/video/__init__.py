@@ -1,1 +1,0 @@
-"""Opening videos, segmenting them, and their sequences of region maps."""

@@ -1,0 +1,180 @@
+"""The paths that the workbench was given. Every name in a request becomes a file here, or is refused."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from segassay.io import codecs, finding
+from segassay.io.video.opening import is_video
+from segassay.registry.registry import Registry
+from segassay_api import InputError, SegassayError
+from segassay_api.pairing import pair_by_name, tag
+
+TRUTH, SEGMENTED, STROKES = "truth", "segmented", ".strokes"
+
+
+class Forbidden(SegassayError):
+    """A request named something outside the given paths."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """An image, a video or a folder of frames."""
+
+    path: Path
+    name: str
+    video: bool
+    changed: int
+    """When it was last written, so that a worker reads an edited file again."""
+
+    @classmethod
+    def at(cls, registry: Registry, path: Path) -> "Source":
+        if not path.exists():
+            raise InputError(f"{path} does not exist.")
+        suffixes = codecs.suffixes(registry, "image") | codecs.suffixes(registry, "video")
+        name = finding.normal(path.name) if path.is_dir() else finding.stem(path, suffixes)
+        return cls(path, name, path.is_dir() or is_video(registry, path), path.stat().st_mtime_ns)
+
+
+@dataclass(frozen=True)
+class AllowedPaths:
+    registry: Registry
+    root: Path
+    output: Path
+    """Holds `truth`, `segmented` and `.strokes`, in a sub-folder for each sub-folder of the root."""
+    truth: Path | None = None
+    sequence: bool = False
+
+    @classmethod
+    def given(
+        cls, registry: Registry, path: Path, output: Path | None, truth: Path | None, sequence: bool
+    ) -> "AllowedPaths":
+        for location in (path, truth):
+            if location and not location.exists() and not (location is truth and finding.is_pattern(location)):
+                raise InputError(f"{location} does not exist.")
+        if sequence and not path.is_dir():
+            raise InputError(f"{path} is one file. With --sequence, give the folder that holds the frames.")
+        if truth and truth.is_file() and path.is_dir():
+            raise InputError(f"{truth} is one file, but {path} is a folder. Give a folder or pattern as --truth.")
+        root = path.resolve()
+        beside = root.parent if sequence or root.is_file() else root
+        return cls(registry, root, (output or beside).resolve(), truth and truth.resolve(), sequence)
+
+    @cached_property
+    def single(self) -> bool:
+        return self.sequence or self.root.is_file()
+
+    @property
+    def base(self) -> Path:
+        """What the names in requests are relative to."""
+        return self.root.parent if self.single else self.root
+
+    def readable(self, path: Path) -> Path:
+        """`path`, if it lies under a given path once its links are followed."""
+        truths = [Path(*takewhile(lambda part: not {"{", "*"} & set(part), self.truth.parts))] if self.truth else []
+        return _under(path, self.root, *truths, *(self.output / kind for kind in (TRUTH, SEGMENTED)))
+
+    def folder(self, name: str) -> Path:
+        return _under(self.base / _relative(name), self.root)
+
+    def source(self, item: str) -> Source:
+        path = self.folder(item)
+        if path.is_dir():
+            if not self.sequence:
+                raise InputError(f"{item or path.name} is a folder. If it holds frames, open it with --sequence.")
+            self.whole_folder(path)
+        return Source.at(self.registry, path)
+
+    def written(self, item: str, kind: str, *names: str) -> Path:
+        """A place for something that is made from `item`."""
+        return self.writable(self.output.joinpath(_relative(item).parent, kind, *names))
+
+    def writable(self, path: Path) -> Path:
+        return _under(path, self.output)
+
+    def truths(self, item: str, source: Source) -> tuple[Path, ...]:
+        """A file for each annotator, or a video's folder of masks."""
+        if self.truth and self.truth.is_file():
+            return (self.truth,)
+        if self.truth and finding.is_pattern(self.truth):
+            location, own = self.truth, Path(str(self.truth).replace("{name}", source.name))
+        else:
+            location = self.truth / _relative(item).parent if self.truth else self.written(item, TRUTH)
+            own = location / source.name
+        if source.video:
+            folder = location if self.truth and self.single and location.is_dir() and not own.is_dir() else own
+            return (self.whole_folder(self.readable(folder)),) if self._masks(folder) else ()
+        found = [paths[0] for paths in self._masks(own).values()]
+        if not found and (masks := self._masks(location)):
+            found = masks.get(source.name) or masks.get(self._partner(source, masks), [])
+        return tuple(map(self.readable, found))
+
+    def listing(self, name: str) -> list[dict[str, Any]]:
+        """A folder's sub-folders, campaigns, videos and images."""
+        images, videos = (tuple(codecs.suffixes(self.registry, kind)) for kind in ("image", "video"))
+        folder = self.base if self.single else self.folder(name)
+        if not folder.is_dir():
+            raise InputError(f"There is no folder {name}.")
+        entries = []
+        for path in [self.root] if self.single else folder.iterdir():
+            if path.name.startswith(".") or (path.is_symlink() and not path.resolve().is_relative_to(self.root)):
+                continue
+            if path.is_dir():
+                kind = "video" if self.sequence else "campaign" if is_campaign(path) else "folder"
+            elif path.name.lower().endswith(images + videos):
+                kind = "image" if path.name.lower().endswith(images) else "video"
+            else:
+                continue
+            entries.append({"name": path.name, "path": path.relative_to(self.base).as_posix(), "kind": kind})
+        return sorted(entries, key=lambda entry: (entry["kind"] in ("image", "video"), finding.natural(entry["name"])))
+
+    def _partner(self, source: Source, masks: Collection[str]) -> str:
+        """The name of a picture's given truth, where the two have endings of their own, such as `_rgb` and `_label`."""
+        with suppress(InputError):
+            pictures = codecs.find(self.registry, source.path.parent, "image") if self.truth else {}
+            alike = [name for name in pictures if tag(name) == tag(source.name)]
+            if alike and set(alike).isdisjoint(masks):
+                paired = pair_by_name(masks, alike, "image", source.path.parent, cure=None)
+                return next((mask for mask, picture in paired.items() if picture == source.name), "")
+        return ""
+
+    def _masks(self, location: Path) -> dict[str, list[Path]]:
+        suffixes = frozenset(codecs.mask_suffixes(self.registry))
+        if finding.is_pattern(location):
+            return finding.find(location, suffixes)
+        return _masks_in(location, suffixes, location.stat().st_mtime_ns) if location.is_dir() else {}
+
+    def whole_folder(self, folder: Path) -> Path:
+        """`folder`, if none of its files is a link that leads elsewhere."""
+        for path in folder.iterdir() if folder.is_dir() else ():
+            if path.is_symlink():
+                self.readable(path)
+        return folder
+
+
+def is_campaign(folder: Path) -> bool:
+    return (folder / "results.json").is_file() and (folder / "run.json").is_file()
+
+
+@lru_cache(maxsize=16)
+def _masks_in(folder: Path, suffixes: frozenset[str], changed: int) -> dict[str, list[Path]]:
+    visible = (path for path in folder.iterdir() if not path.name.startswith("."))
+    any_mask = any(path.name.lower().endswith(tuple(suffixes)) for path in visible)
+    return finding.find(folder, suffixes) if any_mask else {}
+
+
+def _relative(name: str) -> Path:
+    path = Path(name)
+    if path.anchor or ".." in path.parts or "\0" in name:
+        raise Forbidden(f"{name!r} lies outside the paths that the workbench was given.")
+    return path
+
+
+def _under(path: Path, *roots: Path) -> Path:
+    if "\0" in str(path) or not any(map(path.resolve().is_relative_to, roots)):
+        raise Forbidden(f"{path.name!r} lies outside the paths that the workbench was given.")
+    return path

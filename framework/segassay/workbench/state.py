@@ -1,0 +1,41 @@
+"""What one server holds, and how its routes answer."""
+
+import json
+from typing import Annotated, Any
+
+from fastapi import Depends, Request, Response
+
+from segassay.results.files import to_json
+from segassay.workbench.allowed_paths import AllowedPaths
+from segassay.workbench.preferences import Preferences
+from segassay.workbench.saving import Saver
+from segassay.workbench.serial_worker import SerialWorker
+from segassay.workbench.tasks.frames import Picture
+
+
+class AppState:
+    def __init__(self, places: AllowedPaths, preferences: Preferences, timeout: float) -> None:
+        self.places, self.preferences = places, preferences
+        self.pictures, self.segmenting = SerialWorker(places.registry, timeout), SerialWorker(places.registry, timeout)
+        self.shots = SerialWorker(places.registry, None)
+        self.saver = Saver(places, timeout)
+
+    def close(self) -> None:
+        for part in (self.pictures, self.segmenting, self.shots, self.saver):
+            part.close()
+
+
+async def _bench(request: Request) -> AppState:
+    bench: AppState = request.app.state.bench
+    return bench
+
+
+TheBench = Annotated[AppState, Depends(_bench)]
+
+
+def answer(status: int = 200, /, **document: Any) -> Response:
+    return Response(to_json(document), status, media_type="application/json")
+
+
+def show(picture: Picture) -> Response:
+    return Response(picture.data, media_type=picture.media_type, headers={"X-Facts": json.dumps(picture.facts)})
