@@ -19,8 +19,8 @@ from skimage.segmentation import felzenszwalb
 from vos_benchmark.benchmark import benchmark
 
 import segassay
-from segassay_plugins.segmenters._colour import to_luv
-from segassay_plugins.segmenters._colour_modes import STEP, Histogram
+from segassay_plugins.segmenters._common.colour import to_luv
+from segassay_plugins.segmenters._mean_shift.colour_modes import STEP, Histogram
 from segassay_plugins.segmenters.st_rag import st_rag
 
 DAVIS = DATA / "davis"

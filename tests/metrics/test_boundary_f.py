@@ -12,9 +12,9 @@ from skimage import morphology
 
 from segassay_api import BoundaryMap, Hierarchy, InputError, LevelResults, Mask, Panel, Protocol
 from segassay_plugins.codecs._ucm import from_ucm
-from segassay_plugins.metrics import _pixel_graph
-from segassay_plugins.metrics._pixel_matching import count_pairs, paired_columns
-from segassay_plugins.metrics._thinning import thin
+from segassay_plugins.metrics._boundaries import pixel_graph as _pixel_graph
+from segassay_plugins.metrics._boundaries.pixel_matching import count_pairs, paired_columns
+from segassay_plugins.metrics._boundaries.thinning import thin
 from segassay_plugins.metrics.boundary_f import boundary_f
 
 seeds = st.integers(0, 2**32)

@@ -14,7 +14,7 @@ import segassay
 from clips import clip
 from pooled import pooled
 from segassay_api import InputError
-from segassay_plugins.metrics._object_tracks import tracks_of
+from segassay_plugins.metrics._davis.tracks import tracks_of
 from segassay_plugins.metrics.davis import davis_f, davis_j, davis_jf
 
 

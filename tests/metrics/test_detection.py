@@ -11,7 +11,7 @@ from stardist.matching import matching, matching_dataset
 from object_maps import instance_pair, nuclei, random_maps
 from pooled import pooled
 from segassay_api import InputError
-from segassay_plugins.metrics._assignment import assign
+from segassay_plugins.metrics._objects.assignment import assign
 from segassay_plugins.metrics.detection import object_accuracy, object_f1, object_precision, object_recall
 from segassay_plugins.metrics.instances import aji_plus
 from segassay_plugins.metrics.object_rows import objects

@@ -7,9 +7,9 @@ from skimage.measure import label
 
 import segassay
 from naive_regions import images, in_raster_order
-from segassay_plugins.segmenters._colour import to_luv
-from segassay_plugins.segmenters._colour_modes import STEP, Histogram
-from segassay_plugins.segmenters._mean_shift import filter_modes
+from segassay_plugins.segmenters._common.colour import to_luv
+from segassay_plugins.segmenters._mean_shift.colour_modes import STEP, Histogram
+from segassay_plugins.segmenters._mean_shift.filtering import filter_modes
 from segassay_plugins.segmenters.mean_shift import mean_shift
 
 PHOTOGRAPH = astronaut()[::4, ::4]

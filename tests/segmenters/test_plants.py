@@ -17,8 +17,8 @@ from sklearn.cluster import KMeans
 
 import segassay
 from segassay_api import InputError, SegassayError
-from segassay_plugins.segmenters._contour import evolve, texture_of, to_lab
-from segassay_plugins.segmenters._greenery import likely_pieces, without_specks
+from segassay_plugins.segmenters._plants.contour import evolve, texture_of, to_lab
+from segassay_plugins.segmenters._plants.greenery import likely_pieces, without_specks
 from segassay_plugins.surrogate._rosettes import rosette
 
 SPECS = ["plant_kmeans", "rosette_tracker", "plant_contour", "plant_contour:texture=false"]

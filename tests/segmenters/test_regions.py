@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from skimage import color, measure
 
 from naive_regions import images, in_raster_order, merge_small, neighbours
-from segassay_plugins.segmenters._colour import to_luv
-from segassay_plugins.segmenters._region_graph import RegionGraph
-from segassay_plugins.segmenters._regions import adjacency, components, region_sums
+from segassay_plugins.segmenters._common.colour import to_luv
+from segassay_plugins.segmenters._common.region_graph import RegionGraph
+from segassay_plugins.segmenters._common.regions import adjacency, components, region_sums
 
 
 def regions_of(image):

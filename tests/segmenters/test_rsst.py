@@ -13,10 +13,10 @@ from skimage.measure import label
 from segassay_api import Pair
 from segassay_plugins.metrics.covering import covering
 from segassay_plugins.metrics.partition import adjusted_rand
-from segassay_plugins.segmenters._colour import to_luv
-from segassay_plugins.segmenters._regions import cracks
-from segassay_plugins.segmenters._superpixels import superpixels
-from segassay_plugins.segmenters._syntactic import Powers, _chords, _price, describe, merge_syntactically
+from segassay_plugins.segmenters._common.colour import to_luv
+from segassay_plugins.segmenters._common.regions import cracks
+from segassay_plugins.segmenters._rsst.superpixels import superpixels
+from segassay_plugins.segmenters._rsst.syntactic import Powers, _chords, _price, describe, merge_syntactically
 from segassay_plugins.segmenters.rsst import mrsst, rsst
 
 images = arrays(np.uint8, st.tuples(st.integers(1, 14), st.integers(1, 14), st.just(3)))

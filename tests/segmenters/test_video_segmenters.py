@@ -11,7 +11,7 @@ from skimage.segmentation import felzenszwalb
 
 from clips import moving_square, texture
 from naive_regions import in_raster_order
-from segassay_plugins.segmenters._spanning_tree import grow_regions
+from segassay_plugins.segmenters._video.spanning_tree import grow_regions
 from segassay_plugins.segmenters.mean_shift import optimized_mean_shift
 from segassay_plugins.segmenters.st_rag import st_rag
 

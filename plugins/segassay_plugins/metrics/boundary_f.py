@@ -23,9 +23,9 @@ from segassay_api import (
     intermediate,
     metric,
 )
-from segassay_plugins.metrics._blocks import in_block
-from segassay_plugins.metrics._levels import merges_done, once_for
-from segassay_plugins.metrics._precision_recall import f_measure, precision_and_recall, summarise_curve
+from segassay_plugins.metrics._boundaries.blocks import in_block
+from segassay_plugins.metrics._hierarchies.levels import merges_done, once_for
+from segassay_plugins.metrics._hierarchies.precision_recall import f_measure, precision_and_recall, summarise_curve
 
 Tolerance: TypeAlias = Annotated[
     float, Range(0, 0.5), "How far apart two paired pixels may be, as a share of the image's diagonal."
@@ -50,7 +50,7 @@ def _outside(void: Bools | None, boundaries: Bools) -> Bools:
 
 @intermediate
 def _truth(panel: Panel) -> _Truth:
-    from segassay_plugins.metrics._thinning import thin
+    from segassay_plugins.metrics._boundaries.thinning import thin
 
     pixels, voids = [], []
     for pair in panel.pairs:
@@ -92,9 +92,9 @@ def _strong_enough(level: Panel) -> Bools | None:
 
 def _match(panel: Panel, tolerance: float) -> list[int]:
     """Paired and all predicted pixels, then paired and all true pixels."""
-    from segassay_plugins.metrics._pixel_graph import Neighbourhoods
-    from segassay_plugins.metrics._pixel_matching import count_pairs, paired_columns
-    from segassay_plugins.metrics._thinning import thin
+    from segassay_plugins.metrics._boundaries.pixel_graph import Neighbourhoods
+    from segassay_plugins.metrics._boundaries.pixel_matching import count_pairs, paired_columns
+    from segassay_plugins.metrics._boundaries.thinning import thin
 
     truth, boundaries = _truth(panel.whole or panel), _strong_enough(panel)
     if boundaries is None:

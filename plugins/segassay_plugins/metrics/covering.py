@@ -3,7 +3,7 @@
 import numpy as np
 
 from segassay_api import Floats, LevelPooling, LevelResults, Pair, Panel, Score, best_index, metric
-from segassay_plugins.metrics._levels import merges_done
+from segassay_plugins.metrics._hierarchies.levels import merges_done
 
 
 def _best_ious(pair: Pair) -> Floats:

@@ -18,7 +18,7 @@ def _statistics(values: Sequence[float]) -> dict[str, float]:
 
 
 def _rows(clip: Clip, measures: Sequence[_Measure], failed: bool = False) -> _Rows:
-    from segassay_plugins.metrics._object_tracks import lost_tracks, tracks_of
+    from segassay_plugins.metrics._davis.tracks import lost_tracks, tracks_of
 
     rows = []
     for track in lost_tracks(clip) if failed else tracks_of(clip):

@@ -7,8 +7,8 @@ from typing import Annotated, TypeAlias
 import numpy as np
 
 from segassay_api import InputError, Metric, Pair, Range, Score, metric
-from segassay_plugins.metrics._matching import LowestIou, matches_of
-from segassay_plugins.metrics._objects import ByCategory, objects_of, truth_alone
+from segassay_plugins.metrics._objects.matching import LowestIou, matches_of
+from segassay_plugins.metrics._objects.objects import ByCategory, objects_of, truth_alone
 
 _UpTo: TypeAlias = Annotated[float | None, Range(0, 1), "Average over the thresholds from `iou` up to this one."]
 _Step: TypeAlias = Annotated[float, Range(0.001, 1), "The distance between those thresholds."]

@@ -6,8 +6,8 @@ from typing import Annotated, Literal, TypeAlias
 import numpy as np
 
 from segassay_api import Pair, Range, metric
-from segassay_plugins.metrics._bits import count, eroded
-from segassay_plugins.metrics._surfaces import Surface, packed, surfaces
+from segassay_plugins.metrics._distances.bits import count, eroded
+from segassay_plugins.metrics._distances.surfaces import Surface, packed, surfaces
 
 Convention: TypeAlias = Annotated[
     Literal["deepmind", "medpy", "monai"],
@@ -31,7 +31,7 @@ def mhd(pair: Pair) -> float:
     Source: Dubuisson and Jain, 1994, as used by Minervini, Rusu and Tsaftaris.
     Verified: scikit-image's `hausdorff_distance(method="modified")`; with spacing, SciPy's distance transform.
     """
-    from segassay_plugins.metrics._nearest import distance_sum
+    from segassay_plugins.metrics._distances.nearest import distance_sum
 
     grid = packed(pair)
     return max(
@@ -52,7 +52,7 @@ def sampled_mhd(
     Source: defined here.
     Verified: SciPy's distance transform; equal to `mhd` at a step of 1.
     """
-    from segassay_plugins.metrics._nearest import distance_sum
+    from segassay_plugins.metrics._distances.nearest import distance_sum
 
     grid, means = packed(pair), [0.0]
     for source, target in ((grid.prediction, grid.truth), (grid.truth, grid.prediction)):
@@ -93,7 +93,7 @@ def hd95(pair: Pair, *, convention: Convention = "deepmind") -> float:
     Verified: surface-distance 0.1 and MedPy 0.5.2. For monai, its formula but not the library. Where exactly 95% of
     a volume's surface is covered, rounding may make surface-distance take the neighbouring distance.
     """
-    from segassay_plugins.metrics._quantile import covering_value
+    from segassay_plugins.metrics._distances.quantile import covering_value
 
     both = surfaces(pair, convention)
     if convention == "deepmind":

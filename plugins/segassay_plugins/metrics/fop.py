@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from segassay_api import Bools, Floats, Integers, Labels, Pair, Panel, Score, intermediate, metric
-from segassay_plugins.metrics._levels import merges_done, once_for
-from segassay_plugins.metrics._precision_recall import f_measure
+from segassay_plugins.metrics._hierarchies.levels import merges_done, once_for
+from segassay_plugins.metrics._hierarchies.precision_recall import f_measure
 
 _OBJECT_OVERLAP = 0.9
 _PART_OVERLAP = 0.25

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from segassay_api import Floats, Integers, Pair, intermediate, metric
-from segassay_plugins.metrics._matching import heaviest_matching
-from segassay_plugins.metrics._objects import Objects, objects_of, truth_alone
+from segassay_plugins.metrics._objects.matching import heaviest_matching
+from segassay_plugins.metrics._objects.objects import Objects, objects_of, truth_alone
 
 
 @intermediate

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from segassay_api import Integers, Pair, Score, metric
-from segassay_plugins.metrics._matching import LowestIou, matches_of
-from segassay_plugins.metrics._objects import ByCategory, Objects, objects_of, truth_alone
+from segassay_plugins.metrics._objects.matching import LowestIou, matches_of
+from segassay_plugins.metrics._objects.objects import ByCategory, Objects, objects_of, truth_alone
 
 _Columns: TypeAlias = dict[str, list[Any]]
 

@@ -8,8 +8,8 @@ from typing import Annotated, TypedDict
 import numpy as np
 
 from segassay_api import Floats, Integers, Pair, Range, Score, metric
-from segassay_plugins.metrics._matching import matches_of
-from segassay_plugins.metrics._objects import ByCategory, objects_of, truth_alone
+from segassay_plugins.metrics._objects.matching import matches_of
+from segassay_plugins.metrics._objects.objects import ByCategory, objects_of, truth_alone
 
 
 class _Counts(TypedDict):

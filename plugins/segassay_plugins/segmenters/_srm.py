@@ -6,8 +6,8 @@ import numpy as np
 
 from segassay_api import Floats, Image, Labels
 from segassay_api.jit import kernel
-from segassay_plugins.segmenters._colour import read_only
-from segassay_plugins.segmenters._regions import find, number_sets
+from segassay_plugins.segmenters._common.colour import read_only
+from segassay_plugins.segmenters._common.regions import find, number_sets
 
 _TABULATED = 1024
 _BATCH = 128

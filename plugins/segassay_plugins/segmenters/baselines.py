@@ -60,7 +60,7 @@ def watershed(
     from skimage import segmentation
     from skimage.morphology import local_minima, reconstruction
 
-    from segassay_plugins.segmenters._colour import to_luv
+    from segassay_plugins.segmenters._common.colour import to_luv
 
     smooth = ndimage.gaussian_filter(to_luv(image), (sigma, sigma, 0))
     slopes = [ndimage.correlate1d(smooth, [-0.5, 0, 0.5], axis) for axis in (0, 1)]

@@ -7,7 +7,7 @@ import numpy as np
 from segassay_api import Image, InputError, Integers, Labels, Range, segmenter
 
 if TYPE_CHECKING:
-    from segassay_plugins.segmenters._leaf_graph import PartitionTree
+    from segassay_plugins.segmenters._interactive.leaf_graph import PartitionTree
 
 OBJECT, BACKGROUND = 1, 2
 
@@ -25,8 +25,8 @@ def _marked(scribbles: Labels, shape: tuple[int, ...]) -> Integers:
 def _build_tree(
     image: Image, *, leaves: Annotated[int, Range(1), "The most regions in the tree's finest level."] = 6000
 ) -> "PartitionTree":
-    from segassay_plugins.segmenters._colour import to_luv
-    from segassay_plugins.segmenters._leaf_graph import partition_tree
+    from segassay_plugins.segmenters._common.colour import to_luv
+    from segassay_plugins.segmenters._interactive.leaf_graph import partition_tree
 
     return partition_tree(to_luv(image), leaves)
 
@@ -40,7 +40,7 @@ def bpt(tree: "PartitionTree", scribbles: Labels) -> Labels:
 
     Source: after Salembier and Garrido, 2000, McGuinness and O'Connor, 2010, and Grady, 2006.
     """
-    from segassay_plugins.segmenters._markers import spread
+    from segassay_plugins.segmenters._interactive.markers import spread
 
     return spread(tree, scribbles, _marked(scribbles, tree.leaves.shape))
 

@@ -19,6 +19,6 @@ def kmeans(
 
     Source: Lloyd, 1982; Arthur and Vassilvitskii, 2007.
     """
-    from segassay_plugins.segmenters._kmeans import cluster
+    from segassay_plugins.segmenters._common.kmeans import cluster
 
     return cluster(image, k, position * 255 / max(image.shape[:2]), seed)

@@ -20,7 +20,7 @@ def mean_shift(
 
     Source: after Comaniciu and Meer, 2002, and their EDISON system.
     """
-    from segassay_plugins.segmenters._mean_shift import filter_modes, group_modes
+    from segassay_plugins.segmenters._mean_shift.filtering import filter_modes, group_modes
 
     graph = group_modes(filter_modes(image, spatial_radius, colour_radius, shortcuts), colour_radius)
     graph.merge_small(min_size)
@@ -47,8 +47,8 @@ def optimized_mean_shift(
 
     Source: a reconstruction after Bailer, Schallauer, Haraldsson and Rehatschek, 2005.
     """
-    from segassay_plugins.segmenters._colour_modes import STEP, Histogram
-    from segassay_plugins.segmenters._partition import Frame, Ids, connect, majority
+    from segassay_plugins.segmenters._mean_shift.colour_modes import STEP, Histogram
+    from segassay_plugins.segmenters._video.partition import Frame, Ids, connect, majority
 
     last, ids = None, Ids()
     for image in frames:
@@ -60,7 +60,9 @@ def optimized_mean_shift(
             regions = connect(frame, classes, least)
             ids.restart(regions.count if output == "regions" else len(climbs.modes))
         else:
-            from segassay_plugins.segmenters._mode_regions import follow  # A still image needs no OpenCV or SciPy.
+            from segassay_plugins.segmenters._mean_shift.mode_regions import (
+                follow,  # A still image needs no OpenCV or SciPy.
+            )
 
             _, earlier, old, old_classes = last
             climbs = histogram.climb(colour_radius / STEP, mode_share * size, earlier)

@@ -18,7 +18,7 @@ def plant_kmeans(image: Image) -> Bools:
 
     Source: Lloyd, 1982; Otsu, 1979.
     """
-    from segassay_plugins.segmenters._greenery import greener_cluster
+    from segassay_plugins.segmenters._plants.greenery import greener_cluster
 
     return greener_cluster(image)
 
@@ -29,7 +29,7 @@ def rosette_tracker(image: Image, *, min_area: MinArea = 30) -> Bools:
 
     Source: a reconstruction of De Vylder et al., 2012, not their program.
     """
-    from segassay_plugins.segmenters._greenery import green_hues, without_specks
+    from segassay_plugins.segmenters._plants.greenery import green_hues, without_specks
 
     return without_specks(green_hues(image), min_area)
 
@@ -44,7 +44,7 @@ def _learn_prior(
         return None
     if not examples or not masks:
         raise InputError("plant_contour learns from photographs and their masks. Give both examples and masks.")
-    from segassay_plugins.segmenters._plant_prior import learn
+    from segassay_plugins.segmenters._plants.prior import learn
 
     return learn(host, examples, masks).probability
 
@@ -64,8 +64,8 @@ def plant_contour(
 
     Source: Minervini, Abdelsamea and Tsaftaris, 2014, with another start and another prior.
     """
-    from segassay_plugins.segmenters._contour import evolve, texture_of, to_lab
-    from segassay_plugins.segmenters._greenery import green_side, likely_pieces, without_specks
+    from segassay_plugins.segmenters._plants.contour import evolve, texture_of, to_lab
+    from segassay_plugins.segmenters._plants.greenery import green_side, likely_pieces, without_specks
 
     light, a, b = to_lab(image)
     channels = [a, b, texture_of(light, a)] if texture else [a, b]

@@ -14,8 +14,8 @@ def rsst(image: Image, *, regions: _Regions = None, leaves: _Leaves = 4000) -> H
 
     Source: after Morris, Lee and Constantinides, 1986, with Ward's cost in L*u*v*.
     """
-    from segassay_plugins.segmenters._colour import to_luv
-    from segassay_plugins.segmenters._trees import ward_tree
+    from segassay_plugins.segmenters._common.colour import to_luv
+    from segassay_plugins.segmenters._rsst.trees import ward_tree
 
     return ward_tree(to_luv(image), leaves, regions)
 
@@ -36,9 +36,9 @@ def mrsst(
 
     Source: a reconstruction after Adamek, O'Connor and Murphy, 2005.
     """
-    from segassay_plugins.segmenters._colour import to_luv
-    from segassay_plugins.segmenters._syntactic import Powers
-    from segassay_plugins.segmenters._trees import syntactic_tree
+    from segassay_plugins.segmenters._common.colour import to_luv
+    from segassay_plugins.segmenters._rsst.syntactic import Powers
+    from segassay_plugins.segmenters._rsst.trees import syntactic_tree
 
     powers = Powers()
     if not homogeneity:

@@ -17,7 +17,7 @@ def srm(
 
     Source: Nock and Nielsen, 2004.
     """
-    from segassay_plugins.segmenters._region_graph import RegionGraph
+    from segassay_plugins.segmenters._common.region_graph import RegionGraph
     from segassay_plugins.segmenters._srm import merge_statistically
 
     graph = RegionGraph(*merge_statistically(image, q))

@@ -25,9 +25,9 @@ def st_rag(
 
     Source: a reconstruction after Galmar and Huet, 2006, on Felzenszwalb and Huttenlocher, 2004.
     """
-    from segassay_plugins.segmenters._lineage import ancestors
-    from segassay_plugins.segmenters._partition import Frame, Ids, Partition, connect, majority, regroup
-    from segassay_plugins.segmenters._spanning_tree import contours, grow_regions
+    from segassay_plugins.segmenters._video.lineage import ancestors
+    from segassay_plugins.segmenters._video.partition import Frame, Ids, Partition, connect, majority, regroup
+    from segassay_plugins.segmenters._video.spanning_tree import contours, grow_regions
 
     regions, ids = None, Ids()
     for image in frames:

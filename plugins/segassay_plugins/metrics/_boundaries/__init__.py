@@ -1,0 +1,1 @@
+"""Finding, thinning and matching boundary pixels, for `boundary_f.py`."""

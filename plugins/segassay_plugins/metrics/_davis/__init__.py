@@ -1,0 +1,1 @@
+"""J and F of the objects of a video, for `davis.py`."""

@@ -1,0 +1,1 @@
+"""Surfaces and the distances between them, for `distances.py`."""

@@ -1,0 +1,54 @@
+"""The intermediates that all distance measures share."""
+
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from segassay_api import Floats, Pair, intermediate
+from segassay_plugins.metrics._distances.bits import Bits, Grid, count, eroded
+
+
+class Surface(NamedTuple):
+    """For each element of one mask's surface, the distance to the other mask's surface, and the element's weight."""
+
+    distances: Floats
+    weights: Floats
+
+    @property
+    def mean(self) -> float:
+        return float(self.distances.dot(self.weights) / self.weights.sum())
+
+
+@intermediate
+def packed(pair: Pair) -> Grid:
+    from segassay_plugins.metrics._distances.packing import pack_pair
+
+    return pack_pair(pair.prediction, pair.truth, pair.shape, tuple(map(float, pair.spacing)))
+
+
+def surfaces(pair: Pair, convention: str) -> tuple[Surface, Surface]:
+    """The predicted surface and the true one."""
+    return _surfaces(pair, convention == "deepmind")
+
+
+@intermediate
+def _surfaces(pair: Pair, between_pixels: bool) -> tuple[Surface, Surface]:
+    from segassay_plugins.metrics._distances.nearest import distances
+    from segassay_plugins.metrics._distances.surface_elements import surface_elements
+
+    grid = packed(pair)
+    (predicted, predicted_weights), (true, true_weights) = (
+        surface_elements(mask, grid.axes, grid.spacing) if between_pixels else _border_pixels(mask, grid.axes)
+        for mask in (grid.prediction, grid.truth)
+    )
+    return (
+        Surface(distances(predicted, true, grid.spacing), predicted_weights),
+        Surface(distances(true, predicted, grid.spacing), true_weights),
+    )
+
+
+def _border_pixels(mask: Bits, axes: tuple[int, ...]) -> tuple[Bits, Floats]:
+    """The pixels that share a side with the background, all of one weight."""
+    border = mask & ~reduce(np.bitwise_and, (eroded(mask, [axis], [1]) for axis in axes))
+    return border, np.ones(count(border))

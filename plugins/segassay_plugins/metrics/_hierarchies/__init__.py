@@ -1,0 +1,1 @@
+"""What the metrics of hierarchies and soft boundary maps share."""

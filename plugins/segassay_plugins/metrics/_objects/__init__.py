@@ -1,0 +1,1 @@
+"""Finding and matching objects, for the detection, instance and panoptic metrics."""

@@ -1,0 +1,31 @@
+"""One-to-one matching of objects."""
+
+from typing import Annotated, TypeAlias
+
+import numpy as np
+
+from segassay_api import Floats, Integers, Pair, Range, intermediate
+from segassay_plugins.metrics._objects.objects import Objects, objects_of
+
+LowestIou: TypeAlias = Annotated[float, Range(0, 1), "The lowest IoU at which two objects that touch can match."]
+
+
+@intermediate
+def matches_of(pair: Pair, by_category: bool, threshold: float, /) -> Integers:
+    """The cells of `objects_of` that match: as many as possible with IoU ≥ `threshold`, then the highest total IoU."""
+    objects = objects_of(pair, by_category)
+    cells = np.flatnonzero(objects.iou >= threshold)
+    # All the IoUs together then weigh less than one more match.
+    return heaviest_matching(objects, cells, 1 + objects.iou[cells] / (len(cells) + 1))
+
+
+def heaviest_matching(objects: Objects, cells: Integers, weights: Floats) -> Integers:
+    """Those of `cells` that use no object twice and have the highest total of their positive `weights`."""
+    rows, columns = objects.rows[cells], objects.columns[cells]
+    in_row, in_column = np.bincount(rows), np.bincount(columns)
+    if len(cells) == np.count_nonzero(in_row) == np.count_nonzero(in_column):  # No rivals, as above an IoU of 0.5.
+        return cells
+    from segassay_plugins.metrics._objects.assignment import assign
+
+    chosen = assign(np.concatenate(([0], in_row.cumsum())), rows, columns, weights, len(in_column))
+    return cells[chosen[chosen >= 0]]

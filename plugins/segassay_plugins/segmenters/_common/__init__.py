@@ -1,0 +1,1 @@
+"""Colour conversion, clustering and region bookkeeping that several segmenters share."""

@@ -1,0 +1,1 @@
+"""Spreading scribbles through a partition tree, for `interactive.py`."""

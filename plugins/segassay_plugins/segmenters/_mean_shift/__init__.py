@@ -1,0 +1,1 @@
+"""Mean shift on images and on video, for `mean_shift.py`."""

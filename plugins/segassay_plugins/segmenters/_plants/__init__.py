@@ -1,0 +1,1 @@
+"""Telling plant from background, for `plants.py`."""

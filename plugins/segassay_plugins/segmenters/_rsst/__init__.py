@@ -1,0 +1,1 @@
+"""The merge trees of RSST and M-RSST, for `rsst.py`."""
