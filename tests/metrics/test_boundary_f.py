@@ -12,7 +12,7 @@ from skimage import morphology
 
 from segassay_api import BoundaryMap, Hierarchy, InputError, LevelResults, Mask, Panel, Protocol
 from segassay_plugins.codecs._ucm import from_ucm
-from segassay_plugins.metrics._boundaries import pixel_graph as _pixel_graph
+from segassay_plugins.metrics._boundaries import pixel_graph
 from segassay_plugins.metrics._boundaries.pixel_matching import count_pairs, paired_columns
 from segassay_plugins.metrics._boundaries.thinning import thin
 from segassay_plugins.metrics.boundary_f import boundary_f
@@ -65,7 +65,7 @@ def test_the_paired_pixels_are_those_of_a_best_matching(height, width, density, 
     rng = np.random.default_rng(seed)
     for excess in (0.7, 1, 1.1, 2):
         predicted, true = rng.random((2, height, width)) < np.array([excess * density, density])[:, None, None]
-        near = _pixel_graph.Neighbourhoods(predicted, radius)
+        near = pixel_graph.Neighbourhoods(predicted, radius)
         links = near.links(*np.divmod(np.flatnonzero(true), width))
         paired, distances = paired_columns(links, near.size), cdist(np.argwhere(predicted), np.argwhere(true))
         best = best_matching(distances, radius)
@@ -153,7 +153,7 @@ def test_a_failure_costs_precision_and_recall():
 
 
 def test_too_many_links_are_refused(monkeypatch):
-    monkeypatch.setattr(_pixel_graph, "MAX_LINKS", 10)
+    monkeypatch.setattr(pixel_graph, "MAX_LINKS", 10)
     labels = np.arange(40) // 2
     with pytest.raises(InputError, match="boundary_f:tolerance"):
         boundary_f(Panel(labels, [labels]), tolerance=0.1)
