@@ -18,7 +18,7 @@ from segassay.pipeline.digests import Digests
 from segassay.pipeline.evaluation import Evaluation
 from segassay.pipeline.methods import Saved
 from segassay.pipeline.planning import Planner
-from segassay.pipeline.provenance import dataset_record, run_record
+from segassay.pipeline.provenance import dataset_record, origin_record, run_record
 from segassay.pipeline.score_stage import ScoreStage
 from segassay.pipeline.store import Store
 from segassay.progress import Progress
@@ -64,7 +64,8 @@ def score_files(
         (scores,), _ = evaluation.run()
         if cache:
             names = {("predictions", ""): method}
-            run = run_record({"": dataset_record(plan, names, evaluation.costs, cache)}, names)
+            origin = origin_record(cache.store.folder, Path.cwd(), masks[1:])
+            run = run_record({"": dataset_record(plan, names, evaluation.costs, cache)}, names, origin)
             save_results(cache.store.folder, scores.document(), run)
             ensure_report(cache.store.folder, scores)
         return scores

@@ -16,7 +16,7 @@ from segassay.pipeline.evaluation import Evaluation
 from segassay.pipeline.methods import Method, Saved
 from segassay.pipeline.planning import Plan, Planner
 from segassay.pipeline.predictions import Predictions, Setups, file_name
-from segassay.pipeline.provenance import Names, dataset_record, run_record
+from segassay.pipeline.provenance import Names, dataset_record, origin_record, run_record
 from segassay.pipeline.score_stage import ScoreStage
 from segassay.pipeline.store import Store
 from segassay.progress import Progress
@@ -108,7 +108,10 @@ class _Run:
         computed = {"predictions": self.predictions.computed, "scores": self.score_stage.computed}
         results = CampaignResults(dict(methods), dict(baselines), self.cache.store.folder, computed, settings.rank_by)
         text = self.campaign.path.read_text(encoding="utf-8-sig")
-        record = run_record(records, _methods(self.campaign, "{dataset}"), text, settings.seeds, settings.rank_by)
+        origin = origin_record(results.output, self.campaign.path.parent)
+        record = run_record(
+            records, _methods(self.campaign, "{dataset}"), origin, text, settings.seeds, settings.rank_by
+        )
         save_results(results.output, results.document(), record)
         return results
 

@@ -37,6 +37,7 @@ class Costs:
 def run_record(
     datasets: Mapping[str, Any],
     methods: Names,
+    origin: Mapping[str, Any],
     campaign: str | None = None,
     seeds: Sequence[int] = (),
     rank_by: str | None = None,
@@ -46,12 +47,25 @@ def run_record(
         described.setdefault(name, {"parameters": {}})["parameters"][label] = _parameters(method)
     return {
         "versions": _versions(),
+        "origin": origin,
         "campaign": campaign,
         "seeds": list(seeds) or [0],
         "rank_by": rank_by,
         "methods": described,
         "datasets": datasets,
     }
+
+
+def origin_record(folder: Path, base: Path, truths: Sequence[object] = ()) -> dict[str, Any]:
+    """Where a run was made, so that its inputs can be found again after the project has moved.
+
+    Args:
+        folder: The run folder.
+        base: What relative paths start from: the campaign file's folder, or the working directory.
+        truths: The truths that `score` was given.
+    """
+    locations = [os.path.abspath(truth) for truth in truths if isinstance(truth, str | os.PathLike)]
+    return {"folder": os.path.abspath(folder), "base": os.path.abspath(base), "truths": locations}
 
 
 def dataset_record(plan: Plan, methods: Names, costs: Mapping[Method, Costs], cache: Cache) -> dict[str, Any]:
