@@ -7,7 +7,7 @@ from segassay_api.commands import Command, command
 from segassay_api.contingency import Contingency
 from segassay_api.datasets import Dataset, dataset
 from segassay_api.errors import InputError, PluginError, SegassayError, abbreviate, unknown_name
-from segassay_api.grid import Grid
+from segassay_api.grid import Grid, unit_ratio, unit_symbol
 from segassay_api.hooks import hookimpl
 from segassay_api.host import Host
 from segassay_api.items import Item, Listing, Source
@@ -23,6 +23,7 @@ from segassay_api.panel import Panel
 from segassay_api.parameters import Range
 from segassay_api.pooling import Counts, LevelPooling, LevelResults, Score, best_index
 from segassay_api.protocol import Protocol, Task
+from segassay_api.scans import Scan
 from segassay_api.segmenters import Segmenter, segmenter
 from segassay_api.video import INDEX, Clip, Frames, MaskSequence, Video, holds_views, source_colour
 
@@ -60,6 +61,7 @@ __all__ = [
     "PluginError",
     "Protocol",
     "Range",
+    "Scan",
     "Score",
     "SegassayError",
     "Segment",
@@ -86,5 +88,7 @@ __all__ = [
     "read_origins",
     "segmenter",
     "source_colour",
+    "unit_ratio",
+    "unit_symbol",
     "unknown_name",
 ]

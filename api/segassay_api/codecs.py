@@ -45,9 +45,9 @@ def codec(
 
     Args:
         suffixes: The file endings that it takes, in any letter case. The longest match wins.
-        reads: "image" returns `Pixels`; "labels" returns `Labels`, a `Mask`, `Stack`, `Hierarchy` or
-            `BoundaryMap`, or a `MaskSequence`; "listing" returns a `Listing`, for a file that holds many items;
-            "video" returns a `Video`.
+        reads: "image" returns `Pixels`, or a `Scan` if the file says where they lie; "labels" returns `Labels`, a
+            `Mask`, `Stack`, `Hierarchy` or `BoundaryMap`, or a `MaskSequence`; "listing" returns a `Listing`, for a
+            file that holds many items; "video" returns a `Video`.
         writes: "image" gets an `Image`; "labels" gets a `Mask`, `Stack`, `Hierarchy` or `BoundaryMap`;
             "description" gets the `Path` of saved labels, and describes them for other systems.
         magic: The bytes with which such files begin. They choose the reader when a suffix is wrong or shared.

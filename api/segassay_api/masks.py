@@ -1,7 +1,7 @@
 """A label map together with what its file says about it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from segassay_api.arrays import Bools, Labels
@@ -27,10 +27,10 @@ class Mask:
 
     labels: Labels
     spacing: tuple[float, ...] | None = None
-    """The size of a pixel along each array axis."""
+    """The size of a pixel along each array axis of space."""
     unit: str | None = None
     orientation: str | None = None
-    """Anatomical axis codes such as "RAS". Masks that disagree on them are not compared."""
+    """The side of the patient towards which each axis of space runs, such as "RAS"."""
     exif_orientation: int = 1
     """The EXIF orientation tag that was applied while reading."""
     void: Bools | None = None
@@ -50,7 +50,8 @@ class Mask:
     """How the mask was made. It is a record for people, and never changes a score."""
     axes: str | None = None
     """A letter for each array axis, where the file says: `d`, `h` and `w` for depth, height and width, `c` for
-    classes and `n` for objects. A picture is "hw", and a NIfTI volume, which counts x first, is "whd"."""
+    classes, `n` for objects and `?` for an axis that the file does not explain. A picture is "hw", and a NIfTI
+    volume, which counts x first, is "whd"."""
     grid: Grid | None = None
     """Where the pixels lie, with one step for each axis of space. `spacing` holds the lengths of those steps."""
     class_names: Mapping[int, str] = field(default_factory=dict)
@@ -65,7 +66,23 @@ class Mask:
     """The values are known to be labels, as a segmenter's are, and cannot be greys or probabilities."""
     boolean: bool = False
     """The labels 0 and 1 stand for false and true, so 1 is the object whatever the background is."""
+    cropped: bool = False
+    """The file may leave out empty parts of the image, so everything outside the array is background."""
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The shape of the labels."""
         return self.labels.shape
+
+    def transposed(self, order: Sequence[int]) -> "Mask":
+        """The same mask with its axes, which must all be axes of space, in this order. No pixel is copied."""
+        return replace(
+            self,
+            labels=self.labels.transpose(order),
+            void=None if self.void is None else self.void.transpose(order),
+            boundaries=None if self.boundaries is None else self.boundaries.transpose(order),
+            spacing=self.spacing and tuple(self.spacing[axis] for axis in order),
+            orientation=self.orientation and "".join(self.orientation[axis] for axis in order),
+            axes=self.axes and "".join(self.axes[axis] for axis in order),
+            grid=self.grid and self.grid.along(order),
+        )

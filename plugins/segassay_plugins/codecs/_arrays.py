@@ -8,12 +8,15 @@ from numpy.typing import NDArray
 
 from segassay_api import InputError, Labels, Mask, Segmentation
 
+MOST_AXES = 5
+"""Three of space, one of classes or objects, and one for a batch."""
+
 
 def array_mask(array: NDArray[Any], path: Path) -> Mask:
     """Take an array from a file as one label map, with the axes that it has."""
     if array.dtype.kind not in "biuf":
         raise InputError(f"{path} holds {array.dtype} values. Save a plain array of numbers.")
-    if not 1 <= array.ndim <= 3 or not array.size:
+    if not 1 <= array.ndim <= MOST_AXES or not array.size:
         raise InputError(f"{path} holds an array of shape {array.shape}. Save one 2-D or 3-D label map in each file.")
     return Mask(np.asarray(array, array.dtype.newbyteorder("="), order="C" if array.ndim < 3 else "K"))
 
@@ -25,6 +28,14 @@ def only_mask(data: Segmentation, kind: str) -> Mask:
     if not data.labels.size:
         raise InputError(f"Labels of shape {data.shape} have no pixels to save.")
     return data
+
+
+def in_axis_order(mask: Mask, letters: str) -> Mask:
+    """Turn a mask that knows its axes to a format's order: "dhw" for pictures, or "whd" for NIfTI."""
+    axes = (mask.axes or "").replace("?", "d")
+    if len(set(axes) & set(letters)) != mask.labels.ndim:
+        return mask
+    return mask.transposed([axes.index(letter) for letter in letters if letter in axes])
 
 
 def narrowest(labels: Labels) -> Labels:

@@ -3,7 +3,9 @@
 import logging
 import struct
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,8 @@ class Raster:
     """The brightest value, where it is not the largest of the samples' type."""
     orientation: int = 1
     lossy: bool = False
+    axes: str = "hw"
+    """The letters of `Mask.axes`, for all axes but the channels."""
 
     def pixels(self) -> Pixels:
         """The picture as a viewer shows it."""
@@ -60,6 +64,8 @@ class Raster:
             lossy=self.lossy,
             colour_coded=colour_coded,
             grey_colours=samples.shape[-1] >= 3 and samples.dtype == np.uint8 and not colour_coded,
+            axes=self.axes,
+            palette={} if self.palette is None else _palette_colours(self.palette.tobytes()),
         )
 
     def _warn_of_greys(self, palette: NDArray[Any]) -> None:
@@ -116,6 +122,13 @@ class Raster:
             f"{self.path} varies in both colour and transparency, so either could be the mask. "
             "Save the one that you mean, without an alpha channel."
         )
+
+
+@lru_cache(maxsize=16)
+def _palette_colours(palette: bytes) -> Mapping[int, int]:
+    """The packed colour of each index. The masks of a data set share one palette, so it is unpacked once."""
+    colours = np.frombuffer(palette, np.uint8).reshape(-1, 3)
+    return dict(enumerate((colours @ (1, 256, 65536)).tolist()))
 
 
 def _is_grey(colours: NDArray[Any]) -> bool:

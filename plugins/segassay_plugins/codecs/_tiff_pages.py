@@ -10,15 +10,18 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tifffile import COMPRESSION, FILLORDER, PHOTOMETRIC, FileHandle, TiffFile, TiffPage, TiffPageSeries
+from tifffile import COMPRESSION, EXTRASAMPLE, FILLORDER, PHOTOMETRIC, FileHandle, TiffFile, TiffPage, TiffPageSeries
 
 from segassay_api import InputError, check_size
+from segassay_plugins.codecs._arrays import MOST_AXES
 from segassay_plugins.codecs._damage import damaged, truncated
 from segassay_plugins.codecs._raster import ORIENTATION_TAG, Raster, known_orientation
 from segassay_plugins.codecs._tiff_lzw import tables_start_well
 
 _JPEG = (COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY)
 _DIRECT = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE, PHOTOMETRIC.MASK)
+_ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
+_LETTERS = {"Z": "d", "Y": "h", "X": "w", "C": "c"}
 
 
 @contextmanager
@@ -50,10 +53,12 @@ def decode(file: TiffFile, path: Path, *, as_labels: bool) -> Raster:
     _check_complete(file, path)
     parts = _full_size_series(file, path)
     page = parts[0].keyframe
-    # tifffile writes a volume of three or four slices as colour planes, unless it is told otherwise.
-    planes_are_slices = as_labels and parts[0].kind == "shaped" and parts[0].axes.startswith("S")
-    channel_axes = "" if planes_are_slices else "S" if as_labels else "SC"
-    samples = _samples(parts, channel_axes, path)
+    orientation = known_orientation(page.tags.valueof(ORIENTATION_TAG))
+    stored_axes = _stored_axes(file, parts[0], as_labels=as_labels)
+    samples, axes = _samples(parts, stored_axes, path, as_labels=as_labels)
+    if orientation != 1 and not axes.endswith("hw"):  # A raster is turned upright by its last two axes.
+        samples = np.moveaxis(samples, (axes.index("h"), axes.index("w")), (-3, -2))
+        axes = axes.replace("h", "").replace("w", "") + "hw"
     if samples.dtype.kind not in "biuf":
         raise InputError(f"{path} holds {samples.dtype} values. Save it with integers or real numbers.")
     white = 2**page.bitspersample - 1 if samples.dtype.kind == "u" and page.bitspersample in range(1, 8) else None
@@ -64,8 +69,22 @@ def decode(file: TiffFile, path: Path, *, as_labels: bool) -> Raster:
         samples = _from_inks(samples, page, path)
     elif page.photometric == PHOTOMETRIC.MINISWHITE and samples.dtype.kind == "u" and not as_labels:
         samples = (white or np.iinfo(samples.dtype).max) - samples
-    orientation = known_orientation(page.tags.valueof(ORIENTATION_TAG))
-    return Raster(path, samples, _palette(page), white, orientation, lossy)
+    return Raster(path, samples, _palette(page), white, orientation, lossy, axes)
+
+
+def _stored_axes(file: TiffFile, series: TiffPageSeries, *, as_labels: bool) -> str:
+    """tifffile's letter for each axis, with S only for the samples of a colour, and Q for an unknown axis."""
+    axes, page, imagej = series.axes, series.keyframe, file.imagej_metadata or {}
+    # Unless it is told otherwise, tifffile writes the slices of an ImageJ stack as channels.
+    if axes in ("CYX", "IYX") and "spacing" in imagej and imagej.get("mode") != "composite":
+        return "ZYX" if as_labels or axes == "IYX" else axes
+    if not as_labels:
+        return axes
+    # It also writes three or four slices as colour planes.
+    if series.kind == "shaped" and not axes.endswith("S"):
+        return axes.replace("S", "Q")
+    has_bands = page.photometric == PHOTOMETRIC.MINISBLACK and not set(page.extrasamples) & set(_ALPHAS)
+    return axes.replace("S", "C") if has_bands or series.dtype.kind == "f" else axes
 
 
 def _check_complete(file: TiffFile, path: Path) -> None:
@@ -82,19 +101,22 @@ def _check_complete(file: TiffFile, path: Path) -> None:
 
 
 def _full_size_series(file: TiffFile, path: Path) -> list[TiffPageSeries]:
-    parts = [series for series in file.series if not series.keyframe.is_reduced] or file.series
+    pictures = [series for series in file.series if not series.keyframe.is_mask] or file.series
+    parts = [series for series in pictures if not series.keyframe.is_reduced] or pictures
     if len({(series.shape, series.dtype) for series in parts}) > 1:
         found = ", ".join(dict.fromkeys(f"{'x'.join(map(str, series.shape))} {series.dtype}" for series in parts))
         raise InputError(f"{path} holds pages that form no volume ({found}). Save each in a file of its own.")
     return parts
 
 
-def _samples(parts: list[TiffPageSeries], channel_axes: str, path: Path) -> NDArray[Any]:
-    axes, shape = "I" + parts[0].axes, (len(parts), *parts[0].shape)
-    channels = [index for index, axis in enumerate(axes) if axis in channel_axes]
+def _samples(parts: list[TiffPageSeries], stored_axes: str, path: Path, *, as_labels: bool) -> tuple[NDArray[Any], str]:
+    """The samples with their channels last, and the letters of the other axes."""
+    axes, shape = "I" + stored_axes, (len(parts), *parts[0].shape)
+    channels = [index for index, axis in enumerate(axes) if axis in ("S" if as_labels else "SC")]
     others = [index for index in range(len(axes)) if index not in channels]
-    sides = [shape[index] for index in others if shape[index] > 1 or axes[index] in "ZYX"]
-    if len(sides) > 3:
+    kept = [index for index in others if shape[index] > 1 or axes[index] in "ZYX"]
+    sides = [shape[index] for index in kept]
+    if len(sides) > (MOST_AXES if as_labels else 3):
         raise InputError(
             f"{path} has the axes {parts[0].axes} of sizes {parts[0].shape}, which is more than one volume. "
             "Save each channel or time point in a file of its own."
@@ -105,7 +127,8 @@ def _samples(parts: list[TiffPageSeries], channel_axes: str, path: Path) -> NDAr
     arrays = [series.asarray(maxworkers=1) for series in parts]
     stacked = np.stack(arrays) if len(arrays) > 1 else arrays[0][None]
     depth = math.prod(shape[index] for index in channels)
-    return stacked.transpose(*others, *channels).reshape(*[1] * (2 - len(sides)), *sides, depth)
+    samples = stacked.transpose(*others, *channels).reshape(*[1] * (2 - len(sides)), *sides, depth)
+    return samples, "".join(_LETTERS.get(axes[index], "?") for index in kept) if len(kept) > 1 else "hw"
 
 
 def _check_data(parts: list[TiffPageSeries], path: Path) -> None:

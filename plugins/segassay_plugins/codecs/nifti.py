@@ -1,11 +1,8 @@
-"""NIfTI-1 and NIfTI-2 volumes. nibabel reads and writes their headers.
-
-Arrays keep the file's own axis order, as they do in nibabel, and are never reoriented.
-"""
+"""NIfTI-1 and NIfTI-2 volumes. Arrays keep the file's own axis order, x first, as they do in nibabel."""
 
 import gzip
-import logging
 import math
+import re
 import zlib
 from dataclasses import replace
 from pathlib import Path
@@ -14,107 +11,93 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segassay_api import InputError, Mask, Pixels, Segmentation, check_size, codec
-from segassay_plugins.codecs._arrays import array_mask, narrowest, only_mask
+from segassay_api import Grid, InputError, Mask, Scan, Segmentation, check_size, codec
+from segassay_plugins.codecs._arrays import MOST_AXES, array_mask, in_axis_order, narrowest, only_mask
 from segassay_plugins.codecs._damage import check_room, damaged, truncated
+from segassay_plugins.codecs._header import KEY, dump_header, load_header, mask_entries, mask_fields
+from segassay_plugins.codecs._nifti_header import LONGEST_HEADER, UNITS, Header, class_names, label_table, parse_header
+from segassay_plugins.codecs._placing import as_scan
 
 _SUFFIXES = [".nii", ".nii.gz"]
-_UNITS = {"meter": "m", "mm": "mm", "micron": "um"}
 _DIRECTIONS = ("LR", "PA", "IS")
-_LONGEST_HEADER = 540
 _LONGEST_NIFTI1_SIDE = 2**15 - 1
+_COMMENT_EXTENSION, _CARET_EXTENSION = 6, 30
+_OWN_COMMENT = re.compile(KEY.encode() + rb" (\{[^\0\n]*\})\n")
+_HELD_BY_NIFTI = ("spacing", "unit", "orientation", "axes", "grid", "class_names", "palette")
+_FINE_SCALE = 0.02
 
 
 @codec(suffixes=_SUFFIXES, reads="image")
-def read_nifti_image(path: Path) -> Pixels:
+def read_nifti_image(path: Path) -> Scan:
     """NIfTI scans, with their intensity scaling applied."""
-    return _decode(path).labels
+    volume, header, _ = _decode(path, most_axes=3)
+    return as_scan(replace(volume, labels=_scaled(volume.labels, header)))
 
 
 @codec(suffixes=_SUFFIXES, reads="labels")
 def read_nifti_labels(path: Path) -> Mask:
-    """NIfTI label volumes, with spacing, unit and orientation."""
-    return _decode(path)
+    """NIfTI label volumes, with their position in the patient and any names of their classes."""
+    mask, header, extensions = _decode(path, MOST_AXES)
+    own = _OWN_COMMENT.search(extensions)
+    stated = mask_fields(load_header(own[1], path)) if own else {}
+    return replace(mask, labels=_scaled_labels(mask.labels, header), class_names=class_names(extensions), **stated)
 
 
 @codec(suffixes=_SUFFIXES, writes="labels")
 def write_nifti_labels(path: Path, data: Segmentation) -> None:
-    """A label volume with its spacing, unit and orientation, and its first voxel at the origin."""
+    """A label volume with its position, spacing and unit, the names of its classes and its provenance."""
     import imagecodecs
+    import nibabel
 
-    nibabel = _nibabel()
-    mask = only_mask(data, "NIfTI")
+    mask = in_axis_order(only_mask(data, "NIfTI"), "whd")
     if mask.labels.ndim not in (2, 3):
         raise InputError(f"A NIfTI file holds 2-D or 3-D labels, but these have shape {mask.shape}. Save them as .npz.")
     labels = narrowest(mask.labels)
-    spacing = mask.spacing or (1.0,) * labels.ndim
-    version = nibabel.Nifti1Image if max(labels.shape) <= _LONGEST_NIFTI1_SIDE else nibabel.Nifti2Image
-    image = version(labels, _affine(mask.orientation, spacing) if mask.orientation else None, dtype=labels.dtype)
-    image.header.set_zooms(spacing)
-    image.header.set_xyzt_units(next((name for name, unit in _UNITS.items() if unit == mask.unit), None))
+    grid = mask.grid if mask.grid and mask.grid.space == "RAS" else None
+    spacing = mask.spacing or (grid.spacing if grid else (1.0,) * labels.ndim)
+    if grid is None and mask.orientation:
+        grid = _grid_at_zero(mask.orientation, labels.ndim)
+    version: Any = nibabel.Nifti1Image if max(labels.shape) <= _LONGEST_NIFTI1_SIDE else nibabel.Nifti2Image
+    image = version(labels, _affine(grid.with_spacing(spacing)) if grid else None, dtype=labels.dtype)
+    image.header.set_zooms((*spacing, 1.0)[: labels.ndim])
+    image.header["xyzt_units"] = next((code for code, unit in UNITS.items() if unit == mask.unit), 0)
+    for code, extension in _extensions(mask).items():
+        image.header.extensions.append(nibabel.nifti1.Nifti1Extension(code, extension))
     content = image.to_bytes()
     path.write_bytes(imagecodecs.gzip_encode(content, level=1) if path.suffix.lower() == ".gz" else content)
 
 
-def _nibabel() -> Any:
-    try:
-        import nibabel
-    except ModuleNotFoundError:
-        raise InputError("NIfTI files need nibabel. Install it with: pip install nibabel") from None
-    return nibabel
-
-
-def _decode(path: Path) -> Mask:
-    nibabel = _nibabel()
+def _decode(path: Path, most_axes: int) -> tuple[Mask, Header, bytes]:
+    """The stored values in their place, the header, and its extensions."""
     data = np.fromfile(path, np.uint8)
     zipped = data[:2].tobytes() == b"\x1f\x8b"
-    header = _header(data, zipped, path)
-    shape, dtype = header.get_data_shape(), header.get_data_dtype()
-    if math.prod(shape[3:]) > 1:
+    try:
+        unpacker = zlib.decompressobj(16 + zlib.MAX_WBITS)
+        start = unpacker.decompress(data.data, LONGEST_HEADER) if zipped else data[:LONGEST_HEADER].tobytes()
+    except zlib.error as error:
+        raise damaged(path, "NIfTI", error) from None
+    header = parse_header(start, path)
+    shape = header.shape
+    while len(shape) > 3 and shape[-1] == 1:
+        shape = shape[:-1]
+    if len(shape) > most_axes:
         raise InputError(f"{path} has shape {shape}, which is more than one volume. Save each in a file of its own.")
-    if min(shape) < 1:
-        raise damaged(path, "NIfTI", f"it states the shape {shape}")
-    shape = shape[:3]
     check_size(shape, path)
-    offset = max(header.get_data_offset(), header.single_vox_offset)
-    size = offset + math.prod(shape) * dtype.itemsize
+    offset = header.extensions.stop
+    size = offset + math.prod(shape) * header.dtype.itemsize
     check_room(size, len(data), path)
     content = _gunzip(data, size, path) if zipped else data
     if len(content) < size:
         raise truncated(path)
-    mask = array_mask(np.ndarray(shape, dtype, content, offset, order="F"), path)
-    codes = nibabel.aff2axcodes(header.get_best_affine())[: len(shape)]
-    return replace(
-        mask,
-        labels=nibabel.volumeutils.apply_read_scaling(mask.labels, *header.get_slope_inter()),
-        # The shortest decimal of each 32-bit value: 3.3, and not 3.299999952.
-        spacing=tuple(float(str(zoom)) for zoom in header.get_zooms()[:3]),
-        unit=_UNITS.get(nibabel.nifti1.unit_codes.label.get(int(header["xyzt_units"]) % 8)),
-        orientation="".join(codes) if (header["sform_code"] or header["qform_code"]) and all(codes) else None,
+    mask = replace(
+        array_mask(np.ndarray(shape, header.dtype, content, offset, order="F"), path),
+        axes="whd??"[: len(shape)],
+        spacing=header.spacing,
+        unit=header.unit,
+        grid=header.grid,
+        orientation=header.grid.orientation if header.grid else None,
     )
-
-
-def _header(data: NDArray[np.uint8], zipped: bool, path: Path) -> Any:
-    nibabel = _nibabel()
-    try:
-        unpacker = zlib.decompressobj(16 + zlib.MAX_WBITS)
-        start = unpacker.decompress(data.data, _LONGEST_HEADER) if zipped else data[:_LONGEST_HEADER].tobytes()
-        for kind in (nibabel.Nifti1Header, nibabel.Nifti2Header):
-            if kind.may_contain_header(start):
-                header = kind(start[: kind.sizeof_hdr], check=False)
-                header.check_fix(_Repairs(logging.getLogger("segassay"), {"path": path}))
-                return header
-    except (zlib.error, nibabel.spatialimages.HeaderDataError) as error:
-        raise damaged(path, "NIfTI", error) from None
-    raise InputError(f"{path} does not start with a NIfTI header. Copy or save it again.")
-
-
-class _Repairs(logging.LoggerAdapter[logging.Logger]):
-    """Passes on what nibabel assumes for a faulty header, with the file's name. Its errors are raised anyway."""
-
-    def log(self, level: int, msg: object, *args: object, **kwargs: Any) -> None:
-        if logging.WARNING <= level < logging.ERROR and self.extra:
-            self.logger.warning("%s has a faulty header: %s.", self.extra["path"], msg)
+    return mask, header, bytes(content[header.extensions])
 
 
 def _gunzip(data: NDArray[np.uint8], size: int, path: Path) -> Any:
@@ -132,13 +115,56 @@ def _gunzip(data: NDArray[np.uint8], size: int, path: Path) -> Any:
         raise damaged(path, "NIfTI", "it does not decompress") from None
 
 
-def _affine(orientation: str, spacing: tuple[float, ...]) -> NDArray[np.float64]:
+def _scaled(stored: NDArray[Any], header: Header) -> NDArray[Any]:
+    if (header.slope, header.intercept) == (1, 0):
+        return stored
+    values: NDArray[Any] = stored * np.float64(header.slope)
+    values += header.intercept
+    return values
+
+
+def _scaled_labels(stored: NDArray[Any], header: Header) -> NDArray[Any]:
+    """Apply the scale, and undo its rounding if every value is the stored one nearest to a whole number.
+
+    nibabel spreads floats over all of an integer type, so that the label 1 comes back as 1.00002.
+    """
+    values = _scaled(stored, header)
+    if values is stored:
+        return stored
+    whole = np.rint(values)
+    largest, step = float(np.abs(whole).max()), abs(header.slope)
+    if not largest < 2**31:
+        return values
+    tolerance = 1e-6 * max(largest, abs(header.intercept))  # The scale itself has only 32 bits.
+    if stored.dtype.kind in "iu" and step < 1 and (step < _FINE_SCALE or stored.max() == np.iinfo(stored.dtype).max):
+        tolerance += step / 2
+    return narrowest(whole) if np.abs(values - whole).max() <= tolerance else values
+
+
+def _extensions(mask: Mask) -> dict[int, bytes]:
+    """By extension code, what the header has no field for."""
+    extensions = {}
+    if mask.class_names:
+        extensions[_CARET_EXTENSION] = label_table(mask.class_names)
+    entries = mask_entries(mask, without=_HELD_BY_NIFTI)
+    if any(entries.values()):
+        extensions[_COMMENT_EXTENSION] = b"%b %b\n" % (KEY.encode(), dump_header(**entries))
+    return extensions
+
+
+def _grid_at_zero(orientation: str, dimensions: int) -> Grid:
     axes = [axis for code in orientation for axis, codes in enumerate(_DIRECTIONS) if code in codes]
-    if not len(set(axes)) == len(orientation) == len(spacing):
-        raise InputError(
-            f"The orientation {orientation!r} must give each of {len(spacing)} axes a code, as 'RAS' does."
-        )
-    steps = [-size if code in "LPI" else size for code, size in zip(orientation, spacing, strict=True)]
-    affine = np.zeros((4, 4))
-    affine[[*axes, *sorted({0, 1, 2, 3} - set(axes))], range(4)] = [*steps, 1, 1][:4]
+    if not len(set(axes)) == len(orientation) == dimensions:
+        raise InputError(f"The orientation {orientation!r} must give each of {dimensions} axes a code, as 'RAS' does.")
+    steps = np.eye(3)[axes] * [[-1 if code in "LPI" else 1] for code in orientation]
+    return Grid((0, 0, 0), tuple(map(tuple, steps.tolist())))
+
+
+def _affine(grid: Grid) -> NDArray[np.float64]:
+    steps: list[Any] = list(grid.steps)
+    if len(steps) == 2:
+        normal = np.cross(steps[0], steps[1])
+        steps.append(normal / np.linalg.norm(normal))
+    affine = np.eye(4)
+    affine[:3] = np.transpose([*steps, grid.origin])
     return affine

@@ -24,7 +24,7 @@ def read_npy_image(path: Path) -> Pixels:
 
 @codec(suffixes=_SUFFIXES, magic=_MAGIC, reads="labels")
 def read_npy_labels(path: Path) -> Mask:
-    """A NumPy array of labels or probabilities. Three axes are a volume."""
+    """A NumPy array of labels or probabilities. It does not say what its axes are."""
     with path.open("rb") as stream:
         return array_mask(read_array(stream, path.stat().st_size, path), path)
 

@@ -3,6 +3,7 @@
 import zipfile
 from collections.abc import Mapping
 from dataclasses import fields
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +12,18 @@ from numpy.typing import NDArray
 
 from segassay_api import BoundaryMap, Hierarchy, InputError, Mask, Segment, Segmentation, Stack, codec
 from segassay_plugins.codecs._arrays import array_mask
-from segassay_plugins.codecs._header import KEY, dump_header, load_header
+from segassay_plugins.codecs._header import KEY, dump_header, load_header, mask_entries, mask_fields
 from segassay_plugins.codecs._npy_stream import read_array
 
+_Arrays = dict[str, NDArray[Any]]
 _KINDS: dict[str, type[Segmentation]] = {
     "mask": Mask,
     "stack": Stack,
     "hierarchy": Hierarchy,
     "boundary_map": BoundaryMap,
 }
-_SINCE_0_3 = ("class_names", "members", "palette", "exact", "boolean")
+# The first readers of version 1 refuse any other name in a mask's `fields`. The rest goes in `details`.
+_MASK_FIELDS = ("spacing", "unit", "orientation", "exif_orientation", "lossy", "colour_coded", "grey_colours", "task")
 
 
 @codec(suffixes=[".npz"], reads="labels")
@@ -43,7 +46,7 @@ def read_npz_labels(path: Path) -> Segmentation:
         header = load_header(load(KEY).tobytes(), path)
         arrays = {name: load(name) for name in members if name != KEY}
     try:
-        data: Segmentation = _assemble(header["kind"], header["fields"], arrays)
+        data: Segmentation = _assemble(header["kind"], header["fields"], header.get("details", {}), arrays)
     except (KeyError, TypeError) as error:
         raise InputError(f"{path} does not hold what its segassay header describes ({error}). Save it again.") from None
     return data
@@ -53,8 +56,9 @@ def read_npz_labels(path: Path) -> Segmentation:
 def write_npz_labels(path: Path, data: Segmentation) -> None:
     """Any mask, stack, hierarchy or boundary map, with all its metadata."""
     kind = next(name for name, holder in _KINDS.items() if isinstance(data, holder))
-    arrays: dict[str, NDArray[Any]] = {}
-    header = dump_header(kind=kind, fields=_take_apart(data, arrays))
+    arrays: _Arrays = {}
+    plain, details = _take_apart(data, arrays)
+    header = dump_header(kind=kind, fields=plain, details=details)
     arrays[KEY] = np.frombuffer(header, np.uint8)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, array in arrays.items():
@@ -63,28 +67,38 @@ def write_npz_labels(path: Path, data: Segmentation) -> None:
                 np.lib.format.write_array(stream, np.ascontiguousarray(array), allow_pickle=False)
 
 
-def _take_apart(data: Segmentation, arrays: dict[str, NDArray[Any]], prefix: str = "") -> dict[str, Any]:
-    """Move the array fields to `arrays`, and return the others."""
+def _take_apart(data: Segmentation, arrays: _Arrays, prefix: str = "") -> tuple[dict[str, Any], dict[str, Any]]:
+    """Move the array fields to `arrays`, and return the header's `fields` and `details`."""
     if isinstance(data, Stack):
-        return {"masks": [_take_apart(mask, arrays, f"{index}/") for index, mask in enumerate(data.masks)]}
+        parts = [_take_apart(mask, arrays, f"{index}/") for index, mask in enumerate(data.masks)]
+        return {"masks": [plain for plain, _ in parts]}, {"masks": [details for _, details in parts]}
     plain = {}
     for field in fields(data):
         value = getattr(data, field.name)
         if isinstance(value, np.ndarray):
             arrays[prefix + field.name] = value
-        elif value is not None and (value or field.name not in _SINCE_0_3):
-            plain[field.name] = [vars(segment) for segment in value] if field.name == "segments" else value
-    return plain
+        elif value is not None and (field.name in _MASK_FIELDS or not isinstance(data, Mask)):
+            plain[field.name] = value
+    if not isinstance(data, Mask):
+        return plain, {}
+    if data.segments is not None:
+        plain["segments"] = [vars(segment) for segment in data.segments]
+    details = mask_entries(data, without=_MASK_FIELDS)
+    plain["provenance"] = details.pop("provenance")
+    return plain, details
 
 
-def _assemble(kind: str, plain: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]], prefix: str = "") -> Any:
+def _assemble(
+    kind: str, plain: Mapping[str, Any], details: Mapping[str, Any], arrays: _Arrays, prefix: str = ""
+) -> Any:
     if kind == "stack":
-        return Stack(tuple(_assemble("mask", mask, arrays, f"{index}/") for index, mask in enumerate(plain["masks"])))
+        parts = zip(plain["masks"], details.get("masks", repeat({})), strict=False)
+        return Stack(tuple(_assemble("mask", own, more, arrays, f"{index}/") for index, (own, more) in enumerate(parts)))
     holder = _KINDS[kind]
     values = {field.name: arrays[prefix + field.name] for field in fields(holder) if prefix + field.name in arrays}
     given: dict[str, Any] = {**plain, **values}
-    if "spacing" in given:
-        given["spacing"] = tuple(given["spacing"])
+    if holder is Mask:
+        given |= mask_fields({**plain, **details})
     if "segments" in given:
         given["segments"] = tuple(Segment(**segment) for segment in given["segments"])
     return holder(**given)

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from segassay_api import Image, InputError, Mask, Pixels, Segmentation, codec
-from segassay_plugins.codecs._arrays import only_mask
-from segassay_plugins.codecs._header import KEY, dump_header, load_header
+from segassay_plugins.codecs._arrays import in_axis_order, only_mask
+from segassay_plugins.codecs._header import KEY, dump_header, load_header, mask_entries, mask_fields
 
 _SUFFIXES = [".png"]
 _MAGIC = [b"\x89PNG\r\n\x1a\n"]
@@ -32,7 +32,8 @@ def read_png_labels(path: Path) -> Mask:
     if KEY.encode() not in texts:
         return raster.mask()
     header = load_header(texts[KEY.encode()], path)
-    mask = replace(raster.mask(), provenance=header.get("provenance", {}))
+    # The colours of a region map only tell its labels apart, and name no classes.
+    mask = replace(raster.mask(), palette={}, **mask_fields(header))
     # An editor may keep the header of a palette file while it turns the indices into colours.
     if header.get("encoding") != "rgb":
         return mask
@@ -45,7 +46,7 @@ def write_png_labels(path: Path, data: Segmentation) -> None:
     """The region map: indexed up to label 255, 16-bit grey up to 65,535, and RGB up to 16,777,215."""
     from segassay_plugins.codecs import _png_stream as stream
 
-    mask = only_mask(data, "PNG")
+    mask = in_axis_order(only_mask(data, "PNG"), "dhw")
     labels = mask.labels
     if labels.ndim != 2:
         raise InputError(f"A PNG file holds 2-D labels, but these have shape {labels.shape}. Save them as .npz.")
@@ -63,7 +64,8 @@ def write_png_labels(path: Path, data: Segmentation) -> None:
         encoding, colour_type, samples = "grey", stream.GREY, labels.astype(np.uint16, copy=False)
     else:
         encoding, colour_type, samples = "rgb", stream.RGB, labels.astype("<u4")[..., None].view(np.uint8)[..., :3]
-    extras[b"tEXt"] = KEY.encode() + b"\0" + dump_header(encoding=encoding, provenance=mask.provenance)
+    header = dump_header(encoding=encoding, **mask_entries(mask, without=("axes", "palette")))
+    extras[b"tEXt"] = KEY.encode() + b"\0" + header
     path.write_bytes(stream.encode(samples, colour_type, extras))
 
 

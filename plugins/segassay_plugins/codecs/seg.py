@@ -41,7 +41,7 @@ def read_seg_labels(path: Path) -> Mask:
         row, column = divmod(int(min(found[at], expected[at])), width)
         fault = "two runs cover" if found[at] < expected[at] else "no run covers"
         raise refusal(order[min(at, len(order) - 1)], f"{fault} row {row}, column {column}")
-    return Mask(narrowest(labels)[order].repeat(lengths).reshape(height, width), task="partition")
+    return Mask(narrowest(labels)[order].repeat(lengths).reshape(height, width), task="partition", axes="hw")
 
 
 def _text(path: Path) -> str:

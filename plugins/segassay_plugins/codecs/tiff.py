@@ -2,41 +2,45 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from segassay_api import InputError, Mask, Pixels, Segmentation, codec
-from segassay_plugins.codecs._arrays import narrowest, only_mask
-from segassay_plugins.codecs._header import KEY, dump_header, load_header
+from segassay_api import InputError, Mask, Scan, Segmentation, codec
+from segassay_plugins.codecs._arrays import in_axis_order, narrowest, only_mask
+from segassay_plugins.codecs._header import KEY, dump_header, load_header, mask_entries, mask_fields
+
+if TYPE_CHECKING:
+    from tifffile import TiffFile
+
+    from segassay_plugins.codecs._raster import Raster
 
 _SUFFIXES = [".tif", ".tiff"]
 _MAGIC = [b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"]
 
 
 @codec(suffixes=_SUFFIXES, magic=_MAGIC, reads="image")
-def read_tiff_image(path: Path) -> Pixels:
+def read_tiff_image(path: Path) -> Scan:
     """TIFF pictures of any bit depth. Pages of one size are the slices of a volume."""
     from segassay_plugins.codecs._tiff_pages import decode, opened
 
     with opened(path) as file:
-        return decode(file, path, as_labels=False).pixels()
+        raster = decode(file, path, as_labels=False)
+        return Scan(raster.pixels(), raster.axes.replace("?", "d"), **_geometry(file, raster))
 
 
 @codec(suffixes=_SUFFIXES, magic=_MAGIC, reads="labels")
 def read_tiff_labels(path: Path) -> Mask:
-    """TIFF masks and label volumes, with the spacing that ImageJ or OME-TIFF states."""
+    """TIFF masks and label volumes, with the size and position that ImageJ, OME-TIFF or GeoTIFF states."""
+    from segassay_plugins.codecs._geotiff import stated_void
     from segassay_plugins.codecs._tiff_pages import decode, opened
-    from segassay_plugins.codecs._tiff_spacing import stated_spacing
 
     with opened(path) as file:
-        mask = decode(file, path, as_labels=True).mask()
-        spacing, unit = stated_spacing(file, mask.labels.ndim)
+        raster = decode(file, path, as_labels=True)
+        mask = raster.mask()
+        stated = _geometry(file, raster) | {"void": stated_void(file, mask.labels)}
         own = file.shaped_metadata[0].get(KEY) if file.shaped_metadata else None
-    if spacing and mask.exif_orientation >= 5:
-        spacing = (*spacing[:-2], spacing[-1], spacing[-2])
-    if own is None:
-        return replace(mask, spacing=spacing, unit=unit)
-    header = load_header(own.encode(), path)
-    spacing = header["spacing"] and tuple(header["spacing"])
-    return replace(mask, spacing=spacing, unit=header["unit"], provenance=header["provenance"])
+    if own is not None:
+        stated |= mask_fields(load_header(own.encode(), path))
+    return replace(mask, **stated)
 
 
 @codec(suffixes=_SUFFIXES, writes="labels")
@@ -44,17 +48,35 @@ def write_tiff_labels(path: Path, data: Segmentation) -> None:
     """A compressed page for each slice, in the smallest integer type that holds the labels."""
     from tifffile import imwrite
 
-    mask = only_mask(data, "TIFF")
+    from segassay_plugins.codecs._geotiff import map_tags
+
+    mask = in_axis_order(only_mask(data, "TIFF"), "dhw")
     if mask.labels.ndim not in (2, 3):
         raise InputError(f"A TIFF file holds 2-D or 3-D labels, but these have shape {mask.shape}. Save them as .npz.")
-    header = dump_header(spacing=mask.spacing, unit=mask.unit, provenance=mask.provenance)
+    header = {"spacing": None, "unit": None} | mask_entries(mask, without=("palette",))
     imwrite(
         path,
         narrowest(mask.labels),
         photometric="minisblack",
         compression="zlib",
         compressionargs={"level": 1},
-        metadata={"axes": "ZYX"[-mask.labels.ndim :], KEY: header.decode()},
+        metadata={"axes": "ZYX"[-mask.labels.ndim :], KEY: dump_header(**header).decode()},
+        extratags=map_tags(mask),
         ome=False,
         maxworkers=1,
     )
+
+
+def _geometry(file: "TiffFile", raster: "Raster") -> dict[str, Any]:
+    """The `spacing`, `unit` and `grid` that the file states."""
+    from segassay_plugins.codecs._geotiff import map_geometry
+    from segassay_plugins.codecs._tiff_microscopy import microscope_geometry
+
+    stated = map_geometry(file, raster.axes, raster.path) or microscope_geometry(file, raster.axes)
+    if raster.orientation == 1:
+        return stated
+    # The pixels were turned as a viewer shows them, so the position of the stored ones no longer holds.
+    spacing = stated.get("spacing")
+    if spacing and raster.orientation >= 5:
+        spacing = (*spacing[:-2], spacing[-1], spacing[-2])
+    return {"spacing": spacing, "unit": stated.get("unit")}
