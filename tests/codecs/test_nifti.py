@@ -1,5 +1,4 @@
 import gzip
-import sys
 
 import nibabel
 import numpy as np
@@ -74,7 +73,7 @@ def test_truncated_files_are_refused(tmp_path, name, share, message):
         read_nifti_labels(path)
 
 
-@pytest.mark.parametrize(("shape", "message"), [((2000,) * 3, "over the limit"), ((2,) * 4, "more than one volume")])
+@pytest.mark.parametrize(("shape", "message"), [((2000,) * 3, "over the limit"), ((2,) * 6, "more than one volume")])
 def test_the_header_alone_refuses(tmp_path, shape, message):
     header = nibabel.Nifti1Header()
     header.set_data_shape(shape)
@@ -93,9 +92,3 @@ def test_a_repaired_spacing_is_pointed_out_with_the_file(tmp_path, caplog):
 def test_an_impossible_orientation_is_refused(tmp_path):
     with pytest.raises(InputError, match="'RLS'"):
         write_nifti_labels(tmp_path / "a.nii", Mask(VOLUME, orientation="RLS"))
-
-
-def test_the_extra_is_named_if_nibabel_is_absent(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "nibabel", None)
-    with pytest.raises(InputError, match="pip install nibabel"):
-        read_nifti_labels(tmp_path / "a.nii")

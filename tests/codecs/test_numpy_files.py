@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from segassay_api import BoundaryMap, Hierarchy, InputError, Mask, Segment, Stack
+from segassay_api import BoundaryMap, Grid, Hierarchy, InputError, Mask, Segment, Stack
 from segassay_plugins.codecs.npy import read_npy_image, read_npy_labels, write_npy_labels
 from segassay_plugins.codecs.npz import read_npz_labels, write_npz_labels
 
@@ -23,7 +23,16 @@ RICH = Mask(
     lossy=True,
     colour_coded=True,
     task="panoptic",
-    provenance={"method": "é"},
+    provenance={"method": "é", "boolean": True, "background": 0},
+    axes="wh",
+    grid=Grid((1.5, 2, 3), ((0.1, 0, 0), (0, 3, 0))),
+    class_names={2: "é", 10: "liver"},
+    members={1: (1, 3)},
+    palette={0: 0, 1: 255},
+    background=0,
+    exact=True,
+    boolean=True,
+    cropped=True,
 )
 TREE = (LABELS, np.array([3, 3, 4, 4, 4]), np.array([0, 0, 0, 0.1, 1 / 3]))
 
@@ -100,7 +109,7 @@ def test_arrays_from_other_programs(folder):
         ({"a": LABELS, "b": LABELS}, r"2 arrays \(a, b\)"),
         ({"a": np.array([{}])}, "pickled"),
         ({"a": np.array(["x"])}, "plain array of numbers"),
-        ({"a": np.zeros((2, 2, 2, 2))}, "one 2-D or 3-D"),
+        ({"a": np.zeros((2,) * 6)}, "one 2-D or 3-D"),
         ({"a": np.zeros((0, 2))}, "one 2-D or 3-D"),
         ({"segassay": np.frombuffer(b'{"version": 2}', np.uint8)}, "Upgrade"),
         ({"segassay": np.frombuffer(b'{"version": 1, "kind": "mask", "fields": {}}', np.uint8)}, "does not hold"),

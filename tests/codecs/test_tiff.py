@@ -78,7 +78,7 @@ def test_colour_pictures_and_masks(path):
 def test_white_is_zero_changes_the_picture_but_not_the_labels(path):
     tifffile.imwrite(path, np.array([[False, True]]), photometric="miniswhite")
     assert read_tiff_labels(path).labels.tolist() == [[0, 1]]
-    assert read_tiff_image(path).tolist() == [[255, 0]]
+    assert read_tiff_image(path).pixels.tolist() == [[255, 0]]
 
 
 @pytest.mark.parametrize("mode", ["L", "RGB"])
@@ -113,12 +113,13 @@ def test_stated_spacing_follows_the_array_axes(path, options, spacing, unit):
     assert (mask.spacing, mask.unit) == (spacing, unit)
 
 
-def test_channels_go_last_in_a_picture_and_are_refused_in_a_mask(path):
+def test_channels_go_last_in_a_picture_and_stay_in_place_in_a_mask(path):
     channels = np.stack([VOLUME, VOLUME // 2], axis=1)
     tifffile.imwrite(path, channels, imagej=True, metadata={"axes": "ZCYX"})
     assert np.array_equal(read_tiff_image(path), channels.transpose(0, 2, 3, 1))
-    with pytest.raises(InputError, match="more than one volume"):
-        read_tiff_labels(path)
+    mask = read_tiff_labels(path)
+    assert np.array_equal(mask.labels, channels)
+    assert mask.axes == "dchw"
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from segassay.io import finding
 from segassay.messages import describe_error
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry, origin
-from segassay_api import Codec, InputError, Labels, Mask, PluginError, Segmentation, as_labels
+from segassay_api import Codec, InputError, Labels, Mask, PluginError, Scan, Segmentation, as_labels
 from segassay_api.atomic import atomic_write
 from segassay_api.codecs import Reads, Writes
 from segassay_api.parameters import bind
@@ -62,6 +62,18 @@ def _readers(registry: Registry, kind: Reads) -> list[Codec]:
 
 
 def read(registry: Registry, path: Path, kind: Reads) -> Any:
+    """What the file holds, as its codec returns it. An image is its pixels alone."""
+    found = _decode(registry, path, kind)
+    return found.pixels if isinstance(found, Scan) else found
+
+
+def read_scan(registry: Registry, path: Path) -> Scan:
+    """An image with its axes, spacing and position, where the file states them."""
+    found = _decode(registry, path, "image")
+    return found if isinstance(found, Scan) else Scan(np.asarray(found))
+
+
+def _decode(registry: Registry, path: Path, kind: Reads) -> Any:
     codec = reader(registry, path, kind)
     try:
         return codec.call(codec.plugin.function, path)

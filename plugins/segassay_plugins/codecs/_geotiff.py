@@ -17,6 +17,7 @@ _PROJECTED, _GEOGRAPHIC = 1, 2
 _PIXEL_IS_AREA, _PIXEL_IS_POINT = 1, 2
 _USER_DEFINED = 32767
 _UNITS = {9001: "m", 9002: "ft", 9003: "us-ft", 9036: "km"}
+_UNIT_CODES = {unit: code for code, unit in _UNITS.items()}
 _UTM_ZONES = range(32601, 32761)
 
 Tag = tuple[int, str, int, Any, bool]
@@ -112,7 +113,8 @@ def _key_tags(mask: Mask, space: str) -> list[Tag]:
         keys = {_MODEL: _GEOGRAPHIC, _RASTER_TYPE: _PIXEL_IS_AREA, _GEOGRAPHIC_CRS: code}
     else:
         keys = {_MODEL: _PROJECTED, _RASTER_TYPE: _PIXEL_IS_AREA, _PROJECTED_CRS: code}
-        keys |= {_LINEAR_UNIT: number for number, unit in _UNITS.items() if unit == mask.unit}
+        if mask.unit in _UNIT_CODES:
+            keys[_LINEAR_UNIT] = _UNIT_CODES[mask.unit]
     directory = [1, 1, 0, len(keys)]
     for key, value in keys.items():
         directory += [key, 0, 1, value]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from segassay_api import Grid, InputError, Mask
+from segassay_api import Grid, InputError, Mask, Segment
 
 KEY = "segassay"
 VERSION = 1
@@ -32,6 +32,8 @@ def mask_entries(mask: Mask, *, without: tuple[str, ...] = ()) -> dict[str, Any]
     entries = {name: getattr(mask, name) for name in _FROM_JSON if getattr(mask, name) and name not in without}
     for name in entries.keys() & {"class_names", "members", "palette"}:
         entries[name] = {str(label): value for label, value in entries[name].items()}
+    if mask.segments is not None:
+        entries["segments"] = [vars(segment) for segment in mask.segments]
     # Version 1 keeps these three among the provenance, and any provenance marks the labels as exact.
     provenance = dict(mask.provenance)
     if mask.boolean:
@@ -46,6 +48,8 @@ def mask_entries(mask: Mask, *, without: tuple[str, ...] = ()) -> dict[str, Any]
 def mask_fields(header: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of a `Mask` that a header states. This undoes `mask_entries`."""
     fields = {name: rebuild(header[name]) for name, rebuild in _FROM_JSON.items() if header.get(name)}
+    if "segments" in header:
+        fields["segments"] = tuple(Segment(**segment) for segment in header["segments"])
     provenance = header.get("provenance", {})
     return fields | {
         "provenance": provenance,

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segassay_api import BoundaryMap, Hierarchy, InputError, Mask, Segment, Segmentation, Stack, codec
+from segassay_api import BoundaryMap, Hierarchy, InputError, Mask, Segmentation, Stack, codec
 from segassay_plugins.codecs._arrays import array_mask
 from segassay_plugins.codecs._header import KEY, dump_header, load_header, mask_entries, mask_fields
 from segassay_plugins.codecs._npy_stream import read_array
@@ -81,10 +81,8 @@ def _take_apart(data: Segmentation, arrays: _Arrays, prefix: str = "") -> tuple[
             plain[field.name] = value
     if not isinstance(data, Mask):
         return plain, {}
-    if data.segments is not None:
-        plain["segments"] = [vars(segment) for segment in data.segments]
     details = mask_entries(data, without=_MASK_FIELDS)
-    plain["provenance"] = details.pop("provenance")
+    plain |= {name: details.pop(name) for name in ("provenance", "segments") if name in details}
     return plain, details
 
 
@@ -93,12 +91,12 @@ def _assemble(
 ) -> Any:
     if kind == "stack":
         parts = zip(plain["masks"], details.get("masks", repeat({})), strict=False)
-        return Stack(tuple(_assemble("mask", own, more, arrays, f"{index}/") for index, (own, more) in enumerate(parts)))
+        return Stack(
+            tuple(_assemble("mask", own, more, arrays, f"{index}/") for index, (own, more) in enumerate(parts))
+        )
     holder = _KINDS[kind]
     values = {field.name: arrays[prefix + field.name] for field in fields(holder) if prefix + field.name in arrays}
     given: dict[str, Any] = {**plain, **values}
     if holder is Mask:
         given |= mask_fields({**plain, **details})
-    if "segments" in given:
-        given["segments"] = tuple(Segment(**segment) for segment in given["segments"])
     return holder(**given)

@@ -36,7 +36,9 @@ def instance_mask(source: str, image_id: int | str, shape: tuple[int, int], anno
         if not paint(text, label, flat):
             raise InputError(f"{source}: the runs of its object {label} do not add up to {shape[0]}x{shape[1]} pixels.")
     provenance = {"image_id": image_id}
-    return Mask(flat.reshape(shape, order="F"), segments=segments, task="instance", provenance=provenance)
+    return Mask(
+        flat.reshape(shape, order="F"), segments=segments, task="instance", axes="hw", exact=True, provenance=provenance
+    )
 
 
 def _compressed(segmentation: Any, shape: tuple[int, int], source: str) -> Rle:
@@ -85,4 +87,4 @@ def panoptic_mask(source: str, image_id: int | str, png: Path, entries: Sequence
         raise InputError(f"{png} holds id {min(drawn - listed)}, which is not among the segments of {source}.")
     if listed - drawn:
         raise InputError(f"{source} lists segment {min(listed - drawn)}, which has no pixel in {png}.")
-    return Mask(labels, segments=segments, task="panoptic", provenance={"image_id": image_id})
+    return Mask(labels, segments=segments, task="panoptic", axes="hw", exact=True, provenance={"image_id": image_id})
