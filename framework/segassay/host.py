@@ -10,7 +10,7 @@ from segassay.io.colour import to_rgb
 from segassay.registry.binding import Bound, Kind, bind_spec
 from segassay.registry.registry import Registry
 from segassay.scoring.measuring import value_of
-from segassay.segmenting.calling import load_model, segment_pixels
+from segassay.segmenting.calling import load_model, run_segmenter
 from segassay.workers.runner import Runner
 from segassay_api import Image, InputError, Labels, MaskSequence, Metric, Pair, Segmentation, Segmenter, Video
 
@@ -37,7 +37,7 @@ class PluginHost:
         model = load_model(bound)
 
         def labels_of(image: Image) -> Any:
-            return segment_pixels(bound, model, image, levels=False).labels  # type: ignore[union-attr]
+            return run_segmenter(bound, model, image).labels  # type: ignore[union-attr]
 
         return labels_of
 

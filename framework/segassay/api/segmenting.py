@@ -17,7 +17,8 @@ from segassay.io import Location, codecs
 from segassay.progress import Progress
 from segassay.registry.binding import Bound, bind_spec
 from segassay.registry.registry import Extra, Registry, load_registry
-from segassay.segmenting.calling import load_model, segment_pixels
+from segassay.segmenting.calling import load_model, run_segmenter
+from segassay.segmenting.checking import Wanted
 from segassay_api import InputError, Mask, Segmenter, as_labels
 
 _last_model: dict[object, Any] = {}
@@ -35,6 +36,9 @@ def segment(
 ) -> Any:
     """Segment one image, given as an array or a file, and return its labels.
 
+    If the segmenter returns a `Mask` with segments, class names or a spacing, so does this function. The segmenter's
+    random numbers are seeded as in every other command, and the caller's own generators are left as they were.
+
     Args:
         segmenter: A spec such as "srm" or "srm:q=64", or a decorated function.
         hierarchy: Return the whole `Hierarchy`, from a segmenter that builds one.
@@ -47,8 +51,13 @@ def segment(
     if isinstance(scribbles, str | os.PathLike):
         scribbles = read_scribbles(registry, Path(scribbles))
     marks = None if scribbles is None else as_labels(scribbles, "The scribbles")
-    result = segment_pixels(bound, _model(bound), np.asarray(image), hierarchy, marks)
-    return result.labels if isinstance(result, Mask) else result
+    wanted: Wanted = "levels" if hierarchy else "mask"
+    result = run_segmenter(bound, _model(bound), np.asarray(image), scribbles=marks, wanted=wanted)
+    return result.labels if isinstance(result, Mask) and not _says_more_than_its_labels(result) else result
+
+
+def _says_more_than_its_labels(mask: Mask) -> bool:
+    return mask.segments is not None or any((mask.spacing, mask.grid, mask.class_names, mask.members))
 
 
 def segment_files(

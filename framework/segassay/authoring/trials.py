@@ -13,7 +13,7 @@ from segassay.pipeline.entries import OpenItem
 from segassay.pipeline.planning import entries_of, list_items
 from segassay.registry.binding import Bound
 from segassay.scoring.measuring import failure, measure
-from segassay.segmenting.calling import checked, load_model, segmenter_input, start
+from segassay.segmenting.calling import PreparedImage, load_model
 from segassay.workers.workspace import Workspace
 from segassay_api import Codec, Dataset, Mask, Metric, Panel, Protocol, Segmenter
 from segassay_api.pooling import merit
@@ -26,11 +26,11 @@ def segment(workspace: Workspace, bound: Bound[Segmenter], timeout: float, shape
     scribbles = np.zeros(shape, np.uint8)
     scribbles[0, 0], scribbles[shape[0] // 2, shape[1] // 2] = 2, 1
     results = []
-    for _ in range(2):
-        image = segmenter_input(bound.plugin, pixels)
+    for seed in range(2):
+        image = PreparedImage(bound, model, pixels, seed=seed)
         with workspace.timed(timeout):
-            results.append(digest(checked(start(bound, model, image)(scribbles.copy()), image.shape, None)))
-        if not np.array_equal(image, segmenter_input(bound.plugin, pixels)):
+            results.append(digest(image.segment(scribbles if bound.plugin.interactive else None, "chosen")))
+        if image.input_was_changed():
             return "It changes its input. Work on image.copy()."
     if results[0] != results[1]:
         return "Two calls gave different labels, so it is not repeatable. Draw from np.random.default_rng(seed)."

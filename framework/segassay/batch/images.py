@@ -14,13 +14,10 @@ from segassay.io.video.index import relative_reference
 from segassay.pipeline import resuming
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.methods import Computed, Conditions
-from segassay.pipeline.video_segmenting import with_level
 from segassay.registry.registry import Registry
-from segassay.segmenting.simulated_user import BACKGROUND, OBJECT
 from segassay.workers.workspace import Workspace
 from segassay_api import InputError, Labels, Mask, as_labels
 from segassay_api.origins import Origin, note_origin, read_origins
-from segassay_api.seeding import seed_globals
 from segassay_api.video import source_colour
 
 
@@ -47,22 +44,16 @@ def segment_image(workspace: Workspace, entry: Entry, scribbles: Path | None, wo
     key, reference = digest(work.code, work.level, file_digest(source), marks), relative_reference(source, stem.parent)
     if not (work.fresh or work.hierarchy) and (earlier := _current(workspace, stem, key, reference)):
         return earlier, True
-    seed_globals(0)
     item = entry.open(workspace)
     result, _ = method.predict(workspace, item, Conditions(work.timeout, scribbles=marks))
     provenance: dict[str, Any] = method.provenance | {"key": key}
-    if marks is not None and np.isin(marks, (0, OBJECT, BACKGROUND)).all():
-        provenance["background"] = BACKGROUND
-    if work.level is not None:
-        chosen = with_level(result, work.level)
-        result, provenance["level"] = chosen if work.hierarchy else Mask(chosen.cut(work.level)), work.level
     if not isinstance(result, Mask):
         path = stem.with_name(f"{stem.name}.npz")
         Ownership(registry, work.output).write(path, result, "labels")
         return path, False
     if not method.segmenter.plugin.raw and item.pixels.dtype == np.uint8:
         provenance["source_colour"] = source_colour(item.image())
-    path = codecs.save(registry, stem, replace(result, provenance=provenance))
+    path = codecs.save(registry, stem, replace(result, provenance={**result.provenance, **provenance}))
     lookups = resuming.lookups_of(workspace, method.segmenter, work.output)
     note_origin(stem.parent, Origin(path.name, key, reference, lookups))
     return path, False

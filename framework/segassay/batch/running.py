@@ -121,7 +121,7 @@ class Batch:
     @cached_property
     def _image_work(self) -> ImageWork:
         return ImageWork(
-            method=Computed(self.segmenter, levels=self.hierarchy or self.level is not None),
+            method=Computed(self.segmenter, levels=self.hierarchy, level=self.level),
             code=self._code,
             output=self.output,
             level=self.level,

@@ -12,11 +12,12 @@ from typing import Any, TypeAlias
 from segassay.io import codecs
 from segassay.pipeline.entries import OpenItem
 from segassay.registry.binding import Bound
-from segassay.registry.reads import noting_reads
-from segassay.segmenting.calling import check_scribbles, checked, segmenter_input, start, with_shape
+from segassay.segmenting.calling import PreparedImage
+from segassay.segmenting.checking import Wanted, check_shape, label_shape
+from segassay.segmenting.simulated_user import simulate
 from segassay.workers.tasks import TaskFailed, failing_the_task
 from segassay.workers.workspace import Workspace
-from segassay_api import Labels, Pair, Protocol, Segmentation, Segmenter
+from segassay_api import Labels, Mask, Pair, Protocol, Segmentation, Segmenter, Stack
 from segassay_api.atomic import atomic_write
 
 
@@ -40,6 +41,8 @@ class Computed:
     """On video, its labels are classes, and are not matched from frame to frame."""
     seeded: bool = False
     """It has a parameter `seed`, which the user has left for a campaign's seeds to set."""
+    level: float | None = None
+    """The altitude at which to cut a hierarchy, in place of the segmenter's own choice."""
 
     def with_seed(self, seed: int | None) -> "Computed":
         if seed is None or not self.seeded:
@@ -48,29 +51,46 @@ class Computed:
 
     @property
     def provenance(self) -> dict[str, Any]:
-        return {"segmenter": self.segmenter.plugin.name, "parameters": _without_folders(self.segmenter.values)}
+        """What a saved mask says about how it was made."""
+        made = {"segmenter": self.segmenter.plugin.name, "parameters": _without_folders(self.segmenter.values)}
+        return made if self.level is None else {**made, "level": self.level}
 
     def predict(self, workspace: Workspace, item: OpenItem, conditions: Conditions) -> tuple[Segmentation, float]:
         """The prediction, and the seconds that it took."""
-        image = segmenter_input(self.segmenter.plugin, item.pixels, item.image_source)
-        shape = None if conditions.protocol.resize else image.shape
+        image = PreparedImage(
+            self.segmenter,
+            workspace.model,
+            item.pixels,
+            seed=conditions.seed,
+            source=item.image_source,
+            any_shape=bool(conditions.protocol.resize) and not self.clicks,
+            guard=failing_the_task,
+        )
         truth = item.truths(conditions.protocol)[0] if self.clicks else None
-        if truth is None:
-            check_scribbles(self.segmenter, conditions.scribbles, image)
-        with failing_the_task(), noting_reads(self.segmenter.lookups), workspace.timed(conditions.timeout) as watch:
-            segment = start(self.segmenter, workspace.model, image)
+        with workspace.timed(conditions.timeout) as watch:
             if truth is None:
-                result = checked(segment(conditions.scribbles), shape, self.levels)
+                result = image.segment(conditions.scribbles, self._wanted, self.level)
             else:
-                from segassay.segmenting.simulated_user import simulate
-
-                pair = Pair(truth, truth, conditions.protocol)
-
-                def respond(clicks: Labels) -> Any:
-                    return checked(segment(clicks), image.shape, False).labels  # type: ignore[union-attr]
-
-                result = simulate(respond, pair.foreground.truth, pair.void, self.clicks)
+                result = _clicked(image, Pair(truth, truth, conditions.protocol), self.clicks)
         return result, watch.seconds
+
+    @property
+    def _wanted(self) -> Wanted:
+        if self.levels is None:
+            return "chosen"
+        return "levels" if self.levels else "mask"
+
+
+def _clicked(image: PreparedImage, pair: Pair, clicks: int) -> Stack:
+    """Return the result after each click of a simulated user who sees the truth."""
+
+    def respond(scribbles: Labels) -> Labels:
+        mask = image.segment(scribbles)
+        assert isinstance(mask, Mask)
+        return mask.labels
+
+    with failing_the_task():
+        return simulate(respond, pair.foreground.truth, pair.void, clicks)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +100,7 @@ class External:
 
     def write(self, workspace: Workspace, item: OpenItem, conditions: Conditions, target: Path) -> float:
         """Keep the command's own file, which then counts as any saved mask does. Return the seconds taken."""
-        shape = None if conditions.protocol.resize else item.pixels.shape
+        shape = None if conditions.protocol.resize else label_shape(item.pixels.shape)
         with tempfile.TemporaryDirectory(dir=workspace.scratch) as scratch:
             source, output = item.item.image, Path(scratch, f"output{self.suffix}")
             if not isinstance(source, Path):
@@ -88,7 +108,7 @@ class External:
                 codecs.write(workspace.registry, source, item.image(), "image")
             seconds = self.call(workspace, source, output, conditions)
             with failing_the_task():
-                with_shape(codecs.read_segmentation(workspace.registry, output), shape)
+                check_shape(codecs.read_segmentation(workspace.registry, output), shape)
             with atomic_write(target) as draft:
                 shutil.copyfile(output, draft)
         return seconds

@@ -15,7 +15,6 @@ from segassay.pipeline.subjects import Baseline, Failure, Prediction, Subject
 from segassay.protocol.conforming import make_panel
 from segassay.protocol.inspecting import MaskSummary, look_at_prediction, look_at_truths
 from segassay.registry.binding import Bound
-from segassay.registry.reads import noting_reads
 from segassay.scoring.measuring import failure, measure
 from segassay.scoring.records import Record, averaged
 from segassay.segmenting.calling import load_model
@@ -23,7 +22,6 @@ from segassay.workers.memory import peak, reset_peak
 from segassay.workers.tasks import failing_the_task
 from segassay.workers.workspace import Workspace
 from segassay_api import InputError, Mask, Metric, Panel, Protocol, Segmenter, Source
-from segassay_api.seeding import seed_globals
 
 Lookups = list[tuple[str, str]]
 
@@ -43,16 +41,14 @@ def steps_for(protocol: Protocol) -> ModuleType:
 
 def set_up(workspace: Workspace, segmenter: Bound[Segmenter], seed: int) -> None:
     workspace.model = None  # Frees the last model before the next one loads.
-    seed_globals(seed)
-    with failing_the_task(), noting_reads(segmenter.lookups):
-        workspace.model = load_model(segmenter)
+    with failing_the_task():
+        workspace.model = load_model(segmenter, seed)
 
 
 def predict(
     workspace: Workspace, entry: Entry, stem: Path, method: Computed | External, conditions: Conditions
 ) -> tuple[Predicted, Lookups]:
     """Run a method and save its prediction."""
-    seed_globals(conditions.seed)
     item = entry.open(workspace)
     if isinstance(method, External):
         path = stem.with_name(stem.name + method.suffix)

@@ -5,9 +5,6 @@ from contextlib import closing
 from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from segassay.hashing import digest
 from segassay.io import codecs
@@ -18,14 +15,12 @@ from segassay.pipeline import resuming
 from segassay.pipeline.methods import Computed
 from segassay.pipeline.video_planning import plan_sequence, saved_file
 from segassay.registry.binding import Bound
-from segassay.registry.reads import noting_reads
 from segassay.registry.sources import package_digest
-from segassay.segmenting.calling import checked, start
+from segassay.segmenting.calling import run_on_shot
 from segassay.segmenting.tracking import Tracker
 from segassay.workers.tasks import TaskFailed, failing_the_task
 from segassay.workers.workspace import Workspace
-from segassay_api import Hierarchy, Image, InputError, Labels, Mask, PluginError, Segmentation, Segmenter, Video, clock
-from segassay_api.seeding import seed_globals
+from segassay_api import Image, InputError, Mask, Segmenter, Video
 from segassay_api.video import source_colour
 
 
@@ -99,16 +94,16 @@ def segment_video(workspace: Workspace, work: VideoWork, index: Index | None = N
             if first >= done:
                 tracker.cut()
             shot = index.frames[max(first, done) : stop]
-            for frame, (labels, boolean) in zip(shot, run.labels(shot), strict=True):
-                if not (work.keep_labels or boolean):
-                    labels = tracker.shifted(labels) if segmenter.plugin.video else tracker.matched(labels)
+            for frame, mask in zip(shot, run.masks(shot), strict=True):
+                if not (work.keep_labels or mask.boolean or mask.class_names):
+                    mask = tracker.follow(mask, own_labels=segmenter.plugin.video)
                 provenance = {**index.provenance, "frame": frame.number, "labels_used": tracker.used}
                 if frame.number in run.colours:
                     provenance["source_colour"] = run.colours.pop(frame.number)
                 # They are saved before the first frame that depends on them.
                 if (lookups := resuming.lookups_of(workspace, segmenter, folder, index.lookups)) != index.lookups:
                     write_index(folder, index := replace(index, lookups=lookups))
-                codecs.save(workspace.registry, folder / frame.name, Mask(labels, provenance=provenance))
+                codecs.save(workspace.registry, folder / frame.name, replace(mask, provenance=provenance))
     return SegmentedVideo(folder, len(index.frames), len(index.frames) - done, run.seconds, index.damage)
 
 
@@ -120,58 +115,23 @@ class _Run:
     seconds: float = 0.0
     colours: dict[int, list[int]] = field(default_factory=dict)
     """Of the frames that were read and are not saved yet."""
-    _shape: tuple[int, ...] = ()
 
-    def labels(self, shot: Sequence[Frame]) -> Iterator[tuple[Labels, bool]]:
-        """Each frame's labels, and whether they came as booleans."""
-        results, segmenter = self._results(shot), self.work.segmenter
-        for frame in shot:
-            try:
-                with (
-                    failing_the_task(),
-                    noting_reads(segmenter.lookups),
-                    self.workspace.timed(self.work.timeout) as watch,
-                ):
-                    result = next(results, None)
-                    if result is None and segmenter.plugin.video:
-                        raise PluginError("It yielded nothing. Yield one array of labels for each frame.")
-                    labels = self._checked(result)
-            except TaskFailed as error:
-                raise TaskFailed(f"Frame {frame.number}: {error}") from error
-            self.seconds += watch.seconds
-            yield labels, getattr(getattr(result, "labels", result), "dtype", None) == np.bool_
-
-    def _results(self, shot: Sequence[Frame]) -> Iterator[Any]:
-        bound, model = self.work.segmenter, self.workspace.model
-        images = (self._image(frame) for frame in shot)
-        if not bound.plugin.video:
-            return (start(bound, model, image)(None) for image in images)
-        prepare = bound.plugin.prepare
-        subjects = (bound.call(prepare, image) for image in images) if prepare else images
-        seed_globals(self.work.seed)
-        results: Iterator[Any] = bound.call(bound.plugin.function, subjects, model)
-        return results
+    def masks(self, shot: Sequence[Frame]) -> Iterator[Mask]:
+        work, frames = self.work, map(self._image, shot)
+        with closing(
+            run_on_shot(work.segmenter, self.workspace.model, frames, level=work.level, seed=work.seed)
+        ) as masks:
+            for frame in shot:
+                try:
+                    with failing_the_task(), self.workspace.timed(work.timeout) as watch:
+                        mask = next(masks)
+                except TaskFailed as error:
+                    raise TaskFailed(f"Frame {frame.number}: {error}") from error
+                self.seconds += watch.seconds
+                yield mask
 
     def _image(self, frame: Frame) -> Image:
-        plugin = self.work.segmenter.plugin
-        with clock.untimed(), noting_reads(set()):  # Reading a frame is not the segmenter's doing.
-            image = frame_of(self.video, frame.number)
-            self._shape = image.shape
-            if not plugin.raw:
-                self.colours[frame.number] = source_colour(image)
-            if not plugin.video:
-                seed_globals(self.work.seed)
+        image = frame_of(self.video, frame.number)
+        if not self.work.segmenter.plugin.raw:
+            self.colours[frame.number] = source_colour(image)
         return image
-
-    def _checked(self, result: Any) -> Labels:
-        if self.work.level is not None:
-            result = with_level(checked(result, self._shape, True), self.work.level)
-        mask = checked(result, self._shape, False)
-        assert isinstance(mask, Mask)
-        return mask.labels.copy()  # A segmenter may reuse its array for the next frame.
-
-
-def with_level(result: Segmentation, level: float) -> Hierarchy:
-    if not isinstance(result, Hierarchy):
-        raise PluginError("It returned no hierarchy, so there is no level to choose.")
-    return replace(result, level=level)

@@ -1,93 +1,197 @@
-"""Calling a segmenter, and holding it to its contract."""
+"""The one place that calls a segmenter: it copies the input, seeds the generators and checks the result.
 
-from collections.abc import Callable
-from copy import deepcopy
-from typing import Any
+Every entry point goes through it, so a segmenter gives the same mask in Python, in `segment`, in a campaign and in
+the workbench.
+"""
+
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, TypeAlias
 
 from segassay.io.colour import to_rgb
 from segassay.registry.binding import Bound
-from segassay_api import BoundaryMap, Hierarchy, InputError, Labels, Mask, Pixels, PluginError, Segmenter, as_labels
-from segassay_api.levels import Segmentation, Stack
+from segassay.registry.reads import noting_reads
+from segassay.registry.registry import Registry
+from segassay.segmenting.checking import Wanted, check_result, label_shape, with_header
+from segassay.segmenting.simulated_user import BACKGROUND, OBJECT
+from segassay_api import InputError, Labels, Mask, Pixels, PluginError, Segmentation, Segmenter, clock
 from segassay_api.plugin import arguments_of
+from segassay_api.seeding import seed_globals, seeded
+
+Guard: TypeAlias = Callable[[], AbstractContextManager[object]]
+"""Makes a context that surrounds the segmenter's own work, so that its errors can be told from bad input."""
 
 
-def load_model(bound: Bound[Segmenter]) -> Any:
-    return bound.call(bound.plugin.setup) if bound.plugin.setup else None
+def load_model(bound: Bound[Segmenter], seed: int | None = None) -> Any:
+    """Run the segmenter's set-up and return its model, or None if it has no set-up."""
+    if not bound.plugin.setup:
+        return None
+    with _seeded(seed), _observed(bound):
+        return bound.call(bound.plugin.setup)
 
 
-def segmenter_input(segmenter: Segmenter, pixels: Pixels, source: object = "The image") -> Pixels:
-    """A private copy, so that a segmenter which writes to its input harms no other."""
-    return pixels.copy() if segmenter.raw else to_rgb(pixels, source)
-
-
-def start(bound: Bound[Segmenter], model: Any, image: Pixels) -> Callable[[Labels | None], Any]:
-    """Prepare an image. The result segments it, given the scribbles if the segmenter takes any."""
-    plugin = bound.plugin
-    subject = bound.call(plugin.prepare, image) if plugin.prepare else image
-
-    def segment(scribbles: Labels | None) -> Any:
-        if plugin.video:
-            return next(bound.call(plugin.function, iter([subject]), model), None)
-        if plugin.setup and "image" in arguments_of(plugin.function)[0]:  # Then the model may come first.
-            return bound.call(plugin.function, model, image=subject, scribbles=scribbles)
-        return bound.call(plugin.function, subject, model, scribbles=scribbles)
-
-    return segment
-
-
-def segment_pixels(
-    bound: Bound[Segmenter], model: Any, pixels: Pixels, levels: bool | None, scribbles: Labels | None = None
+def run_segmenter(
+    bound: Bound[Segmenter],
+    model: Any,
+    pixels: Pixels,
+    *,
+    scribbles: Labels | None = None,
+    wanted: Wanted = "mask",
+    level: float | None = None,
+    **options: Any,
 ) -> Segmentation:
-    check_scribbles(bound, scribbles, pixels)
-    result = start(bound, model, segmenter_input(bound.plugin, pixels))(scribbles)
-    return checked(result, pixels.shape, levels)
+    """Segment one image. For example, `run_segmenter(bound, load_model(bound), pixels)` returns a `Mask`.
 
-
-def check_scribbles(bound: Bound[Segmenter], scribbles: Labels | None, pixels: Pixels) -> None:
-    if bound.plugin.interactive != (scribbles is not None):
-        verb = "needs" if scribbles is None else "does not take"
-        raise InputError(f"{bound.plugin.name} {verb} scribbles (--scribbles).")
-    if scribbles is not None and scribbles.shape != _label_shape(pixels.shape):
-        raise InputError(f"The scribbles have shape {scribbles.shape}, but the image has {pixels.shape[:2]}.")
-
-
-def checked(result: Any, image_shape: tuple[int, ...] | None, levels: bool | None) -> Segmentation:
-    """What a method returned, as a segmentation.
-
-    With `levels` True it must hold many levels; with False, one; with None, a hierarchy is cut if it says where.
+    Args:
+        pixels: The image as its file holds it. The segmenter gets a copy.
+        scribbles: For an interactive segmenter: labels where the user drew, and 0 elsewhere.
+        wanted: The kind of result that the caller can use.
+        level: The altitude at which to cut a hierarchy, in place of the segmenter's own choice.
+        options: The `seed`, `source`, `header`, `any_shape` and `guard` of `PreparedImage`.
     """
-    if result is None:
-        raise PluginError("It returned nothing. Return an array of labels, one for each pixel.")
-    if isinstance(result, Hierarchy) and not levels and result.level is not None:
-        result = result.cut(result.level)
-    if isinstance(result, Hierarchy | BoundaryMap | Stack):
-        if levels is False:
-            raise PluginError("It returned many levels and chose none. Ask for them all with --hierarchy.")
-        segmentation: Segmentation = result
-    elif levels:
-        raise PluginError("It returned a single segmentation, not a hierarchy.")
-    else:
-        segmentation = _mask(result.labels if isinstance(result, Mask) else result)
-    return with_shape(deepcopy(segmentation), image_shape)  # A segmenter may write its next result to the same array.
+    return PreparedImage(bound, model, pixels, **options).segment(scribbles, wanted, level)
 
 
-def with_shape(segmentation: Segmentation, image_shape: tuple[int, ...] | None) -> Segmentation:
-    if image_shape is not None and segmentation.shape != _label_shape(image_shape):
-        raise PluginError(
-            f"It returned shape {segmentation.shape}, but must return {_label_shape(image_shape)}: "
-            "one label for each pixel."
-        )
-    return segmentation
+@dataclass
+class PreparedImage:
+    """An image that can be segmented again and again with other scribbles. The segmenter's `prepare` runs once."""
+
+    bound: Bound[Segmenter]
+    model: Any
+    pixels: Pixels
+    _: KW_ONLY
+    seed: int | None = None
+    """By default 0, or the seed of the segmenter that is calling this one."""
+    source: object = "The image"
+    """Names the image in messages."""
+    header: Mask | None = None
+    """What the image's file says about its axes, grid, spacing and unit. The mask inherits them."""
+    any_shape: bool = False
+    """Accept a result of another size, which the protocol will resize."""
+    guard: Guard = nullcontext
+    _prepared: list[Any] = field(default_factory=list)
+    _copy: Pixels | None = None
+
+    def prepare(self) -> Any:
+        """Return the segmenter's input: a fresh copy of the image, or what its `prepare` has made of one."""
+        plugin = self.bound.plugin
+        if not self._prepared:
+            self._copy = _private_copy(plugin, self.pixels, self.source)
+            if not plugin.prepare:
+                return self._copy
+            with _seeded(self.seed), _observed(self.bound), self.guard():
+                self._prepared.append(self.bound.call(plugin.prepare, self._copy))
+        return self._prepared[0]
+
+    def input_was_changed(self) -> bool:
+        """Whether the segmenter has written to its copy of the image."""
+        return bool((self._copy != _private_copy(self.bound.plugin, self.pixels, self.source)).any())
+
+    def segment(
+        self, scribbles: Labels | None = None, wanted: Wanted = "mask", level: float | None = None
+    ) -> Segmentation:
+        """Call the segmenter, and return its checked result. The arguments are those of `run_segmenter`."""
+        shape = label_shape(self.pixels.shape, self.header)
+        _check_scribbles(self.bound.plugin, scribbles, shape)
+        subject = self.prepare()
+        with _seeded(self.seed), _observed(self.bound), self.guard():
+            returned = self._call(subject, None if scribbles is None else scribbles.copy())
+            result = check_result(returned, None if self.any_shape else shape, wanted, level)
+        if not isinstance(result, Mask):
+            return result
+        if scribbles is not None and result.background is None and _mark_one_object(scribbles):
+            result = replace(result, background=BACKGROUND, provenance={**result.provenance, "background": BACKGROUND})
+        return with_header(result, self.header) if result.shape == shape else result
+
+    def _call(self, subject: Any, scribbles: Labels | None) -> Any:
+        bound, plugin = self.bound, self.bound.plugin
+        if plugin.video:
+            return next(bound.call(plugin.function, iter([subject]), self.model), None)
+        if plugin.setup and "image" in arguments_of(plugin.function)[0]:  # Then the model may come first.
+            return bound.call(plugin.function, self.model, image=subject, scribbles=scribbles)
+        return bound.call(plugin.function, subject, self.model, scribbles=scribbles)
 
 
-def _label_shape(image_shape: tuple[int, ...]) -> tuple[int, ...]:
-    in_colour = len(image_shape) == 4 or (len(image_shape) == 3 and image_shape[2] <= 4)
-    return image_shape[:-1] if in_colour else image_shape
+def run_on_shot(
+    bound: Bound[Segmenter],
+    model: Any,
+    frames: Iterable[Pixels],
+    *,
+    level: float | None = None,
+    seed: int | None = None,
+) -> Generator[Mask, None, None]:
+    """Yield a mask for each frame of one shot. Take no more masks than there are frames, and close the iterator.
+
+    An image segmenter gets each frame as it would get an image. A video segmenter gets them all as one stream, and
+    is seeded once, at the start of the shot.
+    """
+    plugin = bound.plugin
+    if not plugin.video:
+        for frame in _read_aside(frames):
+            mask = run_segmenter(bound, model, frame, level=level, seed=seed)
+            assert isinstance(mask, Mask)
+            yield mask
+        return
+    shape: tuple[int, ...] = ()
+
+    def inputs() -> Iterator[Any]:
+        nonlocal shape
+        for frame in _read_aside(frames):
+            shape, image = label_shape(frame.shape), _private_copy(plugin, frame, "The frame")
+            yield bound.call(plugin.prepare, image) if plugin.prepare else image
+
+    with _seeded(seed):
+        results = bound.call(plugin.function, inputs(), model)
+        while True:
+            with _observed(bound):
+                returned = next(results, None)
+            if returned is None:
+                raise PluginError("It yielded nothing. Yield one array of labels for each frame.")
+            mask = check_result(returned, shape, "mask", level)
+            assert isinstance(mask, Mask)
+            yield mask
 
 
-def _mask(result: Any) -> Mask:
-    try:
-        labels = as_labels(result, "Its result")
-    except ValueError as error:
-        raise PluginError(f"{str(error).partition(' For ')[0]} Return one array of integers or booleans.") from None
-    return Mask(labels.view("uint8"), provenance={"boolean": True}) if labels.dtype == bool else Mask(labels)
+def _read_aside(frames: Iterable[Pixels]) -> Iterator[Pixels]:
+    """Reading a frame is not the segmenter's doing, so it is neither timed nor observed."""
+    remaining = iter(frames)
+    while True:
+        with clock.untimed(), noting_reads(set()):
+            frame = next(remaining, None)
+        if frame is None:
+            return
+        yield frame
+
+
+def _seeded(seed: int | None) -> AbstractContextManager[None]:
+    if Registry.of_this_worker and seed is not None:  # No caller has drawn here, so there is no state to restore.
+        seed_globals(seed)
+        return nullcontext()
+    return seeded(seed)
+
+
+@contextmanager
+def _observed(bound: Bound[Segmenter]) -> Iterator[None]:
+    """Surrounds all of a segmenter's own code, and notes what it uses, on which its results depend."""
+    with noting_reads(bound.lookups):
+        yield
+
+
+def _private_copy(segmenter: Segmenter, pixels: Pixels, source: object) -> Pixels:
+    """A segmenter that writes to its input must harm no other."""
+    with clock.untimed():
+        return pixels.copy() if segmenter.raw else to_rgb(pixels, source)
+
+
+def _check_scribbles(segmenter: Segmenter, scribbles: Labels | None, shape: tuple[int, ...]) -> None:
+    if segmenter.interactive != (scribbles is not None):
+        verb = "needs" if scribbles is None else "does not take"
+        raise InputError(f"{segmenter.name} {verb} scribbles (--scribbles).")
+    if scribbles is not None and scribbles.shape != shape:
+        raise InputError(f"The scribbles have shape {scribbles.shape}, but the image has {shape}.")
+
+
+def _mark_one_object(scribbles: Labels) -> bool:
+    """Scribbles of 1 and 2 alone mark an object and its background. Any others mark regions."""
+    return bool(scribbles.min() >= 0 and scribbles.max() <= max(OBJECT, BACKGROUND))

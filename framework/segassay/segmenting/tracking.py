@@ -1,10 +1,10 @@
 """Labels that stay on their regions through a shot, and never cross a cut."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from segassay_api import Contingency, Integers, Labels, PluginError
+from segassay_api import Contingency, Integers, Labels, Mask, PluginError
 
 _LEAST_IOU = 0.1
 
@@ -18,6 +18,36 @@ class Tracker:
 
     def cut(self) -> None:
         self.previous, self._offset = None, self.used
+
+    def follow(self, mask: Mask, own_labels: bool) -> Mask:
+        """Renumber a frame's mask, and its segments and background with it.
+
+        Args:
+            own_labels: A video segmenter has kept the labels on their regions itself.
+        """
+        if mask.segments is not None:
+            return self._follow_objects(mask, own_labels)
+        labels = self.shifted(mask.labels) if own_labels else self.matched(mask.labels)
+        return replace(mask, labels=labels, background=None, members={}, palette={})
+
+    def _follow_objects(self, mask: Mask, own_labels: bool) -> Mask:
+        """A detector's background stays as it is, and each of its segments takes the new label of its pixels."""
+        background, segments = mask.background or 0, mask.segments or ()
+        keeps_numbers = own_labels or self.previous is None
+        labels = self.shifted(mask.labels) if own_labels else self.matched(mask.labels)
+        table = Contingency.count(mask.labels, labels)
+        renumbered = dict(zip(table.predicted.tolist(), table.true.tolist(), strict=True))
+        # A segment that others cover has no pixel in the map.
+        for label in sorted({*renumbered, *(segment.label for segment in segments)} - {background}):
+            if renumbered.get(label, background) == background:
+                renumbered[label] = label + self._offset if keeps_numbers else self.used
+                self.used = max(self.used, renumbered[label] + 1)
+        renumbered[background] = background
+        self.used = max(self.used, background + 1)
+        old = sorted(renumbered)
+        self.previous = np.array([renumbered[label] for label in old], self._type)[np.searchsorted(old, mask.labels)]
+        segments = tuple(replace(segment, label=renumbered[segment.label]) for segment in segments)
+        return replace(mask, labels=self.previous, segments=segments, palette={})
 
     def shifted(self, labels: Labels) -> Labels:
         """A segmenter's own labels, moved past those of earlier shots."""

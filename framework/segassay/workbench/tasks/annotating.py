@@ -10,17 +10,14 @@ import numpy as np
 from segassay import views
 from segassay.io import codecs
 from segassay.io.video.opening import FrameFolder
-from segassay.segmenting.calling import checked
 from segassay.segmenting.shots import find_cuts
 from segassay.workbench import strokes
 from segassay.workbench.editable import Editable
 from segassay.workbench.strokes import Drawing, Stroke
 from segassay.workbench.tasks.exploring import Trial
 from segassay.workbench.tasks.frames import Picture, Still, open_video
-from segassay.workers.tasks import failing_the_task
 from segassay.workers.workspace import Workspace
 from segassay_api import Image, InputError, Labels, Mask
-from segassay_api.seeding import seed_globals
 
 _OFFERED = 24
 
@@ -56,10 +53,8 @@ def fill(workspace: Workspace, trial: Trial, drawing: Drawing, file: Path | None
     scribbles, paint = strokes.layers(drawing.strokes, shape[:2])
     labels, seconds = np.zeros(shape[:2], np.uint8), 0.0
     if scribbles.any():
-        segment, started = trial.prepared(workspace), time.perf_counter()
-        seed_globals(0)
-        with failing_the_task():
-            filled = checked(segment(scribbles), shape, False)
+        image, started = trial.prepared(workspace), time.perf_counter()
+        filled = image.segment(scribbles)
         assert isinstance(filled, Mask)
         labels, seconds = filled.labels, time.perf_counter() - started
     labels = np.where(paint == strokes.UNPAINTED, labels, paint)

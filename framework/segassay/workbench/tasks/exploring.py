@@ -1,7 +1,7 @@
 """Trying a segmenter on one picture: its result, what lies under the pointer, and its scores."""
 
 import time
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,11 @@ from segassay.batch.pictures import View, draw
 from segassay.registry.binding import Bound
 from segassay.results.scores import Scores
 from segassay.scoring.arrays import resolve_for_arrays, score_arrays
-from segassay.segmenting.calling import checked, segmenter_input, start
+from segassay.segmenting.calling import PreparedImage
 from segassay.workbench.tasks.frames import Picture, Still
 from segassay.workers.tasks import failing_the_task
 from segassay.workers.workspace import Workspace
 from segassay_api import Contingency, Hierarchy, InputError, Labels, Mask, Segmentation, Segmenter, Stack
-from segassay_api.seeding import seed_globals
 
 _MIDDLE = 0.5
 
@@ -37,12 +36,13 @@ class Trial:
     def key(self) -> Hashable:
         return self.still, self.segmenter.plugin.name, repr(self.segmenter.values)
 
-    def prepared(self, workspace: Workspace) -> Callable[[Labels | None], Any]:
-        def prepare() -> Callable[[Labels | None], Any]:
-            image = segmenter_input(self.segmenter.plugin, self.still.pixels(workspace), self.still.source.path)
-            seed_globals(0)
-            with failing_the_task():
-                return start(self.segmenter, workspace.model, image)
+    def prepared(self, workspace: Workspace) -> PreparedImage:
+        def prepare() -> PreparedImage:
+            pixels, source = self.still.pixels(workspace), self.still.source.path
+            image = PreparedImage(self.segmenter, workspace.model, pixels, source=source, guard=failing_the_task)
+            if self.segmenter.plugin.prepare:
+                image.prepare()
+            return image
 
         return workspace.recall("prepared", self.key, prepare) if self.segmenter.plugin.interactive else prepare()
 
@@ -66,11 +66,10 @@ class Trial:
         return masks[min(self.annotator, len(masks) - 1)] if masks else None
 
     def _segment(self, workspace: Workspace) -> tuple[Segmentation, float]:
-        shape, started = self.still.pixels(workspace).shape, time.perf_counter()
-        segment = self.prepared(workspace)
-        with failing_the_task():
-            result = segment(None)
-            return checked(result, shape, isinstance(result, Hierarchy)), time.perf_counter() - started
+        self.still.pixels(workspace)  # Decoding is not the segmenter's time.
+        started = time.perf_counter()
+        result = self.prepared(workspace).segment(wanted="mask_or_hierarchy")
+        return result, time.perf_counter() - started
 
 
 def result(workspace: Workspace, trial: Trial, view: View) -> Picture:

@@ -1,0 +1,130 @@
+"""Holding what a segmenter returned to its contract."""
+
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any, Literal, TypeAlias
+
+from segassay_api import BoundaryMap, Hierarchy, Mask, PluginError, Segmentation, Stack, as_labels
+
+Wanted: TypeAlias = Literal["mask", "levels", "chosen", "mask_or_hierarchy"]
+"""The kind of result that a caller can use.
+
+- "mask": one `Mask`. A hierarchy is cut at the level that it has chosen.
+- "levels": a hierarchy, a boundary map or a stack.
+- "chosen": a `Mask` if the segmenter has chosen one level, and otherwise all its levels.
+- "mask_or_hierarchy": whichever of the two the segmenter returned.
+"""
+_MOST_CHANNELS = 4
+
+
+def check_result(
+    returned: Any, shape: tuple[int, ...] | None, wanted: Wanted, level: float | None = None
+) -> Segmentation:
+    """Return a segmenter's result as a segmentation of its own, or raise `PluginError` with what is wrong.
+
+    Args:
+        shape: The shape that it must have, if any.
+        level: The altitude at which to cut a hierarchy, in place of the segmenter's own choice.
+    """
+    if returned is None:
+        raise PluginError("It returned nothing. Return an array of labels, one for each pixel.")
+    if level is not None:
+        if not isinstance(returned, Hierarchy):
+            raise PluginError("It returned no hierarchy, so there is no level to choose.")
+        returned = replace(returned, level=level)
+    if isinstance(returned, Hierarchy) and wanted in ("mask", "chosen") and returned.level is not None:
+        returned = returned.cut(returned.level)
+    result: Segmentation
+    if isinstance(returned, Hierarchy | BoundaryMap | Stack):
+        if wanted == "mask" or (wanted == "mask_or_hierarchy" and not isinstance(returned, Hierarchy)):
+            raise PluginError("It returned many levels and chose none. Ask for them all with --hierarchy.")
+        result = returned
+    elif wanted == "levels":
+        raise PluginError("It returned a single segmentation, not a hierarchy.")
+    else:
+        result = _as_mask(returned, shape)
+    check_shape(result, shape)
+    return deepcopy(result)  # A segmenter may write its next result to the same array.
+
+
+def check_shape(segmentation: Segmentation, shape: tuple[int, ...] | None) -> None:
+    """Raise `PluginError` unless the segmentation has this shape. None allows any."""
+    if shape is not None and segmentation.shape != shape:
+        raise PluginError(f"It returned shape {segmentation.shape}, but must return {shape}: one label for each pixel.")
+
+
+def label_shape(image_shape: tuple[int, ...], header: Mask | None = None) -> tuple[int, ...]:
+    """Return the shape of an image's labels, which is its own without the channels: (48, 64) for (48, 64, 3).
+
+    A volume of three slices has that shape too, so the file's axes decide where it states them.
+    """
+    if header is not None and header.axes and len(header.axes) == len(image_shape):
+        return tuple(size for size, axis in zip(image_shape, header.axes, strict=True) if axis != "c")
+    in_colour = len(image_shape) == 4 or (len(image_shape) == 3 and image_shape[2] <= _MOST_CHANNELS)
+    return image_shape[:-1] if in_colour else image_shape
+
+
+def with_header(mask: Mask, header: Mask | None) -> Mask:
+    """Put a mask where its image lies, unless the segmenter has placed it itself."""
+    if header is None:
+        return mask
+    if mask.axes is None and header.axes:
+        mask = replace(mask, axes=header.axes.replace("c", ""))
+    if mask.grid is not None or mask.spacing not in (None, header.spacing):
+        return mask
+    return replace(
+        mask,
+        grid=header.grid,
+        spacing=header.spacing,
+        unit=mask.unit or header.unit,
+        orientation=mask.orientation or header.orientation,
+    )
+
+
+def _as_mask(returned: Any, shape: tuple[int, ...] | None) -> Mask:
+    """Keep what a `Mask` says about its objects and its place, but nothing that would choose how it is judged."""
+    given = returned if isinstance(returned, Mask) else Mask(returned)
+    try:
+        labels = as_labels(given.labels, "Its result")
+    except ValueError as error:
+        raise PluginError(f"{str(error).partition(' For ')[0]} Return one array of integers or booleans.") from None
+    boolean = labels.dtype == bool
+    mask = Mask(
+        labels.view("uint8") if boolean else labels,
+        spacing=None if given.spacing is None else tuple(map(float, given.spacing)),
+        unit=given.unit,
+        orientation=given.orientation,
+        axes=given.axes,
+        grid=given.grid,
+        segments=None if given.segments is None else tuple(given.segments),
+        class_names=dict(given.class_names),
+        members=dict(given.members),
+        palette=dict(given.palette),
+        background=given.background,
+        exact=True,
+        boolean=boolean or given.boolean,
+        provenance={"boolean": True} if boolean else {},
+    )
+    mask = _without_padding_axes(mask, shape)
+    if mask.spacing is not None and len(mask.spacing) != mask.labels.ndim:
+        raise PluginError(f"Its mask has shape {mask.shape} but the spacing {mask.spacing}. Give one size an axis.")
+    return mask
+
+
+def _without_padding_axes(mask: Mask, shape: tuple[int, ...] | None) -> Mask:
+    """Drop the axes of length 1 that a network leaves at either end, as in (1, 1, H, W) and (H, W, 1)."""
+    found = mask.shape
+    if shape is None or len(found) <= len(shape):
+        return mask
+    for first in range(len(found) - len(shape) + 1):
+        kept = slice(first, first + len(shape))
+        if found[kept] == shape and set(found[: kept.start] + found[kept.stop :]) == {1}:
+            spacing, axes, grid = mask.spacing, mask.axes, mask.grid
+            return replace(
+                mask,
+                labels=mask.labels.reshape(shape),
+                spacing=spacing[kept] if spacing and len(spacing) == len(found) else spacing,
+                axes=axes[kept] if axes and len(axes) == len(found) else axes,
+                grid=grid.along(range(len(found))[kept]) if grid and len(grid.steps) == len(found) else grid,
+            )
+    return mask
