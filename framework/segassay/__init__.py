@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from segassay import registry
+
 if TYPE_CHECKING:
     from segassay.api.accumulator import Accumulator
     from segassay.api.exporting import export
@@ -56,3 +58,12 @@ def __getattr__(name: str) -> Any:
         if hasattr(module := importlib.import_module(home), name):
             return globals().setdefault(name, getattr(module, name))
     raise AttributeError(f"module 'segassay' has no attribute {name!r}")
+
+
+def _make_host(*arguments: Any) -> Any:
+    from segassay.host import PluginHost
+
+    return PluginHost(*arguments)
+
+
+registry.make_host = _make_host

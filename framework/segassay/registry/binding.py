@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+import segassay.registry
 from segassay.registry.registry import Registry
 from segassay_api import InputError
 from segassay_api.parameters import bind
@@ -31,9 +32,7 @@ class Bound(Generic[Kind]):
     def call(self, function: Any, *inputs: Any, **named: Any) -> Any:
         """Call one of the plugin's functions with its settings, and with a host if it asks for one."""
         if "host" in arguments_of(function)[0]:
-            from segassay.host import PluginHost
-
-            named["host"] = PluginHost(self.registry, self.lookups)
+            named["host"] = segassay.registry.make_host(self.registry, self.lookups)
         return call(function, self.values, *inputs, **named)
 
     @cached_property
