@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Literal, TypeAlias, get_args
@@ -32,10 +32,12 @@ class Metric(Plugin):
     pool: Callable[..., Any] | None
     lower_parts: Collection[str]
     neutral_parts: Collection[str]
+    part_ranges: Mapping[str, tuple[float, float]]
     levels: LevelPooling | None
     accepts: Collection[Accepts]
     needs: Collection[Needs]
     ranks: bool
+    primary: bool
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -86,10 +88,12 @@ def metric(
     pool: Callable[..., Any] | None = None,
     lower_parts: Collection[str] = (),
     neutral_parts: Collection[str] = (),
+    part_ranges: Mapping[str, tuple[float, float]] | None = None,
     levels: LevelPooling | None = None,
     accepts: Collection[Accepts] = ("labels", "levels"),
     needs: Sequence[Needs] = ("truth",),
     ranks: bool = True,
+    primary: bool = False,
 ) -> Callable[[Callable[..., Any]], Metric]:
     """Register a function from a `Pair`, a `Panel` or a `Clip` to a number. NaN means undefined.
 
@@ -107,11 +111,14 @@ def metric(
         pool: The function returns `Counts`, and `pool` turns a list of them into a number or a `Score`.
         lower_parts: Parts of that `Score` for which lower is better, whatever `better` says.
         neutral_parts: Parts that only describe the prediction, so that no value is better.
+        part_ranges: The range of each part whose range is not the metric's. Intervals are kept within it.
         levels: Its own way to sum up a hierarchy's levels.
         accepts: Single label maps, "levels" (hierarchies and stacks), soft "boundaries".
         needs: Which of the "truth", the "image" and the objects' confidence "scores" it reads. One that needs
             scores is the default for predictions that have them.
         ranks: False if a useless segmentation can score perfectly. Sweeps are then not chosen by it unless asked.
+        primary: Its benchmark ranks methods by it, as DAVIS does by J&F. It then ranks wherever it is listed, unless
+            `rank_by` names another.
     """
 
     def register(function: Callable[..., Any]) -> Metric:
@@ -128,10 +135,12 @@ def metric(
             pool=pool,
             lower_parts=lower_parts,
             neutral_parts=neutral_parts,
+            part_ranges=part_ranges or {},
             levels=levels,
             accepts=accepts,
             needs=needs,
             ranks=ranks,
+            primary=primary,
         )
 
     return register

@@ -50,6 +50,8 @@ def _davis_metric(*measures: _Measure) -> Callable[[Callable[..., Any]], Metric]
         pool=pool,
         worst=worst,
         lower_parts=["decay"],
+        part_ranges={"decay": (-1, 1)},
+        primary=len(measures) > 1,
     )
 
 

@@ -45,6 +45,7 @@ def _read(clip: Clip, number: int) -> tuple[Image, Labels]:
     pool=_pool,
     worst=_all_changed,
     neutral_parts=["regions"],
+    part_ranges={"regions": (0, math.inf)},
     ranks=False,
 )
 def temporal_inconsistency(clip: Clip) -> _Counts:

@@ -44,7 +44,14 @@ def _model_for(name: str, path: Path) -> "Model":
 
 
 _TASKS: tuple[Task, ...] = ("binary", "instance")
-_ESTIMATE: dict[str, Any] = {"unit": "estimate", "tasks": _TASKS, "binary": True, "pool": _pool, "worst": _failed}
+_ESTIMATE: dict[str, Any] = {
+    "unit": "estimate",
+    "tasks": _TASKS,
+    "binary": True,
+    "pool": _pool,
+    "worst": _failed,
+    "part_ranges": {"out_of_range": (0, 1)},
+}
 
 
 @metric(better="lower", range=(0, math.inf), **_ESTIMATE)
