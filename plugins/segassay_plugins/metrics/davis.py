@@ -1,6 +1,7 @@
 """The measures of the DAVIS benchmark for video object segmentation."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import Any, Literal, TypeAlias
@@ -22,12 +23,30 @@ def _rows(clip: Clip, measures: Sequence[_Measure], failed: bool = False) -> _Ro
 
     rows = []
     for track in lost_tracks(clip) if failed else tracks_of(clip):
-        row = {"true": track.true, "predicted": track.predicted, "frames": len(track.j)}
+        row: dict[str, Any] = {"true": track.true, "predicted": track.predicted, "frames": len(track.j)}
+        values = map(fmean, zip(*(getattr(track, measure) for measure in measures), strict=True))
+        row["by_frame"] = list(zip(track.numbers, values, strict=True))
         if len(measures) == 1:
             rows.append(row | _statistics(getattr(track, measures[0])))
         else:
             rows.append(row | {"mean": fmean(track.j + track.f), "j": fmean(track.j), "f": fmean(track.f)})
     return rows
+
+
+def _clip_details(rows: _Rows) -> dict[str, Any]:
+    """One clip's objects and frames. A frame's `cost` is what the clip's score would gain if the frame were right."""
+    values: defaultdict[int, list[float]] = defaultdict(list)
+    costs: defaultdict[int, float] = defaultdict(float)
+    for row in rows:
+        for number, value in row["by_frame"]:
+            values[number].append(value)
+            costs[number] += (1 - value) / row["frames"] / len(rows)
+    return {
+        "rows": [{name: value for name, value in row.items() if name != "by_frame"} for row in rows],
+        "frames": [
+            {"frame": number, "value": fmean(values[number]), "cost": costs[number]} for number in sorted(values)
+        ],
+    }
 
 
 def _davis_metric(*measures: _Measure) -> Callable[[Callable[..., Any]], Metric]:
@@ -36,7 +55,7 @@ def _davis_metric(*measures: _Measure) -> Callable[[Callable[..., Any]], Metric]
     def pool(clips: Sequence[_Rows]) -> Score:
         rows = [row for rows in clips for row in rows]
         means = {name: fmean(row[name] for row in rows) if rows else math.nan for name in ("mean", *parts)}
-        details = {"objects": len(rows)} | ({"rows": rows} if len(clips) == 1 else {})
+        details = {"objects": len(rows)} | (_clip_details(rows) if len(clips) == 1 else {})
         return Score(means.pop("mean"), means, details=details)
 
     def worst(clip: Clip) -> _Rows:

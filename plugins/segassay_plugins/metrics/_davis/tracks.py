@@ -18,6 +18,8 @@ class Track(NamedTuple):
     predicted: int | None
     j: list[float]
     f: list[float]
+    numbers: Sequence[int]
+    """The frames that `j` and `f` score."""
 
 
 class _Frame(NamedTuple):
@@ -29,7 +31,8 @@ class _Frame(NamedTuple):
 def tracks_of(clip: Clip) -> list[Track]:
     """Read each frame once. An object that comes late is scored from where either mask first shows it."""
     given = clip.protocol.ids == "given"
-    frames = [_compare(clip, number) for number in _scored(clip)]
+    numbers = _scored(clip)
+    frames = [_compare(clip, number) for number in numbers]
     if not frames:
         return []
     from_start = _objects_in(clip, clip.truth.numbers[:1])
@@ -42,7 +45,7 @@ def tracks_of(clip: Clip) -> list[Track]:
         shown = (true in from_start or true in frame.j.true or predicted in frame.j.predicted for frame in frames)
         own = frames[next(index for index, seen in enumerate(shown) if seen) :]
         j, f = ([agreement.of(predicted, true) for agreement in measure] for measure in zip(*own, strict=True))
-        tracks.append(Track(true, predicted, j, f))
+        tracks.append(Track(true, predicted, j, f, numbers[-len(own) :]))
     return tracks
 
 
@@ -51,7 +54,7 @@ def lost_tracks(clip: Clip) -> list[Track]:
     """The tracks of a method that failed."""
     numbers = _scored(clip)
     objects = _objects_in(clip, {clip.truth.numbers[0], *numbers}) if numbers else set()
-    return [Track(true, None, [0.0] * len(numbers), [0.0] * len(numbers)) for true in sorted(objects)]
+    return [Track(true, None, [0.0] * len(numbers), [0.0] * len(numbers), numbers) for true in sorted(objects)]
 
 
 def _scored(clip: Clip) -> Sequence[int]:
