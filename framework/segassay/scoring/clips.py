@@ -1,6 +1,7 @@
 """Measuring a video: a video metric sees the whole clip, and any other is averaged over its frames."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -55,38 +56,71 @@ def measure_clip(
     metrics: Sequence[Bound[Metric]],
 ) -> list[Record]:
     """Each metric's record. In place of a prediction, text is the cause of a failure."""
-    true_labels, predicted_labels = _Labels(protocol.ignore != _WHITE), _Labels(True)
-    true = truth and replace(truth, read=lambda n: true_labels(conform_truth(truth.read(n), protocol, _name(truth, n))))
-    like = [true.read(true.numbers[0])] if true else []
+    true = truth and _conformed_truth(truth, protocol)
+    predicted = None if isinstance(prediction, str) else _conformed_prediction(prediction, true, protocol)
+    while True:
+        try:
+            clip = Clip(predicted, true, protocol, frame)
+            if isinstance(prediction, str):
+                return [_failure(bound, clip, prediction) for bound in metrics]
+            return _measure(clip, metrics, bool(true))
+        except _NotBinary:
+            continue
 
-    def read(sequence: MaskSequence, number: int) -> Mask:
+
+def conform_clip(
+    prediction: MaskSequence | None, truth: MaskSequence | None, protocol: Protocol
+) -> tuple[MaskSequence | None, MaskSequence | None]:
+    """The predicted and the true sequence as `measure_clip` scores them, for reading their frames in any order."""
+    true = truth and _conformed_truth(truth, protocol)
+    if true:
+        _find_encoding(true, true.numbers)
+    predicted = prediction and _conformed_prediction(prediction, true, protocol)
+    if predicted:
+        _find_encoding(predicted, (true or predicted).numbers)
+    return predicted, true
+
+
+def _find_encoding(sequence: MaskSequence, numbers: Sequence[int]) -> None:
+    """Read on until a frame shows that the sequence holds more than 0 and 255, or to its end."""
+    with suppress(_NotBinary):
+        for number in numbers:
+            with suppress(UnusablePrediction):
+                if sequence.read(number).labels.max() > 1:
+                    return
+
+
+def _conformed_truth(truth: MaskSequence, protocol: Protocol) -> MaskSequence:
+    labels = _Labels(protocol.ignore != _WHITE)
+    return replace(truth, read=lambda number: labels(conform_truth(truth.read(number), protocol, _name(truth, number))))
+
+
+def _conformed_prediction(prediction: MaskSequence, truth: MaskSequence | None, protocol: Protocol) -> MaskSequence:
+    labels, present = _Labels(True), set(prediction.numbers)
+    like = [truth.read(truth.numbers[0])] if truth else []
+
+    def read(number: int) -> Mask:
         try:
             if number not in present:
                 raise InputError(
                     f"The prediction lacks frame {number}: it has {len(present)} frames, and the truth has "
                     f"{len(truth.numbers) if truth else 0}. Add it, or count the video as failed with --missing worst."
                 )
-            mask = conform_prediction(sequence.read(number), like, protocol, _name(sequence, number))
+            mask = conform_prediction(prediction.read(number), like, protocol, _name(prediction, number))
         except InputError as error:
             raise UnusablePrediction(str(error)) from None
         assert isinstance(mask, Mask)
-        return predicted_labels(mask)
+        return labels(mask)
 
-    present = set() if isinstance(prediction, str) else set(prediction.numbers)
-    while True:
-        try:
-            if isinstance(prediction, str):
-                return [_failure(bound, Clip(None, true, protocol, frame), prediction) for bound in metrics]
-            clip = Clip(replace(prediction, read=partial(read, prediction)), true, protocol, frame)
-            return _measure(clip, metrics, bool(true))
-        except _NotBinary:
-            continue
+    return replace(prediction, read=read)
 
 
 def _measure(clip: Clip, metrics: Sequence[Bound[Metric]], has_truth: bool) -> list[Record]:
     framewise = [bound for bound in metrics if not bound.plugin.takes_clip]
     numbers = (clip.truth if has_truth else clip.prediction).numbers if framewise else ()
-    rows = [measure(_panel(clip, number, clip.prediction.read(number), has_truth), framewise) for number in numbers]
+    rows = [
+        measure(frame_panel(clip, number, clip.prediction.read(number), has_truth), framewise) for number in numbers
+    ]
     by_frames = {bound: averaged(column) for bound, column in zip(framewise, zip(*rows, strict=True), strict=False)}
     return [by_frames.get(bound) or _whole(bound, clip) for bound in metrics]
 
@@ -103,10 +137,11 @@ def _whole(bound: Bound[Metric], clip: Clip) -> Record:
 def _failure(bound: Bound[Metric], clip: Clip, cause: str) -> Record:
     if bound.plugin.takes_clip:
         return replace(worst_record(bound, clip), cause=cause, unit=bound.plugin.unit)
-    return averaged([failure(bound, _panel(clip, number, None, True), cause) for number in clip.truth.numbers])
+    return averaged([failure(bound, frame_panel(clip, number, None, True), cause) for number in clip.truth.numbers])
 
 
-def _panel(clip: Clip, number: int, prediction: Mask | None, has_truth: bool) -> Panel:
+def frame_panel(clip: Clip, number: int, prediction: Mask | None, has_truth: bool) -> Panel:
+    """One frame, as a metric for still images receives it."""
     protocol = replace(clip.protocol, ignore=_WHITE) if clip.protocol.ignore is None else clip.protocol
     return Panel(prediction, [clip.truth.read(number)] if has_truth else [], protocol, partial(clip.frame, number))
 
