@@ -41,6 +41,12 @@ class Host(typing.Protocol):
     def write_labels(self, path: Path, labels: Labels | Segmentation) -> None:
         """Encode by the file's suffix."""
 
+    def check_output(self, path: Path) -> None:
+        """Stop before the work if `write_file` would refuse this path."""
+
+    def write_file(self, path: Path, content: bytes) -> None:
+        """Save a command's output. It replaces only a file that segassay wrote and nobody has changed since."""
+
     def find(self, location: Path, kind: Literal["image", "labels", "video"]) -> Mapping[str, Sequence[Path]]:
         """The readable files of a folder or `{name}` pattern, by name, in natural order.
 

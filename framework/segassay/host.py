@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeVar
 
 from segassay.io import codecs, finding
 from segassay.io.colour import to_rgb
+from segassay.io.ownership import Ownership
 from segassay.registry.binding import Bound, Kind, bind_spec
 from segassay.registry.registry import Registry
 from segassay.scoring.measuring import value_of
@@ -59,6 +60,13 @@ class PluginHost:
 
     def write_labels(self, path: Path, labels: Labels | Segmentation) -> None:
         codecs.write_labels(self.registry, Path(path), labels)
+
+    def check_output(self, path: Path) -> None:
+        Ownership(Path(path).parent).check([Path(path)])
+
+    def write_file(self, path: Path, content: bytes) -> None:
+        with Ownership(Path(path).parent).writing(Path(path)) as draft:
+            draft.write_bytes(content)
 
     def find(self, location: Path, kind: Literal["image", "labels", "video"]) -> Mapping[str, Sequence[Path]]:
         if kind == "video":

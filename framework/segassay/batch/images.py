@@ -49,7 +49,8 @@ def segment_image(workspace: Workspace, entry: Entry, scribbles: Path | None, wo
     provenance: dict[str, Any] = method.provenance | {"key": key}
     if not isinstance(result, Mask):
         path = stem.with_name(f"{stem.name}.npz")
-        Ownership(registry, work.output).write(path, result, "labels")
+        with Ownership(work.output, "segment").writing(path) as draft:
+            codecs.write_labels(registry, draft, result)
         return path, False
     if not method.segmenter.plugin.raw and item.pixels.dtype == np.uint8:
         provenance["source_colour"] = source_colour(item.image())

@@ -92,20 +92,20 @@ def draw_image(
     true = _one_mask(codecs.read_segmentation(registry, truth), truth) if truth else None
     for view in views:
         picture = draw(view, image, labels, true, background)
-        Ownership(registry, output).write(output / view.folder / f"{name}.png", picture, "image")
+        _save(workspace, output, output / view.folder / f"{name}.png", picture)
 
 
 def draw_video(
     workspace: Workspace, views: Sequence[View], output: Path, name: str, source: Path, saved: Path, truth: Path | None
 ) -> None:
-    registry, ownership = workspace.registry, Ownership(workspace.registry, output)
+    registry, ownership = workspace.registry, _ownership(workspace, output)
     sequence, truths = read_sequence(registry, saved), read_sequence(registry, truth) if truth else None
     annotated = set(truths.numbers if truths else ())
     if truths and annotated.isdisjoint(sequence.numbers):
         raise InputError(f"{truth} has no mask for any frame that was segmented. Number the masks as the frames are.")
     for view in views:
         folder = output / view.folder / name
-        ownership.refuse_foreign(folder / f"{file.stem}.png" for file in sequence.files.values())
+        ownership.check(folder / f"{file.stem}.png" for file in sequence.files.values())
         for earlier in filter(ownership.owns, list(folder.glob("*.png"))):  # They may show another range.
             earlier.unlink()
     with closing(open_source(registry, source)) as video:
@@ -114,9 +114,19 @@ def draw_video(
             true = _one_mask(truths.read(number), truth) if truths and number in annotated else None
             for view in views:
                 if (picture := draw(view, image, labels, true)) is not None:
-                    ownership.write(
-                        output / view.folder / name / f"{sequence.files[number].stem}.png", picture, "image"
+                    _save(
+                        workspace, output, output / view.folder / name / f"{sequence.files[number].stem}.png", picture
                     )
+
+
+def _ownership(workspace: Workspace, output: Path) -> Ownership:
+    """A worker reads the ledger once, and not for each picture."""
+    return workspace.recall("ownership", output, lambda: Ownership(output, "segment"))
+
+
+def _save(workspace: Workspace, output: Path, path: Path, picture: Image | None) -> None:
+    with _ownership(workspace, output).writing(path) as draft:
+        codecs.write(workspace.registry, draft, picture, "image")
 
 
 def _one_mask(found: Segmentation, source: object) -> Mask:

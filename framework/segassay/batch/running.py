@@ -8,7 +8,7 @@ from pathlib import Path
 from segassay.batch import pictures
 from segassay.batch.images import ImageWork, segment_image
 from segassay.batch.progress import counting_frames
-from segassay.io.ownership import Ownership
+from segassay.io.ownership import mask_folder_ownership
 from segassay.io.video.index import Index
 from segassay.messages import log
 from segassay.pipeline.entries import Entry
@@ -83,11 +83,9 @@ class Batch:
 
     def _refuse_overwriting(self) -> None:
         suffixes = (".npz",) if self.hierarchy else (".png", ".npz")
-        ownership = Ownership(self.segmenter.registry, self.output)
-        ownership.refuse_foreign(self.output / f"{name}{suffix}" for name in self.images for suffix in suffixes)
-        ownership.refuse_foreign(
-            self.output / view.folder / f"{name}.png" for name in self.images for view in self.views
-        )
+        ownership = mask_folder_ownership(self.segmenter.registry, self.output)
+        ownership.check(self.output / f"{name}{suffix}" for name in self.images for suffix in suffixes)
+        ownership.check(self.output / view.folder / f"{name}.png" for name in self.images for view in self.views)
         for name in (*self.videos, *self.images) if self.views else ():
             if name.startswith(f"{VIEWS}/") or (name == VIEWS and name in self.videos):
                 raise InputError(f"{self._source(name)} would be saved in the folder that the views go to. Rename it.")

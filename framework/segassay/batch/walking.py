@@ -3,10 +3,11 @@
 import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from segassay.io import codecs, finding
-from segassay.io.ownership import Ownership
+from segassay.io.ownership import made_by_segment
 from segassay.io.video.opening import is_video
 from segassay.messages import log
 from segassay.registry.registry import Registry
@@ -59,7 +60,7 @@ class Walk:
         pictures = [path for path in files if path.suffix == ".png"]
         if not pictures:
             return files
-        owns = Ownership(self.registry, pictures[0].parent).owns
+        owns = partial(made_by_segment, self.registry)
         masks = set(filter(owns, pictures)) if is_output or owns(pictures[0]) else set()
         return [path for path in files if path not in masks]
 
@@ -68,4 +69,4 @@ class Walk:
         if folder.name != VIEWS and not os.path.isfile(folder / INDEX):
             return False
         first = next(folder.rglob("[!.]*.png"), None)
-        return first is not None and Ownership(self.registry, folder.parent).owns(first)
+        return first is not None and made_by_segment(self.registry, first)

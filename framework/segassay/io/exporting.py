@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from segassay.io.ownership import Ownership
 from segassay.registry.binding import Bound, bind_spec, parse_spec
 from segassay.registry.registry import Registry
 from segassay_api import Codec, InputError
-from segassay_api.atomic import atomic_write
 from segassay_api.errors import unknown_name
 
 
@@ -20,11 +20,21 @@ def bind_format(
     return bind_spec(registry, Codec, spec, settings, base)
 
 
-def write_description(codec: Bound[Codec], labels: Path, output: Path) -> Path:
-    """`output` appears whole or not at all."""
+def write_description(codec: Bound[Codec], labels: Path, output: Path, ownership: Ownership | None = None) -> Path:
+    """Write a description, which appears whole or not at all. It replaces only an unchanged one of our own."""
     suffixes = codec.plugin.suffixes
     if output.is_dir() or not output.name.lower().endswith(suffixes):
         raise InputError(f"Cannot write {codec.plugin.name} to {output}. Name a file that ends in {suffixes[0]}.")
-    with atomic_write(output) as draft:
+    ownership = ownership or Ownership(output.parent, "export")
+    if not _names_segassay(output):  # One that was moved, or that 0.2.0 wrote, may yet turn out to be the same.
+        ownership.check([output])
+    with ownership.writing(output) as draft:
         codec.call(codec.plugin.function, draft, labels)
     return output
+
+
+def _names_segassay(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b"segassay" in file.read(4096)

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from segassay.io import codecs
-from segassay.pipeline.entries import OpenItem
 from segassay.registry.binding import Bound
+from segassay.scoring.items import LoadedItem
 from segassay.segmenting.calling import PreparedImage
 from segassay.segmenting.checking import Wanted, check_shape, label_shape
 from segassay.segmenting.simulated_user import simulate
@@ -55,7 +55,7 @@ class Computed:
         made = {"segmenter": self.segmenter.plugin.name, "parameters": _without_folders(self.segmenter.values)}
         return made if self.level is None else {**made, "level": self.level}
 
-    def predict(self, workspace: Workspace, item: OpenItem, conditions: Conditions) -> tuple[Segmentation, float]:
+    def predict(self, workspace: Workspace, item: LoadedItem, conditions: Conditions) -> tuple[Segmentation, float]:
         """The prediction, and the seconds that it took."""
         image = PreparedImage(
             self.segmenter,
@@ -98,7 +98,7 @@ class External:
     arguments: tuple[str, ...]
     suffix: str = ".png"
 
-    def write(self, workspace: Workspace, item: OpenItem, conditions: Conditions, target: Path) -> float:
+    def write(self, workspace: Workspace, item: LoadedItem, conditions: Conditions, target: Path) -> float:
         """Keep the command's own file, which then counts as any saved mask does. Return the seconds taken."""
         shape = None if conditions.protocol.resize else label_shape(item.pixels.shape)
         with tempfile.TemporaryDirectory(dir=workspace.scratch) as scratch:

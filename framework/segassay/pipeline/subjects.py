@@ -1,12 +1,13 @@
 """What is scored against an item's truths: a prediction, a failure, or one of the baselines."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
-from segassay.pipeline.entries import Entry, OpenItem
-from segassay.protocol.conforming import conform_prediction
+from segassay.pipeline.entries import Entry
+from segassay.scoring.items import LoadedItem
 from segassay.workers.workspace import Workspace
 from segassay_api import Mask, Pair, Protocol, Segmentation, Source
 
@@ -19,16 +20,12 @@ class Prediction:
     """None where a file of results leaves out the images in which it found nothing."""
     digest: str = ""
 
-    def comparisons(self, workspace: Workspace, item: OpenItem, protocol: Protocol) -> Comparisons:
-        truths, source = item.truths(protocol), self.source
-        if source is None:
-            return [(Mask(np.zeros(truths[0].shape, np.uint8), segments=()), truths)]
-        if self.digest:
-            stored = workspace.recall("prediction", self.digest, lambda: item.read(source, "prediction"))
-        else:
-            stored = item.read(source, "prediction")
-        name = f"The prediction for {item.image_source}" if self.digest else item.describe(source, "prediction")
-        return [(conform_prediction(stored, truths, protocol, name), truths)]
+    def comparisons(self, workspace: Workspace, item: LoadedItem, protocol: Protocol) -> Comparisons:
+        truths, source, name = item.truths(protocol), self.source, None
+        if source is not None and self.digest:  # The worker that computed it may still have it.
+            source = workspace.recall("prediction", self.digest, partial(item.read, source, "prediction"))
+            name = f"The prediction for {item.image_source}"
+        return [(item.prediction(source, protocol, name), truths)]
 
 
 @dataclass(frozen=True)
@@ -40,7 +37,7 @@ class Failure:
 class Human:
     """Each annotator against the others: what agreement is possible."""
 
-    def comparisons(self, workspace: Workspace, item: OpenItem, protocol: Protocol) -> Comparisons:
+    def comparisons(self, workspace: Workspace, item: LoadedItem, protocol: Protocol) -> Comparisons:
         truths = item.truths(protocol)
         return [(mask, truths[:k] + truths[k + 1 :]) for k, mask in enumerate(truths) if len(truths) > 1]
 
@@ -51,7 +48,7 @@ class OtherScene:
 
     other: Entry | None
 
-    def comparisons(self, workspace: Workspace, item: OpenItem, protocol: Protocol) -> Comparisons:
+    def comparisons(self, workspace: Workspace, item: LoadedItem, protocol: Protocol) -> Comparisons:
         if self.other is None:
             return []
         truths = item.truths(protocol)
@@ -62,7 +59,7 @@ class OtherScene:
 class OneRegion:
     """The whole image as one region, or as its largest class: what doing nothing gives."""
 
-    def comparisons(self, workspace: Workspace, item: OpenItem, protocol: Protocol) -> Comparisons:
+    def comparisons(self, workspace: Workspace, item: LoadedItem, protocol: Protocol) -> Comparisons:
         truths = item.truths(protocol)
         label = next(label for label in (1, 2, 3) if label not in (protocol.background, protocol.ignore))
         if protocol.task == "semantic" and (table := Pair(truths[0], truths[0], protocol).contingency).total:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from segassay.hashing import digest, file_digest
-from segassay.io.ownership import Ownership
+from segassay.io.ownership import mask_folder_ownership
 from segassay.io.video.index import Frame, Index, read_index, relative_reference, write_index
 from segassay.io.video.opening import FrameFolder, open_source
 from segassay.messages import log
@@ -45,7 +45,7 @@ def plan_sequence(
             chosen, cuts, damage = _look_through(video, source, frames)
             damage = damage and damage.replace(str(source), source.name)
             index = Index(reference, video.rotation, provenance, key, damage, cuts, chosen)
-            Ownership(registry, folder).refuse_foreign(folder / name for name in _names(earlier))
+            mask_folder_ownership(registry, folder).check(folder / name for name in _names(earlier))
             if earlier and not fresh and (lost := sum(1 for frame in earlier.frames if saved_file(folder, frame))):
                 log.warning(f"Replacing the {lost:,} frames in {folder}: they are of another video, range or method.")
             for name in _names(earlier):

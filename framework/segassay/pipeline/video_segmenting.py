@@ -8,7 +8,7 @@ from pathlib import Path
 
 from segassay.hashing import digest
 from segassay.io import codecs
-from segassay.io.ownership import Ownership
+from segassay.io.ownership import mask_folder_ownership
 from segassay.io.video.index import Frame, Index, write_index
 from segassay.io.video.opening import frame_of, open_source
 from segassay.pipeline import resuming
@@ -79,7 +79,7 @@ def segment_video(workspace: Workspace, work: VideoWork, index: Index | None = N
     firsts = [0, *(position for position, frame in enumerate(index.frames) if frame.number in cuts)]
     if segmenter.plugin.video and done < len(index.frames):  # Its state cannot be saved, so its shot starts again.
         done = max(first for first in firsts if first <= done)
-    Ownership(workspace.registry, folder).refuse_foreign(
+    mask_folder_ownership(workspace.registry, folder).check(
         path for frame in index.frames[done:] if (path := saved_file(folder, frame))
     )
     tracker = Tracker()

@@ -1,0 +1,116 @@
+"""Loading an item's image, truths and predictions, and conforming them to a protocol."""
+
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from segassay.io import codecs
+from segassay.io.colour import to_rgb
+from segassay.messages import describe_error
+from segassay.protocol.conforming import annotators, conform_prediction, conform_truth
+from segassay.registry.registry import Registry
+from segassay_api import Image, InputError, Item, Mask, MaskSequence, Pixels, Protocol, Scan, Segmentation, Source
+from segassay_api.codecs import Reads
+
+
+class LoadedItem:
+    """An item whose files are each decoded once, when first needed. What it returns is exactly what is scored."""
+
+    def __init__(self, registry: Registry, item: Item) -> None:
+        self._registry, self.item = registry, item
+        self._conformed: tuple[Protocol, list[Mask]] | None = None
+
+    @cached_property
+    def scan(self) -> Scan:
+        """The image, with what its file says about its axes and position."""
+        source = self.item.image
+        assert source is not None
+        if isinstance(source, Path):
+            return codecs.read_scan(self._registry, source)
+        found = self._fetch(source, "image", "image")
+        return found if isinstance(found, Scan) else Scan(np.asarray(found))
+
+    @property
+    def pixels(self) -> Pixels:
+        """The image as its file holds it."""
+        return self.scan.pixels
+
+    @property
+    def image_source(self) -> object:
+        return self.describe(self.item.image, "image")
+
+    def image(self) -> Image:
+        """The image as 8-bit RGB."""
+        return to_rgb(self.pixels, self.image_source)
+
+    @cached_property
+    def stored_truths(self) -> list[tuple[Segmentation, object]]:
+        """Each truth as it is stored, with its name for messages."""
+        return [(self.read(source, "truth"), self.describe(source, "truth")) for source in self.item.truths]
+
+    def truths(self, protocol: Protocol) -> list[Mask]:
+        """One conformed mask for each annotator."""
+        if self._conformed is None or self._conformed[0] != protocol:
+            masks, spacing = [], self.item.spacing
+            for truth, source in self.stored_truths:
+                for mask in annotators(truth, source):
+                    masks.append(conform_truth(replace(mask, spacing=spacing) if spacing else mask, protocol, source))
+                    if masks[-1].shape != masks[0].shape:
+                        raise InputError(
+                            f"{source} has shape {masks[-1].shape}, but another truth of {self.item.name} has "
+                            f"{masks[0].shape}. All annotators must label the same image."
+                        )
+            self._conformed = protocol, masks
+        return self._conformed[1]
+
+    def prediction(self, source: Source | None, protocol: Protocol, name: object = None) -> Segmentation:
+        """Return a prediction, conformed to the truths.
+
+        Args:
+            source: None where a file of results leaves out the images in which it found nothing.
+            name: Names it in messages, in place of its path.
+        """
+        truths = self.truths(protocol)
+        if source is None:
+            return Mask(np.zeros(truths[0].shape, np.uint8), segments=())
+        stored = self.read(source, "prediction")
+        return conform_prediction(stored, truths, protocol, name or self.describe(source, "prediction"))
+
+    def sequence(self, source: Source, role: str) -> MaskSequence:
+        """Open a video's masks. `role` is "truth" or "prediction", for messages."""
+        from segassay.io.video.sequences import read_sequence
+
+        if isinstance(source, Path):
+            return read_sequence(self._registry, source)
+        found = self._fetch(source, "labels", role)
+        if not isinstance(found, MaskSequence):
+            raise InputError(f"{self.describe(source, role)} is one mask, but a video has a folder of them.")
+        return found
+
+    @cached_property
+    def true_sequence(self) -> MaskSequence | None:
+        if len(self.item.truths) > 1:
+            raise InputError(f"{self.item.name} has several truths, but a video takes one folder of masks.")
+        return self.sequence(self.item.truths[0], "truth") if self.item.truths else None
+
+    def read(self, source: Source, role: str) -> Segmentation:
+        """Read a mask as it is stored."""
+        found = self._fetch(source, "labels", role)
+        if isinstance(found, MaskSequence):
+            raise InputError(f"{self.describe(source, role)} holds the masks of a video. Give --task video.")
+        return codecs.as_segmentation(found)
+
+    def describe(self, source: Source | None, role: str) -> object:
+        """Name a source in a message: by its path, or as in "The truth of cat"."""
+        return source if isinstance(source, Path) else f"The {role} of {self.item.name}"
+
+    def _fetch(self, source: Source, kind: Reads, role: str) -> Any:
+        if isinstance(source, Path):
+            return codecs.read(self._registry, source, kind)
+        try:
+            return source() if callable(source) else source
+        except Exception as error:
+            raise InputError(f"Cannot load the {role} of {self.item.name}: {describe_error(error)}") from error
