@@ -22,7 +22,7 @@ from segassay_api.pairing import merge_annotators, pair_by_name
 from segassay_api.panel import Panel
 from segassay_api.parameters import Range
 from segassay_api.pooling import Counts, LevelPooling, LevelResults, Score, best_index
-from segassay_api.protocol import Protocol, Task
+from segassay_api.protocol import ClassKey, Protocol, Task
 from segassay_api.scans import Scan
 from segassay_api.segmenters import Segmenter, segmenter
 from segassay_api.video import INDEX, Clip, Frames, MaskSequence, Video, holds_views, source_colour
@@ -32,6 +32,7 @@ __all__ = [
     "MAX_OVERLAPS",
     "Bools",
     "BoundaryMap",
+    "ClassKey",
     "Clip",
     "Codec",
     "Command",

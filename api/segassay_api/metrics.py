@@ -28,6 +28,7 @@ class Metric(Plugin):
     tasks: Collection[Task]
     default_for: Collection[Task]
     binary: bool
+    handles_empty: bool
     worst: float | Callable[..., Any]
     pool: Callable[..., Any] | None
     lower_parts: Collection[str]
@@ -84,6 +85,7 @@ def metric(
     tasks: Collection[Task] = TASKS,
     default_for: Collection[Task] = (),
     binary: bool = False,
+    handles_empty: bool = False,
     worst: float | Callable[..., Any] | None = None,
     pool: Callable[..., Any] | None = None,
     lower_parts: Collection[str] = (),
@@ -97,6 +99,8 @@ def metric(
 ) -> Callable[[Callable[..., Any]], Metric]:
     """Register a function from a `Pair`, a `Panel` or a `Clip` to a number. NaN means undefined.
 
+    To list objects too, return `Score(value, details={"rows": [...]})` with a dict for each object.
+
     Args:
         better: "higher", "lower", or for a signed error "near zero".
         range: The values that it can take.
@@ -106,6 +110,7 @@ def metric(
         default_for: The tasks that report it when the user names no metric.
         binary: It compares two boolean masks: the foregrounds, or each class of a semantic task. It is only called
             if both hold something: two empty masks are undefined, and one empty mask scores `worst`.
+        handles_empty: A binary metric is called for empty masks too, since its definition covers them.
         worst: What a miss or a failed item counts as; by default the bad end of `range`. It may be a function
             of the pair or panel, which then has a truth but no prediction.
         pool: The function returns `Counts`, and `pool` turns a list of them into a number or a `Score`.
@@ -131,6 +136,7 @@ def metric(
             tasks=tasks,
             default_for=default_for,
             binary=binary,
+            handles_empty=handles_empty,
             worst=range[0 if better == "higher" else 1] if worst is None else worst,
             pool=pool,
             lower_parts=lower_parts,

@@ -1,7 +1,7 @@
 """One prediction beside one truth: what a metric receives."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,10 +12,12 @@ from segassay_api.contingency import Contingency
 from segassay_api.errors import InputError
 from segassay_api.masks import Mask
 from segassay_api.memo import intermediate
-from segassay_api.protocol import Protocol
+from segassay_api.protocol import ClassKey, Protocol
 
 Box: TypeAlias = tuple[slice, ...]
+_Members: TypeAlias = Mapping[int, tuple[int, ...]]
 _PLAIN = Protocol()
+_PREDICTION, _TRUTH = 0, 1
 
 
 class Overlap(NamedTuple):
@@ -91,9 +93,46 @@ class Pair:
         """The same pair as two boolean masks: everything but background and void."""
         return _Selection(self, None)
 
-    def of_class(self, label: int) -> "Pair":
-        """One label against the rest, as two boolean masks cropped to where either is set."""
-        return _Selection(self, label)
+    def of_class(self, key: ClassKey) -> "Pair":
+        """One class against the rest, as two boolean masks cropped to where either is set.
+
+        `key` is a label, or the name of one of the protocol's label groups.
+        """
+        return _Selection(self, key)
+
+    @cached_property
+    def classes(self) -> list[ClassKey]:
+        """The classes on which binary metrics run: all label groups, or else the classes that either side holds.
+
+        The background is among them only if it was asked for by its bare number, or is the only class listed.
+        """
+        protocol = self.protocol
+        if protocol.label_groups:
+            return list(protocol.label_groups)
+        if not protocol.classes:
+            return [*sorted(self.present_classes - {protocol.background, protocol.ignore})]
+        listed = set(protocol.classes)
+        background = protocol.background
+        if background in listed and len(listed) > 1 and protocol.classes[background] != str(background):
+            listed.remove(background)
+        return [*sorted(listed if protocol.both_empty == "best" else listed & self.present_classes)]
+
+    @cached_property
+    def present_classes(self) -> set[int]:
+        """The classes that either side holds outside the void, the background included."""
+        table = self.contingency
+        return _classes_in(table.row_labels, self._members[0]) | _classes_in(table.column_labels, self._members[1])
+
+    def labels_of(self, key: ClassKey) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """The labels that make up a class in the prediction, and those that make it up in the truth."""
+        classes = self.protocol.label_groups[key] if isinstance(key, str) else (key,)
+        predicted, true = self._members
+        return _labels_in(classes, predicted), _labels_in(classes, true)
+
+    @property
+    def labels_are_classes(self) -> bool:
+        """False if there are label groups, or if a file's classes overlap. Then use `of_class`, not the labels."""
+        return not (self.protocol.label_groups or any(self._members))
 
     @cached_property
     def overlap(self) -> Overlap:
@@ -108,6 +147,11 @@ class Pair:
     def _ignore(self) -> int | None:
         return None if self.truth_mask.labels.dtype.kind == "b" else self.protocol.ignore
 
+    @property
+    def _members(self) -> tuple[_Members, _Members]:
+        # A prediction that is made on demand is a cut through a hierarchy, whose regions never overlap.
+        return self._prediction.members if isinstance(self._prediction, Mask) else {}, self.truth_mask.members
+
     @cached_property
     def _boxes(self) -> dict[int, Box]:
         from segassay_api._boxes import label_boxes
@@ -121,21 +165,20 @@ class _Selection(Pair):
 
     __slots__ = ("_whole",)
 
-    def __init__(self, whole: Pair, label: int | None) -> None:
+    def __init__(self, whole: Pair, key: ClassKey | None) -> None:
         # The whole keeps what its selections compute, but not the selections: a cycle would hold on to large masks.
-        self.__dict__ = _computed_for(whole, label)
-        self._whole, self._label = whole, label
+        self.__dict__ = _computed_for(whole, key)
+        self._whole, self._key = whole, key
         self.protocol, self.shape, self.spacing = whole.protocol, whole.shape, whole.spacing
 
     @cached_property
     def prediction_mask(self) -> Mask:
-        return Mask(self._select(self._whole.prediction, self.protocol.prediction_background))
+        return Mask(self._select(self._whole.prediction, _PREDICTION))
 
     @cached_property
     def truth_mask(self) -> Mask:  # type: ignore[override]
         void = self._whole.void
-        selected = self._select(self._whole.truth, self.protocol.background)
-        return Mask(selected, void=None if void is None else void[self._box])
+        return Mask(self._select(self._whole.truth, _TRUTH), void=None if void is None else void[self._box])
 
     @cached_property
     def contingency(self) -> Contingency:
@@ -147,20 +190,20 @@ class _Selection(Pair):
     @cached_property
     def overlap(self) -> Overlap:
         whole, table = self._whole, self._whole.contingency
-        if self._label is None:
-            rows = self._is_selected(table.row_labels, self.protocol.prediction_background, whole.prediction)
-            columns = self._is_selected(table.column_labels, self.protocol.background, whole.truth)
+        if self._key is not None and whole.labels_are_classes and not isinstance(self._key, str):
+            hits, predicted, true = (areas.get(self._key, 0) for areas in _class_areas(whole))
+        else:
+            rows = self._is_selected(table.row_labels, _PREDICTION, whole.prediction)
+            columns = self._is_selected(table.column_labels, _TRUTH, whole.truth)
             hits = int(table.counts[rows[table.rows] & columns[table.columns]].sum())
             predicted, true = int(table.row_sums[rows].sum()), int(table.column_sums[columns].sum())
-        else:
-            hits, predicted, true = (areas.get(self._label, 0) for areas in _class_areas(whole))
         return Overlap(hits, predicted - hits, true - hits, table.total - predicted - true + hits)
 
     @cached_property
     def occupied(self) -> tuple[bool, bool]:
         whole = self._whole
         # Boolean masks answer at their first set pixel, and a distance never needs their table.
-        if self._label is None and whole.prediction.dtype == whole.truth.dtype == np.bool_ and whole.void is None:
+        if self._key is None and whole.prediction.dtype == whole.truth.dtype == np.bool_ and whole.void is None:
             return bool(whole.prediction.any()), bool(whole.truth.any())
         hits, extra, missed, _ = self.overlap
         return hits + extra > 0, hits + missed > 0
@@ -170,28 +213,63 @@ class _Selection(Pair):
         return self
 
     @property
-    def _box(self) -> Box:
-        if self._label is None:
-            return (slice(None),) * len(self.shape)
-        return self._whole._boxes.get(self._label, (slice(0, 1),) * len(self.shape))
+    def _members(self) -> tuple[_Members, _Members]:
+        return {}, {}
 
-    def _select(self, labels: Labels, background: int | None) -> Bools:
-        selected = self._is_selected(labels[self._box], background, labels)
+    @cached_property
+    def _box(self) -> Box:
+        if self._key is None:
+            return (slice(None),) * len(self.shape)
+        predicted, true = self._whole.labels_of(self._key)
+        known = self._whole._boxes
+        boxes = [known[label] for label in {*predicted, *true} if label in known]
+        if not boxes:
+            return (slice(0, 1),) * len(self.shape)
+        axes = zip(*boxes, strict=True)
+        return tuple(slice(min(span.start for span in axis), max(span.stop for span in axis)) for axis in axes)
+
+    def _select(self, labels: Labels, side: int) -> Bools:
+        selected = self._is_selected(labels[self._box], side, labels)
         void = self._whole.void
         return selected if void is None else selected & ~void[self._box]
 
-    def _is_selected(self, values: Labels, background: int | None, source: Labels) -> Bools:
-        if self._label is not None:
-            return np.asarray(values == self._label)
+    def _is_selected(self, values: Labels, side: int, source: Labels) -> Bools:
+        if self._key is not None:
+            wanted = self._whole.labels_of(self._key)[side]
+            return np.asarray(values == wanted[0]) if len(wanted) == 1 else np.isin(values, wanted)
         if source.dtype == np.bool_:
             return values.astype(np.bool_, copy=False)
+        background = self.protocol.background if side == _TRUTH else self.protocol.prediction_background
         selected = np.asarray(values != background)
         return selected if self.protocol.ignore is None else selected & (values != self.protocol.ignore)
 
 
-@intermediate
-def _computed_for(pair: Pair, label: int | None) -> dict[str, Any]:
-    return {}
+def _computed_for(pair: Pair, key: ClassKey | None) -> dict[str, Any]:
+    """Where a selection keeps its intermediates. Only the latest class's last, or a hundred would fill the memory."""
+    kept: dict[ClassKey | None, dict[str, Any]] = pair.__dict__.setdefault("_selections", {})
+    if key not in kept:
+        for other in [other for other in kept if other is not None and key is not None]:
+            del kept[other]
+        kept[key] = {}
+    return kept[key]
+
+
+def _classes_in(labels: Integers, members: _Members) -> set[int]:
+    """The classes that these labels stand for. A label that `members` does not mention is a class of its own."""
+    present = set(labels.tolist())
+    listed = {key for key, parts in members.items() if not present.isdisjoint(parts)}
+    return listed | present.difference(members, *members.values())
+
+
+def _labels_in(classes: Iterable[int], members: _Members) -> tuple[int, ...]:
+    """The labels that make up these classes. A label that only marks an overlap is no class."""
+    labels: set[int] = set()
+    for key in classes:
+        if key in members:
+            labels.update(members[key])
+        elif not any(key in parts for parts in members.values()):
+            labels.add(key)
+    return tuple(sorted(labels))
 
 
 @intermediate

@@ -22,7 +22,8 @@ class Score:
     """Reported under the metric's own name; None if it only has parts."""
     parts: Mapping[str, float] = field(default_factory=dict)
     """Each is reported as `metric.part`."""
-    classes: Mapping[int, float] = field(default_factory=dict)
+    classes: Mapping[Any, float] = field(default_factory=dict)
+    """A value for each label, or for the name of each label group."""
     details: Mapping[str, Counts] = field(default_factory=dict)
     """Curves, matrices and rows, for the JSON output."""
 

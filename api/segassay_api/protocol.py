@@ -1,6 +1,6 @@
 """What the labels of one evaluation mean."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Annotated, Any, Literal, TypeAlias, get_args
 
@@ -8,6 +8,8 @@ from segassay_api.parameters import Range
 
 Task: TypeAlias = Literal["binary", "partition", "semantic", "instance", "panoptic", "video"]
 TASKS: tuple[Task, ...] = get_args(Task)
+ClassKey: TypeAlias = int | str
+"""What identifies a class: its label, or the name of a label group."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +23,16 @@ class Protocol:
     """The true label that is no object."""
     prediction_background: int | None = 0
     classes: Mapping[int, str] = field(default_factory=dict)
-    """The classes to score, with their names. Empty means all that occur."""
+    """The labels to score, with their names. Empty means all that occur."""
+    class_names: Mapping[int, str] = field(default_factory=dict)
+    """Names for labels. Unlike `classes` they select nothing, and so change no number."""
+    label_groups: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    """Classes that are unions of labels and may overlap, such as {"whole": (1, 2), "core": (2,)}. If there are any,
+    they are the classes that are scored, and `classes` lists the labels in them."""
+    both_empty: Literal["undefined", "best"] = "undefined"
+    """What a binary metric gives for a class that neither side holds: no value, or its best one."""
+    missed_distance: Annotated[float, Range(0, open=True)] | None = None
+    """What a distance counts as if only one side holds the class. By default it is the image's diagonal."""
     things: tuple[int, ...] | None = None
     """The panoptic classes that have instances."""
     label_map: Mapping[int, int] = field(default_factory=dict)
@@ -57,6 +68,22 @@ class Protocol:
     """Whether pixels are paired by their position in the world, or by their index whatever the headers say."""
     missing: Literal["refuse", "worst"] = "refuse"
     """What to do about a saved prediction that is absent or unusable."""
+
+    def class_name(self, key: ClassKey) -> str:
+        """What a class is called: the name that it was given, or else its colour or its number."""
+        if isinstance(key, str):
+            return key
+        listed = self.classes.get(key)
+        if listed and listed != str(key):
+            return listed
+        colours = (colour for colour, label in self.colours.items() if label == key)
+        return self.class_names.get(key) or next(colours, str(key))
+
+    def sorted_classes(self, keys: Iterable[ClassKey]) -> list[ClassKey]:
+        """Put groups in the order in which they were given, and then labels in rising order."""
+        found = set(keys)
+        groups = [name for name in self.label_groups if name in found]
+        return [*groups, *sorted(found.difference(groups))]
 
     def to_dict(self) -> dict[str, Any]:
         return {entry.name: getattr(self, entry.name) for entry in fields(self)}

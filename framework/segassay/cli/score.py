@@ -23,7 +23,7 @@ def score(
     ignore: Annotated[str | None, Option(metavar="N", help="The void label of the truth, or none.")] = None,
     background: Annotated[str | None, Option(metavar="N", help="The label that is no object, or none.")] = None,
     prediction_background: Annotated[str | None, Option(metavar="N", help="If the prediction's differs.")] = None,
-    classes: Annotated[str | None, Option(metavar="1=liver,2=spleen", help="Select and name classes.")] = None,
+    classes: Annotated[str | None, Option(metavar="1=liver,2+3=gut", help="Select, join and name labels.")] = None,
     things: Annotated[str | None, Option(metavar="1,2", help="Panoptic classes that have instances.")] = None,
     label_map: Annotated[
         str | None,

@@ -29,7 +29,7 @@ def print_scores(scores: Scores, per_item: bool) -> None:
         rows = [[_title(scores, name), *_statistics(column)] for name, column in columns.items()]
         print_table(["metric", *_STATISTICS], rows)
     by_class = {name: column.classes for name, column in columns.items() if column.classes}
-    if labels := sorted({label for classes in by_class.values() for label in classes}):
+    if labels := scores.protocol.sorted_classes(label for classes in by_class.values() for label in classes):
         rows = [[scores.class_name(label), *(_class_cell(c.get(label)) for c in by_class.values())] for label in labels]
         print_table(["class", *by_class], rows)
     if per_item:

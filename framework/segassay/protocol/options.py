@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any, get_type_hints
 
+from segassay.protocol.classes import class_options
 from segassay.protocol.interpreting import packed_colour
 from segassay.registry.binding import Bound, bind_spec
 from segassay.registry.registry import Registry
@@ -32,7 +33,10 @@ def bind_options(given: Mapping[str, object], where: str = "the options") -> dic
             continue
         if name.endswith("background") and isinstance(value, str) and re.fullmatch(_COLOUR, value.lower()):
             value = packed_colour(value)
-        options[name] = OPTIONS[name].convert(_class_table(value) if name == "classes" else value, where)
+        if name == "classes":
+            options |= {key: entry for key, entry in class_options(value).items() if key == name or not given.get(key)}
+        elif value or name not in options:
+            options[name] = OPTIONS[name].convert(value, where)
     if colours := options.get("colours"):
         options["colours"] = {f"#{colour.lower().removeprefix('#')}": label for colour, label in colours.items()}
         if wrong := [colour for colour in options["colours"] if not re.fullmatch(_COLOUR, colour)]:
@@ -50,17 +54,3 @@ def bind_metrics(registry: Registry, specs: Iterable[str | Metric], base: Any = 
                 raise unknown_name("part", found[2], parts, found[0])
         texts[spec] = None
     return tuple(bind_spec(registry, Metric, text, base=base) for text in texts)
-
-
-def _class_table(value: object) -> object:
-    """Classes may be listed by number, by name from 0 up, or as number=name."""
-    if isinstance(value, Mapping):
-        return value
-    entries = value.split(",") if isinstance(value, str) else value if isinstance(value, Iterable) else [value]
-    table = {}
-    for index, entry in enumerate(str(entry).strip() for entry in entries):
-        number, equals, name = entry.partition("=")
-        table[number if equals or number.lstrip("-").isdigit() else str(index)] = name.strip() if equals else entry
-    if len(table) == 1 and table.get("0", "0") != "0" and "=" not in str(value):
-        raise InputError(f"Say which label the class {table['0']!r} has, as in --classes 1={table['0']}.")
-    return table

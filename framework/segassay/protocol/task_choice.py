@@ -32,7 +32,11 @@ def task_from_metrics(metrics: Sequence[Bound[Metric]], options: Mapping[str, An
         return "instance" if options.get("components") else "binary"
     if metrics and len(suited) == len(TASKS) and not any(bound.plugin.binary for bound in metrics):
         return "partition"
-    return "semantic" if options.get("classes") and "semantic" in suited else None
+    return (
+        "semantic"
+        if any(map(options.get, ("classes", "class_names", "label_groups"))) and "semantic" in suited
+        else None
+    )
 
 
 def is_video(options: Mapping[str, Any], metrics: Sequence[Bound[Metric]]) -> bool:

@@ -10,11 +10,18 @@ from typing import Any, Generic, TypeVar
 
 import segassay.registry
 from segassay.registry.registry import Registry
-from segassay_api import InputError
+from segassay_api import InputError, unknown_name
 from segassay_api.parameters import bind
 from segassay_api.plugin import Plugin, arguments_of, call
 
 Kind = TypeVar("Kind", bound=Plugin)
+
+
+class ByClass(dict[str, Any]):
+    """A parameter's value for each class, from a spec such as `nsd:tolerance=1,tolerance@liver=5`."""
+
+    OTHERS = "*"
+    """The key of the value for all classes that have none of their own."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +82,17 @@ def bind_spec(
     plugin = registry.get(kind, name)
     if twice := set(written) & set(given or ()):
         raise InputError(f"{min(twice)} of {name} is given twice. Keep one.")
+    by_class = {key: written.pop(key) for key in list(written) if "@" in key}
     values = bind(plugin.parameters, {**written, **(given or {})}, name, base)
+    for key, value in by_class.items():
+        parameter, _, class_name = (part.strip() for part in key.partition("@"))
+        if not getattr(plugin, "binary", False):
+            raise InputError(f"{name} does not score each class alone, so write {parameter} without @{class_name}.")
+        if parameter not in plugin.parameters:
+            raise unknown_name("parameter", parameter, plugin.parameters, name)
+        if not isinstance(values[parameter], ByClass):
+            values[parameter] = ByClass({ByClass.OTHERS: values[parameter]})
+        values[parameter][class_name] = plugin.parameters[parameter].convert(value, name, base)
     return Bound(registry, plugin, values, text, registry.read_at_import(plugin))
 
 
@@ -83,7 +100,7 @@ def parse_spec(text: str) -> tuple[str, dict[str, str]]:
     name, _, rest = text.partition(":")
     written: dict[str, str] = {}
     # A comma only starts a new parameter before `key=`, so lists and file names may hold commas.
-    for setting in re.split(r",(?=\s*\w+\s*=)", rest) if rest.strip() else ():
+    for setting in re.split(r",(?=\s*\w+\s*(?:@[^=,]+)?=)", rest) if rest.strip() else ():
         key, equals, value = (part.strip() for part in setting.partition("="))
         if not equals or key in written:
             raise InputError(f"Cannot read {text!r}. Write name:key=value,key=value, with each key once.")

@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from operator import attrgetter
@@ -11,13 +11,13 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from segassay.messages import describe_error
 from segassay.registry.binding import Bound
+from segassay.scoring.classes import call_pool, pool_counts
 from segassay.scoring.records import STATUSES, Record, Status, mean
 from segassay.statistics.estimates import Estimate, bootstrap_interval, replicates_of_mean
 from segassay.statistics.pooled import Resampling
 from segassay.statistics.units import Units
-from segassay_api import Counts, Floats, InputError, LevelResults, Metric, PluginError, Score, best_index
+from segassay_api import ClassKey, Counts, Floats, InputError, LevelResults, Metric, Score, best_index
 from segassay_api.errors import abbreviate
 from segassay_api.pooling import Better
 
@@ -33,12 +33,14 @@ class Column:
     values: dict[str, float]
     statuses: dict[str, Status]
     units: Units
-    part: str | int | None = None
-    """Its name after the metric's, such as `best`, or the label of its class."""
+    part: str | None = None
+    """Its name after the metric's, such as `best`."""
     resampling: Resampling | None = None
-    classes: dict[int, "Column"] = field(default_factory=dict)
+    classes: dict[ClassKey, "Column"] = field(default_factory=dict)
     details: Mapping[str, Any] = field(default_factory=dict)
     item_details: dict[str, Mapping[str, Any]] = field(default_factory=dict)
+    class_key: ClassKey | None = None
+    """For a row of `classes`, the label or the name of the label group."""
 
     @property
     def pooled(self) -> bool:
@@ -84,13 +86,13 @@ class Column:
             return replicates_of_mean(self._array, self.units)
         if not self._affordable:
             return np.empty(0)
-        return self.resampling.replicates(partial(_read, part=self.part), self.value)
+        return self.resampling.replicates(partial(_read, part=self.part, class_key=self.class_key), self.value)
 
     @property
     def left_out(self) -> list[float]:
         """A pooled score without each fold of the units."""
         scores = self.resampling.left_out if self.resampling and self._affordable else ()
-        return [_read(score, self.part) for score in scores]
+        return [_read(score, self.part, self.class_key) for score in scores]
 
     @property
     def median(self) -> float:
@@ -114,7 +116,7 @@ class Column:
         if not self.pooled:
             return Estimate.of_mean(self.value, self._array, self.units.index)
         left_out, informative = self.left_out, None
-        if left_out and isinstance(self.part, int):
+        if left_out and self.class_key is not None:
             informative = np.bincount(self.units.folds, ~np.isnan(self._array)) > 0
         return Estimate.of_pooled(self.value, left_out, informative)
 
@@ -145,8 +147,10 @@ def _mean_columns(bound: Bound[Metric], records: Mapping[str, Record], units: Un
     columns, several = {bound.text: main}, False
     for item, record in records.items():
         several |= record.best is not None
+        if record.rows:
+            main.item_details[item] = {"rows": record.rows}
         for label, value, status in record.classes:
-            row = main.classes.setdefault(label, Column(bound, math.nan, {}, {}, units, label))
+            row = main.classes.setdefault(label, Column(bound, math.nan, {}, {}, units, class_key=label))
             row.values[item], row.statuses[item] = value, status
     for row in main.classes.values():
         row.value = mean(row.values.values())
@@ -161,25 +165,29 @@ def _pooled_columns(bound: Bound[Metric], records: Mapping[str, Record], resampl
     whole = pool(list(entries.values())) if entries else Score(math.nan)
     each = {item: pool([entry]) if len(entries) > 1 else whole for item, entry in entries.items()}
 
-    def column(part: str | int | None) -> Column:
-        values = {item: _read(each[item], part) if item in each else math.nan for item in records}
+    def column(part: str | None, class_key: ClassKey | None = None) -> Column:
+        values = {item: _read(each[item], part, class_key) if item in each else math.nan for item in records}
         statuses: dict[str, Status] = {
             item: "undefined" if record.status == "ok" and math.isnan(values[item]) else record.status
             for item, record in records.items()
         }
-        return Column(bound, _read(whole, part), values, statuses, resampling.units, part, resampling)
+        value = _read(whole, part, class_key)
+        return Column(bound, value, values, statuses, resampling.units, part, resampling, class_key=class_key)
 
     columns = {} if whole.value is None else {bound.text: column(None)}
     columns |= {f"{bound.text}.{name}": column(name) for name in whole.parts}
     for first in list(columns.values())[:1]:
-        first.classes = {int(label): column(int(label)) for label in whole.classes}
+        first.classes = {key: column(None, key) for key in (k if isinstance(k, str) else int(k) for k in whole.classes)}
         first.details = {name: detail for name, detail in whole.details.items() if name != "rows"}
         first.item_details = {item: score.details for item, score in each.items() if "rows" in score.details}
     return columns
 
 
-def _read(score: Score, part: str | int | None = None) -> float:
-    value = score.value if part is None else score.parts.get(part) if isinstance(part, str) else score.classes.get(part)
+def _read(score: Score, part: str | None = None, class_key: ClassKey | None = None) -> float:
+    if class_key is not None:
+        value = score.classes.get(class_key)
+    else:
+        value = score.value if part is None else score.parts.get(part)
     return math.nan if value is None else float(value)
 
 
@@ -187,17 +195,7 @@ def _pool(bound: Bound[Metric], results: Sequence[Any]) -> Score:
     """Sum up one result from each item: a value, or a list of counts."""
     if not bound.plugin.pool:
         return Score(mean(results))
-    return _call(bound, bound.plugin.pool, [counts for result in results for counts in result])
-
-
-def _call(bound: Bound[Metric], pool: Callable[..., Any], results: object) -> Score:
-    try:
-        pooled = bound.call(pool, results)
-        return pooled if isinstance(pooled, Score) else Score(float(pooled))
-    except InputError:
-        raise
-    except Exception as error:
-        raise PluginError(f"{bound.text} failed while pooling its counts: {describe_error(error)}") from error
+    return pool_counts(bound, [counts for result in results for counts in result])
 
 
 class _Levels(NamedTuple):
@@ -219,7 +217,9 @@ def _levels_of(bound: Bound[Metric], count: int, record: Record) -> _Levels:
 def _pool_levels(bound: Bound[Metric], thresholds: Sequence[float], items: Sequence[_Levels]) -> Score:
     rows = [item.results for item in items]
     if bound.plugin.levels:
-        return _call(bound, bound.plugin.levels.pool, LevelResults(thresholds, rows, [item.extra for item in items]))
+        return call_pool(
+            bound, bound.plugin.levels.pool, LevelResults(thresholds, rows, [item.extra for item in items])
+        )
     curve = [_read(_pool(bound, level)) for level in zip(*rows, strict=True)]
     best = best_index(curve, bound.plugin.better)
     return Score(

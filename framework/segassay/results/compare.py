@@ -13,7 +13,20 @@ from segassay_api.errors import abbreviate, unknown_name
 
 Verdict = Literal["worse", "better", "no clear change", "same"]
 # The rest of a protocol says how to read a prediction, which is the method's own affair.
-_SHARED_PROTOCOL = ("task", "ignore", "background", "classes", "things", "components", "spacing", "unit", "ids")
+_SHARED_PROTOCOL = (
+    "task",
+    "ignore",
+    "background",
+    "classes",
+    "label_groups",
+    "both_empty",
+    "missed_distance",
+    "things",
+    "components",
+    "spacing",
+    "unit",
+    "ids",
+)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from segassay.results.lazy_rows import LazyRows
 from segassay.results.ranking_result import ranking_result
 from segassay.scoring.records import Record, worst_first
 from segassay.statistics.units import Units
-from segassay_api import InputError, Metric
+from segassay_api import ClassKey, InputError, Metric
 from segassay_api.errors import abbreviate
 
 if TYPE_CHECKING:
@@ -126,9 +126,8 @@ class Scores(Mapping[str, float]):
         column = self.columns[name or self.ranking_name]
         return worst_first(column.values, column.better, self.failures)
 
-    def class_name(self, label: int) -> str:
-        colours = (colour for colour, number in self.protocol.colours.items() if number == label)
-        return self.protocol.classes.get(label) or next(colours, str(label))
+    def class_name(self, key: ClassKey) -> str:
+        return self.protocol.class_name(key)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as `--format json` prints it, except that an undefined value is still NaN."""
@@ -150,8 +149,8 @@ class Scores(Mapping[str, float]):
             "statuses": {name: _unusual(column) for name, column in columns.items() if _unusual(column)},
             "classes": {
                 name: {
-                    str(label): {"name": self.class_name(label), **_class_row(row)}
-                    for label, row in sorted(column.classes.items())
+                    str(label): {"name": self.class_name(label), **_class_row(column.classes[label])}
+                    for label in self.protocol.sorted_classes(column.classes)
                 }
                 for name, column in columns.items()
                 if column.classes

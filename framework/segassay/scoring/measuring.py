@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from segassay.messages import describe_error
 from segassay.registry.binding import Bound
-from segassay.scoring.records import Record, Status, gravest, mean, over_annotators, plain
-from segassay_api import BoundaryMap, Clip, InputError, Mask, Metric, Pair, Panel, PluginError, Score
+from segassay.scoring.classes import check_class_parameters, for_class, is_by_class, over_classes, pool_counts
+from segassay.scoring.records import Record, gravest, over_annotators, plain
+from segassay.scoring.units import unit_of
+from segassay_api import BoundaryMap, ClassKey, Clip, InputError, Mask, Metric, Pair, Panel, PluginError, Score
 
 _ROUNDING = 1e-9
 _NUMBERS = (float, int, np.number, np.bool_)
@@ -25,7 +26,7 @@ def measure(panel: Panel, metrics: Sequence[Bound[Metric]]) -> list[Record]:
             raise InputError(f"{bound.text} cannot score {_KIND_NAMES[kind]}. Leave it out.")
     if kind != "labels":
         return _measure_levels(panel, metrics)
-    records = [_guarded(bound, panel) for bound in metrics]
+    records = _measure_labels(panel, metrics)
     if panel.truths and panel.truths[0].segments is None and (kept := _LABELS_KEPT.get(panel.protocol.task)):
         table = panel.pairs[0].contingency
         for record in records:
@@ -45,17 +46,31 @@ _KIND_NAMES = {"labels": "a single label map", "levels": "a hierarchy or stack",
 def failure(bound: Bound[Metric], panel: Panel, cause: str) -> Record:
     """The worst record that this item could have had."""
     blank, metric = panel.without_prediction(), bound.plugin
-    records = []
-    for subject in [blank] if metric.takes_panel else blank.pairs:
-        record = worst_record(bound, subject)
-        if isinstance(subject, Pair) and _by_class(metric, subject):
-            truth = Pair(subject.truth_mask, subject.truth_mask, subject.protocol)
-            record.classes = [(label, record.value, "failed") for label in _classes(truth)]
-        records.append(record)
+    if metric.takes_panel:
+        records = [worst_record(bound, blank)]
+    else:
+        records = [_failed_pair(bound, pair) for pair in blank.pairs]
     record = over_annotators(records, metric.better)
-    record.status, record.cause, record.unit = "failed", cause, _unit(metric, blank)
+    record.status, record.cause, record.unit = "failed", cause, unit_of(metric, blank)
     if metric.levels and metric.levels.extra:
         record.extra = plain(bound.call(metric.levels.extra, blank))
+    return record
+
+
+def _failed_pair(bound: Bound[Metric], pair: Pair) -> Record:
+    if not is_by_class(bound.plugin, pair.protocol):
+        return _failed_masks(bound, pair)
+    truth = Pair(pair.truth_mask, pair.truth_mask, pair.protocol)
+    records = {key: _failed_masks(for_class(bound, key, pair.protocol), truth.of_class(key)) for key in truth.classes}
+    if not records:  # Even a truth without classes has a worst value, or leaving it out could help.
+        return Record("failed") if bound.plugin.pool else _failed_masks(for_class(bound, None, pair.protocol), pair)
+    return over_classes(records, pair.protocol)
+
+
+def _failed_masks(bound: Bound[Metric], pair: Pair) -> Record:
+    record = worst_record(bound, pair)
+    if (distance := _missed_distance(bound.plugin, pair)) is not None:
+        record.value = max(record.value, distance)
     return record
 
 
@@ -66,9 +81,28 @@ def value_of(bound: Bound[Metric], pair: Pair) -> float:
     record = _record(bound, panel)
     if not bound.plugin.pool or not record.counts:
         return record.value
-    pooled = bound.call(bound.plugin.pool, record.counts)
-    value = pooled.value if isinstance(pooled, Score) else pooled
+    value = pool_counts(bound, record.counts).value
     return math.nan if value is None else float(value)
+
+
+def _measure_labels(panel: Panel, metrics: Sequence[Bound[Metric]]) -> list[Record]:
+    """Score one label map. All metrics finish with a class before the next, so only one class's masks are held."""
+    for bound in metrics:
+        check_class_parameters(bound, panel.protocol)
+    by_class = [bound for bound in metrics if is_by_class(bound.plugin, panel.protocol)]
+    if len(by_class) < 2:
+        return [_guarded(bound, panel) for bound in metrics]
+    try:
+        annotators = [_on_classes(by_class, pair) for pair in panel.pairs]
+    except InputError:
+        raise
+    except Exception:  # One at a time, to find which of them fails.
+        return [_guarded(bound, panel) for bound in metrics]
+    done = {}
+    for bound, records in zip(by_class, zip(*annotators, strict=True), strict=True):
+        done[bound] = over_annotators(records, bound.plugin.better)
+        done[bound].unit = unit_of(bound.plugin, panel)
+    return [done.get(bound) or _guarded(bound, panel) for bound in metrics]
 
 
 def _guarded(bound: Bound[Metric], panel: Panel) -> Record:
@@ -118,38 +152,67 @@ def _record(bound: Bound[Metric], panel: Panel) -> Record:
     else:
         record = called(bound, panel)
     if metric.unit:
-        record.unit = _unit(metric, panel)
+        record.unit = unit_of(metric, panel)
     return record
 
 
 def _on_pair(bound: Bound[Metric], pair: Pair) -> Record:
-    metric = bound.plugin
+    if is_by_class(bound.plugin, pair.protocol):
+        return _on_classes([bound], pair)[0]
     if _all_void(pair):
         return Record("undefined")
-    if not metric.binary:
-        return called(bound, pair)
-    if metric.pool:
-        record = called(bound, pair.foreground)
-        return replace(record, status="missed") if sum(pair.occupied) == 1 else record
-    if not _by_class(metric, pair):
-        return Record(*_on_masks(bound, pair.foreground))
-    classes = [(label, *_on_masks(bound, pair.of_class(label))[::-1]) for label in _classes(pair)]
-    return Record(gravest(row[2] for row in classes), mean(row[1] for row in classes), classes=classes)
+    return _on_masks(bound, pair.foreground) if bound.plugin.binary else called(bound, pair)
 
 
-def _on_masks(bound: Bound[Metric], pair: Pair) -> tuple[Status, float]:
+def _on_classes(metrics: Sequence[Bound[Metric]], pair: Pair) -> list[Record]:
+    """Each binary metric's record over the classes of one pair."""
+    if _all_void(pair):
+        return [Record("undefined") for _ in metrics]
+    results: list[dict[ClassKey, Record]] = [{} for _ in metrics]
+    for key in pair.classes:
+        masks = pair.of_class(key)
+        for bound, records in zip(metrics, results, strict=True):
+            records[key] = _on_masks(for_class(bound, key, pair.protocol), masks)
+    return [over_classes(records, pair.protocol) for records in results]
+
+
+def _on_masks(bound: Bound[Metric], pair: Pair) -> Record:
+    """A binary metric on two boolean masks, under the rules for empty ones."""
+    metric = bound.plugin
     predicted, true = pair.occupied
     if predicted and true:
+        return called(bound, pair)
+    if metric.pool or metric.handles_empty:
         record = called(bound, pair)
-        return record.status, record.value
-    return ("missed", float(_worst(bound, pair))) if predicted or true else ("undefined", math.nan)
+        if (predicted or true) and record.status == "ok":
+            record.status = "missed"
+        return record
+    if predicted or true:
+        return Record("missed", _missed_distance(metric, pair) or float(_worst(bound, pair)))
+    best = {"higher": metric.range[1], "lower": metric.range[0], "near zero": 0}[metric.better]
+    if pair.protocol.both_empty == "best" and math.isfinite(best):
+        return Record("ok", float(best))
+    return Record("undefined")
+
+
+def _missed_distance(metric: Metric, pair: Pair) -> float | None:
+    return pair.protocol.missed_distance if metric.binary and metric.unit == "length" and not metric.pool else None
 
 
 def called(bound: Bound[Metric], subject: Pair | Panel | Clip) -> Record:
+    """Call a metric, and check what it returns against the range that it declared."""
     metric = bound.plugin
     result = bound.main(subject)
     if metric.pool:
         return Record(counts=[plain(result)])
+    if isinstance(result, Score) and not result.parts and not result.classes:
+        record = _checked(result.value, metric)
+        record.rows = plain(result.details.get("rows")) or ()
+        return record
+    return _checked(result, metric)
+
+
+def _checked(result: object, metric: Metric) -> Record:
     if not isinstance(result, _NUMBERS):
         raise PluginError(f"It returned {type(result).__name__}, but a metric returns a number (NaN if undefined).")
     value, (low, high) = float(result), metric.range
@@ -177,26 +240,3 @@ def _all_void(pair: Pair) -> bool:
     if (ignore is None or mask.labels.flat[0] != ignore) and (mask.void is None or not mask.void.flat[0]):
         return False
     return pair.void is not None and bool(pair.void.all())
-
-
-def _by_class(metric: Metric, pair: Pair) -> bool:
-    return metric.binary and not metric.pool and pair.protocol.task == "semantic"
-
-
-def _classes(pair: Pair) -> list[int]:
-    protocol, table = pair.protocol, pair.contingency
-    present = {*table.row_labels.tolist(), *table.column_labels.tolist()}
-    return sorted(
-        present & set(protocol.classes) if protocol.classes else present - {protocol.background, protocol.ignore}
-    )
-
-
-def _unit(metric: Metric, panel: Panel) -> str:
-    if metric.unit != "length":
-        return metric.unit
-    protocol, truth = panel.protocol, panel.truths[0] if panel.truths else None
-    if protocol.spacing:
-        return protocol.unit or "spacing units"
-    if truth and truth.spacing:
-        return protocol.unit or truth.unit or "spacing units"
-    return "pixels"

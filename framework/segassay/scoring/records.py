@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from segassay_api import Counts, best_index
+from segassay_api import ClassKey, Counts, best_index
 from segassay_api.pooling import Better
 
 Status: TypeAlias = Literal["ok", "undefined", "missed", "failed"]
@@ -21,7 +21,10 @@ class Record:
     """The mean over annotators, and over classes."""
     best: float | None = None
     """The best annotator's value, where there are several."""
-    classes: Sequence[tuple[int, float, Status]] = ()
+    classes: Sequence[tuple[ClassKey, float, Status]] = ()
+    """Each class's label (for a label group, its name), value and status."""
+    rows: Sequence[Mapping[str, Any]] = ()
+    """A row for each object, such as a lesion, if the metric lists them."""
     counts: Sequence[Counts] = ()
     """For a pooled metric, in place of a value."""
     thresholds: Sequence[float] = ()
@@ -68,7 +71,7 @@ def averaged(records: Sequence[Record]) -> Record:
     """One record for several comparisons of the same item."""
     if len(records) == 1:
         return records[0]
-    by_class: dict[int, list[tuple[float, Status]]] = {}
+    by_class: dict[ClassKey, list[tuple[float, Status]]] = {}
     for record in records:
         for label, value, status in record.classes:
             by_class.setdefault(label, []).append((value, status))
@@ -79,8 +82,9 @@ def averaged(records: Sequence[Record]) -> Record:
         best=mean(bests) if any(record.best is not None for record in records) else None,
         classes=[
             (label, mean(value for value, _ in rows), gravest(status for _, status in rows))
-            for label, rows in sorted(by_class.items())
+            for label, rows in by_class.items()
         ],
+        rows=[{"annotator": number, **row} for number, record in enumerate(records, 1) for row in record.rows],
         counts=[counts for record in records for counts in record.counts],
         cause=next((record.cause for record in records if record.cause), ""),
         unit=records[0].unit if records else "",

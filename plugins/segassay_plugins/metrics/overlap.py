@@ -1,6 +1,7 @@
 """Overlap of two foregrounds, without any smoothing constant."""
 
 from segassay_api import Pair, metric
+from segassay_plugins.metrics._agreement import agreeing_cells
 
 
 @metric(better="higher", range=(0, 1), binary=True, default_for=["binary", "semantic"])
@@ -55,9 +56,13 @@ def recall(pair: Pair) -> float:
 def accuracy(pair: Pair) -> float:
     """Share of an image's pixels with the right class, or on the right side of the foreground.
 
-    Formula: (TP + TN) / N; for a semantic task Σ_c TP_c / N.
+    Formula: (TP + TN) / N; for a semantic task Σ_c TP_c / N. Where classes overlap, a pixel is right if it is in
+    exactly its true classes.
     Source: common use.
     Verified: scikit-learn's `accuracy_score`.
     """
+    if pair.protocol.task == "semantic" and not pair.labels_are_classes:
+        right, _ = agreeing_cells(pair, pair.protocol.label_groups or pair.present_classes)
+        return int(pair.contingency.counts[right].sum()) / pair.contingency.total
     table = (pair if pair.protocol.task == "semantic" else pair.foreground).contingency
     return int(table.counts[table.predicted == table.true].sum()) / table.total

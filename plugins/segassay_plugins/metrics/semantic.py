@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any, TypeAlias
 
-from segassay_api import Pair, Score, intermediate, metric
+from segassay_api import ClassKey, InputError, Pair, Score, intermediate, metric
+from segassay_plugins.metrics._agreement import agreeing_cells
 
 _Areas: TypeAlias = Sequence[Sequence[Any]]
 """For each class: its label, then its pixels in both maps, in the prediction and in the truth. A failed item predicts
@@ -23,8 +24,21 @@ def _is_scored(pair: Pair, label: int) -> bool:
     return label != protocol.ignore and (not protocol.classes or label in protocol.classes)
 
 
+def _has_joined_classes(pair: Pair) -> bool:
+    return pair.protocol.task == "semantic" and not pair.labels_are_classes
+
+
+def _joined_classes(pair: Pair) -> list[ClassKey]:
+    if pair.protocol.label_groups:
+        return list(pair.protocol.label_groups)
+    return [label for label in sorted(pair.present_classes) if _is_scored(pair, label)]
+
+
 @intermediate
 def _class_areas(pair: Pair) -> _Areas:
+    if _has_joined_classes(pair):
+        overlaps = {key: pair.of_class(key).overlap for key in _joined_classes(pair)}
+        return [[key, hits, hits + extra, hits + missed] for key, (hits, extra, missed, _) in overlaps.items()]
     table = pair.contingency
     true = table.true
     same = table.predicted == true
@@ -38,6 +52,8 @@ def _class_areas(pair: Pair) -> _Areas:
 
 def _all_missed(pair: Pair) -> _Areas:
     itself = Pair(pair.truth_mask, pair.truth_mask, pair.protocol)
+    if _has_joined_classes(itself):  # Classes may overlap, so each of them can be wrong at every pixel.
+        return [[key, 0, itself.contingency.total - true, true] for key, _, _, true in _class_areas(itself)]
     return [
         *([label, 0, 0, true] for label, _, _, true in _class_areas(itself)),
         [None, 0, itself.contingency.total, 0],
@@ -96,7 +112,7 @@ def _pool_weighted_iou(items: Sequence[_Areas]) -> float:
     hits, unions, truths = _totals(items)
     weights = {label: truths[label] * hits[label] for label in hits}
     worst = _worst_unions(unions, weights)
-    return _share(sum(weights[label] / worst[label] for label in sorted(worst)), truths.total())
+    return _share(sum(weights[label] / worst[label] for label in sorted(worst) if worst[label]), truths.total())
 
 
 @metric(better="higher", range=(0, 1), tasks=["semantic"], default_for=["semantic"], pool=_pool_iou, worst=_all_missed)
@@ -126,23 +142,39 @@ def miou_per_image(pair: Pair) -> float:
     return value
 
 
+def _right_pixels(pair: Pair) -> _Areas:
+    """The pixels of the scored classes, and those among them that have exactly their true classes."""
+    if not _has_joined_classes(pair):
+        return _class_areas(pair)
+    right, is_scored = agreeing_cells(pair, _joined_classes(pair))
+    counts = pair.contingency.counts
+    hits = int(counts[right & is_scored].sum())
+    return [[0, hits, hits, int(counts[is_scored].sum())]]
+
+
+def _no_right_pixels(pair: Pair) -> _Areas:
+    itself = Pair(pair.truth_mask, pair.truth_mask, pair.protocol)
+    return [[label, 0, 0, true] for label, _, _, true in _right_pixels(itself)]
+
+
 @metric(
     better="higher",
     range=(0, 1),
     tasks=["semantic", "binary"],
     default_for=["semantic"],
     pool=_pool_accuracy,
-    worst=_all_missed,
+    worst=_no_right_pixels,
     ranks=False,
 )
 def pixel_accuracy(pair: Pair) -> _Areas:
     """Share of the pixels of all images that have the right class. Large classes dominate it.
 
-    Formula: Σ_c TP_c / Σ_c n_c over the scored classes, where n_c counts the true pixels of class c.
+    Formula: Σ_c TP_c / Σ_c n_c over the scored classes, where n_c counts the true pixels of class c. Where
+    classes overlap, a pixel counts once, and is right if it is in exactly its true classes.
     Source: Long, Shelhamer and Darrell, 2015.
     Verified: scikit-learn's `accuracy_score`.
     """
-    return _class_areas(pair)
+    return _right_pixels(pair)
 
 
 @metric(
@@ -199,6 +231,11 @@ def confusion(pair: Pair) -> _Cells:
     Source: common use.
     Verified: scikit-learn's `confusion_matrix`.
     """
+    if _has_joined_classes(pair):
+        raise InputError(
+            "A confusion matrix needs one class for each pixel, which label groups and overlapping segments do not "
+            "give. Leave out -m confusion; precision and recall have a row for each class."
+        )
     table = pair.contingency
     cells = zip(table.true.tolist(), table.predicted.tolist(), table.counts.tolist(), strict=True)
     return [cell for cell in cells if _is_scored(pair, cell[0]) or _is_scored(pair, cell[1])]
