@@ -19,7 +19,7 @@ _NONE_IS_A_CHOICE = ("ignore", "background", "prediction_background", "component
 
 def bind_options(given: Mapping[str, object], where: str = "the options") -> dict[str, Any]:
     """Check protocol options. Only those that were given are returned."""
-    options = {}
+    options: dict[str, Any] = {}
     for name, value in given.items():
         if name not in OPTIONS:
             raise unknown_name("option", name, OPTIONS, where)
