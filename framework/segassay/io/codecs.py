@@ -16,6 +16,9 @@ from segassay_api.atomic import atomic_write
 from segassay_api.codecs import Reads, Writes
 from segassay_api.parameters import bind
 
+SAVED_SUFFIXES = (".png", ".npz", ".nii.gz")
+"""The suffixes from which `save` chooses."""
+
 _HEAD = 512
 
 
@@ -105,12 +108,20 @@ def write_labels(registry: Registry, path: Path, labels: Labels | Segmentation) 
 
 
 def save(registry: Registry, stem: Path, segmentation: Segmentation) -> Path:
-    """Write a region map, or an NPZ file if PNG cannot hold the segmentation, and return its path."""
-    labels = segmentation.labels if isinstance(segmentation, Mask) else None
-    fits_png = labels is not None and labels.ndim == 2 and labels.min() >= 0 and labels.max() < 2**24
-    path = stem.with_name(stem.name + (".png" if fits_png else ".npz"))
+    """Write a segmentation under the suffix that suits it, and return its path."""
+    path = stem.with_name(stem.name + _saved_suffix(segmentation))
     write_labels(registry, path, segmentation)
     return path
+
+
+def _saved_suffix(segmentation: Segmentation) -> str:
+    """NIfTI for the mask of a medical scan, so that a viewer lays it over the scan. Otherwise PNG, if it fits."""
+    if not isinstance(segmentation, Mask):
+        return ".npz"
+    if segmentation.axes in ("wh", "whd"):
+        return ".nii.gz"
+    labels = segmentation.labels
+    return ".png" if labels.ndim == 2 and labels.min() >= 0 and labels.max() < 2**24 else ".npz"
 
 
 def writers(registry: Registry, path: Path, kind: Writes) -> list[Codec]:

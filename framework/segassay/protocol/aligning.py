@@ -1,50 +1,214 @@
-"""Putting a prediction on its truth's grid, and refusing masks whose pixels cannot be paired."""
+"""Putting a prediction on its truth's grid, and refusing masks whose pixels cannot be paired.
 
+Masks that both say where they lie are paired by position, and others by the letters of their axes. Flips, swapped axes
+and offsets of whole pixels are undone exactly. Anything else needs `resample` or `resize`.
+"""
+
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from segassay.messages import log
-from segassay_api import InputError, Mask, Protocol, Segmentation
+from segassay.protocol.axis_order import in_order_of, permuted_shape
+from segassay.protocol.moving import moved, resizing, shifting, turned
+from segassay.protocol.placement import Field, Placement, fields_of, listed
+from segassay.protocol.units import in_unit
+from segassay_api import Grid, InputError, Mask, Protocol, Segmentation
+from segassay_api.limits import MAX_PIXELS
+
+_BY_INDEX = "If a header is wrong and the arrays correspond pixel for pixel, give --geometry ignore."
 
 
 def align(mask: Mask, truth: Mask, protocol: Protocol, background: int, source: object) -> Mask:
-    """Return the mask with its pixels in the truth's order. `background` fills what it does not cover."""
-    _compare_headers(mask, truth, protocol, source)
-    labels = mask.labels
-    if protocol.resize and labels.shape != truth.shape and labels.ndim == len(truth.shape):
-        sides = zip(labels.shape, truth.shape, strict=True)
-        labels = labels[np.ix_(*((2 * np.arange(new) + 1) * old // (2 * new) for old, new in sides))]
-        return replace(mask, labels=labels, spacing=None)
-    return mask
+    """Return the mask with its pixels in the truth's order. `background` fills what it does not cover.
 
-
-def check_same_shape(prediction: Segmentation, truth: Mask, source: object) -> None:
-    """Refuse a prediction whose shape is not its truth's."""
-    if truth.shape != prediction.shape:
-        cure = " To resize it by nearest neighbour, give --resize." if isinstance(prediction, Mask) else ""
-        raise InputError(
-            f"{source} has shape {prediction.shape}, but its truth has {truth.shape}."
-            + (cure if len(truth.shape) == len(prediction.shape) else "")
-        )
-
-
-def _compare_headers(mask: Mask, truth: Mask, protocol: Protocol, source: object) -> None:
-    if mask.orientation and truth.orientation and mask.orientation != truth.orientation:
-        raise InputError(
-            f"{source} has the axes {mask.orientation}, but its truth has {truth.orientation}. "
-            "Reorient the prediction to the truth."
-        )
-    resized = protocol.resize and mask.shape != truth.shape
-    if mask.spacing and truth.spacing and not protocol.spacing and not resized:
-        alike = len(mask.spacing) == len(truth.spacing) and np.allclose(mask.spacing, truth.spacing, 1e-3, 0)
-        if not alike:
-            raise InputError(
-                f"{source} has the spacing {mask.spacing}, but its truth has {truth.spacing}. "
-                "Resample the prediction, or if a header is wrong, give the right spacing with --spacing."
-            )
+    Both masks have only axes of space. If their shapes still differ afterwards, `check_same_shape` says why.
+    """
     if mask.exif_orientation != truth.exif_orientation:
         log.warning(
             f"{source} has EXIF orientation {mask.exif_orientation} and its truth has {truth.exif_orientation}. "
             "Both are scored as a viewer shows them."
         )
+    if mask.labels.dtype == np.bool_:
+        background = 0
+    if protocol.geometry == "ignore":
+        return _resized(
+            in_order_of(mask, truth, protocol, background, source) if protocol.axes else mask, truth, protocol
+        )
+    if not protocol.spacing:
+        mask = in_unit(mask, truth.unit, source)
+    if mask.grid and mask.grid == truth.grid and mask.shape == truth.shape:
+        return mask
+    placement = _placement(mask, truth, protocol, source)
+    if placement:
+        return _by_position(mask, truth, placement, protocol, background, source)
+    return _by_index(in_order_of(mask, truth, protocol, background, source), truth, protocol, background, source)
+
+
+def cover(truth: Mask, other: Mask, protocol: Protocol, background: int, source: object) -> Mask:
+    """Pad a truth whose file leaves out empty parts, such as DICOM-SEG, until it covers `other`, read from `source`.
+
+    Any other truth is returned as it is, and so is one that `align` will refuse to pair with `other`.
+    """
+    if not truth.cropped or truth.grid is None or protocol.geometry == "ignore":
+        return truth
+    placement = _placement(other if protocol.spacing else in_unit(other, truth.unit, source), truth, protocol, source)
+    if placement is None or not (placement.is_exact or protocol.resample):
+        return truth
+    field = placement.target
+    start, stop = np.minimum(placement.box[0], 0), np.maximum(placement.box[1], field.shape)
+    shape = tuple((stop - start).tolist())
+    if shape == field.shape or math.prod(shape) > MAX_PIXELS:
+        return truth
+    background = 0 if truth.labels.dtype == np.bool_ else background
+    # A mask of the whole image that lies beside all of the truth's objects has a wrong header.
+    objects = np.count_nonzero(truth.labels != background)
+    if not other.cropped and (not placement.overlaps or 0 < objects == _beyond(truth, placement.reversed, background)):
+        return truth
+    larger = Field(field.origin + start @ field.steps, field.steps, shape)
+    kept = [axis for axis, side in enumerate(shape) if side > 1 or axis < truth.labels.ndim]
+    grid = Grid(tuple(larger.origin.tolist()), tuple(map(tuple, larger.steps.tolist())), truth.grid.space).along(kept)
+    padded = moved(truth, shifting(Placement(field, larger), tuple(shape[axis] for axis in kept)), background)
+    if len(kept) == truth.labels.ndim:
+        return replace(padded, grid=grid)
+    return replace(padded, grid=grid, spacing=grid.spacing, orientation=grid.orientation, axes=None)
+
+
+def check_same_shape(prediction: Segmentation, truth: Mask, source: object) -> None:
+    """Refuse a prediction whose shape is not its truth's."""
+    if truth.shape == prediction.shape:
+        return
+    message = f"{source} has shape {prediction.shape}, but its truth has {truth.shape}."
+    if sorted(prediction.shape) == sorted(truth.shape):
+        if isinstance(prediction, Mask):
+            raise permuted_shape(prediction, truth, source)
+        message += " One of them is transposed. Store both in the same axis order."
+    elif isinstance(prediction, Mask) and len(truth.shape) == len(prediction.shape):
+        message += " To resize it by nearest neighbour, give --resize."
+    raise InputError(message)
+
+
+def _placement(mask: Mask, truth: Mask, protocol: Protocol, source: object) -> Placement | None:
+    """Where the mask lies in the truth, if both say where they lie."""
+    own, other = mask.grid, truth.grid
+    # A microscope's stage has no known relation to a patient or a map.
+    if own is None or other is None or (own.space == "stage") != (other.space == "stage"):
+        return None
+    if len(own.origin) != len(other.origin) or (own.space != other.space and "map" not in (own.space, other.space)):
+        raise InputError(
+            f"{source} lies in the coordinate system (CRS) {own.space}, but its truth in {other.space}. Reproject it "
+            f"to its truth's, for example with gdalwarp -r near. {_BY_INDEX}"
+        )
+    if (len(own.steps), len(other.steps)) != (mask.labels.ndim, truth.labels.ndim):
+        return None
+    placement = Placement(*fields_of(own, mask.shape, other, truth.shape))
+    if protocol.spacing and placement.is_scaled and not protocol.resample and mask.shape == truth.shape:
+        # The given spacing replaces what both headers say.
+        lengths = np.linalg.norm(placement.target.steps, axis=1)[np.argsort(placement.order)]
+        own = own.with_spacing(lengths[: len(own.steps)].tolist())
+        return Placement(*fields_of(own, mask.shape, other, truth.shape))
+    return placement
+
+
+def _by_position(
+    mask: Mask, truth: Mask, placement: Placement, protocol: Protocol, background: int, source: object
+) -> Mask:
+    if not placement.overlaps:
+        raise InputError(
+            f"{source} and its truth lie in different places and share no pixel: "
+            f"{'; '.join(placement.differences(truth.unit))}. Check that they belong together. {_BY_INDEX}"
+        )
+    sides = tuple(placement.source.shape[axis] for axis in placement.order)
+    may_resize = protocol.resize and not (protocol.resample or placement.is_rotated or mask.cropped)
+    if may_resize and sides != placement.target.shape:
+        upright = moved(mask, lambda values, _: turned(values, placement), background)
+        return _in_place_of(moved(upright, resizing(placement.target.shape, truth.shape), background), truth)
+    if not placement.is_exact and not protocol.resample:
+        raise InputError(
+            f"{source} does not lie on its truth's grid: {'; '.join(placement.differences(truth.unit))}. "
+            f"To put it on that grid by nearest neighbour, give --resample. {_BY_INDEX}"
+        )
+    _check_fields(mask, truth, placement, protocol, background, source)
+    if placement.is_exact:
+        return _in_place_of(moved(mask, shifting(placement, truth.shape), background), truth)
+    resampled = moved(mask, lambda values, fill: placement.sampled(values, fill).reshape(truth.shape), background)
+    return _in_place_of(resampled, truth)
+
+
+def _check_fields(
+    mask: Mask, truth: Mask, placement: Placement, protocol: Protocol, background: int, source: object
+) -> None:
+    """Nothing is known of the truth beyond its array, so what is predicted there is neither right nor wrong."""
+    outside = _beyond(mask, placement, background)
+    if outside and not protocol.resample:
+        raise InputError(
+            f"{source} has {outside:,} labelled pixels outside the area that its truth covers: it has shape "
+            f"{mask.shape} for {truth.shape}, and {'; '.join(placement.differences(truth.unit))}. To score only "
+            f"what lies inside, give --resample. To count the rest as errors, pad the truth with background. "
+            + _BY_INDEX
+        )
+    if outside:
+        log.warning(f"{source} has {outside:,} labelled pixels outside its truth's area. They are not scored.")
+    true_background = 0 if truth.labels.dtype == np.bool_ else protocol.background or 0
+    if not mask.cropped and (missed := _beyond(truth, placement.reversed, true_background)):
+        log.warning(f"{source} does not reach {missed:,} labelled pixels of its truth. It counts as background there.")
+
+
+def _beyond(mask: Mask, placement: Placement, background: int) -> int:
+    """The number of the mask's labelled pixels that lie outside the target of its placement."""
+    start, stop = placement.box
+    if placement.is_exact and (start >= 0).all() and (stop <= placement.target.shape).all():
+        return 0
+    back, everywhere = placement.reversed, np.broadcast_to(True, placement.target.shape)
+    inside = shifting(back, mask.shape)(everywhere, 0) if placement.is_exact else back.sampled(everywhere, False)
+    labelled = mask.labels != background
+    if mask.void is not None:
+        labelled &= ~mask.void
+    return int(np.count_nonzero(labelled & ~inside.reshape(mask.shape)))
+
+
+def _by_index(mask: Mask, truth: Mask, protocol: Protocol, background: int, source: object) -> Mask:
+    """Pair masks of which at least one does not say where it lies, if nothing else in their headers disagrees."""
+    if mask.orientation and truth.orientation and mask.orientation != truth.orientation:
+        raise InputError(
+            f"{source} has the axes {mask.orientation}, but its truth has {truth.orientation}, and one of them does "
+            f"not say where it lies. Reorient it to the truth. {_BY_INDEX}"
+        )
+    own, other = mask.spacing, truth.spacing
+    if protocol.resize and mask.shape != truth.shape:
+        return _resized(mask, truth, protocol)
+    if not own or not other or not len(own) == len(other) == mask.labels.ndim == truth.labels.ndim:
+        return mask
+    if own == other or np.allclose(own, other, 1e-3, 0) or (protocol.spacing and mask.shape == truth.shape):
+        return mask
+    if mask.shape != truth.shape and sorted(mask.shape) == sorted(truth.shape):
+        raise permuted_shape(mask, truth, source)
+    # Without positions, only masks of one size in the world can be laid over each other.
+    gaps = np.abs(np.multiply(own, mask.shape) - np.multiply(other, truth.shape))
+    can_resample = mask.shape != truth.shape and (gaps < np.maximum(own, other)).all()
+    if can_resample and protocol.resample:
+        fields = (
+            Field(np.divide(each.spacing or (), 2), np.diag(each.spacing or ()), each.shape) for each in (mask, truth)
+        )
+        return _in_place_of(moved(mask, Placement(*fields).sampled, background), truth)
+    if can_resample:
+        cure = "To put it on its truth's grid by nearest neighbour, give --resample."
+    elif mask.shape == truth.shape:
+        cure = "If a header is wrong, give the right spacing with --spacing."
+    else:
+        cure = "They cover areas of different size, and do not both say where. Save both with their positions."
+    raise InputError(f"{source} has the spacing {listed(own)}, but its truth has {listed(other)}. {cure}")
+
+
+def _resized(mask: Mask, truth: Mask, protocol: Protocol) -> Mask:
+    # Resizing a transposed mask would give a number, and a wrong one.
+    if not protocol.resize or mask.labels.ndim != truth.labels.ndim or sorted(mask.shape) == sorted(truth.shape):
+        return mask
+    return _in_place_of(moved(mask, resizing(truth.shape, truth.shape), 0), truth)
+
+
+def _in_place_of(mask: Mask, truth: Mask) -> Mask:
+    return replace(
+        mask, axes=truth.axes, grid=truth.grid, spacing=truth.spacing, unit=truth.unit, orientation=truth.orientation
+    )

@@ -19,6 +19,7 @@ _FROM_JSON: dict[str, Callable[[Any], Any]] = {
     "unit": str,
     "orientation": str,
     "axes": str,
+    "task": str,
     "grid": lambda grid: Grid(tuple(grid["origin"]), tuple(map(tuple, grid["steps"])), grid["space"]),
     "cropped": bool,
     "class_names": lambda names: {int(label): name for label, name in names.items()},

@@ -15,6 +15,8 @@ Convention: TypeAlias = Annotated[
     "medpy and monai count the mask's pixels that share a side with the background.",
 ]
 _FEWEST_ROWS = 32
+# Three steps of 0.4 make 1.2000000000000002, and a spacing that was stored in 32 bits is further off.
+_ROUNDING = 1e-6
 
 
 def _diagonal(pair: Pair) -> float:
@@ -150,7 +152,8 @@ def nsd(
     gives the same as monai.
     """
     both = surfaces(pair, convention)
-    return float(sum((weights * (distances <= tolerance)).sum() for distances, weights in both)) / _size(both)
+    limit = tolerance * (1 + _ROUNDING)
+    return float(sum((weights * (distances <= limit)).sum() for distances, weights in both)) / _size(both)
 
 
 @metric(better="higher", range=(0, 1), binary=True)

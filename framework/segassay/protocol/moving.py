@@ -1,0 +1,71 @@
+"""Moving a mask's pixels, together with all that is stored for each."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segassay.protocol.placement import Placement
+from segassay_api import InputError, Mask, Segment
+
+Move = Callable[[NDArray[Any], int], NDArray[Any]]
+"""Takes an array of a mask, and the value for pixels that it does not cover."""
+
+
+def resizing(sides: tuple[int, ...], shape: tuple[int, ...]) -> Move:
+    """Stretch an array to `sides` by nearest neighbour. `shape` is the same, less any added axes of length 1."""
+
+    def resize(values: NDArray[Any], _: int) -> NDArray[Any]:
+        indices = [(2 * np.arange(new) + 1) * old // (2 * new) for old, new in zip(values.shape, sides, strict=True)]
+        return values[np.ix_(*indices)].reshape(shape)
+
+    return resize
+
+
+def turned(values: NDArray[Any], placement: Placement) -> NDArray[Any]:
+    """A view of the source's values whose axes run as the target's do."""
+    return np.flip(values.reshape(placement.source.shape).transpose(placement.order), placement.flipped)
+
+
+def shifting(placement: Placement, shape: tuple[int, ...]) -> Move:
+    """Turn, cut and pad an array whose pixels lie exactly on the target's."""
+    start, stop = placement.box
+    first, last = start.clip(0, placement.target.shape), stop.clip(0, placement.target.shape)
+
+    def shift(values: NDArray[Any], fill: int) -> NDArray[Any]:
+        part = turned(values, placement)[tuple(map(slice, first - start, last - start))]
+        if part.shape == placement.target.shape:
+            return part.reshape(shape)
+        result = np.full_like(part, fill, shape=placement.target.shape)
+        result[tuple(map(slice, first, last))] = part
+        return result.reshape(shape)
+
+    return shift
+
+
+def moved(mask: Mask, move: Move, background: int) -> Mask:
+    """Move the labels, and with them all that is stored for each pixel."""
+    labels = mask.labels
+    if labels.dtype.kind in "iu" and not np.iinfo(labels.dtype).min <= background <= np.iinfo(labels.dtype).max:
+        labels = labels.astype(np.int64)
+    return replace(
+        mask,
+        labels=move(labels, background),
+        void=None if mask.void is None else move(mask.void, 0),
+        boundaries=None if mask.boundaries is None else move(mask.boundaries, 0),
+        segments=mask.segments and tuple(_moved_segment(segment, move) for segment in mask.segments),
+    )
+
+
+def _moved_segment(segment: Segment, move: Move) -> Segment:
+    """An object that may overlap others has a mask of its own, which has to move too."""
+    if segment.rle is None:
+        return replace(segment, area=None)
+    try:
+        from pycocotools import mask as run_lengths
+    except ModuleNotFoundError:
+        raise InputError("Moving overlapping objects needs pycocotools: pip install pycocotools") from None
+    rle: Any = dict(segment.rle)
+    return replace(segment, rle=run_lengths.encode(np.asfortranarray(move(run_lengths.decode(rle), 0))), area=None)
