@@ -238,7 +238,7 @@ def test_the_page_outlives_a_crash_and_a_hang_and_shows_names_as_text(studio, pa
 
 def test_cancelling_a_range_keeps_its_finished_frames(studio, page):
     folder, server = studio
-    page.goto(server.at("explore", item="clip.mkv", settings='{"segmenter":"moody","parameters":{"mood":"slow"}}'))
+    page.goto(server.at("explore", item="clip.mkv", segmenter="moody", parameters='{"mood":"slow"}'))
     page.get_by_role("button", name="Segment range").click()
     expect(page.get_by_text(re.compile(r"[1-9]\d* of 40 frames"))).to_be_visible()
     page.get_by_role("button", name="Cancel").click()

@@ -53,12 +53,12 @@ def test_a_folder_of_frames_keeps_its_own_numbers(view, tmp_path):
 def test_pictures_and_truths_pair_as_they_do_in_scoring(tmp_path):
     for name in ("a_rgb", "a_label", "a_centres", "b_rgb", "b_label", "c_rgb"):
         save(tmp_path / f"{name}.png", bar(4))
-    places = AllowedPaths.given(load_registry(), tmp_path, None, tmp_path / "{name}_label.png", False)
-    found = [places.truths(item, places.source(item)) for item in ("a_rgb.png", "b_rgb.png", "c_rgb.png")]
+    paths = AllowedPaths.given(load_registry(), tmp_path, None, tmp_path / "{name}_label.png", False)
+    found = [paths.truths(item, paths.source(item)) for item in ("a_rgb.png", "b_rgb.png", "c_rgb.png")]
     assert found == [(tmp_path / "a_label.png",), (tmp_path / "b_label.png",), ()]
     clip(tmp_path)
-    places = AllowedPaths.given(load_registry(), tmp_path / "frames/walk", None, tmp_path / "guess/{name}", True)
-    assert places.truths("walk", places.source("walk")) == (tmp_path / "guess/walk",)
+    paths = AllowedPaths.given(load_registry(), tmp_path / "frames/walk", None, tmp_path / "guess/{name}", True)
+    assert paths.truths("walk", paths.source("walk")) == (tmp_path / "guess/walk",)
 
 
 def test_a_given_truth_is_corrected_into_a_new_file(view, tmp_path):

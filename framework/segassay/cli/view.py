@@ -34,11 +34,11 @@ def view(
 
     def announce(url: str) -> None:
         print(url, flush=True)
-        log.warning(f"Showing {places.root}. New files go under {places.output}. Ctrl+C ends it.")
+        log.warning(f"Showing {paths.root}. New files go under {paths.output}. Ctrl+C ends it.")
         if not no_browser:
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
-    places = AllowedPaths.given(load_registry(plugin or ()), path, output, truth, sequence)
+    paths = AllowedPaths.given(load_registry(plugin or ()), path, output, truth, sequence)
     preferences = Preferences(Path(typer.get_app_dir("segassay"), "workbench.json"))
-    preferences.opened(places.root)
-    serve(AppState(places, preferences, timeout), port, announce)
+    preferences.opened(paths.root)
+    serve(AppState(paths, preferences, timeout), port, announce)

@@ -31,23 +31,23 @@ class Place(BaseModel):
 
 @dataclass(frozen=True)
 class AnnotationTarget:
-    bench: AppState
+    state: AppState
     place: Place
 
     @cached_property
     def still(self) -> Still:
-        places, place = self.bench.places, self.place
+        paths, place = self.state.paths, self.place
         if place.campaign is None:
-            return Still(places.source(place.item), place.frame)
-        image = read_table(places.folder(place.campaign), place.dataset).image(place.item)
+            return Still(paths.source(place.item), place.frame)
+        image = read_table(paths.folder(place.campaign), place.dataset).image(place.item)
         if image is None:
             raise InputError("These results name no photograph to draw on. Score again with --images.")
-        return Still(Source.at(places.registry, image))
+        return Still(Source.at(paths.registry, image))
 
     @cached_property
     def choices(self) -> list[Path]:
         """The masks that can be corrected where they lie. A request can name no other file."""
-        return [path for path in self._existing if can_write(self.bench.places.registry, path)]
+        return [path for path in self._existing if can_write(self.state.paths.registry, path)]
 
     @cached_property
     def chosen(self) -> Path | None:
@@ -71,7 +71,7 @@ class AnnotationTarget:
 
     @property
     def title(self) -> str:
-        return str(self.chosen) if self.chosen else self.mask.relative_to(self.bench.places.output).as_posix()
+        return str(self.chosen) if self.chosen else self.mask.relative_to(self.state.paths.output).as_posix()
 
     @property
     def given(self) -> Path | None:
@@ -80,11 +80,11 @@ class AnnotationTarget:
 
     @cached_property
     def sheet_file(self) -> Path:
-        places = self.bench.places
+        paths = self.state.paths
         if not self.chosen:
-            return places.written(self.place.item, STROKES, f"{self._name}.json")
-        mark = hashlib.sha256(os.fsencode(os.path.relpath(self.mask, places.output))).hexdigest()[:12]
-        return places.writable(places.output / STROKES / f"{self.mask.stem}.{mark}.json")
+            return paths.written(self.place.item, STROKES, f"{self._name}.json")
+        mark = hashlib.sha256(os.fsencode(os.path.relpath(self.mask, paths.output))).hexdigest()[:12]
+        return paths.writable(paths.output / STROKES / f"{self.mask.stem}.{mark}.json")
 
     def read_sheet(self) -> AnnotationFile:
         sheet, path = AnnotationFile.read(self.sheet_file), self.still.source.path
@@ -94,33 +94,33 @@ class AnnotationTarget:
 
     def copy(self, number: int, suffix: str) -> Path:
         """Where a mask is kept as it was before the first stroke."""
-        return self.bench.places.writable(self.sheet_file.with_suffix(f".before{number}{suffix}"))
+        return self.state.paths.writable(self.sheet_file.with_suffix(f".before{number}{suffix}"))
 
     def original(self, sheet: AnnotationFile) -> Path | None:
         return self.copy(sheet.original, sheet.suffix) if sheet.original else None
 
     @cached_property
     def _existing(self) -> list[Path]:
-        places, place = self.bench.places, self.place
+        paths, place = self.state.paths, self.place
         if self.still.source.video:
             return []
         if place.campaign is not None:
-            masks = read_table(places.folder(place.campaign), place.dataset).own_masks(place.item)
+            masks = read_table(paths.folder(place.campaign), place.dataset).own_masks(place.item)
         else:
-            masks = [path for path in places.truths(place.item, self.still.source) if path != self._usual_mask]
+            masks = [path for path in paths.truths(place.item, self.still.source) if path != self._usual_mask]
         return [path for path in masks if path.resolve() != self.still.source.path.resolve()]
 
     @cached_property
     def _name(self) -> str:
         source = self.still.source
-        return self.bench.pictures.run(annotating.mask_name, self.still) if source.video else source.name
+        return self.state.pictures.run(annotating.mask_name, self.still) if source.video else source.name
 
     @cached_property
     def _usual_mask(self) -> Path:
-        return self.bench.places.written(self.place.item, TRUTH, f"{self._name}.png")
+        return self.state.paths.written(self.place.item, TRUTH, f"{self._name}.png")
 
     @cached_property
     def _rival(self) -> Path | None:
         """A truth in another format, or a folder of annotators, beside which a new mask would be a second truth."""
-        others = map(self._usual_mask.with_suffix, codecs.suffixes(self.bench.places.registry, "labels") | {""})
+        others = map(self._usual_mask.with_suffix, codecs.suffixes(self.state.paths.registry, "labels") | {""})
         return next((path for path in others if path != self._usual_mask and path.exists()), None)

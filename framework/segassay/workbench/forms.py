@@ -26,16 +26,16 @@ def describe(segmenter: Segmenter) -> dict[str, Any]:
     }
 
 
-def bind_form(places: AllowedPaths, name: str, given: Mapping[str, Any]) -> Bound[Segmenter]:
+def bind_form(paths: AllowedPaths, name: str, given: Mapping[str, Any]) -> Bound[Segmenter]:
     """Check a form's values. None of them may name a file outside the given paths."""
-    plugin = places.registry.get(Segmenter, name)
-    bound = bind_spec(places.registry, Segmenter, plugin, given, places.base)
+    plugin = paths.registry.get(Segmenter, name)
+    bound = bind_spec(paths.registry, Segmenter, plugin, given, paths.base)
     for key in given:
         parameter = plugin.parameters[key]
         offered = [parameter.default, *_field(parameter).get("choices", ())]
         for value in _leaves(bound.values[key]):
             if isinstance(value, Path):
-                places.readable(value)
+                paths.readable(value)
             elif isinstance(value, str) and value not in offered and _may_name_a_file(value):
                 raise Forbidden(f"{key} of {name} is text, so it may not name a file. Declare it as a Path.")
     return bound
@@ -55,8 +55,21 @@ def _leaves(value: Any) -> Iterator[Any]:
 
 def _field(parameter: Parameter) -> dict[str, Any]:
     default = None if parameter.default is REQUIRED else parameter.default
-    field = {"name": parameter.name, "help": parameter.help, "expects": parameter.expects, "default": default}
+    field: dict[str, Any] = {
+        "name": parameter.name,
+        "help": parameter.help,
+        "expects": parameter.expects,
+        "default": default,
+    }
+    field["optional"] = _takes_none(parameter.annotation)
     return field | _control(parameter.annotation)
+
+
+def _takes_none(annotation: Any) -> bool:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        return _takes_none(arguments[0])
+    return origin in (Union, types.UnionType) and type(None) in arguments
 
 
 def _control(annotation: Any) -> dict[str, Any]:

@@ -23,30 +23,30 @@ from segassay_api.atomic import atomic_write
 
 
 class Saver:
-    def __init__(self, places: AllowedPaths, timeout: float) -> None:
-        self._places, self._timeout = places, timeout
-        self._lane, self._busy = SerialWorker(places.registry, None), threading.Lock()
+    def __init__(self, paths: AllowedPaths, timeout: float) -> None:
+        self._paths, self._timeout = paths, timeout
+        self._worker, self._busy = SerialWorker(paths.registry, None), threading.Lock()
         self._scratch = tempfile.TemporaryDirectory(prefix="segassay-")
         self._progress = Path(self._scratch.name, "progress.json")
         self._running: str | None = None
 
     def save(self, item: str, settings: Settings, mpeg7: bool) -> dict[str, Any]:
         """Segment and save. Returns the files, and the command that makes the same region maps."""
-        places, source = self._places, self._places.source(item)
-        folder = places.written(item, SEGMENTED)
+        paths, source = self._paths, self._paths.source(item)
+        folder = paths.written(item, SEGMENTED)
         names = (source.name + suffix for suffix in (".toml", ".xml", ""))
-        parameters, description, _ = (places.written(item, SEGMENTED, name) for name in names)
+        parameters, description, _ = (paths.written(item, SEGMENTED, name) for name in names)
         mpeg7 = mpeg7 or description.exists()  # An earlier description must not outlive its masks.
-        plugins = tuple(extra.path for extra in places.registry.extras if isinstance(extra, LooseFile))
-        settings = replace(settings, sequence=places.sequence, plugins=plugins, timeout=self._timeout)
+        plugins = tuple(extra.path for extra in paths.registry.extras if isinstance(extra, LooseFile))
+        settings = replace(settings, sequence=paths.sequence, plugins=plugins, timeout=self._timeout)
         if not self._busy.acquire(blocking=False):
             raise InputError(f"{self._running} is still being saved. Wait for it, or cancel it.")
         try:
             self._progress.unlink(missing_ok=True)
             self._running = item
-            saved = self._lane.run(_segment, source, settings, parameters, self._progress)
+            saved = self._worker.run(_segment, source, settings, parameters, self._progress, cancellable=False)
             if mpeg7:
-                self._lane.run(_describe, source, saved, description)
+                self._worker.run(_describe, source, saved, description, cancellable=False)
         finally:
             self._running = None
             self._busy.release()
@@ -55,8 +55,8 @@ class Saver:
         return {"folder": folder, "files": [file.name for file in files], "command": shlex.join(command)}
 
     def status(self, item: str) -> dict[str, Any]:
-        source, running = self._places.source(item), self._running == item
-        folder = self._places.written(item, SEGMENTED, source.name)
+        source, running = self._paths.source(item), self._running == item
+        folder = self._paths.written(item, SEGMENTED, source.name)
         index = read_index(folder) if source.video else None
         return {
             "running": running,
@@ -65,10 +65,10 @@ class Saver:
         }
 
     def cancel(self) -> None:
-        self._lane.stop()
+        self._worker.stop()
 
     def close(self) -> None:
-        self._lane.close()
+        self._worker.close()
         self._scratch.cleanup()
 
 

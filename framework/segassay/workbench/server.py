@@ -13,6 +13,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 
 from segassay.workbench.allowed_paths import Forbidden
+from segassay.workbench.clients import WatchClients
 from segassay.workbench.guard import Guard
 from segassay.workbench.routes import annotate, campaign, explore, library
 from segassay.workbench.state import AppState, answer
@@ -24,9 +25,9 @@ _LOOPBACK = "127.0.0.1"
 _STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
-def build_app(bench: AppState, token: str, port: int) -> Guard:
+def build_app(state: AppState, token: str, port: int) -> Guard:
     app = FastAPI(openapi_url=None)
-    app.state.bench = bench
+    app.state.workbench = state
     for screen in (library, explore, annotate, campaign):
         app.include_router(screen.router, prefix="/api")
     for suffix, kind in _STATIC_TYPES.items():
@@ -34,26 +35,26 @@ def build_app(bench: AppState, token: str, port: int) -> Guard:
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     for error in (SegassayError, OSError, RequestValidationError):
         app.add_exception_handler(error, _explain)
-    return Guard(app, token, port)
+    return Guard(WatchClients(app), token, port)
 
 
-def serve(bench: AppState, port: int, announce: Callable[[str], None]) -> None:
+def serve(state: AppState, port: int, announce: Callable[[str], None]) -> None:
     """Serve until interrupted. `announce` gets the URL, once connections to it are taken."""
-    with closing(bench), _listen(port) as listener:
+    with closing(state), _listen(port) as listener:
         token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
-        config = uvicorn.Config(build_app(bench, token, port), log_level="warning", lifespan="off", ws="none")
+        config = uvicorn.Config(build_app(state, token, port), log_level="warning", lifespan="off", ws="none")
         announce(f"http://{_LOOPBACK}:{port}/?token={token}")
         with suppress(KeyboardInterrupt):
-            _Server(config, bench).run([listener])
+            _Server(config, state).run([listener])
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, bench: AppState) -> None:
+    def __init__(self, config: uvicorn.Config, state: AppState) -> None:
         super().__init__(config)
-        self._bench = bench
+        self._state = state
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._bench.close()  # First, or the requests that wait for a worker would be waited for.
+        self._state.close()  # First, or the requests that wait for a worker would be waited for.
         await super().shutdown(sockets)
 
 

@@ -14,23 +14,23 @@ from segassay.workbench.tasks.frames import Picture
 
 
 class AppState:
-    def __init__(self, places: AllowedPaths, preferences: Preferences, timeout: float) -> None:
-        self.places, self.preferences = places, preferences
-        self.pictures, self.segmenting = SerialWorker(places.registry, timeout), SerialWorker(places.registry, timeout)
-        self.shots = SerialWorker(places.registry, None)
-        self.saver = Saver(places, timeout)
+    def __init__(self, paths: AllowedPaths, preferences: Preferences, timeout: float) -> None:
+        self.paths, self.preferences = paths, preferences
+        self.pictures, self.segmenting = SerialWorker(paths.registry, timeout), SerialWorker(paths.registry, timeout)
+        self.shots = SerialWorker(paths.registry, None)
+        self.saver = Saver(paths, timeout)
 
     def close(self) -> None:
         for part in (self.pictures, self.segmenting, self.shots, self.saver):
             part.close()
 
 
-async def _bench(request: Request) -> AppState:
-    bench: AppState = request.app.state.bench
-    return bench
+async def _state(request: Request) -> AppState:
+    state: AppState = request.app.state.workbench
+    return state
 
 
-TheBench = Annotated[AppState, Depends(_bench)]
+State = Annotated[AppState, Depends(_state)]
 
 
 def answer(status: int = 200, /, **document: Any) -> Response:

@@ -29,75 +29,75 @@ class MaskInTheWay(SegassayError):
     """Saving would replace a mask that the workbench did not write."""
 
     @classmethod
-    def at(cls, easel: AnnotationTarget) -> "MaskInTheWay":
-        return cls(f"{easel.title} was there before, or another program has changed it.")
+    def at(cls, target: AnnotationTarget) -> "MaskInTheWay":
+        return cls(f"{target.title} was there before, or another program has changed it.")
 
 
 def is_foreign(mask: Path, sheet: AnnotationFile) -> bool:
     return mask.exists() and file_digest(mask) not in sheet.digests
 
 
-def keep_strokes(easel: AnnotationTarget, asked: Drawn) -> AnnotationFile:
+def keep_strokes(target: AnnotationTarget, asked: Drawn) -> AnnotationFile:
     """Put the strokes on file, with a copy of the mask that they replace or start from."""
-    mask, drawing = easel.mask, asked.drawing
-    if easel.chosen and not drawing.correcting and drawing.strokes:
-        raise InputError(f"{easel.title} can only be corrected, and not drawn afresh.")
+    mask, drawing = target.mask, asked.drawing
+    if target.chosen and not drawing.correcting and drawing.strokes:
+        raise InputError(f"{target.title} can only be corrected, and not drawn afresh.")
     if mask.exists() and not os.access(mask, os.W_OK):
-        raise InputError(f"{easel.title} is read-only.")
+        raise InputError(f"{target.title} is read-only.")
     with _sheets:
-        sheet = easel.read_sheet()
+        sheet = target.read_sheet()
         if asked.revision != sheet.revision and asked.editor != sheet.editor:
             raise InputError(f"{mask.name} has been drawn on in another tab. Reload this page to see it.")
         if is_foreign(mask, sheet) and drawing.strokes:
             if not asked.replace:
-                raise MaskInTheWay.at(easel)
+                raise MaskInTheWay.at(target)
             sheet.digests = [file_digest(mask)]
-            _keep_original(easel, sheet, mask)
-        if drawing.correcting and not sheet.original and (given := easel.given):
-            _keep_original(easel, sheet, given)
-        sheet.drawing, sheet.picture, sheet.pending = drawing, easel.still.source.path.name, True
+            _keep_original(target, sheet, mask)
+        if drawing.correcting and not sheet.original and (given := target.given):
+            _keep_original(target, sheet, given)
+        sheet.drawing, sheet.picture, sheet.pending = drawing, target.still.source.path.name, True
         sheet.revision, sheet.editor = sheet.revision + 1, asked.editor
         if not drawing.strokes:
-            _withdraw(easel, sheet)
-        sheet.write(easel.sheet_file)
+            _withdraw(target, sheet)
+        sheet.write(target.sheet_file)
         return sheet
 
 
 @contextmanager
-def new_mask(easel: AnnotationTarget, revision: int) -> Iterator[Path]:
+def new_mask(target: AnnotationTarget, revision: int) -> Iterator[Path]:
     """Yield the draft for the mask of this revision of the strokes."""
     with ExitStack() as held:
-        with atomic_write(easel.mask) as draft:
+        with atomic_write(target.mask) as draft:
             yield draft
             held.enter_context(_sheets)
-            sheet, digest = easel.read_sheet(), file_digest(draft)
-            if is_foreign(easel.mask, sheet):  # It came while the segmenter ran.
-                raise MaskInTheWay.at(easel)
-            if easel.mask.exists():
-                shutil.copymode(easel.mask, draft)
+            sheet, digest = target.read_sheet(), file_digest(draft)
+            if is_foreign(target.mask, sheet):  # It came while the segmenter ran.
+                raise MaskInTheWay.at(target)
+            if target.mask.exists():
+                shutil.copymode(target.mask, draft)
             # Listed before it gets its name, and beside the old one, so that an interruption disowns neither.
             sheet.digests.append(digest)
-            sheet.write(easel.sheet_file)
+            sheet.write(target.sheet_file)
         sheet.digests, sheet.pending = [digest], sheet.revision != revision
-        sheet.write(easel.sheet_file)
+        sheet.write(target.sheet_file)
 
 
-def _keep_original(easel: AnnotationTarget, sheet: AnnotationFile, original: Path) -> None:
+def _keep_original(target: AnnotationTarget, sheet: AnnotationFile, original: Path) -> None:
     digest = file_digest(original)
     suffix = "".join(original.suffixes[-2:]) if original.suffix == ".gz" else original.suffix
-    copies = ((number, easel.copy(number, suffix)) for number in count(1))
+    copies = ((number, target.copy(number, suffix)) for number in count(1))
     sheet.original, copy = next(each for each in copies if not each[1].exists() or file_digest(each[1]) == digest)
-    sheet.suffix, sheet.borrowed = suffix, original != easel.mask
+    sheet.suffix, sheet.borrowed = suffix, original != target.mask
     _copy(original, copy)
 
 
-def _withdraw(easel: AnnotationTarget, sheet: AnnotationFile) -> None:
+def _withdraw(target: AnnotationTarget, sheet: AnnotationFile) -> None:
     """Without strokes, what was there before returns."""
-    if easel.mask.exists() and not is_foreign(easel.mask, sheet):
-        if (original := easel.original(sheet)) and not sheet.borrowed:
-            _copy(original, easel.mask)
+    if target.mask.exists() and not is_foreign(target.mask, sheet):
+        if (original := target.original(sheet)) and not sheet.borrowed:
+            _copy(original, target.mask)
         else:
-            easel.mask.unlink()
+            target.mask.unlink()
     sheet.digests, sheet.original, sheet.pending = [], 0, False
 
 

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Depends, Response
 from segassay.workbench.campaigns import Row, Table, read_table, read_tables
 from segassay.workbench.editable import can_write
 from segassay.workbench.routes.library import Position
-from segassay.workbench.state import TheBench, answer, show
+from segassay.workbench.state import State, answer, show
 from segassay.workbench.tasks import comparing
 from segassay_api import InputError
 
@@ -17,17 +17,17 @@ router = APIRouter(prefix="/campaign")
 _PAGE = 100
 
 
-def _table(bench: TheBench, path: str = "", dataset: str = "") -> Table:
-    return read_table(bench.places.folder(path), dataset)
+def _table(state: State, path: str = "", dataset: str = "") -> Table:
+    return read_table(state.paths.folder(path), dataset)
 
 
 TheTable = Annotated[Table, Depends(_table)]
 
 
 @router.get("/ranking")
-def ranking(bench: TheBench, path: str = "") -> Response:
+def ranking(state: State, path: str = "") -> Response:
     datasets = []
-    for name, table in read_tables(bench.places.folder(path)).items():
+    for name, table in read_tables(state.paths.folder(path)).items():
         definitions = {
             metric: {**row.definition(metric), "better": statistics["better"]}
             for row in table.rows.values()
@@ -68,20 +68,20 @@ def scatter(table: TheTable, method: str, metric: str, other_method: str, other_
 
 
 @router.get("/item")
-def describe(bench: TheBench, table: TheTable, item: str, method: str, metric: str) -> Response:
+def describe(state: State, table: TheTable, item: str, method: str, metric: str) -> Response:
     chosen, truths = table.row(method), table.truths(item)
     rows = [row for row in table.rows.values() if not row.baseline]
     order = [name for name, _ in chosen.worst_first(metric)]
     at = order.index(item) if item in order else -1
     frames, volume = None, False
     if chosen.scores["protocol"]["task"] == "video":
-        frames = bench.pictures.run(comparing.frame_numbers, truths[0] if truths else table.prediction(rows[0], item))
+        frames = state.pictures.run(comparing.frame_numbers, truths[0] if truths else table.prediction(rows[0], item))
     elif truths:
         with suppress(InputError):  # Its pane says why.
-            frames = bench.pictures.run(comparing.slice_numbers, truths[0])
+            frames = state.pictures.run(comparing.slice_numbers, truths[0])
         volume = frames is not None
     drawable = table.image(item) is not None and frames is None
-    own = [path for path in table.own_masks(item) if drawable and can_write(bench.places.registry, path)]
+    own = [path for path in table.own_masks(item) if drawable and can_write(state.paths.registry, path)]
 
     def correctable(row: Row) -> Path | None:
         return path if item in row.predictions and (path := table.prediction(row, item)) in own else None
@@ -104,16 +104,16 @@ def describe(bench: TheBench, table: TheTable, item: str, method: str, metric: s
 
 
 @router.get("/worst")
-def worst(bench: TheBench, table: TheTable, item: str, method: str) -> Response:
+def worst(state: State, table: TheTable, item: str, method: str) -> Response:
     row = table.row(method)
     case = comparing.Case(None, table.truths(item), row.scores["protocol"], None)
     find = comparing.worst_frame if case.video else comparing.worst_slice
-    return answer(frame=bench.pictures.run(find, case, table.prediction(row, item)) if case.truths else None)
+    return answer(frame=state.pictures.run(find, case, table.prediction(row, item)) if case.truths else None)
 
 
 @router.get("/panel")
 def panel(
-    bench: TheBench,
+    state: State,
     table: TheTable,
     item: str,
     method: str | None = None,
@@ -124,4 +124,4 @@ def panel(
     row = table.row(method or next(iter(table.rows)))
     case = comparing.Case(table.image(item), table.truths(item), row.scores["protocol"], frame)
     prediction = table.prediction(row, item) if method else None
-    return show(bench.pictures.run(comparing.panel, case, prediction, view, annotator))
+    return show(state.pictures.run(comparing.panel, case, prediction, view, annotator))

@@ -10,7 +10,7 @@ from segassay.batch.settings import Settings, parse_frames
 from segassay.protocol.options import bind_options
 from segassay.workbench.allowed_paths import SEGMENTED, AllowedPaths
 from segassay.workbench.forms import bind_form
-from segassay.workbench.state import TheBench, answer, show
+from segassay.workbench.state import State, answer, show
 from segassay.workbench.tasks import exploring
 from segassay.workbench.tasks.exploring import Trial
 from segassay.workbench.tasks.frames import Still
@@ -28,12 +28,12 @@ class Recipe(BaseModel):
     annotator: int = Field(0, ge=0)
     saved: bool = False
 
-    def trial(self, places: AllowedPaths, with_truth: bool = True) -> Trial:
-        source, segmenter = places.source(self.item), bind_form(places, self.segmenter, self.parameters)
+    def trial(self, paths: AllowedPaths, with_truth: bool = True) -> Trial:
+        source, segmenter = paths.source(self.item), bind_form(paths, self.segmenter, self.parameters)
         if segmenter.plugin.interactive:
             raise InputError(f"{self.segmenter} needs scribbles. Use it under Annotate.")
-        saved = places.whole_folder(places.written(self.item, SEGMENTED, source.name)) if self.saved else None
-        truths = places.truths(self.item, source) if with_truth else ()
+        saved = paths.whole_folder(paths.written(self.item, SEGMENTED, source.name)) if self.saved else None
+        truths = paths.truths(self.item, source) if with_truth else ()
         return Trial(Still(source, self.frame), segmenter, self.level, truths, self.annotator, saved)
 
 
@@ -57,46 +57,48 @@ class Saving(Recipe):
 
 
 @router.post("/result")
-def result(bench: TheBench, asked: Viewing) -> Response:
+def result(state: State, asked: Viewing) -> Response:
     view = bind_view(asked.view)
-    trial = asked.trial(bench.places, with_truth=view.name == "errors")
-    return show(bench.segmenting.run(exploring.result, trial, view, needs=trial.segmenter))
+    trial = asked.trial(state.paths, with_truth=view.name == "errors")
+    return show(state.segmenting.run(exploring.result, trial, view, needs=trial.segmenter, work=trial.key))
 
 
 @router.post("/region")
-def region(bench: TheBench, asked: Pointing) -> Response:
-    trial = asked.trial(bench.places)
-    return answer(**bench.segmenting.run(exploring.region_at, trial, asked.x, asked.y, needs=trial.segmenter))
+def region(state: State, asked: Pointing) -> Response:
+    trial = asked.trial(state.paths)
+    return answer(
+        **state.segmenting.run(exploring.region_at, trial, asked.x, asked.y, needs=trial.segmenter, work=trial.key)
+    )
 
 
 @router.post("/scores")
-def scores(bench: TheBench, asked: Scoring) -> Response:
-    trial = asked.trial(bench.places)
+def scores(state: State, asked: Scoring) -> Response:
+    trial = asked.trial(state.paths)
     options = bind_options(asked.model_dump(include={"task", "ignore"}, exclude_none=True))
-    return answer(**bench.segmenting.run(exploring.scores, trial, options, needs=trial.segmenter))
+    return answer(**state.segmenting.run(exploring.scores, trial, options, needs=trial.segmenter, work=trial.key))
 
 
 @router.post("/stop")
-def stop(bench: TheBench) -> Response:
-    bench.segmenting.stop()
+def stop(state: State) -> Response:
+    state.segmenting.stop()
     return answer()
 
 
 @router.post("/save")
-def save(bench: TheBench, asked: Saving) -> Response:
-    values = asked.trial(bench.places, with_truth=False).segmenter.values
+def save(state: State, asked: Saving) -> Response:
+    values = asked.trial(state.paths, with_truth=False).segmenter.values
     if asked.frames is not None:
         parse_frames(asked.frames)
     settings = Settings(segmenter=asked.segmenter, parameters=values, level=asked.level, frames=asked.frames)
-    return answer(**bench.saver.save(asked.item, settings, asked.mpeg7))
+    return answer(**state.saver.save(asked.item, settings, asked.mpeg7))
 
 
 @router.get("/saving")
-def saving(bench: TheBench, item: str) -> Response:
-    return answer(**bench.saver.status(item))
+def saving(state: State, item: str) -> Response:
+    return answer(**state.saver.status(item))
 
 
 @router.post("/cancel")
-def cancel(bench: TheBench) -> Response:
-    bench.saver.cancel()
+def cancel(state: State) -> Response:
+    state.saver.cancel()
     return answer()

@@ -1,5 +1,5 @@
 // Drawing ground truth. Every change is sent at once, and the answer is the mask as it was saved.
-import { address, link, modes, remember, stepper, trail } from "./address.js";
+import { address, link, modes, stepper, trail } from "./address.js";
 import { get, latest, post } from "./api.js";
 import { button, confirm, fill, h, section, shortcuts } from "./dom.js";
 import { segmenterForm } from "./form.js";
@@ -11,16 +11,20 @@ import { paintStrokes } from "./strokes.js";
 import { Timeline } from "./timeline.js";
 import { toolbox } from "./tools.js";
 
+const forever = new AbortController().signal;
 let lastSave = {}; // Outlasts its screen, so that coming back never reads strokes that are about to be replaced.
 
 /** With `campaign`, the item is one of its results, and `scored` leads back to where it was compared. */
-export async function annotate({ item, frame = 0, mask: file, campaign, ...scored }, signal) {
+export async function annotate(page) {
+  const { signal } = page;
+  const { item, frame, zoom, scroll, mask: file, campaign, ...scored } = Object.fromEntries(page.given);
+  page.declare({ item: "" });
   const facts = campaign == null ? await get("item", { item }) : { position: 1, count: 1 };
-  const stage = new Stage(["Annotation"], signal);
+  const stage = new Stage(["Annotation"], page);
   const [pane] = stage.panes;
   const tools = toolbox(pane.repaint);
-  const timeline = facts.video ? new Timeline(Number(frame), signal, () => open()).load(item) : null;
-  const place = () => ({ item, frame: timeline?.frame, mask: file, campaign, ...scored });
+  const timeline = facts.video ? new Timeline(page, facts).load(item) : null;
+  const place = () => ({ item, frame: timeline?.position, mask: file, campaign, ...scored });
   const form = h("div");
   const filling = section("Fill with", form);
   const origin = originPanel({
@@ -62,11 +66,10 @@ export async function annotate({ item, frame = 0, mask: file, campaign, ...score
   }
 
   // Opening writes nothing, except to finish a save that was interrupted.
-  const open = latest(async () => {
+  const open = latest(forever, async () => {
     if (save.finished() || lastSave.item === item) await lastSave.finished();
     [sheet, wet] = [null, null];
     const at = place();
-    remember(signal, "annotate", at);
     pane.busy("Loading…");
     say("");
     accept.hidden = true;
@@ -82,7 +85,7 @@ export async function annotate({ item, frame = 0, mask: file, campaign, ...score
       pane.show(picture.bitmap);
       showMask(null);
       const interactive = session.segmenters.filter((each) => each.interactive);
-      fill(form, segmenterForm(interactive, drawing, retry));
+      fill(form, segmenterForm(interactive, drawing, (changes) => (Object.assign(drawing, changes), retry())));
       origin.offerFiles(found);
       origin.offerStart(found.original > 0 && !found.chosen);
       setCorrecting(drawing.correcting && found.original > 0);
@@ -100,8 +103,8 @@ export async function annotate({ item, frame = 0, mask: file, campaign, ...score
 
   const request = ({ place, drawing, revision, editor }) => ({ ...place, drawing, revision, editor });
   // A refusal shows when the mask's own turn comes.
-  const keep = latest(() => post("strokes", request(sheet)).catch(() => {}));
-  const save = latest(async () => {
+  const keep = latest(forever, () => post("strokes", request(sheet)).catch(() => {}));
+  const save = latest(forever, async (turn) => {
     const { drawing, file, proposed } = sheet;
     const ask = async (replace) => {
       await keep.finished();
@@ -119,7 +122,7 @@ export async function annotate({ item, frame = 0, mask: file, campaign, ...score
         return ask(true);
       });
       if (!made) Object.assign(drawing, { strokes: [], undone: [] });
-      if (save.outdated()) return made && showMask(made.bitmap);
+      if (turn.outdated()) return made && showMask(made.bitmap);
       updateHistory();
       const empty = !drawing.strokes.length;
       const replaced = sheet.foreign || (sheet.original && !sheet.borrowed);
@@ -203,14 +206,14 @@ export async function annotate({ item, frame = 0, mask: file, campaign, ...score
   edits["Ctrl+s"] = () => accept.hidden || commit();
   shortcuts(signal, { ...stage.keys, ...tools.keys, ...moves, ...edits, p: steps.back, n: steps.on });
   addEventListener("beforeunload", (event) => sheet?.unsaved && event.preventDefault(), { signal });
-  open();
+  page.watch(["frame"], () => open());
   if (timeline) markDone();
 
   const hint = h("span.quiet", {}, "Scroll to zoom. Drag with Shift or the right button to pan.");
   const bar = h("div.row", {}, h("div.group", {}, history), accept, hint, stage.controls);
   const work = h("div.work.drawing", {}, bar, stage.element, timeline?.element);
   const element = h("div.desk", {}, h("aside", {}, origin.element, tools.sections, filling), work);
-  if (campaign == null) return { element, trail: trail(item), actions: [steps.element, modes("annotate", place)] };
+  if (campaign == null) return { element, trail: trail(item), actions: [steps.element, modes(page)] };
   const back = link(item, "comparison", { path: campaign, item, ...scored });
   return { element, trail: [campaignTrail(campaign), back, h("span", {}, "Correct")] };
 }

@@ -1,20 +1,20 @@
 // One item of a campaign: its truth, and every method's prediction beside it.
-import { address, link, remember, stepper } from "./address.js";
-import { get, latest } from "./api.js";
-import { count, fill, h, legend, number, shortcuts, toggles } from "./dom.js";
+import { link, stepper } from "./address.js";
+import { annotatorChoice, fill, h, legend, number, pageToggles, shortcuts } from "./dom.js";
 import { campaignTrail } from "./ranking.js";
-import { annotatorChoice } from "./scores.js";
 import { Stage } from "./stage.js";
 import { Timeline } from "./timeline.js";
 
 const VIEWS = { boundaries: "Boundaries", mean: "Mean colour", labels: "Labels", errors: "Errors" };
 
-export async function comparison({ path = "", dataset = "", method, metric, item, ...rest }, signal) {
-  const place = { path, dataset, method, metric };
-  const facts = await get("campaign/item", { ...place, item });
-  const state = { view: rest.view ?? "boundaries", annotator: rest.annotator ?? 0 };
+export async function comparison(page) {
+  page.declare({ path: "", dataset: "", method: "", metric: "", item: "" });
+  const state = page.declare({ view: "boundaries", annotator: 0, frame: null });
+  const { path, dataset, method, metric, item } = state;
+  const source = { path, dataset, method, metric };
+  const facts = await page.get("campaign/item", { ...source, item });
   const methods = facts.methods.toSorted((one, other) => (other.name === method) - (one.name === method));
-  const stage = new Stage(["Truth", ...methods.map(({ name }) => name)], signal);
+  const stage = new Stage(["Truth", ...methods.map(({ name }) => name)], page);
   const scored = { campaign: path, dataset, method, metric, item };
   const correct = (mask) => mask && link("Correct", "annotate", { ...scored, mask });
   methods.forEach(({ name, value, file }, index) => {
@@ -23,42 +23,32 @@ export async function comparison({ path = "", dataset = "", method, metric, item
   });
   const [annotators, key] = [h("span"), h("span.row.quiet")];
   // A method that failed has no worst frame, and its pane says why.
-  const worst = () => get("campaign/worst", { ...place, item }).catch(() => ({}));
-  const first = facts.frames && (rest.frame ?? Math.max(facts.frames.indexOf((await worst()).frame), 0));
+  const worst = () => page.get("campaign/worst", { ...source, item }).catch(() => ({}));
+  if (facts.frames && state.frame === null) page.set({ frame: (await worst()).frame ?? null });
   const unit = facts.volume ? "slice" : "frame";
-  const timeline = facts.frames && new Timeline(Number(first), signal, () => show());
-  timeline?.describe({ count: facts.frames.length, cuts: [] }, count(facts.frames.length, unit));
+  const timeline = facts.frames && new Timeline(page, { numbers: facts.frames, unit });
 
-  const show = latest(async () => {
-    remember(signal, "comparison", { ...place, item, ...state, frame: timeline?.frame });
-    const asked = { ...place, item, ...state, frame: facts.frames?.[timeline.frame] };
+  page.follow(["view", "annotator", "frame"], async (request, { view, annotator }) => {
+    const asked = { ...source, item, view, annotator, frame: timeline?.number };
     fill(key);
-    const truth = facts.truths[Math.min(state.annotator, facts.truths.length - 1)];
+    const truth = facts.truths[Math.min(annotator, facts.truths.length - 1)];
     fill(stage.panes[0].note, timeline ? `${unit} ${asked.frame}` : correct(truth));
     for (const [index, pane] of stage.panes.entries()) {
-      if (signal.aborted) return;
       try {
-        const made = await get("campaign/panel", { ...asked, method: methods[index - 1]?.name });
+        const made = await request.get("campaign/panel", { ...asked, method: methods[index - 1]?.name });
         pane.show(made.bitmap);
         if (made.legend) fill(key, legend(made.legend));
         if (!annotators.firstChild)
-          fill(annotators, annotatorChoice(made.annotators, state.annotator, set("annotator")));
+          fill(annotators, annotatorChoice(made.annotators, annotator, (annotator) => page.set({ annotator })));
       } catch (error) {
         pane.fail(error);
       }
     }
   });
-  const set = (name) => (value) => ((state[name] = value), show());
-  const views = toggles("View", VIEWS, state.view, (view) => (set("view")(view), relink()));
-  const steps = stepper(facts, (other) => address("comparison", { ...place, item: other, view: state.view }));
-  const relink = () => {
-    for (const anchor of steps.element.querySelectorAll("a[href]"))
-      anchor.hash = anchor.hash.replace(/&view=\w+$/, `&view=${state.view}`);
-  };
-  const viewKeys = Object.keys(VIEWS).map((view, index) => [index + 1, () => views.choose(view)]);
+  const views = pageToggles(page, "view", "View", VIEWS);
+  const steps = stepper(facts, (other) => page.link({ item: other, frame: null }));
   const moves = timeline?.keys ?? { ArrowLeft: steps.back, ArrowRight: steps.on };
-  shortcuts(signal, { ...stage.keys, ...moves, ...Object.fromEntries(viewKeys), p: steps.back, n: steps.on });
-  show();
+  shortcuts(page.signal, { ...stage.keys, ...moves, ...views.keys, p: steps.back, n: steps.on });
 
   const element = h(
     "div.work",
@@ -69,6 +59,6 @@ export async function comparison({ path = "", dataset = "", method, metric, item
     stage.element,
     timeline?.element,
   );
-  const trail = [campaignTrail(path), link(`${method}: ${metric}`, "items", place), h("span", {}, item)];
+  const trail = [campaignTrail(path), link(`${method}: ${metric}`, "items", source), h("span", {}, item)];
   return { element, trail, actions: steps.element };
 }

@@ -35,8 +35,23 @@ export function toggles(name, options, value, change) {
   const group = h("div.group", { role: "group", ariaLabel: name }, buttons);
   const mark = (chosen) => buttons.forEach((each, index) => (each.ariaPressed = keys[index] === chosen));
   group.choose = (key) => (mark(key), change(key));
+  group.mark = mark;
   mark(value);
   return group;
+}
+
+/** Toggles for one key of the page's state. Their `keys` are shortcuts from 1 on. */
+export function pageToggles(page, key, name, options) {
+  const group = toggles(name, options, page.state[key], (value) => page.set({ [key]: value }));
+  page.watch([key], (state) => group.mark(state[key]));
+  group.keys = Object.fromEntries(Object.keys(options).map((value, index) => [index + 1, () => group.choose(value)]));
+  return group;
+}
+
+/** A list of annotators, if there are several. For a number past the last, the server too takes the last. */
+export function annotatorChoice(annotators, chosen, change) {
+  const options = Array.from({ length: annotators }, (_, index) => [index, `Annotator ${index + 1}`]);
+  return annotators > 1 && select("Annotator", options, Math.min(chosen, annotators - 1), change);
 }
 
 export function swatch(colour) {
@@ -65,12 +80,23 @@ export function shortcuts(signal, actions) {
   const handle = (event) => {
     const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
     const name = (event.ctrlKey || event.metaKey ? `Ctrl+${event.shiftKey ? "Shift+" : ""}` : "") + key;
-    const typing = event.target.matches("select, input[type=text], input[type=number]");
-    const sliding = event.target.matches("input[type=range]") && /^(Arrow|Page|Home|End)/.test(key);
-    if (!actions[name] || typing || sliding || event.altKey || event.defaultPrevented) return;
+    if (!actions[name] || event.altKey || event.defaultPrevented || usesKey(event.target, name)) return;
     if (document.querySelector("dialog")) return;
     event.preventDefault();
+    if (name === "Ctrl+s" && event.target.matches("input")) {
+      // A text box reports its value only when it loses the focus.
+      event.target.blur();
+      event.target.focus();
+    }
     actions[name](event);
   };
   document.addEventListener("keydown", handle, { signal });
+}
+
+function usesKey(element, name) {
+  if (name === "Ctrl+s") return false;
+  if (element.matches("input[type=text], input[type=number]")) return true;
+  if (element.matches("select")) return !name.startsWith("Ctrl+");
+  if (element.matches("input[type=range]")) return /Arrow|Page|Home|End/.test(name);
+  return name === " " && element.matches("button, input");
 }

@@ -1,9 +1,9 @@
 // The source beside its segmentation, which follows the parameters.
-import { address, modes, remember, stepper, trail } from "./address.js";
-import { debounced, get, latest, post } from "./api.js";
-import { count, fill, h, legend, section, shortcuts, toggles } from "./dom.js";
+import { modes, stepper, trail } from "./address.js";
+import { isCancelled, latest, post } from "./api.js";
+import { count, fill, h, legend, pageToggles, section, shortcuts } from "./dom.js";
 import { segmenterForm } from "./form.js";
-import { reel } from "./reel.js";
+import { readAhead } from "./read_ahead.js";
 import { savePanel } from "./saving.js";
 import { scoreTable } from "./scores.js";
 import { prefer, session } from "./session.js";
@@ -17,125 +17,147 @@ const VIEWS = {
   region: "One region",
   errors: "Errors",
 };
-const USUAL = { segmenter: "srm", parameters: {}, level: null, view: "boundaries", task: "partition", ignore: null };
+/** What the next visit starts from, unless its URL names a segmenter. */
+const SETTINGS = { segmenter: "", parameters: {}, level: null, view: "boundaries", task: "partition", ignore: null };
+const RESULT_KEYS = ["frame", "segmenter", "parameters", "level", "saved"];
+const HINT = "Scroll to zoom, drag to pan, click a region to isolate it.";
 
-export async function explore({ item, frame = 0, settings }, signal) {
-  const facts = await get("item", { item });
+export async function explore(page) {
+  const state = page.declare({ item: "", ...SETTINGS, label: 0, annotator: 0, saved: false });
+  const facts = await page.get("item", { item: state.item });
   const segmenters = session.segmenters.filter((each) => !each.interactive);
-  const known = (choice) => segmenters.some(({ name }) => name === choice?.segmenter) && choice;
-  const chosen = settings ? JSON.parse(settings) : known(session.preferences.explore);
-  const state = { ...structuredClone({ ...USUAL, label: 0, annotator: 0, ...chosen }), saved: false };
-  const stage = new Stage(["Source", "Segmentation"], signal);
-  const [source, result] = stage.panes;
-  const timeline = facts.video ? new Timeline(Number(frame), signal, seek).load(item) : null;
-  const place = () => ({ item, frame: timeline?.frame });
-  const recipe = () => ({ ...state, ...place() });
-  const shownRecipe = () => (result.element.dataset.state === "ready" && !signal.aborted ? recipe() : null);
-  const scores = scoreTable(state, shownRecipe, change);
-  const [readout, key] = [h("span"), h("span.row.push")];
-  const level = levelSlider((value) => ((state.level = value), change()));
+  keepSettings(page, segmenters);
 
-  const frames = () => timeline?.facts?.count ?? 0;
-  const pictureOf = reel((frame) => get("picture", { item, frame }), frames, signal);
-  const showSource = latest(async () => {
-    const asked = place();
-    try {
-      const { bitmap } = await pictureOf(asked.frame);
-      source.note.textContent = `${timeline ? `frame ${asked.frame} · ` : ""}${bitmap.width} × ${bitmap.height}`;
-      source.show(bitmap);
-    } catch (error) {
-      source.fail(error, () => showSource());
-    }
-  });
-
-  const showResult = latest(async () => {
-    if (signal.aborted) return;
-    const asked = recipe();
-    result.busy(`Running ${state.segmenter}…`, () => post("stop"));
-    try {
-      const made = await post("result", { ...asked, view: viewSpec(state) });
-      const time = made.seconds == null ? "saved" : `${Math.round(made.seconds * 1000).toLocaleString("en")} ms`;
-      const which = timeline ? `frame ${asked.frame} · ` : "";
-      result.note.textContent = `${which}${count(made.regions, "region")} · ${time}`;
-      result.show(made.bitmap);
-      result.element.dataset.seconds = made.seconds;
-      fill(key, legend(made.legend));
-      if (showResult.outdated()) return;
-      if (!state.saved && !made.own_level) state.level = made.level ?? null;
-      level.show(made.level);
-    } catch (error) {
-      result.note.textContent = "";
-      result.fail(error, () => showResult());
-    }
-    scores.refresh();
-  });
-
-  // While frames fly past, segmenting them would only take the processor from the decoder.
-  const changeAtRest = debounced(90, change);
-  function seek() {
-    showSource();
-    if (state.saved) return change();
-    result.busy("Waiting for a pause…");
-    changeAtRest();
-  }
-
-  function change({ fresh } = {}) {
-    if (signal.aborted) return;
-    if (fresh) state.level = null;
-    prefer({ explore: { ...state, view: state.view === "region" ? USUAL.view : state.view } });
-    remember(signal, "explore", { ...place(), settings: JSON.stringify(state) });
-    showResult();
-  }
-
-  const regionAt = ([x, y]) => shownRecipe() && post("region", { ...recipe(), x, y }).catch(() => null);
-  const hint = "Scroll to zoom, drag to pan, click a region to isolate it.";
-  stage.onpoint = latest(async (pixel) => {
-    const region = pixel && (await regionAt(pixel));
-    readout.textContent = region ? describe(pixel, region) : hint;
-  });
-  stage.onpoint(null);
-  const views = toggles("View", VIEWS, state.view, (view) => ((state.view = view), change()));
-  stage.onpick = async (pixel) => {
-    const region = await regionAt(pixel);
-    if (!region) return;
-    const again = state.view === "region" && state.label === region.label;
-    state.label = region.label;
-    views.choose(again ? USUAL.view : "region");
+  const stage = new Stage(["Source", "Segmentation"], page);
+  const timeline = facts.video ? new Timeline(page, facts).load(state.item) : null;
+  /** What the server needs to know of the result on screen. */
+  const recipe = () => {
+    const { item, segmenter, parameters, level, annotator, saved, task, ignore } = state;
+    return { item, frame: timeline?.position, segmenter, parameters, level, annotator, saved, task, ignore };
   };
+  showSource(page, stage.panes[0], timeline);
+  const scores = scoreTable(page, recipe);
+  const result = showResult(page, stage.panes[1], timeline, recipe, scores);
+  const readout = pointAtRegions(page, stage, recipe);
+  const saving = savePanel(page, recipe, timeline, () => state.saved && result.again());
 
-  const saving = savePanel(recipe, timeline, signal);
-  const steps = stepper(facts, (other) => address("explore", { item: other }));
-  const viewKeys = Object.keys(VIEWS).map((view, index) => [index + 1, () => views.choose(view)]);
-  const moves = timeline?.keys ?? { ArrowLeft: steps.back, ArrowRight: steps.on };
-  shortcuts(signal, {
+  const changeSettings = (changes) => page.set({ ...changes, level: null });
+  const form = section("Segmenter", segmenterForm(segmenters, state, changeSettings), result.levelSlider);
+  const views = pageToggles(page, "view", "View", VIEWS);
+  const view = () => (state.view === "region" ? SETTINGS.view : state.view);
+  const anew = { frame: null, first: null, last: null, saved: false, label: 0 };
+  const steps = stepper(facts, (item) => page.link({ item, view: view(), ...anew }));
+  shortcuts(page.signal, {
     ...stage.keys,
     ...saving.keys,
-    ...moves,
-    ...Object.fromEntries(viewKeys),
+    ...views.keys,
+    ...(timeline?.keys ?? { ArrowLeft: steps.back, ArrowRight: steps.on }),
     p: steps.back,
     n: steps.on,
   });
-  const saved = h("input", { type: "checkbox", onchange: () => ((state.saved = saved.checked), change()) });
-  showSource();
-  change();
 
-  const form = section("Segmenter", segmenterForm(segmenters, state, change), level.element);
+  const saved = h("input", { type: "checkbox", checked: state.saved });
+  saved.onchange = () => page.set({ saved: saved.checked });
   const tools = h("div.row", {}, views, timeline && h("label.row", {}, saved, "Show saved frames"), stage.controls);
-  const below = [h("div.readout.row.quiet", {}, readout, key), timeline?.element, scores.element];
-  const element = h(
-    "div.desk",
-    {},
-    h("aside", {}, form, saving.element),
-    h("div.work", {}, tools, stage.element, below),
-  );
-  return { element, trail: trail(item), actions: [steps.element, modes("explore", place)] };
+  const below = [h("div.readout.row.quiet", {}, readout, result.legend), timeline?.element, scores.element];
+  const work = h("div.work", {}, tools, stage.element, below);
+  const element = h("div.desk", {}, h("aside", {}, form, saving.element), work);
+  return { element, trail: trail(state.item), actions: [steps.element, modes(page)] };
 }
 
+function keepSettings(page, segmenters) {
+  const keys = Object.keys(SETTINGS);
+  const pick = (values) => Object.fromEntries(keys.map((key) => [key, values[key] ?? SETTINGS[key]]));
+  if (!page.state.segmenter) {
+    const last = session.preferences.explore;
+    page.set(segmenters.some(({ name }) => name === last?.segmenter) ? pick(last) : { segmenter: "srm" });
+  }
+  page.watch(keys, (state) => prefer({ explore: pick({ ...state, view: state.view === "region" ? null : state.view }) }));
+}
+
+function showSource(page, pane, timeline) {
+  const { item } = page.state;
+  const frameCount = () => timeline?.facts?.count ?? 0;
+  const pictureAt = readAhead((frame) => page.get("picture", { item, frame }), frameCount, page.signal);
+  const again = page.follow(["frame"], async () => {
+    const caption = frameCaption(timeline);
+    try {
+      const { bitmap } = await pictureAt(timeline?.position ?? 0);
+      pane.note.textContent = `${caption}${bitmap.width} × ${bitmap.height}`;
+      pane.show(bitmap);
+    } catch (error) {
+      pane.fail(error, again);
+    }
+  });
+}
+
+function showResult(page, pane, timeline, recipe, scores) {
+  const key = h("span.row.push");
+  const slider = levelSlider((level) => page.set({ level }));
+  let lastFrame = page.state.frame;
+  let lastLevel = {};
+
+  page.watch([...RESULT_KEYS, "task", "ignore"], scores.clear);
+  const again = page.follow([...RESULT_KEYS, "view", "label", "annotator", "task", "ignore"], async (request, state) => {
+    const stepped = state.frame !== lastFrame;
+    lastFrame = state.frame;
+    pane.busy(state.saved ? "Loading…" : `Running ${state.segmenter}…`, () => post("stop"));
+    // While frames fly past, segmenting them would only take the processor from the decoder.
+    if (stepped && !state.saved && !timeline.playing) await request.pause(90);
+    if (request.outdated()) return;
+    const caption = frameCaption(timeline);
+    try {
+      const made = await request.post("result", { ...recipe(), view: viewSpec(state) });
+      const time = made.seconds == null ? "saved" : `${Math.round(made.seconds * 1000).toLocaleString("en")} ms`;
+      pane.note.textContent = `${caption}${count(made.regions, "region")} · ${time}`;
+      pane.show(made.bitmap);
+      pane.element.dataset.seconds = made.seconds;
+      fill(key, legend(made.legend));
+      if (request.outdated()) return;
+      slider.show(made.level);
+      // A change of parameters drops the level, so that one such as `regions` can choose the cut. If none does, the
+      // level returns.
+      if (made.level != null && !made.own_level) {
+        const before = lastLevel.segmenter === state.segmenter ? lastLevel.level : null;
+        lastLevel = { segmenter: state.segmenter, level: state.level ?? before ?? made.level };
+        page.set({ level: lastLevel.level });
+      }
+      scores.load();
+    } catch (error) {
+      if (isCancelled(error) || request.outdated()) return;
+      pane.note.textContent = "";
+      pane.fail(error, again);
+      // The error map needs a task that suits the truth, and the table is where one is chosen.
+      if (state.view === "errors" && error.status === 400) scores.load();
+    }
+  });
+  return { again: () => (scores.clear(), again()), legend: key, levelSlider: slider.element };
+}
+
+/** Returns the line that describes the region under the pointer. A click isolates that region. */
+function pointAtRegions(page, stage, recipe) {
+  const readout = h("span", {}, HINT);
+  const regionAt = async (request, [x, y]) =>
+    stage.panes[1].ready ? request.post("region", { ...recipe(), x, y }).catch(() => null) : null;
+  stage.onpoint = latest(page.signal, async (request, pixel) => {
+    const region = pixel && (await regionAt(request, pixel));
+    readout.textContent = region ? describe(pixel, region) : HINT;
+  });
+  page.watch(RESULT_KEYS, () => stage.onpoint(null));
+  stage.onpick = async (pixel) => {
+    const region = await regionAt(page, pixel);
+    if (!region) return;
+    const again = page.state.view === "region" && page.state.label === region.label;
+    page.set({ label: region.label, view: again ? SETTINGS.view : "region" });
+  };
+  return readout;
+}
+
+const frameCaption = (timeline) => (timeline ? `frame ${timeline.number} · ` : "");
+
 function viewSpec({ view, label, task, ignore }) {
-  if (view === "region") return `region:label=${label}`;
-  return view === "errors"
-    ? `errors:task=${task === "instance" ? "partition" : task},ignore=${ignore ?? "none"}`
-    : view;
+  if (view === "errors") return `errors:task=${task === "instance" ? "partition" : task},ignore=${ignore ?? "none"}`;
+  return view === "region" ? `region:label=${label}` : view;
 }
 
 function describe([x, y], { label, area, match }) {

@@ -1,18 +1,20 @@
 // The items behind one number, worst first, beside a scatter plot of them.
-import { address, link, remember, stepper } from "./address.js";
-import { get, latest } from "./api.js";
+import { address, link, stepper } from "./address.js";
+import { isCancelled } from "./api.js";
 import { count, directed, h, number, select } from "./dom.js";
 import { campaignTrail } from "./ranking.js";
 import { scatterPlot } from "./scatter.js";
 
-export async function items({ path = "", dataset = "", method, metric, page = 0, against }, signal) {
-  const place = { path, dataset, method, metric };
+export async function items(page) {
+  const state = page.declare({ path: "", dataset: "", method: "", metric: "", page: 0, against: undefined });
+  const { path, dataset, method, metric } = state;
+  const source = { path, dataset, method, metric };
   const [listed, { datasets }] = await Promise.all([
-    get("campaign/items", { ...place, page }),
-    get("campaign/ranking", { path }),
+    page.get("campaign/items", { ...source, page: state.page }),
+    page.get("campaign/ranking", { path }),
   ]);
   const { metrics, rows } = datasets.find(({ name }) => name === dataset);
-  const to = (item) => address("comparison", { ...place, item });
+  const to = (item) => address("comparison", { ...source, item });
 
   const line = ({ item, value, note }) =>
     h("tr", {}, h("th", {}, h("a", { href: to(item) }, item)), h("td.words.bad", {}, note), h("td", {}, number(value)));
@@ -27,9 +29,9 @@ export async function items({ path = "", dataset = "", method, metric, page = 0,
     ),
   );
   const list = h("div.card", {}, h("table", {}, head, h("tbody", {}, listed.items.map(line))));
-  const [at, pages] = [Number(page), Math.ceil(listed.count / listed.page_size)];
+  const [at, pages] = [state.page, Math.ceil(listed.count / listed.page_size)];
   const around = { previous: at ? at - 1 : null, next: at + 1 < pages ? at + 1 : null, position: at + 1, count: pages };
-  const steps = stepper(around, (other) => address("items", { ...place, page: other, against }));
+  const steps = stepper(around, (other) => page.link({ page: other }));
 
   const own = rows.find(({ name }) => name === method);
   const axes = [
@@ -39,18 +41,19 @@ export async function items({ path = "", dataset = "", method, metric, page = 0,
       .map((name) => [method, name]),
   ];
   const names = axes.map((axis) => axis.join(": "));
-  const plot = scatterPlot(signal, (item) => (location.hash = to(item)));
-  const show = latest(async (name) => {
+  const plot = scatterPlot(page.signal, (item) => (location.hash = to(item)));
+  const show = async (request, { against }) => {
+    const name = names.includes(against) ? against : names[0];
     const [other_method, other_metric] = axes[names.indexOf(name)];
-    remember(signal, "items", { ...place, page, against: (against = name) });
     const labels = { across: name, up: `${method}: ${metric}`, diagonal: other_metric === metric };
-    await get("campaign/scatter", { ...place, other_method, other_metric }).then(
+    await request.get("campaign/scatter", { ...source, other_method, other_metric }).then(
       (points) => plot.show({ ...points, ...labels }),
-      plot.fail,
+      (error) => isCancelled(error) || plot.fail(error),
     );
-  });
-  if (axes.length) show(names.includes(against) ? against : names[0]);
-  const choice = h("label.row", {}, "Plot against", select("Plot against", names, against, show));
+  };
+  if (axes.length) page.follow(["against"], show);
+  const choose = (against) => page.set({ against });
+  const choice = h("label.row", {}, "Plot against", select("Plot against", names, state.against, choose));
   const heading = h(
     "div",
     {},
@@ -59,5 +62,5 @@ export async function items({ path = "", dataset = "", method, metric, page = 0,
   );
   const halves = h("div.halves", {}, list, axes.length > 0 && h("div.scatter.card.stack", {}, choice, plot.elements));
   const element = h("div.page", {}, h("div.row.spread", {}, heading, steps.element), halves);
-  return { element, trail: [campaignTrail(path), link(`${method}: ${metric}`, "items", place)] };
+  return { element, trail: [campaignTrail(path), link(`${method}: ${metric}`, "items", source)] };
 }

@@ -1,6 +1,6 @@
 // A folder's pictures, sub-folders and campaigns.
 import { address, trail } from "./address.js";
-import { get, query } from "./api.js";
+import { query } from "./api.js";
 import { button, count, h, section } from "./dom.js";
 import { session } from "./session.js";
 
@@ -11,17 +11,20 @@ export async function home() {
   location.replace(single || address(session.campaign ? "ranking" : "library"));
 }
 
-export async function library({ path = "" }) {
-  const { entries } = await get("folder", { path });
+export async function library(page) {
+  const { path } = page.declare({ path: "", shown: BATCH });
+  const { entries } = await page.get("folder", { path });
   const pictures = entries.filter(({ kind }) => kind === "image" || kind === "video");
   const folders = entries.filter(({ kind }) => kind === "folder" || kind === "campaign");
   const tiles = h("div.tiles");
-  const extend = () => {
-    tiles.append(...pictures.slice(tiles.children.length, tiles.children.length + BATCH).map(pictureTile));
+  const more = button("Show more", () => page.set({ shown: page.state.shown + BATCH }));
+  page.watch(["shown"], ({ shown }) => {
+    tiles.append(...pictures.slice(tiles.children.length, shown).map(pictureTile));
     more.hidden = tiles.children.length === pictures.length;
-  };
-  const more = button("Show more", extend);
-  extend();
+  });
+  // A browser goes on loading the pictures of a screen that is gone, ahead of those of the next one.
+  const stopLoading = () => tiles.querySelectorAll("img").forEach((each) => each.removeAttribute("src"));
+  page.signal.addEventListener("abort", stopLoading);
   const sizes = [count(pictures.length, "picture"), ...(folders.length ? [count(folders.length, "folder")] : [])];
   const heading = h("div", {}, h("h1", {}, path.split("/").at(-1) || session.name), h("p.quiet", {}, sizes.join(", ")));
   const advice = h("p.quiet", {}, "Put images or videos into this folder and reload, or make some with");

@@ -1,11 +1,11 @@
 // Showing the screen that the URL names.
-import { current } from "./address.js";
 import { annotate } from "./annotate.js";
 import { comparison } from "./comparison.js";
 import { button, fill, h } from "./dom.js";
 import { explore } from "./explore.js";
 import { items } from "./items.js";
 import { home, library } from "./library.js";
+import { Page } from "./page.js";
 import { ranking } from "./ranking.js";
 import { loadSession, prefer, session } from "./session.js";
 
@@ -17,17 +17,18 @@ let leaving = new AbortController();
 async function show() {
   leaving.abort();
   const { signal } = (leaving = new AbortController());
-  const { screen, values } = current();
+  const page = new Page(signal);
   fill(main, h("div.notice.loading", { role: "status" }, h("div.spinner"), "Loading…"));
   fill(actions);
   try {
     await loadSession();
     applyTheme();
-    const shown = await (screens.get(screen) ?? home)(values, signal);
+    const shown = await (screens.get(page.screen) ?? home)(page);
     if (signal.aborted || !shown) return;
     fill(main, shown.element);
     fill(trail, shown.trail);
     fill(actions, shown.actions);
+    keepScrollPosition(page);
     document.title = `${trail.lastChild.textContent} · segassay`;
   } catch (error) {
     if (signal.aborted) return;
@@ -36,6 +37,11 @@ async function show() {
     fill(main, h("div.notice", { role: "alert" }, words, ways));
     fill(trail);
   }
+}
+
+function keepScrollPosition(page) {
+  main.scrollTop = page.declare({ scroll: 0 }).scroll;
+  main.addEventListener("scroll", () => page.set({ scroll: Math.round(main.scrollTop) }), { signal: page.signal });
 }
 
 function applyTheme() {

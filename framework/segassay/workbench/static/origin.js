@@ -1,6 +1,5 @@
 // Which mask is worked on: its file, its annotator, and whether the work starts from it.
-import { fill, h, labelled, section, select } from "./dom.js";
-import { annotatorChoice } from "./scores.js";
+import { annotatorChoice, fill, h, labelled, section, select } from "./dom.js";
 
 /** A file with its folder, and with as many more as tell it from the others: a truth from its prediction. */
 export function shortPath(path, others) {

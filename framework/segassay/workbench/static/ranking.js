@@ -1,12 +1,12 @@
 // A campaign's methods against its metrics. Each number leads to the items behind it.
 import { address, link, trail } from "./address.js";
-import { get } from "./api.js";
 import { button, count, directed, h, number } from "./dom.js";
 
 export const campaignTrail = (path) => trail(path, (name) => link(name, "ranking", { path }));
 
-export async function ranking({ path = "", by }) {
-  const { datasets } = await get("campaign/ranking", { path });
+export async function ranking(page) {
+  const { path, by } = page.declare({ path: "", by: undefined });
+  const { datasets } = await page.get("campaign/ranking", { path });
   const advice =
     "Click a number to list its items, worst first, or a metric to rank by it. ± is half the 95% interval.";
   const heading = h("div", {}, h("h1", {}, "Ranking"), h("p.quiet", {}, advice));

@@ -1,60 +1,65 @@
 // The metrics of the result on screen, against each annotator.
-import { debounced, latest, post } from "./api.js";
-import { directed, fill, h, number, select } from "./dom.js";
+import { isCancelled, latest } from "./api.js";
+import { annotatorChoice, directed, fill, h, number, select } from "./dom.js";
 
 const TASKS = ["partition", "binary", "semantic", "instance"];
 
-/** Edits `state.task`, `state.ignore` and `state.annotator`. `recipe` gives null while there is no result. */
-export function scoreTable(state, recipe, change) {
-  const set = (key) => (value) => ((state[key] = value), change());
+/** Edits the page's `task`, `ignore` and `annotator`. Call `clear` when the result is outdated, and `load` after. */
+export function scoreTable(page, recipe) {
+  const { state } = page;
   const ignore = h("input", { type: "number", value: state.ignore, placeholder: "none" });
-  ignore.onchange = () => set("ignore")(ignore.value === "" ? null : Math.round(ignore.value));
+  ignore.onchange = () => page.set({ ignore: ignore.value === "" ? null : Math.round(ignore.value) });
+  const task = select("Task", TASKS, state.task, (task) => page.set({ task }));
   const annotator = h("span");
-  const task = h("label.row", {}, "Task", select("Task", TASKS, state.task, set("task")));
-  const head = h("div.row", { hidden: true }, h("h2", {}, "Against the truth"), h("span.push"), annotator, task);
-  head.append(h("label.row", {}, "Void label", ignore));
+  const controls = [annotator, h("label.row", {}, "Task", task), h("label.row", {}, "Void label", ignore)];
+  const head = h("div.row", { hidden: true }, h("h2", {}, "Against the truth"), h("span.push"), controls);
   const element = h("div.scores.card", { hidden: true }, head, h("p"));
-  let shown = 0;
-  const body = (child) => element.lastChild.replaceWith(child);
-  const load = latest(async () => {
-    const asked = recipe();
-    if (!asked) return;
-    try {
-      const { annotators, metrics } = await post("scores", asked);
-      head.hidden = !annotators;
-      if (annotators !== shown) fill(annotator, annotatorChoice(annotators, state.annotator, set("annotator")));
-      shown = annotators;
-      body(
-        annotators
-          ? table(annotators, metrics)
-          : h("p.quiet", {}, "No truth to score against. Give --truth, or draw one under Annotate."),
-      );
-    } catch (error) {
-      head.hidden = false;
-      body(h("p.bad", {}, error.message));
-    }
-    element.hidden = false;
-  });
-  // Scoring waits for a pause, since it shares a worker with the segmenter.
-  const soon = debounced(120, load);
-  return { element, refresh: () => ((element.lastChild.style.opacity = 0.5), soon()) };
-}
+  let offered = 0;
+  let version = 0;
 
-export function annotatorChoice(annotators, chosen, change) {
-  const options = Array.from({ length: annotators }, (_, index) => [index, `Annotator ${index + 1}`]);
-  return annotators > 1 && select("Annotator", options, chosen, change);
+  function show(child) {
+    element.lastChild.replaceWith(child);
+    element.hidden = false;
+  }
+
+  function offerAnnotators(count) {
+    head.hidden = !count;
+    if (count === offered) return;
+    offered = count;
+    fill(annotator, annotatorChoice(count, state.annotator, (annotator) => page.set({ annotator })));
+  }
+
+  const ask = latest(page.signal, async (request, asked) => {
+    await request.pause(120); // Scoring shares a worker with the segmenter, so it waits for a pause.
+    if (asked !== version) return;
+    try {
+      const { annotators, metrics } = await request.post("scores", recipe());
+      if (asked !== version) return;
+      offerAnnotators(annotators);
+      const advice = "No truth to score against. Give --truth, or draw one under Annotate.";
+      show(annotators ? table(annotators, metrics) : h("p.quiet", {}, advice));
+    } catch (error) {
+      if (isCancelled(error) || asked !== version) return;
+      head.hidden = false;
+      show(h("p.bad", {}, error.message));
+    }
+  });
+
+  /** The table keeps its size, so that the pictures above it do not jump. */
+  function clear() {
+    version++;
+    for (const cell of element.querySelectorAll("td, p.bad")) cell.textContent = "…";
+    if (ask.finished()) ask(null); // This cancels the request for the old scores.
+  }
+
+  return { element, clear, load: () => ask(version) };
 }
 
 function table(annotators, metrics) {
   const each = Array.from({ length: annotators }, (_, index) => `Annotator ${index + 1}`);
   const titles = annotators > 1 ? ["All", ...each] : ["Truth"];
-  const line = (title, at) =>
-    h(
-      "tr",
-      {},
-      h("th", {}, title),
-      metrics.map(({ values }) => h("td", {}, number(values[at]))),
-    );
+  const cells = (at) => metrics.map(({ values }) => h("td", {}, number(values[at])));
+  const line = (title, at) => h("tr", {}, h("th", {}, title), cells(at));
   const names = metrics.map((metric) => h("th", {}, directed(metric).replace(".", "\n.")));
   const head = h("thead", {}, h("tr", {}, h("th"), names));
   return h("table", { ariaLabel: "Scores" }, head, h("tbody", {}, titles.map(line)));

@@ -1,12 +1,13 @@
 // Pictures side by side, with one zoom and pan for them all.
-import { painter } from "./canvas.js";
+import { isCancelled } from "./api.js";
+import { drawPicture, painter } from "./canvas.js";
 import { button, fill, h } from "./dom.js";
 
 const MOST_ZOOM = 200;
+const clamp = (value, low, high) => Math.min(Math.max(Number(value) || low, low), high);
 
+/** Edits `page.state.zoom`: the factor, and the centre in shares of the picture. */
 export class Stage {
-  zoom = 1;
-  centre = [0.5, 0.5];
   /** The pixel under the mouse, or under the keyboard's cursor. */
   pointer = null;
   onpoint = () => {};
@@ -14,8 +15,11 @@ export class Stage {
   /** If set, the main button draws: it is called with "start", "move" or "end". */
   ondraw = null;
 
-  constructor(titles, signal) {
-    this.panes = titles.map((title) => new Pane(this, title, signal));
+  constructor(titles, page) {
+    this.page = page;
+    page.declare({ zoom: [1, 0.5, 0.5] });
+    this.panes = titles.map((title) => new Pane(this, title, page.signal));
+    page.watch(["zoom"], () => this.repaint());
     this.element = h(
       "div.stage",
       {},
@@ -33,19 +37,26 @@ export class Stage {
     );
   }
 
+  get zoom() {
+    return clamp(this.page.state.zoom[0], 1, MOST_ZOOM);
+  }
+
+  get centre() {
+    return [1, 2].map((index) => clamp(this.page.state.zoom[index], 0, 1));
+  }
+
   fit = () => this.scale(0);
 
   /** Zoom, keeping still the point `about`, given in shares of the picture. */
   scale(factor, about = this.centre) {
-    const zoom = Math.min(Math.max(this.zoom * factor, 1), MOST_ZOOM);
+    const zoom = clamp(this.zoom * factor, 1, MOST_ZOOM);
     const centre = this.centre.map((now, axis) => about[axis] + ((now - about[axis]) * this.zoom) / zoom);
-    this.zoom = zoom;
-    this.moveTo(zoom === 1 ? [0.5, 0.5] : centre);
+    this.moveTo(zoom === 1 ? [0.5, 0.5] : centre, zoom);
   }
 
-  moveTo(centre) {
-    this.centre = centre.map((share) => Math.min(Math.max(share, 0), 1));
-    this.repaint();
+  moveTo(centre, zoom = this.zoom) {
+    const values = [zoom, ...centre.map((share) => clamp(share, 0, 1))];
+    this.page.set({ zoom: values.map((value) => Number(value.toFixed(6))) });
   }
 
   point(pixel) {
@@ -68,9 +79,11 @@ class Pane {
   constructor(stage, title, signal) {
     this.stage = stage;
     this.canvas = h("canvas", { tabIndex: 0, role: "img", ariaLabel: title });
-    this.title = h("span.name", {}, title);
+    this.title = h("span.title", {}, title);
     this.note = h("span.quiet");
     this.message = h("div.message.card.row", { role: "status" });
+    this.waiting = h("span");
+    this.stopButton = button("Stop");
     const caption = h("figcaption.row.spread", {}, this.title, this.note);
     this.element = h("figure.pane.card", {}, caption, this.canvas, this.message);
     this.repaint = painter(this.canvas, signal, (context) => this.#paint(context));
@@ -85,12 +98,21 @@ class Pane {
     this.repaint();
   }
 
+  get ready() {
+    return this.element.dataset.state === "ready";
+  }
+
+  /** With `stop`, there is a button that calls it. The button stays the same element, so that no click is lost. */
   busy(text, stop) {
+    const { waiting, stopButton } = this;
+    waiting.textContent = text;
+    Object.assign(stopButton, { hidden: !stop, onclick: () => stop().catch((error) => this.fail(error)) });
+    if (this.element.dataset.state !== "busy") fill(this.message, h("div.spinner"), waiting, stopButton);
     this.element.dataset.state = "busy";
-    fill(this.message, h("div.spinner"), text, stop && button("Stop", stop));
   }
 
   fail(error, retry) {
+    if (isCancelled(error)) return;
     this.element.dataset.state = "failed";
     fill(this.message, h("span.bad", { role: "alert" }, error.message), retry && button("Try again", retry));
   }
@@ -100,28 +122,27 @@ class Pane {
   }
 
   /** Screen pixels for each of the picture's, and where its corner lies. */
-  get #placement() {
+  get #layout() {
     const room = [this.canvas.clientWidth, this.canvas.clientHeight];
     const scale = this.stage.zoom * Math.min(...room.map((side, axis) => side / this.#size[axis]));
     return { scale, corner: room.map((side, axis) => side / 2 - this.stage.centre[axis] * this.#size[axis] * scale) };
   }
 
   #pixel({ offsetX, offsetY }) {
-    const { scale, corner } = this.#placement;
+    const { scale, corner } = this.#layout;
     return [offsetX, offsetY].map((offset, axis) => Math.floor((offset - corner[axis]) / scale));
   }
 
   #inside(pixel) {
-    return pixel.every((place, axis) => place >= 0 && place < this.#size[axis]) ? pixel : null;
+    return pixel.every((at, axis) => at >= 0 && at < this.#size[axis]) ? pixel : null;
   }
 
   #paint(context) {
     if (!this.bitmap) return;
-    const { scale, corner } = this.#placement;
+    const { scale, corner } = this.#layout;
     context.translate(...corner);
     context.scale(scale, scale);
-    context.imageSmoothingEnabled = scale < 3;
-    context.drawImage(this.bitmap, 0, 0);
+    drawPicture(context, this.bitmap, scale);
     this.overlay(context, scale);
     if (this.stage.pointer && !this.stage.ondraw) ring(context, this.stage.pointer, 4 / scale, scale);
   }
@@ -131,7 +152,7 @@ class Pane {
     const on = (name, handle) => canvas.addEventListener(name, (event) => this.bitmap && handle(event));
     on("wheel", (event) => {
       event.preventDefault();
-      const about = this.#pixel(event).map((place, axis) => (place + 0.5) / this.#size[axis]);
+      const about = this.#pixel(event).map((at, axis) => (at + 0.5) / this.#size[axis]);
       stage.scale(Math.exp(-event.deltaY / 400), about);
     });
     on("contextmenu", (event) => event.preventDefault());
@@ -147,7 +168,7 @@ class Pane {
       else if (drag) {
         const shift = [event.clientX - drag.from[0], event.clientY - drag.from[1]];
         drag.moved ||= Math.hypot(...shift) > 3;
-        const share = (axis) => shift[axis] / this.#placement.scale / this.#size[axis];
+        const share = (axis) => shift[axis] / this.#layout.scale / this.#size[axis];
         if (drag.moved) stage.moveTo(drag.centre.map((start, axis) => start - share(axis)));
       }
       stage.point(this.#inside(this.#pixel(event)));
@@ -171,9 +192,9 @@ class Pane {
     const way = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
     const here = stage.pointer ?? stage.centre.map((share, axis) => Math.floor(share * (this.#size[axis] - 1)));
     if (way && event.shiftKey) {
-      const step = Math.ceil(10 / this.#placement.scale);
-      stage.point(this.#inside(here.map((place, axis) => place + way[axis] * step)) ?? here);
-      if (stage.zoom > 1) stage.moveTo(stage.pointer.map((place, axis) => place / this.#size[axis]));
+      const step = Math.ceil(10 / this.#layout.scale);
+      stage.point(this.#inside(here.map((at, axis) => at + way[axis] * step)) ?? here);
+      if (stage.zoom > 1) stage.moveTo(stage.pointer.map((at, axis) => at / this.#size[axis]));
       if (this.#drag?.drawing) stage.ondraw("move", stage.pointer);
     } else if (event.key === "Enter" && stage.ondraw) {
       stage.ondraw(this.#drag ? "end" : "start", here);

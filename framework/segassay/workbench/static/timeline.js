@@ -1,39 +1,81 @@
 // A video's shots, the frames that are done, the selected range and the current frame.
-import { get } from "./api.js";
+import { isCancelled, sleep } from "./api.js";
 import { colour, painter } from "./canvas.js";
 import { button, count, h } from "./dom.js";
 
-export class Timeline {
-  facts = null;
-  done = [];
-  range = null;
+const FRAME_MILLISECONDS = 40;
 
-  constructor(frame, signal, onseek) {
-    Object.assign(this, { frame, onseek });
+/**
+ * Edits `page.state.frame`, which is a frame's number, or null for the first frame.
+ *
+ * In a folder with 10.png, 20.png and 30.png, the frame with the number 20 has the position 1.
+ */
+export class Timeline {
+  /** `count`, `cuts`, and `numbers` unless they are 0, 1, 2 and so on. */
+  facts = null;
+  /** The numbers of the frames to mark. */
+  done = [];
+  /** The first and last number of a selected range. */
+  range = null;
+  playing = false;
+
+  constructor(page, { numbers = null, unit = "frame" } = {}) {
+    this.page = page;
+    page.declare({ frame: null });
     this.canvas = h("canvas", { ariaHidden: true });
-    this.box = h("input", { type: "number", min: 0, value: frame, ariaLabel: "Frame" });
-    this.box.onchange = () => this.seek(Math.round(this.box.value));
+    this.box = h("input", { type: "number", min: 0, ariaLabel: unit[0].toUpperCase() + unit.slice(1) });
+    this.box.onchange = () => this.#goToTyped();
     this.note = h("span.quiet", {}, "Finding shots…");
-    const step = (by) => (event) => this.seek(this.frame + by * (event.ctrlKey ? 10 : 1));
-    const last = () => this.facts && this.seek(Infinity);
-    this.keys = { ArrowLeft: step(-1), ArrowRight: step(1), Home: () => this.seek(0), End: last };
-    Object.assign(this.keys, { "Ctrl+ArrowLeft": step(-1), "Ctrl+ArrowRight": step(1) });
-    const back = button("‹", step(-1), { ariaLabel: "Previous frame", title: "Previous frame (←)" });
-    const on = button("›", step(1), { ariaLabel: "Next frame", title: "Next frame (→)" });
-    this.element = h("div.timeline.card.row", {}, h("div.group", {}, back, this.box, on), this.canvas, this.note);
-    this.repaint = painter(this.canvas, signal, (...values) => this.facts && this.#paint(...values));
+    const step = (by) => (event) => this.seek(this.position + by * (event.ctrlKey ? 10 : 1));
+    const back = button("‹", step(-1), { ariaLabel: `Previous ${unit}`, title: `Previous ${unit} (←)` });
+    const on = button("›", step(1), { ariaLabel: `Next ${unit}`, title: `Next ${unit} (→)` });
+    this.playButton = button("Play", () => this.#playOrPause(), { className: "play", title: "Play or pause (Space)" });
+    this.keys = {
+      ArrowLeft: step(-1),
+      ArrowRight: step(1),
+      "Ctrl+ArrowLeft": step(-1),
+      "Ctrl+ArrowRight": step(1),
+      Home: () => this.seek(0),
+      End: () => this.facts && this.seek(Infinity),
+      " ": () => this.#playOrPause(),
+    };
+    const controls = [this.playButton, h("div.group", {}, back, this.box, on)];
+    this.element = h("div.timeline.card.row", {}, controls, this.canvas, this.note);
+    this.repaint = painter(this.canvas, page.signal, (...values) => this.facts && this.#paint(...values));
     this.canvas.onpointerdown = this.canvas.onpointermove = (event) => {
       if (!event.buttons || !this.facts) return;
       this.canvas.setPointerCapture(event.pointerId);
       this.seek(Math.floor((event.offsetX / this.canvas.clientWidth) * this.facts.count));
     };
+    if (numbers) this.describe({ count: numbers.length, numbers, cuts: [] }, count(numbers.length, unit));
+    page.watch(["frame"], () => this.#showFrame());
   }
 
+  get position() {
+    return this.positionOf(this.page.state.frame);
+  }
+
+  get number() {
+    return this.facts?.numbers?.[this.position] ?? this.position;
+  }
+
+  /** The position of the frame with this number, or else of the next one, or else of the last. */
+  positionOf(number) {
+    const wanted = Math.max(Math.round(number) || 0, 0);
+    const position = this.facts?.numbers?.findIndex((each) => each >= wanted) ?? wanted;
+    return Math.min(position < 0 ? Infinity : position, this.#last);
+  }
+
+  get #last() {
+    return (this.facts?.count ?? Infinity) - 1;
+  }
+
+  /** Ask the server for a video's length and shots. */
   load(item) {
-    get("timeline", { item }).then(
-      (facts) =>
-        this.describe(facts, facts.damage ?? `${count(facts.count, "frame")}, ${count(facts.cuts.length + 1, "shot")}`),
-      (error) => this.describe(null, error.message),
+    const described = (facts) => `${count(facts.count, "frame")}, ${count(facts.cuts.length + 1, "shot")}`;
+    this.page.get("timeline", { item }).then(
+      (facts) => this.describe(facts, facts.damage ?? described(facts)),
+      (error) => isCancelled(error) || this.describe(this.facts, error.message),
     );
     return this;
   }
@@ -41,26 +83,52 @@ export class Timeline {
   describe(facts, note) {
     this.facts = facts;
     this.note.textContent = note;
-    this.repaint();
+    if (this.page.state.frame !== null) this.page.set({ frame: this.number });
+    this.#showFrame();
   }
 
   seek(wanted) {
-    const frame = (this.box.value = Math.max(0, Math.min(wanted, (this.facts?.count ?? Infinity) - 1)));
-    if (frame === this.frame) return;
-    this.frame = frame;
+    const position = Math.max(0, Math.min(wanted, this.#last));
+    if (position !== this.position) this.page.set({ frame: this.facts?.numbers?.[position] ?? position });
+    this.#showFrame();
+  }
+
+  #showFrame() {
+    this.box.value = this.number;
+    this.playButton.disabled = !this.facts;
     this.repaint();
-    this.onseek(frame);
+  }
+
+  #goToTyped() {
+    if (this.box.value === "") return this.#showFrame();
+    // Going down from 20, the box's own arrow gives 19, which must lead to 10 and not back to 20.
+    const position = this.positionOf(this.box.valueAsNumber);
+    this.seek(position === this.position && this.box.valueAsNumber < this.number ? position - 1 : position);
+  }
+
+  /** Playing skips nothing: it waits until each frame is on screen with its result. */
+  async #playOrPause() {
+    const run = (this.playing = !this.playing && this.facts && Symbol());
+    this.playButton.textContent = run ? "Pause" : "Play";
+    if (!run) return;
+    if (this.position === this.#last) this.seek(0);
+    while (true) {
+      await Promise.all([this.page.settled(), sleep(FRAME_MILLISECONDS)]);
+      if (this.playing !== run || this.page.signal.aborted) return;
+      if (this.position === this.#last) return this.#playOrPause();
+      this.seek(this.position + 1);
+    }
   }
 
   #paint(context, width, height) {
     const { count: frames, cuts, numbers } = this.facts;
-    const x = (frame) => (frame / frames) * width;
+    const x = (position) => (position / frames) * width;
     const bar = (from, to, top, tall, gap = 0) => context.fillRect(x(from), top, Math.max(x(to - from) - gap, 1), tall);
     context.fillStyle = colour("line");
     [0, ...cuts].forEach((start, index) => bar(start, cuts[index] ?? frames, 4, height - 14, 3));
     if (this.range) {
       Object.assign(context, { fillStyle: colour("accent"), globalAlpha: 0.35 });
-      bar(this.range[0], Math.min(this.range[1] + 1, frames), 4, height - 14);
+      bar(this.positionOf(this.range[0]), this.positionOf(this.range[1]) + 1, 4, height - 14);
     }
     Object.assign(context, { fillStyle: colour("good"), globalAlpha: 1 });
     const positions = numbers && new Map(numbers.map((each, position) => [each, position]));
@@ -69,6 +137,6 @@ export class Timeline {
       bar(position, position + 1, height - 7, 5, -0.5);
     }
     context.fillStyle = colour("text");
-    context.fillRect(x(this.frame + 0.5) - 1, 0, 2, height);
+    context.fillRect(x(this.position + 0.5) - 1, 0, 2, height);
   }
 }

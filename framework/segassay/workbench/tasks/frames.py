@@ -77,12 +77,14 @@ class Still:
         if not self.source.video:
             return np.asarray(codecs.read(workspace.registry, self.source.path, "image"))
         try:
-            return workspace.recall("reel", self.source, _Reel).frame(open_video(workspace, self.source), self.position)
+            return workspace.recall("frames", self.source, _FrameCache).frame(
+                open_video(workspace, self.source), self.position
+            )
         except IndexError:
             raise InputError(f"{self.source.path.name} has no frame {self.position}.") from None
 
 
-class _Reel:
+class _FrameCache:
     """A step back costs a decode from the last key frame, so the frames before it are kept for the steps to come."""
 
     def __init__(self) -> None:
@@ -121,6 +123,12 @@ def thumbnail(workspace: Workspace, still: Still) -> Picture:
     size = [max(1, round(side * scale)) for side in image.shape[1::-1]]
     small = cv2.cvtColor(cv2.resize(image, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
     return Picture(cv2.imencode(".jpg", small)[1].tobytes(), media_type="image/jpeg")
+
+
+def frame_numbers(workspace: Workspace, source: Source) -> list[int] | None:
+    """The numbers in the names of a folder's frames. A video file's frames count from 0, and give None."""
+    video = open_video(workspace, source)
+    return list(video.numbers) if isinstance(video, FrameFolder) else None
 
 
 def timeline(workspace: Workspace, source: Source) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 const AHEAD = 3;
 
 /** Returns a function like `fetchFrame`. `count` gives the number of frames, once that is known. */
-export function reel(fetchFrame, count, signal) {
+export function readAhead(fetchFrame, count, signal) {
   const coming = new Map();
   let last = NaN;
   const drop = (frame) => {
