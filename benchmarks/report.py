@@ -14,7 +14,7 @@ import numpy as np
 from segassay.protocol.options import bind_metrics
 from segassay.protocol.resolving import ScoringConfig
 from segassay.registry.registry import load_registry
-from segassay.results.campaign import CampaignResults, MethodResults, Variants
+from segassay.results.campaign import CampaignResults, MethodScores, Variants
 from segassay.results.files import to_json
 from segassay.results.scores import Scores
 from segassay.scoring.records import Record
@@ -23,11 +23,11 @@ from segassay_api import Protocol
 SIZES, METHODS, METRICS = (100, 1000, 10_000, 100_000), 2, ("covering", "gce", "huang_dom")
 
 
-def synthetic(seed: int, items: int) -> MethodResults:
+def synthetic(seed: int, items: int) -> MethodScores:
     config = ScoringConfig(Protocol(), bind_metrics(load_registry(), METRICS))
     values = np.random.default_rng(seed).beta(4 + seed, 2, (items, len(METRICS))).tolist()
     records = {f"item{number}": [Record(value=value) for value in row] for number, row in enumerate(values)}
-    return MethodResults({"": Variants({"": Scores(config, records)})})
+    return MethodScores({"": Variants({"": Scores(config, records)})})
 
 
 def seconds(*arguments: object) -> float:

@@ -12,6 +12,7 @@ from scipy import stats
 
 import segassay
 from harness import cli, plugin, save, write
+from segassay.io.ownership import Ownership
 from segassay.report import write_report
 from segassay.results.runs import read_run
 
@@ -94,11 +95,12 @@ def test_the_ranking_is_ordered_and_marks_what_was_picked(page, results):
 
 
 def test_the_papers_tables_span_the_data_sets(page, results):
-    rows = {(row["method"], row["data set"]): row for row in table(page, "gce ↓, ±")}
+    rows = {(row["method"], row["data set"]): row for row in table(page, "gce ↓, with")}
     values = list(results.baselines["mismatched"].datasets["night"].best.columns["gce"].values.values())
     margin = stats.sem(values) * stats.t.ppf(0.975, 4)
+    low, high = np.clip([np.mean(values) - margin, np.mean(values) + margin], 0, 1)
     assert len(rows) == 12
-    assert rows["(mismatched)", "night"]["gce"] == f"{np.mean(values):.4f} ± {margin:.4f}"
+    assert rows["(mismatched)", "night"]["gce"] == f"{np.mean(values):.4f} [{low:.4f}, {high:.4f}]"
     assert rows["=1+1", "day"]["gce.best"].endswith("*")
 
 
@@ -128,10 +130,12 @@ def test_report_rewrites_the_same_page_and_adds_pdf_files(results, page, tmp_pat
     stale, own = (write(folder / "report" / name, "") for name in ("figure-99-old.svg", "figure-mine.svg"))
     (folder / "report/tables/scores-on-day.tex").rename(folder / "report/tables/old.tex")
     write(folder / "report/tables/mine.tex", "")
+    for path in (stale, folder / "report/tables/old.tex"):  # As if an earlier report had written them.
+        Ownership(folder).record(path)
     cli("report", folder)
     assert {"old", "mine", "scores-on-day"} - {path.stem for path in folder.glob("report/tables/*")} == {"old"}
     assert (folder / "report.html").read_bytes() == (results.output / "report.html").read_bytes()
-    assert all(row["bootstrap 95%"] for row in table(page, "boundary_f ↑, ±"))
+    assert all(row["bootstrap 95%"] for row in table(page, "boundary_f ↑, with"))
     assert (stale.exists(), own.exists()) == (False, True)
     kinds = {path.stem.split("-")[2] for path in (folder / "report").glob("*.pdf") if path.read_bytes()[:4] == b"%PDF"}
     assert kinds == {"ranking", "ranked", "histograms", "correlations", "precision", "sweep", "time"}
@@ -142,7 +146,7 @@ def test_replicates_of_other_results_are_not_used(results, tmp_path):
     document = json.loads((folder / "results.json").read_text())
     (folder / "results.json").write_text(json.dumps({**document, "baselines": {}}))
     (folder / "run.json").unlink()
-    methods = [read_run(each).contests[0].methods[0] for each in (results.output, folder)]
+    methods = [read_run(each).datasets["day"].methods[0] for each in (results.output, folder)]
     assert [len(method.replicates("boundary_f")) for method in methods] == [400, 0]
 
 
@@ -157,7 +161,8 @@ def test_names_stay_text_in_markdown_and_latex(results):
 def test_each_table_has_a_file_to_input(results):
     lines = (results.output / "report" / "tables" / "scores-on-day.tex").read_text().splitlines()
     column = results[NAMES[0]].datasets["day"].best.columns["covering"]
-    cell = rf"\textbf{{{column.value:.4f} $\pm$ {column.interval[1] - column.value:.4f}}}\rlap{{$^*$}}"
+    low, high = column.interval
+    cell = rf"\textbf{{{column.value:.4f} {{[}}{low:.4f}, {high:.4f}{{]}}}}\rlap{{$^*$}}"
     assert (lines[0][0], lines[1], lines[-1]) == ("%", r"\begin{tabular}{lrrrr}", r"\end{tabular}")
     assert lines[5].split(" & ")[3] == cell
 
@@ -172,6 +177,7 @@ def test_a_tuned_run_names_its_items_and_renews_earlier_pdf_files(project):
     project.campaign(lines, 'metrics = ["dice"]\nrank_by = "dice"', CODE)
     project.run()
     earlier = write(project.output / "report" / "figure-01-ranking.pdf", "")
+    Ownership(project.output).record(earlier)
     page = html.parse(write_report(project.output)).getroot()
     assert earlier.read_bytes().startswith(b"%PDF")
     assert "on 2 items (exclude b; task binary" in page.text_content()

@@ -1,8 +1,9 @@
 import pytest
 
+from segassay.registry.registry import load_registry
 from segassay.results.grids import Grid
 from segassay.results.ranking_result import ranking_result
-from segassay_api import InputError
+from segassay_api import InputError, Metric
 
 GRID = Grid([f"on={on},q={q}" for on in ("true", "false") for q in (100, 8, 32)])
 
@@ -25,8 +26,9 @@ def test_only_a_winner_at_the_end_of_its_numbers_is_pointed_out():
 
 def test_the_ranking_result_is_the_named_one_or_the_first_fair_one():
     metric_of = {"gce": "gce", "gce.best": "gce", "voi.ods": "voi", "voi.ois": "voi"}
-    found = [ranking_result(metric_of, ["voi"], rank_by) for rank_by in (None, "gce", "voi", "voi.ois")]
+    metrics = {name: load_registry().get(Metric, name) for name in ("gce", "voi")}
+    found = [ranking_result(metric_of, metrics, rank_by) for rank_by in (None, "gce", "voi", "voi.ois")]
     assert found == ["voi.ods", "gce", "voi.ods", "voi.ois"]
-    assert ranking_result(metric_of, []) == "gce"
+    assert ranking_result({"gce": "gce"}, metrics) == "gce"
     with pytest.raises(InputError, match="but the results are gce, "):
-        ranking_result(metric_of, ["voi"], "voi.best")
+        ranking_result(metric_of, metrics, "voi.best")

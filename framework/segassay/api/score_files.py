@@ -25,7 +25,7 @@ from segassay.progress import Progress
 from segassay.protocol.task_choice import is_video
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry
-from segassay.results.files import ensure_report, save_results
+from segassay.results.files import save_results
 from segassay.results.scores import Scores
 from segassay.scoring.arrays import as_truth
 from segassay.workers.runner import Runner
@@ -63,6 +63,8 @@ def score_files(
         evaluation = Evaluation(plan, runner, ScoreStage(cache, None), progress=progress)
         (scores,), _ = evaluation.run()
         if cache:
+            from segassay.report import ensure_report
+
             names = {("predictions", ""): method}
             origin = origin_record(cache.store.folder, Path.cwd(), masks[1:])
             run = run_record({"": dataset_record(plan, names, evaluation.costs, cache)}, names, origin)

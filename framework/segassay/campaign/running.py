@@ -21,8 +21,8 @@ from segassay.pipeline.score_stage import ScoreStage
 from segassay.pipeline.store import Store
 from segassay.progress import Progress
 from segassay.registry.registry import Extra
-from segassay.results.campaign import CampaignResults, MethodResults, Variants
-from segassay.results.files import ensure_report, save_results
+from segassay.results.campaign import CampaignResults, MethodScores, Variants
+from segassay.results.files import save_results
 from segassay.results.scores import Scores
 from segassay.workers.cluster import Cluster
 from segassay.workers.runner import Runner
@@ -67,6 +67,8 @@ def run(
             results = _Run(setup, runner, cache, *stages, again, progress).results(listings)
         del listings, cache, stages  # The report reads the saved files, and can use this memory.
         if report:
+            from segassay.report import ensure_report
+
             ensure_report(store.folder, results)
         return results
 
@@ -84,8 +86,8 @@ class _Run:
     def results(self, listings: Mapping[str, tuple[Listing, Listing | None]]) -> CampaignResults:
         settings = self.campaign.settings
         plans = {name: self._plan(name, *both) for name, both in listings.items()}
-        methods: dict[str, MethodResults] = defaultdict(MethodResults)
-        baselines: dict[str, MethodResults] = defaultdict(MethodResults)
+        methods: dict[str, MethodScores] = defaultdict(MethodScores)
+        baselines: dict[str, MethodScores] = defaultdict(MethodScores)
         records = {}
         for dataset, (names, plan, tuning_plan) in plans.items():
             tuned = (

@@ -1,5 +1,5 @@
 """A run's report: one HTML page, and its tables and figures as files for a paper."""
 
-from segassay.report.writing import write_report
+from segassay.report.writing import ensure_report, write_report
 
-__all__ = ["write_report"]
+__all__ = ["ensure_report", "write_report"]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, TypeAlias
 
-from segassay.results.runs import DatasetResults
+from segassay.results.dataset_results import DatasetResults
 from segassay.results.wording import PICKED
 
 if TYPE_CHECKING:
@@ -84,13 +84,9 @@ class Listing:
 Block: TypeAlias = Table | Plot | Note | Gallery | Listing
 
 
-def marked(text: str, optimistic: bool) -> str:
-    return f"{text} {PICKED}" if optimistic and text else text
-
-
-def on(contest: DatasetResults) -> str:
-    """Names the data set in a caption, if there are several."""
-    return f" on {contest.name}" if contest.name else ""
+def on(dataset: DatasetResults) -> str:
+    """Return ` on NAME` for a caption, or nothing for a lone data set."""
+    return f" on {dataset.name}" if dataset.name else ""
 
 
 def _explained(caption: str, cells: Iterable[str]) -> str:

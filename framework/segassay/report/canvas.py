@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from segassay.report.blocks import marked
+from segassay.results.dataset_results import DatasetResults
+from segassay.results.long_names import shorten
 from segassay.results.method_results import MethodResults
-from segassay.results.runs import DatasetResults
-from segassay.results.wording import printable, title
+from segassay.results.wording import marked, title
 
 STYLE = {
     "font.size": 9,
@@ -42,15 +42,17 @@ _BASELINES: dict[str, dict[str, Any]] = {
     "mismatched": {"color": "#777777", "linestyle": _DASHES[1], "marker": "x"},
     "one_region": {"color": "#777777", "linestyle": _DASHES[2], "marker": "+"},
 }
-_LONGEST_LABEL, _CHARACTER, _LINE = 36, 0.075, 0.19
+_CHARACTER, _LINE = 0.075, 0.19
 _LEFT, _RIGHT, _TOP, _BOTTOM, _WIDTH = 0.7, 0.2, 0.3, 0.55, 11.0
 
 
-def style(contest: DatasetResults, entrant: MethodResults, **changes: Any) -> dict[str, Any]:
-    return (_BASELINES[entrant.name] if entrant.baseline else nth_style(contest.methods.index(entrant))) | changes
+def style(dataset: DatasetResults, method: MethodResults, **changes: Any) -> dict[str, Any]:
+    """Return the colour, dashes and marker that a method has in every figure."""
+    return (_BASELINES[method.name] if method.baseline else nth_style(dataset.methods.index(method))) | changes
 
 
 def nth_style(index: int) -> dict[str, Any]:
+    """Return the colour, dashes and marker of the line with this number."""
     return {
         "color": _COLOURS[index % len(_COLOURS)],
         "linestyle": _DASHES[index // len(_COLOURS) % len(_DASHES)],
@@ -58,19 +60,16 @@ def nth_style(index: int) -> dict[str, Any]:
     }
 
 
-def short(text: str) -> str:
-    text, half = printable(text), _LONGEST_LABEL // 2
-    return text if len(text) <= _LONGEST_LABEL else f"{text[: half - 1]}…{text[-half:]}"
+def label(dataset: DatasetResults, method: MethodResults, metrics: Sequence[str]) -> str:
+    """Return a method's label, with a star if it is optimistic on any of these metrics."""
+    return marked(method.label, any(method.optimistic(dataset.result(method, metric)) for metric in metrics))
 
 
-def label(contest: DatasetResults, entrant: MethodResults, metrics: Sequence[str]) -> str:
-    return marked(entrant.label, any(entrant.optimistic(contest.result(entrant, metric)) for metric in metrics))
-
-
-def axis_title(contest: DatasetResults, metric: str) -> str:
-    names = {contest.result(method, metric) for method in contest.methods}
-    name = short(names.pop() if len(names) == 1 else metric)
-    return title(name, contest.better(metric), contest.metrics[metric]["unit"])
+def axis_title(dataset: DatasetResults, metric: str) -> str:
+    """Return the result that stands for a metric, with its direction and unit."""
+    names = {dataset.result(method, metric) for method in dataset.methods}
+    name = shorten([*dataset.metrics, *dataset.metric_of]).get(names.pop() if len(names) == 1 else metric, metric)
+    return title(name, dataset.better(metric), dataset.metrics[metric].unit)
 
 
 def panels(
@@ -83,6 +82,8 @@ def panels(
 
     Margins are worked out here, since Matplotlib's own layout would draw everything twice.
     """
+    short = shorten([*rows, *(name for name, _ in legend)])
+    rows, legend = [short[name] for name in rows], [(short[name], look) for name, look in legend]
     left = _text_width(rows) + 0.25 if rows else _LEFT
     gap = 0.45 if rows else _LEFT
     columns = math.ceil(count / math.ceil(count / 4))
@@ -108,7 +109,7 @@ def panels(
             _name_rows(axes, rows, named=not column)
         grid.append(axes)
     if legend:
-        handles, names = [Line2D([], [], **look) for _, look in legend], [short(name) for name, _ in legend]
+        handles, names = [Line2D([], [], **look) for _, look in legend], [name for name, _ in legend]
         figure.legend(
             handles,
             names,
@@ -124,8 +125,8 @@ def _name_rows(axes: Axes, rows: Sequence[str], named: bool) -> None:
     axes.set(yticks=[], ylim=(len(rows) - 0.4, -0.6))
     axes.spines["left"].set_visible(False)
     for y, name in enumerate(rows if named else ()):
-        axes.text(-0.04, y, short(name), ha="right", va="center", transform=axes.get_yaxis_transform())
+        axes.text(-0.04, y, name, ha="right", va="center", transform=axes.get_yaxis_transform())
 
 
 def _text_width(texts: Sequence[str]) -> float:
-    return _CHARACTER * max((len(short(text)) + 1 for text in texts), default=0)
+    return _CHARACTER * max((len(text) + 1 for text in texts), default=0)

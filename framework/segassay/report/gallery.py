@@ -16,11 +16,10 @@ from segassay.messages import describe_error
 from segassay.protocol.conforming import annotators, conform_prediction, conform_truth
 from segassay.protocol.options import bind_options
 from segassay.registry.registry import load_registry
-from segassay.report.blocks import Block, Example, Gallery, marked, on
-from segassay.report.ranking import in_order
+from segassay.report.blocks import Block, Example, Gallery, on
 from segassay.results import wording
+from segassay.results.dataset_results import DatasetResults
 from segassay.results.method_results import MethodResults
-from segassay.results.runs import DatasetResults
 from segassay_api import BoundaryMap, Hierarchy, Image, InputError, Labels, Mask, Protocol, Segmentation
 from segassay_api.pooling import merit
 
@@ -28,35 +27,35 @@ _WORST, _OPEN, _SIDE, _QUALITY = 3, 4, 280, 80
 _MOST_METHODS = 40
 
 
-def worst_items(contest: DatasetResults, folder: Path) -> Iterator[Block]:
-    metric = contest.ranking_metric
-    for place, method in enumerate(in_order(contest)):
-        name, items = contest.result(method, metric), list(method.scores["items"])
+def worst_items(dataset: DatasetResults, folder: Path) -> Iterator[Block]:
+    metric = dataset.ranking_metric
+    for place, method in enumerate(dataset.in_order()):
+        name, items = dataset.result(method, metric), list(method.items)
         values = method.values(name)
-        order = np.argsort(merit(values, contest.better(metric)), kind="stable")[: np.isfinite(values).sum()]
-        scored = (index for index in order if items[index] not in method.scores["failures"])
+        order = np.argsort(merit(values, dataset.better(metric)), kind="stable")[: np.isfinite(values).sum()]
+        scored = (index for index in order if items[index] not in method.failures)
         examples = []
         for index in islice(scored, _WORST):
             title = f"{items[index]}: {name} {wording.decimal(values[index])}"
-            example = Example(marked(title, method.optimistic(name)))
+            example = Example(wording.marked(title, method.optimistic(name)))
             if place < _MOST_METHODS:
-                _illustrate(example, contest, method, items[index], folder)
+                _illustrate(example, dataset, method, items[index], folder)
             examples.append(example)
         if examples:
-            by_class = method.scores["protocol"]["task"] in ("binary", "semantic")
+            by_class = method.protocol["task"] in ("binary", "semantic")
             legend = views.CLASS_LEGEND if by_class else views.PARTITION_LEGEND
             drawn = any("errors" in example.pictures for example in examples)
-            yield Gallery(method.label + on(contest), examples, legend if drawn else {}, place >= _OPEN)
+            yield Gallery(method.label + on(dataset), examples, legend if drawn else {}, place >= _OPEN)
 
 
-def _illustrate(example: Example, contest: DatasetResults, method: MethodResults, item: str, folder: Path) -> None:
-    files, predicted = contest.inputs.get(item, {}), method.record.get("predictions", {}).get(item)
+def _illustrate(example: Example, dataset: DatasetResults, method: MethodResults, item: str, folder: Path) -> None:
+    files, predicted = dataset.inputs.get(item, {}), method.predictions.get(item)
     if not predicted:
         example.remark = "Its prediction was not kept as a file of its own."
         return
     remarks: list[str] = []
     try:
-        pictures = _pictures(method, contest.result(method, contest.ranking_metric), files, folder / predicted, remarks)
+        pictures = _pictures(method, dataset.result(method, dataset.ranking_metric), files, folder / predicted, remarks)
         example.pictures = {title: _data_url(picture) for title, picture in pictures.items()}
     except Exception as error:  # The files may have moved, and no picture is worth a failed run.
         remarks = [f"No picture: {describe_error(error)}"]
@@ -66,7 +65,7 @@ def _illustrate(example: Example, contest: DatasetResults, method: MethodResults
 def _pictures(
     method: MethodResults, result: str, files: Mapping[str, Any], predicted: Path, remarks: list[str]
 ) -> dict[str, Image]:
-    stated = method.scores["protocol"]
+    stated = dict(method.protocol)
     protocol = Protocol(**stated | bind_options({key: value for key, value in stated.items() if value}))
     prediction: Segmentation
     truth_files, image_file = [Path(path) for path in files.get("truths", ()) if path], files.get("image")
@@ -80,7 +79,7 @@ def _pictures(
         remarks.append("The truth is the first annotator's.")
     truths = [conform_truth(truth, protocol, "The truth") for truth in truths[:1]]
     prediction = conform_prediction(prediction, truths, protocol, predicted)
-    threshold = method.scores["details"].get(method.statistics[result]["metric"], {}).get("threshold")
+    threshold = method.details.get(method.results[result].metric, {}).get("threshold")
     shown = _one_level(prediction, threshold, remarks)
     layers = [shown, *(each.labels for each in truths), *(_void(each, protocol) for each in truths)]
     if shown.ndim == 3:

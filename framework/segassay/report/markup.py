@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from segassay.report.blocks import Best, Table
 from segassay.results.wording import PICKED, printable
 
-TABULAR_MARK = "% From segassay; needs booktabs. "
+_TABULAR_MARK = "% From segassay; needs booktabs. "
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {
@@ -22,6 +22,8 @@ _LATEX = str.maketrans(
         "]": "{]}",
         "*": "{*}",
         "±": r"$\pm$",
+        "…": r"\ldots{}",
+        "τ": r"$\tau$",
         "↑": r"$\uparrow$",
         "↓": r"$\downarrow$",
         "→": r"$\rightarrow$",
@@ -33,6 +35,7 @@ _PREAMBLE = r"""\documentclass{article}
 \begin{document}
 \small"""
 _ROWS_A_PAGE, _LONGEST_CELL = 32, 50
+_BREAKS = re.compile(r"(?<=[_/=-])|(?<=[a-z])(?=[A-Z])")
 
 
 def to_latex(tables: Iterable[Table], methods: str) -> str:
@@ -42,6 +45,7 @@ def to_latex(tables: Iterable[Table], methods: str) -> str:
 
 
 def to_markdown(tables: Iterable[Table], methods: str) -> str:
+    """Return the methods paragraph and every table as Markdown."""
     parts = [f"**Methods.** {_markdown(methods)}"]
     for number, table in enumerate(tables, 1):
         rule = [":--" if index < table.text_columns else "--:" for index in range(len(table.header))]
@@ -53,7 +57,7 @@ def to_markdown(tables: Iterable[Table], methods: str) -> str:
 
 def to_tabular(table: Table) -> str:
     """A table without a float around it, for a paper to input. Its caption is a comment."""
-    return "\n".join([f"{TABULAR_MARK}{_latex(table.caption)}", *_tabular(table), ""])
+    return "\n".join([f"{_TABULAR_MARK}{_latex(table.caption)}", *_tabular(table), ""])
 
 
 def _latex_table(table: Table) -> Iterator[str]:
@@ -71,10 +75,10 @@ def _tabular(table: Table) -> list[str]:
 
 
 def _columns(table: Table) -> str:
-    return "".join(
-        "r" if index >= table.text_columns else "p{85mm}" if max(map(len, cells)) > _LONGEST_CELL else "l"
-        for index, cells in enumerate(zip(*table.rows, strict=True))
-    )
+    kinds = ["r"] * len(table.header)
+    for index in range(table.text_columns):
+        kinds[index] = "p{85mm}" if any(len(row[index]) > _LONGEST_CELL for row in table.rows) else "l"
+    return "".join(kinds)
 
 
 def _head(table: Table) -> list[str]:
@@ -89,8 +93,15 @@ def _body(table: Table) -> list[str]:
 def _cell(text: str, numeric: bool) -> str:
     """A number gets a true minus sign, and a star that leaves its digits in line."""
     plain = text.removesuffix(f" {PICKED}")
-    escaped = re.sub(r"(?<!\w)-(?=\d)", "$-$", _latex(plain)) if numeric else _latex(plain)
-    return (rf"\textbf{{{escaped}}}" if isinstance(text, Best) else escaped) + r"\rlap{$^*$}" * (plain != text)
+    if numeric:
+        escaped = re.sub(r"(?<!\w)-(?=\d)", "$-$", _latex(plain))
+    else:  # TeX cannot hyphenate a long name, which would run over the scores beside it.
+        escaped = (
+            r"\allowbreak{}".join(map(_latex, _BREAKS.split(plain))) if len(plain) > _LONGEST_CELL else _latex(plain)
+        )
+    if isinstance(text, Best):
+        escaped = rf"\textbf{{{escaped}}}"
+    return escaped if plain == text else escaped + r"\rlap{$^*$}"
 
 
 def _latex(text: str) -> str:

@@ -1,130 +1,132 @@
 """Every score in tables: all metrics at a glance, each in full, each class, and what failed."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeVar
-
-import numpy as np
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 from segassay.report import canvas
-from segassay.report.blocks import Best, Block, Table, marked, on
-from segassay.report.ranking import in_order
+from segassay.report.blocks import Best, Block, Table, on
 from segassay.results import wording
-from segassay.results.method_results import MethodResults, number
-from segassay.results.runs import DatasetResults
-from segassay.statistics.comparisons import ranks
+from segassay.results.dataset_results import DatasetResults
+from segassay.results.entries import MetricDefinition, Summary
+from segassay.results.long_names import shorten
+from segassay.results.method_results import MethodResults, class_names
 from segassay_api.errors import abbreviate
 
-_ACROSS, _MOST_CAUSES, _LONGEST_CAUSE, _ROWS_OPEN = 5, 20, 400, 16
+_ACROSS, _ACROSS_IN_FULL = 4, 3
+_MOST_CAUSES, _LONGEST_CAUSE, _ROWS_OPEN = 20, 400, 16
 _Member = TypeVar("_Member")
 
 
-def overview(contest: DatasetResults) -> Iterator[Block]:
-    entrants = [*in_order(contest), *contest.baselines]
-    for metrics in _in_parts(list(contest.metrics)):
-        columns = [_overview_column(contest, entrants, metric) for metric in metrics]
-        rows = [[entrant.label, *cells] for entrant, *cells in zip(entrants, *columns, strict=True)]
-        caption = f"Scores{on(contest)}, ± half their normal 95% interval."
-        caption += " The best method is in bold." * (len(contest.methods) > 1)
-        if any(contest.result(each, metric).endswith(".ods") for each in entrants for metric in metrics):
+def overview(dataset: DatasetResults) -> Iterator[Block]:
+    """Yield every method's value of every metric."""
+    methods = [*dataset.in_order(), *dataset.baselines]
+    for metrics in in_parts(list(dataset.metrics)):
+        columns = [_overview_column(dataset, methods, metric) for metric in metrics]
+        rows = [[method.label, *cells] for method, *cells in zip(methods, *columns, strict=True)]
+        caption = f"Scores{on(dataset)}, with their normal 95% intervals."
+        if len(dataset.methods) > 1:
+            caption += " The best method is in bold."
+        if any(dataset.result(each, metric).endswith(".ods") for each in methods for metric in metrics):
             caption += " A hierarchy's score is its ODS."
-        header = ["method", *(canvas.axis_title(contest, metric) for metric in metrics)]
-        yield Table(f"scores{on(contest)}", caption, header, rows)
+        header = ["method", *(canvas.axis_title(dataset, metric) for metric in metrics)]
+        yield Table(f"scores{on(dataset)}", caption, header, rows)
 
 
-def in_full(contests: Sequence[DatasetResults]) -> Iterator[Block]:
-    """A table for each metric, over all data sets: the layout of McGuinness et al.'s Tables 1 to 3."""
-    for metric, entry in {name: entry for each in contests for name, entry in each.metrics.items()}.items():
-        entrants = [(each, contest.name) for contest in contests for each in contest.entrants]
-        first_seen = list(dict.fromkeys(entrant.label for entrant, _ in entrants))
-        entrants.sort(key=lambda pair: (pair[0].baseline, first_seen.index(pair[0].label)))
+def in_full(datasets: Sequence[DatasetResults]) -> Iterator[Block]:
+    """Yield a table for each metric, over all data sets: the layout of McGuinness et al.'s Tables 1 to 3."""
+    methods = [(method, dataset.name) for dataset in datasets for method in dataset.with_baselines]
+    first_seen = list(dict.fromkeys(method.label for method, _ in methods))
+    methods.sort(key=lambda pair: (pair[0].baseline, first_seen.index(pair[0].label)))
+    for metric, definition in {name: entry for each in datasets for name, entry in each.metrics.items()}.items():
         alike = defaultdict(list)  # Hierarchies have other results than single segmentations.
-        for entrant, dataset in entrants:
-            alike[entrant.headline(metric)].append((entrant, dataset))
+        for method, dataset in methods:
+            alike[method.result_of(metric)].append((method, dataset))
         for members in alike.values():
-            yield from _full_tables(metric, entry, members)
+            yield from _full_tables(metric, definition, members)
 
 
-def classes(contest: DatasetResults) -> Iterator[Block]:
-    methods = in_order(contest)
-    for position, name in enumerate(dict.fromkeys(name for each in methods for name in each.scores["classes"])):
-        for some_methods in _in_parts(methods):
-            tables = [method.scores["classes"].get(name, {}) for method in some_methods]
-            titles = {label: row["name"] for table in tables for label, row in table.items()}
-            rows = [[titles[label], *(_class_cell(t.get(label)) for t in tables)] for label in sorted(titles, key=int)]
-            header = ["class", *(marked(method.label, method.optimistic(name)) for method in some_methods)]
-            caption = f"{name} for each class{on(contest)}, ± half the normal 95% interval where two units hold it."
-            title = name + on(contest)
+def classes(dataset: DatasetResults) -> Iterator[Block]:
+    """Yield a table of classes against methods for each result that has classes."""
+    methods = dataset.in_order()
+    short = shorten(method.label for method in methods)
+    for position, name in enumerate(dict.fromkeys(name for method in methods for name in method.classes)):
+        for some_methods in in_parts(methods):
+            tables = [method.classes.get(name, {}) for method in some_methods]
+            titles = class_names(tables)
+            rows = [[title, *(summary_cell(table.get(key)) for table in tables)] for key, title in titles.items()]
+            header = ["class", *(wording.marked(short[each.label], each.optimistic(name)) for each in some_methods)]
+            caption = f"{name} for each class{on(dataset)}, with the normal 95% interval where two units hold it."
+            title = name + on(dataset)
             yield Table(f"classes-{title}", caption, header, rows, folded=title if position else "")
 
 
-def failures(contest: DatasetResults) -> Iterator[Block]:
+def failures(dataset: DatasetResults) -> Iterator[Block]:
+    """Yield the failed items of every variant and baseline, by cause."""
     rows = []
-    for entrant in contest.entrants:
-        for variant, scores in (entrant.scores.get("variants") or {"": entrant.scores}).items():
-            items_by_cause = defaultdict(list)
-            for item, cause in scores["failures"].items():
-                items_by_cause[cause].append(item)
-            causes = sorted(items_by_cause.items(), key=lambda entry: -len(entry[1]))
-            if rest := [item for _, items in causes[_MOST_CAUSES:] for item in items]:
-                causes[_MOST_CAUSES:] = [("Other causes, which results.json lists.", rest)]
-            for cause, items in causes:
-                told = cause if len(cause) <= _LONGEST_CAUSE else f"{cause[:_LONGEST_CAUSE]}…"
-                rows.append([entrant.label, variant, told, abbreviate(items, 4), f"{len(items):,}"])
+    for method in (*dataset.variants, *dataset.baselines):
+        items_by_cause = defaultdict(list)
+        for item, cause in method.failures.items():
+            items_by_cause[cause].append(item)
+        causes = sorted(items_by_cause.items(), key=lambda entry: -len(entry[1]))
+        if rest := [item for _, items in causes[_MOST_CAUSES:] for item in items]:
+            causes[_MOST_CAUSES:] = [("Other causes, which results.json lists.", rest)]
+        for cause, items in causes:
+            told = cause if len(cause) <= _LONGEST_CAUSE else f"{cause[:_LONGEST_CAUSE]}…"
+            rows.append([method.label, method.variant, told, abbreviate(items, 4), f"{len(items):,}"])
     if rows:
-        caption = f"Failed items{on(contest)}. Each counts as the metric's worst value."
-        yield Table(f"failures{on(contest)}", caption, ["method", "variant", "cause", "items", "count"], rows, 4)
+        caption = f"Failed items{on(dataset)}. Each counts as the metric's worst value."
+        yield Table(f"failures{on(dataset)}", caption, ["method", "variant", "cause", "items", "count"], rows, 4)
 
 
 def _full_tables(
-    metric: str, entry: Mapping[str, Any], members: Sequence[tuple[MethodResults, str]]
+    metric: str, definition: MetricDefinition, members: Sequence[tuple[MethodResults, str]]
 ) -> Iterator[Table]:
-    found = (name for each, _ in members for name, own in each.statistics.items() if own["metric"] == metric)
-    for names in _in_parts(list(dict.fromkeys(found))):
-        header = ["method", "data set"]
-        for index, name in enumerate(names):
-            header += [name, *["bootstrap 95%"] * (not index), "variance"]
-        rows = [[entrant.label, dataset, *_full_cells(entrant, names)] for entrant, dataset in members]
-        caption = f"{wording.title(metric, entry['better'], entry['unit'])}, ± half the normal 95% interval."
+    found = (name for method, _ in members for name, result in method.results.items() if result.metric == metric)
+    for names in in_parts(list(dict.fromkeys(found)), _ACROSS_IN_FULL):
+        header = ["method", "data set", names[0], "bootstrap 95%", "variance"]
+        for name in names[1:]:
+            header += [name, "variance"]
+        rows = [[method.label, dataset, *_full_cells(method, names)] for method, dataset in members]
+        caption = f"{wording.title(metric, definition.better, definition.unit)}, with the normal 95% interval."
         if f"{metric}.best" in names:
             caption += f" {metric} is the mean over annotators, and {metric}.best the best match."
-        yield Table(
-            f"full-{names[0]}", caption, header, rows, 2, f"{names[0]} in full" if len(rows) > _ROWS_OPEN else ""
-        )
+        folded = f"{names[0]} in full" if len(rows) > _ROWS_OPEN else ""
+        yield Table(f"full-{names[0]}", caption, header, rows, 2, folded)
 
 
-def _in_parts(members: list[_Member]) -> list[list[_Member]]:
-    """So few to a table that it fits a page."""
-    return [members[start : start + _ACROSS] for start in range(0, len(members), _ACROSS)]
+def in_parts(members: Sequence[_Member], size: int = _ACROSS) -> list[Sequence[_Member]]:
+    """Split the columns of a table into so few that each part fits a page."""
+    return [members[start : start + size] for start in range(0, len(members), size)]
 
 
-def _overview_column(contest: DatasetResults, entrants: Sequence[MethodResults], metric: str) -> list[str]:
-    cells = [_cell(entrant, contest.result(entrant, metric)) for entrant in entrants]
-    values = np.array([each.value(contest.result(each, metric)) for each in entrants[: len(contest.methods)]])
-    if len(values) > 1:
-        for index in np.flatnonzero((ranks(values, contest.better(metric)) == 1) & ~np.isnan(values)):
-            cells[index] = Best(cells[index])
+def _overview_column(dataset: DatasetResults, methods: Sequence[MethodResults], metric: str) -> list[str]:
+    places = dataset.ranks(metric)
+    cells = []
+    for method in methods:
+        cell = _cell(method, dataset.result(method, metric))
+        best = len(places) > 1 and places.get(method) == 1 and not math.isnan(dataset.value(method, metric))
+        cells.append(Best(cell) if best else cell)
     return cells
 
 
-def _cell(entrant: MethodResults, name: str) -> str:
-    if name not in entrant.statistics:
+def _cell(method: MethodResults, name: str) -> str:
+    if name not in method.results:
         return ""
-    text = f"{wording.decimal(entrant.value(name))} {wording.margin(entrant.interval(name))}"
-    return marked(text.strip(), entrant.optimistic(name))
+    return wording.marked(wording.with_interval(method.value(name), method.interval(name)), method.optimistic(name))
 
 
-def _full_cells(entrant: MethodResults, names: Sequence[str]) -> Iterator[str]:
+def _full_cells(method: MethodResults, names: Sequence[str]) -> Iterator[str]:
     for index, name in enumerate(names):
-        yield _cell(entrant, name)
+        yield _cell(method, name)
         if not index:
-            yield wording.span(entrant.bootstrap(name))
-        yield wording.decimal(number(entrant.statistics.get(name, {}).get("variance")), "")
+            yield wording.span(method.bootstrap(name))
+        yield wording.decimal(method.results[name].variance, "") if name in method.results else ""
 
 
-def _class_cell(row: Mapping[str, Any] | None) -> str:
+def summary_cell(row: Summary | None) -> str:
+    """Return a value with its interval, after the number of items that were missed or failed."""
     if row is None:
         return ""
-    low, high = map(number, row["interval"])
-    lost = wording.tally({status: row["counts"][status] for status in ("missed", "failed")})
-    return f"{lost and f'({lost}) '}{wording.decimal(number(row['mean']))} {wording.margin((low, high))}".strip()
+    return f"{wording.losses(row.counts)} {wording.with_interval(row.value, row.interval)}".strip()

@@ -10,31 +10,34 @@ from segassay.report import canvas
 from segassay.report.blocks import Best, Block, Note, Plot, Table, on
 from segassay.report.methods_text import chosen_on
 from segassay.results import wording
+from segassay.results.dataset_results import DatasetResults
+from segassay.results.entries import number
 from segassay.results.grids import Grid
-from segassay.results.method_results import number
-from segassay.results.runs import DatasetResults
+from segassay.results.long_names import shorten
 
-_MOST_LINES, _MOST_TICKS, _MOST_VARIANTS = 8, 7, 50
+_MOST_LINES, _MOST_TICKS, _MOST_VARIANTS, _LONGEST_TICK = 8, 7, 50, 14
 _RING: dict[str, Any] = {"marker": "o", "markersize": 12, "markerfacecolor": "none", "color": "black", "linestyle": ""}
 
 
-def sweeps(contest: DatasetResults) -> Iterator[Block]:
-    for method in contest.methods:
+def sweeps(dataset: DatasetResults) -> Iterator[Block]:
+    """Yield a figure and a table for each method that swept a parameter."""
+    for method in dataset.methods:
         if not method.selection:
             continue
-        chosen, by, summaries = method.selection["variant"], method.selection["by"], method.variants
+        chosen, by, summaries = method.variant, method.selection.by, method.sweep
         values = {label: number(summary.get(by)) for label, summary in summaries.items()}
-        entry = contest.metrics[method.statistics[by]["metric"]]
-        title = wording.title(canvas.short(by), method.statistics[by]["better"], entry["unit"])
-        name, grid = f"sweep-{method.name}{on(contest)}", Grid(values)
-        caption = f"The sweep of {method.name}{on(contest)}, scored on {chosen_on(contest, method)}."
+        result = method.results[by]
+        title = wording.title(shorten(method.results)[by], result.better, dataset.metrics[result.metric].unit)
+        name, grid = f"sweep-{method.name}{on(dataset)}", Grid(values)
+        caption = f"The sweep of {method.name}{on(dataset)}, scored on {chosen_on(dataset, method.selection)}."
         caption += f" The best by {by} is {wording.variant(chosen)}."
-        caption += " Its score is therefore optimistic." * method.selection["optimistic"]
-        if note := grid.edge_note(method.name + on(contest), chosen):
+        if method.selection.optimistic:
+            caption += " Its score is therefore optimistic."
+        if note := grid.edge_note(method.name + on(dataset), chosen):
             yield Note(note, warning=True)
         if len(values) > 1:
             yield Plot(name, caption, _figure(grid, values, chosen, title))
-        names = list(dict.fromkeys([by, *(method.headline(metric) for metric in method.scores["metrics"])]))[:6]
+        names = list(dict.fromkeys([by, *(method.result_of(metric) for metric in method.metrics)]))[:6]
         shown = [label for index, label in enumerate(values) if index < _MOST_VARIANTS or label == chosen]
         rows = [
             [
@@ -43,8 +46,9 @@ def sweeps(contest: DatasetResults) -> Iterator[Block]:
             ]
             for label in shown
         ]
-        caption += f" The first {_MOST_VARIANTS} variants are listed." * (len(shown) < len(values))
-        yield Table(name, caption, ["variant", *names], rows, folded=f"The variants of {method.name}{on(contest)}")
+        if len(shown) < len(values):
+            caption += f" The first {_MOST_VARIANTS} variants are listed."
+        yield Table(name, caption, ["variant", *names], rows, folded=f"The variants of {method.name}{on(dataset)}")
 
 
 def _figure(grid: Grid, values: Mapping[str, float], chosen: str, title: str) -> Figure:
@@ -59,6 +63,7 @@ def _figure(grid: Grid, values: Mapping[str, float], chosen: str, title: str) ->
         axes.plot([*range(len(steps)), math.nan] * len(rest), heights, "#cccccc", zorder=1)
     axes.plot(steps.index(grid.settings[chosen][grid.along]), values[chosen], **_RING)
     ticks = range(0, len(steps), math.ceil(len(steps) / _MOST_TICKS))
-    axes.set_xticks(ticks, [canvas.short(steps[tick])[-14:] for tick in ticks])
-    axes.set(xlabel=canvas.short(grid.along), ylabel=title, ymargin=0.12)
+    short = shorten(steps, _LONGEST_TICK)
+    axes.set_xticks(ticks, [short[steps[tick]] for tick in ticks])
+    axes.set(xlabel=shorten([grid.along])[grid.along], ylabel=title, ymargin=0.12)
     return figure

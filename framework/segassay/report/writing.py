@@ -11,19 +11,18 @@ from contextlib import contextmanager
 from importlib import resources
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from segassay.io.ownership import report_files, run_folder_ownership
 from segassay.report.blocks import Best, Block, Plot, Table
-from segassay.report.markup import TABULAR_MARK, to_latex, to_markdown, to_tabular
+from segassay.report.markup import to_latex, to_markdown, to_tabular
 from segassay.report.methods_text import methods_section, paragraph, scope
-from segassay.results.runs import DatasetResults, Run, read_run, save_replicates
+from segassay.results.campaign import CampaignResults, pooled_replicates
+from segassay.results.dataset_results import DatasetResults
+from segassay.results.files import REPORT, save_replicates
+from segassay.results.runs import Run, read_run
+from segassay.results.scores import Scores
 from segassay.results.wording import printable
-from segassay_api.atomic import atomic_write
 
-if TYPE_CHECKING:
-    from segassay.results.runs import Results
-
-_FIGURE_FILE = re.compile(r"figure-\d+-.*\.(svg|pdf)")
 _NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _PIXELS_AN_INCH = 100
 
@@ -41,7 +40,9 @@ def _without_collection() -> Iterator[None]:
 
 
 @_without_collection()
-def write_report(folder: str | os.PathLike[str], results: "Results | None" = None, *, pdf: bool = False) -> Path:
+def write_report(
+    folder: str | os.PathLike[str], results: Scores | CampaignResults | None = None, *, pdf: bool = False
+) -> Path:
     """Write report.html into a run folder, with tables and figures in report/, and return the page's path.
 
     Args:
@@ -54,74 +55,82 @@ def write_report(folder: str | os.PathLike[str], results: "Results | None" = Non
     from segassay.report.canvas import STYLE
 
     if results is not None:
-        save_replicates(Path(folder), results)
+        save_replicates(Path(folder), pooled_replicates(results))
     run = read_run(Path(folder), just_saved=results is not None)
-    files = run.folder / "report"
-    pdf = pdf or any(_FIGURE_FILE.fullmatch(path.name) for path in files.glob("*.pdf"))
+    ownership = run_folder_ownership(run.folder)
+    ownership.check([run.folder / REPORT])
+    earlier = report_files(run.folder)
+    forms = ("svg", "pdf") if pdf or any(path.suffix == ".pdf" for path in earlier) else ("svg",)
     with style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the text, with its own fonts.
         sections = _sections(run)
         blocks = [block for section in sections.values() for block in section]
-        images = _save_figures([block for block in blocks if isinstance(block, Plot)], files, pdf)
-    tables, methods = [block for block in blocks if isinstance(block, Table)], paragraph(run)
-    _save(files / "tables.tex", to_latex(tables, methods).encode())
-    _save(files / "tables.md", to_markdown(tables, methods).encode())
-    _save_tabulars(tables, files / "tables")
-    _save(page := run.folder / "report.html", _page(run, sections, images).encode(errors="backslashreplace"))
-    return page
+        figures, images = _figure_files([block for block in blocks if isinstance(block, Plot)], forms)
+    tables = _table_files([block for block in blocks if isinstance(block, Table)], paragraph(run))
+    contents = {run.folder / "report" / name: content for name, content in (figures | tables).items()}
+    contents[run.folder / REPORT] = _page(run, sections, images).encode(errors="backslashreplace")
+    ownership.check(contents)
+    for path in set(earlier) - contents.keys():  # No figure or table may be out of date.
+        ownership.remove(path)
+    for path, content in contents.items():
+        with ownership.writing(path) as draft:
+            draft.write_bytes(content)
+    return run.folder / REPORT
+
+
+def ensure_report(folder: Path, results: Scores | CampaignResults) -> None:
+    """Write the report, unless `save_results` found the last one still current."""
+    if not run_folder_ownership(folder).owns(folder / REPORT):
+        write_report(folder, results)
 
 
 def _sections(run: Run) -> dict[str, list[Block]]:
     from segassay.report import costs, distributions, gallery, precision_recall, ranking, score_tables, sweeps
 
+    datasets = list(run.datasets.values())
+
     def each(blocks: Callable[[DatasetResults], Iterable[Block]]) -> list[Block]:
-        return [block for contest in run.contests for block in blocks(contest)]
+        return [block for dataset in datasets for block in blocks(dataset)]
 
     sections = {
         "Ranking": each(ranking.ranking),
-        "Scores": [*each(score_tables.overview), *score_tables.in_full(run.contests)],
+        "Scores": [*each(score_tables.overview), *score_tables.in_full(datasets)],
         "Paired comparisons": each(ranking.paired),
         "Classes": each(score_tables.classes),
         "Item by item": each(distributions.distributions),
-        "Correlations": list(distributions.correlations(run.contests)),
+        "Correlations": list(distributions.correlations(datasets)),
         "Precision and recall": each(precision_recall.precision_recall),
         "Sweeps": each(sweeps.sweeps),
         "Time": each(costs.costs),
         "Failures": each(score_tables.failures),
-        "Worst items": each(lambda contest: gallery.worst_items(contest, run.folder)),
+        "Worst items": each(lambda dataset: gallery.worst_items(dataset, run.folder)),
         "Methods": list(methods_section(run)),
     }
     return {title: blocks for title, blocks in sections.items() if blocks}
 
 
-def _save_figures(plots: Sequence[Plot], folder: Path, pdf: bool) -> list[tuple[str, int]]:
-    """Return each as a data URL, with its width. Figures of an earlier report go, so that none is out of date."""
-    images, written = [], set()
+def _figure_files(plots: Sequence[Plot], forms: Sequence[str]) -> tuple[dict[str, bytes], list[tuple[str, int]]]:
+    """Return the content of each figure's files by name, and for the page each figure's data URL and width."""
+    files, images = {}, []
     for number, plot in enumerate(plots, 1):
         stem = f"figure-{number:02}-{_slug(plot.name)}"
-        for form in ("svg", "pdf") if pdf else ("svg",):
-            plot.figure.savefig(buffer := io.BytesIO(), format=form, metadata=_NO_DATE[form])
-            _save(folder / f"{stem}.{form}", buffer.getvalue())
-            written.add(f"{stem}.{form}")
-            if form == "svg":
-                url = f"data:image/svg+xml;base64,{base64.b64encode(buffer.getvalue()).decode()}"
-                images.append((url, round(plot.figure.get_figwidth() * _PIXELS_AN_INCH)))
-    for path in folder.glob("figure-*"):
-        if _FIGURE_FILE.fullmatch(path.name) and path.name not in written:
-            path.unlink()
-    return images
+        for form in forms:
+            buffer = io.BytesIO()
+            plot.figure.savefig(buffer, format=form, metadata=_NO_DATE[form])
+            files[f"{stem}.{form}"] = buffer.getvalue()
+        url = f"data:image/svg+xml;base64,{base64.b64encode(files[f'{stem}.svg']).decode()}"
+        images.append((url, round(plot.figure.get_figwidth() * _PIXELS_AN_INCH)))
+    return files, images
 
 
-def _save_tabulars(tables: Sequence[Table], folder: Path) -> None:
-    """Their names hold no running number, so that a paper finds them again after the campaign has grown."""
-    written: set[Path] = set()
+def _table_files(tables: Sequence[Table], methods: str) -> dict[str, bytes]:
+    """A table's file name holds no running number, so that a paper finds it again after the campaign has grown."""
+    texts = {"tables.tex": to_latex(tables, methods), "tables.md": to_markdown(tables, methods)}
     for table in tables:
-        paths = (folder / f"{_slug(table.name)}{f'-{n}' * (n > 1)}.tex" for n in count(1))
-        written.add(path := next(path for path in paths if path not in written))
-        _save(path, to_tabular(table).encode())
-    for path in set(folder.glob("*.tex")) - written:
-        if path.read_bytes().startswith(TABULAR_MARK.encode()):
-            path.unlink()
+        stem = f"tables/{_slug(table.name)}"
+        names = (f"{stem}-{number}.tex" if number > 1 else f"{stem}.tex" for number in count(1))
+        texts[next(name for name in names if name not in texts)] = to_tabular(table)
+    return {name: text.encode() for name, text in texts.items()}
 
 
 def _slug(name: str) -> str:
@@ -135,9 +144,6 @@ def _page(run: Run, sections: dict[str, list[Block]], images: Sequence[tuple[str
     environment.filters["printable"] = printable
     environment.tests["best"] = lambda cell: isinstance(cell, Best)
     template = environment.from_string((resources.files(__package__) / "page.html").read_text(encoding="utf-8"))
-    return template.render(sections=sections, images=images, scopes=[scope(contest) for contest in run.contests])
-
-
-def _save(path: Path, content: bytes) -> None:
-    with atomic_write(path) as draft:
-        draft.write_bytes(content)
+    return template.render(
+        sections=sections, images=images, scopes=[scope(dataset) for dataset in run.datasets.values()]
+    )

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from segassay.results.scores import SCHEMA_VERSION, Scores
+from segassay.results.files import LONE_METHOD, SCHEMA_VERSION
+from segassay.results.runs import Run
+from segassay.results.scores import Scores
 from segassay.scoring.records import mean
 from segassay_api import InputError, best_index
 
@@ -27,6 +30,7 @@ class Variants:
 
     @classmethod
     def choose(cls, scores: Mapping[str, Scores], rank_by: str | None) -> "Variants":
+        """Choose the best of a sweep's variants. A method without a sweep has one variant, with an empty label."""
         if list(scores) == [""]:
             return cls(scores)
         first = next(iter(scores.values()))
@@ -38,9 +42,11 @@ class Variants:
 
     @property
     def best(self) -> Scores:
+        """The scores of the chosen variant."""
         return self.scores[self.chosen]
 
     def described(self, describe: _Describe) -> dict[str, Any]:
+        """Return its part of the results as JSON, in which `describe` gives each set of scores."""
         if not self.chosen:
             return describe(self.best)
         items = "the tuning items" if self.tuning else "the reported items"
@@ -53,7 +59,7 @@ class Variants:
 
 
 @dataclass(frozen=True)
-class MethodResults(Mapping[str, float]):
+class MethodScores(Mapping[str, float]):
     """Maps each result's name to its value: that of a sweep's chosen variant, averaged over the data sets."""
 
     datasets: dict[str, Variants] = field(default_factory=dict)
@@ -70,10 +76,11 @@ class MethodResults(Mapping[str, float]):
         return sum(1 for _ in self)
 
     def __repr__(self) -> str:
-        return f"MethodResults({dict(self)})"
+        return f"MethodScores({dict(self)})"
 
     @property
     def per_item(self) -> dict[str, dict[str, float]]:
+        """The results of each item. With several data sets, an item is named `DATASET/ITEM`."""
         return {
             f"{dataset}/{item}" if dataset else item: values
             for dataset, variants in self.datasets.items()
@@ -94,6 +101,7 @@ class MethodResults(Mapping[str, float]):
         }
 
     def described(self, describe: _Describe) -> dict[str, Any]:
+        """Return its part of the results as JSON, in which `describe` gives each set of scores."""
         if "" in self.datasets:
             return self.datasets[""].described(describe)
         return {
@@ -105,17 +113,17 @@ class MethodResults(Mapping[str, float]):
 
 
 @dataclass(frozen=True)
-class CampaignResults(Mapping[str, MethodResults]):
+class CampaignResults(Mapping[str, MethodScores]):
     """Maps each method's name to its results, so that `results["srm"]["gce"]` is a number."""
 
-    methods: dict[str, MethodResults]
-    baselines: dict[str, MethodResults]
+    methods: dict[str, MethodScores]
+    baselines: dict[str, MethodScores]
     output: Path
     computed: dict[str, int]
     """How many predictions and scores this run computed, and did not find in the store."""
     rank_by: str | None = None
 
-    def __getitem__(self, name: str) -> MethodResults:
+    def __getitem__(self, name: str) -> MethodScores:
         return self.methods[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -126,6 +134,7 @@ class CampaignResults(Mapping[str, MethodResults]):
 
     @property
     def failures(self) -> dict[str, dict[str, str]]:
+        """For each method or baseline with failed items, the cause of each."""
         every = [*self.baselines.items(), *self.methods.items()]
         return {name: results.failures for name, results in every if results.failures}
 
@@ -136,6 +145,11 @@ class CampaignResults(Mapping[str, MethodResults]):
     def document(self) -> dict[str, Any]:
         """`to_dict` for writing out, with its items made as they are read."""
         return self._described(Scores.document)
+
+    def to_run(self) -> Run:
+        """Return these results as a run. Files, costs and bootstrap intervals are left out: `read_run` has them."""
+        document = self._described(partial(Scores.document, bootstrap=False))
+        return Run.from_documents(document, {"rank_by": self.rank_by}, folder=self.output)
 
     def _described(self, describe: _Describe) -> dict[str, Any]:
         return {
@@ -149,3 +163,17 @@ class CampaignResults(Mapping[str, MethodResults]):
         from segassay.results.frames import to_frame
 
         return to_frame(self.to_dict())
+
+
+def pooled_replicates(results: Scores | CampaignResults) -> dict[str, Any]:
+    """Return the bootstrap replicates of every pooled score, by data set, kind, method and result."""
+    if isinstance(results, Scores):
+        results = CampaignResults({LONE_METHOD: MethodScores({"": Variants({"": results})})}, {}, Path(), {})
+    datasets: dict[str, Any] = {}
+    for kind, members in (("methods", results.methods), ("baselines", results.baselines)):
+        for name, method in members.items():
+            for dataset, variants in method.datasets.items():
+                pooled = {result: each.replicates for result, each in variants.best.columns.items() if each.pooled}
+                if pooled:
+                    datasets.setdefault(dataset, {}).setdefault(kind, {})[name] = pooled
+    return datasets

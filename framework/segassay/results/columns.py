@@ -3,24 +3,25 @@
 import math
 import statistics
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from operator import attrgetter
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from segassay.registry.binding import Bound
+from segassay.results.entries import NO_INTERVAL, UNBOUNDED, Direction, Interval
 from segassay.scoring.classes import call_pool, pool_counts
 from segassay.scoring.records import STATUSES, Record, Status, mean
-from segassay.statistics.estimates import Estimate, bootstrap_interval, replicates_of_mean
+from segassay.statistics.estimates import Estimate, bootstrap_interval, replicates_of_mean, within
 from segassay.statistics.pooled import Resampling
 from segassay.statistics.units import Units
 from segassay_api import ClassKey, Counts, Floats, InputError, LevelResults, Metric, Score, best_index
 from segassay_api.errors import abbreviate
-from segassay_api.pooling import Better
 
+_ROUNDING = 1e-9
 _PICKED_PARTS = ("best", "ods", "ois", "oracle")
 
 
@@ -48,7 +49,8 @@ class Column:
         return self.resampling is not None
 
     @property
-    def better(self) -> Better | Literal["neither"]:
+    def better(self) -> Direction:
+        """Which values are better. A part may differ from its metric, as `.decay` does."""
         metric = self.metric.plugin
         if self.part in metric.neutral_parts:
             return "neither"
@@ -61,6 +63,7 @@ class Column:
 
     @property
     def counts(self) -> dict[Status, int]:
+        """How many items have each status."""
         tally = Counter(self.statuses.values())
         return {status: tally[status] for status in STATUSES}
 
@@ -71,17 +74,28 @@ class Column:
         return math.fsum((value - self.value) ** 2 for value in sample) / (len(sample) - 1) if sample[1:] else math.nan
 
     @cached_property
-    def interval(self) -> tuple[float, float]:
-        """The normal 95% confidence interval, by Student's t over the independent units."""
-        return self._estimate.interval
+    def range(self) -> Interval:
+        """The values that it can take. No interval reaches beyond them."""
+        return range_of(self.metric.plugin, self.part, self.values.values())
 
     @cached_property
-    def bootstrap(self) -> tuple[float, float]:
+    def interval(self) -> Interval:
+        """The normal 95% confidence interval, by Student's t over the independent units."""
+        if len(self.units.items) < 2:
+            return NO_INTERVAL
+        return within(self._estimate.interval, self.range)
+
+    @cached_property
+    def bootstrap(self) -> Interval:
         """The bootstrap 95% confidence interval. For a pooled score it takes hundreds of poolings."""
-        return bootstrap_interval(self.replicates, self.units.count if self.pooled else self._estimate.size)
+        if len(self.units.items) < 2:
+            return NO_INTERVAL
+        size = self.units.count if self.pooled else self._estimate.size
+        return within(bootstrap_interval(self.replicates, size), self.range)
 
     @property
     def replicates(self) -> Floats:
+        """The result in each bootstrap sample."""
         if not self.resampling:
             return replicates_of_mean(self._array, self.units)
         if not self._affordable:
@@ -96,6 +110,7 @@ class Column:
 
     @property
     def median(self) -> float:
+        """The median of the items' values. A pooled score has none."""
         return statistics.median(self._sample) if self._sample else math.nan
 
     @cached_property
@@ -119,6 +134,19 @@ class Column:
         if left_out and self.class_key is not None:
             informative = np.bincount(self.units.folds, ~np.isnan(self._array)) > 0
         return Estimate.of_pooled(self.value, left_out, informative)
+
+
+def range_of(metric: Metric, part: str | None, values: Iterable[float]) -> Interval:
+    """Return the values that a result can take.
+
+    A part shares its metric's range, unless the metric states another or the part's `values` show otherwise.
+    """
+    if part is None:
+        return metric.range
+    if part in metric.part_ranges:
+        return metric.part_ranges[part]
+    low, high = metric.range
+    return UNBOUNDED if any(value < low - _ROUNDING or value > high + _ROUNDING for value in values) else metric.range
 
 
 def columns_of(
@@ -179,6 +207,9 @@ def _pooled_columns(bound: Bound[Metric], records: Mapping[str, Record], resampl
     for first in list(columns.values())[:1]:
         first.classes = {key: column(None, key) for key in (k if isinstance(k, str) else int(k) for k in whole.classes)}
         first.details = {name: detail for name, detail in whole.details.items() if name != "rows"}
+        levels = {item: score.details["threshold"] for item, score in each.items() if "threshold" in score.details}
+        if levels:
+            first.details = {**first.details, "item_thresholds": levels}
         first.item_details = {item: score.details for item, score in each.items() if "rows" in score.details}
     return columns
 

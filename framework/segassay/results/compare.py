@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from segassay.results.dataset_results import DatasetResults
 from segassay.results.method_results import MethodResults
-from segassay.results.runs import DatasetResults, Run
+from segassay.results.runs import Run
 from segassay.statistics.comparisons import Comparison, holm
 from segassay_api import InputError
 from segassay_api.errors import abbreviate, unknown_name
@@ -31,6 +32,8 @@ _SHARED_PROTOCOL = (
 
 @dataclass(frozen=True)
 class Change:
+    """How one result of one method differs between two runs."""
+
     dataset: str
     method: str
     metric: str
@@ -45,12 +48,15 @@ class Change:
 
 @dataclass(frozen=True)
 class Changes:
+    """Everything that differs between two runs."""
+
     changes: list[Change]
     new_failures: dict[str, dict[str, str]]
     """For each method, the cause of each item that failed in the later run alone."""
 
     @property
     def regressed(self) -> bool:
+        """Whether a score got worse, or an item fails that did not."""
         return bool(self.new_failures) or any(change.verdict == "worse" for change in self.changes)
 
 
@@ -65,15 +71,14 @@ def compare_runs(
     """Whatever `before` holds, `after` must hold too, unless `metrics` or `methods` narrow the comparison."""
     changes: list[Change] = []
     failures = {}
-    later = {contest.name: contest for contest in after.contests}
-    for old in before.contests:
-        if old.name not in later:
+    for old in before.datasets.values():
+        if old.name not in after.datasets:
             raise InputError(f"{after.folder} lacks the data set {old.name or '[dataset]'}. Compare like with like.")
-        new = later[old.name]
+        new = after.datasets[old.name]
         for first, second in _paired(old, new, methods):
             _check_alike(first, second, old, new)
             changes += _changes(old, first, second, metrics)
-            failed = {i: cause for i, cause in second.scores["failures"].items() if i not in first.scores["failures"]}
+            failed = {item: cause for item, cause in second.failures.items() if item not in first.failures}
             if failed:
                 failures[f"{second.name} on {old.name}" if old.name else second.name] = failed
     adjusted = holm([change.comparison.p if change.comparison.gain else math.nan for change in changes])
@@ -83,8 +88,10 @@ def compare_runs(
 
 def _verdict(change: Change, tolerance: float, alpha: float) -> Verdict:
     gain = change.comparison.gain
-    if math.isnan(gain):
-        return "better" if change.after == change.after else "worse" if change.before == change.before else "same"
+    if math.isnan(gain):  # A value is better than none.
+        if not math.isnan(change.after):
+            return "better"
+        return "same" if math.isnan(change.before) else "worse"
     if not gain:
         return "same"
     if abs(gain) <= tolerance or change.comparison.p > alpha:  # Without a test, the tolerance alone decides.
@@ -95,7 +102,7 @@ def _verdict(change: Change, tolerance: float, alpha: float) -> Verdict:
 def _paired(
     old: DatasetResults, new: DatasetResults, chosen: Collection[str]
 ) -> Sequence[tuple[MethodResults, MethodResults]]:
-    earlier, later = ({each.name: each for each in contest.methods} for contest in (old, new))
+    earlier, later = ({each.name: each for each in dataset.methods} for dataset in (old, new))
     for name in chosen:
         if name not in earlier:
             raise unknown_name("method", name, earlier, "the first run")
@@ -110,14 +117,13 @@ def _paired(
 
 
 def _check_alike(first: MethodResults, second: MethodResults, old: DatasetResults, new: DatasetResults) -> None:
-    a, b = first.scores, second.scores
-    if odd := sorted(a["items"].keys() ^ b["items"].keys()):
+    if odd := sorted(first.items.keys() ^ second.items.keys()):
         raise InputError(
             f"Only one of the runs scored {abbreviate(odd)}. A paired comparison needs the same items in both."
         )
-    if a["groups"] != b["groups"]:
+    if first.groups != second.groups:
         raise InputError("The runs group their items differently. Give both the same groups.")
-    _check_same("The runs", {key: a["protocol"].get(key) for key in _SHARED_PROTOCOL}, b["protocol"])
+    _check_same("The runs", {key: first.protocol.get(key) for key in _SHARED_PROTOCOL}, second.protocol)
     hashes = ((item, known.get("truth_hash"), new.inputs.get(item, {})) for item, known in old.inputs.items())
     if odd := [item for item, was, now in hashes if was and (now.get("truth_hash") or was) != was]:
         raise InputError(f"The truth of {abbreviate(odd)} differs between the runs. Score both against the same truth.")
@@ -132,17 +138,17 @@ def _check_same(subject: str, first: Mapping[str, object], second: Mapping[str, 
 def _changes(
     old: DatasetResults, first: MethodResults, second: MethodResults, chosen: Collection[str]
 ) -> Iterator[Change]:
-    own, others = first.scores["metrics"], second.scores["metrics"]
+    own, others = first.metrics, second.metrics
     for asked in dict.fromkeys(chosen or own):
-        metric = first.statistics[asked]["metric"] if asked in first.statistics else asked
+        metric = first.results[asked].metric if asked in first.results else asked
         if metric not in own:
-            raise unknown_name("metric", asked, [*own, *first.statistics], "the first run")
-        if first.statistics.get(asked, {}).get("better") == "neither":
+            raise unknown_name("metric", asked, [*own, *first.results], "the first run")
+        if asked in first.results and first.results[asked].better == "neither":
             raise InputError(f"{asked} only describes a prediction, so it cannot get worse. Name another with -m.")
-        if metric not in others or (asked != metric and asked not in second.statistics):
+        if metric not in others or (asked != metric and asked not in second.results):
             raise InputError(f"The second run lacks {asked}. Name the metrics to compare with -m.")
-        _check_same(f"The values of {metric}", {"unit": own[metric]["unit"]}, others[metric])
-        was, now = (each.headline(metric, asked) for each in (first, second))
+        _check_same(f"The values of {metric}", {"unit": own[metric].unit}, {"unit": others[metric].unit})
+        was, now = (each.result_of(metric, asked) for each in (first, second))
         yield Change(
             old.name,
             first.name if first.name == second.name else f"{first.name} → {second.name}",

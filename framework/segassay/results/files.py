@@ -7,14 +7,14 @@ import json
 import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
-from segassay_api.atomic import atomic_write
+from segassay.hashing import file_digest
 
-if TYPE_CHECKING:
-    from segassay.results.runs import Results
-
-_REPORT = "report.html"
+SCHEMA_VERSION = 1
+RESULTS, RECORD, TABLE, REPLICATES, REPORT = "results.json", "run.json", "results.csv", "replicates.json", "report.html"
+LONE_METHOD = "predictions"
+"""The name of the one method of `score`."""
 _ENCODER = json.JSONEncoder(default=str, allow_nan=False)
 _FEW_ROWS = 30  # A longer mapping lists items, whose rows are small enough to encode whole.
 _PLACE = ("kind", "method", "dataset", "variant")
@@ -23,10 +23,12 @@ _STATISTICS = ("variance", "low", "high", "ok", "undefined", "missed", "failed",
 
 
 def to_json(document: Mapping[str, Any]) -> str:
+    """Return strict JSON, in which an undefined value is null."""
     return "".join(_json_pieces(document)) + "\n"
 
 
 def to_csv(document: Mapping[str, Any]) -> str:
+    """Return the results of one method or a campaign as a tidy table, with one number in each row."""
     text = io.StringIO()
     _write_csv(text, document)
     return text.getvalue()
@@ -34,26 +36,39 @@ def to_csv(document: Mapping[str, Any]) -> str:
 
 def save_results(folder: Path, results: Mapping[str, Any], run: Mapping[str, Any]) -> None:
     """Write the files of a run folder, row by row. If they change, the report is out of date and is removed."""
-    paths = [folder / name for name in ("results.json", "run.json", "results.csv")]
+    from segassay.io.ownership import run_folder_ownership
+
+    ownership = run_folder_ownership(folder)
+    paths = [folder / name for name in (RESULTS, RECORD, TABLE)]
+    ownership.check(paths)
     # results.json is renamed last: while it is the old one, the next run writes them all again.
-    with atomic_write(paths[0]) as results_draft, atomic_write(paths[1]) as run_draft:
+    with ownership.writing(paths[0]) as results_draft, ownership.writing(paths[1]) as run_draft:
         for draft, document in ((results_draft, results), (run_draft, run)):
             with draft.open("w", encoding="ascii") as file:
                 file.writelines(_json_pieces(document))
                 file.write("\n")
         drafts = zip((results_draft, run_draft), paths, strict=False)
         if not all(map(Path.is_file, paths)) or not all(filecmp.cmp(*pair, shallow=False) for pair in drafts):
-            (folder / _REPORT).unlink(missing_ok=True)
-            with atomic_write(paths[2]) as draft, draft.open("w", encoding="utf-8", errors="surrogateescape") as file:
-                _write_csv(file, results)
+            ownership.remove(folder / REPORT)
+            with ownership.writing(paths[2]) as draft:
+                _save_csv(draft, results)
 
 
-def ensure_report(folder: Path, results: "Results") -> None:
-    """Write the report, unless `save_results` found the last one still current."""
-    if not (folder / _REPORT).is_file():
-        from segassay.report import write_report
+def save_replicates(folder: Path, replicates: Mapping[str, Any]) -> None:
+    """Keep the bootstrap replicates of pooled scores, since results.json does not hold the counts behind them."""
+    from segassay.io.ownership import run_folder_ownership
 
-        write_report(folder, results)
+    ownership = run_folder_ownership(folder)
+    if replicates:
+        with ownership.writing(folder / REPLICATES) as draft:
+            draft.write_text(to_json({"results": file_digest(folder / RESULTS), "datasets": replicates}))
+    else:
+        ownership.remove(folder / REPLICATES)
+
+
+def _save_csv(path: Path, results: Mapping[str, Any]) -> None:
+    with path.open("w", encoding="utf-8", errors="surrogateescape") as file:
+        _write_csv(file, results)
 
 
 def _json_pieces(value: Any) -> Iterator[str]:
@@ -76,12 +91,19 @@ def _write_csv(file: IO[str], document: Mapping[str, Any]) -> None:
         writer.writerows([*start, *map(_cell, row)] for row in _rows(scores))
 
 
-def score_tables(document: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], Mapping[str, Any]]]:
+def by_dataset(document: Mapping[str, Any]) -> Iterator[tuple[str, str, str, Mapping[str, Any]]]:
+    """Yield the kind (`method` or `baseline`), name, data set and scores of each part of a campaign's results."""
     for kind in ("method", "baseline"):
-        for method, whole in document[f"{kind}s"].items():
-            for dataset, on_dataset in whole.get("datasets", {"": whole}).items():
-                for variant, scores in on_dataset.get("variants", {"": on_dataset}).items():
-                    yield (kind, method, dataset, variant), scores
+        for name, whole in document[f"{kind}s"].items():
+            for dataset, scores in whole.get("datasets", {"": whole}).items():
+                yield kind, name, dataset, scores
+
+
+def score_tables(document: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], Mapping[str, Any]]]:
+    """Yield the kind, name, data set and variant of each set of scores in a campaign's results, and those scores."""
+    for kind, name, dataset, whole in by_dataset(document):
+        for variant, scores in whole.get("variants", {"": whole}).items():
+            yield (kind, name, dataset, variant), scores
 
 
 def _rows(scores: Mapping[str, Any]) -> Iterator[tuple[Any, ...]]:

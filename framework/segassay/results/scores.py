@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from segassay.protocol.resolving import ScoringConfig, refuse_doubtful_void
 from segassay.registry.binding import Bound
 from segassay.results.columns import Column, columns_of
+from segassay.results.files import SCHEMA_VERSION
 from segassay.results.lazy_rows import LazyRows
 from segassay.results.ranking_result import ranking_result
 from segassay.scoring.records import Record, worst_first
@@ -17,7 +18,7 @@ from segassay_api.errors import abbreviate
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-SCHEMA_VERSION = 1
+    from segassay.results.runs import Run
 
 
 class Scores(Mapping[str, float]):
@@ -52,6 +53,7 @@ class Scores(Mapping[str, float]):
 
     @cached_property
     def units(self) -> dict[str, str]:
+        """The unit of each metric that has one, such as `mm`."""
         metrics = enumerate(self._config.metrics)
         return {bound.text: _one_unit(bound.text, self._of_metric(k)) for k, bound in metrics if bound.plugin.unit}
 
@@ -73,6 +75,7 @@ class Scores(Mapping[str, float]):
 
     @cached_property
     def per_item(self) -> dict[str, dict[str, float]]:
+        """The results of each item, as in `scores.per_item["cat"]["dice"]`."""
         return dict(self.rows)
 
     @property
@@ -112,29 +115,32 @@ class Scores(Mapping[str, float]):
             notes.append("No prediction holds the background 0. If it has another label, give --prediction-background.")
         return notes
 
-    @property
-    def ranking_name(self) -> str:
-        return self.ranked_by(None)
-
-    def ranked_by(self, rank_by: str | None) -> str:
-        """The result that `rank_by` names, or else the first that a useless segmentation cannot win."""
-        fair = [bound.text for bound in self._config.metrics if bound.plugin.ranks]
-        return ranking_result({name: column.metric.text for name, column in self.columns.items()}, fair, rank_by)
+    def ranked_by(self, rank_by: str | None = None) -> str:
+        """Return the result that ranks methods and items: the one that `rank_by` names, or else the default."""
+        metrics = {bound.text: bound.plugin for bound in self._config.metrics}
+        return ranking_result({name: column.metric.text for name, column in self.columns.items()}, metrics, rank_by)
 
     def worst_first(self, name: str | None = None) -> list[str]:
         """The items from the worst to the best, by one result or else by the first that can rank."""
-        column = self.columns[name or self.ranking_name]
+        column = self.columns[name or self.ranked_by()]
         return worst_first(column.values, column.better, self.failures)
 
     def class_name(self, key: ClassKey) -> str:
+        """Return what a class or a label group is called."""
         return self.protocol.class_name(key)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as `--format json` prints it, except that an undefined value is still NaN."""
         return {**self.document(), "items": self.per_item}
 
-    def document(self) -> dict[str, Any]:
-        """`to_dict` for writing out, with its items made as they are read."""
+    def to_run(self) -> "Run":
+        """Return these scores as a run with one method. Bootstrap intervals are left out, since they take time."""
+        from segassay.results.runs import Run
+
+        return Run.from_documents(self.document(bootstrap=False))
+
+    def document(self, bootstrap: bool = True) -> dict[str, Any]:
+        """Return `to_dict` for writing out, with its items made as they are read."""
         columns = self.columns
         return {
             "schema_version": SCHEMA_VERSION,
@@ -143,7 +149,7 @@ class Scores(Mapping[str, float]):
                 bound.text: _definition(bound, self.units.get(bound.text, "")) for bound in self._config.metrics
             },
             "summary": dict(self),
-            "statistics": {name: _overall(column) for name, column in columns.items()},
+            "statistics": {name: _overall(column, bootstrap) for name, column in columns.items()},
             "items": self.rows,
             "groups": self.groups,
             "statuses": {name: _unusual(column) for name, column in columns.items() if _unusual(column)},
@@ -207,17 +213,23 @@ def _definition(bound: Bound[Metric], unit: str) -> dict[str, Any]:
         "better": metric.better,
         "unit": unit,
         "ranks": metric.ranks,
+        "primary": metric.primary,
         "needs_truth": "truth" in metric.needs,
         "description": metric.description.partition("\nVerified:")[0],
     }
 
 
-def _overall(column: Column) -> dict[str, Any]:
+def _overall(column: Column, bootstrap: bool) -> dict[str, Any]:
     """A pooled score's bootstrap is too slow to come with every result. Its jackknife lets results be compared."""
-    resampled = {"left_out": column.left_out} if column.pooled else {"bootstrap": column.bootstrap}
+    resampled: dict[str, Sequence[float]] = {}
+    if column.pooled:
+        resampled["left_out"] = column.left_out
+    elif bootstrap:
+        resampled["bootstrap"] = column.bootstrap
     return {
         "metric": column.metric.text,
         "better": column.better,
+        "range": column.range,
         **_statistics(column),
         **resampled,
         "optimistic": column.optimistic,

@@ -18,48 +18,72 @@ _LISTED = 6
 
 
 def baseline_label(name: str) -> str:
+    """Return `(one region)` for `one_region`. The brackets set a baseline apart from the methods."""
     return f"({name.replace('_', ' ')})"
 
 
 def decimal(value: float, undefined: str = "undefined") -> str:
+    """Return a score with four decimals, or with an exponent if it is tiny or huge."""
     if math.isnan(value):
         return undefined
     return f"{value:.4f}" if value == 0 or 5e-5 <= abs(value) < 1e7 else f"{value:.1e}"
 
 
-def margin(interval: tuple[float, float]) -> str:
-    return "" if math.isnan(interval[0]) else f"± {decimal((interval[1] - interval[0]) / 2)}"
+def with_interval(value: float, interval: tuple[float, float]) -> str:
+    """Return `0.9000 [0.8000, 1.0000]`. There is no `±`, since an interval that is cut to a range is lopsided."""
+    return f"{decimal(value)} {span(interval)}".strip()
 
 
 def span(interval: tuple[float, float]) -> str:
+    """Return `[0.8000, 1.0000]`, or nothing if there is no interval."""
     return "" if math.isnan(interval[0]) else f"[{decimal(interval[0])}, {decimal(interval[1])}]"
 
 
+def rank_span(best: int, worst: int) -> str:
+    """Return `2–4`, or `2` if both are the same."""
+    return f"{best}–{worst}" if best < worst else str(best)
+
+
 def p_value(p: float) -> str:
-    return "" if math.isnan(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
+    """Return a p-value with three decimals, or nothing if there was no test."""
+    if math.isnan(p):
+        return ""
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def effect_size(effect: float) -> str:
+    """Return an effect size with two decimals, or nothing if it is not finite."""
     return f"{effect:.2f}" if math.isfinite(effect) else ""
 
 
 def title(name: str, better: str, unit: str = "") -> str:
+    """Return a result with its direction and unit, as in `hd95 ↓ (mm)`."""
     return " ".join(filter(None, (name, _ARROWS[better], unit and f"({unit})")))
 
 
 def counted(count: int, noun: str) -> str:
+    """Return `1 item` or `2,000 items`."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def tally(counts: Mapping[Any, int], omit: str = "") -> str:
+    """Return the counts of the statuses that occur, as in `18 ok, 2 missed`."""
     return ", ".join(f"{count} {status}" for status, count in counts.items() if count and status != omit)
 
 
+def losses(counts: Mapping[str, int]) -> str:
+    """Return `(2 missed, 1 failed)`, or nothing if every item was scored as usual."""
+    lost = tally({status: counts[status] for status in ("missed", "failed")})
+    return f"({lost})" if lost else ""
+
+
 def settings(values: Mapping[str, Any]) -> str:
+    """Return parameters as in `tolerance=2, convention=medpy`."""
     return ", ".join(f"{key}={f'{value:g}' if isinstance(value, float) else value}" for key, value in values.items())
 
 
 def variant(label: str) -> str:
+    """Return the label of a variant with spaces, at which a line can break."""
     return label.replace(",", ", ")
 
 
@@ -79,8 +103,14 @@ def one_region_note(metric: str, better: Better, baseline: float, methods: Mappi
     if not beaten:
         return ""
     note = f"The whole image as one region scores {decimal(baseline)} on {metric}, which beats {', '.join(beaten)}."
-    return note + f" Do not rank by {metric} alone." * (len(beaten) == len(methods))
+    return f"{note} Do not rank by {metric} alone." if len(beaten) == len(methods) else note
+
+
+def marked(text: str, optimistic: bool) -> str:
+    """Return the text, with a star if its score is optimistic."""
+    return f"{text} {PICKED}" if optimistic and text else text
 
 
 def printable(text: str) -> str:
+    """Return the text with escapes, such as `\\n`, in place of the characters that cannot be printed."""
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

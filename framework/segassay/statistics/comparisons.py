@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from segassay.statistics.estimates import Estimate
+from segassay.statistics.estimates import Estimate, within
 from segassay.statistics.student import two_sided_p
 from segassay_api import Floats
 from segassay_api.pooling import Better, merit
@@ -25,10 +25,11 @@ class Comparison:
     """Two-sided. NaN where no test is possible."""
 
 
-def compare(first: Estimate, second: Estimate, better: Better, units: int) -> Comparison:
+def compare(first: Estimate, second: Estimate, better: Better, units: int, largest: float = math.inf) -> Comparison:
     """A paired jackknife test, which for means of independent items is exactly the paired t-test.
 
-    `units` is how many there are behind the estimates, which may hold them in folds.
+    `units` is how many there are behind the estimates, which may hold them in folds. `largest` is the greatest
+    difference that the metric allows, to which the interval is cut.
     """
     gain = float(merit(first.value, better) - merit(second.value, better))
     if abs(gain) <= _ROUNDING * max(abs(first.value), abs(second.value)):
@@ -43,7 +44,8 @@ def compare(first: Estimate, second: Estimate, better: Better, units: int) -> Co
     varies = error > _ROUNDING * abs(gain)
     t = gain / error if varies else gain and math.copysign(math.inf, gain)
     sample = difference.size if len(shifts) == units else units
-    return Comparison(gain, difference.interval, t / math.sqrt(sample), two_sided_p(t, difference.size - 1))
+    interval = within(difference.interval, (-largest, largest))
+    return Comparison(gain, interval, t / math.sqrt(sample), two_sided_p(t, difference.size - 1))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -32,11 +32,13 @@ class Estimate:
 
     @classmethod
     def of_pooled(cls, value: float, left_out: ArrayLike, informative: Bools | None = None) -> "Estimate":
+        """`left_out` holds the score without each fold of the units."""
         shifts = np.asarray(left_out, np.float64) - value
         return cls(value, shifts, np.ones(len(shifts), bool) if informative is None else informative)
 
     @property
     def size(self) -> int:
+        """How many units have a say in the value."""
         return int(self.informative.sum())
 
     @property
@@ -46,11 +48,24 @@ class Estimate:
 
     @property
     def interval(self) -> tuple[float, float]:
+        """The 95% confidence interval by Student's t, or two NaNs if there are not two units."""
         margin = critical_value(self.size - 1) * self.error if self.size > 1 else math.nan
         return self.value - margin, self.value + margin
 
 
+def within(interval: tuple[float, float], bounds: tuple[float, float]) -> tuple[float, float]:
+    """Cut an interval to the values that are possible: (0.7, 1.1) within (0, 1) is (0.7, 1).
+
+    The true value lies within the bounds, so the cut interval holds it exactly as often as the whole one.
+    """
+    if math.isnan(interval[0]):
+        return interval
+    low, high = (float(min(max(end, bounds[0]), bounds[1])) for end in interval)
+    return low, high
+
+
 def replicates_of_mean(values: Floats, units: Units) -> Floats:
+    """Return the mean of the defined values in each bootstrap sample of the units."""
     defined = ~np.isnan(values)
     blocks, weights = units.blocks[defined], units.weights
     totals, counts = (np.bincount(blocks, each, weights.shape[1]) for each in (values[defined], None))

@@ -32,6 +32,9 @@ class Units:
 
     @cached_property
     def count(self) -> int:
+        """How many units there are."""
+        if not self.groups:
+            return len(self.items)
         return int(self.index.max(initial=-1)) + 1
 
     @property
