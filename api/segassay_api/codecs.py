@@ -14,6 +14,8 @@ Writes: TypeAlias = Literal["image", "labels", "description"]
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Codec(Plugin):
+    """A function that `@codec` has registered to read or to write one kind of file."""
+
     kind: ClassVar[str] = "codec"
     suffixes: tuple[str, ...]
     reads: Reads | None
@@ -30,6 +32,7 @@ class Codec(Plugin):
 
     @hookimpl
     def segassay_codecs(self) -> list["Codec"]:
+        """Register this codec."""
         return [self]
 
 

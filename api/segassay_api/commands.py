@@ -10,14 +10,18 @@ from segassay_api.plugin import Plugin
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Command(Plugin):
+    """A function that `@command` has added to the command line."""
+
     kind: ClassVar[str] = "command"
 
     @property
     def functions(self) -> tuple[Callable[..., Any], ...]:
+        """None of its functions has settings in segassay's sense."""
         return ()  # Typer reads a command's signature.
 
     @hookimpl
     def segassay_commands(self) -> list["Command"]:
+        """Register this command."""
         return [self]
 
 

@@ -94,6 +94,7 @@ class Contingency:
 
     @cached_property
     def cell_column_sums(self) -> Integers:
+        """For each cell, the area of its true region."""
         return self.column_sums[self.columns]
 
     @property

@@ -10,6 +10,8 @@ from segassay_api.plugin import Plugin, check_inputs
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Dataset(Plugin):
+    """A function that `@dataset` has registered to list items."""
+
     kind: ClassVar[str] = "dataset"
 
     def __post_init__(self) -> None:
@@ -18,6 +20,7 @@ class Dataset(Plugin):
 
     @hookimpl
     def segassay_datasets(self) -> list["Dataset"]:
+        """Register this data set."""
         return [self]
 
 

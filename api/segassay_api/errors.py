@@ -27,6 +27,6 @@ def unknown_name(kind: str, name: str, known: Iterable[str], where: str = "") ->
 
 
 def abbreviate(names: Iterable[object], most: int = 8) -> str:
-    """List the first few of many names."""
+    """List the first few of many names: `abbreviate("abcde", 2)` gives "a, b and 3 more"."""
     every = [str(name) for name in names]
     return ", ".join(every[:most]) + (f" and {len(every) - most:,} more" if len(every) > most else "")

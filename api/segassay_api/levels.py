@@ -45,6 +45,7 @@ class Hierarchy:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The shape of the image."""
         return self.leaves.shape
 
     def regions(self, altitude: float) -> Integers:
@@ -72,6 +73,7 @@ class BoundaryMap:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The shape of the image."""
         return self.strength.shape
 
 
@@ -83,6 +85,7 @@ class Stack:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The shape of each mask."""
         return self.masks[0].shape
 
 

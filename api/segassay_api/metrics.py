@@ -21,6 +21,8 @@ Accepts: TypeAlias = Literal["labels", "levels", "boundaries"]
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Metric(Plugin):
+    """A function that `@metric` has registered, with all that was declared about it."""
+
     kind: ClassVar[str] = "metric"
     better: Better
     range: tuple[float, float]
@@ -58,21 +60,25 @@ class Metric(Plugin):
 
     @property
     def functions(self) -> tuple[Callable[..., Any], ...]:
+        """The metric's function, and those that give its worst value and pool its counts."""
         levels = (self.levels.pool, self.levels.extra) if self.levels else ()
         return tuple(function for function in (self.function, self.worst, self.pool, *levels) if callable(function))
 
     @cached_property
     def takes_panel(self) -> bool:
+        """Whether it takes a `Panel`, and so sees all annotators at once."""
         parameters = inspect.signature(self.function).parameters.values()
         return any(parameter.annotation in (Panel, "Panel") or parameter.name == "panel" for parameter in parameters)
 
     @cached_property
     def takes_clip(self) -> bool:
+        """Whether it takes a `Clip`, and so scores videos."""
         parameters = inspect.signature(self.function).parameters.values()
         return any(parameter.annotation in (Clip, "Clip") or parameter.name == "clip" for parameter in parameters)
 
     @hookimpl
     def segassay_metrics(self) -> list["Metric"]:
+        """Register this metric."""
         return [self]
 
 

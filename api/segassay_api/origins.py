@@ -11,6 +11,8 @@ ORIGINS = ".segassay-origins"
 
 
 class Origin(NamedTuple):
+    """What is noted about one mask that `segment` saved."""
+
     mask: str
     """The name of its file."""
     key: str

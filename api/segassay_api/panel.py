@@ -48,10 +48,12 @@ class Panel:
 
     @property
     def prediction(self) -> Labels:
+        """The predicted labels."""
         return self.prediction_mask.labels
 
     @cached_property
     def image(self) -> Image:
+        """The photograph, which is read when a metric first asks for it."""
         if self.whole is not None:
             return self.whole.image
         if self._image is None:

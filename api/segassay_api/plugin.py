@@ -29,10 +29,12 @@ class Plugin:
 
     @property
     def description(self) -> str:
+        """The function's whole docstring."""
         return inspect.getdoc(self.function) or ""
 
     @property
     def summary(self) -> str:
+        """The first paragraph of the function's docstring, on one line."""
         return " ".join(self.description.partition("\n\n")[0].split())
 
     @property

@@ -51,12 +51,12 @@ class LevelPooling:
 
 
 def best_index(values: ArrayLike, better: Better) -> int:
-    """The first best of a hierarchy's levels or a sweep's variants. An undefined value never wins."""
+    """Return the index of the first best value, as among a hierarchy's levels. An undefined value never wins."""
     merits = merit(values, better)
     return int(np.argmax(np.where(np.isnan(merits), -np.inf, merits)))
 
 
 def merit(values: ArrayLike, better: Better) -> Floats:
-    """Values turned so that higher is better."""
+    """Return values turned so that higher is better: negated for "lower", and minus their size for "near zero"."""
     numbers = np.asarray(values, dtype=np.float64)
     return numbers if better == "higher" else -numbers if better == "lower" else -np.abs(numbers)

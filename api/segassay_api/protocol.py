@@ -86,4 +86,5 @@ class Protocol:
         return [*groups, *sorted(found.difference(groups))]
 
     def to_dict(self) -> dict[str, Any]:
+        """Return every option by its name."""
         return {entry.name: getattr(self, entry.name) for entry in fields(self)}

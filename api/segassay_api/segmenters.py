@@ -12,6 +12,8 @@ from segassay_api.plugin import Plugin, arguments_of, check_inputs
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Segmenter(Plugin):
+    """A function that `@segmenter` has registered, with its options."""
+
     kind: ClassVar[str] = "segmenter"
     setup: Callable[..., Any] | None = None
     prepare: Callable[..., Any] | None = None
@@ -29,18 +31,22 @@ class Segmenter(Plugin):
 
     @property
     def functions(self) -> tuple[Callable[..., Any], ...]:
+        """The segmenter's function, and its `prepare` and `setup` if it has them."""
         return tuple(function for function in (self.function, self.prepare, self.setup) if function)
 
     @property
     def interactive(self) -> bool:
+        """Whether it takes scribbles."""
         return "scribbles" in arguments_of(self.function)[0]
 
     @property
     def video(self) -> bool:
+        """Whether it is a generator, which takes the frames of a shot as one stream."""
         return inspect.isgeneratorfunction(self.function)
 
     @hookimpl
     def segassay_segmenters(self) -> list["Segmenter"]:
+        """Register this segmenter."""
         return [self]
 
 

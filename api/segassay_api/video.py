@@ -52,7 +52,8 @@ class Video(typing.Protocol):
 
     def __iter__(self) -> Frames: ...
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Close the file."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,17 +90,20 @@ class Clip:
 
     @property
     def prediction(self) -> MaskSequence:
+        """The predicted masks."""
         if self._prediction is None:
             raise InputError("There is no prediction.")
         return self._prediction
 
     @property
     def truth(self) -> MaskSequence:
+        """The true masks."""
         if self._truth is None:
             raise InputError("This metric needs a truth.")
         return self._truth
 
     def frame(self, number: int) -> Image:
+        """Return the picture of a frame number."""
         if self._frame is None:
             raise InputError("This metric looks at the frames. Give them with --images.")
         return self._frame(number)
@@ -109,4 +113,5 @@ class Clip:
         return Pair(self.prediction.read(number), self.truth.read(number), self.protocol)
 
     def without_prediction(self) -> "Clip":
+        """Return this clip as it is for a method that failed."""
         return Clip(None, self._truth, self.protocol, self._frame)

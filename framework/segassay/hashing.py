@@ -35,6 +35,7 @@ def digest(*parts: Any) -> str:
 
 
 def file_digest(path: Path) -> str:
+    """Return the SHA-256 of a file's bytes."""
     with path.open("rb", buffering=0) as file:
         hasher = hashlib.sha256()
         while block := file.read(1 << 16):
@@ -43,8 +44,10 @@ def file_digest(path: Path) -> str:
 
 
 def folder_digest(folder: Path) -> str:
+    """Return a digest of the names and bytes of the files that lie directly in a folder."""
     return digest([(child.name, file_digest(child)) for child in visible_children(folder) if child.is_file()])
 
 
 def visible_children(folder: Path) -> list[Path]:
+    """Return what a folder holds, in order, without hidden files and Python's bytecode."""
     return [child for child in sorted(folder.iterdir()) if not child.name.startswith((".", "__pycache__"))]

@@ -20,7 +20,8 @@ def write_demo(folder: Path) -> Path:
     templates = {name: template(name, name="brightness").encode() for name in _FILES}
     marker = templates[_FILES[0]].splitlines()[0]
     earlier_demo = campaign.is_file() and marker in campaign.read_bytes()
-    if not earlier_demo and (taken := [n for n in (*_FILES, "images", "truth", "results") if (folder / n).exists()]):
+    taken = [name for name in (*_FILES, "images", "truth", "results") if (folder / name).exists()]
+    if taken and not earlier_demo:
         raise InputError(f"{folder} already holds {taken[0]}. Choose another folder for the demo (-o).")
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in templates.items():

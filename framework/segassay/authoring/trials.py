@@ -20,6 +20,7 @@ from segassay_api.pooling import merit
 
 
 def segment(workspace: Workspace, bound: Bound[Segmenter], timeout: float, shape: tuple[int, int], look: str) -> str:
+    """Try a segmenter twice on a generated image. Return what is wrong, or an empty text."""
     colour, _ = scene(np.random.default_rng(0), *shape)
     pixels = {"colour": colour, "grey": colour[..., 1], "flat": np.full_like(colour, 90)}[look]
     model = workspace.recall("model", bound.text, lambda: load_model(bound))
@@ -38,6 +39,7 @@ def segment(workspace: Workspace, bound: Bound[Segmenter], timeout: float, shape
 
 
 def score(workspace: Workspace, bound: Bound[Metric], timeout: float, shape: tuple[int, int]) -> str:
+    """Try a metric on a perfect and on a poor prediction. Return what is wrong, or an empty text."""
     metric, random = bound.plugin, np.random.default_rng(0)
     image, truth = scene(random, *shape)
     protocol = Protocol(task=next(iter(metric.tasks)) if "partition" not in metric.tasks else "partition")
@@ -65,6 +67,7 @@ def score(workspace: Workspace, bound: Bound[Metric], timeout: float, shape: tup
 
 
 def round_trip(workspace: Workspace, bound: Bound[Codec], timeout: float) -> str:
+    """Write labels with a codec and read them back. Return what is wrong, or an empty text."""
     codec, registry = bound.plugin, workspace.registry
     if codec.writes != "labels":
         return ""
@@ -79,6 +82,7 @@ def round_trip(workspace: Workspace, bound: Bound[Codec], timeout: float) -> str
 
 
 def list_and_load(workspace: Workspace, bound: Bound[Dataset], timeout: float) -> str:
+    """List a data set and load its first item. Return what is wrong, or an empty text."""
     with workspace.timed(timeout):
         item = LoadedItem(workspace.registry, entries_of(list_items(bound).items)[0].item)
         shapes = {truth.shape[:2] for truth, _ in item.stored_truths}

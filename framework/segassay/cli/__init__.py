@@ -4,6 +4,7 @@ from segassay.startup import start_quickly
 
 
 def main() -> None:
+    """Start the `segassay` command."""
     start_quickly()
     from segassay.cli import app
 

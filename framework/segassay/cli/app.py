@@ -21,6 +21,7 @@ BAD_INPUT = 2
 
 
 def main() -> None:
+    """Run the command line. An expected error is printed as one message, without a traceback."""
     log.addHandler(_StandardError())
     log.propagate = False
     if isinstance(sys.stdout, io.TextIOWrapper):  # Tables hold arrows, which Windows' encoding for a file lacks.
@@ -34,6 +35,7 @@ def main() -> None:
 
 
 def build_app(arguments: list[str]) -> typer.Typer:
+    """Return the Typer application, with only as many commands as these arguments need."""
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_root)
     commands: list[Callable[..., Any]] = [campaigns.demo, score.score, segment.segment, campaigns.run]

@@ -50,7 +50,7 @@ def run(
     counts = results.computed
     log.warning(
         f"Computed {counts['predictions']} predictions and {counts['scores']} scores. Results are in {output}."
-        + f" Open {output / 'report.html'}." * report
+        + (f" Open {output / 'report.html'}." if report else "")
     )
     finish(results.failures)
 

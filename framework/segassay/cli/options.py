@@ -8,6 +8,8 @@ import typer
 
 
 class Format(StrEnum):
+    """How a command prints its results."""
+
     table = "table"
     json = "json"
     csv = "csv"

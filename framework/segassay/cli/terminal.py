@@ -48,6 +48,7 @@ def _bars() -> Any:
 
 
 def print_results(form: Format, document: Callable[[], Mapping[str, Any]], table: Callable[[], None]) -> None:
+    """Print results as a table, or their document as JSON or CSV. Only the form that is asked for is built."""
     from segassay.results.files import to_csv, to_json
 
     if form is Format.table:

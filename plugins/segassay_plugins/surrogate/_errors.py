@@ -43,9 +43,11 @@ class Plant:
         return np.split(self.pixels[order], np.flatnonzero(np.diff(owners[order])) + 1)
 
     def some_leaves(self, share: float, random: np.random.Generator) -> list[Integers]:
+        """Return a random share of the leaves, rounded up, each as its flat pixel indices."""
         return [self.leaves[i] for i in random.permutation(len(self.leaves))[: math.ceil(share * len(self.leaves))]]
 
     def without(self, parts: list[Integers]) -> Bools:
+        """Return the plant's mask without these parts, which are flat pixel indices."""
         mask = self.mask.copy()
         mask.ravel()[np.concatenate(parts)] = False
         return mask
@@ -106,5 +108,5 @@ KINDS: dict[str, Callable[[Plant, float, np.random.Generator], Bools]] = {
 
 
 def generator(*key: object) -> np.random.Generator:
-    """Random numbers that depend on the key alone, and not on the other plants or on the worker."""
+    """Return a random generator that depends on the key alone, and not on the other plants or on the worker."""
     return np.random.default_rng([zlib.crc32(str(part).encode(errors="replace")) for part in key])

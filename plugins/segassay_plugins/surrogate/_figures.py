@@ -15,12 +15,14 @@ _PANELS_ACROSS = 3
 
 
 def check_figure(path: Path) -> None:
+    """Refuse, before the work, a figure that could not be saved at this path."""
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"Cannot draw a figure as {path}. End its name in .png, .svg or .pdf.")
     check_writable(path)
 
 
 def draw_sparsity(report: dict[str, Any], path: Path) -> None:
+    """Plot R² on unseen plants against the number of features that each selection keeps."""
     figure = Figure((5.5, 3.8), layout="constrained")
     axes = figure.subplots()
     for (name, points), marker in zip(report["sparsity"].items(), _MARKERS, strict=False):
@@ -34,6 +36,7 @@ def draw_sparsity(report: dict[str, Any], path: Path) -> None:
 
 
 def draw_response(report: dict[str, Any], path: Path) -> None:
+    """Plot each metric against the grade of each kind of error, with a panel for each metric."""
     count = len(report["metrics"])
     columns, rows = min(count, _PANELS_ACROSS), -(-count // _PANELS_ACROSS)
     figure = Figure((3.4 * columns + 1.8, 3.2 * rows), layout="constrained")
@@ -46,6 +49,7 @@ def draw_response(report: dict[str, Any], path: Path) -> None:
 
 
 def draw_sensor(report: dict[str, Any], path: Path) -> None:
+    """Plot each photograph's true error against the size of its JPEG, with the budget."""
     figure = Figure((6.5, 4.4), layout="constrained")
     axes = figure.subplots()
     items, budget, rival = list(report["items"].values()), report["budget"], report["best_fixed"]

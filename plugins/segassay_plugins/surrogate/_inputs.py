@@ -35,6 +35,7 @@ def find_files(host: Host, location: Path, kind: Kind) -> Mapping[str, Sequence[
 
 
 def single_files(host: Host, location: Path, kind: Kind) -> dict[str, Path]:
+    """Return the one file of each name, and refuse a pattern that matches several."""
     found = find_files(host, location, kind)
     if several := [name for name, paths in found.items() if len(paths) > 1]:
         raise InputError(
@@ -62,7 +63,7 @@ def read_plant(host: Host, path: Path) -> Labels:
 
 
 def foreground_of(labels: Labels, segmenter: str, image: Path) -> Bools:
-    """Every label but 0. A partition into regions, in which 0 is just one of them, has no foreground."""
+    """Return a segmenter's labels other than 0. Refuse a partition, in which 0 is just another region."""
     found, areas = np.unique(labels, return_counts=True)
     if len(found) > 2 and found[areas.argmax()] != 0:
         raise InputError(
@@ -73,6 +74,7 @@ def foreground_of(labels: Labels, segmenter: str, image: Path) -> Bools:
 
 
 def read_truth(host: Host, path: Path) -> Labels:
+    """Read a plant's labels, and refuse a mask that has no background."""
     labels = read_plant(host, path)
     if labels.all():
         raise InputError(f"{path} has no background. Label it 0; every other label counts as foreground.")

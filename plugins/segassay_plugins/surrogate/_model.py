@@ -43,12 +43,15 @@ class Target(_Strict):
         return ("mhd_surrogate", "error_surrogate") if self.metric == "mhd" else ("error_surrogate",)
 
     def clamp(self, values: Floats) -> Floats:
+        """Limit estimates to the values that the metric can take."""
         if self.better == "lower":
             return np.maximum(values, self.perfect)
         return np.clip(values, min(self.worst, 0), self.perfect)
 
 
 class Term(_Strict):
+    """One feature of a model: how it is standardised, its coefficient, and its range in training."""
+
     name: str
     mean: float
     deviation: PositiveFloat
@@ -64,10 +67,13 @@ class Interval(_Strict):
     slope: NonNegativeFloat
 
     def margins(self, estimates: Floats, perfect: float) -> Floats:
+        """Return how far each estimate's interval reaches to either side."""
         return self.base + self.slope * np.abs(estimates - perfect)
 
 
 class Estimate(NamedTuple):
+    """An estimated value with the ends of its interval."""
+
     value: float
     low: float
     high: float
@@ -76,10 +82,13 @@ class Estimate(NamedTuple):
 
     @classmethod
     def exactly(cls, value: float) -> "Estimate":
+        """Return an estimate that is known to be right, so that its interval has no width."""
         return cls(value, value, value)
 
 
 class Model(_Strict):
+    """A linear model that estimates one metric from cheap features, as it is saved in JSON."""
+
     format: str = FORMAT
     version: int = VERSION
     target: Target
@@ -96,6 +105,7 @@ class Model(_Strict):
         return self
 
     def save(self, path: Path) -> None:
+        """Write the model as JSON."""
         write_file(path, f"{self.model_dump_json(indent=2)}\n".encode())
 
     def estimate(self, host: Host, pair: Pair) -> Estimate:
@@ -144,6 +154,7 @@ def _identical(pair: Pair) -> bool:
 
 
 def load_model(path: Path) -> Model:
+    """Read a model that `surrogate train` saved."""
     if not path.is_file():
         raise InputError(f"The model {path} does not exist. Make one with `segassay surrogate train TRUTH -o FILE`.")
     return _parsed(path.read_bytes(), path)

@@ -11,6 +11,7 @@ from rich.table import Table
 
 
 def print_report(form: str, report: dict[str, Any], as_tables: Callable[[dict[str, Any]], None]) -> None:
+    """Print a report with `as_tables`, or as JSON in which an undefined number is null."""
     if form == "table":
         as_tables(report)
     else:
@@ -19,6 +20,7 @@ def print_report(form: str, report: dict[str, Any], as_tables: Callable[[dict[st
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print a titled table, with names in its first column and numbers in the others."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for index, name in enumerate(header):
         table.add_column(name, justify="right" if index else "left")
@@ -29,4 +31,5 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
 
 
 def number(value: float, style: str = ".3f") -> str:
+    """Format a number, or return "undefined" for NaN."""
     return "undefined" if math.isnan(value) else format(value, style)

@@ -22,13 +22,14 @@ _PLANTS, _REPEATS = 2, 3
 
 @dataclass(frozen=True)
 class Costs:
-    """Seconds for one pair of masks."""
+    """The seconds that the metric and each feature take for one pair of masks."""
 
     own: dict[str, float]
     """Of each feature, once its shared intermediate exists."""
     shared: dict[str, float]
 
     def of(self, names: Iterable[str]) -> float:
+        """Return the seconds that these features take together. An intermediate that they share counts once."""
         chosen = set(names)
         intermediates = [cost for group, cost in self.shared.items() if not chosen.isdisjoint(SHARED[group])]
         return sum(self.own[name] for name in chosen) + sum(intermediates)
@@ -45,6 +46,7 @@ def examples(host: Host, subjects: Sequence[Subject], recipe: Recipe) -> list[Ex
 
 
 def describe(host: Host, metric: str, pairs: Sequence[Example], values: Floats) -> Target:
+    """Find out by trial a metric's perfect value, its direction, and how it scales with the spacing."""
     exact = host.metric(metric)
     ideal = [exact(pair_of(truth, truth)) for _, truth in pairs]
     perfect = round(ideal[0], 9)
@@ -64,7 +66,7 @@ def describe(host: Host, metric: str, pairs: Sequence[Example], values: Floats) 
 
 
 def measure_costs(host: Host, metric: str, pairs: Sequence[Example]) -> Costs:
-    """An intermediate costs what its features save when another has gone before them."""
+    """Time the metric and each feature. What a feature saves after another is the cost of their shared part."""
     measures = {name: feature(host, name, metric) for name in FEATURES}
     own = {name: seconds(measures[name], pairs) for name in FEATURES if not any(name in g for g in SHARED.values())}
     shared = {}

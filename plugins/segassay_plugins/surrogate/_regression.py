@@ -36,21 +36,24 @@ class Regression:
         self._errors: dict[frozenset[int], float] = {}
 
     def fit(self, support: Support) -> Floats:
+        """Return the least-squares coefficients of the features in `support`, and 0 for all others."""
         coefficients = np.zeros(len(self.means))
         coefficients[list(support)] = np.linalg.lstsq(self.design[:, list(support)], self.response)[0]
         return coefficients
 
     def error(self, support: Support) -> float:
+        """Return the norm of the residuals when only the features in `support` are fitted."""
         key = frozenset(support)
         if key not in self._errors:
             self._errors[key] = float(np.linalg.norm(self.response - self.design @ self.fit(support)))
         return self._errors[key]
 
     def bound(self, tolerance: float) -> float:
-        """The error of the full model, and `tolerance` of it more."""
+        """Return the largest error allowed: that of the full model times 1 + `tolerance`."""
         return (1 + tolerance) * self.error(self.usable) + 1e-10 * self.error([])
 
     def predict(self, coefficients: Floats, features: Floats) -> Floats:
+        """Return the estimates for rows of features that have not been standardised."""
         return self.intercept + (features - self.means) / self.deviations @ coefficients
 
 

@@ -27,6 +27,7 @@ def respond(host: Host, truth: Path, metrics: Sequence[str], steps: int, seed: i
 
 
 def print_response(report: dict[str, Any]) -> None:
+    """Print a table for each metric: its mean at each grade of each kind of error."""
     for spec, curves in report["metrics"].items():
         rows = [
             [f"{grade:.2f}", *(number(value, ".4g") for value in values)]

@@ -40,6 +40,8 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Samples:
+    """The training set: for each wrong mask, its features, its exact value, its plant and its source."""
+
     features: Floats
     """A row for each sample, and a column for each of `FEATURES`."""
     values: Floats
@@ -59,6 +61,7 @@ class _Sample(NamedTuple):
 
 
 def collect(host: Host, subjects: Sequence[Subject], recipe: Recipe) -> Samples:
+    """Make and measure the wrong masks of every truth on the workers, and say which were left out."""
     samples: list[_Sample] = []
     left_out: Counter[str] = Counter()
     for found, reasons in host.map(partial(_samples_of, host, recipe), subjects):

@@ -16,6 +16,7 @@ _ROUNDS, _OFFSET = 5, 1e-7  # The paper's M and c.
 
 
 def full(regression: Regression, bound: float) -> Floats:
+    """Fit every usable feature. It takes `bound` only to be called like the other selections."""
     return regression.fit(regression.usable)
 
 

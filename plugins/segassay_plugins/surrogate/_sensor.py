@@ -38,12 +38,15 @@ class Trial(NamedTuple):
 
 @dataclass(frozen=True)
 class Sensor:
+    """Chooses for each photograph the smallest JPEG whose estimated error stays within a budget."""
+
     model: Model
     segmenter: str
     budget: float
     output: Path | None
 
     def run(self, host: Host, images: Mapping[str, Path]) -> dict[str, Any]:
+        """Compress every photograph on the workers, and return the report."""
         target = self.model.target
         if target.better != "lower":
             raise InputError(f"A budget limits an error, but higher is better for {target.metric}. Train on mhd.")
@@ -106,12 +109,13 @@ class Sensor:
 
 
 def print_sensor(report: dict[str, Any]) -> None:
-    rows = [
-        [name, str(item["quality"] or "lossless"), f"{item['bytes']:,}"]
-        + [number(item[key]) for key in ("estimate", "ceiling", "exact")]
-        + ["over budget" * (item["exact"] > report["budget"]), "out of range" * item["out_of_range"]]
-        for name, item in report["items"].items()
-    ]
+    """Print each photograph's chosen quality, size and error, and the totals."""
+    rows = []
+    for name, item in report["items"].items():
+        errors = [number(item[key]) for key in ("estimate", "ceiling", "exact")]
+        budget_note = "over budget" if item["exact"] > report["budget"] else ""
+        range_note = "out of range" if item["out_of_range"] else ""
+        rows.append([name, str(item["quality"] or "lossless"), f"{item['bytes']:,}", *errors, budget_note, range_note])
     title = f"The smallest JPEG within {report['metric']} {report['budget']:g} of the original's segmentation"
     print_table(title, ["image", "quality", "bytes", "estimate", "ceiling", "exact", "", ""], rows)
     print(f"{report['bytes']:,} bytes in all; {report['within_budget']:.0%} of the images are within the budget.")

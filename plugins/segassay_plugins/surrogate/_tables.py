@@ -11,6 +11,7 @@ _BAR = 20
 
 
 def print_training(report: Report) -> None:
+    """Print the tables of a training run, numbered as in the paper."""
     models = report["models"]
     print(f"{report['metric']} from {report['samples']} samples of {report['plants']} plants, {report['folds']} folds")
     if report["redundant_features"]:
@@ -55,10 +56,11 @@ def print_training(report: Report) -> None:
 
 
 def verdict(report: Report) -> str:
+    """Return a sentence that says whether the saved model is fast enough to be worth using."""
     model, metric = report["models"][report["saved"]], report["metric"]
     speed = f"{model['speedup']:.2f}× as fast as the exact {metric} on masks of this size"
     if model["speedup"] < _WORTHWHILE:
-        cheaper = ", or accept a larger --relative-error" * (report["saved"] == "cost_aware")
+        cheaper = ", or accept a larger --relative-error" if report["saved"] == "cost_aware" else ""
         return f"No speed-up: the surrogate is {speed}. Use {metric} itself{cheaper}."
     return f"The surrogate is {speed}, with R² {number(model['pooled_r2'])} on unseen plants."
 

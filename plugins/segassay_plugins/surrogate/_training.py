@@ -25,6 +25,7 @@ _TOLERANCES = (0.001, 0.01, 0.02, 0.04, 0.08, 0.15, 0.3, 0.5, 1.0, 2.0)
 def find_subjects(
     host: Host, truth: Path, predictions: Sequence[Path], images: Path | None, segmenters: Sequence[str]
 ) -> list[Subject]:
+    """Pair each truth with its saved predictions and, if segmenters are named, with its photograph."""
     truths = find_files(host, truth, "labels")
     for spec in segmenters:
         host.segmenter(spec)  # A mistyped name stops the run here, and not in each worker.

@@ -25,16 +25,21 @@ _PAPER_SELECTIONS = {"full": full, "irl1": irl1, "greedy": greedy}
 
 
 class Fit(NamedTuple):
+    """A regression with the coefficients that a selection chose."""
+
     regression: Regression
     coefficients: Floats
 
     @property
     def kept(self) -> list[str]:
+        """The names of the features whose coefficient is not 0."""
         return [FEATURES[index] for index in np.flatnonzero(self.coefficients)]
 
 
 @dataclass(frozen=True)
 class Trainer:
+    """Fits any of the models to any subset of the samples."""
+
     samples: Samples
     target: Target
     costs: Costs
@@ -46,6 +51,7 @@ class Trainer:
     """The paper's features for each fold, shared by its selections at every tolerance."""
 
     def fit(self, name: str, rows: Bools) -> Fit:
+        """Select features as the model `name` does, and fit them to the samples in `rows`."""
         features, values = self.samples.features[rows], self.samples.values[rows]
         if name != "cost_aware":
             if (key := rows.tobytes()) not in self._regressions:
@@ -67,6 +73,7 @@ class Trainer:
         return self.target.clamp(fit.regression.predict(fit.coefficients, features))
 
     def model(self, fit: Fit, interval: Interval) -> Model:
+        """Return a fit in the form that is saved."""
         regression, columns = fit.regression, self.samples.features.T
         terms = tuple(
             Term(
@@ -103,6 +110,7 @@ class CrossValidation:
         return np.asarray(np.select(self._folds, self._estimates))
 
     def interval(self, rows: Bools) -> Interval:
+        """Return the interval that is calibrated on the held-out estimates of these samples."""
         return calibrate(self.held_out[rows], self._values[rows], self._trainer.target.perfect)
 
     @cached_property
@@ -144,11 +152,12 @@ def _inner_folds(plants: NDArray[np.str_]) -> list[Bools]:
 
 
 def r_squared(values: Floats, estimates: Floats) -> float:
-    """Undefined where the values do not vary."""
+    """Return the share of the values' variance that the estimates explain, or NaN if the values do not vary."""
     return float(1 - np.mean((estimates - values) ** 2) / values.var()) if np.ptp(values) else math.nan
 
 
 def check_enough(samples: Samples, metric: str) -> None:
+    """Refuse samples that are too few, or too alike, to fit and test a model."""
     plants, count = len(set(samples.plants)), len(samples.values)
     if plants < _FEWEST_PLANTS:
         raise InputError(f"Testing on unseen plants needs {_FEWEST_PLANTS} truths or more, not {plants}. Add some.")

@@ -16,11 +16,15 @@ _TRUTH = "Masks in which 0 is background: a folder, or a pattern such as 'A1/{na
 
 
 class Format(StrEnum):
+    """How a command prints its report."""
+
     table = "table"
     json = "json"
 
 
 class Selection(StrEnum):
+    """The ways to choose a model's features."""
+
     cost_aware = "cost_aware"
     full = "full"
     irl1 = "irl1"

@@ -38,7 +38,8 @@ def _model_for(name: str, path: Path) -> "Model":
     from segassay_plugins.surrogate._model import load_model
 
     model = load_model(path)
-    if name not in (suited := model.target.served_by):
+    suited = model.target.served_by
+    if name not in suited:
         raise InputError(f"{path} estimates {model.target.metric}. Score it with {suited[0]}:model={path}.")
     return model
 

@@ -6,7 +6,7 @@ from itertools import groupby
 
 
 class Appearances:
-    """Finished appearances go to a temporary file, so that a long shot takes no more memory than a short one."""
+    """The stretches of frames in which each label is visible. They are kept on disk, as a shot may be long."""
 
     def __init__(self) -> None:
         self._store = sqlite3.connect("")
@@ -16,6 +16,7 @@ class Appearances:
         self._frames = 0
 
     def add_frame(self, labels: Iterable[int]) -> None:
+        """Note which labels the next frame holds."""
         visible = {label: self._since.pop(label, self._frames) for label in labels}
         ended = [(label, first, self._frames) for label, first in self._since.items()]
         self._store.executemany("INSERT INTO runs VALUES (?, ?, ?)", ended)
@@ -30,4 +31,5 @@ class Appearances:
             yield label, [slice(first, stop) for _, first, stop in runs]
 
     def close(self) -> None:
+        """Delete the temporary store."""
         self._store.close()

@@ -32,6 +32,8 @@ class Stored:
 
 @dataclass(frozen=True)
 class Region:
+    """One region of one picture, as a document describes it."""
+
     shapes: list[Shape]
     identifier: str | None
     track: Hashable

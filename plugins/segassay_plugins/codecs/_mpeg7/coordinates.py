@@ -18,11 +18,13 @@ _INVERSES = {name: np.rint(np.linalg.inv(rows)).astype(np.int64) for name, rows 
 
 
 def box_numbers(corners: Integers, order: str) -> Integers:
+    """Turn the corners of boxes into the four numbers that a document holds for each, in the given order."""
     numbers: Integers = corners @ BOX_ORDERS[order].T
     return numbers
 
 
 def box_corners(numbers: Integers, order: str) -> Integers:
+    """Undo `box_numbers`."""
     corners: Integers = numbers @ _INVERSES[order].T
     return corners
 
@@ -35,4 +37,5 @@ def polygon_numbers(vertices: Integers, firsts: Integers) -> Integers:
 
 
 def polygon_vertices(numbers: Integers) -> Integers:
+    """Undo `polygon_numbers` for one polygon: return a row of x and y for each vertex."""
     return numbers.reshape(2, -1).cumsum(axis=1).T

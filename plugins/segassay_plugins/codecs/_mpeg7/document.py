@@ -34,6 +34,7 @@ class Detail:
 
 @contextmanager
 def new_document(path: Path, detail: Detail) -> Iterator["Document"]:
+    """Start an MPEG-7 file, and yield the `Document` to which its contents are added."""
     with path.open("wb") as file, etree.xmlfile(file, encoding="UTF-8") as stream:
         stream.write_declaration()
         # Tags are written bare, and so fall into the default namespace that the root declares.
@@ -46,6 +47,7 @@ def new_document(path: Path, detail: Detail) -> Iterator["Document"]:
 
 
 def annotation(kind: str, value: object) -> str:
+    """Return the markup of a TextAnnotation that holds one keyword."""
     return (
         f'<TextAnnotation type="{kind}">'
         f"<KeywordAnnotation><Keyword>{value}</Keyword></KeywordAnnotation></TextAnnotation>"
@@ -54,7 +56,7 @@ def annotation(kind: str, value: object) -> str:
 
 @dataclass(frozen=True)
 class Document:
-    """Whatever holds a file name goes through lxml. Regions hold only numbers, and are much faster as plain text."""
+    """An MPEG-7 file being written. lxml escapes whatever holds a file name; regions go faster as plain text."""
 
     file: BinaryIO
     stream: Any
@@ -62,16 +64,20 @@ class Document:
     detail: Detail
 
     def open(self, tag: str, attributes: dict[str, str] | None = None) -> AbstractContextManager[None]:
+        """Return a context in which all that is added goes inside this element."""
         self.stream.write("\n")
         return self.stream.element(tag, attributes)  # type: ignore[no-any-return]
 
     def decomposition(self, kind: str, gap: bool) -> AbstractContextManager[None]:
+        """Open a decomposition, such as a Spatial one. With `gap`, its parts do not cover the whole."""
         return self.open(f"{kind}Decomposition", {"gap": str(gap).lower(), "overlap": "false"})
 
     def add(self, element: etree._Element) -> None:
+        """Write a finished element."""
         self.stream.write("\n", element)
 
     def add_text(self, markup: str) -> None:
+        """Write markup as it is. It must hold no text of the user's, since nothing is escaped."""
         self.stream.flush()
         self.file.write(f"\n{markup}".encode("ascii"))
 
@@ -83,6 +89,7 @@ class Document:
             yield
 
     def add_format(self, kind: str, shape: tuple[int, ...], media: Path | str | None = None) -> None:
+        """Write the size of an image or video, and where it is if that is known."""
         frame = E.Frame(height=str(shape[0]), width=str(shape[1]))
         profile = E.MediaProfile(E.MediaFormat(E.Content(href=_CONTENT[kind]), E.VisualCoding(frame)))
         if media:
@@ -91,9 +98,11 @@ class Document:
         self.add(E.MediaInformation(profile))
 
     def add_title(self, title: str) -> None:
+        """Write the name of an image or video."""
         self.add(E.CreationInformation(_creation(title)))
 
     def add_mask(self, picture: str, title: str, mask: Path, layers: list[Regions]) -> None:
+        """Write a picture's name, where its mask is, and a checksum by which a reader knows that mask."""
         material = E.RelatedMaterial(E.MaterialType(href=terms.MASK), self._locator(mask))
         self.add(E.CreationInformation(_creation(title), material, id=f"{picture}.mask"))
         self.add_text(annotation(terms.CHECKSUM, checksum(layers)))

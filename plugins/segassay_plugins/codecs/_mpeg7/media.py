@@ -53,6 +53,7 @@ class Media:
         return Path(os.path.normpath(file.parent.resolve() / origin.source)) if origin else None
 
     def image(self, name: str, where: Path) -> Path:
+        """Return the photograph of this name, or raise an error that says where it was looked for."""
         if found := self._named(name, where, "image"):
             return found
         raise _lacks(where, "image", name)
@@ -68,6 +69,7 @@ class Media:
 
 
 def check_fits(image: Image, media: object, mask: Mask, file: Path) -> None:
+    """Refuse a picture whose size or mean colour is not that of the one from which the mask was made."""
     (height, width), noted = mask.shape, mask.provenance.get("source_colour")
     if image.shape[:2] != mask.shape:
         fault = f"is {image.shape[1]}x{image.shape[0]}, but the mask {file} is {width}x{height}"

@@ -41,8 +41,10 @@ def polygons(regions: Regions) -> list[str]:
 
 @lru_cache(maxsize=1024)
 def _blank(corners: int, hole: bool, begins_region: bool) -> str:
+    """Return a Polygon element with `%d` for each number. A line break marks where a new region begins."""
     coords = f'<Coords mpeg7:dim="{corners} 2">{" ".join(["%d"] * 2 * corners)}</Coords>'
-    return "\n" * begins_region + f"<Polygon{_HOLE * hole}>{coords}</Polygon>"
+    polygon = f"<Polygon{_HOLE if hole else ''}>{coords}</Polygon>"
+    return f"\n{polygon}" if begins_region else polygon
 
 
 @kernel

@@ -39,12 +39,14 @@ def finished_elements(path: Path, tags: Sequence[str], schema: etree.XMLSchema |
 
 
 def release(element: Element) -> None:
+    """Free an element that has been read, so that a large document takes little memory."""
     element.clear()
     if (parent := element.getparent()) is not None:
         parent.remove(element)
 
 
 def name_of(element: Element | None) -> str:
+    """Return an element's tag without its namespace, or an empty text for None."""
     return "" if element is None else str(element.tag).rpartition("}")[2]
 
 
@@ -69,6 +71,7 @@ class _LocalOnly(etree.Resolver):
 
 
 def load_schema(path: Path) -> etree.XMLSchema:
+    """Read the user's copy of the MPEG-7 schema. It may include local files only."""
     if not path.is_file():
         raise InputError(f"The schema {path} is no file. Give the main file of your copy, such as mpeg7-2001.xsd.")
     parser, resolver = etree.XMLParser(**_SAFE), _LocalOnly(path)
@@ -86,6 +89,7 @@ def load_schema(path: Path) -> etree.XMLSchema:
 
 
 def validate(path: Path, schema: etree.XMLSchema, schema_file: Path) -> None:
+    """Check a document against the schema as a stream, and refuse it at the first fault."""
     try:
         for element in finished_elements(
             path, ["StillRegion", "StillRegionRef", "MovingRegion", "VideoSegment", "MultimediaContent"], schema

@@ -19,6 +19,7 @@ from segassay_plugins.codecs._mpeg7.terms import SUFFIXES
 
 
 def read_single(path: Path, host: Host) -> Segmentation | MaskSequence:
+    """Return the labels of a document that describes exactly one image or video."""
     contents = read_contents(path)
     if len(contents) > 1:
         raise InputError(
@@ -29,6 +30,7 @@ def read_single(path: Path, host: Host) -> Segmentation | MaskSequence:
 
 
 def read_listing(path: Path, host: Host) -> Listing:
+    """Return an item for each image or video of a document, named by its title."""
     contents = read_contents(path)
     names = _names(contents, path)
     if repeated := [name for name, times in Counter(names).items() if times > 1]:

@@ -30,7 +30,7 @@ class Regions:
 
     @property
     def checksum(self) -> str:
-        """Depends on the labels alone, and not on how a file stores them."""
+        """A digest of the labels. It does not depend on how a file stores them."""
         return f"{zlib.crc32(np.stack([self.starts, self._values]).astype('<i8', copy=False).data):08x}"
 
     @cached_property
@@ -46,6 +46,7 @@ class Regions:
 
     @property
     def labels(self) -> Integers:
+        """The label of each region, in rising order."""
         return self._values[self.order[self.firsts]].astype(np.int64)
 
     @property
@@ -67,4 +68,5 @@ def regions_of(found: Segmentation, path: Path) -> list[Regions]:
 
 
 def checksum(layers: list[Regions]) -> str:
+    """Return the checksums of all annotators' regions as one text."""
     return " ".join(regions.checksum for regions in layers)

@@ -15,6 +15,8 @@ MAX_COORDINATE = 2**20
 
 @dataclass(frozen=True)
 class Shape:
+    """A polygon that adds to a region, or that cuts a hole in it."""
+
     vertices: Integers
     """A row of x and y for each."""
     hole: bool

@@ -23,7 +23,7 @@ class Subject:
 
 
 def find_subjects(labels: Path, sequence: bool, host: Host) -> list[Subject]:
-    """With `sequence`, every folder of masks is a sequence. Without, only those with an index are."""
+    """Find the images and videos to describe. A folder is a video if it has an index, or with `sequence`."""
     if labels.name.lower().endswith(SUFFIXES) and not labels.is_dir():
         raise InputError(f"{labels} is a description already. Give the masks.")
     if labels.is_dir():
@@ -40,6 +40,7 @@ def find_subjects(labels: Path, sequence: bool, host: Host) -> list[Subject]:
 
 
 def is_pattern(location: Path) -> bool:
+    """Return whether a location is a `{name}` pattern, and not a file that happens to be called so."""
     return "{name}" in str(location) and not location.exists()
 
 
@@ -49,6 +50,7 @@ def folder_of(location: Path) -> Path:
 
 
 def name_of(path: Path) -> str:
+    """Return the name that a mask or a folder has in the document: a file's stem, or a folder's name."""
     return unicodedata.normalize("NFC", path.stem if path.is_file() else path.resolve().name)
 
 

@@ -24,6 +24,7 @@ from segassay_plugins.codecs._mpeg7.times import Clock
 def add_video(
     document: Document, identifier: str, subject: Subject, media: Media, rate: Fraction | None, host: Host
 ) -> None:
+    """Describe one sequence of masks: its shots, and the moving regions in each."""
     sequence, colours = host.read_sequence(subject.labels), document.detail.colours
     numbers, given = sequence.numbers, media.of(subject, sequence.source)
     if not numbers:

@@ -15,6 +15,7 @@ from segassay_plugins.codecs._mpeg7.videos import add_video
 def write(
     path: Path, subjects: list[Subject], media: Media, detail: Detail, rate: str | float | None, host: Host
 ) -> None:
+    """Write one document that describes all the subjects. `rate` is in frames a second."""
     frames_a_second = None if rate is None else _exact(rate)
     with new_document(path, detail) as document:
         for place, subject in enumerate(subjects):
@@ -34,7 +35,8 @@ def _add_image(document: Document, identifier: str, subject: Subject, media: Med
         raise InputError(f"Colours need the photograph of {subject.labels}. Give it, or its folder, with --media.")
     image = None
     if photograph and (given or colours):
-        check_fits(image := host.read_image(photograph), photograph, mask, subject.labels)
+        image = host.read_image(photograph)
+        check_fits(image, photograph, mask, subject.labels)
     # A description is shared more widely than the folders of its author, so only given media is linked.
     with document.content("Image", identifier, given or (recorded and recorded.name), mask.shape):
         document.add_mask(identifier, subject.name, subject.labels, layers)

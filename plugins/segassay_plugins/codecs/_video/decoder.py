@@ -24,6 +24,8 @@ _ANY_TITLE: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.st
 
 
 class Decoder:
+    """One open video file, which FFmpeg decodes."""
+
     def __init__(self, path: Path, name: Path, threaded: bool = False) -> None:
         """`name` is for messages. `threaded` decodes several frames at once, and patches up damage unrepeatably."""
         try:
@@ -56,11 +58,12 @@ class Decoder:
         self._last: dict[int, _Packet] = {}
 
     def frames(self, key: int | None = None) -> Iterator[av.VideoFrame]:
-        """With `key`, nothing is decoded before the key frame of that time stamp."""
+        """Yield the decoded frames in order. With `key`, begin at the key frame that has this time stamp."""
         context, skipping = self.stream.codec_context, None
         packets = self._video_packets()
         for packet in packets if key is None else dropwhile(lambda packet: _precedes(packet, key), packets):
-            if skipping != (early := self._is_early(packet)):
+            early = self._is_early(packet)
+            if skipping != early:
                 context.skip_frame, skipping = "NONREF" if early else "DEFAULT", early
             try:
                 frames = context.decode(packet)
@@ -98,6 +101,7 @@ class Decoder:
         return max(ends, default=0) + slack < Fraction(self._container.duration, av.time_base)
 
     def close(self) -> None:
+        """Close the file."""
         self._container.close()
 
     def _is_early(self, packet: "_Packet | None") -> bool:

@@ -25,6 +25,8 @@ _REORDERING = 16  # The most frames by which decoding and showing order differ.
 
 
 class VideoFile:
+    """A `Video` that gives the same frame for a number whether it was reached in order or by seeking."""
+
     def __init__(self, path: Path) -> None:
         self._name, self._open = path, partial(Decoder, path.absolute(), path)
         self._survey = Survey(self._open())
@@ -41,14 +43,17 @@ class VideoFile:
 
     @property
     def times(self) -> Sequence[Fraction]:
+        """The second at which each frame starts, and then the second at which the last one ends."""
         return Times(self._survey)
 
     @property
     def rotation(self) -> int:
+        """The degrees by which stored frames are turned, anticlockwise."""
         return self._upright.rotation
 
     @property
     def damage(self) -> str | None:
+        """A sentence that says how far a truncated or corrupt file decodes, or None if it is whole."""
         count, first = len(self), self._survey.first_damaged
         decoded = f"{count:,} frames ({float(self.times[-1]):.2f} s) decode"
         if self._survey.ended_early:
@@ -75,6 +80,7 @@ class VideoFile:
                 yield self._upright(frame, converter)
 
     def close(self) -> None:
+        """Close every decoder of the file."""
         self._survey.close()
         if self._seeker is not None:
             self._seeker.close()

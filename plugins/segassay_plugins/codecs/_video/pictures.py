@@ -49,7 +49,7 @@ def _closed_up(pixels: Image, owner: av.VideoFrame) -> Image:
 
 
 def checksum(frame: av.VideoFrame) -> int:
-    """Of the pixels alone: the padding after each row holds anything. zlib's CRC takes as long as decoding."""
+    """Return a quick checksum of a frame's pixels, without the padding after each row, which may hold anything."""
     value = 0
     for plane, bits in zip(frame.planes, _bits_in_planes(frame.format.name), strict=False):
         if plane.line_size < 0:  # Stored bottom up, where PyAV offers no safe view.

@@ -37,6 +37,7 @@ class Survey:
 
     @property
     def lead(self) -> int:
+        """The most ticks by which a frame has been decoded before it is shown."""
         return self._decoder.lead
 
     def reach(self, number: int = sys.maxsize) -> bool:
@@ -53,6 +54,7 @@ class Survey:
         return number < len(self.checksums)
 
     def close(self) -> None:
+        """Stop decoding, and close the file."""
         self._finished = True
         self._decoder.close()
 

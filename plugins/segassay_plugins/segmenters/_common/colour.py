@@ -13,14 +13,14 @@ _f = np.float32
 
 
 def to_luv(image: Image) -> NDArray[np.float32]:
-    """Convert an array whose last axis is RGB."""
+    """Convert sRGB bytes to L*u*v*. The last axis holds the three channels."""
     luv = np.empty(image.shape, np.float32)
     _convert(read_only(image).reshape(-1), _LINEAR, luv.reshape(-1))
     return luv
 
 
 def read_only(image: Image) -> Image:
-    """The one layout for which kernels that read an image are compiled."""
+    """Return the image as a contiguous, read-only array, so that each kernel is compiled for one layout only."""
     view = np.ascontiguousarray(image).view()
     view.flags.writeable = False
     return view

@@ -10,7 +10,7 @@ _END = np.uint32(0xFFFFFFFF)
 
 
 class RegionGraph:
-    """Takes over `labels`, and their `sums` as from `region_sums`. Regions stay numbered in their first order."""
+    """Neighbouring regions that merge. It takes over `labels` and their `region_sums`, and keeps their order."""
 
     def __init__(self, labels: Labels, sums: Floats) -> None:
         self._labels, self._sums = labels, sums

@@ -29,6 +29,8 @@ _UNIT_CLEARANCE = 21.0
 
 @dataclass(frozen=True, eq=False)
 class PartitionTree:
+    """An image's M-RSST hierarchy, with the graph of its leaves through which scribbles spread."""
+
     leaves: Labels
     parents: Integers
     odds: Floats
@@ -45,6 +47,7 @@ class PartitionTree:
 
 
 def partition_tree(luv: NDArray[np.float32], most_leaves: int) -> PartitionTree:
+    """Build the tree of an L*u*v* image. A long, weak border between two leaves conducts labels well."""
     tree = syntactic_tree(luv, most_leaves, Powers(), None)
     count, scale = len(tree.parents) // 2 + 1, math.sqrt(PIXELS / tree.leaves.size)
     odds = tree.altitudes / (1 - tree.altitudes)

@@ -20,7 +20,7 @@ _LEAST_STEP = 0.01 / STEP**2
 
 
 class Climbs(NamedTuple):
-    """The climbs that claimed some pixels, in the order of their seeds."""
+    """The mean-shift runs on a histogram that claimed some pixels, in the order in which they started."""
 
     ends: Floats
     is_mode: Bools
@@ -31,6 +31,7 @@ class Climbs(NamedTuple):
 
     @property
     def modes(self) -> Floats:
+        """The colours, in bins, at which climbs ended in a mode of their own."""
         return self.ends[self.is_mode]
 
     def ancestors(self, earlier: "Climbs") -> Integers:
@@ -41,7 +42,7 @@ class Climbs(NamedTuple):
 
 @dataclass(frozen=True)
 class Histogram:
-    """The bins that hold a pixel, heaviest first."""
+    """The colour bins that hold at least one pixel, the fullest first."""
 
     points: Integers
     """Their coordinates, a row each."""
@@ -52,6 +53,7 @@ class Histogram:
 
     @classmethod
     def of(cls, luv: NDArray[np.float32]) -> "Histogram":
+        """Count the quantised colours of an L*u*v* image, and remember each pixel's bin."""
         grid, bins = np.zeros(math.prod(_SHAPE), np.int32), np.empty(luv.shape[:2], np.int32)
         _count(luv.reshape(-1), bins.reshape(-1), grid)
         occupied = np.flatnonzero(grid != 0)

@@ -14,16 +14,18 @@ _LEVELS = np.linspace(0, 100, 1024)
 
 
 def to_lab(image: Image) -> Sequence[Pixels]:
+    """Return the L*, a* and b* channels of an RGB image, as floats."""
     return cv2.split(cv2.cvtColor(image.astype(np.float32, order="C") / 255, cv2.COLOR_RGB2Lab))
 
 
 def blur(values: Pixels, sigma: float) -> Pixels:
+    """Smooth with a Gaussian that is cut off at two sigmas. The image's edge is repeated."""
     side = 2 * math.ceil(2 * sigma) + 1
     return cv2.GaussianBlur(values, (side, side), sigma, borderType=cv2.BORDER_REPLICATE)
 
 
 def texture_of(light: Pixels, a: Pixels) -> Pixels:
-    """Low on smooth, strongly coloured surfaces such as leaves."""
+    """Return a texture map from L* and a*. It is low on smooth, strongly coloured surfaces such as leaves."""
     pillbox = cv2.filter2D(a, -1, _DISC / _DISC.sum(), borderType=cv2.BORDER_REPLICATE)
     return np.asarray(np.exp(-0.02 * np.abs(pillbox + blur(light, 4) - blur(light, 1))))
 

@@ -16,7 +16,7 @@ _GREENEST, _GREEN_SPREAD = 110, 40
 
 
 def greener_cluster(image: Image) -> Bools:
-    """Lloyd's steps in RGB, from the two Otsu classes of excess green."""
+    """Split the pixels by 2-means in RGB, started from Otsu's classes of excess green. Return the greener half."""
     colours = image.astype(np.float32, order="C")
     points, errors = colours.reshape(-1, 3).T.copy(), np.empty(image.size // 3, np.float32)
     labels = _upper_class(_excess_green(colours)).astype(np.int32)

@@ -26,6 +26,8 @@ _BLOCK = 1 << 13
 
 @dataclass(frozen=True)
 class AppearancePrior:
+    """A small network that has learned from labelled photographs what plant looks like."""
+
     network: Pipeline
     examples: Mapping[bytes, Path]
     """Each example photograph, by its fingerprint."""
@@ -45,6 +47,7 @@ class AppearancePrior:
 
 
 def learn(host: Host, examples: Sequence[Path], masks: Sequence[Path]) -> AppearancePrior:
+    """Train the prior on pixels sampled from example photographs and their masks, which are paired by name."""
     photographs, truths = _by_name(host, examples, "image"), _by_name(host, masks, "labels")
     names = pair_by_name(list(truths), list(photographs), "photograph", "examples")
     random, seen = np.random.default_rng(0), {}

@@ -23,6 +23,8 @@ _CHANNEL_WEIGHTS = np.array([1, 1.5, 1.5], np.float32)
 
 
 class Appearance(NamedTuple):
+    """The cues of each pixel by which M-RSST compares regions: shade, texture and edge strength."""
+
     shades: Labels
     """The nearest colour of a palette fitted to the image."""
     kinship: Floats
@@ -33,6 +35,7 @@ class Appearance(NamedTuple):
 
 
 def appearance(luv: NDArray[np.float32]) -> Appearance:
+    """Measure the cues on a copy of the image of bounded size, and enlarge them to the image's own."""
     height, width, _ = luv.shape
     shrink = min(1.0, math.sqrt(PIXELS / (height * width)))
     size = math.ceil(width * shrink), math.ceil(height * shrink)

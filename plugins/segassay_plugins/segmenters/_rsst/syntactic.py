@@ -43,6 +43,8 @@ _Model: TypeAlias = tuple[Floats, float, Powers]
 
 
 class Graph(NamedTuple):
+    """The regions and their borders, each as a row of statistics that merging updates."""
+
     regions: Floats
     pairs: Labels
     """The regions that touch."""

@@ -17,6 +17,7 @@ _TIE_BREAK = 1e-6
 
 
 def ward_tree(luv: NDArray[np.float32], most_leaves: int, regions: int | None) -> Hierarchy:
+    """Return RSST's hierarchy: superpixels merged by the least added squared colour error."""
     leaves, count = superpixels(luv, most_leaves, smooth=False)
     means = region_sums(leaves, count, luv)
     means[:, :3] /= means[:, 3:]
@@ -25,6 +26,7 @@ def ward_tree(luv: NDArray[np.float32], most_leaves: int, regions: int | None) -
 
 
 def syntactic_tree(luv: NDArray[np.float32], most_leaves: int, powers: Powers, regions: int | None) -> Hierarchy:
+    """Return M-RSST's hierarchy: superpixels merged by appearance, borders and shape."""
     # Shape and texture say nothing about a few pixels, so a small image gets fewer leaves.
     enough = max(16, luv.size // 3 // _LEAST_MEAN_AREA)
     leaves, count = superpixels(luv, min(most_leaves, enough), smooth=True)

@@ -20,7 +20,7 @@ _MOST_COST = 1.5
 
 
 def ancestors(old: Partition, new: Partition, tolerance: float) -> Integers:
-    """Each stage takes the regions that those before it left."""
+    """Return for each new region the old one that it continues, or -1. Each stage matches what is still left."""
     tracks = track(old.frame, new.frame)
     chosen = _by_rest(old, new)
     for stage in (_by_points, _by_grid):

@@ -19,7 +19,7 @@ _CHOICES = 6
 
 
 class Tracks(NamedTuple):
-    """Rows of (y, x)."""
+    """The corners that were followed from one frame to the next. Positions are rows of (y, x)."""
 
     starts: Integers
     ends: Integers

@@ -16,18 +16,21 @@ _TENURE = 4  # How far below the least size a known region may shrink. Without i
 
 
 class Frame:
-    """What is needed of an image, copied, since a decoder may reuse its buffer."""
+    """What segmenting needs of one frame. It is a copy, since a decoder may reuse its buffer."""
 
     def __init__(self, image: Image) -> None:
         self.luv: NDArray[np.float32] = to_luv(image)
 
     @cached_property
     def grey(self) -> Image:
+        """The frame's lightness, as bytes."""
         return (self.luv[..., 0] * np.float32(2.55)).astype(np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
 class Partition:
+    """The regions of one frame."""
+
     frame: Frame
     labels: Labels
     """int32, using every number below `count`."""
@@ -35,10 +38,12 @@ class Partition:
 
     @cached_property
     def sums(self) -> Floats:
+        """For each region, the sums of its L*, u* and v*, then its area."""
         return region_sums(self.labels, self.count, self.frame.luv)
 
     @cached_property
     def colours(self) -> Floats:
+        """Each region's mean L*u*v* colour."""
         return self.sums[:, :3] / self.sums[:, 3:]
 
     def within(self, coarser: "Partition") -> Labels:
@@ -95,15 +100,18 @@ class Ids:
         self._used = 0
 
     def restart(self, count: int) -> None:
+        """Give each of `count` regions an id that has never been used."""
         self._current = np.arange(self._used, self._used + count, dtype=np.int32)
         self._used += count
 
     def inherit(self, ancestors: Integers) -> None:
+        """Give each region the id of its ancestor in the last frame, or a new id where that is -1."""
         self._current, new = self._current[ancestors], np.flatnonzero(ancestors < 0)
         self._current[new] = self._used + np.arange(len(new))
         self._used += len(new)
 
     def paint(self, labels: Labels) -> Labels:
+        """Return a copy of `labels` with each region's number replaced by its id."""
         painted = labels.astype(np.int32)
         renumber(painted, self._current)
         return painted
