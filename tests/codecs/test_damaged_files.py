@@ -9,16 +9,19 @@ import zlib
 
 import numpy as np
 import pytest
+import SimpleITK as sitk
 import tifffile
 from PIL import Image
 from scipy.io import savemat
 from scipy.sparse import csc_array
 
 import segassay
+from medical_files import write_dicom_seg, write_slicer
 from segassay_api import InputError
 from segassay_plugins.codecs.coco import coco_json
 
 LABELS = (np.add.outer(np.arange(9), np.arange(13)) // 5).astype(np.uint8)
+SEGMENTS = {"liver": np.stack([LABELS > 1] * 2, -1), "tumour": np.stack([LABELS > 2] * 2, -1)}
 OBJECTS = ([[1, 1, 4, 1, 4, 4]], {"size": [5, 6], "counts": [3, 7, 20]}, {"size": [5, 6], "counts": "37d0"})
 COCO = {
     "images": [{"id": 7, "height": 5, "width": 6}],
@@ -34,6 +37,9 @@ WRITERS = {
     "sparse.mat": lambda path: savemat(path, {"x": csc_array(LABELS[:2])}),
     "ucm.mat": lambda path: savemat(path, {"ucm2": np.tile([0.5, 0], (3, 3))[:, :5]}),
     "a.seg": lambda path: path.write_text("width 4\nheight 2\ndata\n0 0 0 1\n1 0 2 3\n1 1 0 3\n"),
+    "a.seg.nrrd": lambda path: write_slicer(path.with_name("a"), SEGMENTS),
+    "a.dcm": lambda path: write_dicom_seg(path, SEGMENTS),
+    "a.mha": lambda path: sitk.WriteImage(sitk.GetImageFromArray(LABELS), path, useCompression=True),
     "a.json": lambda path: path.write_text(json.dumps(COCO)),
 }
 

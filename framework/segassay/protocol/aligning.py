@@ -32,6 +32,8 @@ def align(mask: Mask, truth: Mask, protocol: Protocol, background: int, source: 
         )
     if mask.labels.dtype == np.bool_:
         background = 0
+    if _is_placeholder(mask, background):
+        return _blank_like(mask, truth, background)
     if protocol.geometry == "ignore":
         return _resized(
             in_order_of(mask, truth, protocol, background, source) if protocol.axes else mask, truth, protocol
@@ -51,6 +53,9 @@ def cover(truth: Mask, other: Mask, protocol: Protocol, background: int, source:
 
     Any other truth is returned as it is, and so is one that `align` will refuse to pair with `other`.
     """
+    background = 0 if truth.labels.dtype == np.bool_ else background
+    if _is_placeholder(truth, background):
+        return _blank_like(truth, other, background)
     if not truth.cropped or truth.grid is None or protocol.geometry == "ignore":
         return truth
     placement = _placement(other if protocol.spacing else in_unit(other, truth.unit, source), truth, protocol, source)
@@ -61,7 +66,6 @@ def cover(truth: Mask, other: Mask, protocol: Protocol, background: int, source:
     shape = tuple((stop - start).tolist())
     if shape == field.shape or math.prod(shape) > MAX_PIXELS:
         return truth
-    background = 0 if truth.labels.dtype == np.bool_ else background
     # A mask of the whole image that lies beside all of the truth's objects has a wrong header.
     objects = np.count_nonzero(truth.labels != background)
     if not other.cropped and (not placement.overlaps or 0 < objects == _beyond(truth, placement.reversed, background)):
@@ -80,13 +84,27 @@ def check_same_shape(prediction: Segmentation, truth: Mask, source: object) -> N
     if truth.shape == prediction.shape:
         return
     message = f"{source} has shape {prediction.shape}, but its truth has {truth.shape}."
-    if sorted(prediction.shape) == sorted(truth.shape):
+    if isinstance(prediction, Mask) and (prediction.cropped or truth.cropped):
+        message += (
+            " One of them may leave out empty parts of the image, so they can be paired only by position. Save both "
+            "in a format that keeps it, such as NIfTI or NRRD, and leave out --geometry ignore."
+        )
+    elif sorted(prediction.shape) == sorted(truth.shape):
         if isinstance(prediction, Mask):
             raise permuted_shape(prediction, truth, source)
         message += " One of them is transposed. Store both in the same axis order."
     elif isinstance(prediction, Mask) and len(truth.shape) == len(prediction.shape):
         message += " To resize it by nearest neighbour, give --resize."
     raise InputError(message)
+
+
+def _is_placeholder(mask: Mask, background: int) -> bool:
+    """Slicer saves a segmentation with no voxels as one voxel of background, in no particular place."""
+    return mask.cropped and mask.labels.size == 1 and mask.labels.item() == background
+
+
+def _blank_like(mask: Mask, other: Mask, background: int) -> Mask:
+    return _in_place_of(moved(mask, lambda values, fill: np.full(other.shape, fill, values.dtype), background), other)
 
 
 def _placement(mask: Mask, truth: Mask, protocol: Protocol, source: object) -> Placement | None:
@@ -120,7 +138,7 @@ def _by_position(
             f"{'; '.join(placement.differences(truth.unit))}. Check that they belong together. {_BY_INDEX}"
         )
     sides = tuple(placement.source.shape[axis] for axis in placement.order)
-    may_resize = protocol.resize and not (protocol.resample or placement.is_rotated or mask.cropped)
+    may_resize = protocol.resize and not (protocol.resample or placement.is_rotated or mask.cropped or truth.cropped)
     if may_resize and sides != placement.target.shape:
         upright = moved(mask, lambda values, _: turned(values, placement), background)
         return _in_place_of(moved(upright, resizing(placement.target.shape, truth.shape), background), truth)
@@ -202,8 +220,10 @@ def _by_index(mask: Mask, truth: Mask, protocol: Protocol, background: int, sour
 
 
 def _resized(mask: Mask, truth: Mask, protocol: Protocol) -> Mask:
-    # Resizing a transposed mask would give a number, and a wrong one.
-    if not protocol.resize or mask.labels.ndim != truth.labels.ndim or sorted(mask.shape) == sorted(truth.shape):
+    if not protocol.resize or mask.labels.ndim != truth.labels.ndim:
+        return mask
+    # Resizing a transposed or cropped mask would give a number, and a wrong one.
+    if sorted(mask.shape) == sorted(truth.shape) or mask.cropped or truth.cropped:
         return mask
     return _in_place_of(moved(mask, resizing(truth.shape, truth.shape), 0), truth)
 

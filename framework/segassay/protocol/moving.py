@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -64,8 +65,8 @@ def _moved_segment(segment: Segment, move: Move) -> Segment:
     if segment.rle is None:
         return replace(segment, area=None)
     try:
-        from pycocotools import mask as run_lengths
+        run_lengths = import_module("pycocotools.mask")
     except ModuleNotFoundError:
         raise InputError("Moving overlapping objects needs pycocotools: pip install pycocotools") from None
-    rle: Any = dict(segment.rle)
+    rle = dict(segment.rle)
     return replace(segment, rle=run_lengths.encode(np.asfortranarray(move(run_lengths.decode(rle), 0))), area=None)

@@ -170,7 +170,8 @@ class Placement:
     @cached_property
     def _corners(self) -> Floats:
         corners = np.array(list(product(*((0, side - 1) for side in self.source.shape))))
-        return self.offset + corners @ self.matrix
+        placed: Floats = self.offset + corners @ self.matrix
+        return placed
 
     @property
     def _aligned_matrix(self) -> Floats:

@@ -75,7 +75,7 @@ def _crs(keys: dict[int, Any], *, in_degrees: bool) -> str:
 
 def stated_void(file: TiffFile, labels: Labels) -> Bools | None:
     """The pixels that hold the file's nodata value, or that its mask page hides."""
-    void = np.False_
+    void: Any = np.False_
     if stated := str(file.pages.first.tags.valueof(_NODATA, "")).strip():
         nodata = float(stated)
         with np.errstate(over="ignore"):

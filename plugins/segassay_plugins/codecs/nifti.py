@@ -1,6 +1,5 @@
 """NIfTI-1 and NIfTI-2 volumes. Arrays keep the file's own axis order, x first, as they do in nibabel."""
 
-import gzip
 import math
 import re
 import zlib
@@ -13,10 +12,11 @@ from numpy.typing import NDArray
 
 from segassay_api import Grid, InputError, Mask, Scan, Segmentation, check_size, codec
 from segassay_plugins.codecs._arrays import MOST_AXES, array_mask, in_axis_order, narrowest, only_mask
-from segassay_plugins.codecs._damage import check_room, damaged, truncated
+from segassay_plugins.codecs._damage import damaged, truncated
 from segassay_plugins.codecs._header import KEY, dump_header, load_header, mask_entries, mask_fields
 from segassay_plugins.codecs._nifti_header import LONGEST_HEADER, UNITS, Header, class_names, label_table, parse_header
 from segassay_plugins.codecs._placing import as_scan
+from segassay_plugins.codecs._voxels import GZIP_MAGIC, unpacked
 
 _SUFFIXES = [".nii", ".nii.gz"]
 _DIRECTIONS = ("LR", "PA", "IS")
@@ -31,7 +31,7 @@ _FINE_SCALE = 0.02
 def read_nifti_image(path: Path) -> Scan:
     """NIfTI scans, with their intensity scaling applied."""
     volume, header, _ = _decode(path, most_axes=3)
-    return as_scan(replace(volume, labels=_scaled(volume.labels, header)))
+    return as_scan(replace(volume, labels=_scaled(volume.labels, header)), path)
 
 
 @codec(suffixes=_SUFFIXES, reads="labels")
@@ -70,7 +70,7 @@ def write_nifti_labels(path: Path, data: Segmentation) -> None:
 def _decode(path: Path, most_axes: int) -> tuple[Mask, Header, bytes]:
     """The stored values in their place, the header, and its extensions."""
     data = np.fromfile(path, np.uint8)
-    zipped = data[:2].tobytes() == b"\x1f\x8b"
+    zipped = data[:2].tobytes() == GZIP_MAGIC
     try:
         unpacker = zlib.decompressobj(16 + zlib.MAX_WBITS)
         start = unpacker.decompress(data.data, LONGEST_HEADER) if zipped else data[:LONGEST_HEADER].tobytes()
@@ -85,8 +85,7 @@ def _decode(path: Path, most_axes: int) -> tuple[Mask, Header, bytes]:
     check_size(shape, path)
     offset = header.extensions.stop
     size = offset + math.prod(shape) * header.dtype.itemsize
-    check_room(size, len(data), path)
-    content = _gunzip(data, size, path) if zipped else data
+    content = unpacked(data, size, "deflate", path, "NIfTI") if zipped else data
     if len(content) < size:
         raise truncated(path)
     mask = replace(
@@ -98,21 +97,6 @@ def _decode(path: Path, most_axes: int) -> tuple[Mask, Header, bytes]:
         orientation=header.grid.orientation if header.grid else None,
     )
     return mask, header, bytes(content[header.extensions])
-
-
-def _gunzip(data: NDArray[np.uint8], size: int, path: Path) -> Any:
-    import imagecodecs
-
-    # libdeflate is many times faster than zlib, but takes only one gzip member, which ends with its length.
-    try:
-        if int.from_bytes(data[-4:].tobytes(), "little") == size % 2**32:
-            return imagecodecs.gzip_decode(data, out=np.empty(size, np.uint8).data)  # type: ignore[arg-type]
-        with gzip.open(path) as stream:
-            return bytearray(stream.read(size))
-    except EOFError:
-        raise truncated(path) from None
-    except (zlib.error, gzip.BadGzipFile, imagecodecs.GzipError):
-        raise damaged(path, "NIfTI", "it does not decompress") from None
 
 
 def _scaled(stored: NDArray[Any], header: Header) -> NDArray[Any]:

@@ -36,7 +36,7 @@ def read_tiff_labels(path: Path) -> Mask:
     with opened(path) as file:
         raster = decode(file, path, as_labels=True)
         mask = raster.mask()
-        stated = _geometry(file, raster) | {"void": stated_void(file, mask.labels)}
+        stated: dict[str, Any] = _geometry(file, raster) | {"void": stated_void(file, mask.labels)}
         own = file.shaped_metadata[0].get(KEY) if file.shaped_metadata else None
     if own is not None:
         stated |= mask_fields(load_header(own.encode(), path))
