@@ -57,10 +57,10 @@ def _steps_in_plane(orientations: list[Any], measures: list[Any], path: Path) ->
     """The moves to the next column and the next row. `PixelSpacing` gives the distance between rows first."""
     directions = np.array([entry.ImageOrientationPatient for entry in orientations], float).reshape(-1, 2, 3)
     sizes = np.array([entry.PixelSpacing for entry in measures], float)
-    steps: Floats = directions * sizes[:, ::-1, None]
+    steps = directions * sizes[:, ::-1, None]
     if not np.allclose(steps, steps[0], rtol=0, atol=1e-4 * sizes.max()):
         raise InputError(f"The frames of {path} differ in direction or pixel size, so they form no volume. {_AS_NIFTI}")
-    return steps[0].copy()
+    return np.array(steps[0])
 
 
 def _stacking(positions: Floats, in_plane: Floats, measures: Dataset, path: Path) -> tuple[Floats, Integers]:
