@@ -10,10 +10,10 @@ from segassay_api.errors import InputError, PluginError, SegassayError, abbrevia
 from segassay_api.grid import Grid, unit_ratio, unit_symbol
 from segassay_api.hooks import hookimpl
 from segassay_api.host import Host
-from segassay_api.items import Item, Listing, Source
+from segassay_api.items import Folder, Item, Listing, Source
 from segassay_api.levels import BoundaryMap, Hierarchy, Segmentation, Stack
 from segassay_api.limits import MAX_OVERLAPS, check_size
-from segassay_api.masks import Mask, Segment
+from segassay_api.masks import NO_CATEGORY, Mask, Segment
 from segassay_api.memo import intermediate
 from segassay_api.metrics import Metric, metric
 from segassay_api.origins import read_origins
@@ -21,6 +21,7 @@ from segassay_api.pair import Overlap, Pair
 from segassay_api.pairing import merge_annotators, pair_by_name
 from segassay_api.panel import Panel
 from segassay_api.parameters import Range
+from segassay_api.planes import are_parts, mask_from_classes, mask_from_objects
 from segassay_api.pooling import Counts, LevelPooling, LevelResults, Score, best_index
 from segassay_api.protocol import ClassKey, Protocol, Task
 from segassay_api.scans import Scan
@@ -30,6 +31,7 @@ from segassay_api.video import INDEX, Clip, Frames, MaskSequence, Video, holds_v
 __all__ = [
     "INDEX",
     "MAX_OVERLAPS",
+    "NO_CATEGORY",
     "Bools",
     "BoundaryMap",
     "ClassKey",
@@ -40,6 +42,7 @@ __all__ = [
     "Counts",
     "Dataset",
     "Floats",
+    "Folder",
     "Frames",
     "Grid",
     "Hierarchy",
@@ -73,6 +76,7 @@ __all__ = [
     "Task",
     "Video",
     "abbreviate",
+    "are_parts",
     "as_labels",
     "atomic_write",
     "best_index",
@@ -83,6 +87,8 @@ __all__ = [
     "holds_views",
     "hookimpl",
     "intermediate",
+    "mask_from_classes",
+    "mask_from_objects",
     "merge_annotators",
     "metric",
     "pair_by_name",

@@ -29,6 +29,27 @@ class Item:
     """The subject or scene, where several items share one."""
     aliases: tuple[str, ...] = ()
     """Other names under which a prediction may be saved."""
+    facts: Mapping[str, str] = field(default_factory=dict)
+    """What else is known about it, such as {"site": "Oslo"}. Each fact divides the items into subgroups."""
+
+
+@dataclass(frozen=True)
+class Folder:
+    """One folder of a tree, as `Host.discover` finds it."""
+
+    name: str
+    """Its path from the top of the tree, such as `1998/june`. The top's own is empty."""
+    path: Path
+    files: Mapping[str, Sequence[Path]]
+    """The files of the kind that was asked for, by their names without a suffix. Several may share one."""
+    subfolders: list[str]
+    """The names of the folders in it. One that is removed from this list is not entered."""
+    others: Sequence[str] = ()
+    """The names of its other visible entries."""
+
+    def item_name(self, name: str) -> str:
+        """The name in the whole tree of something in this folder, such as `1998/june/cat`."""
+        return f"{self.name}/{name}" if self.name else name
 
 
 @dataclass(frozen=True)

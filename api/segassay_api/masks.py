@@ -7,6 +7,9 @@ from typing import Any
 from segassay_api.arrays import Bools, Labels
 from segassay_api.grid import Grid
 
+NO_CATEGORY = -1
+"""The category of an object whose file states none."""
+
 
 @dataclass(frozen=True)
 class Segment:
@@ -68,6 +71,15 @@ class Mask:
     """The labels 0 and 1 stand for false and true, so 1 is the object whatever the background is."""
     cropped: bool = False
     """The file may leave out empty parts of the image, so everything outside the array is background."""
+    arbitrary_numbers: bool = False
+    """The classes came with names alone, so their numbers mean nothing to another mask."""
+    image_id: int | str | None = None
+    """The image's id in a COCO file. It orders objects of equal score in different images."""
+
+    @property
+    def has_categories(self) -> bool:
+        """Whether the file lists its objects, each with its class."""
+        return self.segments is not None and all(segment.category != NO_CATEGORY for segment in self.segments)
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -73,10 +73,10 @@ def objects_of(pair: Pair, by_category: bool, /) -> Objects:
         pair.prediction_mask, table.predicted_labels, table.predicted_areas, protocol.prediction_background, protocol
     )
     true, is_true = _side(pair.truth_mask, table.true_labels, table.true_areas, protocol.background, protocol)
-    categorised = by_category and pair.truth_mask.segments is not None
+    categorised = by_category and pair.truth_mask.has_categories
     rows, columns, counts = table.rows, table.columns, table.counts
     if categorised:
-        if pair.prediction_mask.segments is None and is_predicted.any():
+        if not pair.prediction_mask.has_categories and is_predicted.any():
             predicted.categories[:] = _only_category(protocol)
         alike = predicted.categories[rows] == true.categories[columns]
         rows, columns, counts = rows[alike], columns[alike], counts[alike]
@@ -108,8 +108,8 @@ def _side(
     for label in no_objects:
         is_object &= labels != label
     categories = np.zeros_like(labels)
-    if mask.segments is not None:
-        category_of = {segment.label: segment.category for segment in mask.segments}
+    if mask.has_categories:
+        category_of = {segment.label: segment.category for segment in mask.segments or ()}
         try:
             categories[is_object] = [category_of[label] for label in labels[is_object].tolist()]
         except KeyError as error:
