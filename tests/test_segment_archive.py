@@ -123,8 +123,8 @@ def test_an_image_is_segmented_again_only_after_a_change(tmp_path):
 
     def remade(spec="srm", **options):
         mask = tmp_path / "out/a.png"
-        before = mask.exists() and mask.stat().st_ino
-        return segment_files(image, spec, tmp_path / "out", **options).written["a"].stat().st_ino != before
+        before = mask.exists() and mask.stat().st_mtime_ns
+        return segment_files(image, spec, tmp_path / "out", **options).written["a"].stat().st_mtime_ns != before
 
     assert [remade(), remade(), remade(fresh=True), remade("srm:q=9"), remade("srm:q=9")] == [1, 0, 1, 1, 0]
     save(image, panning(1, 1)[0])

@@ -11,12 +11,6 @@ from PIL import Image
 import segassay
 from harness import cli, plugin, save
 from segassay import InputError, read_labels, segment_files
-from segassay.pipeline.resuming import code_digest
-from segassay.pipeline.video_segmenting import VideoWork, segment_video
-from segassay.registry.binding import bind_spec
-from segassay.registry.registry import load_registry
-from segassay.workers.workspace import Workspace
-from segassay_api import Segmenter
 from video_clips import encode, lossless, panning
 
 METHODS = """
@@ -78,11 +72,9 @@ def clip(tmp_path):
 
 
 def run(clip, spec, output, methods, frames=slice(None)):
-    """What a worker does, without the cost of starting one."""
-    registry = load_registry([methods])
-    bound = bind_spec(registry, Segmenter, spec)
-    work = VideoWork(bound, clip, output / "clip", code=code_digest(bound, output), frames=frames)
-    return segment_video(Workspace(registry), work).folder
+    done = segment_files(clip, spec, output, plugins=[methods], frames=frames, jobs=1)
+    assert not done.failures
+    return done.written["clip"]
 
 
 def calls(tmp_path):

@@ -56,8 +56,10 @@ def score_files(
     with ExitStack() as stack:
         # A few pairs are scored sooner than a worker starts, but only a worker can survive an untried plugin.
         tried = registry.are_built_in(bound.plugin for bound in metrics)
-        runner = stack.enter_context(Runner(registry, jobs, inline=tried and len(listing.items) == 1, head_start=tried))
+        runner = stack.enter_context(Runner(registry, jobs, head_start=tried, items=len(listing.items)))
         store = stack.enter_context(closing(Store(Path(output).absolute()))) if output else None
+        if store:
+            store.check_results("score")
         cache = Cache(store, Digests(registry, Path.cwd(), store.folder)) if store else None
         plan = Planner(registry, runner, cache, progress).plan(listing, [(method, saved)], options, metrics)
         evaluation = Evaluation(plan, runner, ScoreStage(cache, None), progress=progress)

@@ -9,17 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from segassay.batch import inputs as listing
-from segassay.batch.images import read_scribbles
 from segassay.batch.pictures import bind_view
 from segassay.batch.running import Batch, Segmented
 from segassay.batch.settings import KEYS, parse_frames
 from segassay.io import Location, codecs
+from segassay.pipeline.methods import Computed
 from segassay.progress import Progress
 from segassay.registry.binding import Bound, bind_spec
 from segassay.registry.registry import Extra, Registry, load_registry
 from segassay.segmenting.calling import load_model, run_segmenter
-from segassay.segmenting.checking import Wanted
-from segassay_api import InputError, Mask, Segmenter, as_labels
+from segassay.segmenting.checking import Wanted, placed
+from segassay.segmenting.scribbles import read_scribbles
+from segassay_api import InputError, Mask, Scan, Segmenter, as_labels
 
 _last_model: dict[object, Any] = {}
 
@@ -47,13 +48,16 @@ def segment(
     """
     registry, bound = _bind(segmenter, parameters, plugins)
     if isinstance(image, str | os.PathLike):
-        image = codecs.read(registry, Path(image), "image")
+        image = codecs.read_scan(registry, Path(image))
+    scan = image if isinstance(image, Scan) else Scan(np.asarray(image))
     if isinstance(scribbles, str | os.PathLike):
         scribbles = read_scribbles(registry, Path(scribbles))
     marks = None if scribbles is None else as_labels(scribbles, "The scribbles")
     wanted: Wanted = "levels" if hierarchy else "mask"
-    result = run_segmenter(bound, _model(bound), np.asarray(image), scribbles=marks, wanted=wanted)
-    return result.labels if isinstance(result, Mask) and not _says_more_than_its_labels(result) else result
+    result = run_segmenter(bound, _model(bound), Scan(scan.pixels, scan.axes), scribbles=marks, wanted=wanted)
+    if not isinstance(result, Mask):
+        return result
+    return placed(result, scan) if _says_more_than_its_labels(result) else result.labels
 
 
 def _says_more_than_its_labels(mask: Mask) -> bool:
@@ -114,14 +118,16 @@ def segment_files(
     if truth is not None:
         truths = listing.masks_for(registry, Path(truth), images, "truth") | listing.sequences_for(Path(truth), videos)
     batch = Batch(
-        segmenter=bound,
+        method=Computed(
+            bound,
+            levels=hierarchy,
+            keep_labels=keep_labels,
+            level=KEYS["level"].convert(level, "segment"),
+            frames=parse_frames(":" if frames is None else frames),
+        ),
         images=images,
         videos=videos,
         output=Path(output),
-        frames=parse_frames(":" if frames is None else frames),
-        keep_labels=keep_labels,
-        hierarchy=hierarchy,
-        level=KEYS["level"].convert(level, "segment"),
         timeout=KEYS["timeout"].convert(timeout, "segment"),
         fresh=fresh,
         scribbles=listing.masks_for(registry, Path(scribbles), images, "scribble file") if scribbles else {},

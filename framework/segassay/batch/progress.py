@@ -1,7 +1,7 @@
 """Progress by frame. A worker says nothing until its whole video is done, so its files are counted."""
 
 import threading
-from collections.abc import Iterator, Mapping, Sized
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,7 +14,7 @@ _SECONDS = 0.2
 
 @contextmanager
 def counting_frames(
-    progress: Progress | None, indexes: Mapping[Path, Index], images: int, finished_images: Sized
+    progress: Progress | None, indexes: Mapping[Path, Index], images: int, images_done: Callable[[], int]
 ) -> Iterator[None]:
     """Report from a thread of its own while the block runs, and once more at its end."""
     total = images + sum(len(index.frames) for index in indexes.values())
@@ -30,7 +30,7 @@ def counting_frames(
             for folder, index in indexes.items():
                 while saved[folder] < len(index.frames) and saved_file(folder, index.frames[saved[folder]]):
                     saved[folder] += 1
-            if (done := len(finished_images) + sum(saved.values())) > reported:
+            if (done := images_done() + sum(saved.values())) > reported:
                 progress("Segmenting", reported := done, total)
 
     progress("Segmenting", 0, total)

@@ -1,28 +1,33 @@
-"""One batch of images and videos, from shots through labels to views."""
+"""`segment`: a plan with one method and no metrics, whose predictions go to a mask folder."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from segassay.batch import pictures
-from segassay.batch.images import ImageWork, segment_image
 from segassay.batch.progress import counting_frames
-from segassay.io.ownership import mask_folder_ownership
+from segassay.io.locking import locked
+from segassay.io.ownership import Ownership
 from segassay.io.video.index import Index
 from segassay.messages import log
+from segassay.pipeline.cache import InputDigests
+from segassay.pipeline.digests import Digests
 from segassay.pipeline.entries import Entry
+from segassay.pipeline.evaluation import Evaluation
+from segassay.pipeline.mask_folder import MaskFolder
 from segassay.pipeline.methods import Computed
-from segassay.pipeline.planning import entries_of
-from segassay.pipeline.predictions import Setups
-from segassay.pipeline.resuming import code_digest
-from segassay.pipeline.video_planning import own_index
-from segassay.pipeline.video_segmenting import VideoWork, plan_video, segment_video
+from segassay.pipeline.planning import Plan, PlannedMethod, entries_of
+from segassay.pipeline.predict_stage import PredictStage
+from segassay.pipeline.predictions import Destination
+from segassay.pipeline.score_stage import ScoreStage
+from segassay.pipeline.video_planning import saved_file
 from segassay.progress import Progress
-from segassay.registry.binding import Bound
+from segassay.protocol.resolving import ScoringConfig
 from segassay.workers.runner import Runner
 from segassay.workers.tasks import Job, Task, TaskFailed
-from segassay_api import InputError, Item, Segmenter
+from segassay.workers.workspace import Workspace
+from segassay_api import InputError, Item, Protocol
 from segassay_api.video import VIEWS
 
 
@@ -37,130 +42,109 @@ class Segmented:
 
 @dataclass(frozen=True, kw_only=True)
 class Batch:
-    segmenter: Bound[Segmenter]
+    """The inputs of one `segment` command, and what to do with them."""
+
+    method: Computed
     images: Mapping[str, Path]
     videos: Mapping[str, Path]
     output: Path
-    frames: slice
-    keep_labels: bool
-    hierarchy: bool
-    level: float | None
     timeout: float | None
     fresh: bool
     scribbles: Mapping[str, Path]
     views: Sequence[pictures.View]
     truths: Mapping[str, Path]
-    _done: Segmented = field(default_factory=Segmented)
-    _indexes: dict[Path, Index] = field(default_factory=dict)
-    _setups: Setups = field(default_factory=Setups)
-    _kept: list[int] = field(default_factory=list)
 
     def run(self, jobs: int | None, progress: Progress | None) -> Segmented:
-        self._refuse_overwriting()
-        registry, names = self.segmenter.registry, [*self.videos, *self.images]  # The long jobs start first.
-        entries = entries_of([Item(name, self._source(name)) for name in names])
-        inline = len(names) == 1 and self.timeout is None and registry.are_built_in([self.segmenter.plugin])
-        with Runner(registry, jobs, inline=inline) as runner:
-            self._stage(runner, "Finding shots", {name: self._plan(name) for name in self.videos}, progress)
-            work = {entry.item.name: self._segment(entry) for entry in entries}
-            finished_images: list[str] = []
-            with counting_frames(progress, self._indexes, len(self.images), finished_images):
-                for name in runner.run(
-                    self._guarded(*job) for job in work.items() if job[0] not in self._done.failures
-                ):
-                    if name in self.images:
-                        finished_images.append(name)
-            self._stage(
-                runner, "Drawing", {name: self._draw(name) for name in self._done.written if self.views}, progress
-            )
-        if kept := sum(self._kept):
-            log.warning(f"Kept {kept:,} of the masks from an earlier run. To make them anew, add --fresh.")
-        written, failures = self._done.written, self._done.failures
-        return Segmented(
-            {name: written[name] for name in names if name in written},
-            {name: failures[name] for name in names if name in failures},
-        )
+        """Segment whatever the output folder does not hold already, and draw the views."""
+        plan, segmenter = self._plan(), self.method.segmenter
+        registry = segmenter.registry
+        # One item is done sooner than a worker starts, but only a worker can be timed out or survive a crash.
+        here = len(plan.entries) == 1 and self.timeout is None and registry.are_built_in([segmenter.plugin])
+        with locked(self.output), Runner(registry, jobs, head_start=here, items=len(plan.entries)) as runner:
+            digests = Digests(registry, Path.cwd(), self.output)
+            store = MaskFolder(registry, self.output, digests, hierarchies=bool(self.method.levels))
+            store.check("", plan.entries)
+            self._check_views()
+            stages = ScoreStage(None, self.timeout), PredictStage(registry, store, InputDigests(digests))
+            fresh = [self.method] if self.fresh else []
+            evaluation = Evaluation(plan, runner, *stages, folders={self.method: ""}, fresh=fresh)
+            done = self._segment(evaluation, store, progress)
+            if self.views:
+                _run_all(runner, [self._draw(name, done) for name in done.written], "Drawing", progress)
+        return done
 
-    def _refuse_overwriting(self) -> None:
-        suffixes = (".npz",) if self.hierarchy else (".png", ".npz")
-        ownership = mask_folder_ownership(self.segmenter.registry, self.output)
-        ownership.check(self.output / f"{name}{suffix}" for name in self.images for suffix in suffixes)
-        ownership.check(self.output / view.folder / f"{name}.png" for name in self.images for view in self.views)
-        for name in (*self.videos, *self.images) if self.views else ():
+    def _plan(self) -> Plan:
+        sources = {**self.videos, **self.images}  # The long jobs start first.
+        entries = [
+            replace(entry, is_video=entry.label in self.videos, scribbles=self.scribbles.get(entry.label))
+            for entry in entries_of([Item(name, source) for name, source in sources.items()])
+        ]
+        # A file that cannot be read costs only itself, unless it is the only one.
+        config = ScoringConfig(Protocol(missing="refuse" if len(entries) == 1 else "worst"), ())
+        return Plan(entries, [PlannedMethod(self.method, config, {})], config)
+
+    def _check_views(self) -> None:
+        pictures = (self.output / view.folder / f"{name}.png" for name in self.images for view in self.views)
+        Ownership(self.output, "segment").check(pictures)
+        for name, source in {**self.videos, **self.images}.items() if self.views else ():
             if name.startswith(f"{VIEWS}/") or (name == VIEWS and name in self.videos):
-                raise InputError(f"{self._source(name)} would be saved in the folder that the views go to. Rename it.")
-        for name, source in self.videos.items():
-            own_index(self.output / name, source)
+                raise InputError(f"{source} would be saved in the folder that the views go to. Rename it.")
 
-    def _stage(self, runner: Runner, doing: str, work: Mapping[str, Job[None]], progress: Progress | None) -> None:
-        finished = runner.run(self._guarded(name, job) for name, job in work.items())
-        if progress and work:
-            progress(doing, 0, len(work))
-        for done, _ in enumerate(finished, 1):
-            if progress:
-                progress(doing, done, len(work))
+    def _segment(self, evaluation: Evaluation, store: MaskFolder, progress: Progress | None) -> Segmented:
+        entries = evaluation.plan.entries
+        files, failures = evaluation.costs[self.method].files, evaluation.failures[self.method]
+        evaluation.discard_outdated(self.method)
+        kept = sum(store.holds(entry) for entry in entries if not entry.is_video)
+        indexes: dict[Path, Index] = {}
+        videos = [self._find_shots(evaluation, store, entry, indexes) for entry in entries if entry.is_video]
+        _run_all(evaluation.runner, videos, "Finding shots", progress)
+        kept += sum(1 for folder, index in indexes.items() for frame in index.frames if saved_file(folder, frame))
 
-    def _guarded(self, name: str, job: Job[None]) -> Job[str]:
+        def images_done() -> int:
+            return len(files) + len(failures) - sum((name in files) + (name in failures) for name in self.videos)
+
+        with counting_frames(progress, indexes, len(self.images), images_done):
+            evaluation.run()
+        if kept:
+            log.warning(f"Kept {kept:,} of the masks from an earlier run. To make them anew, add --fresh.")
+        done = Segmented()
+        for name in (entry.label for entry in entries):
+            if name in files:
+                done.written[name] = Path(files[name])
+            if name in failures:
+                index = indexes.get(self.output / name) if name in files else None
+                partly = f" The {len(index.frames):,} segmented frames are kept." if index else ""
+                done.failures[name] = failures[name] + partly
+        return done
+
+    def _find_shots(
+        self, evaluation: Evaluation, store: MaskFolder, entry: Entry, indexes: dict[Path, Index]
+    ) -> Job[None]:
+        """Index a video early, so that progress can count frames. If that fails, segmenting it will say why."""
+        with suppress(TaskFailed, InputError):
+            destination = store.destination((yield from evaluation.request(entry, self.method)))
+            indexes[destination.stem] = yield Task(_index_video, (entry, destination, self.method))
+
+    def _draw(self, name: str, done: Segmented) -> Job[None]:
+        draw: Callable[..., None] = pictures.draw_video if name in self.videos else pictures.draw_image
+        source = self.videos.get(name) or self.images[name]
         try:
-            yield from job
+            yield Task(draw, (self.views, self.output, name, source, done.written[name], self.truths.get(name)))
         except (TaskFailed, InputError) as error:
             if isinstance(error, InputError) and len(self.images) + len(self.videos) == 1:
                 raise
-            self._done.failures[name] = str(error)
-        return name
+            done.failures[name] = str(error)
 
-    def _source(self, name: str) -> Path:
-        return self.videos.get(name) or self.images[name]
 
-    @cached_property
-    def _code(self) -> str:
-        return code_digest(self.segmenter, self.output)
+def _index_video(workspace: Workspace, entry: Entry, destination: Destination, method: Computed) -> Index:
+    from segassay.pipeline.video_items import VideoItem
 
-    @cached_property
-    def _image_work(self) -> ImageWork:
-        return ImageWork(
-            method=Computed(self.segmenter, levels=self.hierarchy, level=self.level),
-            code=self._code,
-            output=self.output,
-            level=self.level,
-            hierarchy=self.hierarchy,
-            timeout=self.timeout,
-            fresh=self.fresh,
-        )
+    return VideoItem(workspace, entry).plan(destination, method)
 
-    def _video_work(self, name: str) -> VideoWork:
-        return VideoWork(
-            self.segmenter,
-            self.videos[name],
-            self.output / name,
-            code=self._code,
-            frames=self.frames,
-            timeout=self.timeout,
-            keep_labels=self.keep_labels,
-            level=self.level,
-            fresh=self.fresh,
-        )
 
-    def _plan(self, name: str) -> Job[None]:
-        self._indexes[self.output / name] = yield Task(plan_video, (self._video_work(name),))
-
-    def _segment(self, entry: Entry) -> Job[None]:
-        name, method = entry.item.name, self._image_work.method
-        if name in self.images:
-            self._done.written[name], kept = yield self._setups.task(
-                method, segment_image, entry, self.scribbles.get(name), self._image_work
-            )
-            self._kept.append(kept)
-            return
-        result = yield self._setups.task(
-            method, segment_video, self._video_work(name), self._indexes[self.output / name]
-        )
-        self._kept.append(result.frames - result.computed)
-        self._done.written[name] = result.folder
-        if result.damage:
-            self._done.failures[name] = f"{result.damage} The {result.frames:,} segmented frames are kept."
-
-    def _draw(self, name: str) -> Job[None]:
-        draw: Callable[..., None] = pictures.draw_video if name in self.videos else pictures.draw_image
-        saved = self._done.written[name]
-        yield Task(draw, (self.views, self.output, name, self._source(name), saved, self.truths.get(name)))
+def _run_all(runner: Runner, jobs: Sequence[Job[None]], doing: str, progress: Progress | None) -> None:
+    if progress and jobs:
+        progress(doing, 0, len(jobs))
+    for done, _ in enumerate(runner.run(jobs), 1):
+        if progress:
+            progress(doing, done, len(jobs))

@@ -15,8 +15,9 @@ from segassay.pipeline.digests import Digests
 from segassay.pipeline.evaluation import Evaluation
 from segassay.pipeline.methods import Method, Saved
 from segassay.pipeline.planning import Plan, Planner
-from segassay.pipeline.predictions import Predictions, Setups, file_name
+from segassay.pipeline.predict_stage import PredictStage
 from segassay.pipeline.provenance import Names, dataset_record, origin_record, run_record
+from segassay.pipeline.run_folder import RunFolder, file_name
 from segassay.pipeline.score_stage import ScoreStage
 from segassay.pipeline.store import Store
 from segassay.progress import Progress
@@ -60,12 +61,14 @@ def run(
     with ExitStack() as stack:
         machines = stack.enter_context(closing(Cluster(cluster))) if cluster else None
         store = stack.enter_context(closing(Store(Path(output).absolute())))
+        store.check_results("run", report)
         runner = Runner(setup.registry, jobs, folder, memory_gb=settings.memory_gb, cluster=machines)
         cache = Cache(store, Digests(setup.registry, folder, store.folder))
-        stages = Predictions(cache, Setups(), settings.keep_predictions), ScoreStage(cache, settings.timeout)
+        predictions = RunFolder(setup.registry, store, cache.digests, settings.keep_predictions)
+        stages = PredictStage(setup.registry, predictions, cache), ScoreStage(cache, settings.timeout)
         with runner:
             results = _Run(setup, runner, cache, *stages, again, progress).results(listings)
-        del listings, cache, stages  # The report reads the saved files, and can use this memory.
+        del listings, cache, predictions, stages  # The report reads the saved files, and can use this memory.
         if report:
             from segassay.report import ensure_report
 
@@ -78,7 +81,7 @@ class _Run:
     campaign: Campaign
     runner: Runner
     cache: Cache
-    predictions: Predictions
+    predict_stage: PredictStage
     score_stage: ScoreStage
     fresh: Sequence[str]
     progress: Progress | None
@@ -86,6 +89,10 @@ class _Run:
     def results(self, listings: Mapping[str, tuple[Listing, Listing | None]]) -> CampaignResults:
         settings = self.campaign.settings
         plans = {name: self._plan(name, *both) for name, both in listings.items()}
+        for dataset, (names, plan, tuning_plan) in plans.items():
+            self._check_outputs(plan, names, dataset)
+            if tuning_plan:
+                self._check_outputs(tuning_plan, names, "tuning", dataset)
         methods: dict[str, MethodScores] = defaultdict(MethodScores)
         baselines: dict[str, MethodScores] = defaultdict(MethodScores)
         records = {}
@@ -107,7 +114,7 @@ class _Run:
                 baselines[name].datasets[dataset] = Variants({"": scores})
             records[dataset] = dataset_record(plan, names, evaluation.costs, self.cache)
             self._export(evaluation)
-        computed = {"predictions": self.predictions.computed, "scores": self.score_stage.computed}
+        computed = {"predictions": self.predict_stage.computed, "scores": self.score_stage.computed}
         results = CampaignResults(dict(methods), dict(baselines), self.cache.store.folder, computed, settings.rank_by)
         text = self.campaign.path.read_text(encoding="utf-8-sig")
         origin = origin_record(results.output, self.campaign.path.parent)
@@ -136,10 +143,25 @@ class _Run:
         entries = [replace(entry, seed=seed, repeated=len(seeds) > 1) for entry in plan.entries for seed in seeds]
         return replace(plan, entries=entries or plan.entries)
 
+    def _check_outputs(self, plan: Plan, names: Names, *place: str) -> None:
+        """Stop before any work if a prediction or an export would replace a file of the user's."""
+        folders = _folders(names, place)
+        for planned in plan.planned_methods:
+            if self.campaign.settings.keep_predictions and not isinstance(planned.method, Saved):
+                self.predict_stage.store.check(folders[planned.method], plan.entries)
+                if self.campaign.export:
+                    self.cache.store.ownership.check([self._export_path(folders[planned.method])])
+
+    def _export_path(self, folder: str) -> Path:
+        assert self.campaign.export
+        return self.cache.store.folder / "predictions" / f"{folder}{self.campaign.export.plugin.suffixes[0]}"
+
     def _evaluation(self, plan: Plan, names: Names, *place: str) -> Evaluation:
-        folders = {each: os.path.join(*(file_name(n) for n in (*place, *key) if n)) for key, each in names.items()}
+        folders = _folders(names, place)
         fresh = [method for (name, _), method in names.items() if name in self.fresh]
-        return Evaluation(plan, self.runner, self.score_stage, self.predictions, folders, fresh, progress=self.progress)
+        return Evaluation(
+            plan, self.runner, self.score_stage, self.predict_stage, folders, fresh, progress=self.progress
+        )
 
     def _variants(self, evaluation: Evaluation, names: Names) -> tuple[dict[str, Variants], dict[str, Scores]]:
         scores, baselines = evaluation.run()
@@ -157,8 +179,17 @@ class _Run:
         if codec := self.campaign.export:
             for method, costs in evaluation.costs.items():
                 if costs.files:
-                    folder = Path(self.predictions.shown, evaluation.folders[method])
-                    write_description(codec, folder, folder.with_name(folder.name + codec.plugin.suffixes[0]))
+                    folder, store = evaluation.folders[method], self.cache.store
+                    masks = store.folder / "predictions" / folder
+                    write_description(codec, masks, self._export_path(folder), store.ownership)
+
+
+def _folders(names: Names, place: Sequence[str]) -> dict[Method, str]:
+    """Each method's folder under `predictions/`: [tuning/][DATASET/]METHOD[/VARIANT]."""
+    folders = {}
+    for (name, variant), method in names.items():
+        folders[method] = os.path.join(*(file_name(part) for part in (*place, name, variant) if part))
+    return folders
 
 
 def _methods(campaign: Campaign, dataset: str) -> Names:

@@ -15,26 +15,13 @@ from segassay.workers.workspace import Workspace
 from segassay_api import InputError, Source
 
 
-class Cache:
-    def __init__(self, store: Store, digests: Digests) -> None:
-        self.store, self.digests = store, digests
+class InputDigests:
+    """The digests of each item's image and truths, computed once in a run."""
+
+    def __init__(self, digests: Digests) -> None:
+        self.digests = digests
         self._truths: dict[int, str] = {}
         self._images: dict[int, str] = {}
-
-    def get(self, table: Table, key: str) -> Any:
-        """The stored value, unless something that its plugin looked up has changed since."""
-        value, lookups = self.store.get(table, self._versioned(table, key)) or (None, ())
-        return value if all(self.digests.lookup(kind, name) == then for kind, name, then in lookups) else None
-
-    def put(self, table: Table, rows: Iterable[tuple[str, Any, Lookups]]) -> None:
-        now, portable = self.digests.lookup, self.digests.portable
-        self.store.put(
-            table,
-            (
-                (self._versioned(table, key), value, [(kind, portable(name), now(kind, name)) for kind, name in used])
-                for key, value, used in rows
-            ),
-        )
 
     def truths(self, entry: Entry) -> Job[str]:
         if entry.number not in self._truths:
@@ -64,9 +51,26 @@ class Cache:
             return str(error)
         return digest(source)
 
+
+class Cache(InputDigests):
+    """The scores and facts of a run folder."""
+
+    def __init__(self, store: Store, digests: Digests) -> None:
+        super().__init__(digests)
+        self.store = store
+
+    def get(self, table: Table, key: str) -> Any:
+        """The stored value, unless something that its plugin looked up has changed since."""
+        value, lookups = self.store.get(table, self._versioned(table, key)) or (None, ())
+        return value if self.digests.unchanged(lookups) else None
+
+    def put(self, table: Table, rows: Iterable[tuple[str, Any, Lookups]]) -> None:
+        stamp = self.digests.stamp
+        self.store.put(table, ((self._versioned(table, key), value, stamp(used)) for key, value, used in rows))
+
     def _versioned(self, table: Table, key: str) -> str:
         """Scores and facts also depend on the code that reads masks and applies the protocol."""
-        return key if table == "predictions" else key + self.digests.scoring_code[:16]
+        return key + self.digests.scoring_code[:16]
 
 
 def _digest_of_result(workspace: Workspace, entry: Entry, role: str, source: Source) -> str:

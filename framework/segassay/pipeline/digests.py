@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -69,9 +69,17 @@ class Digests:
                 own = method.suffix, [self._argument(argument) for argument in method.arguments]
                 program = shutil.which(method.arguments[0])
                 own = own, program and self._path(Path(program))
-            names = ["io/colour.py", "segmenting/calling.py", "segmenting/simulated_user.py"]
+            names = ["io/colour.py", "segmenting/calling.py", "segmenting/checking.py", "segmenting/simulated_user.py"]
             self._known[method] = digest(own, [(_APPLICATION / name).read_bytes() for name in names])
         return self._known[method]
+
+    def stamp(self, used: Iterable[tuple[str, str]]) -> list[list[str]]:
+        """The kind, name and present digest of each file or plugin that a plugin has used."""
+        return [[kind, self.portable(name), self.lookup(kind, name)] for kind, name in sorted(used)]
+
+    def unchanged(self, evidence: Iterable[Sequence[str]]) -> bool:
+        """Whether everything that `stamp` recorded is still as it was."""
+        return all(self.lookup(kind, name) == then for kind, name, then in evidence)
 
     def portable(self, name: str) -> str:
         """A file inside the campaign's folder by its relative name, so that a copy of the folder checks its own."""

@@ -1,6 +1,7 @@
 """An item's place in a plan."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from segassay.scoring.items import LoadedItem
 from segassay.workers.workspace import Workspace
@@ -16,6 +17,9 @@ class Entry:
     seed: int | None = None
     """Set where a campaign lists seeds. The item then has an entry for each."""
     repeated: bool = False
+    is_video: bool = False
+    scribbles: Path | None = None
+    """For an interactive segmenter."""
 
     @property
     def label(self) -> str:
@@ -23,4 +27,5 @@ class Entry:
         return f"{self.item.name}#{self.seed}" if self.repeated else self.item.name
 
     def open(self, workspace: Workspace) -> LoadedItem:
+        """The item on this worker, which keeps it for the following steps."""
         return workspace.recall("item", self.number, lambda: LoadedItem(workspace.registry, self.item))

@@ -10,8 +10,10 @@ from segassay.pipeline import steps
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.methods import Computed, Conditions, External, Method, Saved
 from segassay.pipeline.planning import Plan, PlannedMethod
-from segassay.pipeline.predictions import Predictions, is_intact, remove
+from segassay.pipeline.predict_stage import PredictStage
+from segassay.pipeline.predictions import Request
 from segassay.pipeline.provenance import Costs
+from segassay.pipeline.run_folder import remove
 from segassay.pipeline.score_stage import ScoreStage
 from segassay.pipeline.subjects import Failure, Human, OneRegion, OtherScene, Prediction, Subject
 from segassay.progress import Progress, tracked
@@ -27,10 +29,12 @@ BASELINES = ("human", "mismatched", "one_region")
 
 @dataclass
 class Evaluation:
+    """Carries out one plan. `run`, `score` and `segment` all do; the plan of `segment` has no metrics."""
+
     plan: Plan
     runner: Runner
     score_stage: ScoreStage
-    predictions: Predictions | None = None
+    predict_stage: PredictStage | None = None
     """Only saved masks can be scored without."""
     folders: Mapping[Method, str] = field(default_factory=dict)
     """Where each method's predictions are shown."""
@@ -38,27 +42,59 @@ class Evaluation:
     baselines: Collection[str] = ()
     progress: Progress | None = None
     costs: dict[Method, Costs] = field(default_factory=lambda: defaultdict(Costs))
+    failures: dict[Method, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
+    """Why a method gave no prediction for an item, or only a part of one."""
+    _discarded: set[Method] = field(default_factory=set)
     _seeded: dict[tuple[Method, int | None], tuple[Computed | External, Conditions]] = field(default_factory=dict)
     _records: dict[object, dict[str, list[Record]]] = field(default_factory=lambda: defaultdict(dict))
     _shapes: dict[int, tuple[int, ...]] = field(default_factory=dict)
 
     def run(self) -> tuple[list[Scores], dict[str, Scores]]:
-        """The scores of each contestant, and of each baseline that this data set allows."""
+        """The scores of each method, and of each baseline that this data set allows."""
+        for planned in self.plan.planned_methods:
+            if not isinstance(planned.method, Saved) and planned.method not in self._discarded:
+                self.discard_outdated(planned.method)
         # Methods share each decoded item, but each model gets a pass of its own, so that a worker holds only one.
         passes: dict[int, list[PlannedMethod]] = defaultdict(list)
         for planned in self.plan.planned_methods:
-            passes[id(self.predictions and self.predictions.setups.of(planned.method))].append(planned)
+            passes[id(self.predict_stage and self.predict_stage.setups.of(planned.method))].append(planned)
         for number, planned_methods in enumerate(passes.values()):
             job = partial(self._item, planned_methods=planned_methods, with_baselines=not number)
             self._finish(map(job, self.plan.entries), "Scoring" if not number else f"Scoring with model {number + 1}")
         for method, costs in self.costs.items():
-            if self.predictions:
-                self.predictions.hide_others(self.folders[method], costs.files.values())
+            if self.predict_stage:
+                self.predict_stage.store.hide_others(self.folders[method], costs.files.values())
+        if not self.plan.config.metrics:
+            return [], {}
         if self._shapes:
             self._finish((self._mismatch(*pair) for pair in self._other_scenes()), "Mismatched baseline")
         methods = [self._scores(each.method, each.config, self._levels(each)) for each in self.plan.planned_methods]
         baselines = {name: self._scores(name, self.plan.config) for name in BASELINES if name in self._records}
         return methods, {name: s for name, s in baselines.items() if any(value == value for value in s.values())}
+
+    def request(self, entry: Entry, method: Computed | External) -> Job[Request]:
+        """Describe the prediction that a method of the plan is to make for an item."""
+        assert self.predict_stage
+        if (method, entry.seed) not in self._seeded:  # Digests and pickles are remembered by identity.
+            seeded = method.with_seed(entry.seed) if isinstance(method, Computed) else method
+            protocol, output = self.plan.config.protocol, self.predict_stage.store.output
+            self._seeded[method, entry.seed] = (
+                seeded,
+                Conditions(self.score_stage.timeout, entry.seed or 0, protocol, output),
+            )
+        return self.predict_stage.request(entry, *self._seeded[method, entry.seed])
+
+    def discard_outdated(self, method: Computed | External) -> None:
+        """Clear a mask folder of this method's outdated predictions before any new one is made.
+
+        Whether the run then fails, is interrupted or is killed, no old mask can pass for a new one.
+        """
+        assert self.predict_stage
+        store = self.predict_stage.store
+        if store.holds_one_version:
+            requests = self.runner.run(self.request(entry, method) for entry in self.plan.entries if store.holds(entry))
+            store.discard([request for request in requests if method in self.fresh or not store.current(request)])
+            self._discarded.add(method)
 
     def _finish(self, jobs: Iterable[Job[None]], doing: str) -> None:
         for _ in tracked(self.runner.run(jobs), len(self.plan.entries), doing, self.progress):
@@ -73,7 +109,7 @@ class Evaluation:
         if with_baselines and all(each.item.truths for each in self.plan.entries[:1]):
             for baseline, subject in (("human", Human()), ("one_region", OneRegion())):
                 if baseline in self.baselines:
-                    self._records[baseline][name] = yield from self._mark(entry, subject, baseline)
+                    self._records[baseline][name] = yield from self._score(entry, subject, baseline)
             if "mismatched" in self.baselines:
                 self._shapes[entry.number] = yield from self._shape(entry)
 
@@ -83,40 +119,39 @@ class Evaluation:
         source, cache = planned.saved[entry.item.name], self.score_stage.cache
         known = (yield from cache.source(entry, "prediction", source)) if cache else ""
         fresh = planned.method in self.fresh
-        return (yield from self._mark(entry, Prediction(source), known, planned.config, fresh))
+        return (yield from self._score(entry, Prediction(source), known, planned.config, fresh))
 
     def _computed(self, entry: Entry, method: Computed | External) -> Job[list[Record]]:
-        predictions, score_stage, config = self.predictions, self.score_stage, self.plan.config
-        assert predictions
-        fresh, folder, costs = method in self.fresh, self.folders[method], self.costs[method]
-        if (method, entry.seed) not in self._seeded:  # Digests and pickles are remembered by identity.
-            seeded = method.with_seed(entry.seed) if isinstance(method, Computed) else method
-            self._seeded[method, entry.seed] = seeded, Conditions(score_stage.timeout, entry.seed or 0, config.protocol)
-        method, conditions = self._seeded[method, entry.seed]
-        key = yield from predictions.key(entry, method, conditions)
-        predicted = None if fresh else predictions.stored(key)
-        if predicted and not predictions.keep:
-            known = score_stage.stored((yield from score_stage.keys(entry, predicted.digest, config)))
+        stage, config, costs, fresh = self.predict_stage, self.plan.config, self.costs[method], method in self.fresh
+        assert stage
+        store, request = stage.store, (yield from self.request(entry, method))
+        stored = None if fresh and method not in self._discarded else store.current(request)
+        if stored and not store.keep:  # Its scores may still be known.
+            known = self.score_stage.stored((yield from self.score_stage.keys(entry, stored.digest, config)))
             if len(known) == len(config.metrics):
-                costs.add(entry.label, predicted, None)
+                costs.add(entry.label, stored, None)
                 return list(known.values())
-        reused = predicted is not None and is_intact(predicted)
         try:
-            if predicted is None or not reused:
-                predicted = yield from predictions.compute(key, entry, method, conditions)
+            if stored and stored.complete:
+                predicted = stored
+            else:
+                predicted = yield from stage.compute(request, resume=bool(stored) and store.holds_one_version)
         except (TaskFailed, InputError) as error:
             if isinstance(error, InputError) and config.protocol.missing == "refuse":
                 raise
+            self.failures[method][entry.label] = str(error)
             return (yield from self._fail(entry, str(error), config))
-        costs.add(entry.label, predicted, predictions.show(predicted, folder, entry.label))
+        costs.add(entry.label, predicted, store.show(predicted, self.folders[method], entry))
+        if predicted.damage:
+            self.failures[method][entry.label] = predicted.damage
         try:
             subject = Prediction(predicted.path, predicted.digest)
-            return (yield from self._mark(entry, subject, predicted.digest, config, fresh))
+            return (yield from self._score(entry, subject, predicted.digest, config, fresh))
         finally:
-            if not predictions.keep and not reused:
+            if not store.keep and predicted is not stored:
                 remove(predicted.path)
 
-    def _mark(
+    def _score(
         self, entry: Entry, subject: Subject, known_as: str, config: ScoringConfig | None = None, fresh: bool = False
     ) -> Job[list[Record]]:
         config = config or self.plan.config
@@ -133,7 +168,7 @@ class Evaluation:
         key = digest("shape", (yield from cache.truths(entry)))
         shape = cache.get("facts", key)
         if shape is None:
-            shape = yield Task(steps.steps_for(self.plan.config.protocol).shape_of, (entry,))
+            shape = yield Task(steps.shape_of, (entry,))
             cache.put("facts", [(key, shape, [])])
         return tuple(shape)
 
@@ -155,7 +190,7 @@ class Evaluation:
     def _mismatch(self, entry: Entry, other: Entry | None) -> Job[None]:
         assert self.score_stage.cache
         known_as = digest("mismatched", other and (yield from self.score_stage.cache.truths(other)))
-        self._records["mismatched"][entry.label] = yield from self._mark(entry, OtherScene(other), known_as)
+        self._records["mismatched"][entry.label] = yield from self._score(entry, OtherScene(other), known_as)
 
     def _scores(self, key: object, config: ScoringConfig, thresholds: Sequence[float] = ()) -> Scores:
         records, entries = self._records.pop(key), self.plan.entries

@@ -28,13 +28,17 @@ class Conditions:
     timeout: float | None = None
     seed: int = 0
     protocol: Protocol = field(default_factory=Protocol)
-    scribbles: Labels | None = None
+    output: Path = field(default_factory=Path)
+    """The run folder or mask folder."""
 
 
 @dataclass(frozen=True, eq=False)
 class Computed:
+    """A segmenter, with the way in which it is run."""
+
     segmenter: Bound[Segmenter]
     levels: bool | None = None
+    """Whether it must return many levels or one mask. With None, it returns whichever it has chosen."""
     clicks: int = 0
     """If not 0, a simulated user who sees the truth makes this many clicks."""
     keep_labels: bool = False
@@ -43,8 +47,11 @@ class Computed:
     """It has a parameter `seed`, which the user has left for a campaign's seeds to set."""
     level: float | None = None
     """The altitude at which to cut a hierarchy, in place of the segmenter's own choice."""
+    frames: slice = field(default_factory=lambda: slice(None))
+    """The part of each video to segment, as positions counted from 0."""
 
     def with_seed(self, seed: int | None) -> "Computed":
+        """This method with its parameter `seed` set, if that is the campaign's to set."""
         if seed is None or not self.seeded:
             return self
         return replace(self, segmenter=replace(self.segmenter, values={**self.segmenter.values, "seed": seed}))
@@ -55,12 +62,14 @@ class Computed:
         made = {"segmenter": self.segmenter.plugin.name, "parameters": _without_folders(self.segmenter.values)}
         return made if self.level is None else {**made, "level": self.level}
 
-    def predict(self, workspace: Workspace, item: LoadedItem, conditions: Conditions) -> tuple[Segmentation, float]:
+    def predict(
+        self, workspace: Workspace, item: LoadedItem, conditions: Conditions, scribbles: Labels | None
+    ) -> tuple[Segmentation, float]:
         """The prediction, and the seconds that it took."""
         image = PreparedImage(
             self.segmenter,
             workspace.model,
-            item.pixels,
+            item.scan,
             seed=conditions.seed,
             source=item.image_source,
             any_shape=bool(conditions.protocol.resize) and not self.clicks,
@@ -69,7 +78,7 @@ class Computed:
         truth = item.truths(conditions.protocol)[0] if self.clicks else None
         with workspace.timed(conditions.timeout) as watch:
             if truth is None:
-                result = image.segment(conditions.scribbles, self._wanted, self.level)
+                result = image.segment(scribbles, self._wanted, self.level)
             else:
                 result = _clicked(image, Pair(truth, truth, conditions.protocol), self.clicks)
         return result, watch.seconds
@@ -95,12 +104,14 @@ def _clicked(image: PreparedImage, pair: Pair, clicks: int) -> Stack:
 
 @dataclass(frozen=True, eq=False)
 class External:
+    """A command that reads `{input}` and writes `{output}`."""
+
     arguments: tuple[str, ...]
     suffix: str = ".png"
 
     def write(self, workspace: Workspace, item: LoadedItem, conditions: Conditions, target: Path) -> float:
         """Keep the command's own file, which then counts as any saved mask does. Return the seconds taken."""
-        shape = None if conditions.protocol.resize else label_shape(item.pixels.shape)
+        shape = None if conditions.protocol.resize else label_shape(item.scan)
         with tempfile.TemporaryDirectory(dir=workspace.scratch) as scratch:
             source, output = item.item.image, Path(scratch, f"output{self.suffix}")
             if not isinstance(source, Path):
@@ -131,6 +142,8 @@ class External:
 
 @dataclass(frozen=True, eq=False)
 class Saved:
+    """Masks that are in files already."""
+
     location: Path
     options: Mapping[str, Any] = field(default_factory=dict)
     """Protocol options for these masks alone."""

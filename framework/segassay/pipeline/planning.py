@@ -122,6 +122,8 @@ class Planner:
             raise InputError(
                 'components would split the truth for some methods only. Give components_on = "prediction" or "both".'
             )
+        if common.protocol.task == "video":
+            entries = [replace(entry, is_video=True) for entry in entries]
         return Plan(entries, ordered, common)
 
     def _suited(self, metrics: Sequence[Bound[Metric]], methods: Sequence[Method]) -> Sequence[Bound[Metric]]:

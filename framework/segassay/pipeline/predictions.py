@@ -1,126 +1,110 @@
-"""The first cached stage: running a method on an item, unless its prediction is already stored."""
+"""Predictions, and the store that alone decides whether a saved one is still current."""
 
-import os
-import re
-import shutil
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar, TypeAlias
 
-from segassay.hashing import digest, file_digest, folder_digest
-from segassay.pipeline import steps
-from segassay.pipeline.cache import Cache
+from segassay.pipeline.digests import Digests
 from segassay.pipeline.entries import Entry
-from segassay.pipeline.methods import Computed, Conditions, External, Method
-from segassay.pipeline.steps import Lookups, Predicted, steps_for
-from segassay.workers.tasks import Job, Task
-from segassay_api.atomic import atomic_write
-from segassay_api.plugin import arguments_of
+from segassay.pipeline.methods import Computed, Conditions, External
+from segassay.workers.workspace import Workspace
+
+Evidence: TypeAlias = Sequence[Sequence[str]]
+"""The kind, name and digest of each file or plugin that a method used while it ran."""
 
 
-@dataclass
-class Setups:
-    """One set-up task for each distinct model, shared by the variants of a sweep."""
+@dataclass(frozen=True)
+class Request:
+    """One prediction that a plan needs."""
 
-    seed: int = 0
-    _tasks: dict[str, Task] = field(default_factory=dict)
-
-    def of(self, method: Method) -> Task | None:
-        if not isinstance(method, Computed) or not (setup := method.segmenter.plugin.setup):
-            return None
-        bound = method.segmenter
-        key = repr((bound.plugin.name, [bound.values[name] for name in arguments_of(setup)[1]]))
-        return self._tasks.setdefault(key, Task(steps.set_up, (bound, self.seed)))
-
-    def task(self, method: Computed | External, function: Callable[..., object], *arguments: object) -> Task:
-        workers = method.segmenter.plugin.workers if isinstance(method, Computed) else None
-        return Task(function, arguments, self.of(method), workers)
+    entry: Entry
+    method: Computed | External
+    conditions: Conditions
+    key: str
+    """A digest of all that the prediction is known to depend on before the method runs."""
 
 
-@dataclass
-class Predictions:
-    cache: Cache
-    setups: Setups
-    keep: bool
-    computed: int = 0
+@dataclass(frozen=True)
+class Destination:
+    """Where a worker saves a prediction."""
 
-    def key(self, entry: Entry, method: Computed | External, conditions: Conditions) -> Job[str]:
-        parts = [self.cache.digests.method(method), (yield from self.cache.image(entry))]
-        if isinstance(method, Computed) and method.clicks:
-            parts += [(yield from self.cache.truths(entry)), digest(conditions.protocol)]
-        if conditions.protocol.task == "video":
-            parts.append(self.cache.digests.video_code)
-        return digest(parts, conditions.seed, conditions.protocol.resize)
-
-    def stored(self, key: str) -> Predicted | None:
-        row = self.cache.get("predictions", key)
-        return row and Predicted(Path(f"{self._stem(key)}{row.pop('suffix')}"), **row)
-
-    def compute(self, key: str, entry: Entry, method: Computed | External, conditions: Conditions) -> Job[Predicted]:
-        stem = self._stem(key if self.keep else f"{key}-{entry.number}")
-        task = self.setups.task(method, steps_for(conditions.protocol).predict, entry, stem)
-        done: tuple[Predicted, Lookups] = yield replace(task, constants=(method, conditions))
-        predicted, lookups = done
-        row = {
-            "suffix": predicted.path.name.removeprefix(stem.name),
-            **{name: value for name, value in vars(predicted).items() if name != "path"},
-        }
-        self.cache.put("predictions", [(key, row, lookups)])
-        self.computed += 1
-        return predicted
-
-    def show(self, predicted: Predicted, folder: str, item: str) -> str | None:
-        """Link a prediction under a readable name, and return that."""
-        if not self.keep:
-            return None
-        link = os.path.join(self.shown, folder, file_name(item) + "".join(predicted.path.suffixes))
-        if os.path.lexists(link):
-            if os.path.exists(link) and os.path.samefile(link, predicted.path):
-                return link
-            remove(Path(link))
-        _link(predicted.path, Path(link))
-        return link
-
-    def hide_others(self, folder: str, current: Collection[str]) -> None:
-        """Take away the links to predictions that no longer hold, or whose items have gone."""
-        for parent, folders, files in os.walk(os.path.join(self.shown, folder)):
-            for path in {os.path.join(parent, name) for name in (*folders, *files)}.difference(current):
-                if os.path.islink(path) or (os.path.isfile(path) and os.stat(path).st_nlink > 1):
-                    os.unlink(path)
-
-    @cached_property
-    def shown(self) -> str:
-        return os.path.join(self.cache.store.folder, "predictions")
-
-    def _stem(self, key: str) -> Path:
-        return Path(self.cache.store.folder, "cache", key[0], key)
+    stem: Path
+    """The file without its suffix, or the folder of a video's frames."""
+    key: str = ""
+    """Set in a mask folder, whose files carry the key of their request."""
 
 
-def is_intact(predicted: Predicted) -> bool:
-    path = predicted.path
-    return path.exists() and (folder_digest if path.is_dir() else file_digest)(path) == predicted.digest
+@dataclass(frozen=True)
+class Predicted:
+    """A saved prediction."""
+
+    path: Path
+    digest: str
+    seconds: float = 0.0
+    peak_memory: int | None = None
+    evidence: Evidence = ()
+    damage: str | None = None
+    """Says how far a video decodes, if it ended early."""
+    complete: bool = True
+    """False if its file is gone or damaged, or some of its frames are still to be made."""
 
 
-def remove(prediction: Path) -> None:
-    if prediction.is_dir() and not prediction.is_symlink():
-        shutil.rmtree(prediction)
-    else:
-        prediction.unlink(missing_ok=True)
+class PredictionStore(ABC):
+    """Keeps the predictions of a run, for images and videos. `RunFolder` and `MaskFolder` are the two kinds.
+
+    Where a method takes `folder`, that is the sub-folder which shows one method's predictions.
+    """
+
+    holds_one_version: ClassVar[bool]
+    """An item has one place, so its outdated prediction must go before it can pass for the new one."""
+
+    def __init__(self, output: Path, digests: Digests, keep: bool = True) -> None:
+        self.output, self.digests, self.keep = output, digests, keep
+
+    def current(self, request: Request) -> Predicted | None:
+        """Return the prediction that was stored under this key, unless anything that its method used has changed."""
+        stored = self.find(request)
+        return stored if stored and self.digests.unchanged(stored.evidence) else None
+
+    @abstractmethod
+    def find(self, request: Request) -> Predicted | None:
+        """Return the prediction that was stored under this key, whether or not it is current."""
+
+    @abstractmethod
+    def holds(self, entry: Entry) -> bool:
+        """Whether the store may hold a prediction for this item."""
+
+    @abstractmethod
+    def check(self, folder: str, entries: Sequence[Entry]) -> None:
+        """Stop if the predictions for these items would replace a file that is not ours."""
+
+    @abstractmethod
+    def discard(self, requests: Sequence[Request]) -> None:
+        """Clear the destinations of these requests."""
+
+    @abstractmethod
+    def destination(self, request: Request) -> Destination:
+        """Where a worker is to save this prediction."""
+
+    @abstractmethod
+    def record(self, request: Request, predicted: Predicted) -> None:
+        """Note a prediction that a worker has saved, so that `find` returns it."""
+
+    @abstractmethod
+    def show(self, predicted: Predicted, folder: str, entry: Entry) -> str | None:
+        """Return the path under which the user finds a prediction, or None if predictions are not kept."""
+
+    @abstractmethod
+    def hide_others(self, folder: str, shown: Collection[str]) -> None:
+        """Stop showing the predictions of earlier runs, where that costs no data."""
 
 
-def file_name(name: str) -> str:
-    """A name as one safe component of a path."""
-    return re.sub(r'^\.|[\x00-\x1f<>:"/\\|?*%]', lambda match: f"%{ord(match[0]):02X}", name)
-
-
-def _link(target: Path, link: Path) -> None:
-    os.makedirs(link.parent, exist_ok=True)
-    try:
-        if target.is_dir():
-            link.symlink_to(os.path.relpath(target, link.parent), target_is_directory=True)
-        else:
-            link.hardlink_to(target)
-    except OSError:  # This file system has no links.
-        with atomic_write(link) as draft:
-            (shutil.copytree if target.is_dir() else shutil.copyfile)(target, draft)
+def evidence_of(workspace: Workspace, method: Computed | External, output: Path) -> Evidence:
+    """On a worker, return what a method has used so far."""
+    if isinstance(method, External) or not method.segmenter.lookups:
+        return []
+    # A worker hashes a model's weights once, and not for each image.
+    digests = workspace.recall("digests", None, lambda: Digests(workspace.registry, Path.cwd(), output))
+    return digests.stamp(method.segmenter.lookups)

@@ -12,7 +12,7 @@ from typing import Any
 from segassay.pipeline.cache import Cache
 from segassay.pipeline.methods import Computed, External, Method, Saved
 from segassay.pipeline.planning import Plan
-from segassay.pipeline.steps import Predicted
+from segassay.pipeline.predictions import Predicted
 from segassay.results.lazy_rows import LazyRows
 from segassay.scoring.records import mean
 from segassay_api.hooks import PROJECT

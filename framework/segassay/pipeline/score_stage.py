@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from segassay.hashing import digest
+from segassay.pipeline import steps
 from segassay.pipeline.cache import Cache
 from segassay.pipeline.entries import Entry
-from segassay.pipeline.steps import Lookups, steps_for
+from segassay.pipeline.steps import Lookups
 from segassay.pipeline.subjects import Failure, Subject
 from segassay.protocol.resolving import ScoringConfig, refuse_doubtful_void
 from segassay.registry.binding import Bound
@@ -63,7 +64,7 @@ class ScoreStage:
         timeout = None if isinstance(subject, Failure) else self.timeout
         try:
             results = yield Task(
-                steps_for(config.protocol).score,
+                steps.score,
                 (entry, subject, timeout),
                 constants=(config.protocol, *metrics),
             )

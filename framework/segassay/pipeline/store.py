@@ -1,18 +1,23 @@
 """The SQLite file of a run folder."""
 
 import json
+import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
+from segassay.io.locking import has_record_locks, in_use
+from segassay.io.ownership import RESULT_FILES, Ownership, report_files, run_folder_ownership
 from segassay_api import InputError
 
 FILE_NAME = "results.sqlite"
 FORMAT_VERSION = 1
 _WRITTEN = ("results.json", "results.csv", "run.json", "report.html", "report", "predictions")
 _APPLICATION_ID = 0x53454741  # "SEGA"
+_HEAD_OF_RECORD = 2**20
 Table: TypeAlias = Literal["predictions", "scores", "facts"]
 _SCHEMA = f"""
 BEGIN;
@@ -45,18 +50,55 @@ class Store:
             self._connection.close()
             raise
 
+    @cached_property
+    def ownership(self) -> Ownership:
+        """Which of the folder's results, report files and exports are ours."""
+        return run_folder_ownership(self.folder)
+
+    def check_results(self, command: Literal["run", "score"], report: bool = True) -> None:
+        """Stop before any work if the folder holds the other command's results, or files that the user has changed."""
+        earlier = self._earlier_command()
+        if earlier not in (None, command):
+            whose = "a campaign" if earlier == "run" else "`score`"
+            raise InputError(
+                f"{self.folder} holds the results of {whose}, and {self.folder / 'results.json'} would be overwritten. "
+                "Choose another output folder (-o)."
+            )
+        self.ownership.check(self.folder / name for name in RESULT_FILES)
+        self.ownership.check(report_files(self.folder) if report else [])
+
     def get(self, table: Table, key: str) -> tuple[Any, Any] | None:
+        """The value under a key, with the evidence of what its plugin used."""
         with self._explaining_errors():
             row = self._connection.execute(f"SELECT value, lookups FROM {table} WHERE key = ?", (key,)).fetchone()
         return (json.loads(row[0]), json.loads(row[1])) if row else None
 
     def put(self, table: Table, rows: Iterable[tuple[str, Any, Any]]) -> None:
+        """Store each key, value and evidence, all or none."""
         encoded = [(key, json.dumps(value), json.dumps(lookups)) for key, value, lookups in rows]
         with self._explaining_errors(), self._connection:
             self._connection.executemany(f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?)", encoded)
 
+    def values(self, table: Table) -> Iterator[Any]:
+        """Every value in a table."""
+        with self._explaining_errors():
+            for (value,) in self._connection.execute(f"SELECT value FROM {table}"):
+                yield json.loads(value)
+
     def close(self) -> None:
+        """Close the file, which frees its lock."""
         self._connection.close()
+
+    def _earlier_command(self) -> str | None:
+        """Only a campaign has a text in run.json, where it stands before the items."""
+        record = self.folder / "run.json"
+        if not record.is_file():
+            return "run" if (self.folder / "cache").is_dir() and (self.folder / "predictions").is_dir() else None
+        with record.open("rb") as file:
+            found = re.search(rb'"campaign": (null|")', file.read(_HEAD_OF_RECORD))
+        if found is None:
+            return None
+        return "score" if found[1] == b"null" else "run"
 
     def _open(self, path: Path) -> None:
         def pragma(statement: str) -> Any:
@@ -80,9 +122,15 @@ class Store:
         try:
             yield
         except sqlite3.Error as error:
-            if error.sqlite_errorname == "SQLITE_BUSY":
-                message = f"Another run is using {self.folder}. Wait for it, or choose another folder."
-            else:
-                cure = "Check the disk" if isinstance(error, sqlite3.OperationalError) else "Move it away"
-                message = f"Cannot use {self.folder / FILE_NAME}: {error}. {cure}, or choose another output folder."
-            raise InputError(message) from None
+            name = getattr(error, "sqlite_errorname", "")
+            if ("BUSY" in name or "LOCK" in name) and not has_record_locks(self.folder):
+                raise InputError(
+                    f"The file system of {self.folder} has no file locks, which the results' database needs. "
+                    "Choose an output folder on a local disk (-o), or mount this one with locks."
+                ) from None
+            if name == "SQLITE_BUSY":
+                raise in_use(self.folder) from None
+            cure = "Check the disk" if isinstance(error, sqlite3.OperationalError) else "Move it away"
+            raise InputError(
+                f"Cannot use {self.folder / FILE_NAME}: {error}. {cure}, or choose another output folder."
+            ) from None

@@ -1,78 +1,42 @@
 """The first pass over a video: its frames, times and shots, saved as the index of the sequence to be."""
 
-import os
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import Any
 
-from segassay.hashing import digest, file_digest
-from segassay.io.ownership import mask_folder_ownership
+from segassay.io.codecs import SAVED_SUFFIXES
 from segassay.io.video.index import Frame, Index, read_index, relative_reference, write_index
 from segassay.io.video.opening import FrameFolder, open_source
-from segassay.messages import log
-from segassay.pipeline import resuming
-from segassay.workers.workspace import Workspace
+from segassay.pipeline.methods import Computed
+from segassay.pipeline.predictions import Destination
+from segassay.registry.registry import Registry
 from segassay_api import Image, InputError, Video
-from segassay_api.errors import abbreviate
-from segassay_api.video import INDEX
-
-_SUFFIXES = (".png", ".npz")
 
 
-def plan_sequence(
-    workspace: Workspace,
-    source: Path,
-    folder: Path,
-    frames: slice,
-    method_key: str,
-    provenance: Mapping[str, Any],
-    fresh: bool,
-) -> Index:
-    """The folder's index. If `fresh`, or made for another source, method or range, its frames are deleted first."""
-    registry, earlier = workspace.registry, own_index(folder, source)
-    reference = relative_reference(source, folder)
-    with closing(open_source(registry, source)) as video:
-        files = video.files if isinstance(video, FrameFolder) else [source]
-        names = video.names if isinstance(video, FrameFolder) else []
-        key = digest(method_key, repr(frames), names, [file_digest(file) for file in files])
-        if earlier and earlier.key == key and not fresh and resuming.unchanged(workspace, earlier.lookups, folder):
-            index = replace(earlier, source=reference)
-        else:
-            chosen, cuts, damage = _look_through(video, source, frames)
+def plan_sequence(registry: Registry, source: Path, destination: Destination, method: Computed) -> Index:
+    """Return the index of the sequence to be, and save it. One that the store has left in the folder is current."""
+    if method.segmenter.plugin.interactive:
+        raise InputError(f"{method.segmenter.plugin.name} needs scribbles, so it cannot run on video. Choose another.")
+    folder = destination.stem
+    earlier, reference = read_index(folder), relative_reference(source, folder)
+    if earlier:
+        index = replace(earlier, source=reference)
+    else:
+        with closing(open_source(registry, source)) as video:
+            chosen, cuts, damage = _look_through(video, source, method.frames)
             damage = damage and damage.replace(str(source), source.name)
-            index = Index(reference, video.rotation, provenance, key, damage, cuts, chosen)
-            mask_folder_ownership(registry, folder).check(folder / name for name in _names(earlier))
-            if earlier and not fresh and (lost := sum(1 for frame in earlier.frames if saved_file(folder, frame))):
-                log.warning(f"Replacing the {lost:,} frames in {folder}: they are of another video, range or method.")
-            for name in _names(earlier):
-                (folder / name).unlink(missing_ok=True)
+            index = Index(reference, video.rotation, method.provenance, destination.key, damage, cuts, chosen)
     if index != earlier:
         write_index(folder, index)
     return index
 
 
-def own_index(folder: Path, source: Path) -> Index | None:
-    """The index of an earlier run. A folder that holds anything else is refused."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} exists and is no folder. Choose another output folder.")
-    if folder.resolve() in (source.resolve(), source.parent.resolve()):
-        raise InputError(f"The masks of {source} would be saved in its own folder. Choose another output folder.")
-    index = read_index(folder)
-    ours = {INDEX, *_names(index)} if index else set()
-    present = [name for name in os.listdir(folder) if not name.startswith(".")] if folder.is_dir() else []
-    if foreign := sorted(name for name in present if name not in ours and (not index or name.endswith(_SUFFIXES))):
-        raise InputError(
-            f"{folder} holds {abbreviate(foreign, 3)}, not written by `segment`. Choose another output folder."
-        )
-    return index
-
-
 def saved_file(folder: Path, frame: Frame) -> Path | None:
-    return next((path for suffix in _SUFFIXES if (path := folder / f"{frame.name}{suffix}").exists()), None)
+    """The mask of a frame, if it has been saved."""
+    return next((path for suffix in SAVED_SUFFIXES if (path := folder / f"{frame.name}{suffix}").exists()), None)
 
 
 def _look_through(video: Video, source: Path, frames: slice) -> tuple[list[Frame], list[int], str | None]:
@@ -117,8 +81,3 @@ def _frame(video: Video, position: int) -> Frame:
     times = video.times
     span = () if times is None else (str(times[position]), str(times[position + 1]))
     return Frame(position, f"{position:05d}", *span)
-
-
-def _names(index: Index | None) -> Iterator[str]:
-    """The files that an index may own. They lie in its folder, whatever it says."""
-    return (Path(f"{frame.name}{suffix}").name for frame in (index.frames if index else ()) for suffix in _SUFFIXES)

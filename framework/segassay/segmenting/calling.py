@@ -13,9 +13,9 @@ from segassay.io.colour import to_rgb
 from segassay.registry.binding import Bound
 from segassay.registry.reads import noting_reads
 from segassay.registry.registry import Registry
-from segassay.segmenting.checking import Wanted, check_result, label_shape, with_header
+from segassay.segmenting.checking import Wanted, check_result, label_shape, placed
 from segassay.segmenting.simulated_user import BACKGROUND, OBJECT
-from segassay_api import InputError, Labels, Mask, Pixels, PluginError, Segmentation, Segmenter, clock
+from segassay_api import InputError, Labels, Mask, Pixels, PluginError, Scan, Segmentation, Segmenter, clock
 from segassay_api.plugin import arguments_of
 from segassay_api.seeding import seed_globals, seeded
 
@@ -34,7 +34,7 @@ def load_model(bound: Bound[Segmenter], seed: int | None = None) -> Any:
 def run_segmenter(
     bound: Bound[Segmenter],
     model: Any,
-    pixels: Pixels,
+    image: Pixels | Scan,
     *,
     scribbles: Labels | None = None,
     wanted: Wanted = "mask",
@@ -44,13 +44,13 @@ def run_segmenter(
     """Segment one image. For example, `run_segmenter(bound, load_model(bound), pixels)` returns a `Mask`.
 
     Args:
-        pixels: The image as its file holds it. The segmenter gets a copy.
+        image: As its file holds it. The segmenter gets a copy. The mask of a `Scan` gets its grid and spacing.
         scribbles: For an interactive segmenter: labels where the user drew, and 0 elsewhere.
         wanted: The kind of result that the caller can use.
         level: The altitude at which to cut a hierarchy, in place of the segmenter's own choice.
-        options: The `seed`, `source`, `header`, `any_shape` and `guard` of `PreparedImage`.
+        options: The `seed`, `source`, `any_shape` and `guard` of `PreparedImage`.
     """
-    return PreparedImage(bound, model, pixels, **options).segment(scribbles, wanted, level)
+    return PreparedImage(bound, model, image, **options).segment(scribbles, wanted, level)
 
 
 @dataclass
@@ -59,14 +59,12 @@ class PreparedImage:
 
     bound: Bound[Segmenter]
     model: Any
-    pixels: Pixels
+    image: Pixels | Scan
     _: KW_ONLY
     seed: int | None = None
     """By default 0, or the seed of the segmenter that is calling this one."""
     source: object = "The image"
     """Names the image in messages."""
-    header: Mask | None = None
-    """What the image's file says about its axes, grid, spacing and unit. The mask inherits them."""
     any_shape: bool = False
     """Accept a result of another size, which the protocol will resize."""
     guard: Guard = nullcontext
@@ -77,7 +75,7 @@ class PreparedImage:
         """Return the segmenter's input: a fresh copy of the image, or what its `prepare` has made of one."""
         plugin = self.bound.plugin
         if not self._prepared:
-            self._copy = _private_copy(plugin, self.pixels, self.source)
+            self._copy = _private_copy(plugin, self.image, self.source)
             if not plugin.prepare:
                 return self._copy
             with _seeded(self.seed), _observed(self.bound), self.guard():
@@ -86,13 +84,14 @@ class PreparedImage:
 
     def input_was_changed(self) -> bool:
         """Whether the segmenter has written to its copy of the image."""
-        return bool((self._copy != _private_copy(self.bound.plugin, self.pixels, self.source)).any())
+        original = _private_copy(self.bound.plugin, self.image, self.source)
+        return self._copy is not None and self._copy.tobytes() != original.tobytes()
 
     def segment(
         self, scribbles: Labels | None = None, wanted: Wanted = "mask", level: float | None = None
     ) -> Segmentation:
         """Call the segmenter, and return its checked result. The arguments are those of `run_segmenter`."""
-        shape = label_shape(self.pixels.shape, self.header)
+        shape = label_shape(self.image)
         _check_scribbles(self.bound.plugin, scribbles, shape)
         subject = self.prepare()
         with _seeded(self.seed), _observed(self.bound), self.guard():
@@ -102,7 +101,7 @@ class PreparedImage:
             return result
         if scribbles is not None and result.background is None and _mark_one_object(scribbles):
             result = replace(result, background=BACKGROUND, provenance={**result.provenance, "background": BACKGROUND})
-        return with_header(result, self.header) if result.shape == shape else result
+        return placed(result, self.image)
 
     def _call(self, subject: Any, scribbles: Labels | None) -> Any:
         bound, plugin = self.bound, self.bound.plugin
@@ -138,7 +137,7 @@ def run_on_shot(
     def inputs() -> Iterator[Any]:
         nonlocal shape
         for frame in _read_aside(frames):
-            shape, image = label_shape(frame.shape), _private_copy(plugin, frame, "The frame")
+            shape, image = label_shape(frame), _private_copy(plugin, frame, "The frame")
             yield bound.call(plugin.prepare, image) if plugin.prepare else image
 
     with _seeded(seed):
@@ -178,8 +177,13 @@ def _observed(bound: Bound[Segmenter]) -> Iterator[None]:
         yield
 
 
-def _private_copy(segmenter: Segmenter, pixels: Pixels, source: object) -> Pixels:
+def _private_copy(segmenter: Segmenter, image: Pixels | Scan, source: object) -> Pixels:
     """A segmenter that writes to its input must harm no other."""
+    pixels = image.pixels if isinstance(image, Scan) else image
+    if (
+        not segmenter.raw and isinstance(image, Scan) and image.axes and label_shape(image)[2:] > (1,)
+    ):  # Three slices would pass for three colours.
+        raise InputError(f"{source} is a volume of shape {pixels.shape}. It needs a segmenter declared with raw=True.")
     with clock.untimed():
         return pixels.copy() if segmenter.raw else to_rgb(pixels, source)
 

@@ -4,7 +4,7 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
-from segassay_api import BoundaryMap, Hierarchy, Mask, PluginError, Segmentation, Stack, as_labels
+from segassay_api import BoundaryMap, Hierarchy, Mask, Pixels, PluginError, Scan, Segmentation, Stack, as_labels
 
 Wanted: TypeAlias = Literal["mask", "levels", "chosen", "mask_or_hierarchy"]
 """The kind of result that a caller can use.
@@ -53,32 +53,23 @@ def check_shape(segmentation: Segmentation, shape: tuple[int, ...] | None) -> No
         raise PluginError(f"It returned shape {segmentation.shape}, but must return {shape}: one label for each pixel.")
 
 
-def label_shape(image_shape: tuple[int, ...], header: Mask | None = None) -> tuple[int, ...]:
+def label_shape(image: Pixels | Scan) -> tuple[int, ...]:
     """Return the shape of an image's labels, which is its own without the channels: (48, 64) for (48, 64, 3).
 
     A volume of three slices has that shape too, so the file's axes decide where it states them.
     """
-    if header is not None and header.axes and len(header.axes) == len(image_shape):
-        return tuple(size for size, axis in zip(image_shape, header.axes, strict=True) if axis != "c")
-    in_colour = len(image_shape) == 4 or (len(image_shape) == 3 and image_shape[2] <= _MOST_CHANNELS)
-    return image_shape[:-1] if in_colour else image_shape
+    if isinstance(image, Scan) and image.axes:
+        return image.pixels.shape[: len(image.axes)]
+    shape = image.pixels.shape if isinstance(image, Scan) else image.shape
+    in_colour = len(shape) == 4 or (len(shape) == 3 and shape[2] <= _MOST_CHANNELS)
+    return shape[:-1] if in_colour else shape
 
 
-def with_header(mask: Mask, header: Mask | None) -> Mask:
-    """Put a mask where its image lies, unless the segmenter has placed it itself."""
-    if header is None:
+def placed(mask: Mask, image: Pixels | Scan) -> Mask:
+    """Put a mask where its image lies, unless the segmenter has given it a place or another spacing itself."""
+    if not isinstance(image, Scan) or mask.grid is not None or mask.spacing not in (None, image.spacing):
         return mask
-    if mask.axes is None and header.axes:
-        mask = replace(mask, axes=header.axes.replace("c", ""))
-    if mask.grid is not None or mask.spacing not in (None, header.spacing):
-        return mask
-    return replace(
-        mask,
-        grid=header.grid,
-        spacing=header.spacing,
-        unit=mask.unit or header.unit,
-        orientation=mask.orientation or header.orientation,
-    )
+    return replace(image.place(mask), unit=mask.unit or image.unit)
 
 
 def _as_mask(returned: Any, shape: tuple[int, ...] | None) -> Mask:
@@ -114,8 +105,10 @@ def _as_mask(returned: Any, shape: tuple[int, ...] | None) -> Mask:
 def _without_padding_axes(mask: Mask, shape: tuple[int, ...] | None) -> Mask:
     """Drop the axes of length 1 that a network leaves at either end, as in (1, 1, H, W) and (H, W, 1)."""
     found = mask.shape
-    if shape is None or len(found) <= len(shape):
+    if shape is None or len(found) == len(shape):
         return mask
+    if shape == (*found, 1) and mask.spacing is None and mask.grid is None:  # A scan of one slice.
+        return replace(mask, labels=mask.labels[..., None], axes=None)
     for first in range(len(found) - len(shape) + 1):
         kept = slice(first, first + len(shape))
         if found[kept] == shape and set(found[: kept.start] + found[kept.stop :]) == {1}:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from segassay.pipeline.methods import Computed
-from segassay.pipeline.predictions import Setups
+from segassay.pipeline.predict_stage import Setups
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry
 from segassay.workbench.clients import client_left

@@ -18,7 +18,7 @@ from segassay.messages import log
 from segassay.registry.registry import Registry
 from segassay.workers.pace import Pace
 from segassay.workers.process import Inbox, Worker, WorkerProcess
-from segassay.workers.tasks import Job, Outcome, Task, TaskFailed, attempt
+from segassay.workers.tasks import Job, Outcome, Task, TaskFailed
 from segassay.workers.thread import WorkerThread
 from segassay.workers.workspace import Workspace
 from segassay_api import InputError
@@ -50,10 +50,10 @@ class Runner:
 
     Args:
         folder: The workers' working directory.
-        inline: Run them in this process.
         head_start: Begin in this process, and start workers only once the jobs have taken as long as that does.
         memory_gb: The most that one worker may allocate.
         cluster: Start the processes on these machines. There is at most one for each of their threads.
+        items: How many items there are, if that is known. A lone one with a head start needs no worker at all.
     """
 
     def __init__(
@@ -61,16 +61,15 @@ class Runner:
         registry: Registry,
         jobs: int | None = None,
         folder: Path | None = None,
-        inline: bool = False,
         head_start: bool = False,
         memory_gb: float | None = None,
         cluster: "Cluster | None" = None,
+        items: int | None = None,
     ) -> None:
         if jobs is not None and jobs < 1:
             raise InputError(f"jobs must be at least 1, not {jobs}.")
         self._registry, self._folder, self._memory_gb, self._cluster = registry, folder, memory_gb, cluster
-        self._here = Workspace(registry) if inline else None
-        self._width = 1 if inline else jobs or (sys.maxsize if cluster else _cores())
+        self._width = 1 if items == 1 else jobs or (sys.maxsize if cluster else _cores())
         self._in_turn = _JOBS_IN_TURN_ON_A_CLUSTER if cluster else _JOBS_IN_TURN
         self._pace = Pace()
         self._slots: list[_Slot] = []
@@ -80,7 +79,7 @@ class Runner:
         self._answered: deque[tuple[Job[Any], Outcome, _Slot | None]] = deque()
         self._failed_setups: dict[int, Outcome] = {}
         self._notes: set[str] = set()
-        self._thread = WorkerThread(Workspace(registry), self._inbox) if head_start and not inline else None
+        self._thread = WorkerThread(Workspace(registry), self._inbox, alone=items == 1) if head_start else None
         self._thread_slot, self._thread_until = _Slot(), time.monotonic() + _WORKER_START_SECONDS
 
     def __enter__(self) -> Self:
@@ -120,6 +119,8 @@ class Runner:
                 return
 
     def in_order(self, jobs: Iterable[Job[_Result]]) -> Iterator[_Result]:
+        """Yield the jobs' results in the order of the jobs."""
+
         def numbered(number: int, job: Job[_Result]) -> Job[tuple[int, _Result]]:
             return number, (yield from job)
 
@@ -132,6 +133,8 @@ class Runner:
                 due += 1
 
     def map(self, function: Callable[[_Input], _Result], inputs: Iterable[_Input]) -> Iterator[_Result]:
+        """Apply a function to each input on the workers, and yield the results in order."""
+
         def job(value: _Input) -> Job[Any]:
             return (yield Task(_apply, (value,), constants=(function,)))
 
@@ -171,9 +174,6 @@ class Runner:
 
     def _send(self, slot: _Slot, job: Job[Any] | None, task: Task) -> None:
         slot.sent.append((job, task))
-        if self._here:
-            self._answer(slot, attempt(task, self._here))
-            return
         if self._thread and slot is self._thread_slot:
             self._thread.send(task)
             return

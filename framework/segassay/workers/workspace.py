@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, Any, TypeVar, cast
 
 from segassay.registry.registry import Registry
+from segassay.workers.tasks import TaskFailed
 from segassay_api import clock
 from segassay_api.seeding import seed_globals
 
@@ -23,11 +24,15 @@ class Stopwatch:
 
 @dataclass
 class Workspace:
+    """A worker's plugins, its model and the items that it has decoded lately."""
+
     registry: Registry
     crash_log: IO[str] | None = None
     """Set in a worker process, which may be ended when time runs out."""
     jobs_in_turn: int = _ALWAYS_KEPT
     model: Any = None
+    stopped: bool = False
+    """The run is over. A thread cannot be killed, so it gives up when its timed block ends."""
     _recent: dict[str, dict[Hashable, tuple[float, Any]]] = field(default_factory=dict)
 
     @property
@@ -93,3 +98,5 @@ class Workspace:
         finally:
             stop()
             clock.pauses.remove(pause)
+        if self.stopped:
+            raise TaskFailed("The run was interrupted.")

@@ -1,0 +1,84 @@
+"""The first cached stage: running a method on an item."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from segassay.hashing import digest
+from segassay.io import codecs
+from segassay.pipeline import steps
+from segassay.pipeline.cache import InputDigests
+from segassay.pipeline.entries import Entry
+from segassay.pipeline.methods import Computed, Conditions, External, Method
+from segassay.pipeline.predictions import Predicted, PredictionStore, Request
+from segassay.registry.registry import Registry
+from segassay.workers.tasks import Job, Task
+from segassay_api.plugin import arguments_of
+
+
+@dataclass
+class Setups:
+    """One set-up task for each distinct model, shared by the variants of a sweep."""
+
+    seed: int = 0
+    _tasks: dict[str, Task] = field(default_factory=dict)
+
+    def of(self, method: Method) -> Task | None:
+        """The task that loads this method's model, if it has one."""
+        if not isinstance(method, Computed) or not method.segmenter.plugin.setup:
+            return None
+        bound = method.segmenter
+        _, settings = arguments_of(method.segmenter.plugin.setup)
+        key = repr((bound.plugin.name, [bound.values[name] for name in settings]))
+        return self._tasks.setdefault(key, Task(steps.set_up, (bound, self.seed)))
+
+
+@dataclass
+class PredictStage:
+    """Computes the predictions that its store lacks."""
+
+    registry: Registry
+    store: PredictionStore
+    inputs: InputDigests
+    setups: Setups = field(default_factory=Setups)
+    computed: int = 0
+
+    def request(self, entry: Entry, method: Computed | External, conditions: Conditions) -> Job[Request]:
+        """Work out the key of an item's prediction."""
+        parts = [self.inputs.digests.method(method), (yield from self._image(entry))]
+        if isinstance(method, Computed):
+            parts.append(repr((method.level, method.frames if entry.is_video else None)))
+            if method.clicks:
+                parts += [(yield from self.inputs.truths(entry)), digest(conditions.protocol)]
+        if entry.scribbles:
+            parts.append((yield from self.inputs.source(entry, "scribbles", entry.scribbles)))
+        if entry.is_video:
+            parts.append(self.inputs.digests.video_code)
+        key = digest(*parts, repr((conditions.seed, conditions.protocol.resize)))
+        return Request(entry, method, conditions, key)
+
+    def compute(self, request: Request, resume: bool = False) -> Job[Predicted]:
+        """Run the method and store its prediction. With `resume`, a video's finished frames are kept."""
+        if not resume:
+            self.store.discard([request])
+        method = request.method
+        predicted: Predicted = yield Task(
+            steps.predict,
+            (request.entry, self.store.destination(request)),
+            setup=self.setups.of(method),
+            workers=method.segmenter.plugin.workers if isinstance(method, Computed) else None,
+            constants=(method, request.conditions),
+        )
+        self.store.record(request, predicted)
+        self.computed += 1
+        return predicted
+
+    def _image(self, entry: Entry) -> Job[str]:
+        source = entry.item.image
+        if not (entry.is_video and isinstance(source, Path)) or source.exists():
+            return (yield from self.inputs.image(entry))
+        from segassay.io.video.numbering import frame_files
+
+        parts = []  # It is a pattern of frames.
+        for name, path in frame_files(source, codecs.suffixes(self.registry, "image")).items():
+            parts += [name, (yield from self.inputs.source(entry, "image", path))]
+        return digest(*parts)

@@ -1,0 +1,200 @@
+"""A campaign's predictions: stored by key in `cache/`, and linked by name in `predictions/`."""
+
+import os
+import re
+import shutil
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from stat import S_ISDIR
+
+from segassay.hashing import file_digest, folder_digest, visible_children
+from segassay.io import codecs
+from segassay.io.ownership import Ownership, unchanged_mask
+from segassay.messages import log
+from segassay.pipeline.digests import Digests
+from segassay.pipeline.entries import Entry
+from segassay.pipeline.predictions import Destination, Predicted, PredictionStore, Request
+from segassay.pipeline.store import Store
+from segassay.registry.registry import Registry
+from segassay_api import InputError
+from segassay_api.atomic import atomic_write
+from segassay_api.video import INDEX
+
+
+class RunFolder(PredictionStore):
+    """The database holds the digest of every prediction ever made here, and so tells ours from the user's."""
+
+    holds_one_version = False
+
+    def __init__(self, registry: Registry, database: Store, digests: Digests, keep: bool) -> None:
+        super().__init__(database.folder, digests, keep)
+        self.shown = os.path.join(database.folder, "predictions")
+        self._registry, self._database = registry, database
+        self._cache = os.path.join(database.folder, "cache")
+        self._hashed: dict[tuple[int, ...], str] = {}
+
+    def find(self, request: Request) -> Predicted | None:
+        stored = self._database.get("predictions", request.key)
+        if stored is None:
+            return None
+        row, evidence = stored
+        path = Path(self._stem(request.key) + row.pop("suffix"))
+        return Predicted(path, **row, evidence=evidence, complete=self._digest(path) == row["digest"])
+
+    def holds(self, entry: Entry) -> bool:
+        return True
+
+    def check(self, folder: str, entries: Sequence[Entry]) -> None:
+        foreign = [path for path in self._links(folder) if not self._is_ours(path)]
+        names = {file_name(entry.label) for entry in entries} if foreign else set()
+        suffixes = ("", *codecs.mask_suffixes(self._registry))
+        for path in map(Path, foreign):
+            if path.parent != Path(self.shown, folder):
+                continue
+            if any(path.name.removesuffix(suffix) in names for suffix in suffixes):
+                self._make_way(path)
+
+    def discard(self, requests: Sequence[Request]) -> None:
+        for request in requests:
+            if request.entry.is_video:  # An image's file is replaced in one step.
+                self._check_linked_frames(request)
+                remove(self.destination(request).stem)
+
+    def destination(self, request: Request) -> Destination:
+        name = request.key if self.keep else f"{request.key}-{request.entry.number}"
+        return Destination(Path(self._stem(name)))
+
+    def record(self, request: Request, predicted: Predicted) -> None:
+        if predicted.damage:
+            raise InputError(predicted.damage)
+        _, dot, suffix = predicted.path.name.partition(".")
+        row = {
+            "suffix": dot + suffix,
+            "digest": predicted.digest,
+            "seconds": predicted.seconds,
+            "peak_memory": predicted.peak_memory,
+        }
+        rows = [(request.key, row, predicted.evidence)]
+        replaced = self._database.get("predictions", request.key)
+        if replaced and replaced[0]["digest"] != predicted.digest:  # A link to its file may outlive it.
+            rows.append((f"replaced-{replaced[0]['digest']}", *replaced))
+        self._database.put("predictions", rows)
+        if "_made" in vars(self):
+            self._made.add(predicted.digest)
+
+    def show(self, predicted: Predicted, folder: str, entry: Entry) -> str | None:
+        if not self.keep:
+            return None
+        link = os.path.join(self.shown, folder, file_name(entry.label) + "".join(predicted.path.suffixes))
+        if os.path.lexists(link):
+            if self._digest(link) == predicted.digest and (
+                not entry.is_video or os.path.samefile(link, predicted.path)
+            ):
+                return link
+            if not self._is_ours(link):
+                self._make_way(Path(link))
+            remove(Path(link))
+        _link(predicted.path, Path(link))
+        return link
+
+    def hide_others(self, folder: str, shown: Collection[str]) -> None:
+        for path in set(self._links(folder)).difference(shown):
+            if self._is_ours(path):
+                remove(Path(path))
+
+    @cached_property
+    def _made(self) -> set[str]:
+        return {row["digest"] for row in self._database.values("predictions")}
+
+    def _links(self, folder: str) -> Iterator[str]:
+        """Everything in a method's folder that may be a prediction. Its own sub-folders may be those of a sweep."""
+        top = os.path.join(self.shown, folder)
+        for parent, folders, files in os.walk(top):
+            yield from (os.path.join(parent, name) for name in (*files, *folders) if not name.startswith("."))
+            folders[:] = [name for name in folders if not os.path.isfile(os.path.join(parent, name, INDEX))]
+
+    def _is_ours(self, path: str) -> bool:
+        found = self._digest(path)
+        if found is None:  # It is a link whose frames have left the cache.
+            return self._leads_into_cache(path)
+        if found in self._made:
+            return True
+        return self._leads_into_cache(path) and os.path.isdir(path) and not self._changed_frames(Path(path))
+
+    def _leads_into_cache(self, link: str | Path) -> bool:
+        return Path(os.path.realpath(link)).is_relative_to(os.path.realpath(self._cache))
+
+    def _changed_frames(self, sequence: Path) -> list[Path]:
+        """The files that keep a sequence from being made again. Frames that were merely deleted do not."""
+        files = [path for path in visible_children(sequence) if path.name != INDEX]
+        return [path for path in files if unchanged_mask(self._registry, path) is None]
+
+    def _check_linked_frames(self, request: Request) -> None:
+        """A frame that is corrected through a link lies in the cache, even after the link has been moved."""
+        stored = self.find(request)
+        if self.keep and stored and not stored.complete and (stored.path / INDEX).is_file():
+            for path in self._changed_frames(stored.path):
+                raise Ownership(self.output, "run").refusal(path)
+
+    def _make_way(self, path: Path) -> None:
+        """Stop at the user's file. One that no longer decodes is damaged rather than corrected, and is set aside."""
+        if path.is_dir() and self._leads_into_cache(path):
+            path = self._changed_frames(path)[0]
+        elif path.is_file() and self._is_damaged(path):
+            aside = path.with_name(f"{path.name}.damaged")
+            log.warning(f"{path} is damaged, so it is made again. The damaged file is now {aside.name}.")
+            path.rename(aside)
+            return
+        raise Ownership(self.output, "run").refusal(path)
+
+    def _is_damaged(self, path: Path) -> bool:
+        """Only a file that is still linked to the cache is known to have been ours."""
+        if path.stat().st_nlink < 2 or path.with_name(f"{path.name}.damaged").exists():
+            return False
+        try:
+            codecs.read(self._registry, path, "labels")
+        except InputError:
+            return True
+        return False
+
+    def _digest(self, path: str | Path) -> str | None:
+        """None if nothing is there. A file in the cache and its link are one, and are hashed once."""
+        try:
+            status = os.stat(path)
+        except OSError:
+            return None
+        if S_ISDIR(status.st_mode):
+            return folder_digest(Path(path))
+        version = status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        if version not in self._hashed or not status.st_ino:
+            self._hashed[version] = file_digest(Path(path))
+        return self._hashed[version]
+
+    def _stem(self, name: str) -> str:
+        return os.path.join(self._cache, name[0], name)
+
+
+def remove(prediction: Path) -> None:
+    """Delete a prediction's file, folder or link."""
+    if prediction.is_dir() and not prediction.is_symlink():
+        shutil.rmtree(prediction)
+    else:
+        prediction.unlink(missing_ok=True)
+
+
+def file_name(name: str) -> str:
+    """A name as one safe component of a path."""
+    return re.sub(r'^\.|[\x00-\x1f<>:"/\\|?*%]', lambda match: f"%{ord(match[0]):02X}", name)
+
+
+def _link(target: Path, link: Path) -> None:
+    os.makedirs(link.parent, exist_ok=True)
+    try:
+        if target.is_dir():
+            link.symlink_to(os.path.relpath(target, link.parent), target_is_directory=True)
+        else:
+            link.hardlink_to(target)
+    except OSError:  # This file system has no links.
+        with atomic_write(link) as draft:
+            (shutil.copytree if target.is_dir() else shutil.copyfile)(target, draft)

@@ -1,0 +1,119 @@
+"""Predicting and scoring an item that is a video, on a worker."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from segassay.hashing import folder_digest
+from segassay.io.video.index import Index
+from segassay.io.video.opening import frame_of, open_source
+from segassay.pipeline.entries import Entry
+from segassay.pipeline.methods import Computed, Conditions, External
+from segassay.pipeline.predictions import Destination, Predicted
+from segassay.pipeline.subjects import Baseline, Failure, OneRegion, OtherScene, Prediction, Subject
+from segassay.pipeline.video_planning import plan_sequence
+from segassay.pipeline.video_segmenting import SequenceWriter
+from segassay.registry.binding import Bound
+from segassay.scoring.clips import UnusablePrediction, measure_clip
+from segassay.scoring.records import Record
+from segassay.workers.memory import peak, reset_peak
+from segassay.workers.workspace import Workspace
+from segassay_api import Image, InputError, Mask, MaskSequence, Metric, Protocol, Video
+
+
+@dataclass(frozen=True)
+class VideoItem:
+    """A video, or a folder of frames, with its sequence of true masks."""
+
+    workspace: Workspace
+    entry: Entry
+
+    def plan(self, destination: Destination, method: Computed) -> Index:
+        """Find the frames and shots. `predict` does so too, unless a caller has wanted their number early."""
+        return plan_sequence(self.workspace.registry, _source(self.entry), destination, method)
+
+    def predict(self, destination: Destination, method: Computed | External, conditions: Conditions) -> Predicted:
+        """Run a method, and save its prediction as a folder of masks."""
+        source, folder = _source(self.entry), destination.stem
+        if isinstance(method, External):
+            folder.mkdir(parents=True)
+            seconds = method.call(self.workspace, source, folder, conditions)
+            return Predicted(folder, folder_digest(folder), seconds)
+        reset_peak()
+        writer = SequenceWriter(self.workspace, method, conditions, folder, self.plan(destination, method))
+        writer.write(source)
+        return Predicted(folder, folder_digest(folder), writer.seconds, peak(), damage=writer.index.damage)
+
+    def score(
+        self, subject: Subject, timeout: float | None, protocol: Protocol, metrics: Sequence[Bound[Metric]]
+    ) -> list[Record]:
+        """Return a record for each metric."""
+        workspace, entry = self.workspace, self.entry
+        truth = entry.open(workspace).true_sequence
+        with ExitStack() as stack:
+
+            @cache
+            def video() -> Video:
+                return stack.enter_context(closing(open_source(workspace.registry, _source(entry))))
+
+            def frame(number: int) -> Image:
+                return frame_of(video(), number)
+
+            def measure(prediction: MaskSequence | str, some: Sequence[Bound[Metric]] = metrics) -> list[Record]:
+                frames = 1 if isinstance(prediction, str) else len(prediction.numbers)
+                rules = replace(protocol, label_map={}) if isinstance(subject, Baseline) else protocol
+                with workspace.timed(timeout and timeout * frames):
+                    return measure_clip(prediction, truth, rules, frame, some)
+
+            def baseline(prediction: MaskSequence | None, bound: Bound[Metric]) -> Record:
+                try:
+                    return measure(prediction, [bound])[0] if prediction else Record("undefined")
+                except InputError:  # Such as more objects than this video has.
+                    return Record("undefined")
+
+            if isinstance(subject, Failure):
+                records = measure(subject.cause)
+            elif isinstance(subject, Prediction):
+                try:
+                    records = measure(_saved(workspace, entry, subject))
+                except UnusablePrediction as error:
+                    if protocol.missing == "refuse" and not subject.digest:
+                        raise InputError(f"{entry.item.name}: {error}") from None
+                    records = measure(str(error))
+            else:
+                drawn = truth and _drawn(workspace, subject, truth)
+                records = [baseline(drawn, bound) for bound in metrics]
+        return records
+
+    def shape(self) -> tuple[int, ...]:
+        """The shape of its first true frame."""
+        truth = self.entry.open(self.workspace).true_sequence
+        return truth.read(truth.numbers[0]).shape if truth else ()
+
+
+def _source(entry: Entry) -> Path:
+    if not isinstance(entry.item.image, Path):
+        raise InputError(f"{entry.item.name} needs a video file or a folder of frames (--images).")
+    return entry.item.image
+
+
+def _saved(workspace: Workspace, entry: Entry, subject: Prediction) -> MaskSequence:
+    try:
+        assert subject.source is not None
+        return entry.open(workspace).sequence(subject.source, "prediction")
+    except InputError as error:
+        raise UnusablePrediction(str(error)) from None
+
+
+def _drawn(workspace: Workspace, subject: Baseline, truth: MaskSequence) -> MaskSequence | None:
+    if isinstance(subject, OneRegion):
+        whole = Mask(np.ones(truth.read(truth.numbers[0]).shape, np.uint8))
+        return MaskSequence(truth.numbers, lambda _: whole)
+    if isinstance(subject, OtherScene) and subject.other and (other := subject.other.open(workspace).true_sequence):
+        numbers = {number: other.numbers[k % len(other.numbers)] for k, number in enumerate(truth.numbers)}
+        return MaskSequence(truth.numbers, lambda number: other.read(numbers[number]))
+    return None
