@@ -1,8 +1,12 @@
 import gzip
+import sys
 
 import nibabel
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
 
 from segassay_api import InputError, Mask
 from segassay_plugins.codecs.nifti import read_nifti_image, read_nifti_labels, write_nifti_labels
@@ -92,3 +96,44 @@ def test_a_repaired_spacing_is_pointed_out_with_the_file(tmp_path, caplog):
 def test_an_impossible_orientation_is_refused(tmp_path):
     with pytest.raises(InputError, match="'RLS'"):
         write_nifti_labels(tmp_path / "a.nii", Mask(VOLUME, orientation="RLS"))
+
+
+@pytest.mark.parametrize("version", [nibabel.Nifti1Image, nibabel.Nifti2Image])
+@pytest.mark.parametrize("form", ["sform", "qform"])
+@given(st.integers(0, 1000), st.sampled_from([1, -1]))
+def test_the_grid_is_nibabels_affine_and_is_written_back(tmp_path_factory, version, form, seed, hand):
+    path, chance = tmp_path_factory.getbasetemp() / "turned.nii", np.random.default_rng(seed)
+    turn = Rotation.from_rotvec(chance.normal(size=3) if seed % 4 else (0, 0, np.pi)).as_matrix()
+    image = version(VOLUME, None)
+    getattr(image, f"set_{form}")(nibabel.affines.from_matvec(turn * (0.7, 2, 3 * hand), chance.normal(size=3)), 1)
+    image.header.set_zooms((0.7, 2, 3))
+    image.to_filename(path)
+    mask, affine = read_nifti_labels(path), nibabel.load(path).affine
+    assert np.allclose([*mask.grid.steps, mask.grid.origin], affine[:3].T, atol=1e-5)
+    write_nifti_labels(path, mask)
+    assert np.allclose(nibabel.load(path).affine, affine, atol=1e-5)
+
+
+def test_a_file_that_states_no_position_has_no_grid(tmp_path):
+    nibabel.Nifti1Image(VOLUME.reshape(4, 5, 1, 3, 2), None).to_filename(tmp_path / "a.nii")
+    mask = read_nifti_labels(tmp_path / "a.nii")
+    assert (mask.shape, mask.axes, mask.grid, mask.spacing) == ((4, 5, 1, 3, 2), "whd??", None, (1, 1, 1))
+
+
+@pytest.mark.parametrize(("dtype", "labels"), [("i2", 5), ("u1", 5), ("u1", 118), ("i1", 200), ("i4", 300)])
+def test_a_scale_is_undone_for_labels_and_kept_for_probabilities(tmp_path, dtype, labels):
+    nibabel.Nifti1Image((VOLUME % labels).astype(float), None, dtype=dtype).to_filename(tmp_path / "a.nii")
+    assert np.array_equal(read_nifti_labels(tmp_path / "a.nii").labels, VOLUME % labels)
+    nibabel.Nifti1Image(VOLUME / 300, None, dtype=dtype).to_filename(tmp_path / "a.nii")
+    assert np.allclose(read_nifti_labels(tmp_path / "a.nii").labels, VOLUME / 300, atol=0.003)
+
+
+def test_totalsegmentators_class_names(data):
+    names = read_nifti_labels(data / "volumes/ct/example_seg.nii.gz").class_names
+    assert (len(names), names[1], names[64]) == (117, "spleen", "portal_vein_and_splenic_vein")
+
+
+def test_reading_does_not_import_nibabel(tmp_path, monkeypatch):
+    write_nifti_labels(tmp_path / "a.nii", Mask(VOLUME))
+    monkeypatch.setitem(sys.modules, "nibabel", None)
+    assert np.array_equal(read_nifti_labels(tmp_path / "a.nii").labels, VOLUME)
