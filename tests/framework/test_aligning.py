@@ -227,6 +227,13 @@ def test_a_transposed_array_is_told_so_and_never_resized(options):
         scored(blob(0).T, blob(0), **options)
 
 
+def test_a_cube_that_fits_only_transposed_is_asked_about():
+    cube = blob(0, (12, 12, 12))
+    with pytest.raises(InputError, match=r"transposed.*--axes dhw"):
+        scored(cube.T, placed(cube))
+    assert scored(cube, placed(cube), ["dice"]) == scored(Mask(cube.T, axes="dhw"), placed(cube), ["dice"]) == [1]
+
+
 def test_overlapping_objects_move_with_the_labels():
     from pycocotools import mask as run_lengths
 

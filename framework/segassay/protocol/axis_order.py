@@ -9,7 +9,7 @@ from itertools import permutations
 import numpy as np
 
 from segassay.protocol.moving import moved
-from segassay_api import InputError, Mask, Protocol
+from segassay_api import InputError, Labels, Mask, Protocol
 
 _SLOWEST_FIRST = "dhw"
 _CLEARLY_BETTER = 4
@@ -18,6 +18,8 @@ _CLEARLY_BETTER = 4
 def in_order_of(mask: Mask, truth: Mask, protocol: Protocol, background: int, source: object) -> Mask:
     """The mask with its axes in the truth's order, if both say what their axes are."""
     own, wanted = _ranked(mask), _ranked(truth)
+    if {own, wanted} in ({"", "wh"}, {"", "whd"}) and mask.shape == truth.shape == truth.shape[::-1]:
+        _check_bare_square(mask, truth, own or wanted, background, source)
     if not own or own == wanted or len(own) != len(wanted):
         return mask
     order = [own.index(letter) for letter in wanted]
@@ -26,7 +28,9 @@ def in_order_of(mask: Mask, truth: Mask, protocol: Protocol, background: int, so
         turned = replace(turned, segments=moved(mask, lambda values, _: values.transpose(order), 0).segments)
     if mask.shape != truth.shape:
         return turned
-    if turned.shape != truth.shape or (not protocol.axes and _fits_only_as_stored(mask, turned, truth, background)):
+    if turned.shape != truth.shape or (
+        not protocol.axes and _fits_far_better(mask.labels, turned.labels, truth.labels, background)
+    ):
         if_turned = f" If it is right as it is, confirm that with --axes {own}." if turned.shape == truth.shape else ""
         raise InputError(
             f"{source} seems to be transposed. Its file orders the axes as {own} and its truth's as {wanted}, but the "
@@ -70,11 +74,22 @@ def _orders(mask: Mask, other: Mask) -> list[tuple[int, ...]]:
     return [order for order in every if tuple(mask.shape[axis] for axis in order) == other.shape]
 
 
-def _fits_only_as_stored(stored: Mask, turned: Mask, truth: Mask, background: int) -> bool:
-    """Square masks have one shape either way, so only their contents can raise this doubt."""
+def _check_bare_square(mask: Mask, truth: Mask, letters: str, background: int, source: object) -> None:
+    """Refuse a bare array that has the shape of a NIfTI file in either order, and fits it only when transposed."""
+    if _fits_far_better(mask.labels.T, mask.labels, truth.labels, background):
+        raise InputError(
+            f"{source} seems to be transposed: it fits its truth far better with the axes reversed. The file with a "
+            f"header has the axes {letters} (w is x, h is y and d is z), and the bare array does not say. State the "
+            f"array's axis order with --axes {letters[::-1]}, or with --axes {letters} if it is right as it is."
+        )
 
-    def errors(mask: Mask) -> tuple[int, int]:
-        in_foreground = (mask.labels != background) != (truth.labels != background)
-        return int(np.count_nonzero(in_foreground)), int(np.count_nonzero(mask.labels != truth.labels))
 
-    return any(_CLEARLY_BETTER * before < after for before, after in zip(errors(stored), errors(turned), strict=True))
+def _fits_far_better(labels: Labels, rival: Labels, truth: Labels, background: int) -> bool:
+    """Square masks have one shape either way, so only their contents can raise a doubt about the order of the axes."""
+    true_foreground = truth != background
+
+    def errors(candidate: Labels) -> tuple[int, int]:
+        in_foreground = (candidate != background) != true_foreground
+        return int(np.count_nonzero(in_foreground)), int(np.count_nonzero(candidate != truth))
+
+    return any(_CLEARLY_BETTER * own < other for own, other in zip(errors(labels), errors(rival), strict=True))

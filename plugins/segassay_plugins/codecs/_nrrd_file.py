@@ -14,7 +14,7 @@ import numpy as np
 
 from segassay_api import InputError, Mask, unit_symbol
 from segassay_plugins.codecs._arrays import array_mask
-from segassay_plugins.codecs._damage import damaged
+from segassay_plugins.codecs._damage import header_faults
 from segassay_plugins.codecs._placing import patient_grid, placed, stated_spacing
 from segassay_plugins.codecs._voxels import Encoding, Storage, data_file, header_lines, numbers
 
@@ -47,19 +47,13 @@ _SPACES = {"right-anterior-superior": "RAS", "ras": "RAS", "left-anterior-superi
 
 def read_nrrd(path: Path) -> tuple[Mask, dict[str, str]]:
     """The values in their place, and the header's `key:=value` notes."""
-    try:
+    with header_faults(path, "NRRD"):
         with path.open("rb") as stream:
             fields, notes = _header(stream, path)
             if "datafile" not in fields:
                 return _volume(stream, fields, path), notes
         with data_file(path, fields["datafile"]).open("rb") as stream:
             return _volume(stream, fields, path), notes
-    except InputError:
-        raise
-    except KeyError as error:
-        raise damaged(path, "NRRD", f"its header lacks {error}") from None
-    except (ValueError, OverflowError) as error:
-        raise damaged(path, "NRRD", error) from None
 
 
 def _header(stream: BinaryIO, path: Path) -> tuple[dict[str, str], dict[str, str]]:

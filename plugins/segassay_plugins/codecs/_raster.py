@@ -166,4 +166,5 @@ def exif_orientation(exif: bytes | None) -> int:
 
 
 def animated(path: Path) -> InputError:
+    """The refusal of a picture with several frames."""
     return InputError(f"{path} is animated. Save the frame that you mean as a still picture, or treat it as a video.")

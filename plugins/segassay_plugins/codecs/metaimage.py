@@ -8,7 +8,7 @@ import numpy as np
 
 from segassay_api import InputError, Mask, Scan, codec
 from segassay_plugins.codecs._arrays import array_mask
-from segassay_plugins.codecs._damage import damaged
+from segassay_plugins.codecs._damage import header_faults
 from segassay_plugins.codecs._placing import as_scan, patient_grid, placed, stated_spacing
 from segassay_plugins.codecs._voxels import Encoding, Storage, data_file, header_lines, numbers
 
@@ -53,19 +53,13 @@ def _decode(path: Path) -> Mask:
         header = _header(stream, path)
         is_local = header["ElementDataFile"].upper() == "LOCAL"
         data = np.fromfile(stream if is_local else data_file(path, header["ElementDataFile"]), np.uint8)
-    try:
+    with header_faults(path, "MetaImage"):
         sides = tuple(map(int, header["DimSize"].split()))
         channels = int(header.get("ElementNumberOfChannels", 1))
         storage = _storage(header, sides if channels == 1 else (channels, *sides))
         mask = array_mask(storage.voxels(data, path, "MetaImage"), path)
         axes = "whd??"[: len(sides)]
         return _with_geometry(replace(mask, axes=axes if channels == 1 else "c" + axes), header, len(sides), path)
-    except InputError:
-        raise
-    except KeyError as error:
-        raise damaged(path, "MetaImage", f"its header lacks {error}") from None
-    except (ValueError, OverflowError) as error:
-        raise damaged(path, "MetaImage", error) from None
 
 
 def _header(stream: BinaryIO, path: Path) -> dict[str, str]:
