@@ -23,7 +23,9 @@ from segassay_api.panel import Panel
 from segassay_api.parameters import Range
 from segassay_api.planes import are_parts, mask_from_classes, mask_from_objects
 from segassay_api.pooling import Counts, LevelPooling, LevelResults, Score, best_index
+from segassay_api.presets import Preset, preset
 from segassay_api.protocol import ClassKey, Protocol, Task
+from segassay_api.runs import Runs, RunTable
 from segassay_api.scans import Scan
 from segassay_api.segmenters import Segmenter, segmenter
 from segassay_api.video import INDEX, Clip, Frames, MaskSequence, Video, holds_views, source_colour
@@ -63,8 +65,11 @@ __all__ = [
     "Panel",
     "Pixels",
     "PluginError",
+    "Preset",
     "Protocol",
     "Range",
+    "RunTable",
+    "Runs",
     "Scan",
     "Score",
     "SegassayError",
@@ -92,6 +97,7 @@ __all__ = [
     "merge_annotators",
     "metric",
     "pair_by_name",
+    "preset",
     "read_origins",
     "segmenter",
     "source_colour",

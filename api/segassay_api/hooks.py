@@ -1,4 +1,4 @@
-"""The five hooks. All are for registration, and the decorators implement them."""
+"""The six hooks. All are for registration, and the decorators implement them."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from segassay_api.commands import Command
     from segassay_api.datasets import Dataset
     from segassay_api.metrics import Metric
+    from segassay_api.presets import Preset
     from segassay_api.segmenters import Segmenter
 
 PROJECT = "segassay"
@@ -35,6 +36,11 @@ def segassay_codecs() -> "Iterable[Codec] | None":
 @_hookspec
 def segassay_datasets() -> "Iterable[Dataset] | None":
     """Return data sets to register."""
+
+
+@_hookspec
+def segassay_presets() -> "Iterable[Preset] | None":
+    """Return presets to register."""
 
 
 @_hookspec

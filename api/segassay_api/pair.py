@@ -1,7 +1,7 @@
 """One prediction beside one truth: what a metric receives."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
@@ -10,12 +10,15 @@ import numpy as np
 from segassay_api.arrays import Bools, Integers, Labels, as_labels
 from segassay_api.contingency import Contingency
 from segassay_api.errors import InputError
+from segassay_api.grid import Grid
 from segassay_api.masks import Mask
 from segassay_api.memo import intermediate
 from segassay_api.protocol import ClassKey, Protocol
+from segassay_api.runs import LabelRuns, Runs, RunTable
 
 Box: TypeAlias = tuple[slice, ...]
-_Members: TypeAlias = Mapping[int, tuple[int, ...]]
+_Members: TypeAlias = Mapping[Any, tuple[int, ...]]
+"""A mask's `members`. Those of a consensus may be those of label groups, under their names."""
 _PLAIN = Protocol()
 _PREDICTION, _TRUTH = 0, 1
 
@@ -39,6 +42,8 @@ class Pair:
     """The shape of the whole image, also where the arrays are cropped to one class."""
     spacing: tuple[float, ...]
     """The size of a pixel along each array axis."""
+    class_key: ClassKey | None = None
+    """For a pair from `of_class`, that class."""
 
     def __init__(
         self, prediction: Labels | Mask | Callable[[], Mask], truth: Labels | Mask, protocol: Protocol = _PLAIN
@@ -65,6 +70,25 @@ class Pair:
     @cached_property
     def truth(self) -> Labels:
         return _read_only(self.truth_mask.labels)
+
+    @property
+    def unit(self) -> str | None:
+        """The unit of the spacing, if it is known. Where a scan of a patient names none, it is millimetres."""
+        mask, protocol = self._whole_truth, self.protocol
+        if protocol.spacing:
+            return protocol.unit
+        if not mask.spacing:
+            return None
+        return protocol.unit or mask.unit or ("mm" if mask.grid and mask.grid.space == "RAS" else None)
+
+    @property
+    def grid(self) -> Grid | None:
+        """Where the whole image lies, if its file says."""
+        return self._whole_truth.grid
+
+    @property
+    def _whole_truth(self) -> Mask:
+        return self.truth_mask
 
     @property
     def diagonal(self) -> float:
@@ -125,9 +149,8 @@ class Pair:
 
     def labels_of(self, key: ClassKey) -> tuple[tuple[int, ...], tuple[int, ...]]:
         """The labels that make up a class in the prediction, and those that make it up in the truth."""
-        classes = self.protocol.label_groups[key] if isinstance(key, str) else (key,)
         predicted, true = self._members
-        return _labels_in(classes, predicted), _labels_in(classes, true)
+        return _labels_in(key, self.protocol, predicted), _labels_in(key, self.protocol, true)
 
     @property
     def labels_are_classes(self) -> bool:
@@ -143,6 +166,11 @@ class Pair:
         """Whether the prediction and the truth have any foreground."""
         return self.foreground.occupied
 
+    @cached_property
+    def runs(self) -> Runs:
+        """The two foregrounds as runs of pixels, at their places in the whole image."""
+        return self.foreground.runs
+
     @property
     def _ignore(self) -> int | None:
         return None if self.truth_mask.labels.dtype.kind == "b" else self.protocol.ignore
@@ -153,11 +181,16 @@ class Pair:
         return self._prediction.members if isinstance(self._prediction, Mask) else {}, self.truth_mask.members
 
     @cached_property
-    def _boxes(self) -> dict[int, Box]:
-        from segassay_api._boxes import label_boxes
+    def _label_runs(self) -> tuple[LabelRuns, LabelRuns]:
+        prediction, truth = self.prediction, self.truth
+        if self.void is not None:
+            prediction, truth = prediction * ~self.void, truth * ~self.void
+        return LabelRuns(prediction, self._transposed), LabelRuns(truth, self._transposed)
 
-        labels = np.union1d(self.contingency.row_labels, self.contingency.column_labels)
-        return label_boxes((self.prediction, self.truth), labels)
+    @property
+    def _transposed(self) -> bool:
+        strides = self.truth_mask.labels.strides
+        return abs(strides[0]) < abs(strides[-1])
 
 
 class _Selection(Pair):
@@ -168,7 +201,7 @@ class _Selection(Pair):
     def __init__(self, whole: Pair, key: ClassKey | None) -> None:
         # The whole keeps what its selections compute, but not the selections: a cycle would hold on to large masks.
         self.__dict__ = _computed_for(whole, key)
-        self._whole, self._key = whole, key
+        self._whole, self.class_key = whole, key
         self.protocol, self.shape, self.spacing = whole.protocol, whole.shape, whole.spacing
 
     @cached_property
@@ -190,8 +223,8 @@ class _Selection(Pair):
     @cached_property
     def overlap(self) -> Overlap:
         whole, table = self._whole, self._whole.contingency
-        if self._key is not None and whole.labels_are_classes and not isinstance(self._key, str):
-            hits, predicted, true = (areas.get(self._key, 0) for areas in _class_areas(whole))
+        if self.class_key is not None and whole.labels_are_classes and not isinstance(self.class_key, str):
+            hits, predicted, true = (areas.get(self.class_key, 0) for areas in _class_areas(whole))
         else:
             rows = self._is_selected(table.row_labels, _PREDICTION, whole.prediction)
             columns = self._is_selected(table.column_labels, _TRUTH, whole.truth)
@@ -203,7 +236,7 @@ class _Selection(Pair):
     def occupied(self) -> tuple[bool, bool]:
         whole = self._whole
         # Boolean masks answer at their first set pixel, and a distance never needs their table.
-        if self._key is None and whole.prediction.dtype == whole.truth.dtype == np.bool_ and whole.void is None:
+        if self.class_key is None and whole.prediction.dtype == whole.truth.dtype == np.bool_ and whole.void is None:
             return bool(whole.prediction.any()), bool(whole.truth.any())
         hits, extra, missed, _ = self.overlap
         return hits + extra > 0, hits + missed > 0
@@ -216,17 +249,32 @@ class _Selection(Pair):
     def _members(self) -> tuple[_Members, _Members]:
         return {}, {}
 
+    @property
+    def _whole_truth(self) -> Mask:
+        return self._whole._whole_truth
+
+    @cached_property
+    def runs(self) -> Runs:
+        transposed = self._whole._transposed
+        order = slice(None, None, -1 if transposed else 1)
+        shape, spacing = self.shape[order], tuple(map(float, self.spacing[order]))
+        if len(shape) == 1:
+            shape, spacing = (1, *shape), spacing * 2
+        return Runs(self._runs_of(_PREDICTION), self._runs_of(_TRUTH), shape, spacing, transposed)
+
+    def _runs_of(self, side: int) -> RunTable:
+        whole = self._whole
+        if self.class_key is not None and 0 not in (labels := whole.labels_of(self.class_key)[side]):
+            return whole._label_runs[side].of(labels)
+        source = whole.truth if side == _TRUTH else whole.prediction
+        selected = self._is_selected(source, side, source)
+        return LabelRuns(selected if whole.void is None else selected & ~whole.void, whole._transposed).of([1])
+
     @cached_property
     def _box(self) -> Box:
-        if self._key is None:
+        if self.class_key is None:
             return (slice(None),) * len(self.shape)
-        predicted, true = self._whole.labels_of(self._key)
-        known = self._whole._boxes
-        boxes = [known[label] for label in {*predicted, *true} if label in known]
-        if not boxes:
-            return (slice(0, 1),) * len(self.shape)
-        axes = zip(*boxes, strict=True)
-        return tuple(slice(min(span.start for span in axis), max(span.stop for span in axis)) for axis in axes)
+        return self.runs.box[-len(self.shape) :]
 
     def _select(self, labels: Labels, side: int) -> Bools:
         selected = self._is_selected(labels[self._box], side, labels)
@@ -234,8 +282,8 @@ class _Selection(Pair):
         return selected if void is None else selected & ~void[self._box]
 
     def _is_selected(self, values: Labels, side: int, source: Labels) -> Bools:
-        if self._key is not None:
-            wanted = self._whole.labels_of(self._key)[side]
+        if self.class_key is not None:
+            wanted = self._whole.labels_of(self.class_key)[side]
             return np.asarray(values == wanted[0]) if len(wanted) == 1 else np.isin(values, wanted)
         if source.dtype == np.bool_:
             return values.astype(np.bool_, copy=False)
@@ -257,18 +305,20 @@ def _computed_for(pair: Pair, key: ClassKey | None) -> dict[str, Any]:
 def _classes_in(labels: Integers, members: _Members) -> set[int]:
     """The classes that these labels stand for. A label that `members` does not mention is a class of its own."""
     present = set(labels.tolist())
-    listed = {key for key, parts in members.items() if not present.isdisjoint(parts)}
+    listed = {key for key, parts in members.items() if isinstance(key, int) and not present.isdisjoint(parts)}
     return listed | present.difference(members, *members.values())
 
 
-def _labels_in(classes: Iterable[int], members: _Members) -> tuple[int, ...]:
-    """The labels that make up these classes. A label that only marks an overlap is no class."""
+def _labels_in(key: ClassKey, protocol: Protocol, members: _Members) -> tuple[int, ...]:
+    """The labels that make up a class on one side. A label that only marks an overlap is no class."""
+    if key in members:
+        return tuple(members[key])
     labels: set[int] = set()
-    for key in classes:
-        if key in members:
-            labels.update(members[key])
-        elif not any(key in parts for parts in members.values()):
-            labels.add(key)
+    for part in protocol.label_groups[key] if isinstance(key, str) else (key,):
+        if part in members:
+            labels.update(members[part])
+        elif not any(part in parts for parts in members.values()):
+            labels.add(part)
     return tuple(sorted(labels))
 
 

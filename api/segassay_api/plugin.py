@@ -1,4 +1,4 @@
-"""What all five kinds of plugin share: a name, a description and settings, all read from one function."""
+"""What all kinds of plugin share: a name, a description and settings, all read from one function."""
 
 import inspect
 import re

@@ -17,6 +17,12 @@ class Protocol:
     """Settled before any work, printed with the results, carried by each pair and part of its cache key."""
 
     task: Task = "partition"
+    preset: str | None = None
+    """The challenge whose options and metrics are the defaults: a preset's name, or a TOML file."""
+    labels: tuple[int, ...] | None = None
+    """The only labels that a mask may hold, besides the void."""
+    consensus: Literal["majority", "staple"] | None = None
+    """Score against this consensus of the annotators, and not against each of them."""
     ignore: int | None = None
     """Pixels with this true label are void: they take no part, whatever was predicted there."""
     background: int | None = 0

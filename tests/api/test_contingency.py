@@ -53,7 +53,7 @@ def test_classes_are_cropped_and_void_is_left_out():
     prediction = np.array([[0, 0, 0, 0], [0, 0, 7, 7], [0, 0, 7, 0]])
     seven = Pair(prediction, truth, Protocol(task="semantic", ignore=255)).of_class(7)
     assert seven.overlap == (1, 1, 1, 8)
-    assert seven.prediction.tolist() == [[False, True, False], [False, True, False]]
+    assert seven.prediction.tolist() == [[False, True], [False, True]]
     assert seven.shape == (3, 4)
 
 

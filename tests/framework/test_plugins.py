@@ -125,7 +125,7 @@ def test_the_first_run_says_that_it_compiles_and_compiles_only_what_it_uses(tmp_
     command = "score", mask, mask, "--task", "partition", "-m", "width", "--plugin", plugin(tmp_path / "mine.py", code)
     assert "Compiling" in cli(*command, env=env).stderr
     assert "Compiling" not in cli(*command, env=env).stderr
-    assert {path.name.partition(".")[0] for path in (tmp_path / "cache").rglob("*.nbi")} == {"_boxes"}
+    assert {path.name.partition(".")[0] for path in (tmp_path / "cache").rglob("*.nbi")} == {"_run_kernels"}
 
 
 def test_one_pair_is_scored_without_the_slow_imports(tmp_path):

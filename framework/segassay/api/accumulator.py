@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from segassay.protocol.options import bind_metrics, bind_options
+from segassay.protocol.presets import with_preset_metrics, with_preset_options
 from segassay.protocol.resolving import ScoringConfig
 from segassay.protocol.task_choice import task_from_metrics
 from segassay.registry.registry import Extra, load_registry
@@ -32,8 +33,9 @@ class Accumulator:
         specs = [metrics] if isinstance(metrics, str) else list(metrics)
         self._recipe = specs, ndim, list(plugins), options
         self._registry = load_registry([*self._recipe[2], *(spec for spec in specs if isinstance(spec, Metric))])
-        self._metrics, self._options, self._ndim = bind_metrics(self._registry, specs), bind_options(options), ndim
-        if not options.get("task") and not task_from_metrics(self._metrics, self._options):
+        self._metrics, self._ndim = bind_metrics(self._registry, specs), ndim
+        self._options = with_preset_options(self._registry, bind_options(options))
+        if not self._options.get("task") and not task_from_metrics(self._metrics, self._options):
             raise InputError("One batch cannot tell what labels mean. Give task=, such as task='binary'.")
         self._config: ScoringConfig | None = None
         self._records: list[list[Record]] = []
@@ -80,6 +82,8 @@ class Accumulator:
         (specs, ndim, plugins, options), records, settled = state
         Accumulator.__init__(self, specs, ndim=ndim, plugins=plugins, **options)
         self._records = records
-        self._config = settled and ScoringConfig(
-            **{**settled, "metrics": bind_metrics(self._registry, settled["metrics"])}
-        )
+        self._config = None
+        if settled:
+            metrics = bind_metrics(self._registry, settled["metrics"])
+            _, with_preset = with_preset_metrics(self._registry, self._options, metrics)
+            self._config = ScoringConfig(**{**settled, "metrics": tuple(with_preset)})

@@ -13,6 +13,7 @@ from segassay.io import Location, codecs
 from segassay.messages import log
 from segassay.progress import Progress
 from segassay.protocol.options import bind_metrics, bind_options
+from segassay.protocol.presets import with_preset_options
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Extra, Registry, load_registry
 from segassay.results.scores import Scores
@@ -50,7 +51,7 @@ def score(
     objects = [spec for spec in specs if isinstance(spec, Metric)]
     registry = load_registry(plugins, objects)
     bound = bind_metrics(registry, specs) if registry.extras else _installed_metrics(registry, specs, os.getcwd())
-    given = bind_options(options) if options else {}
+    given = with_preset_options(registry, bind_options(options)) if options else {}
     if output or _names_files(pred) or _names_files(truth) or _names_files(images):
         from segassay.api.score_files import score_files
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from segassay.pipeline.planning import list_items
 from segassay.protocol.options import OPTIONS, bind_options
+from segassay.protocol.presets import with_preset_options
 from segassay.registry.binding import Bound, bind_spec
 from segassay.registry.registry import Registry
 from segassay_api import Dataset, InputError, Listing
@@ -66,8 +67,9 @@ def read_dataset(
     table = dict(table)
     changes = table.pop("tuning", None)
     reported, own = _selection(registry, table, where, folder)
+    options = with_preset_options(registry, {**options, **own}, folder)
     if changes is None:
-        return DatasetTable(reported, None, {**options, **own})
+        return DatasetTable(reported, None, options)
     if not isinstance(changes, dict) or not changes:
         raise InputError(f"tuning lists the keys that differ, as in {TUNING_EXAMPLE}.")
     selects = any(key in changes for key in SELECTORS)
@@ -77,9 +79,9 @@ def read_dataset(
         tuning, protocol = _selection(registry, kept | changes, f"{where} tuning", folder)
     except InputError as error:
         raise InputError(f"In tuning: {error}") from None
-    if differing := [key for key, value in protocol.items() if value != {**options, **own}.get(key)]:
+    if differing := [key for key, value in protocol.items() if value != options.get(key)]:
         raise InputError(f"Tuning items are scored as the reported ones are. Move {differing[0]} out of tuning.")
-    return DatasetTable(reported, replace(tuning, inherited=not selects), {**options, **own})
+    return DatasetTable(reported, replace(tuning, inherited=not selects), options)
 
 
 def _selection(

@@ -7,7 +7,9 @@ import numpy as np
 
 from segassay.protocol.aligning import align, check_same_shape
 from segassay.protocol.components import split_components
+from segassay.protocol.consensus import consensus_of
 from segassay.protocol.interpreting import foreground, labels_of, relabelled
+from segassay.protocol.presets import refuse_unknown_labels
 from segassay_api import BoundaryMap, Image, InputError, Mask, Panel, Protocol, Stack
 from segassay_api.levels import Segmentation
 
@@ -34,6 +36,7 @@ def conform_truth(mask: Mask, protocol: Protocol, source: object) -> Mask:
         )
     if labels is not mask.labels or void is not mask.void:
         mask = replace(mask, labels=labels, void=void)
+    refuse_unknown_labels(mask, protocol, source, is_truth=True)
     split = protocol.components and protocol.components_on != "prediction"
     return split_components(mask, protocol, protocol.background, source) if split else mask
 
@@ -56,6 +59,8 @@ def conform_prediction(
 def make_panel(
     prediction: Segmentation | None, truths: Sequence[Mask], protocol: Protocol, image: Callable[[], Image] | None
 ) -> Panel:
+    if protocol.consensus and truths:
+        truths = [consensus_of(truths, protocol)]
     if isinstance(prediction, Mask) and prediction.spacing:
         truths = [
             truth if truth.spacing else replace(truth, spacing=prediction.spacing, unit=prediction.unit)
@@ -82,6 +87,7 @@ def _predicted_mask(mask: Mask, truths: Sequence[Mask], protocol: Protocol, sour
         labels = selected
     if labels is not mask.labels:
         mask = replace(mask, labels=labels)
+    refuse_unknown_labels(mask, protocol, source, is_truth=False)
     if truths:
         mask = align(mask, truths[0], protocol, protocol.prediction_background or 0, source)
     split = protocol.components and protocol.components_on != "truth"

@@ -1,5 +1,6 @@
 """Checking the protocol options and the metrics that a user gives."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any, get_type_hints
@@ -33,6 +34,8 @@ def bind_options(given: Mapping[str, object], where: str = "the options") -> dic
             continue
         if name.endswith("background") and isinstance(value, str) and re.fullmatch(_COLOUR, value.lower()):
             value = packed_colour(value)
+        if name == "preset" and isinstance(value, os.PathLike):
+            value = os.fspath(value)
         if name == "classes":
             options |= {key: entry for key, entry in class_options(value).items() if key == name or not given.get(key)}
         elif value or name not in options:

@@ -8,6 +8,7 @@ from segassay.protocol.checks import check_background, refuse_unnumbered, split_
 from segassay.protocol.encodings import binary_backgrounds, colour_table, refuse_blurred, thresholded_side
 from segassay.protocol.inspecting import Look, MaskSummary
 from segassay.protocol.options import bind_metrics
+from segassay.protocol.presets import with_preset_metrics
 from segassay.protocol.task_choice import task_from_files, task_from_metrics
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry
@@ -30,6 +31,7 @@ def resolve_protocol(
     registry: Registry, options: Mapping[str, Any], metrics: Sequence[Bound[Metric]], look: Look
 ) -> ScoringConfig:
     """Look at no more files than it takes. Where they allow two readings, refuse and name the option."""
+    options, metrics = with_preset_metrics(registry, options, metrics)
     found: dict[str, Any] = {}
     notes: list[str] = []
     task: Task | None = options.get("task") or task_from_metrics(metrics, options)

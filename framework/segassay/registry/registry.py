@@ -15,11 +15,11 @@ from segassay.messages import describe_error, log
 from segassay.registry import loading
 from segassay.registry.loading import LooseFile
 from segassay.registry.reads import noting_reads
-from segassay_api import Codec, Command, Dataset, Metric, PluginError, Segmenter, hooks
+from segassay_api import Codec, Command, Dataset, Metric, PluginError, Preset, Segmenter, hooks
 from segassay_api.errors import InputError, unknown_name
 from segassay_api.plugin import Plugin
 
-KINDS: tuple[type[Plugin], ...] = (Segmenter, Metric, Codec, Dataset, Command)
+KINDS: tuple[type[Plugin], ...] = (Segmenter, Metric, Codec, Dataset, Preset, Command)
 Extra: TypeAlias = str | os.PathLike[str] | Plugin
 _BUILT_IN = "segassay_plugins"
 _Kind = TypeVar("_Kind", bound=Plugin)

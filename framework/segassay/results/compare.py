@@ -20,6 +20,7 @@ _SHARED_PROTOCOL = (
     "background",
     "classes",
     "label_groups",
+    "consensus",
     "both_empty",
     "missed_distance",
     "things",

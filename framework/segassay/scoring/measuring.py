@@ -58,13 +58,18 @@ def failure(bound: Bound[Metric], panel: Panel, cause: str) -> Record:
 
 
 def _failed_pair(bound: Bound[Metric], pair: Pair) -> Record:
-    if not is_by_class(bound.plugin, pair.protocol):
-        return _failed_masks(bound, pair)
-    truth = Pair(pair.truth_mask, pair.truth_mask, pair.protocol)
-    records = {key: _failed_masks(for_class(bound, key, pair.protocol), truth.of_class(key)) for key in truth.classes}
-    if not records:  # Even a truth without classes has a worst value, or leaving it out could help.
-        return Record("failed") if bound.plugin.pool else _failed_masks(for_class(bound, None, pair.protocol), pair)
-    return over_classes(records, pair.protocol)
+    protocol = pair.protocol
+    if not bound.plugin.binary:
+        return worst_record(bound, pair)
+    # Selecting a class takes two sides, so the truth stands in for the prediction.
+    truth = Pair(pair.truth_mask, pair.truth_mask, protocol)
+    if not is_by_class(bound.plugin, protocol):
+        return _failed_masks(bound, truth.foreground)
+    records = {key: _failed_masks(for_class(bound, key, protocol), truth.of_class(key)) for key in truth.classes}
+    if records or bound.plugin.pool:
+        return over_classes(records, protocol)
+    # Even a truth without classes has a worst value, or leaving it out could help.
+    return _failed_masks(for_class(bound, None, protocol), truth.foreground)
 
 
 def _failed_masks(bound: Bound[Metric], pair: Pair) -> Record:

@@ -26,7 +26,7 @@ def count(bits: Bits) -> int:
     return int(np.bitwise_count(bits).sum())
 
 
-def _shifted(bits: Bits, axis: int, by: int) -> Bits:
+def shifted(bits: Bits, axis: int, by: int) -> Bits:
     """Move the pixels `by` places up an axis, or down if it is negative. Background comes in from outside."""
     if axis < 2:
         return _moved(bits, axis, by)
@@ -42,7 +42,7 @@ def eroded(bits: Bits, axes: Sequence[int], radii: Sequence[int]) -> Bits:
         reached = 0
         while reached < radius:
             step = min(2 * reached + 1, radius - reached)
-            bits = bits & _shifted(bits, axis, step) & _shifted(bits, axis, -step)
+            bits = bits & shifted(bits, axis, step) & shifted(bits, axis, -step)
             reached += step
     return bits
 

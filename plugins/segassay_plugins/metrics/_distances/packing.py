@@ -7,7 +7,7 @@ from segassay_api import Bools, Integers
 from segassay_api.jit import kernel
 from segassay_plugins.metrics._distances.bits import Bits, Grid
 
-_MARGIN = 2  # Surface elements reach one plane past a mask, and the search for the nearest wants an empty one.
+MARGIN = 2  # Surface elements reach one plane past a mask, and the search for the nearest wants an empty one.
 
 
 def pack_pair(prediction: Bools, truth: Bools, shape: tuple[int, ...], spacing: tuple[float, ...]) -> Grid:
@@ -18,12 +18,12 @@ def pack_pair(prediction: Bools, truth: Bools, shape: tuple[int, ...], spacing: 
         prediction, truth, shape, spacing = prediction.T, truth.T, shape[::-1], spacing[::-1]
     is_volume = truth.ndim == 3
     rows, width = truth.shape[1] if is_volume else 1, truth.shape[-1]
-    both = np.zeros((2, len(truth) + _MARGIN, rows + is_volume, width // 64 + 1), np.uint64)
+    both = np.zeros((2, len(truth) + MARGIN, rows + is_volume, width // 64 + 1), np.uint64)
     box = np.array([both.shape[1:], (0, 0, 0)])
     for mask, bits in zip((prediction, truth), both, strict=True):
         flat = np.packbits(mask, axis=None, bitorder="little")
         _lay_out(flat, len(truth), rows, width, bits, box)
-    crop = tuple(slice(first, last + 1 + _MARGIN) for first, last in box.T.tolist())
+    crop = tuple(slice(first, last + 1 + MARGIN) for first, last in box.T.tolist())
     predicted, true = (np.ascontiguousarray(bits[crop]) for bits in both)
     return Grid(predicted, true, (0, 1, 2) if is_volume else (0, 2), shape, spacing)
 

@@ -22,6 +22,11 @@ class Surface(NamedTuple):
 
 @intermediate
 def packed(pair: Pair) -> Grid:
+    """The two masks as bits, cropped to what they hold."""
+    if pair.class_key is not None:
+        from segassay_plugins.metrics._distances.run_surfaces import pack_runs
+
+        return pack_runs(pair.runs)[0]
     from segassay_plugins.metrics._distances.packing import pack_pair
 
     return pack_pair(pair.prediction, pair.truth, pair.shape, tuple(map(float, pair.spacing)))
@@ -34,18 +39,30 @@ def surfaces(pair: Pair, convention: str) -> tuple[Surface, Surface]:
 
 @intermediate
 def _surfaces(pair: Pair, between_pixels: bool) -> tuple[Surface, Surface]:
-    from segassay_plugins.metrics._distances.nearest import distances
-    from segassay_plugins.metrics._distances.surface_elements import surface_elements
+    if pair.class_key is None:
+        return surfaces_in(packed(pair), between_pixels)
+    from segassay_plugins.metrics._distances.run_surfaces import surfaces_of_runs
 
-    grid = packed(pair)
-    (predicted, predicted_weights), (true, true_weights) = (
-        surface_elements(mask, grid.axes, grid.spacing) if between_pixels else _border_pixels(mask, grid.axes)
-        for mask in (grid.prediction, grid.truth)
-    )
+    return surfaces_of_runs(pair.runs, between_pixels)
+
+
+def surfaces_in(grid: Grid, between_pixels: bool) -> tuple[Surface, Surface]:
+    """The surfaces of two packed masks, neither of them empty."""
+    from segassay_plugins.metrics._distances.nearest import distances
+
+    predicted, predicted_weights = elements_of(grid.prediction, grid, between_pixels)
+    true, true_weights = elements_of(grid.truth, grid, between_pixels)
     return (
         Surface(distances(predicted, true, grid.spacing), predicted_weights),
         Surface(distances(true, predicted, grid.spacing), true_weights),
     )
+
+
+def elements_of(mask: Bits, grid: Grid, between_pixels: bool) -> tuple[Bits, Floats]:
+    """A mask's surface elements, and the weight of each in row-major order."""
+    from segassay_plugins.metrics._distances.surface_elements import surface_elements
+
+    return surface_elements(mask, grid.axes, grid.spacing) if between_pixels else _border_pixels(mask, grid.axes)
 
 
 def _border_pixels(mask: Bits, axes: tuple[int, ...]) -> tuple[Bits, Floats]:

@@ -1,0 +1,64 @@
+"""Masks as runs of pixels, so that work on one class costs as much as that class and not as much as the image."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segassay_api.arrays import Labels
+
+RunTable: TypeAlias = NDArray[np.int32]
+"""A row for each run of set pixels: its plane, its line, its first pixel, and the one after its last. Rows are sorted,
+and runs of one line never touch. In a 2-D image each line is a plane of its own, so the second column is 0."""
+
+
+class Runs(NamedTuple):
+    """Two boolean masks as runs. Their axes are in the order of memory, which for a NIfTI volume is the reverse."""
+
+    prediction: RunTable
+    truth: RunTable
+    shape: tuple[int, ...]
+    """The whole image's extent, with two or three values."""
+    spacing: tuple[float, ...]
+    transposed: bool
+    """The axes are in the reverse of the arrays' order."""
+
+    @property
+    def box(self) -> tuple[slice, ...]:
+        """The least part of the arrays that holds both masks; one pixel if they are empty."""
+        both = np.concatenate([self.prediction, self.truth])
+        if not len(both):
+            return (slice(0, 1),) * len(self.shape)
+        low, high = both.min(axis=0).tolist(), both.max(axis=0).tolist()
+        spans = [slice(low[0], high[0] + 1), slice(low[1], high[1] + 1), slice(low[2], high[3])]
+        if len(self.shape) == 2:
+            del spans[1]
+        return tuple(spans[::-1] if self.transposed else spans)
+
+
+class LabelRuns:
+    """The runs of every label but 0 in one array, found in a single pass."""
+
+    def __init__(self, labels: Labels, transposed: bool) -> None:
+        from segassay_api._run_kernels import find_runs
+
+        stored = np.ascontiguousarray(np.atleast_2d(labels.T if transposed else labels))
+        volume = stored.reshape(len(stored), -1, stored.shape[-1])
+        # One read-only type for each width, since numba compiles anew for every type.
+        bits = volume.view(f"u{volume.itemsize}")
+        bits.setflags(write=False)
+        self._table, found = find_runs(bits)
+        values = found.view(volume.dtype)
+        values = (values != 0).view(np.uint8) if values.dtype == np.bool_ else values
+        self._order = np.argsort(values, kind="stable")
+        self._labels = values[self._order].astype(np.int64)
+
+    def of(self, labels: Sequence[int]) -> RunTable:
+        """The runs of the union of these labels."""
+        from segassay_api._run_kernels import joined_runs
+
+        firsts, lasts = self._labels.searchsorted(labels, "left"), self._labels.searchsorted(labels, "right")
+        parts = [self._order[first:last] for first, last in zip(firsts, lasts, strict=True)]
+        rows = parts[0] if len(parts) == 1 else np.sort(np.concatenate([self._order[:0], *parts]))
+        return joined_runs(self._table, rows)
