@@ -71,7 +71,7 @@ def score_files(
             origin = origin_record(cache.store.folder, Path.cwd(), masks[1:])
             run = run_record({"": dataset_record(plan, names, evaluation.costs, cache)}, names, origin)
             save_results(cache.store.folder, scores.document(), run)
-            ensure_report(cache.store.folder, scores)
+            ensure_report(cache.store.folder, scores, registry)
         return scores
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from segassay.batch import inputs as listing
-from segassay.batch.pictures import bind_view
 from segassay.batch.running import Batch, Segmented
 from segassay.batch.settings import KEYS, parse_frames
 from segassay.io import Location, codecs
@@ -20,6 +19,7 @@ from segassay.registry.registry import Extra, Registry, load_registry
 from segassay.segmenting.calling import load_model, run_segmenter
 from segassay.segmenting.checking import Wanted, placed
 from segassay.segmenting.scribbles import read_scribbles
+from segassay.visuals.named import bind_view
 from segassay_api import InputError, Mask, Scan, Segmenter, as_labels
 
 _last_model: dict[object, Any] = {}

@@ -24,6 +24,7 @@ from segassay.pipeline.score_stage import ScoreStage
 from segassay.pipeline.video_planning import saved_file
 from segassay.progress import Progress
 from segassay.protocol.resolving import ScoringConfig
+from segassay.visuals.named import View
 from segassay.workers.runner import Runner
 from segassay.workers.tasks import Job, Task, TaskFailed
 from segassay.workers.workspace import Workspace
@@ -51,7 +52,7 @@ class Batch:
     timeout: float | None
     fresh: bool
     scribbles: Mapping[str, Path]
-    views: Sequence[pictures.View]
+    views: Sequence[View]
     truths: Mapping[str, Path]
 
     def run(self, jobs: int | None, progress: Progress | None) -> Segmented:

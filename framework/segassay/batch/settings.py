@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, get_type_hints
 
-from segassay.batch.pictures import bind_view
 from segassay.io.toml import read_toml
 from segassay.io.video.index import relative_reference
 from segassay.messages import log
 from segassay.registry.binding import parse_spec
 from segassay.registry.registry import load_registry
+from segassay.visuals.named import bind_view
 from segassay_api import InputError, Range, Segmenter
 from segassay_api.atomic import atomic_write
 from segassay_api.errors import unknown_name

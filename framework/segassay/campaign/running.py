@@ -72,7 +72,7 @@ def run(
         if report:
             from segassay.report import ensure_report
 
-            ensure_report(store.folder, results)
+            ensure_report(store.folder, results, setup.registry)
         return results
 
 

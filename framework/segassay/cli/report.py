@@ -8,6 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from segassay.cli.options import Plugins
 from segassay.cli.terminal import finish
 from segassay.messages import log
 from segassay_api import InputError
@@ -18,11 +19,13 @@ class Shown(StrEnum):
     json = "json"
 
 
-def report(folder: Annotated[Path, Argument(metavar="DIR", help="What `run -o` or `score -o` wrote.")]) -> None:
+def report(
+    folder: Annotated[Path, Argument(metavar="DIR", help="What `run -o` or `score -o` wrote.")], plugin: Plugins = None
+) -> None:
     """Write a run's report as one HTML file, with its tables as LaTeX and Markdown and its figures as PDF and SVG."""
     from segassay.report.writing import write_report
 
-    page = write_report(folder, pdf=True)
+    page = write_report(folder, pdf=True, plugins=plugin or ())
     log.warning(f"Wrote {page}. Tables and figures are in {page.with_suffix('')}.")
 
 

@@ -74,7 +74,10 @@ def dataset_record(plan: Plan, methods: Names, costs: Mapping[Method, Costs], ca
 
     def inputs(label: str) -> dict[str, Any]:
         item = entries[label].item
-        return {"image": _path(item.image), "truths": list(map(_path, item.truths)), **cache.known(entries[label])}
+        files: dict[str, Any] = {"image": _path(item.image), "truths": list(map(_path, item.truths))}
+        if item.spacing or (item.image is not None and not files["image"]):
+            files["needs_listing"] = True  # Its files do not tell all about it.
+        return files | cache.known(entries[label])
 
     items = LazyRows(entries, inputs)
     names = {method: key for key, method in methods.items()}

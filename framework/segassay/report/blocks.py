@@ -1,6 +1,6 @@
 """What a report is made of. All text is plain: each output format escapes it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, TypeAlias
 
@@ -10,6 +10,7 @@ from segassay.results.wording import PICKED
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+Legend: TypeAlias = dict[str, tuple[int, int, int]]
 _PICKED_NOTE = f"{PICKED} Optimistic: a variant, level or annotator was picked on the reported items."
 
 
@@ -60,17 +61,21 @@ class Note:
 @dataclass
 class Example:
     title: str
-    pictures: Mapping[str, str] = field(default_factory=dict)
+    pictures: dict[str, str] = field(default_factory=dict)
     """Each as a data URL."""
     remark: str = ""
+    legend: Legend = field(default_factory=dict)
+    """The colours of its classes."""
+    lacks_image: bool = False
+    """Its photograph could not be read."""
 
 
 @dataclass
 class Gallery:
     kind: ClassVar[str] = "gallery"
     title: str
-    examples: Sequence[Example]
-    legend: Mapping[str, tuple[int, int, int]]
+    examples: list[Example]
+    legend: Legend
     folded: bool = False
 
 

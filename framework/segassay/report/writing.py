@@ -13,7 +13,9 @@ from itertools import count
 from pathlib import Path
 
 from segassay.io.ownership import report_files, run_folder_ownership
+from segassay.registry.registry import Extra, Registry, load_registry
 from segassay.report.blocks import Best, Block, Plot, Table
+from segassay.report.earlier_pictures import EarlierPictures
 from segassay.report.markup import to_latex, to_markdown, to_tabular
 from segassay.report.methods_text import methods_section, paragraph, scope
 from segassay.results.campaign import CampaignResults, pooled_replicates
@@ -41,7 +43,11 @@ def _without_collection() -> Iterator[None]:
 
 @_without_collection()
 def write_report(
-    folder: str | os.PathLike[str], results: Scores | CampaignResults | None = None, *, pdf: bool = False
+    folder: str | os.PathLike[str],
+    results: Scores | CampaignResults | None = None,
+    *,
+    pdf: bool = False,
+    plugins: Iterable[Extra] | Registry = (),
 ) -> Path:
     """Write report.html into a run folder, with tables and figures in report/, and return the page's path.
 
@@ -49,6 +55,7 @@ def write_report(
         results: What the run has just saved there. Pooled scores get their bootstrap from it, which is kept for
             later reports.
         pdf: Save the figures as PDF as well as SVG. Once they have been, later reports keep them current.
+        plugins: Plugin files or functions that the pictures need, such as a data set that makes its own truths.
     """
     from matplotlib import style
 
@@ -63,7 +70,7 @@ def write_report(
     forms = ("svg", "pdf") if pdf or any(path.suffix == ".pdf" for path in earlier) else ("svg",)
     with style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the text, with its own fonts.
-        sections = _sections(run)
+        sections = _sections(run, plugins if isinstance(plugins, Registry) else load_registry(plugins))
         blocks = [block for section in sections.values() for block in section]
         figures, images = _figure_files([block for block in blocks if isinstance(block, Plot)], forms)
     tables = _table_files([block for block in blocks if isinstance(block, Table)], paragraph(run))
@@ -78,16 +85,16 @@ def write_report(
     return run.folder / REPORT
 
 
-def ensure_report(folder: Path, results: Scores | CampaignResults) -> None:
+def ensure_report(folder: Path, results: Scores | CampaignResults, registry: Registry) -> None:
     """Write the report, unless `save_results` found the last one still current."""
     if not run_folder_ownership(folder).owns(folder / REPORT):
-        write_report(folder, results)
+        write_report(folder, results, plugins=registry)
 
 
-def _sections(run: Run) -> dict[str, list[Block]]:
+def _sections(run: Run, registry: Registry) -> dict[str, list[Block]]:
     from segassay.report import costs, distributions, gallery, precision_recall, ranking, score_tables, sweeps
 
-    datasets = list(run.datasets.values())
+    datasets, earlier = list(run.datasets.values()), EarlierPictures(run.folder / REPORT)
 
     def each(blocks: Callable[[DatasetResults], Iterable[Block]]) -> list[Block]:
         return [block for dataset in datasets for block in blocks(dataset)]
@@ -103,7 +110,7 @@ def _sections(run: Run) -> dict[str, list[Block]]:
         "Sweeps": each(sweeps.sweeps),
         "Time": each(costs.costs),
         "Failures": each(score_tables.failures),
-        "Worst items": each(lambda dataset: gallery.worst_items(dataset, run.folder)),
+        "Worst items": each(lambda dataset: gallery.worst_items(dataset, registry, earlier)),
         "Methods": list(methods_section(run)),
     }
     return {title: blocks for title, blocks in sections.items() if blocks}

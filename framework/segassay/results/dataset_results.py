@@ -11,6 +11,7 @@ import numpy as np
 from segassay.results import wording
 from segassay.results.entries import MetricDefinition
 from segassay.results.method_results import MethodResults
+from segassay.results.origin import Origin
 from segassay.results.ranking_result import ranking_result
 from segassay.statistics.comparisons import ranks
 from segassay_api.pooling import Better
@@ -30,8 +31,7 @@ class DatasetResults:
     """The methods and baselines of one data set. A lone `[dataset]` has an empty name."""
 
     name: str
-    folder: Path
-    """The run's folder, from which relative paths start."""
+    origin: Origin
     variants: list[MethodResults] = field(default_factory=list)
     """Every variant of every method that was scored on the reported items."""
     methods: list[MethodResults] = field(default_factory=list)
@@ -39,9 +39,16 @@ class DatasetResults:
     baselines: list[MethodResults] = field(default_factory=list)
     inputs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, repr=False)
     """Each item's entry in run.json, which `files` reads."""
+    repeated: bool = False
+    """Each item was scored once for each of several seeds."""
     rank_by: str | None = None
     table: Mapping[str, Any] = field(default_factory=dict)
     """Its table in the campaign file, if there was one."""
+
+    @property
+    def folder(self) -> Path:
+        """The run's folder."""
+        return self.origin.folder
 
     @property
     def with_baselines(self) -> list[MethodResults]:
@@ -109,10 +116,10 @@ class DatasetResults:
     def files(self, item: str) -> ItemFiles:
         """Return an item's files. Results that were read without their run.json have none."""
         entry = self.inputs.get(item, {})
-        image = self.folder / entry["image"] if entry.get("image") else None
-        truths = [self.folder / path for path in entry.get("truths", ()) if path]
+        image = self.origin.locate(entry["image"]) if entry.get("image") else None
+        truths = [self.origin.locate(path) for path in entry.get("truths", ()) if path]
         return ItemFiles(image, truths, entry.get("truth_hash"))
 
     def prediction(self, method: MethodResults, item: str) -> Path | None:
         """Return the file of a method's prediction, unless the item failed or its prediction was not kept."""
-        return self.folder / method.predictions[item] if item in method.predictions else None
+        return self.origin.locate(method.predictions[item]) if item in method.predictions else None

@@ -12,6 +12,7 @@ from segassay.results.dataset_results import DatasetResults
 from segassay.results.entries import Selection
 from segassay.results.files import LONE_METHOD, RECORD, REPLICATES, RESULTS, SCHEMA_VERSION, by_dataset
 from segassay.results.method_results import MethodResults
+from segassay.results.origin import Origin
 from segassay_api import InputError
 
 _AGAIN = "Run the campaign or `score -o` again."
@@ -45,6 +46,7 @@ class Run:
         """Build a run from the contents of results.json, and of run.json and replicates.json where they exist."""
         record = record or {}
         run = cls(folder, {}, record.get("campaign") or "", record.get("seeds", ()), record.get("versions", {}))
+        origin = Origin.from_json(folder, record.get("origin", {}))
         campaign = tomllib.loads(run.campaign)
         tables = campaign.get("datasets") or {"": campaign.get("dataset", {})}
         if "methods" not in results:  # `score` saves its one method bare.
@@ -53,8 +55,9 @@ class Run:
             if dataset_name not in run.datasets:
                 run.datasets[dataset_name] = DatasetResults(
                     dataset_name,
-                    folder,
+                    origin,
                     inputs=record.get("datasets", {}).get(dataset_name, {}).get("items", {}),
+                    repeated=len(run.seeds) > 1,
                     rank_by=record.get("rank_by"),
                     table=tables.get(dataset_name, {}),
                 )

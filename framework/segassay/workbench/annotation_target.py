@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from segassay.io import codecs
 from segassay.workbench.allowed_paths import STROKES, TRUTH, Source
-from segassay.workbench.campaigns import read_table
+from segassay.workbench.campaigns import image_of, open_dataset, own_masks
 from segassay.workbench.editable import can_write
 from segassay.workbench.state import AppState
 from segassay.workbench.strokes import AnnotationFile
@@ -39,7 +39,7 @@ class AnnotationTarget:
         paths, place = self.state.paths, self.place
         if place.campaign is None:
             return Still(paths.source(place.item), place.frame)
-        image = read_table(paths.folder(place.campaign), place.dataset).image(place.item)
+        image = image_of(open_dataset(paths.folder(place.campaign), place.dataset), place.item)
         if image is None:
             raise InputError("These results name no photograph to draw on. Score again with --images.")
         return Still(Source.at(paths.registry, image))
@@ -105,7 +105,7 @@ class AnnotationTarget:
         if self.still.source.video:
             return []
         if place.campaign is not None:
-            masks = read_table(paths.folder(place.campaign), place.dataset).own_masks(place.item)
+            masks = own_masks(open_dataset(paths.folder(place.campaign), place.dataset), place.item)
         else:
             masks = [path for path in paths.truths(place.item, self.still.source) if path != self._usual_mask]
         return [path for path in masks if path.resolve() != self.still.source.path.resolve()]

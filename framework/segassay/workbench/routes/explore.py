@@ -5,9 +5,9 @@ from typing import Any
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
-from segassay.batch.pictures import bind_view
 from segassay.batch.settings import Settings, parse_frames
 from segassay.protocol.options import bind_options
+from segassay.visuals.named import bind_view
 from segassay.workbench.allowed_paths import SEGMENTED, AllowedPaths
 from segassay.workbench.forms import bind_form
 from segassay.workbench.state import State, answer, show
@@ -37,10 +37,6 @@ class Recipe(BaseModel):
         return Trial(Still(source, self.frame), segmenter, self.level, truths, self.annotator, saved)
 
 
-class Viewing(Recipe):
-    view: str = "boundaries"
-
-
 class Pointing(Recipe):
     x: int = Field(ge=0)
     y: int = Field(ge=0)
@@ -49,6 +45,13 @@ class Pointing(Recipe):
 class Scoring(Recipe):
     task: str = "partition"
     ignore: int | None = None
+
+    def options(self) -> dict[str, Any]:
+        return bind_options(self.model_dump(include={"task", "ignore"}, exclude_none=True))
+
+
+class Viewing(Scoring):
+    view: str = "boundaries"
 
 
 class Saving(Recipe):
@@ -60,7 +63,8 @@ class Saving(Recipe):
 def result(state: State, asked: Viewing) -> Response:
     view = bind_view(asked.view)
     trial = asked.trial(state.paths, with_truth=view.name == "errors")
-    return show(state.segmenting.run(exploring.result, trial, view, needs=trial.segmenter, work=trial.key))
+    options = asked.options()
+    return show(state.segmenting.run(exploring.result, trial, view, options, needs=trial.segmenter, work=trial.key))
 
 
 @router.post("/region")
@@ -74,7 +78,7 @@ def region(state: State, asked: Pointing) -> Response:
 @router.post("/scores")
 def scores(state: State, asked: Scoring) -> Response:
     trial = asked.trial(state.paths)
-    options = bind_options(asked.model_dump(include={"task", "ignore"}, exclude_none=True))
+    options = asked.options()
     return answer(**state.segmenting.run(exploring.scores, trial, options, needs=trial.segmenter, work=trial.key))
 
 

@@ -155,8 +155,7 @@ function pointAtRegions(page, stage, recipe) {
 
 const frameCaption = (timeline) => (timeline ? `frame ${timeline.number} · ` : "");
 
-function viewSpec({ view, label, task, ignore }) {
-  if (view === "errors") return `errors:task=${task === "instance" ? "partition" : task},ignore=${ignore ?? "none"}`;
+function viewSpec({ view, label }) {
   return view === "region" ? `region:label=${label}` : view;
 }
 

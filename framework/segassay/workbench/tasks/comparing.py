@@ -1,132 +1,139 @@
-"""A campaign's item, read as its protocol read it."""
+"""A campaign's item on a worker: what there is to see of it, and its pictures."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+import math
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
-import numpy as np
-
-from segassay.batch.pictures import bind_view, draw
-from segassay.io.colour import to_rgb
-from segassay.io.video.opening import frame_of
 from segassay.io.video.sequences import read_sequence
-from segassay.protocol.conforming import annotators, conform_prediction, conform_truth
-from segassay.protocol.options import bind_options
+from segassay.report.inputs import RunInputs
+from segassay.visuals.drawing import Side, Style, draw, point_at
+from segassay.visuals.scored import Position, ScoredItem
+from segassay.visuals.scored_video import ScoredVideo
 from segassay.workbench.allowed_paths import Source
-from segassay.workbench.tasks.exploring import legend_of
-from segassay.workbench.tasks.frames import Picture, Still, open_video, recall_masks
+from segassay.workbench.campaigns import find_class, find_method, open_dataset, own_masks, result_of
+from segassay.workbench.tasks.frames import Picture, open_video
 from segassay.workers.workspace import Workspace
-from segassay_api import Contingency, Hierarchy, Image, InputError, Mask, Protocol, Segmentation
+from segassay_api import Image, InputError
 
-_GREY = 128
-_Cut: TypeAlias = tuple[slice | int, ...]
+_VOXELS_KEPT = 2**29
 
 
 @dataclass(frozen=True)
-class Case:
-    image: Path | None
-    truths: Sequence[Path]
-    protocol: Mapping[str, Any]
-    frame: int | None
-    """The number of a video's frame, or of a volume's slice."""
+class Clicked:
+    """The number that the user followed, and the item that they opened."""
+
+    folder: Path
+    dataset: str
+    method: str
+    result: str
+    label: str | None
+    item: str
+    annotator: int = 0
+
+    def open(self, workspace: Workspace) -> "_OpenItem":
+        dataset = open_dataset(self.folder, self.dataset)
+        inputs = workspace.recall("inputs", dataset, lambda: RunInputs(workspace.registry, dataset))
+        written = tuple(path.stat().st_mtime_ns for path in own_masks(dataset, self.item) if path.exists())
+        return workspace.recall("compared", (self, dataset, written), lambda: _OpenItem(workspace, inputs, self))
+
+
+class _OpenItem:
+    """Keeps each method's masks, so that a step to the next slice reads no file."""
+
+    def __init__(self, workspace: Workspace, inputs: RunInputs, clicked: Clicked) -> None:
+        self._workspace, self.inputs, self._clicked = workspace, inputs, clicked
+        self._label = find_class(find_method(inputs.dataset, clicked.method), clicked.result, clicked.label)
+        self._loaded = inputs.load(clicked.item)
+        self._kept: dict[str, ScoredItem] = {}
+        self._image: tuple[Position, Image | None] | None = None
+
+    @cached_property
+    def truth(self) -> ScoredItem:
+        """The truth as the clicked method was scored against it."""
+        return self._scored(self._clicked.method, with_prediction=False)
 
     @property
-    def video(self) -> bool:
-        return bool(self.protocol["task"] == "video")
+    def reference(self) -> ScoredItem:
+        """What gives the item's frames, slices and image."""
+        return self.truth if self.truth.annotators else self.of_method(self._clicked.method)
 
-    def conformed(self, workspace: Workspace, prediction: Path | None) -> tuple[list[Mask], Segmentation | None]:
-        def read(path: Path) -> Segmentation:
-            if self.video:
-                return read_sequence(workspace.registry, path).read(self.frame or 0)
-            return recall_masks(workspace, path)
+    def of_method(self, name: str) -> ScoredItem:
+        if name in self._kept:
+            return self._kept[name]
+        scored = self._scored(name, with_prediction=True)
+        sides = [len(axis.numbers) for axis in scored.axes]
+        if len(self._kept) * math.prod(sides) < _VOXELS_KEPT:
+            self._kept[name] = scored
+        return scored
 
-        protocol = Protocol(**bind_options(self.protocol))
-        truths = [conform_truth(mask, protocol, path) for path in self.truths for mask in annotators(read(path), path)]
-        return truths, conform_prediction(read(prediction), truths, protocol, prediction) if prediction else None
+    def image(self, at: Position) -> Image | None:
+        if self._image is None or self._image[0] != at:
+            reference, path = self.reference, self._loaded.item.image
+            if isinstance(reference, ScoredVideo) and isinstance(path, Path):
+                reference.video = open_video(self._workspace, Source.at(self._workspace.registry, path))
+            self._image = at, reference.image(at)
+        return self._image[1]
 
-    def photograph(self, workspace: Workspace, shown: Mask, cut: _Cut) -> Image:
-        if self.image is None:
-            return np.full((*shown.labels[cut].shape, 3), _GREY, np.uint8)
-        still = Still(Source.at(workspace.registry, self.image))
-        if self.video:
-            return frame_of(open_video(workspace, still.source), self.frame or 0)
-        if shown.labels.ndim < 3:
-            return still.shown(workspace)
-        if (voxels := still.pixels(workspace)).shape[:3] != shown.shape:
-            raise InputError(f"{self.image} has shape {voxels.shape}, but its mask has {shown.shape}.")
-        return to_rgb(voxels[cut], self.image)
+    def _scored(self, name: str, with_prediction: bool) -> ScoredItem:
+        inputs, clicked = self.inputs, self._clicked
+        method = find_method(inputs.dataset, name)
+        result = result_of(inputs.dataset, method, clicked.result)
+        focus = inputs.focus(method, clicked.item, result, self._label, clicked.annotator)
+        source = inputs.prediction(method, clicked.item) if with_prediction else None
+        return inputs.scored(self._loaded, source, method, focus)
+
+
+def describe(workspace: Workspace, clicked: Clicked) -> dict[str, Any]:
+    """The item's axes and annotators, and whether it is still as it was scored."""
+    facts: dict[str, Any] = {"axes": [], "annotators": 0, "photograph": True, "changed": False, "partition": False}
+    with suppress(InputError):  # Each pane says why.
+        item = clicked.open(workspace)
+        reference = item.reference
+        facts["axes"] = [{**asdict(axis), "numbers": list(axis.numbers)} for axis in reference.axes]
+        facts["annotators"], facts["partition"] = reference.annotators, reference.is_partition
+        facts["photograph"] = reference.loaded.item.image is not None
+        dataset = item.inputs.dataset
+        for method in dataset.variants:
+            with suppress(InputError):
+                result, scored = result_of(dataset, method, clicked.result), item.of_method(method.full_label)
+                facts["changed"] = facts["changed"] or item.inputs.has_changed(scored, method, clicked.item, result)
+    return facts
+
+
+def worst(workspace: Workspace, clicked: Clicked, axis: int | None) -> Position:
+    """The frame or slice that cost the clicked score most."""
+    return clicked.open(workspace).of_method(clicked.method).worst(axis)
+
+
+def panel(workspace: Workspace, clicked: Clicked, method: str | None, style: Style, at: Position) -> Picture:
+    """One method's prediction, or else the truth. A prediction comes with the score of this slice or frame."""
+    item = clicked.open(workspace)
+    scored, side = _pane(item, method)
+    facts: dict[str, Any] = {}
+    try:
+        image = None if style == "labels" or (style == "errors" and method) else item.image(at)
+    except InputError as error:
+        image, facts["problem"] = None, str(error)
+    drawing = draw(scored, at, side, style, image)
+    if method:
+        value = scored.value(at) if scored.axes else math.nan
+        facts |= {"level": scored.level, "value": None if math.isnan(value) else value}
+    return Picture.of(drawing.picture, legend=drawing.legend, remark=drawing.remark, **facts)
+
+
+def point(workspace: Workspace, clicked: Clicked, method: str | None, at: Position, x: int, y: int) -> dict[str, str]:
+    """What lies at a point of one pane."""
+    scored, side = _pane(clicked.open(workspace), method)
+    return point_at(scored, at, side, x, y)
 
 
 def frame_numbers(workspace: Workspace, sequence: Path) -> list[int]:
+    """The frames for which a folder has masks."""
     return list(read_sequence(workspace.registry, sequence).numbers)
 
 
-def slice_numbers(workspace: Workspace, truth: Path) -> list[int] | None:
-    mask = annotators(recall_masks(workspace, truth), truth)[0]
-    return list(range(mask.shape[_depth_axis(mask)])) if mask.labels.ndim == 3 else None
-
-
-def worst_slice(workspace: Workspace, case: Case, prediction: Path) -> int | None:
-    """The slice with the most wrong voxels. Only under a semantic task do the objects' numbers count."""
-    (truth, *_), shown = case.conformed(workspace, prediction)
-    if not isinstance(shown, Mask) or truth.labels.ndim != 3:
-        return None
-    wrong = (
-        shown.labels != truth.labels
-        if case.protocol["task"] == "semantic"
-        else (shown.labels == 0) != (truth.labels == 0)
-    )
-    return int(np.moveaxis(wrong, _depth_axis(truth), 0).sum(axis=(1, 2)).argmax())
-
-
-def worst_frame(workspace: Workspace, case: Case, prediction: Path) -> int | None:
-    """The number of the frame whose true regions have the lowest mean of their best IoU."""
-    true, predicted = (read_sequence(workspace.registry, path) for path in (case.truths[0], prediction))
-
-    def agreement(number: int) -> float:
-        mask, target = predicted.read(number), true.read(number)
-        if mask.shape != target.shape:
-            return 0
-        table = Contingency.count(mask.labels, target.labels)
-        return float(table.best_in_column(table.iou).mean())
-
-    return min(sorted(set(true.numbers) & set(predicted.numbers)), key=agreement, default=None)
-
-
-def panel(workspace: Workspace, case: Case, prediction: Path | None, view_name: str, annotator: int) -> Picture:
-    """One method's prediction, or else the truth."""
-    truths, shown = case.conformed(workspace, prediction)
-    truth = truths[min(annotator, len(truths) - 1)] if truths else None
-    shown = shown or truth
-    if isinstance(shown, Hierarchy):
-        shown = Mask(shown.cut(0.5 if shown.level is None else shown.level))
-    if not isinstance(shown, Mask):
-        raise InputError("It has many levels, and no one mask." if shown else "The campaign lists no file of truth.")
-    if view_name == "errors" and prediction:
-        task = case.protocol["task"] if case.protocol["task"] in ("binary", "semantic") else "partition"
-        view = bind_view(f"errors:task={task},ignore={case.protocol['ignore']}")
-    else:
-        view = bind_view("boundaries" if view_name == "errors" else view_name)
-    cut = _cut(truth or shown, case.frame or 0)
-    labels = np.ascontiguousarray(shown.labels[cut], np.uint8 if shown.labels.dtype == bool else None)
-    if truth:
-        truth = replace(truth, labels=truth.labels[cut], void=None if truth.void is None else truth.void[cut])
-    picture = draw(view, case.photograph(workspace, shown, cut), labels, truth)
-    if picture is None:
-        raise InputError("The campaign lists no file of truth.")
-    return Picture.of(picture, annotators=len(truths), legend=legend_of(view))
-
-
-def _depth_axis(volume: Mask) -> int:
-    """Scans stack their slices along the last axis, and all else along the first."""
-    return 2 if volume.orientation else 0
-
-
-def _cut(mask: Mask, number: int) -> _Cut:
-    if mask.labels.ndim != 3:
-        return ()
-    axis = _depth_axis(mask)
-    if not 0 <= number < mask.shape[axis]:
-        raise InputError(f"The volume has no slice {number}.")
-    return (*[slice(None)] * axis, number)
+def _pane(item: _OpenItem, method: str | None) -> tuple[ScoredItem, Side]:
+    return (item.of_method(method), "prediction") if method else (item.truth, "truth")

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from segassay import views
-from segassay.batch.pictures import View, draw
+from segassay.protocol.resolving import ScoringConfig
 from segassay.registry.binding import Bound
 from segassay.results.scores import Scores
 from segassay.scoring.arrays import resolve_for_arrays, score_arrays
 from segassay.segmenting.calling import PreparedImage
+from segassay.visuals.named import View, draw_view
 from segassay.workbench.tasks.frames import Picture, Still
 from segassay.workers.tasks import failing_the_task
 from segassay.workers.workspace import Workspace
-from segassay_api import Contingency, Hierarchy, InputError, Labels, Mask, Segmentation, Segmenter, Stack
+from segassay_api import Contingency, Hierarchy, InputError, Mask, Segmentation, Segmenter, Stack
 
 _MIDDLE = 0.5
 
@@ -46,20 +46,24 @@ class Trial:
 
         return workspace.recall("prepared", self.key, prepare) if self.segmenter.plugin.interactive else prepare()
 
-    def labels(self, workspace: Workspace) -> tuple[Labels, dict[str, Any]]:
-        """The labels, and how they came about."""
+    def mask(self, workspace: Workspace) -> tuple[Mask, dict[str, Any]]:
+        """The result, and how it came about."""
         if self.saved:
             mask = self.still.masks(workspace, self.saved) if self.saved.is_dir() else None
             if not isinstance(mask, Mask):
                 raise InputError("This frame has no saved result.")
-            return mask.labels, {}
+            return mask, {}
         result, seconds = workspace.recall("result", self.key, lambda: self._segment(workspace))
         if isinstance(result, Hierarchy):
             level = next(each for each in (self.level, result.level, _MIDDLE) if each is not None)
             labels = workspace.recall("cut", (self.key, level), lambda: result.cut(level))
-            return labels, {"seconds": seconds, "level": float(level), "own_level": result.level is not None}
+            return Mask(labels, exact=True), {
+                "seconds": seconds,
+                "level": float(level),
+                "own_level": result.level is not None,
+            }
         assert isinstance(result, Mask)
-        return result.labels, {"seconds": seconds}
+        return result, {"seconds": seconds}
 
     def truth(self, workspace: Workspace) -> Mask | None:
         masks = self.still.truths(workspace, self.truths)
@@ -72,25 +76,22 @@ class Trial:
         return result, time.perf_counter() - started
 
 
-def result(workspace: Workspace, trial: Trial, view: View) -> Picture:
-    labels, facts = trial.labels(workspace)
-    truth = trial.truth(workspace) if view.name == "errors" else None
-    picture = draw(view, trial.still.shown(workspace), labels, truth)
-    if picture is None:
+def result(workspace: Workspace, trial: Trial, view: View, options: Mapping[str, Any]) -> Picture:
+    """One view of the result. An error map follows the protocol by which `scores` scores it."""
+    mask, facts = trial.mask(workspace)
+    truth, protocol = trial.truth(workspace) if view.name == "errors" else None, None
+    if truth:
+        protocol = _config(workspace, mask, trial.still.truths(workspace, trial.truths), options).protocol
+    drawing = draw_view(workspace.registry, view, trial.still.shown(workspace), mask, truth, protocol)
+    if drawing is None:
         raise InputError("There is no truth for this picture. Give one with --truth, or draw one under Annotate.")
-    regions = len(Contingency.count(labels, labels).row_labels)
-    return Picture.of(picture, regions=regions, legend=legend_of(view), **facts)
-
-
-def legend_of(view: View) -> Mapping[str, views.Colour] | None:
-    if view.name != "errors":
-        return None
-    return views.PARTITION_LEGEND if view.values["task"] == "partition" else views.CLASS_LEGEND
+    regions = len(Contingency.count(mask.labels, mask.labels).row_labels)
+    return Picture.of(drawing.picture, regions=regions, legend=drawing.legend or None, **facts)
 
 
 def region_at(workspace: Workspace, trial: Trial, x: int, y: int) -> dict[str, Any]:
     """The region under a pixel, and the true region that it matches best."""
-    labels, truth = trial.labels(workspace)[0], trial.truth(workspace)
+    labels, truth = trial.mask(workspace)[0].labels, trial.truth(workspace)
     if labels.ndim != 2 or y >= labels.shape[0] or x >= labels.shape[1]:
         raise InputError(f"The picture has no pixel at {x}, {y}.")
     label = int(labels[y, x])
@@ -104,11 +105,11 @@ def region_at(workspace: Workspace, trial: Trial, x: int, y: int) -> dict[str, A
 
 def scores(workspace: Workspace, trial: Trial, options: Mapping[str, Any]) -> dict[str, Any]:
     """The task's usual metrics, against all the annotators and then against each."""
-    prediction, truths = Mask(trial.labels(workspace)[0]), trial.still.truths(workspace, trial.truths)
+    prediction, truths = trial.mask(workspace)[0], trial.still.truths(workspace, trial.truths)
     if not truths:
         return {"annotators": 0, "metrics": []}
     panels: Sequence[Segmentation] = [Stack(tuple(truths)), *truths] if len(truths) > 1 else truths
-    config = resolve_for_arrays(workspace.registry, options, (), [(prediction, panels[0])])
+    config = _config(workspace, prediction, truths, options)
     image = trial.still.pixels(workspace)
     columns = [Scores(config, {"": score_arrays(config, prediction, each, image)}) for each in panels]
     metrics = [
@@ -116,3 +117,8 @@ def scores(workspace: Workspace, trial: Trial, options: Mapping[str, Any]) -> di
         for name, column in columns[-1].columns.items()
     ]
     return {"annotators": len(truths), "metrics": metrics}
+
+
+def _config(workspace: Workspace, mask: Mask, truths: Sequence[Mask], options: Mapping[str, Any]) -> ScoringConfig:
+    truth = Stack(tuple(truths)) if len(truths) > 1 else truths[0]
+    return resolve_for_arrays(workspace.registry, options, (), [(mask, truth)])

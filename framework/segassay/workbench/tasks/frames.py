@@ -15,12 +15,12 @@ from segassay.io.video.opening import FrameFolder, open_source
 from segassay.io.video.sequences import read_sequence
 from segassay.protocol.conforming import annotators
 from segassay.segmenting.shots import find_cuts
+from segassay.visuals.backdrops import brightened
 from segassay.workbench.allowed_paths import Source
 from segassay.workers.workspace import Workspace
 from segassay_api import Image, InputError, Mask, Pixels, Segmentation, Video
 
 _THUMBNAIL = 360
-_DIM = 128
 _STEP = 4  # The page reads a few frames ahead, and skips some while a key is held down.
 _BLOCK_FRAMES, _BLOCK_BYTES = 32, 2**27
 
@@ -53,8 +53,7 @@ class Still:
     def shown(self, workspace: Workspace) -> Image:
         """A dim image, as from a fluorescence microscope, is brightened. A frame is not, or the video would flicker."""
         image = self.image(workspace)
-        peak = 255 if self.source.video else np.percentile(image[::4, ::4], 99.9)  # Not a hot pixel.
-        return np.asarray(cv2.convertScaleAbs(image, alpha=255 / peak), np.uint8) if 0 < peak < _DIM else image
+        return image if self.source.video else brightened(image)
 
     def number(self, workspace: Workspace) -> int:
         """The number that its mask has."""

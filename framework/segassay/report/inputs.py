@@ -1,0 +1,153 @@
+"""From saved results back to the masks that were scored, for the report and the workbench alike."""
+
+import math
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from segassay.io.pairing import list_masks, pair_predictions
+from segassay.pipeline.planning import list_items
+from segassay.protocol.options import stored_protocol
+from segassay.registry.binding import Bound, bind_spec
+from segassay.registry.registry import Registry
+from segassay.results.dataset_results import DatasetResults
+from segassay.results.files import RESULTS
+from segassay.results.method_results import MethodResults
+from segassay.scoring.items import LoadedItem
+from segassay.visuals.focus import Focus
+from segassay.visuals.scored import ScoredImage, ScoredItem
+from segassay.visuals.scored_video import ScoredVideo
+from segassay_api import ClassKey, Dataset, InputError, Item, Listing, Metric, Source
+
+_ROUNDING = 1e-6
+
+
+class RunInputs:
+    """The items and predictions of one data set of a run.
+
+    Most are files that run.json names. Where a data set gives functions, as COCO and Cityscapes do, it is listed again.
+    """
+
+    def __init__(self, registry: Registry, dataset: DatasetResults, may_call: Callable[[Metric], bool] | None = None):
+        """`may_call` says which metrics may run in this process. By default all may."""
+        self._registry, self.dataset, self._may_call = registry, dataset, may_call
+        self._saved: dict[MethodResults, Mapping[str, Source | None]] = {}
+
+    def load(self, item: str) -> LoadedItem:
+        """An item by its name in the results. Nothing is read yet."""
+        entry, files = self.dataset.inputs.get(item), self.dataset.files(item)
+        if entry is None:
+            raise InputError(f"The run names no files for {item}.")
+        if entry.get("needs_listing") or len(files.truths) < len(entry["truths"]):
+            listed = self._listed.get(self._name(item))
+            if listed is None:
+                raise InputError(f"The data set no longer lists {item}.")
+            return LoadedItem(self._registry, replace(listed, image=files.image) if files.image else listed)
+        return LoadedItem(self._registry, Item(item, files.image, files.truths))
+
+    def prediction(self, method: MethodResults, item: str) -> Source | None:
+        """A method's prediction. None stands for one in which nothing was found."""
+        if path := self.dataset.prediction(method, item):
+            return path
+        if item in method.failures:
+            raise InputError(method.failures[item])
+        if not method.saved:
+            raise InputError("The run kept no prediction for this item. To keep them, set keep_predictions = true.")
+        if method not in self._saved:
+            self._saved[method] = self._pair_again(method)
+        if self._name(item) not in self._saved[method]:
+            raise InputError(f"The predictions of {method.name} no longer hold {item}.")
+        return self._saved[method][self._name(item)]
+
+    def scored(self, loaded: LoadedItem, source: Source | None, method: MethodResults, focus: Focus) -> ScoredItem:
+        """An item and a prediction under the protocol by which that method was scored."""
+        protocol = stored_protocol(method.protocol)
+        kind = ScoredVideo if protocol.task == "video" else ScoredImage
+        return kind(self._registry, loaded, source, protocol, focus)
+
+    def focus(
+        self, method: MethodResults, item: str, result: str, label: ClassKey | None = None, annotator: int = 0
+    ) -> Focus:
+        """What a method's result, such as `davis_j.recall`, says about one item."""
+        if result not in method.results:
+            return Focus(label=label, annotator=annotator)
+        text = method.results[result].metric
+        details = method.details.get(text, {})
+        level = details.get("item_thresholds", {}).get(item)
+        if method.metrics[text].unit == "clicks":  # Its value is the level.
+            level = method.items[item].get(result)
+        part = result.removeprefix(text).removeprefix(".") or None
+        return Focus(self._metric(text), part, label, annotator, level, details.get("items", {}).get(item, {}))
+
+    def has_changed(self, scored: ScoredItem, method: MethodResults, item: str, result: str) -> bool:
+        """Whether the truths or the prediction are no longer those that were scored.
+
+        Copying a project makes its files look new, so after a move it is the score that tells.
+        """
+        paths = [source for source in (*scored.loaded.item.truths, scored.source) if isinstance(source, Path)]
+        written = (self.dataset.folder / RESULTS).stat().st_mtime_ns if self.dataset.inputs else 0
+        newer = any(_last_written(path) > written for path in paths)
+        if not self.dataset.origin.has_moved:
+            return newer
+        then = method.items[item].get(result)
+        now = replace(scored, focus=replace(scored.focus, label=None)).score() if then is not None else math.nan
+        return newer if then is None or math.isnan(now) else not math.isclose(now, then, abs_tol=_ROUNDING)
+
+    def _metric(self, text: str) -> Bound[Metric] | None:
+        """None if its plugin is not at hand. Pictures then follow the task alone."""
+        try:
+            bound = bind_spec(self._registry, Metric, text, base=self._base)
+        except InputError:
+            return None
+        return bound if self._may_call is None or self._may_call(bound.plugin) else None
+
+    def _name(self, item: str) -> str:
+        """With several seeds, the results call the item `cat` by names such as `cat#1`."""
+        return item.rpartition("#")[0] if self.dataset.repeated else item
+
+    @cached_property
+    def _base(self) -> Path:
+        origin = self.dataset.origin
+        return origin.locate(origin.base) if origin.base else origin.folder.absolute().parent
+
+    @cached_property
+    def _listed(self) -> dict[str, Item]:
+        return {item.name: item for item in self._listing().items}
+
+    def _listing(self) -> Listing:
+        table, origin = self.dataset.table, self.dataset.origin
+        if not table:
+            if not origin.truths:
+                raise InputError("The truths were not given as files, and the run did not keep them.")
+            return list_masks(self._registry, origin.locate(origin.truths[0]))
+        name = str(table["name"])
+        if name.partition(":")[0] not in [dataset.name for dataset in self._registry.all(Dataset)]:
+            raise InputError(f"The data set {name} comes from a plugin. Give that plugin's file with --plugin.")
+        known = self._registry.get(Dataset, name.partition(":")[0]).parameters
+        settings = {key: value for key, value in table.items() if key in known}
+        bound = bind_spec(self._registry, Dataset, name, settings, Path(origin.base or self._base))
+        moved = {key: self._located(value) for key, value in bound.values.items() if isinstance(value, Path)}
+        return list_items(replace(bound, values={**bound.values, **moved}))
+
+    def _located(self, path: Path) -> Path:
+        return self.dataset.origin.locate(os.path.normpath(path))
+
+    def _pair_again(self, method: MethodResults) -> dict[str, Source | None]:
+        written = str(method.parameters["predictions"]).replace("{dataset}", self.dataset.name)
+        location = self._located(Path(self.dataset.origin.base or self._base, written))
+        if not location.exists():
+            raise InputError(f"The predictions are no longer at {location}.")
+        saved = list_masks(self._registry, location)
+        if not self.dataset.table and not self.dataset.origin.truths:  # Scored without a truth.
+            return {item.name: item.truths[0] for item in saved.items}
+        scored = {self._name(item) for item in method.items}
+        found = pair_predictions([each for each in self._listed.values() if each.name in scored], saved, location, True)
+        return {**dict.fromkeys(scored if saved.omits_empty else ()), **found}
+
+
+def _last_written(path: Path) -> int:
+    """A video's masks are a folder of files."""
+    files = [file for file in path.iterdir() if not file.name.startswith(".")] if path.is_dir() else [path]
+    return max((file.stat().st_mtime_ns for file in files if file.exists()), default=0)
