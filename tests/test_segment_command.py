@@ -35,7 +35,7 @@ def test_masks_and_views(images, tmp_path):
         "labels": views.label_colours(labels),
         "region-label-1": views.isolated(image, labels, 1),
         "errors": views.partition_errors(labels, truth),
-        "errors-task-binary-ignore-1": views.class_errors(labels > 0, truth > 0, truth == 1),
+        "errors-task-binary-ignore-1": views.class_errors(labels > 1, truth > 0, truth == 1),  # Void is no object.
     }
     assert sorted(os.listdir(out / "views")) == sorted(expected)
     for name, picture in expected.items():

@@ -207,6 +207,8 @@ def test_classes_get_rows_and_a_lost_file_only_costs_its_picture(tmp_path):
     rows = table(html.parse(tmp_path / "out" / "report.html").getroot(), "for each class")
     assert [(row["class"], row["predictions"][:6]) for row in rows] == [("liver", "0.5000"), ("spleen", "0.5000")]
     (tmp_path / "masks" / "a.png").write_bytes(b"broken")
+    assert pictures(tmp_path / "out")[0] == ["truth", "prediction", "errors"]  # Those of the last report.
+    (tmp_path / "out" / "report.html").unlink()
     shown, text = pictures(tmp_path / "out")
     assert not shown
     assert "No picture" in text
@@ -224,14 +226,14 @@ def test_a_volume_shows_its_worst_slice(tmp_path):
     assert "slice 2 along axis 0" in text
 
 
-def test_a_video_shows_its_middle_frame(tmp_path):
+def test_a_video_shows_its_worst_frame(tmp_path):
     for frame in range(5):
         save(tmp_path / "truth" / "clip" / f"{frame:05}.png", [[0, 1, 1, 0]] * 4)
-        save(tmp_path / "masks" / "clip" / f"{frame:05}.png", [[0, 1, 1, 1]] * 4)
+        save(tmp_path / "masks" / "clip" / f"{frame:05}.png", [[frame == 3, 1, 1, 1]] * 4)
     segassay.score(tmp_path / "masks", tmp_path / "truth", ["davis_j"], task="video", output=tmp_path / "out", jobs=1)
     shown, text = pictures(tmp_path / "out")
     assert "errors" in shown
-    assert "frame 2" in text
+    assert "frame 3, whose own davis_j is 0.5000" in text
 
 
 def test_a_method_that_always_fails_is_still_reported(project):

@@ -104,8 +104,7 @@ def test_video_campaigns_several_data_sets_saved_scores_and_volumes(view, tmp_pa
 
     place = {"path": "run", "dataset": "clips", "method": "guess", "item": "walk"}
     assert server.get("campaign/item", **place, metric="davis_j").json()["frames"] == [10, 20, 30]
-    save(tmp_path / "guess/walk/30.png", bar(2))
-    assert server.get("campaign/worst", **place).json()["frame"] == 30
+    assert server.get("campaign/worst", **place).json()["frame"] == 20  # DAVIS scores neither the first nor the last.
     shown = picture(server.get("campaign/panel", **place, frame=20, view="labels"))
     np.testing.assert_array_equal(shown, views.label_colours(bar(9)))
 
@@ -116,4 +115,4 @@ def test_video_campaigns_several_data_sets_saved_scores_and_volumes(view, tmp_pa
     np.testing.assert_array_equal((errors == views.CLASS_LEGEND["false"]).all(axis=2), bar(5) - bar(4))
 
     (tmp_path / "scored/results.json").write_text("{")
-    assert "Cannot read the results" in server.get("campaign/ranking", path="scored").json()["error"]
+    assert "is damaged" in server.get("campaign/ranking", path="scored").json()["error"]

@@ -47,6 +47,13 @@ def bind_options(given: Mapping[str, object], where: str = "the options") -> dic
     return options
 
 
+def stored_protocol(fields: Mapping[str, object]) -> Protocol:
+    """Rebuild a protocol from the fields that results.json holds. Unlike options, they are not interpreted again."""
+    return Protocol(
+        **{name: OPTIONS[name].convert(value, "the results") for name, value in fields.items() if name in OPTIONS}
+    )
+
+
 def bind_metrics(registry: Registry, specs: Iterable[str | Metric], base: Any = None) -> tuple[Bound[Metric], ...]:
     """Look up metrics. A part, such as `gce.best`, asks for its metric, which reports all of its parts."""
     texts: dict[str | Metric, None] = {}

@@ -21,7 +21,7 @@ class EarlierPictures:
         """An example with pictures, and the legend of its errors. Its title holds its score, so it is never stale."""
         found = self._galleries.get(gallery, _Gallery())
         example = next((each for each in found.examples if each.title == title and each.pictures), None)
-        return example and (example, found.legend)
+        return (example, found.legend) if example else None
 
     @cached_property
     def _galleries(self) -> dict[str, "_Gallery"]:

@@ -92,7 +92,9 @@ def _remarks(scored: ScoredItem, at: Position, result: str) -> list[str]:
     if scored.level is not None:
         remarks.append(f"Shown at level {scored.level:.3g}.")
     for axis in (axis for axis in scored.axes if axis.axis == at.axis):
-        place = f"frame {at.number}" if axis.axis is None else f"slice {at.number} ({axis.name})"
+        place = f"frame {at.number}" if axis.axis is None else f"slice {at.number} along axis {axis.axis}"
+        if axis.sides:
+            place += f" ({axis.name})"
         value = scored.value(at)
         own = "" if math.isnan(value) else f", whose own {result} is {wording.decimal(value)}"
         remarks.append(f"This is {place}{own}.")

@@ -2,6 +2,7 @@
 
 import math
 import os
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -84,16 +85,19 @@ class RunInputs:
     def has_changed(self, scored: ScoredItem, method: MethodResults, item: str, result: str) -> bool:
         """Whether the truths or the prediction are no longer those that were scored.
 
-        Copying a project makes its files look new, so after a move it is the score that tells.
+        A newer file or a moved project is only a reason to look, since copying makes all files look new. The score
+        decides, if it can be computed again.
         """
         paths = [source for source in (*scored.loaded.item.truths, scored.source) if isinstance(source, Path)]
-        written = (self.dataset.folder / RESULTS).stat().st_mtime_ns if self.dataset.inputs else 0
-        newer = any(_last_written(path) > written for path in paths)
-        if not self.dataset.origin.has_moved:
-            return newer
-        then = method.items[item].get(result)
-        now = replace(scored, focus=replace(scored.focus, label=None)).score() if then is not None else math.nan
-        return newer if then is None or math.isnan(now) else not math.isclose(now, then, abs_tol=_ROUNDING)
+        written = (self.dataset.folder / RESULTS).stat().st_mtime_ns
+        newer = any(written < _last_written(path) <= time.time_ns() for path in paths)
+        moved, then = self.dataset.origin.has_moved, method.items[item].get(result)
+        if not newer and not moved:
+            return False
+        now = replace(scored, focus=replace(scored.focus, label=None)).score()
+        if then is None or math.isnan(now):
+            return not moved
+        return not math.isclose(now, then, rel_tol=_ROUNDING, abs_tol=_ROUNDING)
 
     def _metric(self, text: str) -> Bound[Metric] | None:
         """None if its plugin is not at hand. Pictures then follow the task alone."""

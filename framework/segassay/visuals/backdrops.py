@@ -56,7 +56,7 @@ def _on_grid_of(mask: Mask, loaded: LoadedItem) -> Pixels:
     scan, source = loaded.scan, loaded.image_source
     voxels = scan.pixels.squeeze()
     if scan.grid and mask.grid and scan.grid != mask.grid and scan.pixels.ndim >= 3:
-        first_channel = scan.pixels[(..., *[0] * (scan.pixels.ndim - 3))]
+        first_channel = scan.pixels.reshape(*scan.pixels.shape[:3], -1)[..., 0]
         placed = replace(scan.place(Mask(first_channel)), exact=True)
         return align(placed, mask, Protocol(resample=True), int(np.nanmin(first_channel)), source).labels
     if voxels.ndim == 4 and voxels.shape[:3] != mask.shape:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from importlib import import_module
 from typing import NamedTuple
 
 import numpy as np
@@ -115,8 +116,6 @@ def whole_objects(mask: Mask, labels: list[int]) -> Iterator[Bools]:
     runs = {segment.label: segment.rle for segment in mask.segments or () if segment.rle}
     for label in labels:
         if label in runs:
-            from pycocotools.mask import decode
-
-            yield np.ascontiguousarray(decode(dict(runs[label])), bool)
+            yield np.ascontiguousarray(import_module("pycocotools.mask").decode(dict(runs[label])), bool)
         else:
             yield np.asarray(mask.labels == label)

@@ -151,7 +151,7 @@ class ScoredImage(ScoredItem):
 
     def prediction(self, at: Position) -> Mask | BoundaryMap:
         if isinstance(self._shown, BoundaryMap):
-            return BoundaryMap(self._cut(Mask(self._shown.strength), at).labels)  # type: ignore[arg-type]
+            return BoundaryMap(self._cut(Mask(self._shown.strength), at).labels)
         return self._cut(replace(self._shown, spacing=self._reference.spacing), at)
 
     def errors(self, at: Position) -> ErrorMap:

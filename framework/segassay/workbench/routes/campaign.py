@@ -126,6 +126,7 @@ def describe(state: State, dataset: TheDataset, clicked: TheItem) -> Response:
         **facts,
         **_class_facts(chosen, clicked.result, key),
         methods=methods,
+        frames=facts["axes"][0]["numbers"] if facts["axes"] else None,
         # A file of several annotators would shift the others' places.
         truths=list(map(correctable, truths)) if len(truths) in (1, facts["annotators"]) else [],
         classes=[
