@@ -46,12 +46,12 @@ def test_the_report_holds_each_model_and_source(trained):
     assert 0.85 < models["cost_aware"]["coverage"] < 0.95
 
 
-def test_the_tables_and_the_figure_are_drawn(trained, tmp_path, capsys):
+def test_the_tables_and_the_figure_are_drawn(host, trained, tmp_path, capsys):
     print_training(trained[1])
     printed = capsys.readouterr().out
     for part in ("Table I.", "Table II.", "Table III.", "Figure 3.", "by plant", "random", "speed-up"):
         assert part in printed
-    draw_sparsity(trained[1], tmp_path / "figure.png")
+    draw_sparsity(host, trained[1], tmp_path / "figure.png")
     assert np.asarray(Image.open(tmp_path / "figure.png")).std() > 0
 
 

@@ -33,7 +33,8 @@ def write_demo(folder: Path) -> Path:
         if not (folder / "images" / f"{name}.png").exists():
             random = np.random.default_rng(number)
             image, labels = scene(random, 240, 320)
-            codecs.write_labels(registry, folder / "truth" / name / "exact.png", labels)
-            codecs.write_labels(registry, folder / "truth" / name / "simulated.png", second_opinion(random, labels))
+            for file, truth in (("exact.png", labels), ("simulated.png", second_opinion(random, labels))):
+                if not (folder / "truth" / name / file).exists():
+                    codecs.write_labels(registry, folder / "truth" / name / file, truth)
             codecs.write(registry, folder / "images" / f"{name}.png", image, "image")
     return campaign

@@ -7,21 +7,21 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, MaxNLocator
 
-from segassay_api import InputError
-from segassay_plugins.surrogate._writing import check_writable, write_file
+from segassay_api import Host, InputError
+from segassay_plugins.surrogate._writing import check_writable
 
 _MARKERS = "osD^vx"
 _PANELS_ACROSS = 3
 
 
-def check_figure(path: Path) -> None:
+def check_figure(host: Host, path: Path) -> None:
     """Refuse, before the work, a figure that could not be saved at this path."""
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"Cannot draw a figure as {path}. End its name in .png, .svg or .pdf.")
-    check_writable(path)
+    check_writable(host, path)
 
 
-def draw_sparsity(report: dict[str, Any], path: Path) -> None:
+def draw_sparsity(host: Host, report: dict[str, Any], path: Path) -> None:
     """Plot R² on unseen plants against the number of features that each selection keeps."""
     figure = Figure((5.5, 3.8), layout="constrained")
     axes = figure.subplots()
@@ -32,10 +32,10 @@ def draw_sparsity(report: dict[str, Any], path: Path) -> None:
     axes.set(xlabel="features kept (mean over folds)", ylabel="R² on unseen plants", title=report["metric"])
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend()
-    _save(figure, path)
+    _save(host, figure, path)
 
 
-def draw_response(report: dict[str, Any], path: Path) -> None:
+def draw_response(host: Host, report: dict[str, Any], path: Path) -> None:
     """Plot each metric against the grade of each kind of error, with a panel for each metric."""
     count = len(report["metrics"])
     columns, rows = min(count, _PANELS_ACROSS), -(-count // _PANELS_ACROSS)
@@ -45,10 +45,10 @@ def draw_response(report: dict[str, Any], path: Path) -> None:
         for (kind, values), marker in zip(curves.items(), _MARKERS, strict=True):
             axes.plot(report["grades"], values, marker=marker, markersize=4, label=kind.replace("_", " "))
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right center")
-    _save(figure, path)
+    _save(host, figure, path)
 
 
-def draw_sensor(report: dict[str, Any], path: Path) -> None:
+def draw_sensor(host: Host, report: dict[str, Any], path: Path) -> None:
     """Plot each photograph's true error against the size of its JPEG, with the budget."""
     figure = Figure((6.5, 4.4), layout="constrained")
     axes = figure.subplots()
@@ -73,10 +73,10 @@ def draw_sensor(report: dict[str, Any], path: Path) -> None:
     axes.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.5)))
     axes.yaxis.set_major_formatter("{x:g}")
     axes.legend()
-    _save(figure, path)
+    _save(host, figure, path)
 
 
-def _save(figure: Figure, path: Path) -> None:
+def _save(host: Host, figure: Figure, path: Path) -> None:
     drawn = io.BytesIO()
     figure.savefig(drawn, format=path.suffix[1:].lower(), dpi=120)
-    write_file(path, drawn.getvalue())
+    host.write_file(path, drawn.getvalue())

@@ -11,7 +11,6 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFlo
 
 from segassay_api import Floats, Host, InputError, Pair
 from segassay_plugins.surrogate._measuring import FEATURES, feature, pair_of, sizes_of
-from segassay_plugins.surrogate._writing import write_file
 
 FORMAT, VERSION = "segassay-surrogate", 1
 _FEATURE_SLACK = 0.05  # Of the training range, so that the next most extreme sample is not yet an outlier.
@@ -104,9 +103,9 @@ class Model(_Strict):
             raise ValueError(f"{unknown[0]!r} is not a feature")
         return self
 
-    def save(self, path: Path) -> None:
+    def save(self, host: Host, path: Path) -> None:
         """Write the model as JSON."""
-        write_file(path, f"{self.model_dump_json(indent=2)}\n".encode())
+        host.write_file(path, f"{self.model_dump_json(indent=2)}\n".encode())
 
     def estimate(self, host: Host, pair: Pair) -> Estimate:
         """Estimate the metric for two boolean masks. Empty and identical masks get their exact value."""

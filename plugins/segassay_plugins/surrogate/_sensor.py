@@ -16,7 +16,7 @@ from segassay_plugins.surrogate._inputs import foreground_of
 from segassay_plugins.surrogate._measuring import pair_of
 from segassay_plugins.surrogate._model import Model
 from segassay_plugins.surrogate._printing import number, print_table
-from segassay_plugins.surrogate._writing import make_folder, write_file
+from segassay_plugins.surrogate._writing import make_folder
 
 QUALITIES = (*range(5, 100, 5), 98, 100)
 _SHARE = 0.9  # Of the images, which a fixed quality must keep within the budget.
@@ -98,7 +98,7 @@ class Sensor:
         chosen = min(fitting, key=lambda trial: trial.bytes, default=lossless)
         if self.output:
             suffix, stale = (".jpg", ".png") if fitting else (".png", ".jpg")
-            write_file(self.output / f"{name}{suffix}", files[chosen.quality])
+            host.write_file(self.output / f"{name}{suffix}", files[chosen.quality])
             if (self.output / f"{name}{stale}").exists():
                 logging.getLogger("segassay").warning(f"{self.output / name}{stale} is not from this run.")
         return chosen, trials

@@ -1,14 +1,15 @@
-"""Writing files so that no reader meets half of one."""
+"""Checking the commands' outputs before any work."""
 
 from pathlib import Path
 
-from segassay_api import InputError, atomic_write
+from segassay_api import Host, InputError
 
 
-def check_writable(path: Path) -> None:
+def check_writable(host: Host, path: Path) -> None:
     """Refuse, before the work, a path at which its result could not be saved."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file.")
+    host.check_output(path)
     make_folder(path.parent)
 
 
@@ -18,9 +19,3 @@ def make_folder(path: Path) -> None:
         path.mkdir(parents=True, exist_ok=True)
     except (FileExistsError, NotADirectoryError):
         raise InputError(f"Cannot make the folder {path}: a file is in its way. Choose another name.") from None
-
-
-def write_file(path: Path, content: bytes) -> None:
-    """Write a file whole, so that no reader meets half of it."""
-    with atomic_write(path) as draft:
-        draft.write_bytes(content)

@@ -9,7 +9,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
-from segassay_api import Host, InputError, command, unknown_name
+from segassay_api import Host, InputError, atomic_write, command, unknown_name
 
 _log = logging.getLogger("segassay")
 _TRUTH = "Masks in which 0 is background: a folder, or a pattern such as 'A1/{name}_label.png'."
@@ -95,16 +95,16 @@ def train(
         raise InputError(f"A model is a JSON file, so it cannot be saved as {output}. End the name in .json.")
     kinds, specs = list(dict.fromkeys(errors or _errors.KINDS)), list(dict.fromkeys(segmenters or ()))
     subjects = _training.find_subjects(host, truth, predictions or (), images, specs)
-    _writing.check_writable(output)
+    _writing.check_writable(host, output)
     if figure:
         from segassay_plugins.surrogate import _figures
 
-        _figures.check_figure(figure)
+        _figures.check_figure(host, figure)
     recipe = _samples.Recipe(metric, kinds, grades, specs, seed)
     model, report = _training.train(host, subjects, recipe, keep.value, tolerance, relative_error)
-    model.save(output)
+    model.save(host, output)
     if figure:
-        _figures.draw_sparsity(report, figure)
+        _figures.draw_sparsity(host, report, figure)
     _printing.print_report(form, {**report, "verdict": _tables.verdict(report)}, _tables.print_training)
     _log.warning(f"Saved the {keep} model. Score with -m {model.target.served_by[0]}:model={output}")
 
@@ -125,10 +125,10 @@ def response(
     from segassay_plugins.surrogate import _figures, _printing, _response
 
     if figure:
-        _figures.check_figure(figure)
+        _figures.check_figure(host, figure)
     report = _response.respond(host, truth, metrics or ["mhd", "dice"], grades, seed)
     if figure:
-        _figures.draw_response(report, figure)
+        _figures.draw_response(host, report, figure)
     _printing.print_report(form, report, _response.print_response)
 
 
@@ -147,11 +147,11 @@ def sensor(
     from segassay_plugins.surrogate import _figures, _inputs, _model, _printing, _sensor
 
     if figure:
-        _figures.check_figure(figure)
+        _figures.check_figure(host, figure)
     device = _sensor.Sensor(_model.load_model(model), segmenter, budget, output)
     report = device.run(host, _inputs.single_files(host, images, "image"))
     if figure:
-        _figures.draw_sensor(report, figure)
+        _figures.draw_sensor(host, report, figure)
     _printing.print_report(form, report, _sensor.print_sensor)
 
 
@@ -173,6 +173,7 @@ def rosettes(
         raise InputError(f"{output} is not empty, and real plants may have the same names. Choose a new folder.")
     for number in range(1, count + 1):
         image, labels = _rosettes.rosette(_errors.generator(seed, number), size)
-        _writing.write_file(output / f"plant{number:03}_rgb.png", bytes(imagecodecs.png_encode(image)))
+        with atomic_write(output / f"plant{number:03}_rgb.png") as draft:
+            draft.write_bytes(imagecodecs.png_encode(image))
         host.write_labels(output / f"plant{number:03}_label.png", labels)
     _log.warning(f"Wrote {count} plants to {output}.")
