@@ -154,7 +154,10 @@ def test_run_stops_at_a_corrected_frame_but_makes_a_deleted_one_again(project):
         shutil.copytree(project.folder / kind, project.folder / f"video_{kind}" / "clip")
     campaign = project.campaign("[methods.cut]", 'baselines = false\ntask = "video"\nmetrics = ["davis_j"]', CUT)
     write(
-        campaign, campaign.read_text().replace('= "images"', '= "video_images"').replace('= "truth"', '= "video_truth"')
+        campaign,
+        campaign.read_text()
+        .replace('images = "images"', 'videos = "video_images"')
+        .replace('= "truth"', '= "video_truth"'),
     )
     project.run()
     frame = project.output / "predictions/cut/clip/b.png"
@@ -170,7 +173,7 @@ def test_run_stops_at_a_corrected_frame_but_makes_a_deleted_one_again(project):
 def test_run_stops_at_an_edited_result(project, file):
     project.campaign("[methods.cut]", f'{TOP}\nexport = "mpeg7"', CUT)
     project.run()
-    edited = write(project.output / file, (project.output / file).read_text() + " ")
+    edited = write(project.output / file, (project.output / file).read_text() + "checked")
     with pytest.raises(InputError, match=f"{edited.name} .* changed since"):
         project.run()
     edited.rename(project.folder / "mine")

@@ -44,7 +44,8 @@ def test_region_maps(old, name, step):
 def test_a_segmenters_mask_still_says_what_it_is(old):
     mask = segassay.read_segmentation(old / "masks/a.png")
     np.testing.assert_array_equal(mask.labels, bright(3))
-    assert (mask.exact, mask.boolean, mask.provenance["segmenter"]) == (True, True, "bright")
+    assert (mask.exact, mask.provenance["segmenter"]) == (True, "bright")
+    assert segassay.read_segmentation(old / "run/predictions/bright/a.png").boolean
     assert read_origins(old / "masks")["a.png", mask.provenance["key"]].source == "../images/a.png"
 
 
