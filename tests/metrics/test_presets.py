@@ -97,7 +97,7 @@ def test_a_campaign_takes_a_preset_file_beside_it(tmp_path):
         np.save(tmp_path / folder / "a.npy", labels)
     (tmp_path / "rules.toml").write_text('classes = "1+2+3=all,3=inner"\nmetrics = ["dice"]\n')
     (tmp_path / "campaign.toml").write_text(
-        'preset = "rules.toml"\n[dataset]\nname = "folder"\ntruths = "truth"\n[methods.team]\npredictions = "team"\n'
+        'preset = "rules.toml"\n[dataset]\nname = "folder"\ntruth = "truth"\n[methods.team]\npredictions = "team"\n'
     )
     results = segassay.run(tmp_path / "campaign.toml", tmp_path / "run", jobs=1)
     assert by_class(results["team"].datasets[""].best, "dice") == pytest.approx({"all": 0.9, "inner": 2 / 3})

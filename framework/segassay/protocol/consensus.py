@@ -50,7 +50,7 @@ def consensus_of(truths: Sequence[Mask], protocol: Protocol) -> Mask:
     labels = np.full_like(first.labels, values[-1], values.dtype)
     labels[marked] = values[pattern_of_pixel]
     if protocol.background is None and not is_binary and not protocol.label_groups:
-        void[marked] = ~kept.any(axis=1)[pattern_of_pixel]  # No class won, and there is no background to fall to.
+        void[marked] = kept[pattern_of_pixel].sum(axis=1) == 0  # No class won, and there is no background.
     return replace(first, labels=labels, members=members, void=void if void.any() else None, boundaries=None)
 
 
