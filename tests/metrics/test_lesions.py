@@ -145,6 +145,13 @@ def test_millilitres_need_a_unit():
         segassay.score(PREDICTION[..., 3], TRUTH[..., 3], ["volume_difference"], spacing=(1, 1), unit="mm")
 
 
+def test_millimetres_that_a_scan_does_not_state_are_named_as_an_assumption():
+    grid = Grid((0, 0, 0), ((1, 0, 0), (0, 1, 0), (0, 0, 1)))
+    scores = segassay.score(*(Mask(m, (1, 1, 1), grid=grid) for m in (PREDICTION, TRUTH)), ["volume_difference"])
+    assert scores["volume_difference"] == pytest.approx(-0.361)
+    assert scores.units["volume_difference"] == "ml, if the spacing is in mm"
+
+
 def test_empty_masks():
     empty, small = np.zeros_like(TRUTH), boxes((0, 2, 0, 5, 0, 5))
     names = ["lesion_dice", "lesion_hd95", "lesion_f1", "false_positive_volume", "false_negative_volume", "betti_error"]

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import segassay
-from segassay_api import InputError, preset
+from segassay_api import InputError, Mask, preset
 
 KITS = {"kidney_and_masses": 1.0330772532390826, "masses": 1.1328796488598762, "tumor": 1.1498198361434828}
 
@@ -46,6 +46,14 @@ def test_kits_has_a_tolerance_for_each_group(spec, expected):
     for group, labels in (("kidney_and_masses", (1, 2, 3)), ("masses", (2, 3)), ("tumor", (2,))):
         alone = segassay.score(*np.isin(masks, labels), [f"nsd:tolerance={expected[group]}"], **options)
         assert [found[group]] == pytest.approx(list(alone.values()))
+
+
+def test_a_presets_millimetres_hold_for_scans_in_another_unit():
+    def scored(step, unit):
+        masks = (Mask(labels, (step,) * 3, unit) for labels in tumours(3))
+        return dict(segassay.score(*masks, ["nsd", "hd95"], preset="kits23"))
+
+    assert scored(1100, "um") == pytest.approx(scored(1.1, "mm"))
 
 
 def test_an_accumulator_keeps_the_presets_parameters_when_pickled():

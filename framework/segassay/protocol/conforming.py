@@ -10,6 +10,7 @@ from segassay.protocol.components import split_components
 from segassay.protocol.consensus import consensus_of
 from segassay.protocol.interpreting import foreground, labels_of, relabelled
 from segassay.protocol.presets import refuse_unknown_labels
+from segassay.protocol.units import in_unit
 from segassay_api import BoundaryMap, Image, InputError, Mask, Panel, Protocol, Stack
 from segassay_api.levels import Segmentation
 
@@ -21,7 +22,7 @@ def annotators(truth: Segmentation, source: object) -> Sequence[Mask]:
 
 
 def conform_truth(mask: Mask, protocol: Protocol, source: object) -> Mask:
-    mask = _by_category(mask, protocol)
+    mask = _by_category(mask if protocol.spacing else in_unit(mask, protocol.unit, source), protocol)
     labels, void = labels_of(mask, protocol, "truth", source), mask.void
     if protocol.task == "binary" and labels.dtype != np.bool_:
         selected = foreground(labels, protocol.background, protocol.ignore, source)

@@ -77,7 +77,7 @@ def _metrics(run: Run) -> dict[str, MetricDefinition]:
 
 
 def _metric(text: str, definition: MetricDefinition) -> str:
-    facts = [wording.settings(definition.parameters)]
+    facts = [wording.settings(wording.by_class(definition.parameters))]
     if definition.unit:
         facts.append("an estimate" if definition.unit == "estimate" else f"in {definition.unit}")
     if source := _SOURCE.search(definition.description):

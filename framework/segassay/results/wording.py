@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from segassay.registry.binding import ByClass
 from segassay_api import Protocol
 from segassay_api.pooling import Better, merit
 
@@ -82,6 +83,17 @@ def settings(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{key}={f'{value:g}' if isinstance(value, float) else value}" for key, value in values.items())
 
 
+def by_class(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """A metric's parameters as they are typed, with an entry such as `tolerance@liver` for each class's own value."""
+    flat = {}
+    for name, value in parameters.items():
+        if isinstance(value, Mapping) and ByClass.OTHERS in value:
+            flat |= {name if key == ByClass.OTHERS else f"{name}@{key}": each for key, each in value.items()}
+        else:
+            flat[name] = value
+    return flat
+
+
 def variant(label: str) -> str:
     """Return the label of a variant with spaces, at which a line can break."""
     return label.replace(",", ", ")
@@ -91,8 +103,10 @@ def stated_protocol(protocol: Mapping[str, Any]) -> str:
     """The task, and whatever differs from the defaults."""
     usual = Protocol().to_dict()
     stated = {name: value for name, value in protocol.items() if name == "task" or value != usual.get(name)}
-    for name in ("classes", "things", "colours"):
-        if len(stated.get(name) or ()) > _LISTED:
+    if groups := stated.pop("label_groups", None):
+        stated["classes"] = ",".join(f"{'+'.join(map(str, labels))}={name}" for name, labels in groups.items())
+    for name in ("classes", "class_names", "labels", "things", "colours"):
+        if not isinstance(stated.get(name), str) and len(stated.get(name) or ()) > _LISTED:
             stated[name] = f"({len(stated[name])} listed)"
     return ", ".join(f"{name} {value}" for name, value in stated.items())
 

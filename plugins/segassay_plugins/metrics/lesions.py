@@ -63,9 +63,10 @@ def lesion_hd95(
 
     rows, missed = [], penalty / _millimetres(pair)
     for lesion, row in _lesion_rows(pair, dilations, ignored_volume):
-        distance = missed
-        if lesion.runs:
-            distance = max(covering_value(*surface, 0.95) for surface in surfaces_of_runs(lesion.runs, True))
+        distance = None if row["status"] == "ignored" else missed
+        if row["status"] == "found":
+            surfaces = surfaces_of_runs(lesion.cut_from(pair.runs), between_pixels=True)
+            distance = max(covering_value(*surface, 0.95) for surface in surfaces)
         rows.append({**row, "hd95": distance})
     return _mean_of(rows, "hd95", 0.0)
 
@@ -145,7 +146,7 @@ def _row(pair: Pair, lesion: "Lesion") -> dict[str, Any]:
     centre = [(low + high - 1) // 2 for low, high in zip(lesion.low, lesion.high, strict=True)]
     if len(pair.shape) < 3:
         centre = centre[::2][-len(pair.shape) :]
-    status = "found" if lesion.runs else "missed" if lesion.true_pixels else "false"
+    status = "found" if lesion.predicted_rows else "missed" if lesion.true_pixels else "false"
     return {
         "status": status,
         "centre": centre[::-1] if pair.runs.transposed else centre,

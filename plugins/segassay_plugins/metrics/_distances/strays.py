@@ -16,6 +16,7 @@ from segassay_plugins.metrics._pieces.components import Pieces, pieces_of
 from segassay_plugins.metrics._pieces.painting import bounds, painted
 
 _SMALL_BOX = 1 << 15  # Below this many pixels, a box costs less than looking for specks in it.
+_SPARSE = 6  # So does a box with fewer than this many pixels for each true one.
 _SPECK_WIDTH = 24
 _MOST_STRAY_PIXELS = 1 << 15  # Comparing points takes time in proportion to the product of their numbers.
 _CHUNK = 32
@@ -33,7 +34,7 @@ def split_strays(runs: Runs) -> tuple[Runs, Specks, Specks] | None:
     """The masks without their strays, and each side's strays. None if that would not make the box much smaller."""
     low, high = bounds(runs.prediction, runs.truth)
     whole_box = math.prod((high - low).tolist())
-    if whole_box < _SMALL_BOX:
+    if whole_box < max(_SMALL_BOX, _SPARSE * int((runs.truth[:, 3] - runs.truth[:, 2]).sum())):
         return None
     predicted, true = pieces_of(runs.prediction), pieces_of(runs.truth)
     is_large = [(side.high - side.low).max(axis=1) > _SPECK_WIDTH for side in (predicted, true)]

@@ -1,6 +1,6 @@
 """Pairing lesions with predicted pieces, by the rules of BraTS 2023 and by touch."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -11,7 +11,7 @@ from segassay_plugins.metrics._pieces.components import Pieces, meetings, pieces
 from segassay_plugins.metrics._pieces.painting import bounds, painted, runs_of
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Lesion:
     """One true lesion with the predicted pieces that enter its zone, or one predicted piece that enters no zone."""
 
@@ -21,8 +21,15 @@ class Lesion:
     low: list[int]
     """The first plane, line and pixel of the lesion, or of the piece."""
     high: list[int]
-    runs: Runs | None = None
-    """Both masks, unless one of them is empty."""
+    true_rows: Sequence[Integers] = ()
+    """Where the lesion's runs are in the truth's table."""
+    predicted_rows: Sequence[Integers] = ()
+    """The same for each piece in the prediction's. A piece may match many lesions, so its runs are not copied."""
+
+    def cut_from(self, runs: Runs) -> Runs:
+        """The lesion and its pieces, without the rest of the two masks."""
+        predicted, true = (np.sort(np.concatenate(rows)) for rows in (self.predicted_rows, self.true_rows))
+        return runs._replace(prediction=runs.prediction[predicted], truth=runs.truth[true])
 
 
 @intermediate
@@ -51,18 +58,16 @@ def lesions(pair: Pair, dilations: int) -> Iterator[Lesion]:
     predicted_rows, zone_rows, _ = meetings(runs.prediction, zone_runs)
     entering = predicted.of_run[predicted_rows]
 
+    _, true_rows, shared = meetings(runs.prediction, runs.truth)
+    shared_in_zone = np.bincount(zone_of_run[true_rows], shared, len(zones.sizes)).astype(np.int64).tolist()
+
     rows_of_piece = _places(predicted.of_run, len(predicted.sizes))
     entries_of_zone = _places(zones.of_run[zone_rows], len(zones.sizes))
-    for true_rows, entries in zip(_places(zone_of_run, len(zones.sizes)), entries_of_zone, strict=True):
-        truth = runs.truth[true_rows]
+    for zone, rows in enumerate(_places(zone_of_run, len(zones.sizes))):
+        truth, matched = runs.truth[rows], np.unique(entering[entries_of_zone[zone]])
         low, high = (corner.tolist() for corner in bounds(truth, truth))
-        if not len(entries):
-            yield Lesion(_pixels(truth), 0, 0, low, high)
-            continue
-        rows = np.sort(np.concatenate([rows_of_piece[piece] for piece in np.unique(entering[entries])]))
-        match = runs.prediction[rows]
-        shared = int(meetings(match, truth)[2].sum())
-        yield Lesion(_pixels(truth), _pixels(match), shared, low, high, runs._replace(prediction=match, truth=truth))
+        sizes = int((truth[:, 3] - truth[:, 2]).sum()), int(predicted.sizes[matched].sum()), shared_in_zone[zone]
+        yield Lesion(*sizes, low, high, [rows], [rows_of_piece[piece] for piece in matched])
 
     is_false = ~_is_listed(entering, predicted)
     columns = (column[is_false].tolist() for column in (predicted.sizes, predicted.low, predicted.high))
@@ -84,7 +89,3 @@ def _places(numbers: Integers, count: int) -> list[Integers]:
     order = np.argsort(numbers, kind="stable")
     starts = numbers[order].searchsorted(np.arange(count + 1)).tolist()
     return [order[start:stop] for start, stop in pairwise(starts)]
-
-
-def _pixels(runs: RunTable) -> int:
-    return int((runs[:, 3] - runs[:, 2]).sum())
