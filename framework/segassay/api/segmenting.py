@@ -45,6 +45,8 @@ def segment(
         hierarchy: Return the whole `Hierarchy`, from a segmenter that builds one.
         scribbles: For an interactive segmenter: labels where the user drew, 0 elsewhere.
         parameters: The segmenter's own.
+
+    For example, `segment("cat.jpg", "srm", q=64)` returns an array of the photograph's height and width.
     """
     registry, bound = _bind(segmenter, parameters, plugins)
     if isinstance(image, str | os.PathLike):
@@ -96,7 +98,7 @@ def segment_files(
         views: Pictures to save under `output/views`, such as "boundaries" or "region:label=3".
         truth: The true masks, for the view "errors".
         timeout: Seconds for one image or frame.
-        fresh: Segment anew even what an earlier run has left in `output`, and still holds.
+        fresh: Segment every input anew, even if `output` holds a current mask of it.
     """
     registry, bound = _bind(segmenter, parameters or {}, plugins)
     locations = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
@@ -105,13 +107,13 @@ def segment_files(
     shown = [bind_view(spec) for spec in dict.fromkeys([views] if isinstance(views, str) else views)]
     if isinstance(frames, slice):
         frames = ":".join("" if part is None else str(part) for part in (frames.start, frames.stop, frames.step))
-    if videos and (hierarchy or bound.plugin.interactive):
-        reason = "--hierarchy is" if hierarchy else f"{bound.plugin.name} needs scribbles, which are"
-        raise InputError(f"{next(iter(videos.values()))} is a video, but {reason} for still images only.")
-    if frames is not None and not videos:
+    if videos:
+        _check_suits_video(bound.plugin, hierarchy, next(iter(videos.values())))
+    elif frames is not None:
         raise InputError("--frames is for videos, but the inputs are images. If they are frames, add --sequence.")
     if bound.plugin.interactive != (scribbles is not None):
-        raise InputError(f"{bound.plugin.name} {'needs' if scribbles is None else 'takes no'} scribbles (--scribbles).")
+        verb = "needs" if scribbles is None else "takes no"
+        raise InputError(f"{bound.plugin.name} {verb} scribbles (--scribbles).")
     if any(view.name == "errors" for view in shown) != (truth is not None):
         raise InputError("--view errors and --truth need each other. Give both or neither.")
     truths = {}
@@ -135,6 +137,13 @@ def segment_files(
         truths=truths,
     )
     return batch.run(jobs, progress)
+
+
+def _check_suits_video(segmenter: Segmenter, hierarchy: bool, video: Path) -> None:
+    if hierarchy:
+        raise InputError(f"{video} is a video, but --hierarchy is for still images only.")
+    if segmenter.interactive:
+        raise InputError(f"{video} is a video, but {segmenter.name} needs scribbles, which are for still images only.")
 
 
 def _bind(

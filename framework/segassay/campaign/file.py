@@ -44,6 +44,8 @@ _TABLES = ("dataset", "datasets", "methods")
 
 @dataclass(frozen=True)
 class Campaign:
+    """A campaign file, read and checked."""
+
     path: Path
     registry: Registry
     settings: Settings
@@ -55,8 +57,11 @@ class Campaign:
 
     @property
     def baselines(self) -> tuple[str, ...]:
+        """The names of the baselines to score."""
         chosen = self.settings.baselines
-        return chosen if isinstance(chosen, tuple) else BASELINES * chosen
+        if isinstance(chosen, tuple):
+            return chosen
+        return BASELINES if chosen else ()
 
     def listings(self, dataset: str) -> tuple[Listing, Listing | None]:
         """The reported items of a data set, and its tuning items."""
@@ -74,6 +79,7 @@ class Campaign:
 
 
 def read_campaign(path: Path, plugins: list[Extra]) -> Campaign:
+    """Read and check a campaign file. `plugins` are loaded besides those that it lists."""
     document = read_toml(path, "campaign file")
     try:
         return _campaign(path.absolute(), document, plugins)

@@ -13,11 +13,18 @@ from segassay_api.errors import abbreviate
 
 
 def refuse_overlap(reported: Sequence[Item], tuning: Sequence[Item], one_source: bool, where: str) -> None:
-    """They may share no file, no copy of a photograph and no group, nor a name if they come from `one_source`."""
+    """Stop if the tuning items and the reported items share a file, a copy of a photograph or a group.
+
+    If both come from `one_source`, they may not share a name either.
+    """
     used = {path for item in reported for path in _files([item.image, *item.truths])}
     taken = {item.name for item in reported if one_source}
-    shared = [i.name for i in tuning if i.name in taken or not used.isdisjoint(_files([i.image, *i.truths]))]
-    if names := shared or list(_copies(reported, tuning)):
+    shared = []
+    for item in tuning:
+        if item.name in taken or not used.isdisjoint(_files([item.image, *item.truths])):
+            shared.append(item.name)
+    names = shared or list(_copies(reported, tuning))
+    if names:
         raise InputError(
             f"{where}: {abbreviate(names)} would be both tuned on and reported. Keep them apart with exclude."
         )
@@ -29,7 +36,10 @@ def refuse_overlap(reported: Sequence[Item], tuning: Sequence[Item], one_source:
 
 
 def warn_of_examples(reported: Sequence[Item], methods: Mapping[str, Sweep]) -> None:
-    """A parameter may name examples to learn from. It may as well name a file for another use, so this only warns."""
+    """Warn if a segmenter's parameter names a file of an item on which it is scored.
+
+    The segmenter may learn from that file, or may use it for something harmless, so this does not stop the run.
+    """
     given = dict.fromkeys(
         (name, key, path)
         for name, sweep in methods.items()

@@ -27,11 +27,14 @@ _CLICK_RANGE = Range(1, 1000)
 
 @dataclass(frozen=True)
 class Sweep:
+    """The methods that one table describes."""
+
     variants: Mapping[str, Method]
     """By a label such as `q=32`. A method without a sweep has one, with an empty label."""
 
 
 def read_method(registry: Registry, name: str, table: Mapping[str, Any], folder: Path) -> Sweep:
+    """Read a table such as `[methods.srm]` with `q = [8, 32]`, which gives the variants `q=8` and `q=32`."""
     kinds = [kind for kind in _KINDS if kind in table]
     if len(kinds) > 1:
         raise InputError(f"It has both {kinds[0]} and {kinds[1]}. Keep one.")

@@ -56,7 +56,7 @@ def segment(
         try:
             done = segment_files(inputs, output=output, fresh=fresh, jobs=jobs, progress=progress, **settings)
         except KeyboardInterrupt:
-            log.warning(f"Interrupted. To carry on, run the command again{' without --fresh' * fresh}.")
+            log.warning(f"Interrupted. To carry on, run the command again{' without --fresh' if fresh else ''}.")
             raise
     names_by_cause = defaultdict(list)
     for name, cause in done.failures.items():
@@ -65,6 +65,6 @@ def segment(
         log.warning(f"{'Incomplete' if names[0] in done.written else 'Failed'}: {abbreviate(names, 4)}: {cause}")
     whole, total = len(done.written.keys() - done.failures), len(done.written.keys() | done.failures)
     partly = f", and {len(done.written) - whole:,} in part" if len(done.written) > whole else ""
-    log.warning(f"Segmented {whole:,} of {total:,} input{'s' * (total != 1)} into {output}{partly}.")
+    log.warning(f"Segmented {whole:,} of {total:,} input{'' if total == 1 else 's'} into {output}{partly}.")
     if done.failures:
         raise Exit(1)

@@ -23,11 +23,14 @@ Names = Mapping[tuple[str, str], Method]
 
 @dataclass
 class Costs:
+    """The time and memory that a method took on a data set, and where its predictions are."""
+
     seconds: list[float] = field(default_factory=list)
     peak_memory: int | None = None
     files: dict[str, str] = field(default_factory=dict)
 
     def add(self, item: str, predicted: Predicted, file: str | None) -> None:
+        """Count one item's prediction, which is shown as `file`."""
         self.seconds.append(predicted.seconds)
         self.peak_memory = max(self.peak_memory or 0, predicted.peak_memory or 0) or None
         if file:
@@ -42,6 +45,7 @@ def run_record(
     seeds: Sequence[int] = (),
     rank_by: str | None = None,
 ) -> dict[str, Any]:
+    """Return the content of run.json."""
     described: dict[str, Any] = {}
     for (name, label), method in methods.items():
         described.setdefault(name, {"parameters": {}})["parameters"][label] = _parameters(method)
@@ -69,6 +73,7 @@ def origin_record(folder: Path, base: Path, truths: Sequence[object] = ()) -> di
 
 
 def dataset_record(plan: Plan, methods: Names, costs: Mapping[Method, Costs], cache: Cache) -> dict[str, Any]:
+    """Return the part of run.json for one data set: its items' files and each method's costs."""
     inside = f"{cache.store.folder}{os.sep}"
     entries = {entry.label: entry for entry in plan.entries}
 

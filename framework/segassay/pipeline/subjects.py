@@ -16,11 +16,15 @@ Comparisons: TypeAlias = list[tuple[Segmentation, list[Mask]]]
 
 @dataclass(frozen=True)
 class Prediction:
+    """A method's result for an item."""
+
     source: Source | None
     """None where a file of results leaves out the images in which it found nothing."""
     digest: str = ""
+    """Of its file, if this run's method has computed it."""
 
     def comparisons(self, workspace: Workspace, item: LoadedItem, protocol: Protocol) -> Comparisons:
+        """Return the conformed prediction with the truths that it is scored against."""
         truths, source, name = item.truths(protocol), self.source, None
         if source is not None and self.digest:  # The worker that computed it may still have it.
             source = workspace.recall("prediction", self.digest, partial(item.read, source, "prediction"))
@@ -30,14 +34,16 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Failure:
+    """A prediction that could not be made or read. It gets each metric's worst value."""
+
     cause: str
 
 
-@dataclass(frozen=True)
 class Human:
     """Each annotator against the others: what agreement is possible."""
 
     def comparisons(self, workspace: Workspace, item: LoadedItem, protocol: Protocol) -> Comparisons:
+        """Return each annotator's mask with those of the others."""
         truths = item.truths(protocol)
         return [(mask, truths[:k] + truths[k + 1 :]) for k, mask in enumerate(truths) if len(truths) > 1]
 
@@ -49,17 +55,18 @@ class OtherScene:
     other: Entry | None
 
     def comparisons(self, workspace: Workspace, item: LoadedItem, protocol: Protocol) -> Comparisons:
+        """Return the other item's first truth with this item's truths."""
         if self.other is None:
             return []
         truths = item.truths(protocol)
         return [(replace(mask, spacing=None), truths) for mask in self.other.open(workspace).truths(protocol)[:1]]
 
 
-@dataclass(frozen=True)
 class OneRegion:
     """The whole image as one region, or as its largest class: what doing nothing gives."""
 
     def comparisons(self, workspace: Workspace, item: LoadedItem, protocol: Protocol) -> Comparisons:
+        """Return a mask of one label with the item's truths."""
         truths = item.truths(protocol)
         label = next(label for label in (1, 2, 3) if label not in (protocol.background, protocol.ignore))
         if protocol.task == "semantic" and (table := Pair(truths[0], truths[0], protocol).contingency).total:

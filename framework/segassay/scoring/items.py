@@ -40,6 +40,7 @@ class LoadedItem:
 
     @property
     def image_source(self) -> object:
+        """Names the image in a message."""
         return self.describe(self.item.image, "image")
 
     def image(self) -> Image:
@@ -92,6 +93,7 @@ class LoadedItem:
 
     @cached_property
     def true_sequence(self) -> MaskSequence | None:
+        """A video's true masks, if it has any."""
         if len(self.item.truths) > 1:
             raise InputError(f"{self.item.name} has several truths, but a video takes one folder of masks.")
         return self.sequence(self.item.truths[0], "truth") if self.item.truths else None

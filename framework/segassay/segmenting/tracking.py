@@ -11,12 +11,15 @@ _LEAST_IOU = 0.1
 
 @dataclass
 class Tracker:
+    """Renumbers the masks of one video, frame by frame."""
+
     used: int = 0
     """Every label given so far is below this."""
     previous: Labels | None = None
     _offset: int = 0
 
     def cut(self) -> None:
+        """Start a new shot, whose labels will all be new."""
         self.previous, self._offset = None, self.used
 
     def follow(self, mask: Mask, own_labels: bool) -> Mask:

@@ -28,6 +28,8 @@ def _is_no_abandoned_fetch(record: logging.LogRecord) -> bool:
 
 
 class Cluster:
+    """A connection to a Dask scheduler, on whose machines worker processes are started."""
+
     def __init__(self, address: str) -> None:
         try:
             from distributed import Client
@@ -44,6 +46,7 @@ class Cluster:
         self._asked = -_POLL_SECONDS
 
     def close(self) -> None:
+        """Disconnect. The cluster itself goes on."""
         with suppress(Exception):
             self.client.close(timeout=5)
 
@@ -57,9 +60,11 @@ class Cluster:
         return self._machines
 
     def threads(self) -> int:
+        """The number of threads on all machines, and at least 1."""
         return max(sum(self.machines().values()), 1)
 
     def start(self, folder: Path | None, inbox: Inbox) -> "RemoteProcess":
+        """Start a worker process on the least busy machine, waiting for one if there is none."""
         if not self.machines(fresh=True):
             log.warning(f"Waiting for a worker to join {self._address}.")
         while not (machines := self.machines()):
@@ -69,10 +74,13 @@ class Cluster:
         return RemoteProcess(self, machine, folder, inbox)
 
     def release(self, machine: str) -> None:
+        """Note that a process on this machine has ended."""
         self._started[machine] -= 1
 
 
 class RemoteProcess:
+    """A worker process on another machine. It has the methods of `Worker`."""
+
     def __init__(self, cluster: Cluster, machine: str, folder: Path | None, inbox: Inbox) -> None:
         self._cluster, self._machine, self._token = cluster, machine, secrets.token_hex(8)
         self._outbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
@@ -83,9 +91,11 @@ class RemoteProcess:
         threading.Thread(target=self._carry, args=(folder, inbox), daemon=True).start()
 
     def send(self, payload: bytes) -> None:
+        """Queue a message for the next exchange."""
         self._outbox.put(payload)
 
     def stop(self) -> None:
+        """End the process, if its machine can still be reached."""
         if not self._stopped:
             self._stopped = True
             self._cluster.release(self._machine)
@@ -94,6 +104,7 @@ class RemoteProcess:
                     self._cluster.client.run(relay.stop, self._token, workers=[self._machine], on_error="ignore")
 
     def cause_of_death(self) -> str | None:
+        """Say why it ended, or return None if its machine was lost."""
         if self._error:
             self._cluster.machines(fresh=True)  # Raises if it is the scheduler that has gone.
             raise InputError(

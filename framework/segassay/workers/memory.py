@@ -5,6 +5,7 @@ from contextlib import suppress
 
 
 def reset_peak() -> None:
+    """Start measuring the peak anew."""
     with suppress(OSError), open("/proc/self/clear_refs", "wb", buffering=0) as file:
         file.write(b"5")
 

@@ -7,10 +7,13 @@ _WINDOW_SECONDS = 0.2
 
 
 class Pace:
+    """Counts the workers' answers over the last fifth of a second."""
+
     def __init__(self) -> None:
         self._times: deque[float] = deque()
 
     def count(self) -> None:
+        """Note that an answer has arrived."""
         self._times.append(time.monotonic())
 
     def recent(self) -> int:

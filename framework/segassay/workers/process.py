@@ -28,11 +28,14 @@ class Worker(Protocol):
     """A worker process, on this machine or another."""
 
     @property
-    def alive(self) -> bool: ...
+    def alive(self) -> bool:
+        """Whether the process is still running."""
 
-    def send(self, payload: bytes) -> None: ...
+    def send(self, payload: bytes) -> None:
+        """Pass it a pickled message."""
 
-    def stop(self) -> None: ...
+    def stop(self) -> None:
+        """End it, and whatever it started."""
 
     def cause_of_death(self) -> str | None:
         """None if its machine was lost, which need not be the fault of its task."""
@@ -61,9 +64,11 @@ class WorkerProcess:
 
     @property
     def alive(self) -> bool:
+        """Whether the process is still running."""
         return self._process.poll() is None
 
     def send(self, payload: bytes) -> None:
+        """Pass it a pickled message."""
         with suppress(OSError):  # A dead worker is noticed through its replies.
             pickle.dump(payload, self._requests)
             self._requests.flush()
@@ -80,6 +85,7 @@ class WorkerProcess:
         shutil.rmtree(self._crash_log.parent, ignore_errors=True)
 
     def cause_of_death(self) -> str:
+        """Say why it ended, and in which line of a plugin if that is known."""
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(5)
         dump = self._crash_log.read_text(errors="replace")

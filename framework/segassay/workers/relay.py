@@ -13,6 +13,8 @@ _LONGEST_EXCHANGE, _ABANDONED_AFTER = 0.5, 30.0
 
 @dataclass
 class Exchange:
+    """What one round trip brings back: the replies, and whether and why the process has died."""
+
     replies: list[bytes] = field(default_factory=list)
     dead: bool = False
     cause: str | None = None
@@ -47,7 +49,8 @@ def exchange(token: str, folder: Path | None, first: bool, payloads: list[bytes]
             result.dead = not result.replies and not hosted.process.alive
             break
         result.dead = reply is None
-        result.replies += [reply] if isinstance(reply, bytes) else []
+        if isinstance(reply, bytes):
+            result.replies.append(reply)
     if result.dead:
         result.cause = hosted.process.cause_of_death()
         stop(token)
@@ -55,6 +58,7 @@ def exchange(token: str, folder: Path | None, first: bool, payloads: list[bytes]
 
 
 def stop(token: str) -> None:
+    """End the process that was started under this token."""
     if hosted := _hosted.pop(token, None):
         hosted.process.stop()
 

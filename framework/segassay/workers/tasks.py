@@ -44,6 +44,8 @@ def failing_the_task() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Outcome:
+    """A task's value, or its error."""
+
     value: Any = None
     error: Exception | None = None
 

@@ -19,6 +19,8 @@ _ALWAYS_KEPT, _SECONDS_KEPT = 2, 1.0
 
 @dataclass
 class Stopwatch:
+    """The seconds that a timed block has taken."""
+
     seconds: float = 0.0
 
 
