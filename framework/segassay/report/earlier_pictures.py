@@ -59,8 +59,8 @@ class _Reader(HTMLParser):
             self._legend = self._example.legend if "classes" in self._kind else self._gallery.legend
 
     def handle_endtag(self, tag: str) -> None:
-        if self._kind != "swatch" or tag != "span":  # A colour's name follows its swatch.
-            self._tag = self._kind = ""
+        follows_swatch = self._kind == "swatch"  # A colour's name comes after its swatch.
+        self._tag, self._kind = "", "colour name" if follows_swatch else ""
         if tag == "details":
             self._gallery, self._example = _Gallery(), Example("")
 
@@ -71,6 +71,6 @@ class _Reader(HTMLParser):
             self._example.title = data
         elif self._tag == "span" and self._kind == "remark":
             self._example.remark = data
-        elif self._kind == "swatch":
+        elif self._kind == "colour name":
             red, green, blue = map(int, re.findall(r"\d+", self._style))
             self._legend[data] = red, green, blue

@@ -12,7 +12,7 @@ from segassay_api import Image, InputError, Mask, Pixels, Protocol
 
 _DIM = 128
 _SAMPLES = 2**20
-_AIR = -900  # In Hounsfield units, which only a CT scan has.
+_AIR, _SOFT_TISSUE = -900, (-160, 240)  # In Hounsfield units, which only a CT scan has.
 
 
 def brightened(image: Image) -> Image:
@@ -40,7 +40,8 @@ class WindowedScan:
         low, high = np.percentile(sample, (0.5, 99.9))
         labelled = sample[mask.labels[::step, ::step, ::step] != 0]
         if low < _AIR and labelled.size:  # Between air and bone, all organs would be one grey.
-            low, high = np.percentile(labelled, (2, 98)) + np.array([-100, 100])
+            soft = _SOFT_TISSUE[0] < np.median(labelled) < _SOFT_TISSUE[1]
+            low, high = _SOFT_TISSUE if soft else np.percentile(labelled, (2, 98)) + np.array([-100, 100])
         if high <= low:
             low, high = sample.min(), sample.max()
         self._low, self._scale = float(low), 255 / (float(high - low) or 1)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib import import_module
 from typing import NamedTuple
 
@@ -109,6 +110,18 @@ class ObjectErrors(ErrorMap):
         }
         codes = [np.uint8(self.code(name)) for name in entries]
         return np.select(list(entries.values()), codes, np.uint8(self.code("right background")))
+
+
+def best_on_top(mask: Mask) -> Mask:
+    """Where objects overlap, let the label map show the most confident, or without confidences the smallest."""
+    overlapping = [segment for segment in mask.segments or () if segment.rle]
+    if len(overlapping) < 2:
+        return mask
+    order = [each.label for each in sorted(overlapping, key=lambda each: (each.score or 0, -(each.area or 0)))]
+    labels = np.array(mask.labels, order="C")
+    for label, pixels in zip(order, whole_objects(mask, order), strict=True):
+        labels[pixels] = label
+    return replace(mask, labels=labels)
 
 
 def whole_objects(mask: Mask, labels: list[int]) -> Iterator[Bools]:

@@ -15,7 +15,7 @@ from segassay.scoring.items import LoadedItem
 from segassay.visuals import backdrops
 from segassay.visuals.errors import ClassErrors, ErrorMap, ForegroundErrors, PartitionErrors
 from segassay.visuals.focus import Focus
-from segassay.visuals.object_errors import ObjectErrors
+from segassay.visuals.object_errors import ObjectErrors, best_on_top
 from segassay.visuals.slicing import Slicing, slicings
 from segassay_api import BoundaryMap, Hierarchy, Image, InputError, Mask, Pair, Panel, Protocol, Source, Stack
 
@@ -239,7 +239,7 @@ class ScoredImage(ScoredItem):
         if len(mask.shape) == 1:
             void = None if mask.void is None else mask.void[None]
             return replace(mask, labels=mask.labels[None], void=void, spacing=None)
-        return mask
+        return best_on_top(mask)
 
     def _fullest_slice(self, axis: int) -> int:
         mask, label = self._reference, self.focus.label
