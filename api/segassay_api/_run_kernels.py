@@ -7,42 +7,42 @@ from segassay_api.arrays import Integers, Labels
 from segassay_api.jit import kernel
 from segassay_api.runs import RunTable
 
+_BATCH = 1 << 20
 
-@kernel
+
 def find_runs(volume: Labels) -> tuple[RunTable, Labels]:
     """Return the runs of equal values other than 0, and the value of each."""
     depth, height, width = volume.shape
-    table, values = np.empty((1024 + width, 4), np.int32), np.empty(1024 + width, volume.dtype)
-    used = line = 0
-    while True:
-        line, used = _add_runs(volume, line, table, values, used)
-        if line == depth * height:
-            return table[:used], values[:used]
-        larger, more = np.empty((2 * len(table), 4), np.int32), np.empty(2 * len(table), volume.dtype)
-        for k in range(used):
-            more[k] = values[k]
-            for column in range(4):
-                larger[k, column] = table[k, column]
-        table, values = larger, more
+    tables, values, line = [], [], 0
+    while line < depth * height:
+        room = min(volume.size, _BATCH) + width
+        table, found = np.empty((room, 4), np.int32), np.empty(room, volume.dtype)
+        line, used = _add_runs(volume, line, table, found)
+        tables.append(table[:used])
+        values.append(found[:used])
+    return (tables[0], values[0]) if len(tables) == 1 else (np.concatenate(tables), np.concatenate(values))
 
 
 @kernel
-def _add_runs(volume: Labels, line: int, table: RunTable, values: Labels, used: int) -> tuple[int, int]:
+def _add_runs(volume: Labels, line: int, table: RunTable, values: Labels) -> tuple[int, int]:
     """Go on from `line` until the table may fill up. Return the next line, and the rows in use."""
     depth, height, width = volume.shape
     ends = np.zeros((width + 7) // 8 * 8, np.uint8)
     words = ends.view(np.uint64)
     ends[width - 1] = 1
+    used = 0
     while line < depth * height and used + width <= len(table):
         z, y = divmod(line, height)
         pixels = volume[z, y]
         line += 1
-        changes = np.uint8(0)
-        for x in range(width - 1):  # This loop is vectorised, so pixels inside a run cost almost nothing.
-            ends[x] = pixels[x] != pixels[x + 1]
-            changes |= ends[x]
-        if not changes and not pixels[0]:
+        # Both loops are vectorised, so empty lines and the pixels inside a run cost almost nothing.
+        held = pixels[0]
+        for x in range(width):
+            held |= pixels[x]
+        if not held:
             continue
+        for x in range(width - 1):
+            ends[x] = pixels[x] != pixels[x + 1]
         start = 0
         for word in range(len(words)):
             flags = words[word]

@@ -1,6 +1,7 @@
 """Masks as runs of pixels, so that work on one class costs as much as that class and not as much as the image."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -41,7 +42,7 @@ class LabelRuns:
     """The runs of every label but 0 in one array, found in a single pass."""
 
     def __init__(self, labels: Labels, transposed: bool) -> None:
-        from segassay_api._run_kernels import find_runs
+        from segassay_api._run_kernels import find_runs, joined_runs
 
         stored = np.ascontiguousarray(np.atleast_2d(labels.T if transposed else labels))
         volume = stored.reshape(len(stored), -1, stored.shape[-1])
@@ -52,13 +53,13 @@ class LabelRuns:
         values = found.view(volume.dtype)
         values = (values != 0).view(np.uint8) if values.dtype == np.bool_ else values
         self._order = np.argsort(values, kind="stable")
-        self._labels = values[self._order].astype(np.int64)
+        ordered = values[self._order]
+        starts = [0, *(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1).tolist()] if len(ordered) else []
+        self._spans = dict(zip(ordered[starts].tolist(), pairwise([*starts, len(ordered)]), strict=True))
+        self._join = joined_runs
 
     def of(self, labels: Sequence[int]) -> RunTable:
         """The runs of the union of these labels."""
-        from segassay_api._run_kernels import joined_runs
-
-        firsts, lasts = self._labels.searchsorted(labels, "left"), self._labels.searchsorted(labels, "right")
-        parts = [self._order[first:last] for first, last in zip(firsts, lasts, strict=True)]
+        parts = [self._order[slice(*self._spans[label])] for label in labels if label in self._spans]
         rows = parts[0] if len(parts) == 1 else np.sort(np.concatenate([self._order[:0], *parts]))
-        return joined_runs(self._table, rows)
+        return self._join(self._table, rows)

@@ -92,7 +92,7 @@ def test_users_write_presets_as_functions_and_as_files(tmp_path):
         )
 
 
-@pytest.mark.parametrize("text", ['clases = "1,2"', 'metrics = ["dize"]', 'preset = "kits23"', "classes = 1+2"])
+@pytest.mark.parametrize("text", ['clases = "1,2"', 'metrics = ["dize"]', 'preset = "kits23"', "classes = 1+2", ""])
 def test_a_faulty_preset_file_is_named(tmp_path, text):
     (tmp_path / "mine.toml").write_text(text)
     with pytest.raises(InputError, match=r"mine\.toml"):

@@ -24,6 +24,8 @@ def with_preset_options(registry: Registry, options: Mapping[str, Any], folder: 
     if not spec or _METRICS in options:
         return dict(options)
     stated = _read(registry, spec, folder or Path.cwd())
+    if not stated:
+        raise InputError(f'The preset {spec} is empty. Give it options, or a line such as metrics = ["dice"].')
     specs = stated.pop("metrics", [])
     try:
         if "preset" in stated:

@@ -85,7 +85,7 @@ def settings(values: Mapping[str, Any]) -> str:
 
 def by_class(parameters: Mapping[str, Any]) -> dict[str, Any]:
     """A metric's parameters as they are typed, with an entry such as `tolerance@liver` for each class's own value."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in parameters.items():
         if isinstance(value, Mapping) and ByClass.OTHERS in value:
             flat |= {name if key == ByClass.OTHERS else f"{name}@{key}": each for key, each in value.items()}

@@ -20,6 +20,8 @@ def is_by_class(metric: Metric, protocol: Protocol) -> bool:
 
 def for_class(bound: Bound[Metric], key: ClassKey | None, protocol: Protocol) -> Bound[Metric]:
     """The metric with the parameters of one class, which a spec may give by its name or by its label."""
+    if ByClass not in map(type, bound.values.values()):
+        return bound
     return _with_values_of(bound, () if key is None else (protocol.class_name(key), str(key)))
 
 

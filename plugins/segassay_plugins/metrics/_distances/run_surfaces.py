@@ -13,22 +13,29 @@ from segassay_plugins.metrics._distances.surfaces import Surface, elements_of, s
 from segassay_plugins.metrics._pieces.painting import bounds, painted
 
 
-def pack_runs(runs: Runs) -> tuple[Grid, Integers]:
-    """Pack two masks, not both empty, as `pack_pair` does. Return also where the first bit lies in the image."""
+def pack_runs(runs: Runs) -> Grid:
+    """Pack two masks, not both empty, as `pack_pair` does."""
+    return _packed(runs, *bounds(runs.prediction, runs.truth))
+
+
+def _packed(runs: Runs, origin: Integers, end: Integers) -> Grid:
     is_volume = len(runs.shape) == 3
-    origin, end = bounds(runs.prediction, runs.truth)
-    size = end - origin + (MARGIN, is_volume, 0)
-    prediction, truth = painted(runs.prediction, origin, size, 0), painted(runs.truth, origin, size, 0)
-    return Grid(prediction, truth, (0, 1, 2) if is_volume else (0, 2), runs.shape, runs.spacing), origin
+    size = end - origin
+    size[0] += MARGIN
+    size[1] += is_volume
+    prediction, truth = painted(runs.prediction, origin, size), painted(runs.truth, origin, size)
+    return Grid(prediction, truth, (0, 1, 2) if is_volume else (0, 2), runs.shape, runs.spacing)
 
 
 def surfaces_of_runs(runs: Runs, between_pixels: bool) -> tuple[Surface, Surface]:
     """The predicted surface and the true one. Neither mask may be empty."""
-    split = split_strays(runs)
+    box = bounds(runs.prediction, runs.truth)
+    split = split_strays(runs, *box)
     if split is None:
-        return surfaces_in(pack_runs(runs)[0], between_pixels)
+        return surfaces_in(_packed(runs, *box), between_pixels)
     rest, predicted_strays, true_strays = split
-    grid, origin = pack_runs(rest)
+    origin, end = bounds(rest.prediction, rest.truth)
+    grid = _packed(rest, origin, end)
     predicted, predicted_weights = elements_of(grid.prediction, grid, between_pixels)
     true, true_weights = elements_of(grid.truth, grid, between_pixels)
     to_truth = distances(predicted, true, grid.spacing)

@@ -9,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from segassay_api import Bools, Floats, Integers, Runs, RunTable
+from segassay_api import Floats, Integers, Runs, RunTable
 from segassay_api.jit import kernel
 from segassay_plugins.metrics._distances.bits import Bits, count
 from segassay_plugins.metrics._pieces.components import Pieces, pieces_of
-from segassay_plugins.metrics._pieces.painting import bounds, painted
+from segassay_plugins.metrics._pieces.painting import painted
 
 _SMALL_BOX = 1 << 15  # Below this many pixels, a box costs less than looking for specks in it.
 _SPARSE = 6  # So does a box with fewer than this many pixels for each true one.
-_SPECK_WIDTH = 24
+_SPECK_WIDTH, _SPECK_PIXELS = 63, 4096
 _MOST_STRAY_PIXELS = 1 << 15  # Comparing points takes time in proportion to the product of their numbers.
 _CHUNK = 32
 
@@ -30,44 +30,83 @@ class Specks(NamedTuple):
     """For each plane of `bits`, where its first pixel lies in the image."""
 
 
-def split_strays(runs: Runs) -> tuple[Runs, Specks, Specks] | None:
-    """The masks without their strays, and each side's strays. None if that would not make the box much smaller."""
-    low, high = bounds(runs.prediction, runs.truth)
-    whole_box = math.prod((high - low).tolist())
-    if whole_box < max(_SMALL_BOX, _SPARSE * int((runs.truth[:, 3] - runs.truth[:, 2]).sum())):
+def split_strays(runs: Runs, low: Integers, high: Integers) -> tuple[Runs, Specks, Specks] | None:
+    """The masks without their strays, and each side's strays. None if that would not make their box much smaller."""
+    box = math.prod((high - low).tolist())
+    if box < _SMALL_BOX or box < _SPARSE * int((runs.truth[:, 3] - runs.truth[:, 2]).sum()):
         return None
     predicted, true = pieces_of(runs.prediction), pieces_of(runs.truth)
-    is_large = [(side.high - side.low).max(axis=1) > _SPECK_WIDTH for side in (predicted, true)]
-    is_large[1][true.sizes.argmax()] = True
-    low = np.concatenate([predicted.low[is_large[0]], true.low[is_large[1]]]).min(axis=0)
-    high = np.concatenate([predicted.high[is_large[0]], true.high[is_large[1]]]).max(axis=0)
-    # The prediction of a small organ is a small piece too, but it stays with the truth that it touches.
-    is_stray = [((side.high < low) | (side.low > high)).any(axis=1) for side in (predicted, true)]
-    stray_pixels = predicted.sizes[is_stray[0]].sum() + true.sizes[is_stray[1]].sum()
-    if 2 * math.prod((high - low).tolist()) > whole_box or not 0 < stray_pixels <= _MOST_STRAY_PIXELS:
+    largest = true.sizes.argmax()
+    low, high = true.low[largest].copy(), true.high[largest].copy()
+    for side in (predicted, true):
+        _widen_to_large_pieces(low, high, side.low, side.high, side.sizes)
+    if 2 * math.prod((high - low).tolist()) > box:
         return None
-    rest = runs._replace(
-        prediction=runs.prediction[~is_stray[0][predicted.of_run]], truth=runs.truth[~is_stray[1][true.of_run]]
-    )
     is_volume = len(runs.shape) == 3
-    return (
-        rest,
-        _gather(runs.prediction, predicted, is_stray[0], is_volume),
-        _gather(runs.truth, true, is_stray[1], is_volume),
-    )
+    prediction, predicted_strays = _set_apart(runs.prediction, predicted, low, high, is_volume)
+    truth, true_strays = _set_apart(runs.truth, true, low, high, is_volume)
+    if not 0 < count(predicted_strays.bits) + count(true_strays.bits) <= _MOST_STRAY_PIXELS:
+        return None
+    return runs._replace(prediction=prediction, truth=truth), predicted_strays, true_strays
 
 
-def _gather(runs: RunTable, pieces: Pieces, is_stray: Bools, is_volume: bool) -> Specks:
-    sizes = (pieces.high - pieces.low) * is_stray[:, None]
-    planes = sizes[:, 0] + is_stray  # A surface reaches one plane past its piece.
-    shifts = pieces.low.copy()
-    shifts[:, 0] -= planes.cumsum() - planes
-    rows = is_stray[pieces.of_run]
-    moved = (runs[rows] - shifts[pieces.of_run[rows]][:, [0, 1, 2, 2]]).astype(np.int32, order="C")
-    size = np.array([planes.sum() + 1, sizes[:, 1].max() + 2 if is_volume else 1, sizes[:, 2].max()])
-    origins = shifts.repeat(planes, axis=0)
-    origins[:, 0] += np.arange(len(origins))
-    return Specks(painted(moved, np.zeros(3, np.int64), size, 0), origins)
+@kernel
+def _widen_to_large_pieces(low: Integers, high: Integers, lows: Integers, highs: Integers, sizes: Integers) -> None:
+    for piece in range(len(lows)):
+        is_large = sizes[piece] > _SPECK_PIXELS
+        for axis in range(3):
+            is_large |= highs[piece, axis] - lows[piece, axis] > _SPECK_WIDTH
+        for axis in range(3 if is_large else 0):
+            low[axis], high[axis] = min(low[axis], lows[piece, axis]), max(high[axis], highs[piece, axis])
+
+
+def _set_apart(
+    runs: RunTable, pieces: Pieces, low: Integers, high: Integers, is_volume: bool
+) -> tuple[RunTable, Specks]:
+    """The runs of the pieces that touch a box, such as the prediction of a small organ, and the other pieces."""
+    kept, moved, origins, size = _line_up(runs, pieces.of_run, pieces.low, pieces.high, low, high)
+    size[1] += is_volume
+    return kept, Specks(painted(moved, np.zeros(3, np.int64), size), origins)
+
+
+@kernel
+def _line_up(
+    runs: RunTable, of_run: Integers, lows: Integers, highs: Integers, low: Integers, high: Integers
+) -> tuple[RunTable, RunTable, Integers, Integers]:
+    """Return the runs that stay, the strays' runs at their new places, their planes' origins, and their box's size."""
+    first_plane, size = np.full(len(lows), -1), np.ones(3, np.int64)
+    planes = 0
+    for piece in range(len(lows)):
+        is_stray = False
+        for axis in range(3):
+            is_stray |= highs[piece, axis] < low[axis] or lows[piece, axis] > high[axis]
+        if is_stray:
+            first_plane[piece] = planes
+            planes += highs[piece, 0] - lows[piece, 0] + 1  # A surface reaches one plane past its piece.
+            for axis in (1, 2):
+                size[axis] = max(size[axis], highs[piece, axis] - lows[piece, axis])
+    size[0] += planes
+    kept, moved, origins = np.empty_like(runs), np.empty_like(runs), np.zeros((planes, 3), np.int64)
+    staying = leaving = 0
+    for run in range(len(runs)):
+        piece = of_run[run]
+        if first_plane[piece] < 0:
+            for column in range(4):
+                kept[staying, column] = runs[run, column]
+            staying += 1
+            continue
+        for column in range(4):
+            moved[leaving, column] = runs[run, column] - lows[piece, min(column, 2)]
+        moved[leaving, 0] += first_plane[piece]
+        for step in range(2):
+            plane = moved[leaving, 0] + step
+            origins[plane, 0], origins[plane, 1], origins[plane, 2] = (
+                runs[run, 0] + step,
+                lows[piece, 1],
+                lows[piece, 2],
+            )
+        leaving += 1
+    return kept[:staying], moved[:leaving], origins, size
 
 
 def points_of(elements: Bits, origins: Integers) -> Floats:

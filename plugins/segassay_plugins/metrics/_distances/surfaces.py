@@ -26,7 +26,7 @@ def packed(pair: Pair) -> Grid:
     if pair.class_key is not None:
         from segassay_plugins.metrics._distances.run_surfaces import pack_runs
 
-        return pack_runs(pair.runs)[0]
+        return pack_runs(pair.runs)
     from segassay_plugins.metrics._distances.packing import pack_pair
 
     return pack_pair(pair.prediction, pair.truth, pair.shape, tuple(map(float, pair.spacing)))

@@ -15,10 +15,10 @@ def betti_numbers(runs: RunTable, is_volume: bool) -> tuple[int, int, int]:
     low, high = bounds(runs, runs)
     border = np.array([1, is_volume, 1])
     origin, size = low - border, high - low + 2 * border
-    mask = painted(runs, origin, size, 0)
+    mask = painted(runs, origin, size)
     pieces, cavities = len(pieces_of(runs).sizes), 0
     if is_volume:
-        whole_line = painted(np.array([[0, 0, 0, size[2]]], np.int32), 0 * size, np.array([1, 1, size[2]]), 0)
+        whole_line = painted(np.array([[0, 0, 0, size[2]]], np.int32), 0 * size, np.array([1, 1, size[2]]))
         cavities = len(pieces_of(runs_of(whole_line & ~mask, origin), 1).sizes) - 1
     euler = _euler_characteristic(mask, (0, 1, 2) if is_volume else (0, 2))
     return pieces, pieces + cavities - euler, cavities

@@ -8,7 +8,7 @@ import numpy as np
 
 from segassay_api import Bools, Integers, Pair, Runs, RunTable, intermediate
 from segassay_plugins.metrics._pieces.components import Pieces, meetings, pieces_of
-from segassay_plugins.metrics._pieces.painting import bounds, painted, runs_of
+from segassay_plugins.metrics._pieces.painting import bounds, painted_dilated, runs_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +81,7 @@ def _dilated(runs: Runs, dilations: int) -> RunTable:
     image = (runs.shape[0], runs.shape[1] if len(runs.shape) == 3 else 1, runs.shape[-1])
     low, high = bounds(runs.truth, runs.truth)
     origin, end = np.maximum(low - dilations, 0), np.minimum(high + dilations, image)
-    return runs_of(painted(runs.truth, origin, end - origin, dilations), origin)
+    return runs_of(painted_dilated(runs.truth, origin, end - origin, dilations), origin)
 
 
 def _places(numbers: Integers, count: int) -> list[Integers]:

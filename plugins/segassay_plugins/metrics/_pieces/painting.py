@@ -13,34 +13,50 @@ _ONE, _ALL = np.uint64(1), ~np.uint64(0)
 @kernel
 def bounds(first: RunTable, second: RunTable) -> tuple[Integers, Integers]:
     """The first plane, line and pixel of two masks that are not both empty, and those after their last."""
-    low, high = np.full(3, 1 << 62), np.zeros(3, np.int64)
+    front = top = left = 1 << 62
+    back = bottom = right = 0
     for runs in (first, second):
         for run in range(len(runs)):
-            for axis in range(3):
-                low[axis] = min(low[axis], runs[run, axis])
-                high[axis] = max(high[axis], runs[run, 3] if axis == 2 else runs[run, axis] + 1)
-    return low, high
+            front, back = min(front, runs[run, 0]), max(back, runs[run, 0] + 1)
+            top, bottom = min(top, runs[run, 1]), max(bottom, runs[run, 1] + 1)
+            left, right = min(left, runs[run, 2]), max(right, runs[run, 3])
+    return np.array([front, top, left]), np.array([back, bottom, right])
 
 
 @kernel
-def painted(runs: RunTable, origin: Integers, size: Integers, dilations: int) -> Bits:
-    """The box of this `origin` and `size`, after dilating the mask so many times with the 18-neighbourhood.
+def painted(runs: RunTable, origin: Integers, size: Integers) -> Bits:
+    """The box of this `origin` and `size`, which holds all the runs. Each line has at least one bit to spare."""
+    bits = np.zeros((size[0], size[1], size[2] // 64 + 1), np.uint64)
+    for run in range(len(runs)):
+        z, y = runs[run, 0] - origin[0], runs[run, 1] - origin[1]
+        _set_bits(bits, z, y, runs[run, 2] - origin[2], runs[run, 3] - origin[2])
+    return bits
 
-    Each line has at least one bit to spare.
-    """
+
+@kernel
+def painted_dilated(runs: RunTable, origin: Integers, size: Integers, dilations: int) -> Bits:
+    """As `painted`, after dilating the mask so many times with the 18-neighbourhood."""
     depth, height, width = size[0], size[1], size[2]
     bits = np.zeros((depth, height, width // 64 + 1), np.uint64)
     for run in range(len(runs)):
         plane, line = runs[run, 0] - origin[0], runs[run, 1] - origin[1]
+        start, stop = runs[run, 2] - origin[2], runs[run, 3] - origin[2]
         for z in range(max(plane - dilations, 0), min(plane + dilations + 1, depth)):
             for y in range(max(line - dilations, 0), min(line + dilations + 1, height)):
                 # Each dilation moves along at most two axes.
                 reach = min(dilations, 2 * dilations - abs(z - plane) - abs(y - line))
-                start, stop = max(runs[run, 2] - origin[2] - reach, 0), min(runs[run, 3] - origin[2] + reach, width)
-                for word in range(start >> 6, (stop + 63) >> 6):
-                    from_start = _ALL << np.uint64(max(start - 64 * word, 0))
-                    bits[z, y, word] |= from_start & _ALL >> np.uint64(max(64 * word + 64 - stop, 0))
+                _set_bits(bits, z, y, max(start - reach, 0), min(stop + reach, width))
     return bits
+
+
+@kernel(inline="always")
+def _set_bits(bits: Bits, z: int, y: int, start: int, stop: int) -> None:
+    word, last = start >> 6, (stop - 1) >> 6
+    ones = _ALL << np.uint64(start & 63)
+    while word < last:
+        bits[z, y, word] |= ones
+        ones, word = _ALL, word + 1
+    bits[z, y, last] |= ones & _ALL >> np.uint64(-stop & 63)
 
 
 @kernel
