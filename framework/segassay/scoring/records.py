@@ -62,6 +62,7 @@ def worst_first(values: Mapping[str, float | None], better: str, failed: Contain
 
 
 def gravest(statuses: Iterable[Status]) -> Status:
+    """The status of a whole, given those of its parts: "failed" over "missed" over "ok" over "undefined"."""
     found = set(statuses)
     order: tuple[Status, ...] = ("failed", "missed", "ok")
     return next((status for status in order if status in found), "undefined")
@@ -84,7 +85,6 @@ def averaged(records: Sequence[Record]) -> Record:
             (label, mean(value for value, _ in rows), gravest(status for _, status in rows))
             for label, rows in by_class.items()
         ],
-        rows=[{"annotator": number, **row} for number, record in enumerate(records, 1) for row in record.rows],
         counts=[counts for record in records for counts in record.counts],
         cause=next((record.cause for record in records if record.cause), ""),
         unit=records[0].unit if records else "",
@@ -92,9 +92,12 @@ def averaged(records: Sequence[Record]) -> Record:
 
 
 def over_annotators(records: Sequence[Record], better: Better) -> Record:
+    """The mean over one record for each annotator, with the best of their values and all of their rows."""
     record = averaged(records)
     if len(records) > 1 and not record.counts:
         record.best = records[best_index([each.value for each in records], better)].value
+        rows = [{"annotator": number, **row} for number, each in enumerate(records, 1) for row in each.rows]
+        record.rows = rows or ()
     return record
 
 
