@@ -34,6 +34,7 @@ def print_scores(scores: "Scores", per_item: bool) -> None:
         rows = [[_title(method, name), *_statistics(result)] for name, result in results.items()]
         print_table(["metric", *_STATISTICS], rows)
     _print_classes(method)
+    _print_subgroups([method], named=False)
     ranking = dataset.result(method)
     if per_item:
         items = [item for item, _ in method.worst_first(ranking)]
@@ -53,6 +54,7 @@ def print_campaign(results: "CampaignResults") -> None:
         print(f"{dataset.name}: {_scope(first)}" if dataset.name else _scope(first))
         header = ["metric", "method", *_STATISTICS[:3], f"best match {PICKED}", *_STATISTICS[3:]]
         print_table(header, _campaign_rows(everyone), text_columns=2)
+        _print_subgroups(dataset.methods, named=True)
         _print_selections(dataset)
         _print_picked(everyone)
         for baseline in dataset.baselines:
@@ -133,6 +135,24 @@ def _print_classes(method: MethodResults) -> None:
     rows = [[name, *(_class_cell(table.get(key)) for table in tables)] for key, name in class_names(tables).items()]
     if rows:
         print_table(["class", *method.classes], rows)
+
+
+def _print_subgroups(methods: Sequence[MethodResults], named: bool) -> None:
+    for fact in methods[0].subgroups:
+        header = ["metric", fact, "method", *_STATISTICS[:2], "items"]
+        print_table(header, _subgroup_rows(methods, fact, named), text_columns=3)
+
+
+def _subgroup_rows(methods: Sequence[MethodResults], fact: str, named: bool) -> Iterator[list[str]]:
+    for name in dict.fromkeys(name for method in methods for name in method.results):
+        having = [method for method in methods if name in method.results]
+        title = _title(having[0], name)
+        for value in having[0].subgroups[fact]:
+            for method in having:
+                if result := method.subgroups[fact][value].results.get(name):
+                    cells = [decimal(result.value), wording.span(result.interval), wording.tally(result.counts)]
+                    yield [title, value, method.label if named else "", *cells]
+                    title = ""
 
 
 def _class_cell(row: ClassResult | None) -> str:

@@ -92,7 +92,16 @@ def ensure_report(folder: Path, results: Scores | CampaignResults, registry: Reg
 
 
 def _sections(run: Run, registry: Registry) -> dict[str, list[Block]]:
-    from segassay.report import costs, distributions, gallery, precision_recall, ranking, score_tables, sweeps
+    from segassay.report import (
+        costs,
+        distributions,
+        gallery,
+        precision_recall,
+        ranking,
+        score_tables,
+        subgroups,
+        sweeps,
+    )
 
     datasets, earlier = list(run.datasets.values()), EarlierPictures(run.folder / REPORT)
 
@@ -104,6 +113,7 @@ def _sections(run: Run, registry: Registry) -> dict[str, list[Block]]:
         "Scores": [*each(score_tables.overview), *score_tables.in_full(datasets)],
         "Paired comparisons": each(ranking.paired),
         "Classes": each(score_tables.classes),
+        "Subgroups": each(subgroups.subgroups),
         "Item by item": each(distributions.distributions),
         "Correlations": list(distributions.correlations(datasets)),
         "Precision and recall": each(precision_recall.precision_recall),

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeAlias
 
+from segassay_api import ClassKey
 from segassay_api.pooling import Better
 
 Direction: TypeAlias = Better | Literal["neither"]
@@ -118,6 +119,16 @@ class ClassResult(Summary):
     def from_json(cls, entry: Mapping[str, Any]) -> Self:
         """Read one row of `classes`."""
         return cls(**cls.fields_from_json(entry), name=entry["name"], values=entry["items"], statuses=entry["statuses"])
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    """The results of the items that share a fact, such as their site."""
+
+    size: int
+    """How many items it has."""
+    results: Mapping[str, Result]
+    classes: Mapping[str, Mapping[ClassKey, Summary]]
 
 
 @dataclass(frozen=True)

@@ -118,11 +118,23 @@ def _rows(scores: Mapping[str, Any]) -> Iterator[tuple[Any, ...]]:
             yield _summary(row["name"], metric, row)
     for metric, statistics in scores["statistics"].items():
         yield _summary("", metric, statistics)
+    for fact, members in scores.get("subgroups", {}).items():
+        for value, subgroup in members.items():
+            yield from _subgroup_rows(f"{fact}={value}", subgroup)
 
 
-def _summary(class_name: str, metric: str, statistics: Mapping[str, Any]) -> tuple[Any, ...]:
+def _subgroup_rows(name: str, subgroup: Mapping[str, Any]) -> Iterator[tuple[Any, ...]]:
+    for metric, classes in subgroup["classes"].items():
+        for row in classes.values():
+            yield _summary(row["name"], metric, row, name)
+    for metric, statistics in subgroup["statistics"].items():
+        yield _summary("", metric, statistics, name)
+
+
+def _summary(class_name: str, metric: str, statistics: Mapping[str, Any], subgroup: str = "") -> tuple[Any, ...]:
     spread = statistics["variance"], *statistics["interval"], *statistics["counts"].values()
-    return "summary", "", class_name, metric, statistics["mean"], "", *spread, int(statistics.get("optimistic", False))
+    scope, optimistic = "subgroup" if subgroup else "summary", int(statistics.get("optimistic", False))
+    return scope, subgroup, class_name, metric, statistics["mean"], "", *spread, optimistic
 
 
 def _cell(value: Any) -> Any:

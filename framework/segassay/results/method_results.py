@@ -15,6 +15,8 @@ from segassay.results.entries import (
     MetricDefinition,
     Result,
     Selection,
+    Subgroup,
+    Summary,
     number,
 )
 from segassay.results.wording import baseline_label
@@ -114,6 +116,14 @@ class MethodResults:
         }
 
     @cached_property
+    def subgroups(self) -> dict[str, dict[str, Subgroup]]:
+        """For each fact about the items, such as `site`, the results of each of its values."""
+        return {
+            fact: {value: self._subgroup(entry) for value, entry in members.items()}
+            for fact, members in self.document.get("subgroups", {}).items()
+        }
+
+    @cached_property
     def units(self) -> Units:
         """What intervals and tests resample."""
         return Units(self.items, self.groups)
@@ -197,6 +207,14 @@ class MethodResults:
             self.units.count,
             largest=high - low,
         )
+
+    def _subgroup(self, entry: Mapping[str, Any]) -> Subgroup:
+        results = {name: Result.from_json(result) for name, result in entry["statistics"].items()}
+        classes = {
+            name: {self._class_key(key): Summary(**Summary.fields_from_json(row)) for key, row in rows.items()}
+            for name, rows in entry["classes"].items()
+        }
+        return Subgroup(entry["size"], results, classes)
 
     def _class_key(self, text: str) -> ClassKey:
         is_label = text.removeprefix("-").isdecimal() and text not in self.protocol["label_groups"]

@@ -57,6 +57,12 @@ class _Class(_Summary):
     statuses: dict[str, str]
 
 
+class _Subgroup(_Strict):
+    size: int
+    statistics: dict[str, _Result]
+    classes: dict[str, dict[str, _Summary]]
+
+
 class _Scores(_Strict):
     protocol: dict[str, Any]
     metrics: dict[str, _Metric] = Field(min_length=1)
@@ -69,6 +75,7 @@ class _Scores(_Strict):
     details: dict[str, dict[str, Any]]
     failures: dict[str, str]
     notes: list[str]
+    subgroups: dict[str, dict[str, _Subgroup]] = {}
 
 
 def check_and_upgrade(run: Run) -> None:

@@ -10,6 +10,7 @@ from segassay.results.columns import Column, columns_of
 from segassay.results.files import SCHEMA_VERSION
 from segassay.results.lazy_rows import LazyRows
 from segassay.results.ranking_result import ranking_result
+from segassay.results.subgroups import Facts, split_by_facts, unused_fact_notes
 from segassay.scoring.records import Record, worst_first
 from segassay.statistics.units import Units
 from segassay_api import ClassKey, InputError, Metric
@@ -30,10 +31,13 @@ class Scores(Mapping[str, float]):
         records: Mapping[str, Sequence[Record]],
         thresholds: Sequence[float] = (),
         groups: Mapping[str, str | None] | None = None,
+        facts: Facts | None = None,
     ) -> None:
         self.protocol = config.protocol
         self.groups = {item: group for item, group in groups.items() if group and item in records} if groups else {}
         """The subject or video of each item that has one. Items of one group are not independent."""
+        self.facts = {item: known for item, known in facts.items() if known and item in records} if facts else {}
+        """What the data set says about each item, such as its site or scanner."""
         self._config, self._records, self._thresholds = config, records, thresholds
         self._summary = self._lone_values() or {name: column.value for name, column in self.columns.items()}
         if len(records) > 1:
@@ -84,6 +88,14 @@ class Scores(Mapping[str, float]):
         return LazyRows(self._records, lambda item: {name: each.values[item] for name, each in self.columns.items()})
 
     @cached_property
+    def subgroups(self) -> dict[str, dict[str, "Scores"]]:
+        """The scores of the items that share a fact, as in `scores.subgroups["site"]["Oslo"]["dice"]`."""
+        return {
+            fact: {value: self._of_items(items) for value, items in members.items()}
+            for fact, members in split_by_facts(self._records, self.facts).items()
+        }
+
+    @cached_property
     def failures(self) -> dict[str, str]:
         """The cause of each failed item."""
         causes = ((item, dict.fromkeys(r.cause for r in row if r.cause)) for item, row in self._records.items())
@@ -92,7 +104,7 @@ class Scores(Mapping[str, float]):
     @cached_property
     def notes(self) -> list[str]:
         """What was decided from the files, and what looks wrong in them."""
-        protocol, notes = self.protocol, list(self._config.notes)
+        protocol, notes = self.protocol, [*self._config.notes, *unused_fact_notes(self.facts)]
         no_object = {protocol.background, protocol.prediction_background, protocol.ignore}
         predicted, true = ({label for pair in self._labels.values() for label in pair[side]} for side in (0, 1))
         objects = [labels - no_object for labels in (predicted, true)]
@@ -171,6 +183,7 @@ class Scores(Mapping[str, float]):
             },
             "failures": self.failures,
             "notes": self.notes,
+            **self._described_subgroups(bootstrap),
         }
 
     def to_frame(self) -> "DataFrame":
@@ -178,6 +191,20 @@ class Scores(Mapping[str, float]):
         from segassay.results.frames import to_frame
 
         return to_frame(self.to_dict())
+
+    def _of_items(self, items: Sequence[str]) -> "Scores":
+        records = {item: self._records[item] for item in items}
+        levels = (record.thresholds for row in self._records.values() for record in row if record.thresholds)
+        return Scores(self._config, records, next(levels, self._thresholds), self.groups)
+
+    def _described_subgroups(self, bootstrap: bool) -> dict[str, Any]:
+        if not self.facts:
+            return {}
+        subgroups = {
+            fact: {value: _subgroup(scores, bootstrap) for value, scores in members.items()}
+            for fact, members in self.subgroups.items()
+        }
+        return {"facts": self.facts, "subgroups": subgroups}
 
     def _of_metric(self, index: int) -> dict[str, Record]:
         return {item: row[index] for item, row in self._records.items()}
@@ -233,6 +260,20 @@ def _overall(column: Column, bootstrap: bool) -> dict[str, Any]:
         **_statistics(column),
         **resampled,
         "optimistic": column.optimistic,
+    }
+
+
+def _subgroup(scores: Scores, bootstrap: bool) -> dict[str, Any]:
+    classes: dict[str, dict[str, Any]] = {}
+    for name, column in scores.columns.items():
+        for key in scores.protocol.sorted_classes(column.classes):
+            row = {"name": scores.class_name(key), **_statistics(column.classes[key])}
+            classes.setdefault(name, {})[str(key)] = row
+    return {
+        "size": len(scores.rows),
+        "summary": dict(scores),
+        "statistics": {name: _overall(column, bootstrap) for name, column in scores.columns.items()},
+        "classes": classes,
     }
 
 
