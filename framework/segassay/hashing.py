@@ -2,7 +2,8 @@
 
 import dataclasses
 import hashlib
-from collections.abc import Mapping
+import pickle
+from collections.abc import Mapping, Set
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,10 @@ def digest(*parts: Any) -> str:
             hasher.update(f"{part!r},".encode(errors="backslashreplace"))
         elif isinstance(part, Mapping):
             pending.append(sorted(part.items(), key=lambda entry: str(entry[0])))
+        elif isinstance(part, Set):
+            pending.append(sorted(map(digest, part)))
+        elif not dataclasses.is_dataclass(part):  # Such as a date in a mask's provenance.
+            hasher.update(pickle.dumps(part))
         else:
             pending.append([type(part).__name__, *(getattr(part, field.name) for field in dataclasses.fields(part))])
     return hasher.hexdigest()

@@ -1,5 +1,6 @@
 """The application's side of `segassay_api.Host`."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,7 +10,9 @@ from segassay.io import codecs, finding
 from segassay.io.colour import to_rgb
 from segassay.io.ownership import Ownership
 from segassay.registry.binding import Bound, Kind, bind_spec
+from segassay.registry.fingerprints import file_version
 from segassay.registry.registry import Registry
+from segassay.registry.usage import Usage
 from segassay.scoring.measuring import value_of
 from segassay.segmenting.calling import load_model, run_segmenter
 from segassay.workers.runner import Runner
@@ -21,10 +24,10 @@ _Output = TypeVar("_Output")
 
 @dataclass(frozen=True)
 class PluginHost:
-    """Serves one plugin, and notes in `lookups` what belongs in that plugin's cache key."""
+    """Serves one plugin, and notes in `usage` the plugins and files that it asks for."""
 
     registry: Registry
-    lookups: set[tuple[str, str]] = field(default_factory=set)
+    usage: Usage = field(default_factory=Usage)
     jobs: int | None = None
 
     def metric(self, spec: str) -> Callable[[Pair], float]:
@@ -86,9 +89,11 @@ class PluginHost:
 
     def _look_up(self, kind: type[Kind], spec: str) -> Bound[Kind]:
         bound = bind_spec(self.registry, kind, spec)
-        self.lookups.add((kind.kind, spec))
-        return replace(bound, lookups=self.lookups)
+        self.usage.note("metric" if kind is Metric else "segmenter", spec)
+        for imported in self.registry.used_at_import(bound.plugin):
+            self.usage.include(imported)
+        return replace(bound, usage=self.usage)
 
     def _noted(self, path: Path) -> Path:
-        self.lookups.add(("file", str(Path(path).absolute())))
+        self.usage.note("file", os.path.abspath(path), file_version(str(path)) or None)
         return Path(path)

@@ -7,6 +7,7 @@ from pathlib import Path
 from segassay_api import SegassayError
 
 log = logging.getLogger("segassay")
+_OBSERVER = str(Path(__file__).parent / "registry" / "observing.py")  # Its wrappers are never the cause.
 
 
 def describe_error(error: BaseException) -> str:
@@ -14,7 +15,7 @@ def describe_error(error: BaseException) -> str:
     if isinstance(error, SegassayError):
         return str(error)
     text = f"{type(error).__name__}: {error}".removesuffix(": ")
-    frames = traceback.extract_tb(error.__traceback__)
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != _OBSERVER]
     if isinstance(error, SyntaxError) or not frames:
         return text
     return f"{text} ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"

@@ -67,7 +67,7 @@ def test_only_the_kept_features_are_computed(trained, host):
     model, seen = load_model(trained[0]), type(host)(host.registry)
     model.estimate(seen, Pair(WRONG, TRUTH).foreground)
     expected = {"mhd" if term.name.startswith("coarse") else term.name for term in model.features}
-    assert {spec for _, spec in seen.lookups} == expected
+    assert {use.name for use in seen.usage.uses} == expected
 
 
 def test_inputs_unlike_the_training_set_are_flagged(trained, capsys):

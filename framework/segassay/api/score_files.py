@@ -16,6 +16,7 @@ from segassay.messages import log
 from segassay.pipeline.cache import Cache
 from segassay.pipeline.digests import Digests
 from segassay.pipeline.evaluation import Evaluation
+from segassay.pipeline.freshness import Freshness
 from segassay.pipeline.methods import Saved
 from segassay.pipeline.planning import Planner
 from segassay.pipeline.provenance import dataset_record, origin_record, run_record
@@ -60,8 +61,10 @@ def score_files(
         store = stack.enter_context(closing(Store(Path(output).absolute()))) if output else None
         if store:
             store.check_results("score")
-        cache = Cache(store, Digests(registry, Path.cwd(), store.folder)) if store else None
+        cache = Cache(store, Freshness(Digests(registry, Path.cwd(), store.folder))) if store else None
         plan = Planner(registry, runner, cache, progress).plan(listing, [(method, saved)], options, metrics)
+        if cache:
+            stack.enter_context(closing(cache.freshness)).surroundings.ignore(plan.sources())
         evaluation = Evaluation(plan, runner, ScoreStage(cache, None), progress=progress)
         (scores,), _ = evaluation.run()
         if cache:

@@ -1,7 +1,7 @@
 """`segment`: a plan with one method and no metrics, whose predictions go to a mask folder."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from segassay.pipeline.cache import InputDigests
 from segassay.pipeline.digests import Digests
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.evaluation import Evaluation
+from segassay.pipeline.freshness import Freshness
 from segassay.pipeline.mask_folder import MaskFolder
 from segassay.pipeline.methods import Computed
 from segassay.pipeline.planning import Plan, PlannedMethod, entries_of
@@ -63,13 +64,16 @@ class Batch:
         here = len(plan.entries) == 1 and self.timeout is None and registry.are_built_in([segmenter.plugin])
         with locked(self.output), Runner(registry, jobs, head_start=here, items=len(plan.entries)) as runner:
             digests = Digests(registry, Path.cwd(), self.output)
-            store = MaskFolder(registry, self.output, digests, hierarchies=bool(self.method.levels))
+            freshness = Freshness(digests)
+            freshness.surroundings.ignore(plan.sources())
+            store = MaskFolder(registry, self.output, freshness, hierarchies=bool(self.method.levels))
             store.check("", plan.entries)
             self._check_views()
             stages = ScoreStage(None, self.timeout), PredictStage(registry, store, InputDigests(digests))
             fresh = [self.method] if self.fresh else []
             evaluation = Evaluation(plan, runner, *stages, folders={self.method: ""}, fresh=fresh)
-            done = self._segment(evaluation, store, progress)
+            with closing(freshness):
+                done = self._segment(evaluation, store, progress)
             if self.views:
                 _run_all(runner, [self._draw(name, done) for name in done.written], "Drawing", progress)
         return done

@@ -13,6 +13,7 @@ from segassay.io.exporting import write_description
 from segassay.pipeline.cache import Cache
 from segassay.pipeline.digests import Digests
 from segassay.pipeline.evaluation import Evaluation
+from segassay.pipeline.freshness import Freshness
 from segassay.pipeline.methods import Method, Saved
 from segassay.pipeline.planning import Plan, Planner
 from segassay.pipeline.predict_stage import PredictStage
@@ -63,10 +64,10 @@ def run(
         store = stack.enter_context(closing(Store(Path(output).absolute())))
         store.check_results("run", report)
         runner = Runner(setup.registry, jobs, folder, memory_gb=settings.memory_gb, cluster=machines)
-        cache = Cache(store, Digests(setup.registry, folder, store.folder))
-        predictions = RunFolder(setup.registry, store, cache.digests, settings.keep_predictions)
+        cache = Cache(store, Freshness(Digests(setup.registry, folder, store.folder), setup.path))
+        predictions = RunFolder(setup.registry, store, cache.freshness, settings.keep_predictions)
         stages = PredictStage(setup.registry, predictions, cache), ScoreStage(cache, settings.timeout)
-        with runner:
+        with closing(cache.freshness), runner:
             results = _Run(setup, runner, cache, *stages, again, progress).results(listings)
         del listings, cache, predictions, stages  # The report reads the saved files, and can use this memory.
         if report:
@@ -91,7 +92,9 @@ class _Run:
         plans = {name: self._plan(name, *both) for name, both in listings.items()}
         for dataset, (names, plan, tuning_plan) in plans.items():
             self._check_outputs(plan, names, dataset)
+            self.cache.freshness.surroundings.ignore(plan.sources())
             if tuning_plan:
+                self.cache.freshness.surroundings.ignore(tuning_plan.sources())
                 self._check_outputs(tuning_plan, names, "tuning", dataset)
         methods: dict[str, MethodScores] = defaultdict(MethodScores)
         baselines: dict[str, MethodScores] = defaultdict(MethodScores)

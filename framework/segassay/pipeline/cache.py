@@ -8,10 +8,10 @@ from segassay.hashing import digest
 from segassay.pipeline import steps
 from segassay.pipeline.digests import Digests
 from segassay.pipeline.entries import Entry
-from segassay.pipeline.steps import Lookups
+from segassay.pipeline.evidence import Evidence
+from segassay.pipeline.freshness import Freshness
 from segassay.pipeline.store import Store, Table
-from segassay.workers.tasks import Job, Task
-from segassay.workers.workspace import Workspace
+from segassay.workers.tasks import Job, Task, TaskFailed
 from segassay_api import InputError, Source
 
 
@@ -22,8 +22,10 @@ class InputDigests:
         self.digests = digests
         self._truths: dict[int, str] = {}
         self._images: dict[int, str] = {}
+        self._decoded: dict[tuple[Path, bool], str] = {}
 
     def truths(self, entry: Entry) -> Job[str]:
+        """Return the digest of all of an item's truths."""
         if entry.number not in self._truths:
             parts = []
             for source in entry.item.truths:
@@ -32,6 +34,7 @@ class InputDigests:
         return self._truths[entry.number]
 
     def image(self, entry: Entry) -> Job[str]:
+        """Return the digest of an item's image or video."""
         if entry.number not in self._images:
             self._images[entry.number] = yield from self.source(entry, "image", entry.item.image)
         return self._images[entry.number]
@@ -41,37 +44,51 @@ class InputDigests:
         return {"image_hash": self._images.get(entry.number), "truth_hash": self._truths.get(entry.number)}
 
     def source(self, entry: Entry, role: str, source: Source | None) -> Job[str]:
-        """A source's digest. If it cannot be read, the step that needs it will say so."""
+        """Return a source's digest. If it cannot be read, the step that needs it will say so.
+
+        Only decoding tells what a function gives, or a file whose codec may read others, as a .mhd reads its .raw.
+        """
+        if callable(source):
+            return (yield from self._decode(entry, role, source))
+        if not isinstance(source, Path):
+            return digest(source)
         try:
-            if isinstance(source, Path):
-                return self.digests.input_file(source, "image" if role == "image" else "labels")
-            if callable(source):  # Only its result can tell what a function depends on.
-                return str((yield Task(_digest_of_result, (entry, role, source))))
+            content, is_whole = self.digests.input_file(source, "image" if role == "image" else "labels")
         except InputError as error:
             return str(error)
-        return digest(source)
+        if is_whole or (role == "image" and entry.is_video):
+            return content
+        key = source, role == "image"
+        if key not in self._decoded:
+            self._decoded[key] = yield from self._decode(entry, role, source)
+        return digest(content, self._decoded[key])
+
+    def _decode(self, entry: Entry, role: str, source: Source) -> Job[str]:
+        try:
+            return str((yield Task(steps.decoded_digest, (entry, role, source))))
+        except TaskFailed:
+            return ""
 
 
 class Cache(InputDigests):
     """The scores and facts of a run folder."""
 
-    def __init__(self, store: Store, digests: Digests) -> None:
-        super().__init__(digests)
-        self.store = store
+    def __init__(self, store: Store, freshness: Freshness) -> None:
+        super().__init__(freshness.digests)
+        self.store, self.freshness = store, freshness
+
+    def find(self, table: Table, key: str) -> tuple[Any, Evidence]:
+        """Return a stored value, or None, with its evidence. Whether a score is current is for `freshness` to say."""
+        return self.store.get(table, self._versioned(key)) or (None, ())
 
     def get(self, table: Table, key: str) -> Any:
-        """The stored value, unless something that its plugin looked up has changed since."""
-        value, lookups = self.store.get(table, self._versioned(table, key)) or (None, ())
-        return value if self.digests.unchanged(lookups) else None
+        """Return a stored fact, or None."""
+        return self.find(table, key)[0]
 
-    def put(self, table: Table, rows: Iterable[tuple[str, Any, Lookups]]) -> None:
-        stamp = self.digests.stamp
-        self.store.put(table, ((self._versioned(table, key), value, stamp(used)) for key, value, used in rows))
+    def put(self, table: Table, rows: Iterable[tuple[str, Any, Evidence]]) -> None:
+        """Store each value with its evidence under its key."""
+        self.store.put(table, ((self._versioned(key), value, evidence) for key, value, evidence in rows))
 
-    def _versioned(self, table: Table, key: str) -> str:
+    def _versioned(self, key: str) -> str:
         """Scores and facts also depend on the code that reads masks and applies the protocol."""
-        return key + self.digests.scoring_code[:16]
-
-
-def _digest_of_result(workspace: Workspace, entry: Entry, role: str, source: Source) -> str:
-    return digest(steps.fetch(workspace, entry, role, source))
+        return key + self.digests.application[:16]

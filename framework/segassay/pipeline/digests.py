@@ -1,106 +1,146 @@
-"""Content keys: whatever can change a result changes its key, and little else does."""
+"""Content keys: what is known, before a plugin runs, of all that its results depend on.
 
+What a plugin turns out to use as it runs is not in its key, but in the evidence that is stored with each result.
+"""
+
+import hashlib
+import inspect
 import os
-import re
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from segassay.hashing import digest, file_digest, folder_digest, visible_children
+import cloudpickle
+
+import segassay
+import segassay_api
+from segassay.hashing import digest, file_digest, visible_children
 from segassay.io import codecs
+from segassay.pipeline.evidence import Witness
 from segassay.pipeline.methods import Computed, External
 from segassay.registry.binding import Bound, bind_spec
-from segassay.registry.registry import Registry
-from segassay.registry.sources import Sources, package_digest
-from segassay_api import InputError, Metric, Segmenter
+from segassay.registry.fingerprints import Libraries, file_content, file_version
+from segassay.registry.loading import LooseFile
+from segassay.registry.registry import Registry, is_built_in
+from segassay.registry.sources import own_source
+from segassay_api import Codec, InputError, Metric, Segmenter
+from segassay_api._imports import import_closure
 from segassay_api.codecs import Reads
 from segassay_api.plugin import Plugin
 
-_APPLICATION = Path(__file__).parents[1]
+_ONLY_PRESENTING = ("authoring", "cli", "report", "visuals", "workbench")
+"""These parts of the application change no stored result. Every other part counts, wherever code moves."""
+_APPLICATION_LIBRARIES = ("cv2", "numba", "numpy", "scipy", "skimage")
+_SINGLE_FILE_CODECS = ("gif_bmp", "jpeg", "matlab", "npy", "npz", "png", "pnm", "seg", "tiff")
+"""The built-in codecs that read no second file. It is a short cut: other codecs' files are decoded to be hashed."""
 
 
 class Digests:
-    """The digests of one run's files and plugins, each computed once."""
+    """The digests of one run's files and plugins, each computed once.
+
+    Args:
+        folder: The working directory of the plugins: the campaign's folder, or else the user's.
+    """
 
     def __init__(self, registry: Registry, folder: Path, output: Path) -> None:
-        self._registry, self._folder, self._output = registry, folder, output.resolve()
-        self._sources = Sources(registry)
+        self.registry, self.folder, self.output = registry, folder.resolve(), output.resolve()
+        self.witness = Witness(folder, self.output, self.fingerprint)
+        self._libraries = Libraries()
         self._known: dict[object, str] = {}
 
-    @cached_property
-    def scoring_code(self) -> str:
-        return digest(*(package_digest(_APPLICATION / name) for name in ("scoring", "protocol", "pipeline", "io")))
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _in_worker, (self.registry, self.folder, self.output)
 
     @cached_property
-    def video_code(self) -> str:
-        return digest(*(package_digest(_APPLICATION / name) for name in ("io/video", "segmenting")))
+    def application(self) -> str:
+        """The digest of segassay's own code, which reads, conforms and checks whatever a plugin gets or gives."""
+        libraries = map(self._libraries.version, _APPLICATION_LIBRARIES)
+        return digest(_application_code(), sys.version.split()[0], *libraries)
 
-    def input_file(self, path: Path, kind: Reads) -> str:
-        """A file together with the codec that reads it."""
-        if path.is_dir():  # Frames, of which the first stands for the format of all.
-            endings = tuple(codecs.suffixes(self._registry, kind))
-            first = min(
-                (child for child in visible_children(path) if child.name.lower().endswith(endings)), default=None
-            )
-            return digest(folder_digest(path), first and self.input_file(first, kind))
+    def input_file(self, path: Path, kind: Reads) -> tuple[str, bool]:
+        """Return the digest of a file or folder with its codec, and whether decoding it reads nothing else."""
+        if path.is_dir():  # Frames or parts, of which the first stands for the format of all.
+            endings = tuple(codecs.suffixes(self.registry, kind))
+            first = next((child for child in visible_children(path) if child.name.lower().endswith(endings)), None)
+            codec, is_whole = self.input_file(first, kind) if first else ("", True)
+            return digest(self._content(path), codec), is_whole
         try:
-            codec = codecs.reader(self._registry, path, kind)
+            plugin = codecs.reader(self.registry, path, kind).plugin
         except InputError:
-            codec = codecs.reader(self._registry, path, "video")
-        return digest(self.plugin(codec.plugin), file_digest(path))
+            plugin = codecs.reader(self.registry, path, "video").plugin
+        is_single = plugin.function.__module__.rpartition(".")[2] in _SINGLE_FILE_CODECS
+        is_whole = is_built_in(plugin) and (is_single or plugin.reads == "video" or ".nii" in path.suffixes)
+        return digest(self.plugin(plugin), file_digest(path)), is_whole
 
     def plugin(self, plugin: Plugin) -> str:
+        """Return the digest of a plugin's own code."""
         if plugin not in self._known:
-            self._known[plugin] = digest(plugin.name, self._resolved(self._sources.of_plugin(plugin)))
+            # Codecs and built-in plugins are not observed, so their imports are read from their text.
+            is_unobserved = is_built_in(plugin) or isinstance(plugin, Codec)
+            parts: list[Any] = [self._with_imports(name) for name in _modules_of_functions(plugin) if is_unobserved]
+            if plugin in self.registry.extras:  # A notebook's function has no file, and may close over values.
+                parts.append(cloudpickle.dumps(plugin.functions))
+            elif not is_built_in(plugin):
+                # The same text in another folder reads other files.
+                sources = self.sources(plugin)
+                parts += [(self.witness.portable(os.path.dirname(path)), text) for path, text in sources.items()]
+            self._known[plugin] = digest(plugin.name, parts)
         return self._known[plugin]
 
     def bound(self, bound: Bound[Any]) -> str:
+        """Return the digest of a plugin, its parameters and the files that they name."""
         if bound not in self._known:
             self._known[bound] = digest(self.plugin(bound.plugin), self._with_files(bound.values))
         return self._known[bound]
 
     def method(self, method: Computed | External) -> str:
+        """Return the digest of a way to compute predictions."""
         if method not in self._known:
             if isinstance(method, Computed):
                 own: Any = self.bound(method.segmenter), method.levels, method.clicks, method.keep_labels
             else:
-                own = method.suffix, [self._argument(argument) for argument in method.arguments]
                 program = shutil.which(method.arguments[0])
-                own = own, program and self._path(Path(program))
-            names = ["io/colour.py", "segmenting/calling.py", "segmenting/checking.py", "segmenting/simulated_user.py"]
-            self._known[method] = digest(own, [(_APPLICATION / name).read_bytes() for name in names])
+                named = [self._content(path) for path in self.paths_in(method.arguments)]
+                own = method.suffix, method.arguments, named, program and self._content(Path(program))
+            self._known[method] = digest(own, self.application)
         return self._known[method]
 
-    def stamp(self, used: Iterable[tuple[str, str]]) -> list[list[str]]:
-        """The kind, name and present digest of each file or plugin that a plugin has used."""
-        return [[kind, self.portable(name), self.lookup(kind, name)] for kind, name in sorted(used)]
-
-    def unchanged(self, evidence: Iterable[Sequence[str]]) -> bool:
-        """Whether everything that `stamp` recorded is still as it was."""
-        return all(self.lookup(kind, name) == then for kind, name, then in evidence)
-
-    def portable(self, name: str) -> str:
-        """A file inside the campaign's folder by its relative name, so that a copy of the folder checks its own."""
-        return name.removeprefix(f"{self._folder.resolve()}{os.sep}")
-
-    def lookup(self, kind: str, name: str) -> str:
-        """Something that a plugin asked the host for, as it is now."""
+    def fingerprint(self, kind: str, name: str) -> str:
+        """Return the present digest of a `file` or folder, a `library`, or a `metric` or `segmenter` by its spec."""
+        if kind == "file":
+            return self._content(Path(name))
+        if kind == "library":
+            return self._libraries.version(name)
         if (kind, name) not in self._known:
-            try:
-                if kind == "file":
-                    found = self._path(self._folder / name)
-                else:
-                    plugin_kind: Any = Metric if kind == "metric" else Segmenter
-                    found = self.bound(bind_spec(self._registry, plugin_kind, name, base=self._folder))
-            except InputError:
-                found = ""
-            self._known[kind, name] = found
+            self._known[kind, name] = ""
+            with suppress(InputError):
+                plugin_kind: Any = Metric if kind == "metric" else Segmenter
+                self._known[kind, name] = self.bound(bind_spec(self.registry, plugin_kind, name, base=self.folder))
         return self._known[kind, name]
 
-    def _resolved(self, parts: list[bytes | Path]) -> list[bytes | str]:
-        return [self._path(self._folder / part) if isinstance(part, Path) else part for part in parts]
+    def sources(self, plugin: Plugin) -> dict[str, bytes]:
+        """Return the text of the file that brought one of the user's plugins, by its path. A notebook's has none."""
+        loose = {str(extra.path): extra.source for extra in self.registry.extras if isinstance(extra, LooseFile)}
+        sources = {}
+        for module in self.registry.modules_of(plugin):
+            path = getattr(module, "__file__", None) or ""
+            if path in loose or os.path.isfile(path):
+                sources[path] = own_source(plugin, module, loose[path] if path in loose else Path(path).read_bytes())
+        return sources
+
+    def _with_imports(self, name: str) -> str:
+        """The digest of a module, of those that it imports, and of the versions of the libraries that they import."""
+        module = sys.modules.get(name)
+        path = getattr(module, "__file__", None) or ""
+        if ("module", name) not in self._known and module and os.path.isfile(path):
+            sources, libraries = import_closure(path, module.__package__ or "")
+            code = hashlib.sha256(b"\0".join(sources)).hexdigest()
+            self._known["module", name] = digest(code, *map(self._libraries.version, sorted(libraries)))
+        return self._known.get(("module", name), "")
 
     def _with_files(self, value: Any) -> Any:
         if isinstance(value, Mapping):
@@ -108,39 +148,48 @@ class Digests:
         if isinstance(value, list | tuple):
             return [self._with_files(entry) for entry in value]
         if isinstance(value, Path):
-            return value.name, self._path(value)
-        return (
-            (value, self._path(self._folder / os.path.expanduser(value))) if value and isinstance(value, str) else value
-        )
+            return value.name, self._content(value)
+        if value and isinstance(value, str):
+            return value, self._content(self.folder / os.path.expanduser(value))
+        return value
 
-    def _argument(self, argument: str) -> Any:
-        """An argument with the file that it names, as `net.py`, `--weights=best.pt` and the module in `-m net` do."""
-        named = [self._folder / name for name in {argument, argument.rpartition("=")[2]} if name]
-        module = self._folder.joinpath(*argument.split(".")) if argument.replace(".", "").isidentifier() else None
-        scripts = [*named, *([module.with_suffix(".py"), module / "__main__.py"] if module else [])]
-        code = [self._sources.of_script(path) for path in scripts if path.suffix == ".py" and os.path.isfile(path)]
-        called = (
-            word for path in named if (text := _shell_script(path)) for word in re.findall(r"[\w./-]+\.\w+", text)
-        )
-        code += [self._sources.of_script(self._folder / word) for word in called if os.path.isfile(self._folder / word)]
-        return argument, sorted(map(self._path, named)), [self._resolved(parts) for parts in code]
+    def paths_in(self, arguments: Iterable[str]) -> list[Path]:
+        """Return the paths that arguments may name, as `net.py` and `--weights=best.pt` do."""
+        names = (name for argument in arguments for name in dict.fromkeys((argument, argument.rpartition("=")[2])))
+        return [self.folder / name for name in names if name]
 
-    def _path(self, path: Path) -> str:
-        """The content of a file or folder; empty if there is none."""
-        if path not in self._known:
+    def _content(self, path: Path) -> str:
+        """The digest of a file, or of a folder with all that is in it. Empty if there is neither."""
+        key = path, file_version(str(path))
+        if key not in self._known:
             if os.path.isdir(path) and path != path.parent:
-                found = digest(
-                    [
-                        (child.name, self._path(child))
-                        for child in visible_children(path)
-                        if child.resolve() != self._output
-                    ]
-                )
+                children = [child for child in visible_children(path) if child.resolve() != self.output]
+                self._known[key] = digest([(child.name, self._content(child)) for child in children])
             else:
-                found = file_digest(path) if os.path.isfile(path) else ""
-            self._known[path] = found
-        return self._known[path]
+                self._known[key] = file_content(str(path))
+        return self._known[key]
 
 
-def _shell_script(path: Path) -> str:
-    return path.read_text(errors="replace") if path.suffix in (".sh", ".bash", ".bat") and os.path.isfile(path) else ""
+@cache
+def _in_worker(registry: Registry, folder: Path, output: Path) -> Digests:
+    """A worker hashes a model's weights once, and not for each item."""
+    return Digests(registry, folder, output)
+
+
+@cache
+def _application_code() -> str:
+    hasher = hashlib.sha256()
+    for package in (segassay, segassay_api):
+        for folder, inner, files in os.walk(package.__path__[0]):
+            is_top = folder == segassay.__path__[0]
+            inner[:] = sorted(
+                name for name in inner if name != "__pycache__" and not (is_top and name in _ONLY_PRESENTING)
+            )
+            for name in sorted(name for name in files if name.endswith(".py") and not name.startswith(".")):
+                with open(os.path.join(folder, name), "rb", buffering=0) as file:
+                    hasher.update(file.read())
+    return hasher.hexdigest()
+
+
+def _modules_of_functions(plugin: Plugin) -> list[str]:
+    return sorted({getattr(inspect.unwrap(function), "__module__", "") or "" for function in plugin.functions})

@@ -15,6 +15,7 @@ from segassay.pipeline.predictions import Request
 from segassay.pipeline.provenance import Costs
 from segassay.pipeline.run_folder import remove
 from segassay.pipeline.score_stage import ScoreStage
+from segassay.pipeline.spot_checks import SpotChecks
 from segassay.pipeline.subjects import Failure, Human, OneRegion, OtherScene, Prediction, Subject
 from segassay.progress import Progress, tracked
 from segassay.protocol.resolving import ScoringConfig
@@ -54,6 +55,7 @@ class Evaluation:
         for planned in self.plan.planned_methods:
             if not isinstance(planned.method, Saved) and planned.method not in self._discarded:
                 self.discard_outdated(planned.method)
+        self._spot_checks.check_metrics()
         # Methods share each decoded item, but each model gets a pass of its own, so that a worker holds only one.
         passes: dict[int, list[PlannedMethod]] = defaultdict(list)
         for planned in self.plan.planned_methods:
@@ -85,16 +87,22 @@ class Evaluation:
         return self.predict_stage.request(entry, *self._seeded[method, entry.seed])
 
     def discard_outdated(self, method: Computed | External) -> None:
-        """Clear a mask folder of this method's outdated predictions before any new one is made.
+        """Settle which of a method's predictions are outdated, and clear a mask folder of them before making any.
 
         Whether the run then fails, is interrupted or is killed, no old mask can pass for a new one.
         """
         assert self.predict_stage
         store = self.predict_stage.store
+        if method not in self.fresh:
+            self._spot_checks.check_method(method)
         if store.holds_one_version:
             requests = self.runner.run(self.request(entry, method) for entry in self.plan.entries if store.holds(entry))
             store.discard([request for request in requests if method in self.fresh or not store.current(request)])
             self._discarded.add(method)
+
+    @property
+    def _spot_checks(self) -> SpotChecks:
+        return SpotChecks(self.plan, self.runner, self.score_stage, self.predict_stage, self.request)
 
     def _finish(self, jobs: Iterable[Job[None]], doing: str) -> None:
         for _ in tracked(self.runner.run(jobs), len(self.plan.entries), doing, self.progress):
@@ -127,7 +135,7 @@ class Evaluation:
         store, request = stage.store, (yield from self.request(entry, method))
         stored = None if fresh and method not in self._discarded else store.current(request)
         if stored and not store.keep:  # Its scores may still be known.
-            known = self.score_stage.stored((yield from self.score_stage.keys(entry, stored.digest, config)))
+            known = self.score_stage.stored((yield from self.score_stage.keys(entry, stored.digest, config)), config)
             if len(known) == len(config.metrics):
                 costs.add(entry.label, stored, None)
                 return list(known.values())
@@ -156,7 +164,7 @@ class Evaluation:
     ) -> Job[list[Record]]:
         config = config or self.plan.config
         keys = yield from self.score_stage.keys(entry, known_as, config)
-        known = {} if fresh else self.score_stage.stored(keys)
+        known = {} if fresh else self.score_stage.stored(keys, config)
         return (yield from self.score_stage.complete(entry, subject, config, keys, known))
 
     def _fail(self, entry: Entry, cause: str, config: ScoringConfig) -> Job[list[Record]]:

@@ -11,8 +11,8 @@ from segassay.io.codecs import SAVED_SUFFIXES
 from segassay.io.ownership import mask_folder_ownership, unchanged_mask
 from segassay.io.video.index import Index, read_index, relative_reference
 from segassay.messages import log
-from segassay.pipeline.digests import Digests
 from segassay.pipeline.entries import Entry
+from segassay.pipeline.freshness import Freshness
 from segassay.pipeline.predictions import Destination, Predicted, PredictionStore, Request
 from segassay.pipeline.video_planning import saved_file
 from segassay.registry.registry import Registry
@@ -31,8 +31,8 @@ class MaskFolder(PredictionStore):
 
     holds_one_version = True
 
-    def __init__(self, registry: Registry, output: Path, digests: Digests, hierarchies: bool = False) -> None:
-        super().__init__(output, digests)
+    def __init__(self, registry: Registry, output: Path, freshness: Freshness, hierarchies: bool = False) -> None:
+        super().__init__(output, freshness)
         self._registry, self._hierarchies = registry, hierarchies
         self._ownership = mask_folder_ownership(registry, output)
         self._origins = cache(read_origins)

@@ -1,7 +1,7 @@
 """Everything that is checked and decided before any work: pairing, the protocol, the metrics."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -46,6 +46,13 @@ class Plan:
     planned_methods: Sequence[PlannedMethod]
     config: ScoringConfig
     """For what is not read from the user's files: computed predictions and baselines."""
+
+    def sources(self) -> Iterator[Source | None]:
+        """Yield every image, truth, scribble and saved prediction that the plan reads."""
+        for entry in self.entries:
+            yield from (entry.item.image, *entry.item.truths, entry.scribbles)
+        for planned in self.planned_methods:
+            yield from planned.saved.values()
 
 
 def list_items(dataset: Bound[Dataset]) -> Listing:

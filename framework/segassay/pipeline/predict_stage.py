@@ -1,6 +1,7 @@
 """The first cached stage: running a method on an item."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from segassay.hashing import digest
@@ -51,26 +52,31 @@ class PredictStage:
                 parts += [(yield from self.inputs.truths(entry)), digest(conditions.protocol)]
         if entry.scribbles:
             parts.append((yield from self.inputs.source(entry, "scribbles", entry.scribbles)))
-        if entry.is_video:
-            parts.append(self.inputs.digests.video_code)
-        key = digest(*parts, repr((conditions.seed, conditions.protocol.resize)))
+        key = digest(*parts, repr((conditions.seed, conditions.protocol.resize, entry.is_video)))
         return Request(entry, method, conditions, key)
 
     def compute(self, request: Request, resume: bool = False) -> Job[Predicted]:
         """Run the method and store its prediction. With `resume`, a video's finished frames are kept."""
         if not resume:
             self.store.discard([request])
+        freshness = self.store.freshness
+        destination = replace(self.store.destination(request), stamper=freshness.stamper(request.method))
+        predicted: Predicted = yield self.task(steps.predict, request, destination)
+        freshness.surroundings.notice(predicted.evidence)
+        self.store.record(request, predicted)
+        self.computed += 1
+        return predicted
+
+    def task(self, function: Callable[..., object], request: Request, argument: object) -> Task:
+        """Return a call of `function(workspace, entry, argument, method, conditions)` on a worker with the model."""
         method = request.method
-        predicted: Predicted = yield Task(
-            steps.predict,
-            (request.entry, self.store.destination(request)),
+        return Task(
+            function,
+            (request.entry, argument),
             setup=self.setups.of(method),
             workers=method.segmenter.plugin.workers if isinstance(method, Computed) else None,
             constants=(method, request.conditions),
         )
-        self.store.record(request, predicted)
-        self.computed += 1
-        return predicted
 
     def _image(self, entry: Entry) -> Job[str]:
         source = entry.item.image

@@ -4,15 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
-from segassay.pipeline.digests import Digests
 from segassay.pipeline.entries import Entry
+from segassay.pipeline.evidence import Evidence
+from segassay.pipeline.freshness import Freshness, Stamper
 from segassay.pipeline.methods import Computed, Conditions, External
-from segassay.workers.workspace import Workspace
-
-Evidence: TypeAlias = Sequence[Sequence[str]]
-"""The kind, name and digest of each file or plugin that a method used while it ran."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +31,8 @@ class Destination:
     """The file without its suffix, or the folder of a video's frames."""
     key: str = ""
     """Set in a mask folder, whose files carry the key of their request."""
+    stamper: Stamper | None = None
+    """Writes the evidence that is stored with it. Most built-in segmenters need none."""
 
 
 @dataclass(frozen=True)
@@ -60,13 +59,15 @@ class PredictionStore(ABC):
     holds_one_version: ClassVar[bool]
     """An item has one place, so its outdated prediction must go before it can pass for the new one."""
 
-    def __init__(self, output: Path, digests: Digests, keep: bool = True) -> None:
-        self.output, self.digests, self.keep = output, digests, keep
+    def __init__(self, output: Path, freshness: Freshness, keep: bool = True) -> None:
+        self.output, self.freshness, self.keep = output, freshness, keep
 
     def current(self, request: Request) -> Predicted | None:
         """Return the prediction that was stored under this key, unless anything that its method used has changed."""
         stored = self.find(request)
-        return stored if stored and self.digests.unchanged(stored.evidence) else None
+        if stored is None or (not stored.complete and not stored.evidence):  # Such as an index with no frame yet.
+            return stored
+        return stored if self.freshness.is_current(request.method, stored.evidence) else None
 
     @abstractmethod
     def find(self, request: Request) -> Predicted | None:
@@ -99,12 +100,3 @@ class PredictionStore(ABC):
     @abstractmethod
     def hide_others(self, folder: str, shown: Collection[str]) -> None:
         """Stop showing the predictions of earlier runs, where that costs no data."""
-
-
-def evidence_of(workspace: Workspace, method: Computed | External, output: Path) -> Evidence:
-    """On a worker, return what a method has used so far."""
-    if isinstance(method, External) or not method.segmenter.lookups:
-        return []
-    # A worker hashes a model's weights once, and not for each image.
-    digests = workspace.recall("digests", None, lambda: Digests(workspace.registry, Path.cwd(), output))
-    return digests.stamp(method.segmenter.lookups)

@@ -12,8 +12,8 @@ from segassay.hashing import file_digest, folder_digest, visible_children
 from segassay.io import codecs
 from segassay.io.ownership import Ownership, unchanged_mask
 from segassay.messages import log
-from segassay.pipeline.digests import Digests
 from segassay.pipeline.entries import Entry
+from segassay.pipeline.freshness import Freshness
 from segassay.pipeline.predictions import Destination, Predicted, PredictionStore, Request
 from segassay.pipeline.store import Store
 from segassay.registry.registry import Registry
@@ -27,8 +27,8 @@ class RunFolder(PredictionStore):
 
     holds_one_version = False
 
-    def __init__(self, registry: Registry, database: Store, digests: Digests, keep: bool) -> None:
-        super().__init__(database.folder, digests, keep)
+    def __init__(self, registry: Registry, database: Store, freshness: Freshness, keep: bool) -> None:
+        super().__init__(database.folder, freshness, keep)
         self.shown = os.path.join(database.folder, "predictions")
         self._registry, self._database = registry, database
         self._cache = os.path.join(database.folder, "cache")

@@ -1,13 +1,15 @@
 """The second cached stage: scoring a subject, by those metrics whose results are not already stored."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from segassay.hashing import digest
 from segassay.pipeline import steps
 from segassay.pipeline.cache import Cache
 from segassay.pipeline.entries import Entry
-from segassay.pipeline.steps import Lookups
+from segassay.pipeline.evidence import Evidence
 from segassay.pipeline.subjects import Failure, Subject
 from segassay.protocol.resolving import ScoringConfig, refuse_doubtful_void
 from segassay.registry.binding import Bound
@@ -35,9 +37,20 @@ class ScoreStage:
             keys.append(start + digest(shared + image + self.cache.digests.bound(bound)))
         return keys
 
-    def stored(self, keys: Sequence[str]) -> dict[int, Record]:
-        rows = (self.cache.get("scores", key) for key in keys if self.cache)
-        return {index: Record(**row) for index, row in enumerate(rows) if row is not None}
+    def stored(self, keys: Sequence[str], config: ScoringConfig) -> dict[int, Record]:
+        """Return the current records among those stored under these keys, by the number of their metric."""
+        records = {}
+        for index, key in enumerate(keys):
+            assert self.cache
+            row, evidence = self.cache.find("scores", key)
+            if row is not None and self.cache.freshness.is_current(config.metrics[index], evidence):
+                records[index] = Record(**row)
+        return records
+
+    def gives(self, entry: Entry, subject: Subject, config: ScoringConfig, row: Any) -> Job[bool]:
+        """Return whether scoring again, by the only metric of `config`, gives this stored row. Nothing is stored."""
+        ((record, _),) = yield from self._score(entry, subject, config, config.metrics, stamped=False)
+        return json.dumps(record.to_dict()) == json.dumps(row)  # As text, NaN equals NaN.
 
     def complete(
         self, entry: Entry, subject: Subject, config: ScoringConfig, keys: Sequence[str], known: dict[int, Record]
@@ -45,34 +58,37 @@ class ScoreStage:
         """Every metric's record, given the `known` ones. A failure is not stored, so the next run tries again."""
         wanted = [index for index in range(len(config.metrics)) if index not in known]
         if wanted:
-            results = yield from self._score(entry, subject, config, [config.metrics[k] for k in wanted])
+            results = yield from self._score(entry, subject, config, [config.metrics[k] for k in wanted], bool(keys))
             new = dict(zip(wanted, results, strict=True))
             known = known | {index: record for index, (record, _) in new.items()}
             self.computed += len(wanted)
             if self.cache and keys:
                 rows = [(keys[k], record.to_dict(), used) for k, (record, used) in new.items() if not record.cause]
                 self.cache.put("scores", rows)
+                for _, _, evidence in rows:
+                    self.cache.freshness.surroundings.notice(evidence)
         records = [known[index] for index in range(len(known))]
         if config.void_in_doubt and records[0].labels:
             refuse_doubtful_void(records[0].labels[1], entry.item.name)
         return records
 
     def _score(
-        self, entry: Entry, subject: Subject, config: ScoringConfig, metrics: Sequence[Bound[Metric]]
-    ) -> Job[list[tuple[Record, Lookups]]]:
-        results: list[tuple[Record, Lookups]] = []
+        self, entry: Entry, subject: Subject, config: ScoringConfig, metrics: Sequence[Bound[Metric]], stamped: bool
+    ) -> Job[list[tuple[Record, Evidence]]]:
+        results: list[tuple[Record, Evidence]] = []
         timeout = None if isinstance(subject, Failure) else self.timeout
+        stampers = [self.cache.freshness.stamper(bound) if self.cache and stamped else None for bound in metrics]
         try:
             results = yield Task(
                 steps.score,
-                (entry, subject, timeout),
+                (entry, subject, timeout, stampers),
                 constants=(config.protocol, *metrics),
             )
         except TaskFailed as error:
             if isinstance(subject, Failure):
                 raise InputError(f"Cannot score {entry.item.name}: {error}") from None
             if len(metrics) == 1:
-                return (yield from self._score(entry, Failure(f"{metrics[0].text}: {error}"), config, metrics))
+                return (yield from self._score(entry, Failure(f"{metrics[0].text}: {error}"), config, metrics, False))
             for bound in metrics:  # One at a time, to find which of them hangs or crashes.
-                results += yield from self._score(entry, subject, config, [bound])
+                results += yield from self._score(entry, subject, config, [bound], stamped)
         return results

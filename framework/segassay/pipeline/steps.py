@@ -1,12 +1,17 @@
 """The steps of the pipeline that run on a worker."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from segassay.hashing import digest
 from segassay.pipeline.entries import Entry
+from segassay.pipeline.evidence import Evidence
+from segassay.pipeline.freshness import Stamper
 from segassay.pipeline.image_items import ImageItem
 from segassay.pipeline.methods import Computed, Conditions, External
-from segassay.pipeline.predictions import Destination, Predicted, evidence_of
+from segassay.pipeline.predictions import Destination, Predicted
 from segassay.pipeline.subjects import Subject
 from segassay.protocol.inspecting import MaskSummary, look_at_prediction, look_at_truths
 from segassay.registry.binding import Bound
@@ -18,8 +23,6 @@ from segassay_api import InputError, Metric, Protocol, Segmenter, Source
 
 if TYPE_CHECKING:
     from segassay.pipeline.video_items import VideoItem
-
-Lookups = list[tuple[str, str]]
 
 
 def load(workspace: Workspace, entry: Entry) -> "ImageItem | VideoItem":
@@ -43,8 +46,7 @@ def predict(
 ) -> Predicted:
     """Run a method and save its prediction."""
     predicted = load(workspace, entry).predict(destination, method, conditions)
-    evidence = evidence_of(workspace, method, conditions.output)
-    return replace(predicted, evidence=evidence) if evidence else predicted
+    return replace(predicted, evidence=destination.stamper.stamp(method)) if destination.stamper else predicted
 
 
 def score(
@@ -52,13 +54,15 @@ def score(
     entry: Entry,
     subject: Subject,
     timeout: float | None,
+    stampers: Sequence[Stamper | None],
     protocol: Protocol,
     *metrics: Bound[Metric],
-) -> list[tuple[Record, Lookups]]:
-    """Score a prediction or a baseline, and return each metric's record with what that metric has used."""
+) -> list[tuple[Record, Evidence]]:
+    """Score a prediction or a baseline, and return each metric's record with the evidence from its stamper."""
     workspace.seed(entry.seed)
     records = load(workspace, entry).score(subject, timeout, protocol, metrics)
-    return [(record, sorted(bound.lookups)) for record, bound in zip(records, metrics, strict=True)]
+    evidence = [stamper.stamp(bound) if stamper else () for stamper, bound in zip(stampers, metrics, strict=True)]
+    return list(zip(records, evidence, strict=True))
 
 
 def survey(workspace: Workspace, entry: Entry, source: Source | None, lenient: bool) -> list[MaskSummary | None]:
@@ -83,7 +87,17 @@ def shape_of(workspace: Workspace, entry: Entry) -> list[int]:
     return list(load(workspace, entry).shape())
 
 
-def fetch(workspace: Workspace, entry: Entry, role: str, source: Source) -> Any:
-    """The data behind a source that is no file."""
+def decoded_digest(workspace: Workspace, entry: Entry, role: str, source: Source) -> str:
+    """Return the digest of what a source decodes to. It is empty if that fails, as a later step will then say."""
     item = entry.open(workspace)
-    return item.pixels if role == "image" else item.read(source, role)
+    with suppress(InputError):
+        if role == "image":
+            return digest(item.scan)
+        if role == "truth" and len(item.item.truths) == 1:  # Scoring needs it next, and the item keeps it.
+            return digest(item.stored_truths[0][0])
+        return digest(item.read(source, role))
+    with suppress(InputError):
+        if role != "image":
+            sequence = item.sequence(source, role)
+            return digest(*(digest(number, sequence.read(number)) for number in sequence.numbers))
+    return ""

@@ -44,7 +44,9 @@ class VideoItem:
             seconds = method.call(self.workspace, source, folder, conditions)
             return Predicted(folder, folder_digest(folder), seconds)
         reset_peak()
-        writer = SequenceWriter(self.workspace, method, conditions, folder, self.plan(destination, method))
+        writer = SequenceWriter(
+            self.workspace, method, conditions, folder, self.plan(destination, method), destination.stamper
+        )
         writer.write(source)
         return Predicted(folder, folder_digest(folder), writer.seconds, peak(), damage=writer.index.damage)
 

@@ -10,8 +10,9 @@ from segassay.io import codecs
 from segassay.io.ownership import mask_folder_ownership, with_checksum
 from segassay.io.video.index import Frame, Index, write_index
 from segassay.io.video.opening import frame_of, open_source
+from segassay.pipeline.evidence import Evidence
+from segassay.pipeline.freshness import Stamper
 from segassay.pipeline.methods import Computed, Conditions
-from segassay.pipeline.predictions import evidence_of
 from segassay.pipeline.video_planning import saved_file
 from segassay.segmenting.calling import run_on_shot
 from segassay.segmenting.tracking import Tracker
@@ -30,15 +31,17 @@ class SequenceWriter:
     conditions: Conditions
     folder: Path
     index: Index
+    stamper: Stamper | None
     seconds: float = 0.0
     """The segmenter's time so far."""
     _colours: dict[int, list[int]] = field(default_factory=dict)
     """Of the frames that were read and are not saved yet."""
+    _earlier_evidence: Evidence = ()
 
     def write(self, source: Path) -> None:
         """Carry on from where an earlier run stopped, shot by shot."""
         registry, plugin, frames = self.workspace.registry, self.method.segmenter.plugin, self.index.frames
-        cuts = set(self.index.cuts)
+        cuts, self._earlier_evidence = set(self.index.cuts), self.index.lookups
         shot_starts = [0, *(position for position, frame in enumerate(frames) if frame.number in cuts)]
         done = self._frames_done(shot_starts)
         later = (saved_file(self.folder, frame) for frame in frames[done:])
@@ -97,8 +100,8 @@ class SequenceWriter:
         if frame.number in self._colours:
             provenance["source_colour"] = self._colours.pop(frame.number)
         # The evidence is saved before the first frame that depends on it, and includes an interrupted run's.
-        used = evidence_of(self.workspace, self.method, self.conditions.output)
-        evidence = [list(each) for each in sorted({*map(tuple, used), *map(tuple, self.index.lookups)})]
+        used = self.stamper.stamp(self.method) if self.stamper else ()
+        evidence = [list(each) for each in sorted({*map(tuple, used), *map(tuple, self._earlier_evidence)})]
         if evidence != self.index.lookups:
             self.index = replace(self.index, lookups=evidence)
             write_index(self.folder, self.index)

@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import segassay.registry
-from segassay.registry.registry import Registry
-from segassay_api import InputError, unknown_name
+from segassay.registry import observing
+from segassay.registry.registry import Registry, is_built_in
+from segassay.registry.usage import Usage
+from segassay_api import InputError, Metric, Segmenter, unknown_name
 from segassay_api.parameters import bind
 from segassay_api.plugin import Plugin, arguments_of, call
 
@@ -33,38 +35,46 @@ class Bound(Generic[Kind]):
     values: Mapping[str, Any]
     text: str
     """The spec as typed, which names its results."""
-    lookups: set[tuple[str, str]] = field(default_factory=set)
-    """The plugins and files that it has asked the host for."""
+    usage: Usage = field(default_factory=Usage)
+    """What it has used in this process: files, modules, and what it asked the host for."""
 
     def call(self, function: Any, *inputs: Any, **named: Any) -> Any:
         """Call one of the plugin's functions with its settings, and with a host if it asks for one."""
         if "host" in arguments_of(function)[0]:
-            named["host"] = segassay.registry.make_host(self.registry, self.lookups)
-        return call(function, self.values, *inputs, **named)
+            named["host"] = segassay.registry.make_host(self.registry, self.usage)
+        if not self._is_observed:
+            return call(function, self.values, *inputs, **named)
+        for_item = function is not getattr(self.plugin, "setup", None)
+        return observing.observe(self.usage, partial(call, function, self.values, *inputs, **named), for_item=for_item)
 
     @cached_property
     def main(self) -> Callable[..., Any]:
         """The plugin's own function with its settings filled in, for calling it many times."""
         function = self.plugin.function
         names, settings = arguments_of(function)
-        if "host" in names:
+        if "host" in names or self._is_observed:
             return partial(self.call, function)
         return partial(function, **{name: self.values[name] for name in settings})
+
+    @cached_property
+    def _is_observed(self) -> bool:
+        """Only segmenters and metrics have stored results. What a codec or a data set gives is hashed instead."""
+        return observing.is_enabled() and isinstance(self.plugin, Segmenter | Metric) and not is_built_in(self.plugin)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _in_worker, (self.registry, type(self.plugin), self.plugin.name, self.values, self.text)
 
 
-_lookups_in_worker: dict[tuple[str, str], set[tuple[str, str]]] = {}
+_usage_in_worker: dict[tuple[Plugin, str], Usage] = {}
 
 
 def _in_worker(registry: Registry, kind: type[Kind], name: str, values: Mapping[str, Any], text: str) -> Bound[Kind]:
-    # A plugin may look something up once and keep it, so its lookups last as long as the process.
+    # A plugin may read something once and keep it, so its usage lasts as long as the process.
     plugin = registry.get(kind, name)
     setup = getattr(plugin, "setup", None)  # The variants of a sweep share their model, and so what it read.
     files = [value for value in values.values() if isinstance(value, Path | str) and os.path.exists(value)]
-    shared = name, repr([values[key] for key in arguments_of(setup)[1]] if setup else files)
-    return Bound(registry, plugin, values, text, _lookups_in_worker.setdefault(shared, registry.read_at_import(plugin)))
+    shared = plugin, repr([values[key] for key in arguments_of(setup)[1]] if setup else files)
+    return Bound(registry, plugin, values, text, _usage_in_worker.setdefault(shared, registry.new_usage(plugin)))
 
 
 def bind_spec(
@@ -93,10 +103,11 @@ def bind_spec(
         if not isinstance(values[parameter], ByClass):
             values[parameter] = ByClass({ByClass.OTHERS: values[parameter]})
         values[parameter][class_name] = plugin.parameters[parameter].convert(value, name, base)
-    return Bound(registry, plugin, values, text, registry.read_at_import(plugin))
+    return Bound(registry, plugin, values, text, registry.new_usage(plugin))
 
 
 def parse_spec(text: str) -> tuple[str, dict[str, str]]:
+    """Split a spec into its name and parameters: `srm:q=64` gives `("srm", {"q": "64"})`."""
     name, _, rest = text.partition(":")
     written: dict[str, str] = {}
     # A comma only starts a new parameter before `key=`, so lists and file names may hold commas.

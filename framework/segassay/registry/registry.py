@@ -2,19 +2,22 @@
 
 import inspect
 import os
+import pickle
+import sys
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeAlias, TypeVar
 
+import cloudpickle
 import pluggy
 
 from segassay.messages import describe_error, log
-from segassay.registry import loading
+from segassay.registry import loading, observing
 from segassay.registry.loading import LooseFile
-from segassay.registry.reads import noting_reads
+from segassay.registry.usage import Usage
 from segassay_api import Codec, Command, Dataset, Metric, PluginError, Preset, Segmenter, hooks
 from segassay_api.errors import InputError, unknown_name
 from segassay_api.plugin import Plugin
@@ -31,6 +34,14 @@ class _Manager(pluggy.PluginManager):
         return super().parse_hookimpl_opts(plugin, name) if name.startswith(f"{hooks.PROJECT}_") else None
 
 
+@dataclass(frozen=True)
+class _Loaded:
+    """A plugin file or entry point, with what it used as it was imported."""
+
+    module: ModuleType | None
+    usage: Usage
+
+
 class Registry:
     """Every installed plugin, and the given loose files and plugin objects."""
 
@@ -40,7 +51,9 @@ class Registry:
         """With `overriding`, an extra replaces its namesake, as when a file is checked beside its installed copy."""
         self.extras, self.overriding = tuple(extras), overriding
         self.problems: list[str] = []
-        self._reads: dict[str, set[tuple[str, str]]] = {}
+        self._homes: dict[Plugin, _Loaded] = {}
+        self._with_hooks: list[_Loaded] = []
+        self._used_by_objects = Usage()
         self._manager = _Manager(hooks.PROJECT)
         self._manager.add_hookspecs(hooks)
         self._plugins: dict[type[Plugin], dict[str, Any]] = {kind: {} for kind in KINDS}
@@ -54,15 +67,32 @@ class Registry:
             else:
                 self._register(extra)
         for kind in KINDS:
-            # pluggy calls the last registration first.
-            for plugins in reversed(getattr(self._manager.hook, f"segassay_{kind.kind}s")()):
+            hook = getattr(self._manager.hook, f"segassay_{kind.kind}s")
+            lists = observing.observe(self._with_hooks[0].usage, hook) if self._with_hooks else hook()
+            for plugins in reversed(lists):  # pluggy calls the last registration first.
                 for plugin in plugins:
                     self._add(kind, plugin)
 
+    def pack(self) -> tuple[bytes, bool]:
+        """Return the arguments with which `start_worker` builds this registry in another process."""
+        return cloudpickle.dumps(self.extras) if self.extras else b"", self.overriding
+
+    @classmethod
+    def start_worker(cls, pickled_extras: bytes, overriding: bool) -> "Registry":
+        """Build the registry of this worker process. From here on, what the user's plugins use is observed."""
+        observing.enable()
+        usage = Usage()  # Unpickling a notebook's function imports the modules that it refers to.
+        extras = observing.observe(usage, partial(pickle.loads, pickled_extras)) if pickled_extras else ()
+        cls.of_this_worker = cls(extras, overriding)
+        cls.of_this_worker._used_by_objects = usage
+        return cls.of_this_worker
+
     def all(self, kind: type[_Kind]) -> list[_Kind]:
+        """Return every plugin of a kind."""
         return list(self._plugins[kind].values())
 
     def get(self, kind: type[_Kind], name: str) -> _Kind:
+        """Return a plugin by its name. The error for an unknown name suggests a near one."""
         plugins: dict[str, _Kind] = self._plugins[kind]
         if name not in plugins:
             raise InputError(" ".join([str(unknown_name(kind.kind, name, plugins)), *self.problems]))
@@ -70,22 +100,36 @@ class Registry:
 
     def are_built_in(self, plugins: Iterable[Plugin]) -> bool:
         """Whether these and all codecs came with segassay, and so are known not to crash the process."""
-        return all(map(_is_built_in, (*plugins, *self.all(Codec))))
+        return all(map(is_built_in, (*plugins, *self.all(Codec))))
 
-    def read_at_import(self, plugin: Plugin) -> set[tuple[str, str]]:
-        """The files that its module or package opened while it was loaded."""
-        return set(self._reads.get(_package(plugin.function.__module__), ()))
+    def modules_of(self, plugin: Plugin) -> list[ModuleType]:
+        """Return the module that brought a plugin. For one that a hook made, return all that implement hooks."""
+        return [loaded.module for loaded in self._loaded_for(plugin) if loaded.module]
+
+    def used_at_import(self, plugin: Plugin) -> list[Usage]:
+        """Return the records of what a plugin used as it was loaded."""
+        if plugin in self.extras:
+            return [self._used_by_objects]
+        return [loaded.usage for loaded in self._loaded_for(plugin)]
+
+    def new_usage(self, plugin: Plugin) -> Usage:
+        """Return a record for a plugin's calls, which starts with what the plugin used as it was imported."""
+        usage = Usage()
+        for imported in self.used_at_import(plugin):
+            usage.include(imported)
+        return usage
 
     def __reduce__(self) -> tuple[Any, ...]:
         return getattr, (Registry, "of_this_worker")
 
+    def _loaded_for(self, plugin: Plugin) -> list[_Loaded]:
+        if plugin in self._homes:
+            return [self._homes[plugin]]
+        return [] if is_built_in(plugin) or plugin in self.extras else self._with_hooks
+
     def _load(self, name: str, load: Callable[[], object]) -> None:
-        reads: set[tuple[str, str]] = set()
         try:
-            with nullcontext() if _package(name) == _BUILT_IN else noting_reads(reads):
-                loaded = load()
-            module = loaded.function.__module__ if isinstance(loaded, Plugin) else getattr(loaded, "__name__", name)
-            self._reads.setdefault(_package(module), set()).update(reads)
+            loaded = load() if _package(name) == _BUILT_IN else self._load_observed(load)
             self._register(loaded)
         except (Exception, SystemExit) as error:
             self.problems.append(f"The plugin {name} failed to load: {describe_error(error)}")
@@ -93,10 +137,23 @@ class Registry:
         for inner_name, inner_load in loading.submodules(loaded):
             self._load(inner_name, inner_load)
 
+    def _load_observed(self, load: Callable[[], object]) -> object:
+        usage = Usage()
+        loaded = observing.observe(usage, load)
+        is_module = isinstance(loaded, ModuleType)
+        name = getattr(getattr(loaded, "function", loaded), "__module__", "")
+        home = _Loaded(loaded if isinstance(loaded, ModuleType) else sys.modules.get(name), usage)
+        for member in vars(loaded).values() if is_module else [loaded]:
+            if isinstance(member, Plugin) and not is_built_in(member):
+                self._homes.setdefault(member, home)
+        if not isinstance(loaded, Plugin) and any(name.startswith(f"{hooks.PROJECT}_") for name in dir(loaded)):
+            self._with_hooks.append(home)
+        return loaded
+
     def _register(self, loaded: object) -> None:
         members = vars(loaded).values() if isinstance(loaded, ModuleType) else ()
         for source in (loaded, *(member for member in members if isinstance(member, Plugin))):
-            if isinstance(source, Plugin) and not _is_built_in(source):
+            if isinstance(source, Plugin) and not is_built_in(source):
                 _ = source.parameters  # A bad annotation is reported now, not at first use.
             if not self._manager.is_registered(source):
                 self._manager.register(source, str(id(source)))
@@ -115,7 +172,8 @@ class Registry:
         return plugin is not None and origin(plugin).startswith(files)
 
 
-def _is_built_in(plugin: Plugin) -> bool:
+def is_built_in(plugin: Plugin) -> bool:
+    """Return whether a plugin came with segassay."""
     return _package(plugin.function.__module__) == _BUILT_IN
 
 

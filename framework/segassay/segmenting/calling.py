@@ -5,13 +5,12 @@ the workbench.
 """
 
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, TypeAlias
 
 from segassay.io.colour import to_rgb
 from segassay.registry.binding import Bound
-from segassay.registry.reads import noting_reads
 from segassay.registry.registry import Registry
 from segassay.segmenting.checking import Wanted, check_result, label_shape, placed
 from segassay.segmenting.simulated_user import BACKGROUND, OBJECT
@@ -27,7 +26,7 @@ def load_model(bound: Bound[Segmenter], seed: int | None = None) -> Any:
     """Run the segmenter's set-up and return its model, or None if it has no set-up."""
     if not bound.plugin.setup:
         return None
-    with _seeded(seed), _observed(bound):
+    with _seeded(seed):
         return bound.call(bound.plugin.setup)
 
 
@@ -78,7 +77,7 @@ class PreparedImage:
             self._copy = _private_copy(plugin, self.image, self.source)
             if not plugin.prepare:
                 return self._copy
-            with _seeded(self.seed), _observed(self.bound), self.guard():
+            with _seeded(self.seed), self.guard():
                 self._prepared.append(self.bound.call(plugin.prepare, self._copy))
         return self._prepared[0]
 
@@ -94,7 +93,7 @@ class PreparedImage:
         shape = label_shape(self.image)
         _check_scribbles(self.bound.plugin, scribbles, shape)
         subject = self.prepare()
-        with _seeded(self.seed), _observed(self.bound), self.guard():
+        with _seeded(self.seed), self.guard():
             returned = self._call(subject, None if scribbles is None else scribbles.copy())
             result = check_result(returned, None if self.any_shape else shape, wanted, level)
         if not isinstance(result, Mask):
@@ -143,8 +142,7 @@ def run_on_shot(
     with _seeded(seed):
         results = bound.call(plugin.function, inputs(), model)
         while True:
-            with _observed(bound):
-                returned = next(results, None)
+            returned = next(results, None)
             if returned is None:
                 raise PluginError("It yielded nothing. Yield one array of labels for each frame.")
             mask = check_result(returned, shape, "mask", level)
@@ -153,10 +151,10 @@ def run_on_shot(
 
 
 def _read_aside(frames: Iterable[Pixels]) -> Iterator[Pixels]:
-    """Reading a frame is not the segmenter's doing, so it is neither timed nor observed."""
+    """Reading a frame is not the segmenter's doing, so it is not timed."""
     remaining = iter(frames)
     while True:
-        with clock.untimed(), noting_reads(set()):
+        with clock.untimed():
             frame = next(remaining, None)
         if frame is None:
             return
@@ -168,13 +166,6 @@ def _seeded(seed: int | None) -> AbstractContextManager[None]:
         seed_globals(seed)
         return nullcontext()
     return seeded(seed)
-
-
-@contextmanager
-def _observed(bound: Bound[Segmenter]) -> Iterator[None]:
-    """Surrounds all of a segmenter's own code, and notes what it uses, on which its results depend."""
-    with noting_reads(bound.lookups):
-        yield
 
 
 def _private_copy(segmenter: Segmenter, image: Pixels | Scan, source: object) -> Pixels:

@@ -180,7 +180,7 @@ class Runner:
         if not slot.process:
             slot.process = (self._cluster.start if self._cluster else WorkerProcess)(self._folder, self._inbox)
             kept = max(self._in_turn, _MOST_QUICK_JOBS)
-            greeting = self._registry.extras, self._registry.overriding, self._memory_gb, kept
+            greeting = self._registry.pack(), self._memory_gb, kept
             slot.process.send(cloudpickle.dumps(greeting))
         constants = [self._pickled(constant) for constant in (task.function, *task.constants)]
         slot.process.send(cloudpickle.dumps((task.arguments, constants)))

@@ -51,9 +51,8 @@ def serve() -> None:
     inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox, crash_log), daemon=True).start()
     sys.path[:] = pickle.loads(inbox.get())
-    extras, overriding, memory_gb, jobs_in_turn = pickle.loads(inbox.get())
-    Registry.of_this_worker = Registry(extras, overriding)
-    workspace = Workspace(Registry.of_this_worker, crashes, jobs_in_turn)
+    registry, memory_gb, jobs_in_turn = pickle.loads(inbox.get())
+    workspace = Workspace(Registry.start_worker(*registry), crashes, jobs_in_turn)
     if memory_gb and sys.platform == "linux":
         import resource
 
