@@ -117,7 +117,7 @@ def best_on_top(mask: Mask) -> Mask:
     overlapping = [segment for segment in mask.segments or () if segment.rle]
     if len(overlapping) < 2:
         return mask
-    order = [each.label for each in sorted(overlapping, key=lambda each: (each.score or 0, -(each.area or 0)))]
+    order = [each.label for each in sorted(overlapping, key=lambda each: (each.score or 0, -float(each.area or 0)))]
     labels = np.array(mask.labels, order="C")
     for label, pixels in zip(order, whole_objects(mask, order), strict=True):
         labels[pixels] = label

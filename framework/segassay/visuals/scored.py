@@ -123,7 +123,7 @@ class ScoredImage(ScoredItem):
         self._check_truth()
         if not isinstance(self._shown, Mask):
             raise InputError("A soft boundary map has no regions.")
-        return make_panel(self._shown, [self._truth], self.protocol, None).pairs[0]
+        return Pair(self._shown, self._truth, self.protocol)
 
     @cached_property
     def level(self) -> float | None:
@@ -182,7 +182,7 @@ class ScoredImage(ScoredItem):
 
     @cached_property
     def _truths(self) -> list[Mask]:
-        truths = self.loaded.truths(self.protocol)
+        truths = self._panel.truths if self.loaded.item.truths else ()
         return [replace(truth, spacing=Pair(truth, truth, self.protocol).spacing) for truth in truths]
 
     @property
@@ -191,6 +191,7 @@ class ScoredImage(ScoredItem):
 
     @cached_property
     def _panel(self) -> Panel:
+        """What the metrics received. Its truths may be a consensus, or have the prediction's spacing."""
         prediction = self.loaded.prediction(self.source, self.protocol)
         return make_panel(prediction, self.loaded.truths(self.protocol), self.protocol, self.loaded.image)
 

@@ -117,7 +117,7 @@ def describe(state: State, dataset: TheDataset, clicked: TheItem) -> Response:
     methods = []
     for method in dataset.variants:
         result = campaigns.result_of(dataset, method, clicked.result)
-        file = correctable(dataset.prediction(method, item))
+        file = None if method.protocol["soft"] else correctable(dataset.prediction(method, item))
         methods.append(
             {"name": method.full_label, "result": result, "value": _value(method, result, key, item), "file": file}
         )
@@ -197,10 +197,11 @@ def _ranking(dataset: DatasetResults) -> dict[str, Any]:
                 "by_class": list(method.classes),
             }
         )
+    ranking_results = {dataset.result(method) for method in dataset.methods}
     return {
         "name": dataset.name,
         "count": len(dataset.methods[0].items),
-        "metrics": list(metrics.values()),
+        "metrics": sorted(metrics.values(), key=lambda metric: metric["name"] not in ranking_results),
         "rows": rows,
         "warning": dataset.one_region_warning(),
     }

@@ -8,7 +8,8 @@ import { Timeline } from "./timeline.js";
 
 const VIEWS = { boundaries: "Boundaries", mean: "Mean colour", labels: "Labels", errors: "Errors", overlay: "Overlay" };
 const CHANGED = "A mask has changed since it was scored. Run the same command again, and reload.";
-const NO_PHOTOGRAPH = "To see the photographs and correct these masks, score with --images.";
+const NO_PHOTOGRAPH =
+  "These results name no image. To see one behind the masks, give it with --images or in the data set.";
 
 export async function comparison(page) {
   const state = page.declare({ path: "", dataset: "", method: "", metric: "", class: undefined, item: "" });

@@ -40,7 +40,8 @@ function methodTable(page, { name: dataset, count: size, metrics, rows, warning 
     const found = merit(row.values[chosen.name], chosen.better);
     return Number.isNaN(found) ? -Number.MAX_VALUE : found;
   };
-  const sorted = chosen ? rows.toSorted((one, other) => one.baseline - other.baseline || order(other) - order(one)) : rows;
+  const compare = (one, other) => one.baseline - other.baseline || order(other) - order(one);
+  const sorted = chosen ? rows.toSorted(compare) : rows;
 
   const title = (metric) => {
     const sort = () => (location.hash = page.link({ by: metric.name }));
@@ -63,11 +64,11 @@ function methodTable(page, { name: dataset, count: size, metrics, rows, warning 
     const cells = [h("td.rank.quiet", {}, row.rank && String(row.rank)), metrics.map((metric) => cell(row, metric))];
     return h(row.baseline ? "tr.baseline" : "tr", {}, h("th", {}, row.name, failures), cells);
   };
-  const caption = [dataset, count(size, "item"), `ranked by ${rankedBy.join(" and ")}`].filter(Boolean).join(" · ");
+  const caption = [dataset, count(size, "item")].filter(Boolean).join(" · ");
   return h(
     "section.stack",
     {},
-    h("h2", {}, caption),
+    h("div.row", {}, h("h2", {}, caption), h("span.quiet", {}, `Ranked by ${rankedBy.join(" and ")}`)),
     table("ranking", [h("th", {}, "Method"), h("th", {}, "Rank"), metrics.map(title)], sorted.map(line)),
     rows.some((row) => row.optimistic.length) && h("p.quiet", {}, OPTIMISTIC),
     warning !== "" && h("p.bad", {}, warning),
@@ -88,10 +89,11 @@ function classTable(page, { name: dataset, metrics, rows }) {
       const found = await request.get("campaign/classes", { path, dataset, metric });
       const methods = rows.filter((row) => !row.baseline && found.methods.includes(row.name));
       const line = ({ key, name, values }) => {
-        const best = Math.max(...methods.map((row) => merit(values[row.name], better)).filter(Number.isFinite));
+        const rivals = methods.map((row) => merit(values[row.name], better)).filter(Number.isFinite);
+        const best = Math.max(...rivals);
         const cell = ({ name: method }) => {
           const href = address("items", { path, dataset, method, metric, class: key });
-          const className = methods.length > 1 && merit(values[method], better) === best ? "best" : null;
+          const className = rivals.length > 1 && merit(values[method], better) === best ? "best" : null;
           return h("td", {}, method in values && h("a", { href, className }, number(values[method])));
         };
         return h("tr", {}, h("th", {}, name), methods.map(cell));

@@ -52,13 +52,16 @@ class _OpenItem:
 
     @cached_property
     def truth(self) -> ScoredItem:
-        """The truth as the clicked method was scored against it."""
-        return self._scored(self._clicked.method, with_prediction=False)
-
-    @property
-    def reference(self) -> ScoredItem:
-        """What gives the item's frames, slices and image."""
-        return self.truth if self.truth.annotators else self.of_method(self._clicked.method)
+        """What gives the truth, the frames and the image: the clicked method's item, if its prediction can be read."""
+        try:
+            return self.of_method(self._clicked.method)
+        except InputError:
+            if self._loaded.item.truths:
+                return self._scored(self._clicked.method, with_prediction=False)
+            for method in self.inputs.dataset.variants:
+                if self._clicked.item not in method.failures:
+                    return self.of_method(method.full_label)
+            raise
 
     def of_method(self, name: str) -> ScoredItem:
         if name in self._kept:
@@ -71,7 +74,7 @@ class _OpenItem:
 
     def image(self, at: Position) -> Image | None:
         if self._image is None or self._image[0] != at:
-            reference, path = self.reference, self._loaded.item.image
+            reference, path = self.truth, self._loaded.item.image
             if isinstance(reference, ScoredVideo) and isinstance(path, Path):
                 reference.video = open_video(self._workspace, Source.at(self._workspace.registry, path))
             self._image = at, reference.image(at)
@@ -91,12 +94,13 @@ def describe(workspace: Workspace, clicked: Clicked) -> dict[str, Any]:
     facts: dict[str, Any] = {"axes": [], "annotators": 0, "photograph": True, "changed": False, "partition": False}
     with suppress(InputError):  # Each pane says why.
         item = clicked.open(workspace)
-        reference = item.reference
+        reference = item.truth
         facts["axes"] = [{**asdict(axis), "numbers": list(axis.numbers)} for axis in reference.axes]
         facts["annotators"], facts["partition"] = reference.annotators, reference.is_partition
         facts["photograph"] = reference.loaded.item.image is not None
         dataset = item.inputs.dataset
-        for method in dataset.variants:
+        # After a move, each check scores the item again.
+        for method in [find_method(dataset, clicked.method)] if dataset.origin.has_moved else dataset.variants:
             with suppress(InputError):
                 result, scored = result_of(dataset, method, clicked.result), item.of_method(method.full_label)
                 facts["changed"] = facts["changed"] or item.inputs.has_changed(scored, method, clicked.item, result)
