@@ -65,10 +65,12 @@ class Pair:
 
     @cached_property
     def prediction(self) -> Labels:
+        """The predicted labels, read-only."""
         return _read_only(self.prediction_mask.labels)
 
     @cached_property
     def truth(self) -> Labels:
+        """The true labels, read-only."""
         return _read_only(self.truth_mask.labels)
 
     @property
@@ -159,6 +161,7 @@ class Pair:
 
     @cached_property
     def overlap(self) -> Overlap:
+        """The true and false positives and negatives of the two foregrounds."""
         return self.foreground.overlap
 
     @cached_property
@@ -336,6 +339,7 @@ def _class_areas(pair: Pair) -> list[dict[int, int]]:
 
 
 def as_mask(labels: Labels | Mask) -> Mask:
+    """Wrap a bare array in a `Mask`."""
     return labels if isinstance(labels, Mask) else Mask(as_labels(labels))
 
 

@@ -20,6 +20,7 @@ class Preset(Plugin):
 
     @hookimpl
     def segassay_presets(self) -> list["Preset"]:
+        """Register this preset."""
         return [self]
 
 

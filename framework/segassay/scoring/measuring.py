@@ -35,6 +35,7 @@ def measure(panel: Panel, metrics: Sequence[Bound[Metric]]) -> list[Record]:
 
 
 def prediction_kind(segmentation: object) -> str:
+    """What a metric must list in `accepts` to score this prediction."""
     if isinstance(segmentation, Mask):
         return "labels"
     return "boundaries" if isinstance(segmentation, BoundaryMap) else "levels"
@@ -231,6 +232,7 @@ def _checked(result: object, metric: Metric) -> Record:
 
 
 def worst_record(bound: Bound[Metric], subject: Pair | Panel | Clip) -> Record:
+    """A failed record with the metric's worst value, or its worst counts."""
     worst = _worst(bound, subject)
     return Record("failed", counts=[plain(worst)]) if bound.plugin.pool else Record("failed", float(worst))
 

@@ -16,6 +16,8 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 
 @dataclass(slots=True)
 class Record:
+    """One metric's result on one item."""
+
     status: Status = "ok"
     value: float = math.nan
     """The mean over annotators, and over classes."""
@@ -37,6 +39,7 @@ class Record:
     """The lowest predicted and true labels, for the checks that span a data set."""
 
     def to_dict(self) -> dict[str, Any]:
+        """The fields that differ from their defaults, for the store."""
         return {name: value for name, default in _DEFAULTS if (value := getattr(self, name)) is not default}
 
 
