@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from segassay.api.accumulator import Accumulator
     from segassay.api.exporting import export
     from segassay.api.files import read_image, read_labels, read_segmentation, write_labels
+    from segassay.api.ranking import rank
     from segassay.api.scoring import score
     from segassay.api.segmenting import segment, segment_files
     from segassay.authoring.check import check_plugins
@@ -28,6 +29,7 @@ __all__ = [
     "check_plugins",
     "export",
     "open_video",
+    "rank",
     "read_image",
     "read_labels",
     "read_segmentation",
@@ -45,6 +47,7 @@ _HOMES = (
     "segassay.io.video.opening",
     "segassay.api.accumulator",
     "segassay.api.segmenting",
+    "segassay.api.ranking",
     "segassay.campaign.running",
     "segassay.authoring.check",
 )

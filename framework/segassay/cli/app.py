@@ -12,7 +12,7 @@ from typing import Annotated, Any
 
 import typer
 
-from segassay.cli import campaigns, export, plugins, report, score, segment, view
+from segassay.cli import campaigns, export, plugins, rank, report, score, segment, view
 from segassay.messages import log
 from segassay.registry.registry import Registry, load_registry
 from segassay_api import Command, SegassayError
@@ -39,7 +39,7 @@ def build_app(arguments: list[str]) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_root)
     commands: list[Callable[..., Any]] = [campaigns.demo, score.score, segment.segment, campaigns.run]
-    commands += [report.report, report.compare, view.view]
+    commands += [report.report, report.compare, rank.rank, view.view]
     if asked := [command for command in commands if [command.__name__] == arguments[:1]]:
         app.command()(asked[0])  # Typer would otherwise build every command's options.
         return app

@@ -26,7 +26,6 @@ def run(
 ) -> None:
     """Run a campaign, computing only what has changed since its last run."""
     from segassay.campaign import running
-    from segassay.cli.tables import print_campaign
 
     with working() as progress:
         results = running.run(
@@ -42,7 +41,7 @@ def run(
     found = (variants.best for method in results.values() for variants in method.datasets.values())
     for note in dict.fromkeys(note for scores in found for note in scores.notes):
         log.warning(note)
-    print_results(form, results.document, lambda: print_campaign(results))
+    print_results(form, results.document, lambda: _print_tables(campaign, results))
     for note in dict.fromkeys(filter(None, _advice_on_sweeps(results))):
         log.warning(note)
     if (output / "report").is_dir() and not (output / "report.html").is_file():
@@ -66,6 +65,18 @@ def demo(
     campaign = write_demo(output)
     run(campaign, output / "results", form=form, jobs=jobs)
     log.warning(f"Make it your own: edit {campaign}, then run\n  segassay run {campaign} -o {output / 'results'}")
+
+
+def _print_tables(campaign: Path, results: "CampaignResults") -> None:
+    from segassay.cli.tables import print_campaign, print_leaderboard
+    from segassay.io.toml import read_toml
+
+    print_campaign(results)
+    if "leaderboard" in read_toml(campaign, "campaign file"):
+        from segassay.api.ranking import rank
+
+        print()
+        print_leaderboard(rank(results.output))
 
 
 def _advice_on_sweeps(results: "CampaignResults") -> Iterator[str]:

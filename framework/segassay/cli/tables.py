@@ -15,6 +15,7 @@ from segassay.results.wording import BASELINE_NOTES, PICKED, decimal, marked
 if TYPE_CHECKING:
     from segassay.results.campaign import CampaignResults
     from segassay.results.compare import Changes
+    from segassay.results.leaderboards.leaderboard import Leaderboard
     from segassay.results.scores import Scores
 
 _WORST_SHOWN = 5
@@ -62,6 +63,18 @@ def print_campaign(results: "CampaignResults") -> None:
         _print_details(first, parameters_only=True)
         if warning := dataset.one_region_warning():
             print(warning)
+
+
+def print_leaderboard(board: "Leaderboard") -> None:
+    """Print a leaderboard's rules, and the tables that the report has."""
+    from segassay.report.leaderboard_tables import disagreement, leaderboard_tables, rules_in_words
+
+    print(rules_in_words(board), end="\n\n")
+    for table in leaderboard_tables(board):
+        print(table.caption)
+        print_table(table.header, table.rows, table.text_columns)
+    if warning := disagreement(board):
+        print(warning)
 
 
 def print_changes(found: "Changes") -> None:

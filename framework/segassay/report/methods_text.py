@@ -54,8 +54,7 @@ def chosen_on(dataset: DatasetResults, selection: Selection) -> str:
 
 
 def methods_section(run: Run) -> Iterator[Block]:
-    """Yield the paragraph, the notes of the run, and its metrics, parameters, campaign file and versions."""
-    yield Note(paragraph(run))
+    """Yield the notes of the run, and its metrics, parameters, campaign file and versions."""
     methods = [(method, dataset) for dataset in run.datasets.values() for method in dataset.methods]
     for note in dict.fromkeys(note for method, _ in methods for note in method.notes):
         yield Note(note)

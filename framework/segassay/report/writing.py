@@ -14,7 +14,7 @@ from pathlib import Path
 
 from segassay.io.ownership import report_files, run_folder_ownership
 from segassay.registry.registry import Extra, Registry, load_registry
-from segassay.report.blocks import Best, Block, Plot, Table
+from segassay.report.blocks import Best, Block, Note, Plot, Table
 from segassay.report.earlier_pictures import EarlierPictures
 from segassay.report.markup import to_latex, to_markdown, to_tabular
 from segassay.report.methods_text import methods_section, paragraph, scope
@@ -70,10 +70,10 @@ def write_report(
     forms = ("svg", "pdf") if pdf or any(path.suffix == ".pdf" for path in earlier) else ("svg",)
     with style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the text, with its own fonts.
-        sections = _sections(run, plugins if isinstance(plugins, Registry) else load_registry(plugins))
+        sections, methods = _sections(run, plugins if isinstance(plugins, Registry) else load_registry(plugins))
         blocks = [block for section in sections.values() for block in section]
         figures, images = _figure_files([block for block in blocks if isinstance(block, Plot)], forms)
-    tables = _table_files([block for block in blocks if isinstance(block, Table)], paragraph(run))
+    tables = _table_files([block for block in blocks if isinstance(block, Table)], methods)
     contents = {run.folder / "report" / name: content for name, content in (figures | tables).items()}
     contents[run.folder / REPORT] = _page(run, sections, images).encode(errors="backslashreplace")
     ownership.check(contents)
@@ -91,11 +91,13 @@ def ensure_report(folder: Path, results: Scores | CampaignResults, registry: Reg
         write_report(folder, results, plugins=registry)
 
 
-def _sections(run: Run, registry: Registry) -> dict[str, list[Block]]:
+def _sections(run: Run, registry: Registry) -> tuple[dict[str, list[Block]], str]:
+    """Return the sections that have content, and the methods paragraph."""
     from segassay.report import (
         costs,
         distributions,
         gallery,
+        leaderboard,
         precision_recall,
         ranking,
         score_tables,
@@ -108,8 +110,11 @@ def _sections(run: Run, registry: Registry) -> dict[str, list[Block]]:
     def each(blocks: Callable[[DatasetResults], Iterable[Block]]) -> list[Block]:
         return [block for dataset in datasets for block in blocks(dataset)]
 
+    board, rules = leaderboard.leaderboard_section(run)
+    methods = f"{paragraph(run)} {rules}".strip()
+    rankings = {"Ranking": each(ranking.ranking), "Leaderboard": board}
     sections = {
-        "Ranking": each(ranking.ranking),
+        **(rankings if run.leaderboard is None else dict(reversed(rankings.items()))),
         "Scores": [*each(score_tables.overview), *score_tables.in_full(datasets)],
         "Paired comparisons": each(ranking.paired),
         "Classes": each(score_tables.classes),
@@ -121,9 +126,9 @@ def _sections(run: Run, registry: Registry) -> dict[str, list[Block]]:
         "Time": each(costs.costs),
         "Failures": each(score_tables.failures),
         "Worst items": each(lambda dataset: gallery.worst_items(dataset, registry, earlier)),
-        "Methods": list(methods_section(run)),
+        "Methods": [Note(methods), *methods_section(run)],
     }
-    return {title: blocks for title, blocks in sections.items() if blocks}
+    return {title: blocks for title, blocks in sections.items() if blocks}, methods
 
 
 def _figure_files(plots: Sequence[Plot], forms: Sequence[str]) -> tuple[dict[str, bytes], list[tuple[str, int]]]:

@@ -5,7 +5,7 @@ import filecmp
 import io
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
 
@@ -31,6 +31,13 @@ def to_csv(document: Mapping[str, Any]) -> str:
     """Return the results of one method or a campaign as a tidy table, with one number in each row."""
     text = io.StringIO()
     _write_csv(text, document)
+    return text.getvalue()
+
+
+def rows_to_csv(rows: Iterable[Iterable[Any]]) -> str:
+    """Return rows as CSV, in which a name stays text for a spreadsheet."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in rows)
     return text.getvalue()
 
 

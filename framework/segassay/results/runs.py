@@ -34,6 +34,8 @@ class Run:
     """The text of the campaign file. `score` has none."""
     seeds: Sequence[int] = ()
     versions: Mapping[str, str] = field(default_factory=dict)
+    leaderboard: Mapping[str, Any] | None = None
+    """The campaign's `[leaderboard]` table, if it has one."""
 
     @classmethod
     def from_documents(
@@ -48,6 +50,7 @@ class Run:
         run = cls(folder, {}, record.get("campaign") or "", record.get("seeds", ()), record.get("versions", {}))
         origin = Origin.from_json(folder, record.get("origin", {}))
         campaign = tomllib.loads(run.campaign)
+        run.leaderboard = campaign.get("leaderboard")
         tables = campaign.get("datasets") or {"": campaign.get("dataset", {})}
         if "methods" not in results:  # `score` saves its one method bare.
             results = {"methods": {LONE_METHOD: results}, "baselines": {}}

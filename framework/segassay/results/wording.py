@@ -40,9 +40,9 @@ def span(interval: tuple[float, float]) -> str:
     return "" if math.isnan(interval[0]) else f"[{decimal(interval[0])}, {decimal(interval[1])}]"
 
 
-def rank_span(best: int, worst: int) -> str:
+def rank_span(best: float, worst: float) -> str:
     """Return `2–4`, or `2` if both are the same."""
-    return f"{best}–{worst}" if best < worst else str(best)
+    return f"{best:g}–{worst:g}" if best < worst else f"{best:g}"
 
 
 def p_value(p: float) -> str:

@@ -1,0 +1,1 @@
+"""Leaderboards: ranking teams over several metrics and classes, from a run or from anyone's table."""

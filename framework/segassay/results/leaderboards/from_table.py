@@ -1,0 +1,262 @@
+"""The criteria of a leaderboard, taken from anyone's CSV table with a row for each team and case."""
+
+import math
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+from unicodedata import normalize
+
+import numpy as np
+
+from segassay.io.csv_tables import CsvTable, read_csv_table
+from segassay.registry.registry import Registry
+from segassay.results.columns import range_of
+from segassay.results.leaderboards.criteria import Criterion, Scale, of_class, split_class
+from segassay.statistics.units import Units
+from segassay_api import Floats, InputError, Metric, unknown_name
+from segassay_api.errors import abbreviate
+from segassay_api.pooling import Better, merit
+
+_TEAM, _CASE, _CLASS = ("team", "method"), ("case", "item"), ("class", "label", "region")
+_PARTS_LIKE_THEIR_METRIC = ("best", "ods", "ois", "precision", "recall", "sq", "rq")
+_NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "none", "null", "-", "–", "—"}
+_NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?|inf(inity)?)")
+_COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_LARGEST, _MOST_CELLS = 1e100, 20_000_000
+
+
+@dataclass
+class TableSource:
+    """A table with a column for each metric, or with the columns `metric` and `value`. It may have one for classes.
+
+    Args:
+        higher, lower: The metrics for which such values are better. `*` and `?` match as in a shell.
+        worst: What a missing value counts as, for a metric or a pattern.
+    """
+
+    table: CsvTable
+    registry: Registry
+    higher: Sequence[str] = ()
+    lower: Sequence[str] = ()
+    worst: Mapping[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        path, rows = self.table.path, self.table.rows
+        if {"scope", "status", "variance"} <= set(self.table.columns):
+            raise InputError(f"{path} is segassay's own table. Give the run's folder, or what --format json printed.")
+        if not rows:
+            raise InputError(f"{path} has a header but no rows.")
+        for pattern in (*self.higher, *self.lower, *self.worst):
+            if not any(_matches(metric, pattern) for metric in self._rows_of):
+                raise unknown_name("metric", pattern, self._rows_of, str(path))
+        classes, cases = len(set(self._classes)), len(set(self._cases))
+        if len(self.teams) * cases * classes > _MOST_CELLS:
+            raise InputError(
+                f"{path} has {len(self.teams):,} teams, {cases:,} cases and {classes:,} classes, which is more than "
+                f"{_MOST_CELLS:,} values for a metric. Check that all teams name their cases alike."
+            )
+
+    @staticmethod
+    def read(path: Path) -> CsvTable:
+        """Read a table that has a column for the team and one for the case."""
+        return read_csv_table(path, [_TEAM, _CASE])
+
+    @cached_property
+    def teams(self) -> list[str]:
+        """The teams in the order of the table."""
+        return list(dict.fromkeys(self._teams))
+
+    def default_metrics(self) -> list[str]:
+        """Return every column that holds a number."""
+        found = [
+            metric
+            for metric, (column, rows) in self._rows_of.items()
+            if any(_NUMBER.fullmatch(_plain(self.table.rows[row][column]).replace(",", ".")) for row in rows)
+        ]
+        if not found:
+            raise InputError(f"{self.table.path} has no column of numbers. Add one for each metric, such as dice.")
+        return found
+
+    def criteria(self, asked: str) -> Sequence[Criterion]:
+        """Return a criterion for each class of a metric, or for one class as in `dice@tumour`."""
+        spelled = next((metric for metric in self._rows_of if metric.casefold() == asked.casefold()), asked)
+        metric, class_name = split_class(spelled, list(self._rows_of))
+        column, rows = self._rows_of[metric]
+        numbers = dict(zip(rows, self._numbers(column, rows), strict=True))
+        scale = self._scale(metric, np.array(list(numbers.values())))
+        by_class: dict[str, dict[int, float]] = {}
+        for row, number in numbers.items():
+            by_class.setdefault(self._classes[row], {})[row] = number
+        criteria = [self._criterion(metric, scale, name, values) for name, values in by_class.items()]
+        criteria = [criterion for criterion in criteria if criterion.units.items]
+        if not criteria:
+            raise InputError(f"{self.table.path} has no value for {metric}. Name other metrics with -m.")
+        return of_class(criteria, class_name)
+
+    def optimistic(self, criteria: Sequence[Criterion]) -> set[str]:
+        """Return no team, since a table does not say how its values came about."""
+        return set()
+
+    def notes(self, criteria: Sequence[Criterion]) -> Iterator[str]:
+        """Yield what a reader must know about these criteria."""
+        endless = dict.fromkeys(each.metric for each in criteria if np.isinf(each.values[each.missing]).any())
+        for metric in endless:
+            yield (
+                f"{metric} has no known worst value, so a missing one counts as worse than any number. "
+                f"To count it as a number, give --worst {shlex.quote(f'{metric}=NUMBER')}."
+            )
+
+    @cached_property
+    def _teams(self) -> list[str]:
+        return self._names(_TEAM)
+
+    @cached_property
+    def _cases(self) -> list[str]:
+        return self._names(_CASE)
+
+    @cached_property
+    def _classes(self) -> list[str]:
+        column = self.table.find(_CLASS)
+        return ["" if column is None else row[column] for row in self.table.rows]
+
+    @cached_property
+    def _rows_of(self) -> dict[str, tuple[int, Sequence[int]]]:
+        """The column and the rows that hold each metric's values."""
+        table = self.table
+        value = table.find(["value"])
+        if value is not None and table.find(["metric"]) is not None:
+            rows: dict[str, list[int]] = {}
+            for row, metric in enumerate(self._names(["metric"])):
+                rows.setdefault(metric, []).append(row)
+            return {metric: (value, found) for metric, found in rows.items()}
+        keys = {table.find(names) for names in (_TEAM, _CASE, _CLASS)}
+        return {name: (at, range(len(table.rows))) for at, name in enumerate(table.columns) if at not in keys}
+
+    def _names(self, titles: Sequence[str]) -> list[str]:
+        """Return a column of names. Two spellings of one name would split a team or a case in two."""
+        table, column = self.table, self.table.find(titles)
+        assert column is not None
+        title = table.columns[column]
+        spellings: dict[str, str] = {}
+        for line, row in zip(table.lines, table.rows, strict=True):
+            name = row[column]
+            if not name:
+                raise InputError(f"{table.path}, line {line}, has no {title}. Name it, or delete the row.")
+            other = spellings.setdefault(_ignoring_spelling(name), name)
+            if other != name:
+                raise InputError(
+                    f"{table.path}, line {line}, has the {title} {name!r}, and an earlier line "
+                    f"{other!r}. Spell them alike, or rename one if they differ."
+                )
+        return [row[column] for row in table.rows]
+
+    def _numbers(self, column: int, rows: Sequence[int]) -> list[float]:
+        """Read decimal points, decimal commas and percent signs. A missing value is NaN."""
+        table = self.table
+        texts = [_plain(table.rows[row][column]) for row in rows]
+        commas = [text for text in texts if "," in text]
+        if not all(map(_COULD_BE_THOUSANDS.fullmatch, commas)) and not any("." in text for text in texts):
+            texts = [text.replace(",", ".") for text in texts]
+        numbers = []
+        for row, text in zip(rows, texts, strict=True):
+            cell = table.rows[row][column]
+            if text in _NO_VALUE:
+                numbers.append(math.nan)
+            elif _NUMBER.fullmatch(text) and not _LARGEST < abs(float(text)) < math.inf:
+                numbers.append(float(f"{text}e-2") if _is_percentage(cell) else float(text))
+            else:
+                raise InputError(
+                    f"{table.path}, line {table.lines[row]}, has {cell!r} for {table.columns[column]}. Write a number "
+                    "with a decimal point and no other marks, or leave the cell empty if the value is missing."
+                )
+        return numbers
+
+    def _scale(self, metric: str, numbers: Floats) -> Scale:
+        """Return the scale of the installed metric of this name, or else the one that the user stated."""
+        higher, lower = (any(_matches(metric, each) for each in patterns) for patterns in (self.higher, self.lower))
+        scale = _installed_scale(self.registry, metric, numbers)
+        if higher and lower:
+            raise InputError(f"Both --higher and --lower name {metric}. Give one of them.")
+        if higher or lower:
+            better: Better = "higher" if higher else "lower"
+            scale = scale if scale and scale.better == better else Scale(better)
+        if scale is None:
+            raise InputError(
+                f"segassay does not know whether a higher or a lower {metric} is better. Give --higher "
+                f"{shlex.quote(metric)} or --lower {shlex.quote(metric)}, or name the other metrics with -m."
+            )
+        return scale
+
+    def _criterion(self, metric: str, scale: Scale, class_name: str, numbers: Mapping[int, float]) -> Criterion:
+        self._refuse_repeats(numbers)
+        # A case for which no team has a value, such as one whose truth lacks the class, is left out for all.
+        given = {row: number for row, number in numbers.items() if not math.isnan(number)}
+        cases = {case: at for at, case in enumerate(sorted({self._cases[row] for row in given}))}
+        teams = {team: at for at, team in enumerate(self.teams)}
+        values = np.full((len(teams), len(cases)), np.nan)
+        for row, number in given.items():
+            values[teams[self._teams[row]], cases[self._cases[row]]] = number
+        merits = merit(values, scale.better)
+        if (merits == np.inf).any():
+            raise InputError(f"{self.table.path} has an infinitely good {metric}. Write a number in its place.")
+        missing = np.isnan(values)
+        values[missing | (merits == -np.inf)] = self._worst(metric, scale, values)
+        return Criterion(metric, scale, values, missing, Units(list(cases), {}), class_name)
+
+    def _worst(self, metric: str, scale: Scale, values: Floats) -> float:
+        """Return what a missing value counts as. It is never better than a value that some team gave."""
+        finite = values[np.isfinite(values)]
+        stated = next((value for pattern, value in self.worst.items() if _matches(metric, pattern)), None)
+        worst = scale.worst if stated is None else stated
+        worse = finite[merit(finite, scale.better) < merit(worst, scale.better)]
+        if not len(worse):
+            return worst
+        if stated is None:  # The table has another scale, such as percent.
+            return replace(scale, range=(-math.inf, math.inf)).worst
+        lowest = worse[np.argmin(merit(worse, scale.better))]
+        raise InputError(
+            f"A team has the {metric} {lowest:g}, which is worse than {stated:g}, so leaving out that case would help "
+            f"it. Give --worst {shlex.quote(f'{metric}={lowest}')}."
+        )
+
+    def _refuse_repeats(self, rows: Mapping[int, float]) -> None:
+        first_row: dict[tuple[str, str], int] = {}
+        for row in rows:
+            team, case = self._teams[row], self._cases[row]
+            if (earlier := first_row.setdefault((team, case), row)) != row:
+                lines = abbreviate(self.table.lines[each] for each in (earlier, row))
+                raise InputError(
+                    f"{self.table.path} has the team {team} with the case {case} twice (lines {lines}). Keep one row, "
+                    "or if they are of different classes, name those in a column `class`."
+                )
+
+
+def _installed_scale(registry: Registry, text: str, numbers: Floats) -> Scale | None:
+    """Know a column only by a metric's very name, as in `Dice` or `nsd:tolerance=2`. `dice_loss` is not one."""
+    name, _, part = re.split("[:@]", text.casefold())[0].partition(".")
+    metric = next((each for each in registry.all(Metric) if each.name.casefold() == name), None)
+    if metric is None or (part and part not in metric.lower_parts and part not in _PARTS_LIKE_THEIR_METRIC):
+        return None
+    better = "lower" if part in metric.lower_parts else metric.better
+    return Scale(better, range_of(metric, part or None, numbers.tolist()))
+
+
+def _matches(metric: str, pattern: str) -> bool:
+    return metric.casefold() == pattern.casefold() or fnmatchcase(metric.casefold(), pattern.casefold())
+
+
+def _plain(cell: str) -> str:
+    """Return a cell in small letters, without a percent sign and with the usual minus sign."""
+    return cell.casefold().removesuffix("%").rstrip().replace("−", "-")
+
+
+def _is_percentage(cell: str) -> bool:
+    return cell.endswith("%") and "e" not in cell.casefold() and "inf" not in cell.casefold()
+
+
+def _ignoring_spelling(name: str) -> str:
+    return " ".join(normalize("NFKC", name).casefold().split())

@@ -1,0 +1,41 @@
+"""The rules of a leaderboard, as a campaign's `[leaderboard]` table or the options of `rank` state them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self, get_type_hints
+
+from segassay.statistics.rankings import Scheme, Ties
+from segassay_api import InputError
+from segassay_api.parameters import Parameter, bind
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """What to rank on, and how. Any rule that is not stated has challengeR's default."""
+
+    metrics: tuple[str, ...] = ()
+    """Such as `dice`, which stands for each of its classes, or `dice@tumour` for one."""
+    scheme: Scheme = "mean"
+    ties: Ties = "min"
+    """Whether two teams that tie for the second place both rank 2, or both 2.5."""
+    holm: bool = False
+    """Correct the tests of the significance scheme for their number."""
+    average_classes: bool = False
+    """Average each case's classes before ranking, as KiTS does, instead of ranking on each class."""
+    tie_break: str | None = None
+    """The metric that decides between teams with the same rank."""
+    bootstrap: bool = True
+
+    def updated(self, stated: Mapping[str, Any]) -> Self:
+        """Return these rules with the stated ones in their place, after checking those."""
+        stated = dict(stated)
+        if isinstance(stated.get("metrics"), str) and ":" in stated["metrics"]:  # Its commas part parameters.
+            stated["metrics"] = [stated["metrics"]]
+        values = bind(RULES, stated, "the leaderboard")
+        rules = replace(self, **{name: values[name] for name in stated})
+        if stated.get("holm") and rules.scheme != "significance":
+            raise InputError("Holm's correction is for tests. Give --scheme significance, or leave out --holm.")
+        return rules
+
+
+RULES = {name: Parameter(name, hint, getattr(Rules, name)) for name, hint in get_type_hints(Rules).items()}
