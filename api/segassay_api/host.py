@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from segassay_api.arrays import Image, Labels
+from segassay_api.items import Folder, Item, Listing, Source
 from segassay_api.levels import Segmentation
 from segassay_api.pair import Pair
+from segassay_api.protocol import Task
 from segassay_api.video import MaskSequence, Video
 
 _Input = TypeVar("_Input")
@@ -52,6 +54,25 @@ class Host(typing.Protocol):
 
         A name has several files only if the pattern also holds `{annotator}` or `*`. Under "video", a sub-folder
         of frames or masks counts as a file.
+        """
+
+    def discover(self, location: Path, kind: Literal["image", "labels", "video"]) -> Iterator[Folder]:
+        """Yield a folder and then all those below it, each with its readable files by name."""
+
+    def pair(
+        self, items: Sequence[Item], location: Path, role: Literal["truth", "image", "video"]
+    ) -> Mapping[str, Sequence[Source]]:
+        """Find each item's truths, image or video in a folder or pattern, as `segassay score` does.
+
+        The result is by the items' names. An item that has none stops the run.
+        """
+
+    def list_items(
+        self, truths: Sequence[Path], images: Path | None, predictions: Sequence[Path] = (), task: Task | None = None
+    ) -> Listing:
+        """List the items of folders or patterns as `segassay score` does, with one of `truths` for each annotator.
+
+        The `predictions` and the `task` tell what sub-folders are: groups of items, single items or videos.
         """
 
     def map(self, function: Callable[[_Input], _Output], inputs: Iterable[_Input]) -> Iterator[_Output]:

@@ -72,7 +72,7 @@ class Mask:
     cropped: bool = False
     """The file may leave out empty parts of the image, so everything outside the array is background."""
     arbitrary_numbers: bool = False
-    """The classes came with names alone, so their numbers mean nothing to another mask."""
+    """The file gave its classes only names, or its objects no labels, so the numbers mean nothing to another mask."""
     image_id: int | str | None = None
     """The image's id in a COCO file. It orders objects of equal score in different images."""
 

@@ -36,15 +36,19 @@ class _Doubt(IntEnum):
     SLIGHT = 1
     """The forms are taken only if they pair every truth."""
     GRAVE = 2
-    """Even then they are only suggested."""
+    """The forms are shown to the user as patterns, and never applied."""
 
 
 def pair_by_name(
     truths: Collection[str], others: Collection[str], role: str, where: object, cure: str | None = "Add them."
 ) -> dict[str, str]:
-    """For each truth's name, the name of its prediction or image. Missing ones are refused, unless `cure` is None.
+    """Return the name of each truth's prediction or image. Missing ones are refused, unless `cure` is None.
 
-    Where no name is shared, what all names of one side have, such as `_mask` or `pred_`, is dropped, and that is said.
+    `cat_mask` pairs with `cat`: if no names match, a prefix or suffix that all names on one side share is removed, and
+    a note says so. `role` and `where` describe the other side in messages.
+
+    >>> pair_by_name(["cat", "dog"], ["dog_mask", "cat_mask"], "prediction", "masks")
+    {'cat': 'cat_mask', 'dog': 'dog_mask'}
     """
     paired = _matches(truths, set(others), role, where)
     if cure and (missing := [name for name in truths if name not in paired]):
@@ -58,8 +62,14 @@ def pair_by_name(
     return paired
 
 
+def match_names(names: Collection[str], others: Collection[str]) -> dict[str, str]:
+    """Return the pairs that `pair_by_name` would find, without its notes and errors. There may be none."""
+    paired, true, other = _best_forms(names, set(others))
+    return {} if _doubt(true, other) == _Doubt.GRAVE else paired
+
+
 def merge_annotators(folders: Iterable[Mapping[str, Sequence[_File]]]) -> dict[str, list[_File]]:
-    """Each item's files from several annotators' folders, which may have endings of their own, such as `_bob`."""
+    """Join several annotators' files by item. Each annotator's names may have an ending of their own, as `_bob`."""
     merged: dict[str, list[_File]] = {}
     for found in folders:
         names = {}
@@ -70,22 +80,31 @@ def merge_annotators(folders: Iterable[Mapping[str, Sequence[_File]]]) -> dict[s
     return merged
 
 
-def _matches(truths: Collection[str], others: Collection[str], role: str, where: object) -> dict[str, str]:
-    message = (
-        f"No {role} in {where} ({abbreviate(sorted(others), 3)}) has the name of a truth ({abbreviate(truths, 3)})."
-    )
+def _best_forms(truths: Collection[str], others: Collection[str]) -> tuple[dict[str, str], _Form, _Form]:
+    """Return the pairs under the least doubtful forms that give any, with the truths' form and the others'."""
+    if exact := {name: name for name in truths if name in others}:
+        return exact, _Form("", ""), _Form("", "")
     for true, other in sorted(product(_forms(truths), _forms(others)), key=lambda forms: _doubt(*forms)):
         wanted = {name: other.start + true.core(name) + other.end for name in truths}
-        paired, doubt = {name: match for name, match in wanted.items() if match in others}, _doubt(true, other)
-        if not paired or (doubt != _Doubt.NONE and len(paired) < len(truths)):
-            continue
-        if doubt == _Doubt.GRAVE:
-            raise InputError(
-                f"{message} If the {role} {other} belongs to the truth {true}, give FOLDER/{other} and FOLDER/{true}."
-            )
+        paired = {name: match for name, match in wanted.items() if match in others}
+        if paired and (_doubt(true, other) == _Doubt.NONE or len(paired) == len(truths)):
+            return paired, true, other
+    return {}, _Form("", ""), _Form("", "")
+
+
+def _matches(truths: Collection[str], others: Collection[str], role: str, where: object) -> dict[str, str]:
+    paired, true, other = _best_forms(truths, others)
+    if paired and _doubt(true, other) != _Doubt.GRAVE:
         if true != other:
             _log.warning(f"Pairing the {role} {other} with the truth {true}.")
         return paired
+    message = (
+        f"No {role} in {where} ({abbreviate(sorted(others), 3)}) has the name of a truth ({abbreviate(truths, 3)})."
+    )
+    if paired:
+        raise InputError(
+            f"{message} If the {role} {other} belongs to the truth {true}, give FOLDER/{other} and FOLDER/{true}."
+        )
     for side, names in (("truths", truths), (f"{role}s", sorted(others))):
         if len({tag(name) for name in names} - {""}) > 1:
             raise InputError(f"{message} {_several_kinds(side, names)}")
@@ -107,7 +126,11 @@ def _shared_length(names: Collection[str]) -> int:
 
 
 def _doubt(true: _Form, other: _Form) -> _Doubt:
-    """A last word says what a file holds. All else may name it, as in train_01 and test_01, or a_t1 and a_t2."""
+    """Judge how risky it is to remove these affixes.
+
+    A last word such as `_mask` only says what a file holds. Anything else may be part of the item's name: train_01 is
+    not test_01, and a_t1 is not a_t2.
+    """
     odd_end = not all(re.fullmatch(f"({_TAG})*", form.end) for form in (true, other))
     if (true.start and other.start) or (odd_end and true.end and other.end):
         return _Doubt.GRAVE
@@ -115,7 +138,7 @@ def _doubt(true: _Form, other: _Form) -> _Doubt:
 
 
 def tag(name: str) -> str:
-    """The last word of a name, such as `_mask`, which says what kind of file it is."""
+    """Return the last word of a name, such as `_mask`, which says what kind of file it is."""
     return match[0] if (match := re.search(f"{_TAG}$", name)) else ""
 
 

@@ -1,6 +1,6 @@
 """Masks that come as one true-or-false plane for each object or class. The planes may overlap."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 import numpy as np
@@ -37,7 +37,14 @@ def mask_from_objects(planes: Iterable[Bools]) -> Mask:
             Segment(label, NO_CATEGORY, rle={"size": list(shape), "counts": _run_lengths(pixels, flat.size)})
             for label, pixels in enumerate(objects, 1)
         )
-    return Mask(flat.reshape(shape, order="F"), segments=segments, task="instance", exact=True, background=0)
+    return Mask(
+        flat.reshape(shape, order="F"),
+        segments=segments,
+        task="instance",
+        exact=True,
+        background=0,
+        arbitrary_numbers=True,
+    )
 
 
 def mask_from_classes(planes: Iterable[tuple[int, Bools]], highest: int) -> Mask:
@@ -82,7 +89,11 @@ def are_parts(masks: Iterable[Mask]) -> bool:
     >>> are_parts([left, right]), are_parts([left, left])
     (True, False)
     """
-    shares = shared_areas(masks)
+    return lie_apart(shared_areas(masks))
+
+
+def lie_apart(shares: Sequence[float]) -> bool:
+    """The test of `are_parts`, on the result of `shared_areas`."""
     return 2 * sum(share < _APART for share in shares) > len(shares) > 1
 
 

@@ -6,9 +6,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from segassay.io import codecs, finding
+from segassay.io import codecs
 from segassay.io.colour import to_rgb
+from segassay.io.discovery import discover
+from segassay.io.listing import list_folders
 from segassay.io.ownership import Ownership
+from segassay.io.pairing import pair
+from segassay.io.sides import Side
+from segassay.io.video_folders import sequences
 from segassay.registry.binding import Bound, Kind, bind_spec
 from segassay.registry.fingerprints import file_version
 from segassay.registry.registry import Registry
@@ -16,7 +21,22 @@ from segassay.registry.usage import Usage
 from segassay.scoring.measuring import value_of
 from segassay.segmenting.calling import load_model, run_segmenter
 from segassay.workers.runner import Runner
-from segassay_api import Image, InputError, Labels, MaskSequence, Metric, Pair, Segmentation, Segmenter, Video
+from segassay_api import (
+    Folder,
+    Image,
+    InputError,
+    Item,
+    Labels,
+    Listing,
+    MaskSequence,
+    Metric,
+    Pair,
+    Segmentation,
+    Segmenter,
+    Source,
+    Task,
+    Video,
+)
 
 _Input = TypeVar("_Input")
 _Output = TypeVar("_Output")
@@ -73,9 +93,22 @@ class PluginHost:
 
     def find(self, location: Path, kind: Literal["image", "labels", "video"]) -> Mapping[str, Sequence[Path]]:
         if kind == "video":
-            found = finding.find_sequences(Path(location), codecs.suffixes(self.registry, kind))
+            found = sequences(Side(self.registry, Path(location), "media"))
             return {name: [path] for name, path in found.items()}
         return codecs.find(self.registry, Path(location), kind)
+
+    def discover(self, location: Path, kind: Literal["image", "labels", "video"]) -> Iterator[Folder]:
+        return discover(self.registry, Path(location), kind)
+
+    def pair(
+        self, items: Sequence[Item], location: Path, role: Literal["truth", "image", "video"]
+    ) -> Mapping[str, Sequence[Source]]:
+        return pair(self.registry, items, Path(location), role)
+
+    def list_items(
+        self, truths: Sequence[Path], images: Path | None, predictions: Sequence[Path] = (), task: Task | None = None
+    ) -> Listing:
+        return list_folders(self.registry, truths, images, predictions, task)
 
     def map(self, function: Callable[[_Input], _Output], inputs: Iterable[_Input]) -> Iterator[_Output]:
         if Registry.of_this_worker:

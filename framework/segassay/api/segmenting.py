@@ -118,7 +118,8 @@ def segment_files(
         raise InputError("--view errors and --truth need each other. Give both or neither.")
     truths = {}
     if truth is not None:
-        truths = listing.masks_for(registry, Path(truth), images, "truth") | listing.sequences_for(Path(truth), videos)
+        truths = listing.masks_for(registry, Path(truth), images, "truth")
+        truths |= listing.masks_for(registry, Path(truth), videos, "truth", video=True)
     batch = Batch(
         method=Computed(
             bound,

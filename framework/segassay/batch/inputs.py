@@ -6,16 +6,17 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
-from segassay.batch.walking import Walk
-from segassay.io import codecs, finding
-from segassay.io.subfolders import within
+from segassay.io import finding
+from segassay.io.discovery import discover, suffixes_of
+from segassay.io.ownership import made_by_segment
+from segassay.io.pairing import Role, pair
+from segassay.io.parts import Parts
 from segassay.io.video.numbering import frame_files
 from segassay.io.video.opening import is_video
 from segassay.messages import log
 from segassay.registry.registry import Registry
-from segassay_api import InputError
-from segassay_api.errors import abbreviate
-from segassay_api.pairing import pair_by_name
+from segassay_api import InputError, Item, abbreviate
+from segassay_api.video import INDEX, VIEWS
 
 _FIRST_FRAME = re.compile(r"/0+[01]?$")
 
@@ -23,10 +24,13 @@ _FIRST_FRAME = re.compile(r"/0+[01]?$")
 def find_inputs(
     registry: Registry, inputs: Collection[Path], sequence: bool, avoided: Iterable[Path]
 ) -> tuple[dict[str, Path], dict[str, Path]]:
-    """The images and the videos, by name. With `sequence`, a folder or pattern of images is one video."""
-    walk = Walk(registry, sequence, {folder.resolve() for folder in avoided})
-    found = dict.fromkeys(entry for location in inputs for entry in _inputs_at(location, walk))
-    if kinds := Counter(path.suffix.lower() or path.name for path in walk.passed_over):
+    """Return the images and the videos, by name. With `sequence`, a folder or pattern of images is one video."""
+    resolved = {folder.resolve() for folder in avoided}
+    passed_over: list[str] = []
+    found: dict[tuple[str, Path], None] = {}
+    for location in inputs:
+        found |= dict.fromkeys(_inputs_at(registry, location, sequence, resolved, passed_over))
+    if kinds := Counter(Path(name).suffix.lower() or name for name in passed_over):
         counts = abbreviate((f"{count:,} {kind}" for kind, count in kinds.most_common()), 20)
         log.warning(f"Passing over the files that no codec reads as an image or video: {counts}.")
     if not found:
@@ -44,44 +48,71 @@ def find_inputs(
     return images, videos
 
 
-def masks_for(registry: Registry, location: Path, images: Mapping[str, Path], role: str) -> dict[str, Path]:
-    """The file in `location`, or in its sub-folder of the same name, that belongs to each image."""
-    if location.is_file() and len(images) == 1:
-        return dict.fromkeys(images, location)
-    folders: dict[str, dict[str, str]] = defaultdict(dict)
-    for name, path in images.items():
-        folder, _, own = name.rpartition("/")
-        folders[folder][name] = own.removesuffix(path.suffix)
-    masks: dict[str, Path] = {}
-    for folder, stems in folders.items():
-        where = within(location, folder)
-        found, wanted = codecs.find(registry, where, "labels"), dict.fromkeys(stems.values())
-        pairs = {} if found.keys() >= wanted.keys() else pair_by_name(wanted, found, role, where)
-        masks |= {name: found[pairs.get(stem, stem)][0] for name, stem in stems.items()}
-    return masks
+def masks_for(
+    registry: Registry, location: Path, inputs: Mapping[str, Path], role: Role, video: bool = False
+) -> dict[str, Path]:
+    """Return each image's mask in `location`, or each video's folder of masks. Of several annotators, the first."""
+    items = [Item(name, path) for name, path in inputs.items()]
+    found = pair(registry, items, location, role, video=video) if items else {}
+    first = {name: sources[0] for name, sources in found.items() if sources}
+    if not all(isinstance(source, Path | Parts) for source in first.values()):
+        raise InputError(f"{location} lists many images. Give a folder or pattern with a {role} for each.")
+    return {name: Path(str(source)) for name, source in first.items()}
 
 
-def sequences_for(location: Path, names: Collection[str]) -> dict[str, Path]:
-    """The folder of true masks for each video: the one of its name in `location`, or `location` for a lone video."""
-    missing = [name for name in names if not (location / name).is_dir()]
-    if missing and len(names) > 1:
-        raise InputError(f"{location} has no folder of masks for {abbreviate(missing)}. Add one for each video.")
-    return {name: location if missing else location / name for name in names}
-
-
-def _inputs_at(location: Path, walk: Walk) -> Iterator[tuple[str, Path]]:
-    stills = codecs.suffixes(walk.registry, "image")
+def _inputs_at(
+    registry: Registry, location: Path, sequence: bool, avoided: Collection[Path], passed_over: list[str]
+) -> list[tuple[str, Path]]:
+    """Return the inputs that one argument gives, with their names. Files of other kinds are added to `passed_over`."""
     if location.is_dir():
-        inner = list(walk.inputs(location))
-        if first := next((path for name, path in inner if _FIRST_FRAME.search(name) and not walk.sequence), None):
-            log.warning(f"The files in {first.parent} are segmented one by one. If they are frames, add --sequence.")
-        yield from inner
-    elif walk.sequence and not location.is_file():
-        folders = [os.path.abspath(path.parent) for path in frame_files(location, stills).values()]
-        yield finding.normal(Path(os.path.commonpath(folders)).name), location
-    else:
-        found = finding.find(location, stills | codecs.suffixes(walk.registry, "video"))
-        yield from ((name, path) for name, paths in found.items() for path in paths)
+        found = list(_inputs_below(registry, location, sequence, avoided, passed_over))
+        frames = [path for name, path in found if _FIRST_FRAME.search(name)]
+        if frames and not sequence:
+            log.warning(
+                f"The files in {frames[0].parent} are segmented one by one. If they are frames, add --sequence."
+            )
+        return found
+    if sequence and not location.is_file():
+        files = frame_files(location, suffixes_of(registry, "image")).values()
+        common = os.path.commonpath([os.path.abspath(path.parent) for path in files])
+        return [(finding.normal(Path(common).name), location)]
+    named = finding.find(location, suffixes_of(registry, "media"))
+    return [(name, path) for name, paths in named.items() for path in paths]
+
+
+def _inputs_below(
+    registry: Registry, top: Path, sequence: bool, avoided: Collection[Path], passed_over: list[str]
+) -> Iterator[tuple[str, Path]]:
+    """Yield the inputs in a tree of folders, without what `segment` wrote there earlier."""
+    for folder in discover(registry, top, "media", avoided):
+        passed_over += [name for name in folder.others if not os.path.isdir(folder.path / name)]
+        folder.subfolders[:] = [name for name in folder.subfolders if not _is_output(registry, folder.path / name)]
+        named = [(name, path) for name, paths in folder.files.items() for path in paths]
+        masks = _own_masks(registry, [path for _, path in named], top.resolve() in avoided)
+        files = {path: name for name, path in named if path not in masks}
+        if not sequence or all(is_video(registry, path) for path in files):
+            yield from ((folder.item_name(name), path) for path, name in files.items())
+            continue
+        if rest := [*folder.subfolders, *(path.name for path in files if is_video(registry, path))]:
+            log.warning(f"The images of {folder.path} are one video, without {abbreviate(rest, 3)}.")
+        folder.subfolders.clear()
+        yield folder.name or finding.normal(top.resolve().name), folder.path
+
+
+def _own_masks(registry: Registry, files: Iterable[Path], in_output: bool) -> set[Path]:
+    """Return the files that `segment` wrote. That takes decoding, so the first PNG says whether to try the others."""
+    pictures = [path for path in files if path.suffix == ".png"]
+    if pictures and (in_output or made_by_segment(registry, pictures[0])):
+        return {path for path in pictures if made_by_segment(registry, path)}
+    return set()
+
+
+def _is_output(registry: Registry, folder: Path) -> bool:
+    """Return whether a folder is a sequence or the views of an earlier run."""
+    if folder.name != VIEWS and not os.path.isfile(folder / INDEX):
+        return False
+    first = next(folder.rglob("[!.]*.png"), None)
+    return first is not None and made_by_segment(registry, first)
 
 
 def _told_apart(found: Collection[tuple[str, Path]]) -> dict[str, Path]:
@@ -95,8 +126,10 @@ def _told_apart(found: Collection[tuple[str, Path]]) -> dict[str, Path]:
     longer = []
     for name, path in found:
         if len(suffixes[name.casefold()]) > 1 and path.is_file():
-            longer.append(name := name + path.suffix)
-        if (other := named.setdefault(name, path)) != path and other.resolve() != path.resolve():
+            name += path.suffix
+            longer.append(name)
+        other = named.setdefault(name, path)
+        if other != path and other.resolve() != path.resolve():
             raise InputError(
                 f"{other} and {path} would both be saved as {name}. Give a folder that holds both, or two outputs."
             )

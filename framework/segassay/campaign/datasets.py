@@ -29,8 +29,13 @@ class Selection:
     inherited: bool = False
     """The patterns were written for the reported items, and so need not match any of these."""
 
-    def listing(self) -> Listing:
-        listing = list_items(self.dataset)
+    def listing(self, predictions: Sequence[Path] = (), task: str | None = None) -> Listing:
+        """List the items. The saved predictions and the task help `folder` to tell what sub-folders are."""
+        values = dict(self.dataset.values)
+        for key, known in (("paired_with", list(predictions)), ("scored_as", task)):
+            if key in values and values[key] is None:
+                values[key] = known
+        listing = list_items(replace(self.dataset, values=values))
         if not self.patterns:
             return listing
         names = {item.name for item in listing.items}

@@ -12,7 +12,9 @@ from segassay.io.exporting import bind_format
 from segassay.io.toml import read_toml
 from segassay.messages import log
 from segassay.pipeline.evaluation import BASELINES
+from segassay.pipeline.methods import Saved
 from segassay.protocol.options import OPTIONS, bind_metrics, bind_options
+from segassay.protocol.task_choice import task_from_metrics
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Extra, Registry, load_registry
 from segassay_api import Codec, InputError, Listing, Metric, Range
@@ -66,10 +68,13 @@ class Campaign:
     def listings(self, dataset: str) -> tuple[Listing, Listing | None]:
         """The reported items of a data set, and its tuning items."""
         table = self.datasets[dataset]
-        reported, tuning = table.reported.listing(), None
+        methods = [method for sweep in self.methods.values() for method in sweep.variants.values()]
+        saved = [Path(str(each.location).replace("{dataset}", dataset)) for each in methods if isinstance(each, Saved)]
+        task = table.options.get("task") or task_from_metrics(self.metrics, table.options)
+        reported, tuning = table.reported.listing(saved, task), None
         warn_of_examples(reported.items, self.methods)
         if table.tuning:
-            tuning = table.tuning.listing()
+            tuning = table.tuning.listing(task=task)
             first, second = table.reported.dataset, table.tuning.dataset
             one_source = (first.plugin, first.values) == (second.plugin, second.values)
             refuse_overlap(reported.items, tuning.items, one_source, table.reported.where)

@@ -1,127 +1,102 @@
-"""Listing the files of a folder or pattern by item name."""
+"""Patterns such as `masks/{name}_gt.png`, and the names of the files in one folder."""
 
 import glob
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
-from segassay_api import InputError
-from segassay_api.errors import abbreviate
-from segassay_api.video import VIEWS
+from segassay_api import InputError, abbreviate
 
 HIDDEN = (".", "__MACOSX")
-_PLACEHOLDER = re.compile(r"(\{name\}|\{annotator\}|\*)")
+_PART = re.compile(r"\{(annotator|class|object)(?:=([^{}/]*))?\}")
+_PLACEHOLDER = re.compile(r"(\{name\}|\{(?:annotator|class|object)(?:=[^{}/]*)?\}|\*)")
+
+
+class Match(NamedTuple):
+    """A file that fits a pattern."""
+
+    name: str
+    part: str
+    """What stands in place of `{annotator}`, `{class}` or `{object}`."""
+    path: Path
 
 
 def is_pattern(location: Path) -> bool:
-    return "{name}" in str(location) and not location.exists()
+    """Return whether a location has a placeholder such as `{name}`, and is not a file that is really called so."""
+    text = str(location)
+    return ("{name}" in text or _PART.search(text) is not None) and not location.exists()
+
+
+def parts_in(location: Path) -> str | None:
+    """Return what a pattern says that an item's several files are: "annotator", "class" or "object"."""
+    kinds = {kind for kind, _ in _PART.findall(str(location))} if is_pattern(location) else set()
+    if len(kinds) > 1:
+        raise InputError(f"{location} has both {{{min(kinds)}}} and {{{max(kinds)}}}. A pattern takes one of them.")
+    return min(kinds, default=None)
 
 
 def root_of(location: Path) -> Path:
-    """The folder in which a pattern starts to look. Any other location stands for itself."""
+    """Return the folder in which a pattern starts to look. Any other location stands for itself."""
     if not is_pattern(location):
         return location
     return Path(*takewhile(lambda part: not _PLACEHOLDER.search(part), location.parts))
 
 
 def find(location: Path, suffixes: Collection[str], descriptions: Collection[str] = ()) -> dict[str, list[Path]]:
-    """The files of a folder, a pattern or a single file, by name. Hidden files and other kinds are passed over.
+    """Return the files of one folder, a pattern or a single file, by name. It is an error if there are none.
 
-    So are the `descriptions` among the suffixes, in a folder that holds the masks which they describe.
+    Hidden files and other kinds are passed over. So are the `descriptions` among the suffixes, in a folder that also
+    holds the masks which they describe.
     """
     if is_pattern(location):
-        found, several = _matches(location, suffixes), bool(re.search(r"\{annotator\}|\*", str(location)))
+        found = by_name((match.name, match.path) for match in matches(location, suffixes))
+        if not found:
+            raise InputError(f"No file matches {location}.")
     elif location.is_dir():
-        found, several = _children(location, suffixes, tuple(descriptions)), False
+        found = _children(location, suffixes, descriptions)
     elif location.is_file():
-        found, several = [(stem(location, suffixes), location)], False
+        found = {stem(location, suffixes): [location]}
     else:
         hint = " A pattern needs {name}, as in masks/{name}_label.png." if "*" in str(location) else ""
         raise InputError(f"{location} does not exist.{hint}")
-    by_name: dict[str, list[Path]] = {}
-    for name, path in sorted(found, key=lambda entry: (natural(entry[0]), natural(str(entry[1])))):
-        by_name.setdefault(name, []).append(path)
-    for name, paths in by_name.items():
-        if len(paths) > 1 and not several:
+    if not allows_several(location):
+        refuse_namesakes(found)
+    return found
+
+
+def allows_several(location: Path) -> bool:
+    """Return whether a location is a pattern that may give an item more than one file."""
+    return is_pattern(location) and ("*" in str(location) or parts_in(location) is not None)
+
+
+def refuse_namesakes(found: Mapping[str, Sequence[Path]]) -> None:
+    """Stop where two files, such as `a.png` and `a.tif`, have one name."""
+    for name, paths in found.items():
+        if len(paths) > 1:
+            own = name.rpartition("/")[2]
             patterns = abbreviate(normal(str(path)).replace(f"{name}.", "{name}.") for path in paths)
             raise InputError(
-                f"{abbreviate(path.name for path in paths)} in {paths[0].parent} all have the name {name!r}. "
+                f"{abbreviate(path.name for path in paths)} in {paths[0].parent} all have the name {own!r}. "
                 f"Choose one kind with a pattern: {patterns}."
             )
-    return by_name
 
 
-def find_sequences(location: Path, suffixes: Collection[str] = ()) -> dict[str, Path]:
-    """The sub-folders of a folder, and its files with one of `suffixes`, by name; if there are none, itself."""
-    if is_pattern(location):
-        before, _, after = str(location).partition("{name}")
-        matches = map(Path, glob.iglob(f"{glob.escape(before)}*{glob.escape(after)}"))
-        found = {normal(str(path).removeprefix(before).removesuffix(after)): path for path in matches}
-        if not found:
-            raise InputError(f"Nothing matches {location}.")
-    elif location.exists():
-        found = {}
-        for path in _visible(location) if location.is_dir() else ():
-            if (path.is_dir() and path.name != VIEWS) or path.name.lower().endswith(tuple(suffixes)):
-                name = normal(path.name) if path.is_dir() else stem(path, suffixes)
-                if found.setdefault(name, path) != path:
-                    raise InputError(f"{found[name]} and {path} have the same name. Choose one kind with a pattern.")
-        found = found or {normal(location.resolve().stem if location.is_file() else location.resolve().name): location}
-    else:
-        raise InputError(f"{location} does not exist.")
+def by_name(named: Iterable[tuple[str, Path]]) -> dict[str, list[Path]]:
+    """Group files by their names, in natural order."""
+    found: dict[str, list[Path]] = {}
+    for name, path in named:
+        found.setdefault(name, []).append(path)
+    for paths in found.values():
+        if len(paths) > 1:
+            paths.sort(key=lambda path: natural(str(path)))
     return {name: found[name] for name in sorted(found, key=natural)}
 
 
-def holds_sequences(location: Path) -> bool:
-    """Whether a folder has sub-folders and no mask of its own, and the first of them holds numbered files."""
-    inner = sorted(_visible(location)) if location.is_dir() else []
-    folders = [path for path in inner if path.is_dir() and path.name != VIEWS]
-    if not folders or any(path.suffix.lower() == ".png" for path in inner):
-        return False
-    return sum(path.stem.isdigit() for path in _visible(folders[0])) > 1
-
-
-def stem(path: Path, suffixes: Collection[str]) -> str:
-    """A file's name without its suffix, which may have two parts, as `.nii.gz` has."""
-    name = path.name
-    dots = (dot.start() for dot in re.finditer(r"\.", name))
-    return normal(name[: next((at for at in dots if name[at:].lower() in suffixes), len(name) - len(path.suffix))])
-
-
-def normal(name: str) -> str:
-    """macOS stores é as two characters, where other systems store one."""
-    return unicodedata.normalize("NFC", name)
-
-
-def natural(name: str) -> list[tuple[int, str]]:
-    """A sort key that puts 2 before 10."""
-    return [(len(part.lstrip("0")) if index % 2 else 0, part) for index, part in enumerate(re.split(r"(\d+)", name))]
-
-
-def _visible(folder: Path) -> list[Path]:
-    return [path for path in folder.iterdir() if not path.name.startswith(HIDDEN)]
-
-
-def _children(folder: Path, suffixes: Collection[str], descriptions: tuple[str, ...]) -> list[tuple[str, Path]]:
-    visible = _visible(folder)
-    endings = tuple(suffixes)
-    found = [
-        (stem(path, suffixes), path) for path in visible if path.name.lower().endswith(endings) and not path.is_dir()
-    ]
-    if found:
-        return [entry for entry in found if not entry[1].name.lower().endswith(descriptions)] or found
-    if inner := sorted(path.name for path in visible if path.is_dir()):
-        raise InputError(
-            f"{folder} holds only folders ({abbreviate(inner, 3)}). Name one of them, or use a pattern: "
-            f"{folder}/{{name}}/* if each folder is an image, or {folder}/*/{{name}} to look in them all. "
-            "If each is a video, give --task video, or in a campaign `videos` in place of `images`."
-        )
-    raise InputError(f"{folder} holds no file that can be read ({', '.join(sorted(suffixes))}).")
-
-
-def _matches(pattern: Path, suffixes: Collection[str]) -> list[tuple[str, Path]]:
+def matches(pattern: Path, suffixes: Collection[str]) -> Iterator[Match]:
+    """Yield the files that fit a pattern. Without `{name}`, they are all named after the pattern's folder."""
     root = root_of(pattern)
     rest = normal(pattern.relative_to(root).as_posix())
     ending = next((suffix for suffix in sorted(suffixes, key=len, reverse=True) if rest.lower().endswith(suffix)), "")
@@ -130,21 +105,63 @@ def _matches(pattern: Path, suffixes: Collection[str]) -> list[tuple[str, Path]]
     body = "".join(_expressions(_PLACEHOLDER.split(rest[: len(rest) - len(ending)].removesuffix(".*"))))
     endings = "|".join(map(re.escape, [ending] if ending else suffixes))
     expression = re.compile(f"{body}(?i:{endings})")
-    found = []
+    only_name = normal(root.resolve().name)
     for relative in glob.iglob("*/" * rest.count("/") + "*", root_dir=root):
         match = expression.fullmatch(normal(Path(relative).as_posix()))
         if match and not (root / relative).is_dir():
-            found.append((match["name"], root / relative))
-    if not found:
-        raise InputError(f"No file matches {pattern}.")
-    return found
+            groups = match.groupdict()
+            yield Match(groups.get("name", only_name), groups.get("part", ""), root / relative)
 
 
-def _expressions(pieces: Iterable[str]) -> Iterable[str]:
-    named = False
+def stem(path: Path, suffixes: Collection[str]) -> str:
+    """Return a file's name without its suffix, which may have two parts.
+
+    >>> stem(Path("scan.v2.nii.gz"), [".nii.gz"])
+    'scan.v2'
+    """
+    for dot in re.finditer(r"\.", path.name):
+        if path.name[dot.start() :].lower() in suffixes:
+            return normal(path.name[: dot.start()])
+    return normal(path.stem)
+
+
+def normal(name: str) -> str:
+    """Return a name in one Unicode form: macOS stores é as two characters, where other systems store one."""
+    return unicodedata.normalize("NFC", name)
+
+
+def natural(name: str) -> list[tuple[int, str]]:
+    """Return a sort key that puts 2 before 10."""
+    return [(len(part.lstrip("0")) if index % 2 else 0, part) for index, part in enumerate(re.split(r"(\d+)", name))]
+
+
+def _children(folder: Path, suffixes: Collection[str], descriptions: Collection[str]) -> dict[str, list[Path]]:
+    visible = [path for path in folder.iterdir() if not path.name.startswith(HIDDEN)]
+    endings = tuple(suffixes)
+    files = [path for path in visible if path.name.lower().endswith(endings) and not path.is_dir()]
+    if files:
+        masks = [path for path in files if not path.name.lower().endswith(tuple(descriptions))]
+        return by_name((stem(path, suffixes), path) for path in masks or files)
+    if inner := sorted(path.name for path in visible if path.is_dir()):
+        raise InputError(
+            f"{folder} holds only folders ({abbreviate(inner, 3)}). Name one of them, or use a pattern: "
+            f"{folder}/{{name}}/* if each folder is an image, or {folder}/*/{{name}} to look in them all. "
+            "If each is a video, give --task video."
+        )
+    raise InputError(f"{folder} holds no file that can be read ({', '.join(sorted(suffixes))}).")
+
+
+def _expressions(pieces: Iterable[str]) -> Iterator[str]:
+    """Yield the regular expression for each piece of a pattern. A repeated placeholder repeats its text."""
+    seen = set()
     for piece in pieces:
+        part = _PART.fullmatch(piece)
         if piece == "{name}":
-            yield "(?P=name)" if named else "(?P<name>[^/]+)"
-            named = True
+            group, allowed = "name", "[^/]+"
+        elif part:
+            group, allowed = "part", "|".join(map(re.escape, part[2].split(","))) if part[2] else "[^/]+?"
         else:
-            yield {"{annotator}": "[^/]+?", "*": "[^/]*?"}.get(piece) or re.escape(piece)
+            yield "[^/]*?" if piece == "*" else re.escape(piece)
+            continue
+        yield f"(?P={group})" if group in seen else f"(?P<{group}>{allowed})"
+        seen.add(group)

@@ -1,64 +1,249 @@
-"""Listing saved masks, and pairing them with items."""
+"""`pair`: the one way to find each item's prediction, truth, image, video or scribbles."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
-from segassay.io import codecs, finding
-from segassay.io.subfolders import Tree, find_in, image_folders, video_folders
+from segassay.io import cases, codecs, evidence, finding
+from segassay.io.discovery import Kind, suffixes_of
+from segassay.io.parts import Parts, parts_by_pattern
+from segassay.io.sides import Side, counted_folders, files_of, folder_of, in_natural_order
+from segassay.io.video_folders import sequences
+from segassay.messages import log
 from segassay.registry.registry import Registry
-from segassay_api import InputError, Item, Listing, Source
-from segassay_api.errors import abbreviate
-from segassay_api.pairing import pair_by_name
+from segassay_api import Folder, InputError, Item, Listing, Source, abbreviate
+from segassay_api.pairing import match_names, pair_by_name
+
+Role = Literal["prediction", "truth", "scribble file", "image", "video"]
+
+_KINDS: Mapping[Role, Kind] = {"image": "image", "video": "media"}
+_CHANNEL = re.compile(r"_00\d\d$")
+_FIRST_CHANNEL = "_0000"
+"""nnU-Net names the images of the case `a` as `a_0000`, `a_0001` and so on."""
 
 
-def list_masks(registry: Registry, location: Path, video: bool = False, folders: Iterable[str] = ("",)) -> Listing:
-    """The masks of a folder, a pattern or a file, as the truths of items. A video's masks are a sub-folder."""
-    if location.is_file() and location.name.lower().endswith(tuple(codecs.suffixes(registry, "listing"))):
-        listing: Listing = codecs.read(registry, location, "listing")
-        return listing
-    if video:
-        return Listing([Item(name, truths=[path]) for name, path in finding.find_sequences(location).items()])
-    found = find_in(registry, location, folders, "labels")
-    return Listing([Item(name, truths=paths) for name, paths in found.items()])
+def pair(
+    registry: Registry,
+    items: Sequence[Item],
+    location: Path,
+    role: Role,
+    *,
+    video: bool = False,
+    required: bool = True,
+    decode: bool = True,
+    avoided: Collection[Path] = (),
+) -> dict[str, Sequence[Source]]:
+    """Return the sources that `location` holds for each item, by the item's name. Only a truth can have several.
+
+    Args:
+        location: A file, folder or pattern. The item `1998/cat` is looked for in its sub-folder `1998`, as a file
+            or as a folder of that name.
+        video: The masks are those of videos, so each is a folder of frames.
+        required: Stop if an item has nothing. Otherwise it is left out, though at least one must pair.
+        decode: If false, no mask is opened, and the files in an item's folder are returned as they lie.
+        avoided: Resolved folders that are not entered.
+    """
+    side = Side(registry, location, _KINDS.get(role, "labels"), avoided)
+    entries = pair_entries(items, side, role, video, required, decode)
+    return {name: entry.truths for name, entry in entries.items()}
 
 
-def list_trees(trees: Sequence[Tree]) -> list[Listing]:
-    """The predictions and then each annotator's truths, with the sub-folders that count."""
-    files = {
-        index: list_masks(tree.registry, tree.location) for index, tree in enumerate(trees) if tree.location.is_file()
-    }
-    pred, *truths = (
-        replace(tree, listed=[item.name for item in files[index].items]) if index in files else tree
-        for index, tree in enumerate(trees)
-    )
-    return [
-        files.get(index) or list_masks(tree.registry, tree.location, folders=folders)
-        for index, (tree, folders) in enumerate(zip(trees, image_folders(pred, truths), strict=True))
-    ]
+def pair_entries(
+    items: Sequence[Item], side: Side, role: Role, video: bool = False, required: bool = True, decode: bool = True
+) -> dict[str, Item]:
+    """Do as `pair` does, but return each item's partner as an item, with the name that it has on its own side."""
+    listing = candidates(side, items, role, video, decode)
+    is_lone = len(listing.items) == 1 and (role == "video" or listing.items[0].truths == [side.location])
+    if is_lone and len(items) == 1:
+        return {items[0].name: listing.items[0]}
+    subjects = {item.name: item.name for item in items}
+    if role in ("truth", "scribble file"):
+        masks = [entry.name for entry in listing.items]
+        subjects = _subjects(items, set(masks))
+        if not required:  # Only some images may have a mask, so an affix must fit all the masks and not all images.
+            own_mask = {subject: mask for mask, subject in match_names(masks, list(subjects.values())).items()}
+            subjects = {name: own_mask.get(subject, subject) for name, subject in subjects.items()}
+    wanted = {subjects[item.name]: replace(item, name=subjects[item.name]) for item in items}
+    paired = _pair_listed(list(wanted.values()), listing, role, side.location, "Add them." if required else None)
+    return {name: paired[subject] for name, subject in subjects.items() if subject in paired}
 
 
-def list_sequences(tree: Tree, pred: Tree) -> Listing:
-    """The sub-folders of a side, and those further down if `segment` wrote the predictions."""
-    if pred.location.is_dir() and tree.location.is_dir() and pred.clips and (found := video_folders(tree, pred)):
-        return Listing([Item(name, truths=[path]) for name, path in found.items()])
-    return list_masks(tree.registry, tree.location, video=True)
+def pair_predictions(
+    items: Sequence[Item], saved: Listing, where: Path, allow_missing: bool
+) -> dict[str, Source | None]:
+    """Return each item's prediction, from what `list_masks` found. It is None where a method found no object.
 
-
-def pair_predictions(items: Sequence[Item], saved: Listing, where: Path, allow_missing: bool) -> dict[str, Source]:
-    """Each item's prediction. An item without one is left out, if that is allowed."""
-    names = {alias: item.name for item in items for alias in item.aliases} | {item.name: item.name for item in items}
-    by_name: dict[str, Item] = {}
-    for entry in saved.items:
-        if (rival := by_name.setdefault(name := names.get(entry.name, entry.name), entry)) is not entry:
-            raise InputError(f"{rival.name} and {entry.name} in {where} both stand for {name}. Choose with a pattern.")
-    if saved.omits_empty and not by_name:
-        return {}
+    An item without a prediction is left out, if that is allowed.
+    """
+    found: dict[str, Source | None] = dict.fromkeys(item.name for item in items if saved.omits_empty)
+    if saved.omits_empty and not saved.items:
+        return found
     cure = None if allow_missing or saved.omits_empty else "Add them, or count them as failed with --missing worst."
-    paired = pair_by_name([item.name for item in items], by_name, "prediction", where, cure)
-    for name, other in paired.items():
-        if len(by_name[other].truths) != 1:
+    for name, entry in _pair_listed(items, saved, "prediction", where, cure).items():
+        if len(entry.truths) > 1:
             raise InputError(
-                f"{name} has several predictions: {abbreviate(by_name[other].truths)}. Narrow the pattern."
+                f"{name} has several predictions: {abbreviate(entry.truths)}. Narrow the pattern, or if they are parts "
+                "of one mask, write {class} or {object} where they differ."
             )
-    return {name: by_name[other].truths[0] for name, other in paired.items()}
+        found[name] = entry.truths[0] if entry.truths else None
+    return found
+
+
+def list_masks(registry: Registry, location: Path, video: bool = False, items: Sequence[Item] = ()) -> Listing:
+    """Return the saved masks that might be these items' predictions, each as the truth of an item of its own."""
+    return candidates(Side(registry, location), items, "prediction", video)
+
+
+def candidates(side: Side, items: Sequence[Item], role: Role, video: bool = False, decode: bool = True) -> Listing:
+    """Return what a side holds, looking where the names of `items` lead."""
+    if side.listing:
+        return side.listing
+    if video or role == "video":
+        found = sequences(side, side.stills if side.kind == "labels" and side.clips else None)
+        return _listing(_under_item_names({name: [path] for name, path in found.items()}, items, side.registry))
+    names = [item.name for item in items]
+    counted, own = folders_for(side, names)
+    if role == "image":
+        return _listing(_images(side, counted, own, names))
+    sources = loose_sources(side, counted, decode, anything_else=bool(own))
+    if not decode:
+        sources |= {name: [paths[0] for paths in folder.files.values()] for name, folder in own.items()}
+    elif own:
+        sources |= cases.sources_in(side, own, _kind_of_truths(items, own), annotators=role == "truth")
+    return _listing(_under_item_names(sources, items, side.registry))
+
+
+def folders_for(side: Side, names: Collection[str]) -> tuple[list[Folder], cases.Cases]:
+    """Return the folders whose files may belong to these items, and the folders that are one item each."""
+    own = cases.named_folders(side, names)
+    apart = {*side.clips, *(folder.name for folder in own.values())}
+    return counted_folders(side, [{folder_of(name) for name in names}], apart), own
+
+
+def loose_sources(
+    side: Side, folders: Sequence[Folder], decode: bool = True, anything_else: bool = False
+) -> dict[str, Sequence[Source]]:
+    """Return the sources in folders whose files are items. If the side has nothing at all, stop and say why."""
+    files = files_of(folders)
+    if not files and not anything_else:
+        return {**codecs.find(side.registry, side.location, "labels" if side.kind == "labels" else "image")}
+    if decode and finding.parts_in(side.location) in ("class", "object"):
+        rest = side.location.relative_to(finding.root_of(side.location))
+        return {**parts_by_pattern(side.registry, {folder.name: folder.path / rest for folder in folders})}
+    if not finding.allows_several(side.location):
+        for folder in folders:
+            finding.refuse_namesakes(folder.files)
+    return {**files}
+
+
+def _listing(sources: Mapping[str, Sequence[Source]]) -> Listing:
+    return Listing([Item(name, truths=sources[name]) for name in in_natural_order(sources)])
+
+
+def _pair_listed(items: Sequence[Item], listing: Listing, role: Role, where: Path, cure: str | None) -> dict[str, Item]:
+    names = {item.name: item.name for item in items}
+    owners = {alias: item.name for item in items for alias in item.aliases} | names
+    entries: dict[str, Item] = {}
+    for entry in listing.items:
+        name = owners.get(entry.name, entry.name)
+        rival = entries.setdefault(name, entry)
+        if rival is not entry:
+            raise InputError(f"{rival.name} and {entry.name} in {where} both stand for {name}. Choose with a pattern.")
+    renamed = _paired_in_each_folder(names, entries, role, where)
+    entries = {renamed.get(name, name): entry for name, entry in entries.items()}
+    return {name: entries[other] for name, other in pair_by_name(names, entries, role, where, cure).items()}
+
+
+def _paired_in_each_folder(names: Collection[str], others: Collection[str], role: Role, where: Path) -> dict[str, str]:
+    """Return the item for each of `others`, if the sub-folders differ in their affixes, as `x/a` and `y/a_gt` do."""
+    if len(match_names(names, others)) == len(names) or not any(map(folder_of, names)):
+        return {}
+    folders: defaultdict[str, tuple[dict[str, str], dict[str, str]]] = defaultdict(lambda: ({}, {}))
+    for index, side in enumerate((names, others)):
+        for name in side:
+            folders[folder_of(name)][index][name.rpartition("/")[2]] = name
+    paired = {theirs[b]: own[a] for own, theirs in folders.values() for a, b in match_names(own, theirs).items()}
+    if unlike := [f"{other} with {name}" for other, name in paired.items() if other != name]:
+        log.warning(f"Pairing each {role} in {where} by the names in its own folder: {abbreviate(unlike, 3)}.")
+    return paired
+
+
+def _under_item_names(
+    sources: Mapping[str, Sequence[Source]], items: Sequence[Item], registry: Registry
+) -> dict[str, Sequence[Source]]:
+    """Rename `clip.jpg` to the item `clip`: `segment` keeps the suffix of an input that shares its name."""
+    names, suffixes = {item.name for item in items}, suffixes_of(registry, "media")
+    renamed: dict[str, Sequence[Source]] = {}
+    for name, own in sources.items():
+        short, _, suffix = name.rpartition(".")
+        is_longer = name not in names and short in names and f".{suffix.lower()}" in suffixes
+        renamed[short if is_longer and short not in sources and short not in renamed else name] = own
+    return renamed
+
+
+def _subjects(images: Sequence[Item], masks: Collection[str]) -> dict[str, str]:
+    """Return the name under which to look for each image's mask: without a kept suffix, or a channel's number."""
+    subjects = {}
+    for item in images:
+        suffix = item.image.suffix if isinstance(item.image, Path) and item.name not in masks else ""
+        subjects[item.name] = item.name.removesuffix(suffix)
+    channels = _cases_of_channels(set(subjects.values()), masks)
+    return {name: channels.get(subject, subject) for name, subject in subjects.items()}
+
+
+def _images(
+    side: Side, folders: Sequence[Folder], own: cases.Cases, names: Sequence[str]
+) -> dict[str, Sequence[Source]]:
+    """Return one image for each name."""
+    files: dict[str, Sequence[Path]] = {}
+    wanted = set(names)
+    for folder in folders:
+        for name, paths in folder.files.items():
+            # Where masks have kept the suffixes of their photographs, a name may have several files.
+            whole = {folder.item_name(finding.normal(path.name)): path for path in paths}
+            files |= {full: [path] for full, path in whole.items() if full in wanted}
+            if rest := [path for full, path in whole.items() if full not in wanted]:
+                files[folder.item_name(name)] = rest
+    for name, folder in own.items():
+        pictures = [
+            path for stem, paths in folder.files.items() if not evidence.names_whole_mask(stem) for path in paths
+        ]
+        if len(pictures) != 1:
+            example = next(iter(pictures), Path("image.png")).name.replace(folder.path.name, "{name}")
+            raise InputError(
+                f"{folder.path} holds {len(pictures)} images, but {name} needs one. "
+                f"Choose it with a pattern, such as '{side.location / '{name}' / example}'."
+            )
+        files[name] = pictures
+    if not files:
+        return loose_sources(side, folders)
+    if not finding.allows_several(side.location):
+        finding.refuse_namesakes(files)
+    if channels := _cases_of_channels(files, names):
+        if len(set(channels.values())) < len(channels):
+            log.warning(
+                f"{side.location} has several channels for each case. The first, {_FIRST_CHANNEL}, is its image."
+            )
+        return {case: files[case + _FIRST_CHANNEL][:1] for case in channels.values()}
+    return {name: paths[:1] for name, paths in files.items()}
+
+
+def _cases_of_channels(images: Collection[str], masks: Collection[str]) -> dict[str, str]:
+    """Return the case of each image, if all are named as nnU-Net names channels and the masks as the cases."""
+    case_of = {name: _CHANNEL.sub("", name) for name in images}
+    if any(case == name or case + _FIRST_CHANNEL not in images for name, case in case_of.items()):
+        return {}
+    found = set(case_of.values())
+    if found.isdisjoint(masks) and (match_names(masks, images) or not match_names(masks, found)):
+        return {}
+    return case_of
+
+
+def _kind_of_truths(items: Sequence[Item], own: cases.Cases) -> str | None:
+    """Return "class" if these folders hold files with the names of the truths' class files, even one each."""
+    truth = next((item.truths[0] for item in items if item.truths), None)
+    names = set(truth.class_names.values()) if isinstance(truth, Parts) else set()
+    return "class" if any(not names.isdisjoint(folder.files) for folder in own.values()) else None

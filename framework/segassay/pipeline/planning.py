@@ -104,7 +104,7 @@ class Planner:
         for index, (method, masks) in enumerate(listed):
             if isinstance(method, Saved):
                 own = {**options, **method.options}
-                masks = masks or list_masks(self.registry, method.location, is_video(own, metrics))
+                masks = masks or list_masks(self.registry, method.location, is_video(own, metrics), listing.items)
                 saved = self._pair(listing.items, method, masks, own.get("missing") == "worst")
                 config = resolve_protocol(self.registry, own, metrics, self._look(entries, saved, own))
                 planned_methods[index] = PlannedMethod(method, config, saved)
@@ -149,8 +149,7 @@ class Planner:
     def _pair(
         self, items: Sequence[Item], method: Saved, masks: Listing, allow_missing: bool
     ) -> dict[str, Source | None]:
-        found = pair_predictions(items, masks, method.location, allow_missing)
-        return {**dict.fromkeys(item.name for item in items if masks.omits_empty), **found}
+        return pair_predictions(items, masks, method.location, allow_missing)
 
     def _look(self, entries: Sequence[Entry], saved: Mapping[str, Source | None], options: Mapping[str, Any]) -> Look:
         seen: dict[int, list[MaskSummary | None]] = {}

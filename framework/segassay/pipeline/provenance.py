@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from segassay.io.parts import source_record
 from segassay.pipeline.cache import Cache
 from segassay.pipeline.methods import Computed, External, Method, Saved
 from segassay.pipeline.planning import Plan
@@ -79,7 +80,7 @@ def dataset_record(plan: Plan, methods: Names, costs: Mapping[Method, Costs], ca
 
     def inputs(label: str) -> dict[str, Any]:
         item = entries[label].item
-        files: dict[str, Any] = {"image": _path(item.image), "truths": list(map(_path, item.truths))}
+        files: dict[str, Any] = {"image": source_record(item.image), "truths": list(map(source_record, item.truths))}
         if item.spacing or (item.image is not None and not files["image"]):
             files["needs_listing"] = True  # Its files do not tell all about it.
         return files | cache.known(entries[label])
@@ -89,7 +90,9 @@ def dataset_record(plan: Plan, methods: Names, costs: Mapping[Method, Costs], ca
     described: dict[str, Any] = {}
     for planned in plan.planned_methods:
         cost = costs.get(planned.method) or Costs()
-        files = ((e.label, cost.files.get(e.label) or _path(planned.saved.get(e.item.name))) for e in plan.entries)
+        files = (
+            (e.label, cost.files.get(e.label) or source_record(planned.saved.get(e.item.name))) for e in plan.entries
+        )
         name, label = names[planned.method]
         described.setdefault(name, {})[label] = {
             "seconds": mean(cost.seconds),
@@ -97,10 +100,6 @@ def dataset_record(plan: Plan, methods: Names, costs: Mapping[Method, Costs], ca
             "predictions": {item: file.removeprefix(inside) for item, file in files if file},
         }
     return {"items": items, "methods": described}
-
-
-def _path(source: object) -> str | None:
-    return str(source.absolute()) if isinstance(source, Path) else None
 
 
 def _parameters(method: Computed | External | Saved) -> dict[str, Any]:

@@ -27,7 +27,7 @@ def find_subjects(labels: Path, sequence: bool, host: Host) -> list[Subject]:
     if labels.name.lower().endswith(SUFFIXES) and not labels.is_dir():
         raise InputError(f"{labels} is a description already. Give the masks.")
     if labels.is_dir():
-        subjects = list(_in_folder(labels, "", sequence, host, (labels.resolve(),)))
+        subjects = list(_in_tree(labels, sequence, host))
     elif sequence:
         if labels.is_file():
             raise InputError(f"{labels} is one mask, not a sequence. Give the folder that holds all the frames.")
@@ -54,32 +54,18 @@ def name_of(path: Path) -> str:
     return unicodedata.normalize("NFC", path.stem if path.is_file() else path.resolve().name)
 
 
-def _in_folder(folder: Path, prefix: str, sequence: bool, host: Host, above: tuple[Path, ...]) -> Iterator[Subject]:
-    masks, indexed = _masks(folder, host), (folder / INDEX).is_file()
-    if masks and (indexed or sequence):
-        yield Subject(prefix.removesuffix("/") or name_of(folder), folder, True)
-        return
-    if indexed:
-        _log.warning(f"Passing over {folder}, which holds no frame yet. Run `segment` again.")
-    yield from _stills(masks, prefix)
-    for inner in sorted(folder.iterdir()):
-        if holds_views(inner):
-            _log.warning(f"Passing over {inner}, where `segment` keeps its pictures.")
-        elif inner.is_dir() and not inner.name.startswith((".", "__MACOSX")) and inner.resolve() not in above:
-            name = unicodedata.normalize("NFC", inner.name)
-            yield from _in_folder(inner, f"{prefix}{name}/", sequence, host, (*above, inner.resolve()))
-
-
-def _masks(folder: Path, host: Host) -> dict[str, list[Path]]:
-    """The masks directly in a folder. An earlier description, which may share a mask's name, is none."""
-    try:
-        found = host.find(folder / "{name}*", "labels")
-    except InputError:  # Nothing matches.
-        return {}
-    masks = {
-        name: [path for path in paths if not path.name.lower().endswith(SUFFIXES)] for name, paths in found.items()
-    }
-    return {name: paths for name, paths in masks.items() if paths}
+def _in_tree(top: Path, sequence: bool, host: Host) -> Iterator[Subject]:
+    for folder in host.discover(top, "labels"):
+        indexed = (folder.path / INDEX).is_file()
+        if folder.files and (indexed or sequence):
+            folder.subfolders.clear()
+            yield Subject(folder.name or name_of(top), folder.path, True)
+            continue
+        if indexed:
+            _log.warning(f"Passing over {folder.path}, which holds no frame yet. Run `segment` again.")
+        yield from _stills(folder.files, folder.item_name(""))
+        for views in filter(holds_views, (folder.path / name for name in folder.others)):
+            _log.warning(f"Passing over {views}, where `segment` keeps its pictures.")
 
 
 def _stills(masks: Mapping[str, Sequence[Path]], prefix: str) -> Iterator[Subject]:

@@ -1,0 +1,106 @@
+"""`discover`: the one walk through a tree of folders, for masks, images and videos alike."""
+
+import os
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from segassay.io import codecs, finding
+from segassay.messages import log
+from segassay.registry.registry import Registry
+from segassay_api import Folder, InputError
+from segassay_api.video import holds_views
+
+Kind: TypeAlias = Literal["labels", "image", "video", "media"]
+"""What to look for. "media" are images and videos together."""
+
+_RUN_STORE = "results.sqlite"
+_PROBABILITIES = {"probabilities.npy", "softmax.npy"}
+
+
+def discover(registry: Registry, location: Path, kind: Kind, avoided: Collection[Path] = ()) -> Iterator[Folder]:
+    """Yield a folder and then, in natural order, those below it, each with the files that a codec reads as `kind`.
+
+    A pattern is applied in each folder, from the one in which it starts. A single file is a folder that holds only it.
+
+    These are not entered: hidden folders, links that lead in a circle, a run's output, the resolved folders in
+    `avoided`, and any that the caller removes from a folder's `subfolders` before asking for the next.
+    """
+    root = finding.root_of(location)
+    suffixes = suffixes_of(registry, kind)
+    if root.is_dir():
+        pattern = location.relative_to(root) if root != location else None
+        if pattern and kind == "labels":
+            suffixes = codecs.suffixes(registry, kind)  # A pattern may ask for the descriptions of masks.
+        yield from _Walk(kind, suffixes, pattern, avoided).folders(root, "", (root.resolve(),))
+    else:
+        yield Folder("", location.parent, finding.find(location, suffixes), [])
+
+
+def suffixes_of(registry: Registry, kind: Kind) -> set[str]:
+    """Return the endings of the files of one kind. Descriptions of masks, such as MPEG-7, are not among them."""
+    if kind == "media":
+        return codecs.suffixes(registry, "image") | codecs.suffixes(registry, "video")
+    return codecs.mask_suffixes(registry) if kind == "labels" else codecs.suffixes(registry, kind)
+
+
+@dataclass(frozen=True)
+class _Walk:
+    kind: Kind
+    suffixes: Collection[str]
+    pattern: Path | None
+    avoided: Collection[Path]
+
+    def folders(self, path: Path, name: str, above: tuple[Path, ...]) -> Iterator[Folder]:
+        try:
+            folder = self._listed(path, name, above)
+        except OSError as error:
+            if not name:
+                raise InputError(f"Cannot list {path}: {error.strerror}.") from None
+            log.warning(f"Passing over {path}: {error.strerror}.")
+            return
+        yield folder
+        for inner in folder.subfolders:
+            inner_name = folder.item_name(finding.normal(inner))
+            yield from self.folders(path / inner, inner_name, (*above, (path / inner).resolve()))
+
+    def _listed(self, path: Path, name: str, above: tuple[Path, ...]) -> Folder:
+        endings = tuple(self.suffixes)
+        files, subfolders, others = [], [], []
+        with os.scandir(path) as entries:
+            for entry in entries:
+                if entry.name.startswith(finding.HIDDEN):
+                    continue
+                is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+                if is_folder and self._may_enter(path / entry.name, above):
+                    subfolders.append(entry.name)
+                elif not is_folder and not self.pattern and entry.name.lower().endswith(endings):
+                    files.append(path / entry.name)
+                else:
+                    others.append(entry.name)
+        if self.pattern:
+            matches = finding.matches(path / self.pattern, self.suffixes)
+            found = finding.by_name((match.name, match.path) for match in matches)
+        else:
+            found = finding.by_name((finding.stem(file, self.suffixes), file) for file in files)
+        for own, paths in found.items():
+            if len(paths) > 1 and self.kind == "labels":
+                found[own] = [file for file in paths if not _holds_probabilities(file)] or paths
+        return Folder(name, path, found, sorted(subfolders, key=finding.natural), sorted(others))
+
+    def _may_enter(self, folder: Path, above: tuple[Path, ...]) -> bool:
+        if folder.resolve() in (*above, *self.avoided) or os.path.isfile(folder / _RUN_STORE):
+            return False
+        return self.kind != "labels" or not holds_views(folder)
+
+
+def _holds_probabilities(path: Path) -> bool:
+    """Return whether this is the archive that nnU-Net saves beside a mask of the same name."""
+    if path.suffix.lower() == ".npz":
+        import zipfile
+
+        with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+            return not _PROBABILITIES.isdisjoint(archive.namelist())
+    return False
