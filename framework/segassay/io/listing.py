@@ -29,7 +29,11 @@ def list_folders(
         return _without_truths(pictures, saved)
     sides = [Side(registry, location, "labels", avoided) for location in truths]
     listing = list_items(sides, saved or ([pictures] if pictures else []), task)
-    return with_images(listing, pictures, rename=True) if pictures else listing
+    if pictures is None:
+        return listing
+    if saved and pictures.location.is_dir() and listing.protocol.get("task") != "video":
+        _pass_over_unpaired(pictures, listing, ())
+    return with_images(listing, pictures, rename=True)
 
 
 def list_items(truths: Sequence[Side], others: Sequence[Side], task: str | None) -> Listing:
@@ -50,8 +54,7 @@ def list_items(truths: Sequence[Side], others: Sequence[Side], task: str | None)
     listing = merged(listings, all(is_single(side.location, own) for side, own in zip(truths, listings, strict=True)))
     for side in others:
         if side.location.is_dir():
-            counted, own = folders_for(side, [item.name for item in listing.items])
-            _pass_over_rest(side, [*counted, *own.values()], videos)
+            _pass_over_unpaired(side, listing, videos)
     for side, folders in zip(truths, taken, strict=True):
         _pass_over_rest(side, folders, videos)
     if len(truths) > 1 or truths[0].is_pattern:
@@ -135,6 +138,11 @@ def _stills(
     if empty := [name for name, files in sources.items() if not files]:
         raise InputError(f"{own[empty[0]].path} holds no mask, so its size is unknown. Add an empty 0.png.")
     return Listing([Item(name, truths=sources[name]) for name in in_natural_order(sources)]), [*counted, *own.values()]
+
+
+def _pass_over_unpaired(side: Side, listing: Listing, videos: Collection[str]) -> None:
+    counted, own = folders_for(side, [item.name for item in listing.items])
+    _pass_over_rest(side, [*counted, *own.values()], videos)
 
 
 def _pass_over_rest(side: Side, taken: Sequence[Folder], videos: Collection[str]) -> None:
