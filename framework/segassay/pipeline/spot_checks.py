@@ -85,8 +85,10 @@ class SpotChecks:
             return
         sampled = [evidence for evidence, _ in checks]
         changed = abbreviate(sorted(watch.changes_of(sampled)), 3)
-        agreements = list(self.runner.run(_agrees(check()) for _, check in checks))
-        if all(agreements):
+        agreements: set[bool] = set()
+        for agrees in self.runner.run(_agrees(check()) for _, check in checks if False not in agreements):
+            agreements.add(agrees)
+        if False not in agreements:
             watch.confirm(sampled)
             log.warning(
                 f"Changed since the last run: {changed}. In a spot check of {len(checks)} of its items, {name} "

@@ -15,7 +15,7 @@ from segassay_api import InputError
 
 FILE_NAME = "results.sqlite"
 FORMAT_VERSION = 1
-_WRITTEN = ("results.json", "results.csv", "run.json", "report.html", "report", "predictions")
+RESULT_NAMES = ("results.json", "results.csv", "run.json", "report.html", "report", "predictions")
 _APPLICATION_ID = 0x53454741  # "SEGA"
 _HEAD_OF_RECORD = 2**20
 Table: TypeAlias = Literal["predictions", "scores", "facts"]
@@ -37,7 +37,7 @@ class Store:
         self.folder, path = folder, folder / FILE_NAME
         if folder.exists() and not folder.is_dir():
             raise InputError(f"{folder} is a file, but the output is a folder. Choose another name.")
-        if not path.exists() and (taken := [name for name in _WRITTEN if (folder / name).exists()]):
+        if not path.exists() and (taken := [name for name in RESULT_NAMES if (folder / name).exists()]):
             raise InputError(f"{folder} is no run folder, and its {taken[0]} would be overwritten. Choose another.")
         folder.mkdir(parents=True, exist_ok=True)
         try:

@@ -21,7 +21,11 @@ from segassay.hashing import digest
 from segassay.pipeline.evidence import STATE_FOLDER, Evidence, Witness
 from segassay.pipeline.mentions import Mentions
 from segassay.pipeline.snapshots import Snapshot, after_a_run, changed_files, file_state, take_snapshot
+from segassay.pipeline.store import FILE_NAME, RESULT_NAMES
 from segassay_api.atomic import atomic_write
+
+# The output folder may be the campaign's own.
+_RUN_FILES = (*RESULT_NAMES, "cache", FILE_NAME, f"{FILE_NAME}-wal")
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ class Surroundings:
         self.witness, self.fingerprint, self.folder = witness, fingerprint, output / STATE_FOLDER
         self.read_files: set[str] = set()
         """Absolute paths that plugins are known to read, or that lie beside a parameter's file and share its stem."""
-        self._ignored: list[Iterable[object]] = [[output]]
+        self._ignored: list[Iterable[object]] = [[output, *(output / name for name in _RUN_FILES)]]
         self._skipped: set[str] = set()
         self._watches: dict[str, Watch] = {}
         self._views: dict[tuple[tuple[str, ...], ...], _View] = {}
@@ -73,7 +77,8 @@ class Surroundings:
 
     def notice(self, evidence: Evidence) -> None:
         """Learn of the files that some plugin has read."""
-        self.read_files.update(self.witness.files_in(evidence, self._noticed_lists))
+        if evidence:
+            self.read_files.update(self.witness.files_in(evidence, self._noticed_lists))
 
     def watch(self, key: str, code: Code) -> "Watch":
         """Return the watch over a method or metric, by its digest. Ask for it before computing anything with it."""
@@ -86,10 +91,9 @@ class Surroundings:
 
     def close(self) -> None:
         """Account for the files that changed during the run."""
-        opened = [watch for watch in self._watches.values() if watch.open_tag]
-        for watch in opened:
-            watch.close()
-        if opened:
+        if any(watch.open_tag for watch in self._watches.values()):
+            for watch in self._watches.values():  # One method's log is a changed file to all the others.
+                watch.close()
             self._delete_unused_tables()
 
     def skipped(self) -> set[str]:
@@ -212,6 +216,7 @@ class Watch:
             self._records[tag] = self._present(record.elsewhere)
             del self._unsure[tag]
         self._save()
+        self.entry()  # The check may have written to its logs, which closing accounts for.
 
     def refute(self) -> None:
         """Drop all unsure results, since a spot check has differed from one."""
@@ -249,7 +254,8 @@ class Watch:
         fingerprint, absolute = self._surroundings.fingerprint, self._surroundings.witness.absolute
         named, words = self._view.mentions.follow(code.text)
         self._named = {name: fingerprint("file", absolute(name)) for name in sorted(named)}
-        self._variables = digest([(name, os.environ[name]) for name in sorted(words.intersection(os.environ))])
+        variables = words.intersection(os.environ) - {"_"}  # Shells set `_` to the name of each program.
+        self._variables = digest([(name, os.environ[name]) for name in sorted(variables)])
         # A plugin's imports are observed. A command's can only be read from its scripts.
         modules = sorted(word.removesuffix(".py") for word in words if word.endswith(".py") and code.is_command)
         self._libraries = digest(*filter(None, (fingerprint("library", module) for module in modules)))

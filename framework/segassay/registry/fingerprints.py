@@ -59,7 +59,7 @@ class Libraries:
             starts = (f"{name}/", f"{name}.")
             parts = []
             for distribution, record in self._records:
-                if any(f"\n{start}" in record for start in starts):
+                if f"\n{name}" in record and any(f"\n{start}" in record for start in starts):
                     files = (line for line in record.splitlines() if line.startswith(starts) and ".pyc," not in line)
                     # The list of file hashes also tells two builds of one version apart.
                     parts.append(digest(record.partition("\n")[0], *sorted(files)))
