@@ -2,9 +2,9 @@ from itertools import permutations, product
 
 import numpy as np
 import pytest
-from pictured import scored
 from scipy import ndimage
 
+from pictured import scored
 from segassay import views
 from segassay.visuals.drawing import draw, point_at
 from segassay.visuals.scored import Position

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from pictured import blocks, damaged, entries, scored, tally
 
+from pictured import blocks, damaged, entries, scored, tally
 from segassay import views
 from segassay.visuals.drawing import draw, point_at
 from segassay.visuals.scored import Position

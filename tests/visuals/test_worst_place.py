@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 import pytest
-from pictured import blocks, damaged, scored
 
 import segassay
+from pictured import blocks, damaged, scored
 from segassay.visuals import costs
 from segassay.visuals.scored import Position
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from segassay.io.pairing import list_masks, pair_predictions
 from segassay.pipeline.planning import list_items
 from segassay.protocol.options import stored_protocol
-from segassay.registry.binding import Bound, bind_spec
+from segassay.registry.binding import Bound, Kind, bind_spec
 from segassay.registry.registry import Registry
 from segassay.results.dataset_results import DatasetResults
 from segassay.results.files import RESULTS
@@ -102,7 +102,7 @@ class RunInputs:
     def _metric(self, text: str) -> Bound[Metric] | None:
         """None if its plugin is not at hand. Pictures then follow the task alone."""
         try:
-            bound = bind_spec(self._registry, Metric, text, base=self._base)
+            bound = self._bind(Metric, text, {})
         except InputError:
             return None
         return bound if self._may_call is None or self._may_call(bound.plugin) else None
@@ -113,8 +113,9 @@ class RunInputs:
 
     @cached_property
     def _base(self) -> Path:
+        """The campaign's folder at the time. 0.2.0 did not record it, but the run's folder is usually inside it."""
         origin = self.dataset.origin
-        return origin.locate(origin.base) if origin.base else origin.folder.absolute().parent
+        return Path(origin.base) if origin.base else origin.folder.absolute().parent
 
     @cached_property
     def _listed(self) -> dict[str, Item]:
@@ -131,16 +132,20 @@ class RunInputs:
             raise InputError(f"The data set {name} comes from a plugin. Give that plugin's file with --plugin.")
         known = self._registry.get(Dataset, name.partition(":")[0]).parameters
         settings = {key: value for key, value in table.items() if key in known}
-        bound = bind_spec(self._registry, Dataset, name, settings, Path(origin.base or self._base))
+        return list_items(self._bind(Dataset, name, settings))
+
+    def _bind(self, kind: type[Kind], spec: str, settings: Mapping[str, object]) -> Bound[Kind]:
+        """A plugin as the run bound it, with the files among its settings where they are now."""
+        bound = bind_spec(self._registry, kind, spec, settings, self._base)
         moved = {key: self._located(value) for key, value in bound.values.items() if isinstance(value, Path)}
-        return list_items(replace(bound, values={**bound.values, **moved}))
+        return replace(bound, values={**bound.values, **moved})
 
     def _located(self, path: Path) -> Path:
         return self.dataset.origin.locate(os.path.normpath(path))
 
     def _pair_again(self, method: MethodResults) -> dict[str, Source | None]:
         written = str(method.parameters["predictions"]).replace("{dataset}", self.dataset.name)
-        location = self._located(Path(self.dataset.origin.base or self._base, written))
+        location = self._located(self._base / written)
         if not location.exists():
             raise InputError(f"The predictions are no longer at {location}.")
         saved = list_masks(self._registry, location)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 from typing import Any, Self
 
@@ -49,4 +50,10 @@ class Origin:
             candidates = [Path(os.path.normpath(here.joinpath(*up, *then.parts[shared:]))), unmoved]
         else:
             return unmoved
-        return next((path for path in candidates if os.path.exists(path)), unmoved)
+        return next((path for path in candidates if _exists(path)), unmoved)
+
+
+def _exists(path: Path) -> bool:
+    """A pattern such as `masks/{name}_gt.png` counts if its folder exists."""
+    fixed = takewhile(lambda part: not {"{", "*"} & set(part), path.parts)
+    return os.path.exists(path) or os.path.exists(Path(*fixed))
