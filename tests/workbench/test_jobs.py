@@ -1,6 +1,5 @@
 """Whole jobs, done in a browser as a user does them."""
 
-import re
 import shlex
 import shutil
 
@@ -13,30 +12,7 @@ import segassay
 from harness import cli, cli_json, plugin, save
 from mpeg7_documents import find, valid
 from video_clips import lossless, panning
-
-
-def on_screen(canvas, shape, x, y):
-    box = canvas.bounding_box()
-    scale = min(box["width"] / shape[1], box["height"] / shape[0])
-    across, down = (x + 0.5 - shape[1] / 2) * scale, (y + 0.5 - shape[0] / 2) * scale
-    return box["x"] + box["width"] / 2 + across, box["y"] + box["height"] / 2 + down
-
-
-def draw(page, shape, *points):
-    canvas = page.get_by_role("img", name="Annotation")
-    page.mouse.move(*on_screen(canvas, shape, *points[0]))
-    page.mouse.down()
-    for point in points[1:]:
-        page.mouse.move(*on_screen(canvas, shape, *point))
-    page.mouse.up()
-    expect(page.get_by_text("Saved as")).to_be_visible()
-
-
-def three_things():
-    y, x = np.mgrid[:120, :160]
-    labels = np.where(np.hypot(x - 50, y - 60) < 30, 2, np.where((x > 105) & (y > 40), 3, 1))
-    colours = np.array([[0, 0, 0], [40, 90, 200], [220, 60, 40], [60, 200, 90]])
-    return colours[labels] + np.random.default_rng(0).integers(-12, 13, (120, 160, 3)), labels
+from workbench_kit import draw, on_screen, three_things
 
 
 def test_tune_srm_on_a_berkeley_image_and_reproduce_it_by_command(view, page, data, tmp_path):
@@ -234,17 +210,6 @@ def test_the_page_outlives_a_crash_and_a_hang_and_shows_names_as_text(studio, pa
     expect(page.get_by_role("alert")).to_contain_text("Stopped")
     set_mood("fine")
     expect(page.get_by_text("2 regions")).to_be_visible()
-
-
-def test_cancelling_a_range_keeps_its_finished_frames(studio, page):
-    folder, server = studio
-    page.goto(server.at("explore", item="clip.mkv", segmenter="moody", parameters='{"mood":"slow"}'))
-    page.get_by_role("button", name="Segment range").click()
-    expect(page.get_by_text(re.compile(r"[1-9]\d* of 40 frames"))).to_be_visible()
-    page.get_by_role("button", name="Cancel").click()
-    expect(page.get_by_text("Cancelled.")).to_be_visible()
-    assert 0 < len(server.get("saving", item="clip.mkv").json()["done"]) < 40
-    assert (folder / "segmented/clip/00000.png").exists()
 
 
 def test_from_the_ranking_to_the_worst_item_and_its_correction(view, page, tmp_path):

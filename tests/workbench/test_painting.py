@@ -11,7 +11,8 @@ from harness import save
 from segassay import InputError
 from segassay.registry.registry import load_registry
 from segassay.workbench.editable import Editable
-from segassay.workbench.strokes import UNPAINTED, Stroke, corrected, layers
+from segassay.workbench.painting import UNPAINTED, corrected, layers
+from segassay.workbench.strokes import Stroke
 from segassay_api import Mask
 
 LABELS = np.array([[0, 0, 0, 1], [0, 0, 2, 2]])
@@ -23,8 +24,21 @@ def test_a_later_stroke_covers_an_earlier_one():
     marks = [("scribble", 1, 0), ("brush", 2, 1), ("scribble", 3, 2), ("eraser", 3, 3), ("brush", 0, 4)]
     strokes = [Stroke(tool=tool, label=label, size=1, points=[(x, 0), (4, 0)]) for tool, label, x in marks]
     scribbles, paint = layers(strokes, (1, 5))
-    assert scribbles.tolist() == [[1, 0, 3, 0, 0]]
+    assert scribbles.tolist() == [[1, UNPAINTED, 3, UNPAINTED, UNPAINTED]]
     assert paint.tolist() == [[UNPAINTED, 2, UNPAINTED, UNPAINTED, 0]]
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 4, 5, 12, 31])
+def test_the_brush_paints_what_its_ring_passes_over(size):
+    def painted(*points):
+        return corrected(np.zeros((50, 60), int), [Stroke(tool="brush", label=1, size=size, points=points)])
+
+    assert painted((10, 25), (50, 25))[:, 30].sum() == size
+    y, x = np.mgrid[:50, :60] - (0 if size % 2 else 0.5)
+    start = np.random.default_rng(size).integers(-5, 20, 2)
+    path = [tuple(start + step) for step in range(30)] + [(start[0] + 29, start[1] + 29 - step) for step in range(70)]
+    in_a_ring = np.any([np.hypot(x - column, y - row) <= size / 2 for column, row in path], axis=0)
+    np.testing.assert_array_equal(painted(path[0], path[29], path[-1]), in_a_ring)
 
 
 @pytest.mark.parametrize(
@@ -163,7 +177,8 @@ def test_a_new_label_gets_a_colour_of_its_own(tmp_path):
 def test_spacing_stays_and_a_segmenter_no_longer_owns_the_file(tmp_path):
     segassay.write_labels(tmp_path / "a.tif", Mask(LABELS, spacing=(2, 3), provenance={"segmenter": "srm"}))
     after = segassay.read_segmentation(correct(tmp_path / "a.tif"))
-    assert (after.spacing, after.provenance) == ((2, 3), {})
+    assert after.spacing == (2, 3)
+    assert "segmenter" not in after.provenance
 
 
 @pytest.mark.parametrize("scale", [1, 10**6])

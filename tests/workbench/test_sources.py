@@ -11,6 +11,7 @@ from segassay import views
 from segassay.registry.registry import load_registry
 from segassay.workbench.allowed_paths import AllowedPaths
 from video_clips import decoded, encode, panning
+from workbench_kit import Pen, stroke
 
 
 def picture(response):
@@ -45,8 +46,7 @@ def test_a_folder_of_frames_keeps_its_own_numbers(view, tmp_path):
     assert server.post("region", **asked, x=0, y=0).json()["match"] == {"label": 1, "iou": 1}
     server.post("save", **asked, frames="1:3", mpeg7=True).raise_for_status()
     assert server.get("saving", item="walk").json()["done"] == [20, 30]
-    stroke = {"tool": "brush", "label": 300, "size": 1, "points": [[2, 3]]}
-    server.post("drawing", item="walk", frame=2, drawing={"strokes": [stroke]}).raise_for_status()
+    Pen(server, "walk", frame=2).draw(stroke("brush", 300, (2, 3), size=1)).raise_for_status()
     assert np.argwhere(segassay.read_labels(tmp_path / "out/truth/walk/30.png") == 300).tolist() == [[3, 2]]
 
 
@@ -67,10 +67,10 @@ def test_a_given_truth_is_corrected_into_a_new_file(view, tmp_path):
     before = given.read_bytes()
     server = view(tmp_path / "frames/walk", "--truth", given.parent, "-o", tmp_path / "out")
     np.testing.assert_array_equal(picture(server.get("mask", item="10.png"))[6, 0], views.label_colours(bar(4))[6, 0])
-    stroke = {"tool": "eraser", "label": 1, "size": 1, "points": [[3, 0], [3, 11]]}
-    server.post("drawing", item="10.png", drawing={"strokes": [stroke], "correcting": True}).raise_for_status()
+    pen, eraser = Pen(server, "10.png"), stroke("eraser", 1, (3, 0), (3, 11), size=1)
+    pen.draw(eraser, correcting=True).raise_for_status()
     np.testing.assert_array_equal(Image.open(made), bar(3))
-    server.post("drawing", item="10.png", drawing={"correcting": True}).raise_for_status()
+    pen.undo(eraser).raise_for_status()
     assert not made.exists()
     assert given.read_bytes() == before
 

@@ -1,13 +1,15 @@
 """The paths that the workbench was given. Every name in a request becomes a file here, or is refused."""
 
+import os
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+from segassay.hashing import digest
 from segassay.io import codecs, finding
 from segassay.io.video.opening import is_video
 from segassay.registry.registry import Registry
@@ -33,6 +35,7 @@ class Source:
 
     @classmethod
     def at(cls, registry: Registry, path: Path) -> "Source":
+        """Describe the source at this path."""
         if not path.exists():
             raise InputError(f"{path} does not exist.")
         suffixes = codecs.suffixes(registry, "image") | codecs.suffixes(registry, "video")
@@ -42,17 +45,22 @@ class Source:
 
 @dataclass(frozen=True)
 class AllowedPaths:
+    """What the user gave on the command line."""
+
     registry: Registry
     root: Path
     output: Path
     """Holds `truth`, `segmented` and `.strokes`, in a sub-folder for each sub-folder of the root."""
     truth: Path | None = None
     sequence: bool = False
+    output_is_spare: bool = False
+    """The pictures' folder cannot be written and no output was given, so it lies in the user's home."""
 
     @classmethod
     def given(
         cls, registry: Registry, path: Path, output: Path | None, truth: Path | None, sequence: bool
     ) -> "AllowedPaths":
+        """Check the command line's paths, and choose the output."""
         for location in (path, truth):
             if location and not location.exists() and not (location is truth and finding.is_pattern(location)):
                 raise InputError(f"{location} does not exist.")
@@ -62,10 +70,16 @@ class AllowedPaths:
             raise InputError(f"{truth} is one file, but {path} is a folder. Give a folder or pattern as --truth.")
         root = path.resolve()
         beside = root.parent if sequence or root.is_file() else root
-        return cls(registry, root, (output or beside).resolve(), truth and truth.resolve(), sequence)
+        if output and not _can_write_in(output.resolve()):
+            raise InputError(f"Nothing could be saved in {output}. Choose a folder that you can write to (-o).")
+        spare = Path.home() / "segassay" / f"{beside.name}-{digest(str(beside))[:6]}"
+        use_spare = output is None and not _can_write_in(beside) and _can_write_in(spare)
+        output = output or (spare if use_spare else beside)
+        return cls(registry, root, output.resolve(), truth and truth.resolve(), sequence, use_spare)
 
     @cached_property
     def single(self) -> bool:
+        """Whether one picture or video was opened, and not a folder of them."""
         return self.sequence or self.root.is_file()
 
     @property
@@ -76,12 +90,16 @@ class AllowedPaths:
     def readable(self, path: Path) -> Path:
         """`path`, if it lies under a given path once its links are followed."""
         truths = [Path(*takewhile(lambda part: not {"{", "*"} & set(part), self.truth.parts))] if self.truth else []
-        return _under(path, self.root, *truths, *(self.output / kind for kind in (TRUTH, SEGMENTED)))
+        if self.output_is_spare:
+            truths.append(self.base / TRUTH)
+        return under(path, self.root, *truths, *(self.output / kind for kind in (TRUTH, SEGMENTED)))
 
     def folder(self, name: str) -> Path:
-        return _under(self.base / _relative(name), self.root)
+        """The path that a request names."""
+        return under(self.base / _relative(name), self.root)
 
     def source(self, item: str) -> Source:
+        """The picture or video that a request names."""
         path = self.folder(item)
         if path.is_dir():
             if not self.sequence:
@@ -94,10 +112,17 @@ class AllowedPaths:
         return self.writable(self.output.joinpath(_relative(item).parent, kind, *names))
 
     def writable(self, path: Path) -> Path:
-        return _under(path, self.output)
+        """`path`, if it lies under the output."""
+        return under(path, self.output)
 
     def truths(self, item: str, source: Source) -> tuple[Path, ...]:
         """A file for each annotator, or a video's folder of masks."""
+        found = self._truths(item, source)
+        if not found and self.output_is_spare and not self.truth:  # Those beside the pictures can still be read.
+            return replace(self, output=self.base)._truths(item, source)
+        return found
+
+    def _truths(self, item: str, source: Source) -> tuple[Path, ...]:
         if self.truth and self.truth.is_file():
             return (self.truth,)
         if self.truth and finding.is_pattern(self.truth):
@@ -157,6 +182,7 @@ class AllowedPaths:
 
 
 def is_campaign(folder: Path) -> bool:
+    """Whether a folder is the output of `run` or `score -o`."""
     return (folder / "results.json").is_file() and (folder / "run.json").is_file()
 
 
@@ -167,6 +193,11 @@ def _masks_in(folder: Path, suffixes: frozenset[str], changed: int) -> dict[str,
     return finding.find(folder, suffixes) if any_mask else {}
 
 
+def _can_write_in(folder: Path) -> bool:
+    existing = next(path for path in (folder, *folder.parents) if os.path.exists(path))
+    return existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)
+
+
 def _relative(name: str) -> Path:
     path = Path(name)
     if path.anchor or ".." in path.parts or "\0" in name:
@@ -174,7 +205,8 @@ def _relative(name: str) -> Path:
     return path
 
 
-def _under(path: Path, *roots: Path) -> Path:
+def under(path: Path, *roots: Path) -> Path:
+    """Return `path` if it lies under one of the roots once its links are followed, and refuse it otherwise."""
     if "\0" in str(path) or not any(map(path.resolve().is_relative_to, roots)):
         raise Forbidden(f"{path.name!r} lies outside the paths that the workbench was given.")
     return path

@@ -1,4 +1,4 @@
-"""What one page draws on: a picture, the file of its mask, and the sheet that holds its strokes."""
+"""What one page draws on: a picture, the file of its mask, and the file that holds that mask's history."""
 
 import hashlib
 import os
@@ -8,8 +8,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
+from segassay.hashing import file_digest
 from segassay.io import codecs
-from segassay.workbench.allowed_paths import STROKES, TRUTH, Source
+from segassay.workbench.allowed_paths import STROKES, TRUTH, Source, under
 from segassay.workbench.campaigns import image_of, open_dataset, own_masks
 from segassay.workbench.editable import can_write
 from segassay.workbench.state import AppState
@@ -19,11 +20,16 @@ from segassay.workbench.tasks.frames import Still
 from segassay_api import InputError
 
 
-class Place(BaseModel):
+class TargetQuery(BaseModel):
+    """How a request names a picture and one of its masks."""
+
     item: str
     frame: int = Field(0, ge=0)
+    """A position in the video."""
     mask: str | None = None
     """One of the picture's existing masks, to be corrected in its own file."""
+    prefer: str | None = None
+    """Without `mask`: take the existing mask that has this `role`, if there is one."""
     campaign: str | None = None
     """The folder of results that lists the item, if it is not a file under the given path."""
     dataset: str = ""
@@ -31,15 +37,18 @@ class Place(BaseModel):
 
 @dataclass(frozen=True)
 class AnnotationTarget:
+    """Turns a request's names into files."""
+
     state: AppState
-    place: Place
+    query: TargetQuery
 
     @cached_property
     def still(self) -> Still:
-        paths, place = self.state.paths, self.place
-        if place.campaign is None:
-            return Still(paths.source(place.item), place.frame)
-        image = image_of(open_dataset(paths.folder(place.campaign), place.dataset), place.item)
+        """The picture or frame that is drawn on."""
+        paths, query = self.state.paths, self.query
+        if query.campaign is None:
+            return Still(paths.source(query.item), query.frame)
+        image = image_of(open_dataset(paths.folder(query.campaign), query.dataset), query.item)
         if image is None:
             raise InputError("These results name no photograph to draw on. Score again with --images.")
         return Still(Source.at(paths.registry, image))
@@ -51,73 +60,109 @@ class AnnotationTarget:
 
     @cached_property
     def chosen(self) -> Path | None:
-        """None stands for the mask under `truth`, which can also be drawn afresh."""
-        if self.place.mask is None and not self.only_in_place:
-            return None
+        """The existing mask that is worked on, or None for the usual one, `truth/NAME.png` under the output."""
+        if self.query.mask is not None:
+            for path in self.choices:
+                if str(path) == self.query.mask:
+                    return path
+            raise InputError("This picture has no such mask, or it is read-only or of a kind that cannot be written.")
         for path in self.choices:
-            if self.place.mask in (None, str(path)):
+            if self.role(path) == self.query.prefer:
                 return path
-        if self.place.mask is None and self._rival:
+        if not self.only_in_place:
+            return None
+        if self.choices:
+            return self.choices[0]
+        if self._rival:
             raise InputError(f"{self._rival} is already the truth of this picture. Draw into another folder (-o).")
-        raise InputError("This picture has no such mask, or it is of a kind that cannot be written.")
+        raise InputError("This picture has no mask that can be written.")
+
+    def role(self, mask: Path) -> str:
+        """What finds the corresponding mask of the next picture: "ann" for `cat/ann.png`, and "." for `cat.png`."""
+        has_own_folder = len(self._existing) > 1 or mask.parent.name == self.still.source.name
+        return mask.stem if has_own_folder else "."
 
     @property
     def only_in_place(self) -> bool:
-        return self.place.campaign is not None or self._rival is not None
+        """Whether the usual mask is out of the question."""
+        return self.query.campaign is not None or self._rival is not None
 
     @cached_property
     def mask(self) -> Path:
+        """The file that the strokes are saved to."""
         return self.chosen.resolve() if self.chosen else self._usual_mask
 
     @property
     def title(self) -> str:
+        """The mask's name in the page and in messages."""
         return str(self.chosen) if self.chosen else self.mask.relative_to(self.state.paths.output).as_posix()
 
     @property
     def given(self) -> Path | None:
-        """An image's one truth elsewhere, from which the mask under `truth` can start."""
+        """An image's one truth elsewhere, from which the usual mask can start."""
         return self._existing[0] if not self.chosen and len(self._existing) == 1 else None
 
     @cached_property
-    def sheet_file(self) -> Path:
-        paths = self.state.paths
+    def takes_scribbles(self) -> bool:
+        """Only a `truth/NAME.png` can be drawn afresh. That may be another workbench's, reached through a campaign."""
         if not self.chosen:
-            return paths.written(self.place.item, STROKES, f"{self._name}.json")
-        mark = hashlib.sha256(os.fsencode(os.path.relpath(self.mask, paths.output))).hexdigest()[:12]
-        return paths.writable(paths.output / STROKES / f"{self.mask.stem}.{mark}.json")
+            return True
+        is_usual = self.mask.parent.name == TRUTH and self.mask.suffix == ".png"
+        return is_usual and os.access(self.mask.parents[1], os.W_OK)
 
-    def read_sheet(self) -> AnnotationFile:
-        sheet, path = AnnotationFile.read(self.sheet_file), self.still.source.path
-        if sheet.picture not in ("", path.name) and (path.parent / sheet.picture).exists():
-            raise InputError(f"{sheet.picture} and {path.name} would share {self.mask.name}. Rename {path.name}.")
-        return sheet
+    @cached_property
+    def history_file(self) -> Path:
+        """The mask's path alone says where its history is, so that every way of opening it finds the same one."""
+        paths, mask = self.state.paths, self.mask
+        if not self.chosen:
+            return paths.written(self.query.item, STROKES, f"{self._name}.json")
+        folder, name = (mask.parents[1], mask.stem) if self.takes_scribbles else (mask.parent, mask.name)
+        own = under(folder / STROKES / f"{name}.json", folder)
+        # Up to 0.2.0 the history of a mask that was corrected in its own file lay under the output.
+        mark = hashlib.sha256(os.fsencode(os.path.relpath(mask, paths.output))).hexdigest()[:12]
+        older = paths.writable(paths.output / STROKES / f"{mask.stem}.{mark}.json")
+        if older.exists() and (not own.exists() or file_digest(mask) in AnnotationFile.read(older).digests):
+            return older
+        return own
 
-    def copy(self, number: int, suffix: str) -> Path:
+    def read_history(self) -> AnnotationFile:
+        """Read the mask's history, unless it belongs to another picture of the same name."""
+        history, path = AnnotationFile.read(self.history_file), self.still.source.path
+        if history.picture not in ("", path.name) and (path.parent / history.picture).exists():
+            raise InputError(f"{history.picture} and {path.name} would share {self.mask.name}. Rename {path.name}.")
+        return history
+
+    def backup(self, number: int, suffix: str) -> Path:
         """Where a mask is kept as it was before the first stroke."""
-        return self.state.paths.writable(self.sheet_file.with_suffix(f".before{number}{suffix}"))
+        return under(self.history_file.with_suffix(f".before{number}{suffix}"), self.history_file.parent.resolve())
 
-    def original(self, sheet: AnnotationFile) -> Path | None:
-        return self.copy(sheet.original, sheet.suffix) if sheet.original else None
+    def original(self, history: AnnotationFile) -> Path | None:
+        """The backup that a correction starts from, and that undoing every stroke brings back."""
+        return self.backup(history.original, history.suffix) if history.original else None
 
     @cached_property
     def _existing(self) -> list[Path]:
-        paths, place = self.state.paths, self.place
+        paths, query = self.state.paths, self.query
         if self.still.source.video:
             return []
-        if place.campaign is not None:
-            masks = own_masks(open_dataset(paths.folder(place.campaign), place.dataset), place.item)
+        if query.campaign is not None:
+            masks = own_masks(open_dataset(paths.folder(query.campaign), query.dataset), query.item)
         else:
-            masks = [path for path in paths.truths(place.item, self.still.source) if path != self._usual_mask]
+            masks = [path for path in paths.truths(query.item, self.still.source) if path != self._usual_mask]
         return [path for path in masks if path.resolve() != self.still.source.path.resolve()]
 
     @cached_property
     def _name(self) -> str:
         source = self.still.source
-        return self.state.pictures.run(annotating.mask_name, self.still) if source.video else source.name
+        if not source.video:
+            return source.name
+        if not source.path.is_dir():  # Known without a worker, so that strokes are kept whatever the decoder does.
+            return f"{source.name}/{self.still.position:05d}"
+        return self.state.pictures.run(annotating.mask_name, self.still, cancellable=False)
 
     @cached_property
     def _usual_mask(self) -> Path:
-        return self.state.paths.written(self.place.item, TRUTH, f"{self._name}.png")
+        return self.state.paths.written(self.query.item, TRUTH, f"{self._name}.png")
 
     @cached_property
     def _rival(self) -> Path | None:

@@ -1,5 +1,6 @@
 """A saved mask as labels to paint on, and the way back into the kind of file that it came from."""
 
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,7 +19,9 @@ from segassay_api import InputError, Integers, Labels, Mask, as_labels
 
 
 def can_write(registry: Registry, path: Path) -> bool:
-    return bool(rewriter(path) or codecs.writers(registry, path, "labels"))
+    """Whether this mask can be corrected where it lies."""
+    allowed = os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK)
+    return allowed and bool(rewriter(path) or codecs.writers(registry, path, "labels"))
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ _KINDS = {bool: "switch", int: "whole", float: "number"}
 
 
 def describe(segmenter: Segmenter) -> dict[str, Any]:
+    """A segmenter and its form, for the page."""
     return {
         "name": segmenter.name,
         "summary": segmenter.summary,

@@ -17,6 +17,8 @@ _HEADERS = {
 
 
 class Guard:
+    """Middleware that refuses other hosts, other pages and requests without the token."""
+
     def __init__(self, app: ASGIApp, token: str, port: int) -> None:
         self._app, self._token = app, token
         self._hosts = {f"{name}:{port}" for name in ("127.0.0.1", "localhost")}

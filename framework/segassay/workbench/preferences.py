@@ -12,10 +12,13 @@ _RECENT = 8
 
 
 class Preferences:
+    """A JSON file in the user's configuration folder."""
+
     def __init__(self, file: Path) -> None:
         self._file, self._turn = file, threading.Lock()
 
     def read(self) -> dict[str, Any]:
+        """A missing or damaged file holds no preferences."""
         with suppress(OSError, ValueError):
             if isinstance(stored := json.loads(self._file.read_bytes()), dict):
                 return stored
@@ -27,4 +30,5 @@ class Preferences:
             draft.write_text(json.dumps(self.read() | changes))
 
     def opened(self, path: Path) -> None:
+        """Put a path first among the recent ones."""
         self.update(recent=list(dict.fromkeys([str(path), *self.read().get("recent", ())]))[:_RECENT])

@@ -1,6 +1,8 @@
 """The web application, and serving it on this machine alone."""
 
+import errno
 import mimetypes
+import os
 import secrets
 import socket
 from collections.abc import Callable
@@ -26,6 +28,7 @@ _STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/sv
 
 
 def build_app(state: AppState, token: str, port: int) -> Guard:
+    """The application, behind its guard."""
     app = FastAPI(openapi_url=None)
     app.state.workbench = state
     for screen in (library, explore, annotate, campaign):
@@ -67,9 +70,17 @@ def _listen(port: int) -> socket.socket:
     return listener
 
 
+def _without_draft(path: Path) -> Path:
+    """The hidden name of a draft would tell the user nothing, but its folder does."""
+    return path.parent if path.name.startswith(".") and not path.exists() else path
+
+
 async def _explain(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         return answer(400, error=f"{first['loc'][-1]}: {first['msg']}.")
+    if isinstance(error, OSError) and error.filename:
+        cure = " Make it writable, or choose another output (-o)." if error.errno in (errno.EACCES, errno.EROFS) else ""
+        return answer(422, error=f"{error.strerror}: {_without_draft(Path(os.fsdecode(error.filename)))}.{cure}")
     statuses: dict[type, int] = {Forbidden: 403, MaskInTheWay: 409, InputError: 400}
     return answer(statuses.get(type(error), 422), error=str(error))

@@ -14,6 +14,8 @@ from segassay.workbench.tasks.frames import Picture
 
 
 class AppState:
+    """The given paths, the preferences, and a worker for each kind of work, so that none holds up another."""
+
     def __init__(self, paths: AllowedPaths, preferences: Preferences, timeout: float) -> None:
         self.paths, self.preferences = paths, preferences
         self.pictures, self.segmenting = SerialWorker(paths.registry, timeout), SerialWorker(paths.registry, timeout)
@@ -21,6 +23,7 @@ class AppState:
         self.saver = Saver(paths, timeout)
 
     def close(self) -> None:
+        """End the workers."""
         for part in (self.pictures, self.segmenting, self.shots, self.saver):
             part.close()
 
@@ -34,8 +37,10 @@ State = Annotated[AppState, Depends(_state)]
 
 
 def answer(status: int = 200, /, **document: Any) -> Response:
+    """A JSON response."""
     return Response(to_json(document), status, media_type="application/json")
 
 
 def show(picture: Picture) -> Response:
+    """A picture, with its facts as JSON in a header."""
     return Response(picture.data, media_type=picture.media_type, headers={"X-Facts": json.dumps(picture.facts)})

@@ -1,104 +1,149 @@
-"""Keeping strokes and masks on disk, so that no crash, second tab or other program loses anybody's work."""
+"""Keeping strokes and masks on disk, so that no crash, second tab or other program loses anybody's work.
+
+Saving has two steps. The page's edits go into the history at once. The mask is then made from the history, which
+may be slow, may fail, or may need the user's consent, and none of that can cost a stroke.
+"""
 
 import os
 import shutil
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
 from segassay.hashing import file_digest
-from segassay.workbench.annotation_target import AnnotationTarget, Place
-from segassay.workbench.strokes import AnnotationFile, Drawing
-from segassay_api import InputError, SegassayError
-from segassay_api.atomic import atomic_write
+from segassay.workbench.annotation_target import AnnotationTarget
+from segassay.workbench.strokes import AnnotationFile, Edit
+from segassay_api import InputError, SegassayError, atomic_write
 
-_sheets = threading.Lock()  # Never held while a segmenter runs, so that further strokes can be kept meanwhile.
-
-
-class Drawn(Place):
-    drawing: Drawing
-    replace: bool = False
-    revision: int = 0
-    """What the page started from."""
-    editor: str = ""
+histories_lock = threading.Lock()
+"""Held to change a history or a mask. It is never held while a segmenter runs, so strokes can be kept meanwhile."""
 
 
 class MaskInTheWay(SegassayError):
     """Saving would replace a mask that the workbench did not write."""
 
-    @classmethod
-    def at(cls, target: AnnotationTarget) -> "MaskInTheWay":
-        return cls(f"{target.title} was there before, or another program has changed it.")
+
+def is_foreign(mask: Path, history: AnnotationFile) -> bool:
+    """Whether there is a mask that was not made from this history."""
+    return mask.exists() and file_digest(mask) not in history.digests
 
 
-def is_foreign(mask: Path, sheet: AnnotationFile) -> bool:
-    return mask.exists() and file_digest(mask) not in sheet.digests
+def is_outdated(target: AnnotationTarget, history: AnnotationFile) -> bool:
+    """Whether another program has changed or deleted the mask that the drawing belongs to."""
+    drawing, exists = history.drawing, target.mask.exists()
+    if not drawing.strokes:
+        return bool(drawing.undone) and drawing.correcting and not exists and not target.given
+    if history.pending:
+        return False
+    return is_foreign(target.mask, history) if exists else bool(history.digests)
 
 
-def keep_strokes(target: AnnotationTarget, asked: Drawn) -> AnnotationFile:
-    """Put the strokes on file, with a copy of the mask that they replace or start from."""
-    mask, drawing = target.mask, asked.drawing
-    if target.chosen and not drawing.correcting and drawing.strokes:
-        raise InputError(f"{target.title} can only be corrected, and not drawn afresh.")
-    if mask.exists() and not os.access(mask, os.W_OK):
-        raise InputError(f"{target.title} is read-only.")
-    with _sheets:
-        sheet = target.read_sheet()
-        if asked.revision != sheet.revision and asked.editor != sheet.editor:
-            raise InputError(f"{mask.name} has been drawn on in another tab. Reload this page to see it.")
-        if is_foreign(mask, sheet) and drawing.strokes:
-            if not asked.replace:
-                raise MaskInTheWay.at(target)
-            sheet.digests = [file_digest(mask)]
-            _keep_original(target, sheet, mask)
-        if drawing.correcting and not sheet.original and (given := target.given):
-            _keep_original(target, sheet, given)
-        sheet.drawing, sheet.picture, sheet.pending = drawing, target.still.source.path.name, True
-        sheet.revision, sheet.editor = sheet.revision + 1, asked.editor
+def apply_edits(target: AnnotationTarget, edits: list[Edit]) -> AnnotationFile:
+    """Add the edits to the history on disk, and return it."""
+    with histories_lock:
+        history = target.read_history()
+        for edit in edits:
+            history.apply(edit)
+        history.picture = target.still.source.path.name
+        history.write(target.history_file)
+        return history
+
+
+def prepare_mask(target: AnnotationTarget, replace: bool) -> AnnotationFile:
+    """Back up the mask that the strokes replace or start from, and return the history to make the new one from.
+
+    Args:
+        replace: The user has agreed to replace a mask that the workbench did not write.
+    """
+    with histories_lock:
+        history, mask = target.read_history(), target.mask
+        drawing = history.drawing
         if not drawing.strokes:
-            _withdraw(target, sheet)
-        sheet.write(target.sheet_file)
-        return sheet
+            return history
+        if not drawing.correcting and not target.takes_scribbles:
+            raise InputError(f"{target.title} can only be corrected, and not drawn afresh.")
+        if mask.exists() and not os.access(mask, os.W_OK):
+            raise InputError(f"{target.title} is read-only. Make it writable, or draw into another folder (-o).")
+        if is_foreign(mask, history):
+            if not replace:
+                raise MaskInTheWay(f"{target.title} was there before, or another program has changed it.")
+            history.digests, history.pending = [file_digest(mask)], True
+            _back_up(target, history, mask)
+        elif drawing.correcting and not history.original and target.given:
+            _back_up(target, history, target.given)
+        return history
 
 
 @contextmanager
-def new_mask(target: AnnotationTarget, revision: int) -> Iterator[Path]:
-    """Yield the draft for the mask of this revision of the strokes."""
-    with ExitStack() as held:
-        with atomic_write(target.mask) as draft:
-            yield draft
-            held.enter_context(_sheets)
-            sheet, digest = target.read_sheet(), file_digest(draft)
-            if is_foreign(target.mask, sheet):  # It came while the segmenter ran.
-                raise MaskInTheWay.at(target)
-            if target.mask.exists():
-                shutil.copymode(target.mask, draft)
-            # Listed before it gets its name, and beside the old one, so that an interruption disowns neither.
-            sheet.digests.append(digest)
-            sheet.write(target.sheet_file)
-        sheet.digests, sheet.pending = [digest], sheet.revision != revision
-        sheet.write(target.sheet_file)
+def mask_draft(mask: Path) -> Iterator[Path]:
+    """Yield a hidden name beside the mask, for `commit_mask`. Whatever is left there is deleted."""
+    draft = mask.with_name(f".{os.urandom(6).hex()}{''.join(mask.suffixes[-2:])}")
+    try:
+        yield draft
+    finally:
+        if draft.exists():
+            draft.unlink()
 
 
-def _keep_original(target: AnnotationTarget, sheet: AnnotationFile, original: Path) -> None:
+def commit_mask(target: AnnotationTarget, made_from: AnnotationFile, draft: Path, labels: list[int] | None) -> None:
+    """Make the draft the mask. If there is no draft, nothing is drawn, and what was there before returns.
+
+    Args:
+        made_from: The history as `prepare_mask` returned it.
+        labels: The labels in the draft, if it was drawn afresh.
+    """
+    with histories_lock:
+        history = target.read_history()
+        if history.mask_revision > made_from.revision:  # Another tab's request has overtaken this one.
+            return
+        if draft.exists():
+            replace_mask(target.mask, draft, history, target.history_file)
+        else:
+            _withdraw(target, history)
+        if labels is None or labels != history.labels or history.meaning != made_from.meaning:
+            history.meaning = None
+        history.labels = labels
+        history.mask_revision = made_from.revision
+        history.pending = history.revision != made_from.revision
+        history.write(target.history_file)
+
+
+def replace_mask(mask: Path, draft: Path, history: AnnotationFile, history_file: Path) -> None:
+    """Rename the draft, and note its digest in `history`. The caller holds the lock, and writes the history after."""
+    if is_foreign(mask, history):
+        raise MaskInTheWay(f"Another program has changed {mask} while the new mask was being made.")
+    if mask.exists():
+        shutil.copymode(mask, draft)
+    # It is listed before it gets its name, and beside the old one, so that an interruption disowns neither.
+    digest = file_digest(draft)
+    history.digests.append(digest)
+    history.write(history_file)
+    os.replace(draft, mask)
+    history.digests = [digest]
+
+
+def _back_up(target: AnnotationTarget, history: AnnotationFile, original: Path) -> None:
     digest = file_digest(original)
     suffix = "".join(original.suffixes[-2:]) if original.suffix == ".gz" else original.suffix
-    copies = ((number, target.copy(number, suffix)) for number in count(1))
-    sheet.original, copy = next(each for each in copies if not each[1].exists() or file_digest(each[1]) == digest)
-    sheet.suffix, sheet.borrowed = suffix, original != target.mask
-    _copy(original, copy)
+    for number in count(1):
+        backup = target.backup(number, suffix)
+        if not backup.exists() or file_digest(backup) == digest:
+            break
+    _copy(original, backup)
+    history.original, history.suffix, history.borrowed = number, suffix, original != target.mask
+    history.write(target.history_file)
 
 
-def _withdraw(target: AnnotationTarget, sheet: AnnotationFile) -> None:
-    """Without strokes, what was there before returns."""
-    if target.mask.exists() and not is_foreign(target.mask, sheet):
-        if (original := target.original(sheet)) and not sheet.borrowed:
+def _withdraw(target: AnnotationTarget, history: AnnotationFile) -> None:
+    if target.mask.exists() and not is_foreign(target.mask, history):
+        original = target.original(history)
+        if original and not history.borrowed:
             _copy(original, target.mask)
         else:
             target.mask.unlink()
-    sheet.digests, sheet.original, sheet.pending = [], 0, False
+    history.digests, history.original = [], 0
 
 
 def _copy(source: Path, target: Path) -> None:

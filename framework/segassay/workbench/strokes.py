@@ -1,31 +1,33 @@
-"""An annotation as the strokes that made it, from which its mask can always be made again."""
+"""An annotation as the strokes that made it, the edits that change it, and the file that keeps it."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import cv2
-import numpy as np
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
-from segassay_api import Image, InputError, Labels
-from segassay_api.atomic import atomic_write
+from segassay_api import InputError, Labels, Mask, atomic_write
 
 MOST_LABELS = 65_535
-UNPAINTED = -1
-_FLOW_SIDE = 640
+_VERSION = 2
 _Coordinate = Annotated[int, Field(ge=-(2**20), le=2**20)]
+StatedTask = Literal["binary", "semantic", "instance", "partition"]
 
 
 class Stroke(BaseModel):
+    """One movement of the pen, through points given as (x, y)."""
+
     tool: Literal["scribble", "brush", "eraser", "relabel"]
     label: int = Field(ge=0, le=MOST_LABELS)
     size: int = Field(ge=1, le=2000)
     points: list[tuple[_Coordinate, _Coordinate]] = Field(min_length=1)
+    legacy: bool = False
+    """It comes from a file of version 1, and is painted as it was then, so that its mask stays the same."""
 
 
-class Drawing(BaseModel):
-    strokes: list[Stroke] = []
-    undone: list[Stroke] = []
+class DrawingSettings(BaseModel):
+    """How strokes become a mask."""
+
     segmenter: str = "bpt"
     parameters: dict[str, Any] = {}
     correcting: bool = False
@@ -34,89 +36,137 @@ class Drawing(BaseModel):
     """Whose mask that is, in a file of several."""
 
 
-class AnnotationFile(BaseModel):
-    """The file that is kept for each mask."""
+class Drawing(DrawingSettings):
+    """The strokes, and those that Redo would bring back."""
 
+    strokes: list[Stroke] = []
+    undone: list[Stroke] = []
+
+
+class Meaning(BaseModel, frozen=True):
+    """What a mask's header says about its labels."""
+
+    task: StatedTask | None = None
+    background: int | None = None
+
+    def stated_in(self, labels: Labels) -> Mask:
+        """Return a mask that says this about itself."""
+        return Mask(labels, task=self.task, background=self.background, exact=True)
+
+
+class StrokeEdit(BaseModel):
+    """Undo and redo name their stroke, so that they never hit one that another tab has drawn meanwhile."""
+
+    id: str = Field(max_length=64)
+    action: Literal["add", "undo", "redo"]
+    stroke: Stroke
+
+
+class SettingsEdit(BaseModel):
+    """`begin` gives way if another tab has begun already, and `settings` does not."""
+
+    id: str = Field(max_length=64)
+    action: Literal["begin", "settings"]
+    settings: DrawingSettings
+
+
+class RestartEdit(BaseModel):
+    """Set the drawing aside, unless it has changed since this revision."""
+
+    id: str = Field(max_length=64)
+    action: Literal["restart"]
+    revision: int
+
+
+Edit = Annotated[StrokeEdit | SettingsEdit | RestartEdit, Field(discriminator="action")]
+"""Pages send edits and never a whole drawing. So no tab can wipe out another's strokes, and none is locked out."""
+
+
+class AnnotationFile(BaseModel, extra="allow"):
+    """The history of one mask."""
+
+    version: int = _VERSION
     drawing: Drawing = Drawing()
-    digests: list[str] = []
-    """Of the masks that the workbench wrote last. Any other mask in their place is somebody's work."""
-    picture: str = ""
-    """Whose mask it is, since a.png and a.jpg would share one."""
-    original: int = 0
-    """The number of the copy of the mask that was there before, if any was."""
-    suffix: str = ".png"
-    borrowed: bool = False
-    """That mask lies under --truth, so nothing was replaced."""
+    earlier: list[Drawing] = []
+    """Drawings that were set aside because another program had changed or deleted their mask."""
+    applied: list[str] = []
+    """The ids of the edits so far. A page sends an edit again if it got no answer."""
+    revision: int = 0
+    """Counts the changes of the drawing."""
+    mask_revision: int = 0
+    """The revision that the mask was last made from."""
     pending: bool = False
     """The mask does not hold these strokes yet."""
-    revision: int = 0
-    editor: str = ""
-    """The page that made this revision."""
+    digests: list[str] = []
+    """The digests of the masks that the workbench wrote last. Any other mask in their place is somebody's work."""
+    picture: str = ""
+    """The name of the picture, since a.png and a.jpg would share one mask."""
+    original: int = 0
+    """The number of the copy of the mask that was there before, or 0 if there was none."""
+    suffix: str = ".png"
+    borrowed: bool = False
+    """The original lies under --truth, so nothing was replaced."""
+    labels: list[int] | None = None
+    """The labels in a mask that was drawn afresh."""
+    meaning: Meaning | None = None
+    """What that mask's header says, or None if this has yet to be worked out."""
 
     @classmethod
     def read(cls, path: Path) -> "AnnotationFile":
+        """Read a file of any version so far. If there is none, the history is empty."""
+        if not path.exists():
+            return cls()
         try:
-            return cls.model_validate_json(path.read_bytes()) if path.exists() else cls()
-        except ValidationError:
+            fields = json.loads(path.read_bytes())
+            version = fields.pop("version", 1)
+            if version > _VERSION:
+                raise InputError(f"{path} was written by a newer segassay. Upgrade segassay.")
+            found = cls.model_validate(fields)
+        except InputError:
+            raise
+        except (ValueError, TypeError, AttributeError):
             raise InputError(f"{path} is damaged. Delete it to draw afresh.") from None
+        if version == 1:
+            for stroke in (*found.drawing.strokes, *found.drawing.undone):
+                stroke.legacy = True
+        return found
 
     def write(self, path: Path) -> None:
+        """Replace the file whole."""
         with atomic_write(path) as draft:
             draft.write_text(self.model_dump_json(), encoding="utf-8")
 
-
-def layers(strokes: list[Stroke], shape: tuple[int, ...]) -> tuple[Labels, Labels]:
-    """The scribbles, and the paint that goes over the segmenter's result. A later stroke covers an earlier one."""
-    scribbles, paint = np.zeros(shape, np.int32), np.full(shape, UNPAINTED, np.int32)
-    for stroke in strokes:
-        scribbled = stroke.label if stroke.tool == "scribble" else 0
-        painted = stroke.label if stroke.tool != "eraser" and not scribbled else UNPAINTED
-        _trace(scribbles, stroke, scribbled)
-        _trace(paint, stroke, painted)
-    return scribbles, paint
-
-
-def corrected(labels: Labels, strokes: list[Stroke]) -> Labels:
-    """A mask with the strokes painted on it. The eraser paints 0."""
-    painted = np.array(labels, np.int32, order="C")
-    for stroke in strokes:
-        if stroke.tool == "relabel":
-            _relabel(painted, stroke)
-        else:
-            _trace(painted, stroke, 0 if stroke.tool == "eraser" else stroke.label)
-    return painted
+    def apply(self, edit: Edit) -> None:
+        """Change the drawing, unless this edit has been applied before. `static/edits.js` does the same in the page."""
+        if edit.id in self.applied:
+            return
+        if isinstance(edit, StrokeEdit):
+            _edit_strokes(self.drawing, edit)
+        elif isinstance(edit, RestartEdit):
+            if edit.revision == self.revision:
+                self.earlier.append(self.drawing)
+                self.drawing, self.digests, self.original = Drawing(), [], 0
+        elif edit.action == "settings" or not self.drawing.strokes:
+            self.drawing = self.drawing.model_copy(update=edit.settings.model_dump())
+        self.applied.append(edit.id)
+        self.revision += 1
+        self.pending = True
 
 
-def _trace(canvas: Labels, stroke: Stroke, value: int) -> None:
-    cv2.polylines(canvas, [np.array([stroke.points[0], *stroke.points], np.int32)], False, (value,), stroke.size)
+def _edit_strokes(drawing: Drawing, edit: StrokeEdit) -> None:
+    if edit.action == "add":
+        drawing.strokes.append(edit.stroke)
+        drawing.undone = []
+    elif edit.action == "redo":
+        _remove_last(drawing.undone, edit.stroke)
+        drawing.strokes.append(edit.stroke)
+    elif _remove_last(drawing.strokes, edit.stroke):
+        drawing.undone.append(edit.stroke)
 
 
-def _relabel(labels: Labels, stroke: Stroke) -> None:
-    """Each piece that the stroke touches gets its label. The background does only if it is clicked, as a hole is."""
-    touched = np.zeros(labels.shape, np.uint8)
-    _trace(touched, stroke.model_copy(update={"size": 1}), 1)
-    rows, columns = np.nonzero(touched)
-    over_objects = bool(labels[rows, columns].any())
-    for y, x in zip(rows.tolist(), columns.tolist(), strict=True):
-        if labels[y, x] != stroke.label and (labels[y, x] or not over_objects):
-            cv2.floodFill(labels, None, (x, y), (stroke.label,), flags=8 if labels[y, x] else 4)
-
-
-def carried(strokes: list[Stroke], before: Image, after: Image) -> list[Stroke]:
-    """The strokes, moved with what lies under them from one frame to the next."""
-    height, width = before.shape[:2]
-    size = np.clip([width, height], 32, _FLOW_SIDE)
-    first, second = (
-        cv2.resize(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), size.tolist(), interpolation=cv2.INTER_AREA)
-        for image in (before, after)
-    )
-    estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-    flow, scale = estimator.calc(first, second, np.zeros((size[1], size[0], 2), np.float32)), size / (width, height)
-
-    def moved(stroke: Stroke) -> Stroke:
-        points = np.array(stroke.points)
-        x, y = np.clip(points * scale, 0, size - 1).astype(int).T
-        shifted = np.rint(points + flow[y, x] / scale).astype(int)
-        return stroke.model_copy(update={"points": list(map(tuple, shifted.tolist()))})
-
-    return [moved(stroke) for stroke in strokes]
+def _remove_last(strokes: list[Stroke], stroke: Stroke) -> bool:
+    for index in reversed(range(len(strokes))):
+        if strokes[index] == stroke:
+            del strokes[index]
+            return True
+    return False

@@ -1,133 +1,208 @@
 """Drawing ground truth, and correcting masks."""
 
-import threading
-from typing import Annotated
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
+from segassay.workbench import meanings, store
 from segassay.workbench.allowed_paths import TRUTH
-from segassay.workbench.annotation_target import AnnotationTarget, Place
+from segassay.workbench.annotation_target import AnnotationTarget, TargetQuery
 from segassay.workbench.forms import bind_form
 from segassay.workbench.state import State, answer, show
-from segassay.workbench.store import Drawn, is_foreign, keep_strokes, new_mask
-from segassay.workbench.strokes import AnnotationFile, Drawing
+from segassay.workbench.strokes import AnnotationFile, Drawing, DrawingSettings, Edit, Meaning, StatedTask
 from segassay.workbench.tasks import annotating, comparing, frames
 from segassay.workbench.tasks.annotating import Correction
 from segassay.workbench.tasks.exploring import Trial
+from segassay.workbench.tasks.frames import Picture
 from segassay_api import InputError
 
 router = APIRouter()
-_saving = threading.Lock()  # Masks are made in the order of their strokes.
 
 
-class Looking(Place):
+class MaskQuery(TargetQuery):
     annotator: int = Field(0, ge=0)
 
 
-class Pointing(Looking):
+class PixelQuery(MaskQuery):
     x: int = Field(ge=0)
     y: int = Field(ge=0)
 
 
+class EditsRequest(TargetQuery):
+    edits: list[Edit]
+
+
+class MaskRequest(TargetQuery):
+    replace: bool = False
+
+
+class PreviewRequest(TargetQuery):
+    drawing: Drawing
+
+
+class TaskRequest(TargetQuery):
+    task: StatedTask | None
+
+
 @router.get("/backdrop")
-def backdrop(state: State, place: Annotated[Place, Query()]) -> Response:
-    return show(state.pictures.run(frames.photograph, AnnotationTarget(state, place).still))
+def backdrop(state: State, query: Annotated[TargetQuery, Query()]) -> Response:
+    """The picture to draw on."""
+    return show(state.pictures.run(frames.photograph, AnnotationTarget(state, query).still))
 
 
 @router.get("/drawing")
-def drawing(state: State, place: Annotated[Place, Query()]) -> Response:
-    """The strokes so far. A frame that was never drawn on starts from those of the frame before."""
-    target = AnnotationTarget(state, place)
-    sheet, exists = target.read_sheet(), target.mask.exists()
-    found = sheet.drawing
-    if target.still.source.video and place.frame and not target.sheet_file.exists() and not exists:
-        earlier = AnnotationFile.read(
-            AnnotationTarget(state, place.model_copy(update={"frame": place.frame - 1})).sheet_file
-        ).drawing
-        if earlier.strokes and not earlier.correcting:
-            moved = state.pictures.run(annotating.carry, target.still, earlier.strokes)
-            found = earlier.model_copy(update={"strokes": moved, "undone": []})
+def drawing(state: State, query: Annotated[TargetQuery, Query()]) -> Response:
+    """The strokes so far, and the files that they can be saved to. Looking writes nothing."""
+    target = AnnotationTarget(state, query)
+    history = target.read_history()
+    choices = [{"path": path, "role": target.role(path)} for path in target.choices]
+    usual = [] if target.only_in_place else [{"path": None, "role": None}]
     return answer(
-        drawing=found.model_dump(),
-        file=target.title,
+        stored=_for_page(history),
+        key=target.mask,
+        file=target.mask if state.paths.output_is_spare else target.title,
         chosen=target.chosen,
-        choices=[None] * (not target.only_in_place) + target.choices,
-        exists=exists,
-        foreign=is_foreign(target.mask, sheet),
-        given=target.given is not None,
-        **sheet.model_dump(include={"original", "borrowed", "pending", "revision"}),
+        choices=usual + choices,
+        takes_scribbles=target.takes_scribbles,
+        outdated=store.is_outdated(target, history),
+        suggestion=_suggestion(target),
     )
 
 
-@router.post("/strokes")
-def strokes(state: State, asked: Drawn) -> Response:
-    """Keep strokes whose mask must wait for the one that is being made."""
-    if asked.drawing.strokes:
-        keep_strokes(AnnotationTarget(state, asked), asked)
-    return answer()
+@router.post("/edits")
+def edits(state: State, asked: EditsRequest) -> Response:
+    """Keep strokes and other edits. This waits for no segmenter."""
+    return answer(**_for_page(store.apply_edits(AnnotationTarget(state, asked), asked.edits)))
 
 
-@router.post("/drawing")
-def draw(state: State, asked: Drawn) -> Response:
-    target, drawn = AnnotationTarget(state, asked), asked.drawing
-    trial = None if drawn.correcting else _trial(target, drawn)
-    with _saving:
-        sheet = keep_strokes(target, asked)  # Before the segmenter runs, so that its crash loses no stroke.
-        if not drawn.strokes:
-            return show(state.pictures.run(frames.photograph, target.still))
-        with new_mask(target, sheet.revision) as draft:
-            if trial:
-                return show(
-                    state.segmenting.run(annotating.fill, trial, drawn, draft, needs=trial.segmenter, cancellable=False)
-                )
-            if (original := target.original(sheet)) is None:
-                raise InputError("There is no mask to correct. Reload the page.")
-            correction = Correction(target.still, original, drawn.annotator, drawn.strokes)
-            return show(state.pictures.run(annotating.correct, correction, draft, cancellable=False))
-
-
-@router.post("/preview")
-def preview(state: State, asked: Drawn) -> Response:
-    trial = _trial(AnnotationTarget(state, asked), asked.drawing)
-    return show(state.segmenting.run(annotating.fill, trial, asked.drawing, None, needs=trial.segmenter))
-
-
-@router.post("/prepare")
-def prepare(state: State, asked: Drawn) -> Response:
-    trial = _trial(AnnotationTarget(state, asked), asked.drawing)
-    state.segmenting.run(annotating.prepare, trial, needs=trial.segmenter)
-    return answer()
+@router.post("/mask")
+def make_mask(state: State, asked: MaskRequest) -> Response:
+    """Make and save the mask of the strokes that are on file, and show it."""
+    target = AnnotationTarget(state, asked)
+    history = store.prepare_mask(target, asked.replace)
+    with store.mask_draft(target.mask) as draft:
+        made = _make(target, history, draft)
+        store.commit_mask(target, history, draft, made.facts.get("drawn") if made else None)
+    history = target.read_history()
+    if target.takes_scribbles and not history.drawing.correcting and history.meaning is None:
+        meanings.restate(target)
+        history = target.read_history()
+    return show(_described(target, history, made or _saved_picture(target, history, history.drawing.annotator)))
 
 
 @router.get("/mask")
-def mask(state: State, asked: Annotated[Looking, Query()]) -> Response:
+def saved_mask(state: State, query: Annotated[MaskQuery, Query()]) -> Response:
+    """The mask that is on disk, or else the given truth."""
+    target = AnnotationTarget(state, query)
+    history = target.read_history()
+    return show(_described(target, history, _saved_picture(target, history, query.annotator)))
+
+
+@router.post("/preview")
+def preview(state: State, asked: PreviewRequest) -> Response:
+    """The mask of a suggested drawing. Nothing is saved."""
     target = AnnotationTarget(state, asked)
-    return show(state.pictures.run(annotating.existing, _on_screen(target, asked.annotator), not target.mask.exists()))
+    trial = _trial(target, asked.drawing)
+    made = state.segmenting.run(annotating.fill, trial, asked.drawing.strokes, needs=trial.segmenter, work=trial.key)
+    return show(made or annotating.NO_MASK)
+
+
+@router.post("/prepare")
+def prepare(state: State, asked: PreviewRequest) -> Response:
+    """Do the segmenter's slow first step while the user is still aiming the first stroke."""
+    trial = _trial(AnnotationTarget(state, asked), asked.drawing)
+    state.segmenting.run(annotating.prepare, trial, needs=trial.segmenter, work=trial.key)
+    return answer()
+
+
+@router.post("/meaning")
+def meaning(state: State, asked: TaskRequest) -> Response:
+    """Say what the labels of this picture's folder mean."""
+    target = AnnotationTarget(state, asked)
+    if not target.takes_scribbles:
+        raise InputError(f"{target.title} keeps the meaning that it has.")
+    meanings.choose_task(target, asked.task)
+    return answer(**meanings.describe_meaning(target, target.read_history()))
 
 
 @router.get("/label")
-def label(state: State, asked: Annotated[Pointing, Query()]) -> Response:
-    shown = _on_screen(AnnotationTarget(state, asked), asked.annotator)
-    return answer(label=state.pictures.run(annotating.label_at, shown, asked.x, asked.y))
+def label(state: State, query: Annotated[PixelQuery, Query()]) -> Response:
+    """The label at one pixel of the mask on screen."""
+    target = AnnotationTarget(state, query)
+    shown = _on_screen(target, target.read_history(), query.annotator)
+    return answer(label=state.pictures.run(annotating.label_at, shown, query.x, query.y))
 
 
 @router.get("/annotated")
 def annotated(state: State, item: str) -> Response:
+    """The numbers of a video's frames that have a mask."""
     folder = state.paths.whole_folder(state.paths.written(item, TRUTH, state.paths.source(item).name))
     return answer(done=state.pictures.run(comparing.frame_numbers, folder) if any(folder.glob("[!.]*.png")) else [])
 
 
-def _trial(target: AnnotationTarget, drawn: Drawing) -> Trial:
-    segmenter = bind_form(target.state.paths, drawn.segmenter, drawn.parameters)
+def _for_page(history: AnnotationFile) -> dict[str, Any]:
+    return history.model_dump(include={"drawing", "applied", "revision", "pending"})
+
+
+def _suggestion(target: AnnotationTarget) -> dict[str, Any] | None:
+    """A frame that was never drawn on starts from the strokes of the frame before."""
+    position = target.query.frame
+    if not target.still.source.video or not position or target.history_file.exists() or target.mask.exists():
+        return None
+    before = AnnotationTarget(target.state, target.query.model_copy(update={"frame": position - 1}))
+    earlier = AnnotationFile.read(before.history_file).drawing
+    if not earlier.strokes or earlier.correcting:
+        return None
+    moved = target.state.pictures.run(annotating.carry, target.still, earlier.strokes)
+    return earlier.model_copy(update={"strokes": moved, "undone": []}).model_dump() if moved else None
+
+
+def _make(target: AnnotationTarget, history: AnnotationFile, draft: Path) -> Picture | None:
+    """Write the mask to `draft` and return its picture, or do neither if nothing is drawn."""
+    state, drawing = target.state, history.drawing
+    if not drawing.strokes:
+        return None
+    if drawing.correcting:
+        original = target.original(history)
+        if original is None:
+            raise InputError("There is no mask to correct any more. Undo the strokes, and reload the page.")
+        correction = Correction(target.still, original, drawing.annotator, drawing.strokes)
+        return state.pictures.run(annotating.correct, correction, draft, cancellable=False)
+    trial = _trial(target, drawing)
+    arguments = trial, drawing.strokes, draft, history.meaning or Meaning()
+    return state.segmenting.run(annotating.fill, *arguments, needs=trial.segmenter, work=trial.key, cancellable=False)
+
+
+def _trial(target: AnnotationTarget, settings: DrawingSettings) -> Trial:
+    segmenter = bind_form(target.state.paths, settings.segmenter, settings.parameters)
     if not segmenter.plugin.interactive:
         raise InputError(f"{segmenter.plugin.name} takes no scribbles. Use it under Explore.")
     return Trial(target.still, segmenter)
 
 
-def _on_screen(target: AnnotationTarget, annotator: int) -> Correction:
+def _saved_picture(target: AnnotationTarget, history: AnnotationFile, annotator: int) -> Picture:
+    if not target.mask.exists() and not target.given:
+        return annotating.NO_MASK
+    return target.state.pictures.run(annotating.existing, _on_screen(target, history, annotator))
+
+
+def _described(target: AnnotationTarget, history: AnnotationFile, picture: Picture) -> Picture:
+    """Add whose mask the picture shows, and what its labels mean."""
+    if target.mask.exists():
+        origin = "foreign" if store.is_foreign(target.mask, history) else "own"
+    else:
+        origin = "given" if target.given else "none"
+    facts = {key: value for key, value in picture.facts.items() if key != "drawn"}
+    facts |= {"origin": origin, "original": history.original > 0, "meaning": meanings.describe_meaning(target, history)}
+    return replace(picture, facts=facts)
+
+
+def _on_screen(target: AnnotationTarget, history: AnnotationFile, annotator: int) -> Correction:
     """A correction is made again from its original, in which a colour's label is what the strokes took it for."""
-    sheet = target.read_sheet()
-    if sheet.drawing.correcting and (original := target.original(sheet)) and not is_foreign(target.mask, sheet):
-        return Correction(target.still, original, sheet.drawing.annotator, sheet.drawing.strokes)
-    return Correction(target.still, target.mask if target.mask.exists() else target.given or target.mask, annotator, [])
+    drawing, original, exists = history.drawing, target.original(history), target.mask.exists()
+    if drawing.correcting and original and exists and not store.is_foreign(target.mask, history):
+        return Correction(target.still, original, drawing.annotator, drawing.strokes)
+    return Correction(target.still, target.mask if exists else target.given or target.mask, annotator, [])

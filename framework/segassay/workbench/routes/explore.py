@@ -8,8 +8,9 @@ from pydantic import BaseModel, Field
 from segassay.batch.settings import Settings, parse_frames
 from segassay.protocol.options import bind_options
 from segassay.visuals.named import bind_view
-from segassay.workbench.allowed_paths import SEGMENTED, AllowedPaths
+from segassay.workbench.allowed_paths import AllowedPaths
 from segassay.workbench.forms import bind_form
+from segassay.workbench.saved_result import SavedResult
 from segassay.workbench.state import State, answer, show
 from segassay.workbench.tasks import exploring
 from segassay.workbench.tasks.exploring import Trial
@@ -19,7 +20,9 @@ from segassay_api import InputError
 router = APIRouter()
 
 
-class Recipe(BaseModel):
+class TrialRequest(BaseModel):
+    """A picture or frame, and how to segment it."""
+
     item: str
     frame: int = Field(0, ge=0)
     segmenter: str
@@ -29,38 +32,41 @@ class Recipe(BaseModel):
     saved: bool = False
 
     def trial(self, paths: AllowedPaths, with_truth: bool = True) -> Trial:
+        """Check the request, and turn its names into files and a segmenter."""
         source, segmenter = paths.source(self.item), bind_form(paths, self.segmenter, self.parameters)
         if segmenter.plugin.interactive:
             raise InputError(f"{self.segmenter} needs scribbles. Use it under Annotate.")
-        saved = paths.whole_folder(paths.written(self.item, SEGMENTED, source.name)) if self.saved else None
+        saved = paths.whole_folder(SavedResult.of(paths, self.item).sequence) if self.saved else None
         truths = paths.truths(self.item, source) if with_truth else ()
         return Trial(Still(source, self.frame), segmenter, self.level, truths, self.annotator, saved)
 
 
-class Pointing(Recipe):
+class RegionRequest(TrialRequest):
     x: int = Field(ge=0)
     y: int = Field(ge=0)
 
 
-class Scoring(Recipe):
+class ScoresRequest(TrialRequest):
     task: str = "partition"
     ignore: int | None = None
 
     def options(self) -> dict[str, Any]:
+        """The protocol's options."""
         return bind_options(self.model_dump(include={"task", "ignore"}, exclude_none=True))
 
 
-class Viewing(Scoring):
+class ResultRequest(ScoresRequest):
     view: str = "boundaries"
 
 
-class Saving(Recipe):
+class SaveRequest(TrialRequest):
     frames: str | None = None
     mpeg7: bool = False
 
 
 @router.post("/result")
-def result(state: State, asked: Viewing) -> Response:
+def result(state: State, asked: ResultRequest) -> Response:
+    """The segmentation in one view."""
     view = bind_view(asked.view)
     trial = asked.trial(state.paths, with_truth=view.name == "errors")
     options = asked.options()
@@ -68,7 +74,8 @@ def result(state: State, asked: Viewing) -> Response:
 
 
 @router.post("/region")
-def region(state: State, asked: Pointing) -> Response:
+def region(state: State, asked: RegionRequest) -> Response:
+    """The region under the pointer."""
     trial = asked.trial(state.paths)
     return answer(
         **state.segmenting.run(exploring.region_at, trial, asked.x, asked.y, needs=trial.segmenter, work=trial.key)
@@ -76,7 +83,8 @@ def region(state: State, asked: Pointing) -> Response:
 
 
 @router.post("/scores")
-def scores(state: State, asked: Scoring) -> Response:
+def scores(state: State, asked: ScoresRequest) -> Response:
+    """The result's scores against the truth."""
     trial = asked.trial(state.paths)
     options = asked.options()
     return answer(**state.segmenting.run(exploring.scores, trial, options, needs=trial.segmenter, work=trial.key))
@@ -84,25 +92,30 @@ def scores(state: State, asked: Scoring) -> Response:
 
 @router.post("/stop")
 def stop(state: State) -> Response:
+    """End the running segmenter, and drop the requests that wait for it."""
     state.segmenting.stop()
     return answer()
 
 
 @router.post("/save")
-def save(state: State, asked: Saving) -> Response:
+def save(state: State, asked: SaveRequest) -> Response:
+    """Segment an image or a range of frames into `segmented`."""
     values = asked.trial(state.paths, with_truth=False).segmenter.values
-    if asked.frames is not None:
-        parse_frames(asked.frames)
+    frames = parse_frames(asked.frames or ":")
+    if min(frames.start or 0, frames.stop or 0) < 0:  # `segment` would count from the end, which the page never means.
+        raise InputError("Frames count from 0. Choose a first and a last frame of 0 or more.")
     settings = Settings(segmenter=asked.segmenter, parameters=values, level=asked.level, frames=asked.frames)
     return answer(**state.saver.save(asked.item, settings, asked.mpeg7))
 
 
 @router.get("/saving")
 def saving(state: State, item: str) -> Response:
+    """The progress of a save, and the frames that are saved."""
     return answer(**state.saver.status(item))
 
 
 @router.post("/cancel")
 def cancel(state: State) -> Response:
+    """End the running save. What was saved before stays."""
     state.saver.cancel()
     return answer()

@@ -1,219 +1,343 @@
-// Drawing ground truth. Every change is sent at once, and the answer is the mask as it was saved.
-import { address, link, modes, stepper, trail } from "./address.js";
-import { get, latest, post } from "./api.js";
+// Drawing ground truth. Each edit goes to the save queue, and the mask on screen is the one that was saved.
+import { link, modes, stepper, trail } from "./address.js";
+import { isCancelled, latest, post } from "./api.js";
+import { drawPicture } from "./canvas.js";
 import { button, confirm, fill, h, section, shortcuts } from "./dom.js";
+import { Editor } from "./editor.js";
 import { segmenterForm } from "./form.js";
+import { meaningPanel } from "./meaning.js";
 import { originPanel, shortPath } from "./origin.js";
 import { campaignTrail } from "./ranking.js";
+import { annotationOf, editsSent, queue } from "./save_queue.js";
 import { session } from "./session.js";
 import { ring, Stage } from "./stage.js";
-import { paintStrokes } from "./strokes.js";
+import { paintStrokes, penCentre, touchesPicture } from "./strokes.js";
 import { Timeline } from "./timeline.js";
 import { toolbox } from "./tools.js";
+import { onScreen } from "./unsaved.js";
 
-const forever = new AbortController().signal;
-let lastSave = {}; // Outlasts its screen, so that coming back never reads strokes that are about to be replaced.
+/** The last choice under "Save to". It also holds for a picture that is opened from the library. */
+let lastPreferred;
 
-/** With `campaign`, the item is one of its results, and `scored` leads back to where it was compared. */
+/** With `campaign`, the item is one of its results, and `method` and `metric` lead back to where it was compared. */
 export async function annotate(page) {
-  const { signal } = page;
-  const { item, frame, zoom, scroll, mask: file, campaign, ...scored } = Object.fromEntries(page.given);
-  page.declare({ item: "" });
-  const facts = campaign == null ? await get("item", { item }) : { position: 1, count: 1 };
-  const stage = new Stage(["Annotation"], page);
-  const [pane] = stage.panes;
-  const tools = toolbox(pane.repaint);
-  const timeline = facts.video ? new Timeline(page, facts).load(item) : null;
-  const place = () => ({ item, frame: timeline?.position, mask: file, campaign, ...scored });
-  const form = h("div");
-  const filling = section("Fill with", form);
-  const origin = originPanel({
-    onfile: (other) => (location.hash = address("annotate", { ...place(), mask: other })),
-    onannotator: (annotator) => ((sheet.drawing.annotator = annotator), retry() || showSaved(true)),
-    onstart: (correcting) => (setCorrecting(correcting), retry()),
-  });
-  const accept = button("Accept", () => commit(), { className: "primary", hidden: true, title: "Ctrl+S" });
-  let sheet = null; // The open picture's place, drawing and file.
-  let mask = null;
-  let wet = null; // The stroke under the pen.
-
-  const say = (text) => (pane.note.textContent = text);
-  const showMask = (bitmap) => (mask?.close(), (mask = bitmap), pane.show(pane.bitmap));
-  const markDone = async () => {
-    const { done } = await get("annotated", { item }).catch(() => ({ done: [] }));
-    Object.assign(timeline, { done }).repaint();
-  };
-  function setCorrecting(correcting) {
-    if (sheet) sheet.drawing.correcting = correcting;
-    origin.start.checked = filling.hidden = correcting;
-    tools.correct(correcting);
-  }
-
-  async function showSaved(opening) {
-    const { annotator } = sheet.drawing;
-    const { bitmap, labels, more, annotators, obstacle, given } = await get("mask", { ...sheet.place, annotator });
-    await tools.offer(labels);
-    if (opening && (more || sheet.foreign || given)) tools.adopt(labels, more);
-    showMask(bitmap);
-    origin.offerAnnotators(annotators, annotator);
-    if (!sheet.foreign && !given) return say(`Saved as ${sheet.file}`);
-    if (obstacle && sheet.chosen) throw new Error(obstacle);
-    origin.offerStart(!obstacle && !sheet.chosen);
-    setCorrecting(!obstacle);
-    const why = obstacle ?? "";
-    if (given) say(`This is the given truth, and it stays as it is. ${why} Your work goes to ${sheet.file}.`);
-    else say(`${sheet.file} was there before. ${why} You will be asked before it is replaced.`);
-  }
-
-  // Opening writes nothing, except to finish a save that was interrupted.
-  const open = latest(forever, async () => {
-    if (save.finished() || lastSave.item === item) await lastSave.finished();
-    [sheet, wet] = [null, null];
-    const at = place();
-    pane.busy("Loading…");
-    say("");
-    accept.hidden = true;
-    try {
-      const [picture, found] = await Promise.all([get("backdrop", at), get("drawing", at)]);
-      const { drawing } = found;
-      const baseless = found.foreign ? drawing.strokes.length > 0 : drawing.correcting && !found.exists;
-      if (baseless) Object.assign(drawing, { strokes: [], undone: [], correcting: false });
-      await tools.offer([...drawing.strokes, ...drawing.undone].map(({ label }) => label));
-      sheet = { ...found, place: at, editor: crypto.randomUUID() };
-      if (found.chosen) sheet.file = shortPath(found.file, found.choices);
-      sheet.proposed = drawing.strokes.length > 0 && !found.exists && !found.pending;
-      pane.show(picture.bitmap);
-      showMask(null);
-      const interactive = session.segmenters.filter((each) => each.interactive);
-      fill(form, segmenterForm(interactive, drawing, (changes) => (Object.assign(drawing, changes), retry())));
-      origin.offerFiles(found);
-      origin.offerStart(found.original > 0 && !found.chosen);
-      setCorrecting(drawing.correcting && found.original > 0);
-      updateHistory();
-      if (!found.foreign && (found.pending || sheet.proposed)) await send();
-      if (sheet.proposed || pane.element.dataset.state === "failed") return;
-      if (sheet.exists || found.given) await showSaved(true);
-      else say("Scribble inside each region to begin.");
-      // Only a head start: a failure shows with the first stroke.
-      if (!drawing.correcting) post("prepare", { ...at, drawing }).catch(() => {});
-    } catch (error) {
-      pane.fail(error, () => open());
-    }
-  });
-
-  const request = ({ place, drawing, revision, editor }) => ({ ...place, drawing, revision, editor });
-  // A refusal shows when the mask's own turn comes.
-  const keep = latest(forever, () => post("strokes", request(sheet)).catch(() => {}));
-  const save = latest(forever, async (turn) => {
-    const { drawing, file, proposed } = sheet;
-    const ask = async (replace) => {
-      await keep.finished();
-      return post(proposed ? "preview" : "drawing", { ...request(sheet), replace });
-    };
-    say(proposed ? "Filling in…" : "Saving…");
-    pane.busy(`Running ${drawing.segmenter}…`, () => post("stop"));
-    try {
-      const made = await ask(false).catch(async (error) => {
-        if (error.status !== 409) throw error;
-        pane.show(pane.bitmap);
-        const text = `${error.message} If you replace it, a copy is kept in the folder .strokes.`;
-        if (!(await confirm("Replace the existing mask?", text, "Replace it", "Keep it"))) return null;
-        Object.assign(sheet, { original: true, borrowed: false });
-        return ask(true);
-      });
-      if (!made) Object.assign(drawing, { strokes: [], undone: [] });
-      if (turn.outdated()) return made && showMask(made.bitmap);
-      updateHistory();
-      const empty = !drawing.strokes.length;
-      const replaced = sheet.foreign || (sheet.original && !sheet.borrowed);
-      Object.assign(sheet, { unsaved: false, foreign: !made || (empty && replaced) });
-      if (sheet.foreign || (empty && sheet.given)) return await showSaved();
-      showMask(made.bitmap);
-      pane.element.dataset.seconds = made.seconds;
-      accept.hidden = !proposed;
-      if (proposed) return say("A suggestion, not saved. Accept it, or draw on it.");
-      say(empty ? "Nothing is drawn." : `Saved as ${file}`);
-      if (timeline && sheet.exists === empty) markDone();
-      sheet.exists = !empty;
-    } catch (error) {
-      say("The mask is not saved.");
-      pane.fail(error, send);
-    }
-  });
-
-  function send() {
-    lastSave = { item, finished: save.finished };
-    if (save.finished() && !sheet.proposed) keep();
-    return save();
-  }
-
-  /** After a change of settings, which accepts no suggestion. */
-  function retry() {
-    return sheet?.drawing.strokes.length && send();
-  }
-
-  function commit() {
-    Object.assign(sheet, { proposed: false, unsaved: true });
-    accept.hidden = true;
-    updateHistory();
-    pane.repaint();
-    send();
-  }
-
-  const move = (from, to) => () => {
-    if (!sheet?.drawing[from].length) return;
-    sheet.drawing[to].push(sheet.drawing[from].pop());
-    commit();
-  };
-  const [undo, redo] = [move("strokes", "undone"), move("undone", "strokes")];
-  const history = [button("Undo", undo, { title: "Ctrl+Z" }), button("Redo", redo, { title: "Ctrl+Shift+Z" })];
-  function updateHistory() {
-    history[0].disabled = !sheet?.drawing.strokes.length;
-    history[1].disabled = !sheet?.drawing.undone.length;
-  }
-
-  async function take([x, y]) {
-    await save.finished();
-    const { annotator } = sheet.drawing;
-    const found = await get("label", { ...sheet.place, annotator, x, y }).catch(() => null);
-    if (found) tools.take(found.label);
-  }
-
-  stage.ondraw = (phase, pixel) => {
-    const { tool, label, size } = tools.pen;
-    if (phase === "start" && sheet && tool === "take") take(pixel);
-    else if (phase === "start" && sheet) wet = { tool, label, size: tool === "relabel" ? 1 : size, points: [pixel] };
-    else if (phase === "move" && wet && String(pixel) !== String(wet.points.at(-1))) wet.points.push(pixel);
-    else if (phase === "end" && wet) {
-      Object.assign(sheet.drawing, { strokes: [...sheet.drawing.strokes, wet], undone: [] });
-      wet = null;
-      commit();
-    }
-    pane.repaint();
-  };
-  pane.overlay = (context, scale) => {
-    context.globalAlpha = tools.pen.opacity;
-    if (mask) context.drawImage(mask, 0, 0);
-    context.globalAlpha = 1;
-    const strokes = [...(sheet?.drawing.strokes ?? []), ...(wet ? [{ ...wet, wet: true }] : [])];
-    paintStrokes(context, strokes, tools.colours, scale);
-    if (stage.pointer) ring(context, stage.pointer, Math.max(tools.radius(), 2 / scale), scale);
-  };
-
-  const steps = stepper(facts, (other) => address("annotate", { item: other }));
-  const moves = timeline?.keys ?? { ArrowLeft: steps.back, ArrowRight: steps.on };
-  const edits = { "Ctrl+z": undo, "Ctrl+Shift+z": redo, "Ctrl+y": redo };
-  edits["Ctrl+s"] = () => accept.hidden || commit();
-  shortcuts(signal, { ...stage.keys, ...tools.keys, ...moves, ...edits, p: steps.back, n: steps.on });
-  addEventListener("beforeunload", (event) => sheet?.unsaved && event.preventDefault(), { signal });
-  page.watch(["frame"], () => open());
-  if (timeline) markDone();
-
-  const hint = h("span.quiet", {}, "Scroll to zoom. Drag with Shift or the right button to pan.");
-  const bar = h("div.row", {}, h("div.group", {}, history), accept, hint, stage.controls);
-  const work = h("div.work.drawing", {}, bar, stage.element, timeline?.element);
-  const element = h("div.desk", {}, h("aside", {}, origin.element, tools.sections, filling), work);
+  page.declare({ campaign: undefined, dataset: "", method: undefined, metric: undefined });
+  const state = page.declare({ item: "", mask: undefined, prefer: undefined });
+  const { item, campaign, dataset, method, metric } = state;
+  const facts = campaign == null ? await page.get("item", { item }) : { position: 1, count: 1 };
+  if (campaign == null) page.set({ prefer: state.prefer ?? lastPreferred });
+  const steps = stepper(facts, (other) => page.link({ item: other, frame: null, mask: null }));
+  const { element } = new AnnotateScreen(page, facts, steps);
   if (campaign == null) return { element, trail: trail(item), actions: [steps.element, modes(page)] };
-  const back = link(item, "comparison", { path: campaign, item, ...scored });
+  const back = link(item, "comparison", { path: campaign, dataset, method, metric, item });
   return { element, trail: [campaignTrail(campaign), back, h("span", {}, "Correct")] };
+}
+
+class AnnotateScreen {
+  /** Null until the picture, its strokes and its mask have all arrived. Nothing can be drawn before. */
+  editor = null;
+  /** The mask on screen: its `bitmap`, and the server's facts about it. */
+  mask = {};
+  /** The stroke under the pen. */
+  wetStroke = null;
+  /** Whether the user has drawn here, and so should be asked at once if a mask is in the way. */
+  asksAtOnce = false;
+
+  constructor(page, facts, steps) {
+    this.page = page;
+    this.stage = new Stage(["Annotation"], page);
+    [this.pane] = this.stage.panes;
+    this.timeline = facts.video ? new Timeline(page, facts).load(page.state.item) : null;
+    this.tools = toolbox(this.pane.repaint);
+    this.element = this.#build();
+    this.stage.ondraw = (phase, pixel) => this.#draw(phase, pixel);
+    this.pane.overlay = (context, scale) => this.#paint(context, scale);
+    this.refreshMask = latest(page.signal, (request) => this.#refreshMask(request));
+    this.prepare = latest(page.signal, (request) => this.#prepare(request));
+    this.#listen(steps);
+    page.watch(["frame", "mask", "prefer"], () => this.#close());
+    this.reopen = page.follow(["frame", "mask", "prefer"], (request) => this.#open(request));
+    this.#markFrames();
+  }
+
+  #build() {
+    const action = (text, name, properties) => button(text, () => this.#act(name), properties);
+    this.buttons = {
+      undo: action("Undo", "undo", { title: "Ctrl+Z" }),
+      redo: action("Redo", "redo", { title: "Ctrl+Shift+Z" }),
+      accept: action("Accept", "accept", { className: "primary", title: "Ctrl+S" }),
+      reject: action("Reject", "reject", { title: "Delete" }),
+      older: action("Bring back my strokes", "bringBackOlderStrokes"),
+    };
+    this.origin = originPanel({
+      onfile: (choice) => this.#saveTo(choice),
+      onannotator: (annotator) => this.#changeSettings({ annotator }),
+      onstart: (correcting) => this.#changeSettings({ correcting }),
+    });
+    this.meaning = meaningPanel((task) => post("meaning", { ...this.editor?.annotation.target, task }));
+    this.form = h("div");
+    this.filling = section("Fill with", this.form);
+    const { undo, redo, accept, reject, older } = this.buttons;
+    const hint = h("span.quiet", {}, "Scroll to zoom. Drag with Shift or the right button to pan.");
+    const bar = h("div.row", {}, h("div.group", {}, undo, redo), accept, reject, older, hint, this.stage.controls);
+    const aside = h("aside", {}, this.origin.element, this.tools.sections, this.meaning.element, this.filling);
+    return h("div.desk", {}, aside, h("div.work.drawing", {}, bar, this.stage.element, this.timeline?.element));
+  }
+
+  #listen(steps) {
+    const { signal } = this.page;
+    shortcuts(signal, {
+      ...this.stage.keys,
+      ...this.tools.keys,
+      ...(this.timeline?.keys ?? { ArrowLeft: steps.back, ArrowRight: steps.on }),
+      "Ctrl+z": () => this.#act("undo"),
+      "Ctrl+Shift+z": () => this.#act("redo"),
+      "Ctrl+y": () => this.#act("redo"),
+      "Ctrl+s": () => (this.editor?.annotation.error ? this.#retry() : this.#act("accept")),
+      Delete: () => this.#act("reject"),
+      p: steps.back,
+      n: steps.on,
+    });
+    queue.addEventListener("change", () => this.#render(), { signal });
+    queue.addEventListener("mask", ({ detail }) => this.#maskSaved(detail), { signal });
+    addEventListener("pagehide", () => this.#liftPen(), { signal });
+    signal.addEventListener("abort", () => this.#close());
+  }
+
+  #close() {
+    this.#liftPen();
+    this.editor = onScreen.annotation = null;
+    this.asksAtOnce = false;
+    queue.dispatchEvent(new Event("change"));
+  }
+
+  async #open(request) {
+    const { item, mask, prefer, campaign, dataset } = this.page.state;
+    const asked = { item, frame: this.timeline?.position, mask, prefer, campaign, dataset };
+    this.pane.busy("Loading…");
+    try {
+      await editsSent(); // A suggestion is made from the strokes of the frame before.
+      const askedAt = performance.now();
+      const [picture, found, saved] = await Promise.all(
+        ["backdrop", "drawing", "mask"].map((to) => request.get(to, asked)),
+      );
+      if (request.outdated()) return;
+      const target = { ...asked, mask: found.chosen, prefer: null };
+      const title = found.chosen
+        ? shortPath(
+            found.file,
+            found.choices.map(({ path }) => path),
+          )
+        : found.file;
+      const annotation = annotationOf({ key: found.key, target, title, href: this.page.link() });
+      annotation.receive(found.stored, askedAt);
+      if (saved.obstacle && !found.takes_scribbles) throw new Error(saved.obstacle);
+      this.pane.show(picture.bitmap);
+      this.#begin(new Editor(annotation, found, saved), saved);
+    } catch (error) {
+      if (request.outdated()) return;
+      this.pane.show(null);
+      this.pane.fail(error, this.reopen);
+    }
+  }
+
+  #begin(editor, saved) {
+    const { annotation, found, drawing } = (this.editor = editor);
+    onScreen.annotation = annotation;
+    this.previewing = this.previewError = null;
+    this.#showMask(saved);
+    this.tools.offer([...drawing.strokes, ...drawing.undone].map(({ label }) => label));
+    if (saved.labels && (saved.more || saved.origin !== "own")) this.tools.adopt(saved.labels, saved.more);
+    this.origin.offerFiles(found);
+    this.#buildForm();
+    // A save that was interrupted is finished, and one that ended while this picture was loading is shown.
+    if (found.stored.pending && !annotation.unsaved && editor.begun) annotation.save();
+    else if (editor.suggested || drawing.annotator) this.refreshMask();
+    this.prepare();
+    queue.dispatchEvent(new Event("change"));
+  }
+
+  #buildForm() {
+    const interactive = session.segmenters.filter((each) => each.interactive);
+    const change = (changes) => this.#changeSettings(changes);
+    fill(this.form, segmenterForm(interactive, this.editor.drawing, change));
+  }
+
+  /** This only gives the segmenter a head start. A failure shows with the first stroke. */
+  async #prepare(request) {
+    const { annotation, drawing } = this.editor ?? {};
+    if (!drawing || drawing.correcting) return;
+    const settings = { ...drawing, strokes: [], undone: [] };
+    await request.post("prepare", { ...annotation.target, drawing: settings }).catch(() => {});
+  }
+
+  /** Show a suggestion's mask, or another annotator's. */
+  async #refreshMask(request) {
+    const { editor } = this;
+    if (!editor) return;
+    const { target } = editor.annotation;
+    const { drawing, suggested, begun } = editor;
+    const wanted = () => editor === this.editor && editor.begun === begun;
+    [this.previewing, this.previewError] = [true, null];
+    this.#render();
+    try {
+      const made = await (suggested
+        ? request.post("preview", { ...target, drawing })
+        : request.get("mask", { ...target, annotator: drawing.annotator }));
+      if (wanted()) this.#showMask({ ...this.mask, bitmap: null, ...made });
+    } catch (error) {
+      if (wanted() && !isCancelled(error)) this.previewError = error;
+    }
+    this.previewing = false;
+    this.#render();
+  }
+
+  #maskSaved({ annotation, made }) {
+    this.#markFrames();
+    if (annotation !== this.editor?.annotation) return;
+    this.#showMask({ annotators: this.mask.annotators, ...made });
+    this.tools.offer(annotation.drawing.strokes.map(({ label }) => label));
+    this.pane.element.dataset.seconds = made.seconds;
+  }
+
+  #showMask(mask) {
+    this.mask.bitmap?.close();
+    this.mask = mask;
+    this.tools.offer(mask.labels ?? []);
+    this.meaning.show(mask.meaning);
+  }
+
+  async #markFrames() {
+    if (!this.timeline) return;
+    const { done } = await this.page.get("annotated", { item: this.page.state.item }).catch(() => this.timeline);
+    Object.assign(this.timeline, { done }).repaint();
+  }
+
+  #act(name, ...values) {
+    if (!this.editor) return;
+    this.asksAtOnce = true;
+    this.previewing = this.previewError = null;
+    this.editor[name](...values);
+    if (name === "bringBackOlderStrokes") this.#buildForm();
+  }
+
+  #changeSettings(changes) {
+    const { editor } = this;
+    if (!editor) return;
+    this.asksAtOnce = true;
+    editor.change(changes);
+    if (editor.suggested || (!editor.begun && "annotator" in changes)) this.refreshMask();
+    this.prepare();
+    this.#render();
+  }
+
+  #saveTo({ path, role }) {
+    if (this.page.state.campaign == null) lastPreferred = role ?? undefined;
+    this.page.set({ mask: path ?? undefined, prefer: role ?? undefined });
+  }
+
+  #retry() {
+    this.asksAtOnce = true;
+    this.editor.annotation.save();
+  }
+
+  async #askToReplace(error) {
+    const { editor } = this;
+    this.asksAtOnce = false;
+    this.#liftPen();
+    const text = `${error.message} If you replace it, a copy is kept in the folder .strokes.`;
+    const agreed = await confirm("Replace the existing mask?", text, "Replace it", "Keep it");
+    if (agreed) editor.annotation.save({ replace: true });
+    else editor.undoAll();
+  }
+
+  /** Everything on screen that depends on the drawing or on its saves. */
+  #render() {
+    const { editor, buttons, mask } = this;
+    const drawing = editor?.drawing;
+    buttons.undo.disabled = !drawing?.strokes.length;
+    buttons.redo.disabled = !drawing?.undone.length;
+    buttons.accept.hidden = buttons.reject.hidden = !editor?.suggested;
+    buttons.older.hidden = !editor?.hasOlderStrokes;
+    this.form.inert = this.meaning.element.inert = !editor;
+    this.pane.note.textContent = editor ? this.#status() : "";
+    this.pane.repaint();
+    if (!editor) return;
+    const hasOriginal = mask.original || ((mask.origin === "foreign" || mask.origin === "given") && !mask.obstacle);
+    this.origin.offerStart(hasOriginal && editor.found.takes_scribbles, drawing.correcting);
+    this.origin.offerAnnotators(mask.annotators, drawing.annotator);
+    this.filling.hidden = this.meaning.element.hidden = drawing.correcting;
+    this.tools.correct(drawing.correcting);
+    this.#renderProgress(editor.annotation, drawing);
+  }
+
+  #renderProgress({ error, unsaved }, { correcting, segmenter }) {
+    const { pane } = this;
+    if (error?.status === 409 && this.asksAtOnce) this.#askToReplace(error);
+    if (error) pane.fail(error, () => this.#retry());
+    else if (this.previewError) pane.fail(this.previewError, () => this.refreshMask());
+    else if (unsaved || this.previewing)
+      pane.busy(correcting ? "Working…" : `Running ${segmenter}…`, () => post("stop"));
+    else pane.show(pane.bitmap);
+  }
+
+  #status() {
+    const { annotation, drawing, suggested, hasOlderStrokes } = this.editor;
+    const { title, editsError, maskError, unsaved } = annotation;
+    const { origin, obstacle = "" } = this.mask;
+    if (editsError) return "Not saved yet. This page keeps the strokes, and tries again.";
+    if (maskError) return "The mask is not saved, but the strokes are.";
+    if (unsaved) return "Saving…";
+    if (suggested) return "A suggestion, not saved. Accept it, reject it, or draw on it.";
+    if (origin === "own") return `Saved as ${title}`;
+    if (origin === "given")
+      return `This is the given truth, and it stays as it is. ${obstacle} Your work goes to ${title}.`;
+    if (origin === "foreign") {
+      const how = hasOlderStrokes ? "has been changed by another program" : "was there before";
+      return `${title} ${how}. ${obstacle} You will be asked before it is replaced.`;
+    }
+    if (hasOlderStrokes) return `${title} has been deleted by another program.`;
+    return drawing.strokes.length || drawing.undone.length
+      ? "Nothing is drawn."
+      : "Scribble inside each region to begin.";
+  }
+
+  #draw(phase, pixel) {
+    const { tool, label, size } = this.tools.pen;
+    const points = this.wetStroke?.points;
+    if (!this.editor) return;
+    if (phase === "end") this.#liftPen();
+    else if (phase === "start" && tool === "take") this.#takeLabel(pixel);
+    else if (phase === "start") this.wetStroke = { tool, label, size: tool === "relabel" ? 1 : size, points: [pixel] };
+    else if (points && String(pixel) !== String(points.at(-1))) points.push(pixel);
+    this.pane.repaint();
+  }
+
+  #liftPen() {
+    const stroke = this.wetStroke;
+    this.wetStroke = null;
+    if (stroke && touchesPicture(stroke, this.pane.bitmap)) this.#act("add", stroke);
+  }
+
+  async #takeLabel([x, y]) {
+    const { annotation, drawing } = this.editor;
+    await annotation.sent();
+    const asked = { ...annotation.target, annotator: drawing.annotator, x, y };
+    const found = await this.page.get("label", asked).catch(() => null);
+    if (found) this.tools.take(found.label);
+  }
+
+  #paint(context, scale) {
+    const { tools, editor, wetStroke, stage } = this;
+    context.globalAlpha = tools.pen.opacity;
+    if (this.mask.bitmap) drawPicture(context, this.mask.bitmap, scale);
+    context.globalAlpha = 1;
+    if (!editor) return;
+    // Paint is seen as a stroke only until the mask holds it.
+    const wet = editor.annotation.error ? editor.drawing.strokes.length : editor.annotation.edits.length;
+    const strokes = editor.drawing.strokes.map((stroke, index, all) => ({ ...stroke, wet: index >= all.length - wet }));
+    paintStrokes(context, wetStroke ? [...strokes, { ...wetStroke, wet: true }] : strokes, tools.colours, scale);
+    if (stage.pointer)
+      ring(context, penCentre(stage.pointer, tools.size()), Math.max(tools.size() / 2, 2 / scale), scale);
+  }
 }

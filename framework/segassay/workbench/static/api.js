@@ -29,7 +29,7 @@ async function read(response) {
   }
   const body = type.includes("json") ? await response.json() : { error: await response.text() };
   if (!response.ok) throw Object.assign(new Error(body.error ?? response.statusText), { status: response.status });
-  return body;
+  return { ...body, ...JSON.parse(response.headers.get("X-Facts")) };
 }
 
 export const get = (route, values = {}, signal = undefined) => send(`${route}?${query(values)}`, { signal });

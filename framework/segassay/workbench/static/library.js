@@ -33,6 +33,7 @@ export async function library(page) {
     "div.page",
     {},
     entries.length ? heading : h("div.notice", {}, h("h1", {}, "Nothing to show here"), advice, demo),
+    session.spare_output && h("p.quiet", {}, `You cannot write here, so your work goes to ${session.spare_output}.`),
     session.problems.map((problem) => h("p.bad", {}, problem)),
     h("div.tiles", {}, folders.map(folderTile)),
     tiles,

@@ -7,7 +7,9 @@ import { items } from "./items.js";
 import { home, library } from "./library.js";
 import { Page } from "./page.js";
 import { ranking } from "./ranking.js";
+import { resumeSaves } from "./save_queue.js";
 import { loadSession, prefer, session } from "./session.js";
+import { showUnsaved } from "./unsaved.js";
 
 const screens = new Map(Object.entries({ library, explore, annotate, ranking, items, comparison }));
 const [main, trail, actions] = ["main", "#trail", "#actions"].map((each) => document.querySelector(each));
@@ -22,6 +24,7 @@ async function show() {
   fill(actions);
   try {
     await loadSession();
+    resumeSaves(session.identity);
     applyTheme();
     const shown = await (screens.get(page.screen) ?? home)(page);
     if (signal.aborted || !shown) return;
@@ -55,5 +58,6 @@ document.querySelector("#theme").onclick = () => {
   applyTheme();
 };
 systemIsDark.onchange = applyTheme;
+showUnsaved(document.querySelector("#unsaved"));
 addEventListener("hashchange", show);
 show();

@@ -16,20 +16,25 @@ export function originPanel({ onfile, onannotator, onstart }) {
   const element = section("Existing mask", files, annotators, starting);
   const update = () => (element.hidden = starting.hidden && !files.firstChild && !annotators.firstChild);
   starting.hidden = element.hidden = true;
+  let annotatorsShown = null;
   return {
     element,
-    start,
-    /** A choice of null is the mask in the folder truth. */
+    /** A choice whose path is null is the mask in the folder truth. */
     offerFiles({ choices, chosen }) {
-      const options = choices.map((path) => [path, path ? shortPath(path, choices) : "A new file in truth"]);
-      fill(files, choices.some(Boolean) && ["Save to", select("Save to", options, chosen, onfile)]);
+      const paths = choices.map(({ path }) => path);
+      const options = paths.map((path) => [path, path ? shortPath(path, paths) : "A new file in truth"]);
+      const choose = (path) => onfile(choices[paths.indexOf(path)]);
+      fill(files, paths.some(Boolean) && ["Save to", select("Save to", options, chosen, choose)]);
       update();
     },
     offerAnnotators(count, chosen) {
+      if (`${count} ${chosen}` === annotatorsShown) return;
+      annotatorsShown = `${count} ${chosen}`;
       fill(annotators, annotatorChoice(count, chosen, onannotator));
       update();
     },
-    offerStart(offered) {
+    offerStart(offered, correcting) {
+      start.checked = correcting;
       starting.hidden = !offered;
       update();
     },

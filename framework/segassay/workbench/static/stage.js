@@ -113,8 +113,16 @@ class Pane {
 
   fail(error, retry) {
     if (isCancelled(error)) return;
+    // The same failure keeps its elements, so that a click on its button is not lost.
+    const same = this.element.dataset.state === "failed" && this.message.firstChild.textContent === error.message;
+    if (same && retry) return void (this.retry = retry);
+    this.retry = retry;
     this.element.dataset.state = "failed";
-    fill(this.message, h("span.bad", { role: "alert" }, error.message), retry && button("Try again", retry));
+    fill(
+      this.message,
+      h("span.bad", { role: "alert" }, error.message),
+      retry && button("Try again", () => this.retry()),
+    );
   }
 
   get #size() {

@@ -1,20 +1,38 @@
 // Painting the strokes of a drawing over its picture.
 
-const sheet = new OffscreenCanvas(1, 1);
+const layer = new OffscreenCanvas(1, 1);
 
-/** They go on a sheet of their own, so that the eraser takes strokes away and leaves the picture. */
+/** A pen of even size has its centre at the pixel's lower right corner, as on the server. */
+export const penCentre = (pixel, size) => pixel.map((at) => (size % 2 ? at : at + 0.5));
+
+/** A stroke that stays in the margin around the picture is no stroke. */
+export function touchesPicture({ points, size }, { width, height }) {
+  const touches = (pixel) => {
+    const [x, y] = penCentre(pixel, size);
+    return Math.hypot(Math.max(-x, 0, x - width + 1), Math.max(-y, 0, y - height + 1)) <= size / 2;
+  };
+  return points.some((to, index) => {
+    const from = points[index - 1] ?? to;
+    const steps = Math.max(Math.abs(to[0] - from[0]), Math.abs(to[1] - from[1]), 1);
+    const along = (_, step) => from.map((at, axis) => Math.round(at + ((to[axis] - at) * (step + 1)) / steps));
+    return Array.from({ length: steps }, along).some(touches);
+  });
+}
+
+/** They go on a layer of their own, so that the eraser takes strokes away and leaves the picture. */
 export function paintStrokes(target, strokes, colours, scale) {
   const { width, height } = target.canvas;
-  if (sheet.width !== width || sheet.height !== height) Object.assign(sheet, { width, height });
-  const context = sheet.getContext("2d");
+  if (layer.width !== width || layer.height !== height) Object.assign(layer, { width, height });
+  const context = layer.getContext("2d");
   context.reset();
   context.setTransform(target.getTransform());
   context.translate(0.5, 0.5);
   context.lineCap = context.lineJoin = "round";
   for (const { tool, label, size, points, wet } of strokes) {
     context.beginPath();
-    context.moveTo(points[0][0] - 0.01, points[0][1]);
-    for (const point of points) context.lineTo(...point);
+    const [x, y] = penCentre(points[0], size);
+    context.moveTo(x - 0.01, y);
+    for (const point of points) context.lineTo(...penCentre(point, size));
     // Once the mask holds a brush stroke, the stroke itself need not be seen.
     const visible = tool === "scribble" || (tool !== "eraser" && wet);
     context.globalCompositeOperation = visible ? "source-over" : "destination-out";
@@ -25,6 +43,6 @@ export function paintStrokes(target, strokes, colours, scale) {
   }
   target.save();
   target.resetTransform();
-  target.drawImage(sheet, 0, 0);
+  target.drawImage(layer, 0, 0);
   target.restore();
 }

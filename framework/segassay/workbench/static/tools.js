@@ -5,7 +5,7 @@ import { prefer, session } from "./session.js";
 
 const TOOLS = { scribble: "Scribble", brush: "Brush", eraser: "Eraser", relabel: "Relabel", take: "Take" };
 const ADVICE = {
-  scribble: "Draw inside each region, and the rest is filled in.",
+  scribble: "Draw inside each region, and the rest is filled in. None marks the background.",
   brush: "Paints exactly where you draw, over the fill.",
   eraser: "Removes scribbles and paint, and the fill returns.",
 };
@@ -21,7 +21,7 @@ export function toolbox(repaint) {
   const pen = { label: 1, size: 5, opacity: 0.5, ...session.preferences.pen, tool: "scribble" };
   const box = { pen, colours: [] };
   const offered = new Set([0, 1, 2, 3]);
-  let correcting = false;
+  let correcting = null;
   let painter = "brush"; // The tool to go back to after taking a label.
   let unlisted = false; // The mask holds labels between those on offer.
   const set = (changes) => {
@@ -53,8 +53,8 @@ export function toolbox(repaint) {
     for (const label of [pen.label, ...wanted]) offered.add(label);
     if (offered.size === labels.children.length) return;
     const sorted = [...offered].sort((one, other) => one - other);
-    const { colours } = await get("colours", { count: sorted.at(-1) + 1 });
-    if (sorted.length < offered.size) return;
+    const { colours } = await get("colours", { count: sorted.at(-1) + 1 }).catch(() => ({}));
+    if (!colours || sorted.length < offered.size) return;
     box.colours = colours;
     const choice = (label) =>
       button([swatch(colours[label]), label || "None"], () => set({ label }), {
@@ -66,9 +66,14 @@ export function toolbox(repaint) {
   };
   /** While a mask is corrected, nothing is filled in, so there is no scribble. */
   box.correct = (now) => {
+    if (now === correcting) return;
     const ended = correcting && !now;
-    const suited = (correcting = now) ? CORRECTING : ADVICE;
-    fill(tools, Object.keys(suited).map((tool) => buttons[tool]));
+    correcting = now;
+    const suited = correcting ? CORRECTING : ADVICE;
+    fill(
+      tools,
+      Object.keys(suited).map((tool) => buttons[tool]),
+    );
     tools.choose(suited[pen.tool] && !ended ? pen.tool : now ? "brush" : "scribble");
   };
   const choose = (label) => (set({ label }), box.offer([label]));
@@ -77,7 +82,7 @@ export function toolbox(repaint) {
     unlisted = more;
     if (!own.includes(pen.label)) set({ label: own.find(Boolean) ?? pen.label });
   };
-  box.radius = () => (pen.tool === "relabel" || pen.tool === "take" ? 0 : pen.size / 2);
+  box.size = () => (pen.tool === "relabel" || pen.tool === "take" ? 1 : pen.size);
   box.take = (label) => (choose(label), tools.choose(painter));
   const firstGap = () => Array.from({ length: offered.size + 1 }).findIndex((_, label) => !offered.has(label));
   const add = () => choose(unlisted ? Math.max(...offered) + 1 : firstGap());

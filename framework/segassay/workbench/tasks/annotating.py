@@ -11,15 +11,16 @@ from segassay import views
 from segassay.io import codecs
 from segassay.io.video.opening import FrameFolder
 from segassay.segmenting.shots import find_cuts
-from segassay.workbench import strokes
+from segassay.workbench import painting
 from segassay.workbench.editable import Editable
-from segassay.workbench.strokes import Drawing, Stroke
+from segassay.workbench.strokes import Meaning, Stroke
 from segassay.workbench.tasks.exploring import Trial
 from segassay.workbench.tasks.frames import Picture, Still, open_video
 from segassay.workers.workspace import Workspace
 from segassay_api import Image, InputError, Labels, Mask
 
 _OFFERED = 24
+NO_MASK = Picture(b"{}", media_type="application/json")
 
 
 @dataclass(frozen=True)
@@ -32,55 +33,77 @@ class Correction:
     strokes: list[Stroke]
 
     def made(self, workspace: Workspace) -> tuple[Editable, Labels]:
+        """Return the saved mask, and its labels after the strokes."""
         shape = self.still.pixels(workspace).shape
         editable = Editable.read(workspace.registry, self.original, shape, self.annotator)
-        return editable, strokes.corrected(editable.labels, self.strokes)
+        return editable, painting.corrected(editable.labels, self.strokes)
 
 
 def mask_name(workspace: Workspace, still: Still) -> str:
-    """Where a frame's mask goes, without its suffix."""
-    number, video = still.number(workspace), open_video(workspace, still.source)
-    return f"{still.source.name}/{video.names[still.position] if isinstance(video, FrameFolder) else f'{number:05d}'}"
+    """Where the mask of a frame in a folder goes, without its suffix."""
+    video = open_video(workspace, still.source)
+    assert isinstance(video, FrameFolder)
+    if still.position >= len(video):
+        raise InputError(f"{still.source.path.name} has no frame {still.position}.")
+    return f"{still.source.name}/{video.names[still.position]}"
 
 
 def prepare(workspace: Workspace, trial: Trial) -> None:
+    """Run the segmenter's `prepare` step, whose result the worker keeps."""
     trial.prepared(workspace)
 
 
-def fill(workspace: Workspace, trial: Trial, drawing: Drawing, file: Path | None) -> Picture:
-    """The mask that the segmenter makes of the scribbles, with the paint over it."""
-    shape = trial.still.pixels(workspace).shape
-    scribbles, paint = strokes.layers(drawing.strokes, shape[:2])
-    labels, seconds = np.zeros(shape[:2], np.uint8), 0.0
-    if scribbles.any():
+def fill(
+    workspace: Workspace, trial: Trial, strokes: list[Stroke], file: Path | None = None, meaning: Meaning | None = None
+) -> Picture | None:
+    """The mask that the segmenter makes of the scribbles, with the paint over it. With `file`, it is saved.
+
+    If the strokes leave no mark, as when all were erased, there is no mask: one of zeros would pass for a truth.
+    """
+    shape = trial.still.pixels(workspace).shape[:2]
+    scribbles, paint = painting.layers(strokes, shape)
+    is_painted = paint != painting.UNPAINTED
+    seconds = 0.0
+
+    def segment(marks: Labels) -> Labels:
+        nonlocal seconds
         image, started = trial.prepared(workspace), time.perf_counter()
-        filled = image.segment(scribbles)
-        assert isinstance(filled, Mask)
-        labels, seconds = filled.labels, time.perf_counter() - started
-    labels = np.where(paint == strokes.UNPAINTED, labels, paint)
+        result = image.segment(marks)
+        assert isinstance(result, Mask)
+        seconds = time.perf_counter() - started
+        return result.labels
+
+    if scribbles.max() != painting.UNPAINTED:
+        labels = np.where(is_painted, paint, painting.filled(scribbles, segment))
+    elif is_painted.any():
+        labels = np.maximum(paint, 0)
+    else:
+        return None
     if file:
-        codecs.write_labels(workspace.registry, file, Mask(labels))
-    return Picture.of(_overlay(workspace, trial.still, labels), seconds=seconds)
+        codecs.write_labels(workspace.registry, file, (meaning or Meaning()).stated_in(labels))
+    return Picture.of(_overlay(workspace, trial.still, labels), seconds=seconds, drawn=_labels_in(labels))
 
 
 def correct(workspace: Workspace, correction: Correction, file: Path) -> Picture:
+    """Save a corrected mask in the format of its original."""
     editable, labels = correction.made(workspace)
     editable.write(workspace.registry, file, labels)
     return Picture.of(_overlay(workspace, correction.still, labels))
 
 
-def existing(workspace: Workspace, shown: Correction, given: bool) -> Picture:
+def existing(workspace: Workspace, shown: Correction) -> Picture:
     """A saved mask, with its first labels and its last, or else what keeps it from being corrected."""
     try:
         editable, labels = shown.made(workspace)
     except InputError as obstacle:
-        return Picture.of(shown.still.shown(workspace), labels=[], obstacle=str(obstacle), given=given)
-    used = np.flatnonzero(np.bincount(labels.ravel())).tolist()
+        return replace(NO_MASK, facts={"obstacle": str(obstacle)})
+    used = _labels_in(labels)
     facts = {"labels": used[:_OFFERED] + used[-1:], "more": len(used) > _OFFERED, "annotators": editable.annotators}
-    return Picture.of(_overlay(workspace, shown.still, labels), given=given, **facts)
+    return Picture.of(_overlay(workspace, shown.still, labels), **facts)
 
 
 def label_at(workspace: Workspace, shown: Correction, x: int, y: int) -> int:
+    """The label at one pixel."""
     labels = shown.made(workspace)[1]
     if y >= labels.shape[0] or x >= labels.shape[1]:
         raise InputError(f"The picture has no pixel at {x}, {y}.")
@@ -90,7 +113,14 @@ def label_at(workspace: Workspace, shown: Correction, x: int, y: int) -> int:
 def carry(workspace: Workspace, still: Still, earlier: list[Stroke]) -> list[Stroke]:
     """The strokes of the frame before, unless a cut lies between."""
     before, after = replace(still, position=still.position - 1).image(workspace), still.image(workspace)
-    return [] if find_cuts([before, after]) else strokes.carried(earlier, before, after)
+    return [] if find_cuts([before, after]) else painting.carried(earlier, before, after)
+
+
+def _labels_in(labels: Labels) -> list[int]:
+    """Sorting only the pixels at which the label changes is much quicker than sorting them all."""
+    flat = labels.ravel()
+    found: list[int] = np.union1d(flat[:1], flat[1:][flat[1:] != flat[:-1]]).tolist()
+    return found
 
 
 def _overlay(workspace: Workspace, still: Still, labels: Labels) -> Image:

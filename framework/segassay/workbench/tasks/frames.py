@@ -27,6 +27,8 @@ _BLOCK_FRAMES, _BLOCK_BYTES = 32, 2**27
 
 @dataclass(frozen=True)
 class Picture:
+    """An encoded picture, with facts about it for the page."""
+
     data: bytes
     facts: Mapping[str, Any] = field(default_factory=dict)
     media_type: str = "image/bmp"
@@ -45,9 +47,11 @@ class Still:
     position: int = 0
 
     def pixels(self, workspace: Workspace) -> Pixels:
+        """The values that the file holds."""
         return workspace.recall("pixels", self, lambda: self._decode(workspace))
 
     def image(self, workspace: Workspace) -> Image:
+        """The picture in RGB."""
         return to_rgb(self.pixels(workspace), self.source.path)
 
     def shown(self, workspace: Workspace) -> Image:
@@ -70,6 +74,7 @@ class Still:
         return sequence.read(number) if number in sequence.numbers else None
 
     def truths(self, workspace: Workspace, paths: Sequence[Path]) -> list[Mask]:
+        """One mask for each annotator."""
         return [mask for path in paths if (found := self.masks(workspace, path)) for mask in annotators(found, path)]
 
     def _decode(self, workspace: Workspace) -> Pixels:
@@ -101,6 +106,7 @@ class _FrameCache:
 
 
 def recall_masks(workspace: Workspace, path: Path) -> Segmentation:
+    """Read a file of masks, unless the worker still has this version of it."""
     return workspace.recall("masks", _version(path), lambda: codecs.read_segmentation(workspace.registry, path))
 
 
@@ -109,14 +115,17 @@ def _version(path: Path) -> tuple[Path, int]:
 
 
 def open_video(workspace: Workspace, source: Source) -> Video:
+    """Open a video, unless the worker has it open."""
     return workspace.recall("video", source, lambda: open_source(workspace.registry, source.path))
 
 
 def photograph(workspace: Workspace, still: Still) -> Picture:
+    """The picture as it is shown."""
     return Picture.of(still.shown(workspace))
 
 
 def thumbnail(workspace: Workspace, still: Still) -> Picture:
+    """The picture as a small JPEG."""
     image = still.shown(workspace)
     scale = min(1, _THUMBNAIL / max(image.shape[:2]))
     size = [max(1, round(side * scale)) for side in image.shape[1::-1]]
@@ -131,6 +140,8 @@ def frame_numbers(workspace: Workspace, source: Source) -> list[int] | None:
 
 
 def timeline(workspace: Workspace, source: Source) -> dict[str, Any]:
+    """A video's number of frames, its cuts, and any damage."""
+
     def look_through() -> dict[str, Any]:
         with closing(open_source(workspace.registry, source.path)) as video:
             cuts = find_cuts(video[position] for position in range(len(video)))
