@@ -217,3 +217,11 @@ def test_the_demo_keeps_a_corrected_truth(tmp_path):
     os.remove(tmp_path / "images/scene01.png")
     write_demo(tmp_path)
     assert (tmp_path / "truth/scene01/exact.png").read_bytes() == corrected
+
+
+def test_an_earlier_mask_that_is_the_input_is_not_replaced_by_its_own_result(project):
+    mask = segment_files(project.folder / "images/a.png", "srm", project.output).written["a"]
+    before = mask.read_bytes()
+    with pytest.raises(InputError, match="is an input"):
+        segment_files(mask, "rsst", project.output)
+    assert mask.read_bytes() == before

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from math import isnan
+from typing import TYPE_CHECKING
 
 from segassay.hashing import digest
 from segassay.pipeline import steps
@@ -19,11 +21,13 @@ from segassay.pipeline.spot_checks import SpotChecks
 from segassay.pipeline.subjects import Failure, Human, OneRegion, OtherScene, Prediction, Subject
 from segassay.progress import Progress, tracked
 from segassay.protocol.resolving import ScoringConfig
-from segassay.results.scores import Scores
 from segassay.scoring.records import Record
 from segassay.workers.runner import Runner
 from segassay.workers.tasks import Job, Task, TaskFailed
 from segassay_api import InputError
+
+if TYPE_CHECKING:
+    from segassay.results.scores import Scores
 
 BASELINES = ("human", "mismatched", "one_region")
 
@@ -50,7 +54,7 @@ class Evaluation:
     _records: dict[object, dict[str, list[Record]]] = field(default_factory=lambda: defaultdict(dict))
     _shapes: dict[int, tuple[int, ...]] = field(default_factory=dict)
 
-    def run(self) -> tuple[list[Scores], dict[str, Scores]]:
+    def run(self) -> "tuple[list[Scores], dict[str, Scores]]":
         """The scores of each method, and of each baseline that this data set allows."""
         for planned in self.plan.planned_methods:
             if not isinstance(planned.method, Saved) and planned.method not in self._discarded:
@@ -72,7 +76,7 @@ class Evaluation:
             self._finish((self._mismatch(*pair) for pair in self._other_scenes()), "Mismatched baseline")
         methods = [self._scores(each.method, each.config, self._levels(each)) for each in self.plan.planned_methods]
         baselines = {name: self._scores(name, self.plan.config) for name in BASELINES if name in self._records}
-        return methods, {name: s for name, s in baselines.items() if any(value == value for value in s.values())}
+        return methods, {name: scores for name, scores in baselines.items() if not all(map(isnan, scores.values()))}
 
     def request(self, entry: Entry, method: Computed | External) -> Job[Request]:
         """Describe the prediction that a method of the plan is to make for an item."""
@@ -92,13 +96,18 @@ class Evaluation:
         Whether the run then fails, is interrupted or is killed, no old mask can pass for a new one.
         """
         assert self.predict_stage
-        store = self.predict_stage.store
-        if method not in self.fresh:
-            self._spot_checks.check_method(method)
+        store, fresh = self.predict_stage.store, method in self.fresh
+        requests: list[Request] = []
         if store.holds_one_version:
-            requests = self.runner.run(self.request(entry, method) for entry in self.plan.entries if store.holds(entry))
-            store.discard([request for request in requests if method in self.fresh or not store.current(request)])
             self._discarded.add(method)
+            requests = list(
+                self.runner.run(self.request(each, method) for each in self.plan.entries if store.holds(each))
+            )
+            # Those of another method or input go first, since a spot check may take long.
+            store.discard([request for request in requests if fresh or not store.find(request)])
+        if not fresh:
+            self._spot_checks.check_method(method)
+            store.discard([request for request in requests if not store.current(request)])
 
     @property
     def _spot_checks(self) -> SpotChecks:
@@ -114,7 +123,7 @@ class Evaluation:
             method = planned.method
             job = self._saved(entry, planned) if isinstance(method, Saved) else self._computed(entry, method)
             self._records[method][name] = yield from job
-        if with_baselines and all(each.item.truths for each in self.plan.entries[:1]):
+        if with_baselines and self.plan.entries[0].item.truths:
             for baseline, subject in (("human", Human()), ("one_region", OneRegion())):
                 if baseline in self.baselines:
                     self._records[baseline][name] = yield from self._score(entry, subject, baseline)
@@ -200,7 +209,9 @@ class Evaluation:
         known_as = digest("mismatched", other and (yield from self.score_stage.cache.truths(other)))
         self._records["mismatched"][entry.label] = yield from self._score(entry, OtherScene(other), known_as)
 
-    def _scores(self, key: object, config: ScoringConfig, thresholds: Sequence[float] = ()) -> Scores:
+    def _scores(self, key: object, config: ScoringConfig, thresholds: Sequence[float] = ()) -> "Scores":
+        from segassay.results.scores import Scores  # `segment` starts sooner without it.
+
         records, entries = self._records.pop(key), self.plan.entries
         groups = {each.label: each.item.group or each.item.name for each in entries if each.item.group or each.repeated}
         return Scores(config, {entry.label: records[entry.label] for entry in entries}, thresholds, groups=groups)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 
-from segassay.hashing import file_digest, folder_digest
+from segassay.hashing import file_digest
 from segassay.io.codecs import SAVED_SUFFIXES
 from segassay.io.ownership import mask_folder_ownership, unchanged_mask
 from segassay.io.video.index import Index, read_index, relative_reference
@@ -104,8 +104,7 @@ class MaskFolder(PredictionStore):
         if index is None or index.key != request.key:
             return None
         complete = all(saved_file(folder, frame) for frame in index.frames)
-        content = folder_digest(folder) if complete else ""
-        return Predicted(folder, content, evidence=index.lookups, damage=index.damage, complete=complete)
+        return Predicted(folder, "", evidence=index.lookups, damage=index.damage, complete=complete)
 
     def _own_files(self, entry: Entry) -> dict[Path, str | None]:
         """An image's files from earlier runs, each with the key inside it. Any other in their place stops the run."""
@@ -115,6 +114,8 @@ class MaskFolder(PredictionStore):
                 path = os.path.join(self.output, entry.label + suffix)
                 if os.path.lexists(path):
                     found |= self._identified(Path(path))
+            for path_of_ours in found:
+                _check_is_no_input(path_of_ours, entry)
             self._files[entry.label] = found
         return self._files[entry.label]
 
@@ -174,6 +175,13 @@ class MaskFolder(PredictionStore):
         source = entry.item.image
         assert isinstance(source, Path)
         return self._way(source.parent, self._stem(entry).parent) + source.name
+
+
+def _check_is_no_input(mask: Path, entry: Entry) -> None:
+    """An earlier mask may serve as an image or as scribbles, and then it must not make way for its own result."""
+    for source in (entry.item.image, entry.scribbles):
+        if isinstance(source, Path) and source.exists() and source.samefile(mask):
+            raise InputError(f"{source} is an input, and would be overwritten. Choose another output folder (-o).")
 
 
 def _key_of_file(key: str, content: str) -> str:

@@ -1,7 +1,7 @@
 """The first cached stage: running a method on an item."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from segassay.hashing import digest
@@ -60,22 +60,22 @@ class PredictStage:
         if not resume:
             self.store.discard([request])
         freshness = self.store.freshness
-        destination = replace(self.store.destination(request), stamper=freshness.stamper(request.method))
-        predicted: Predicted = yield self.task(steps.predict, request, destination)
+        stamper = freshness.stamper(request.method)
+        predicted: Predicted = yield self.task(steps.predict, request, self.store.destination(request), stamper)
         freshness.surroundings.notice(predicted.evidence)
         self.store.record(request, predicted)
         self.computed += 1
         return predicted
 
-    def task(self, function: Callable[..., object], request: Request, argument: object) -> Task:
-        """Return a call of `function(workspace, entry, argument, method, conditions)` on a worker with the model."""
+    def task(self, function: Callable[..., object], request: Request, argument: object, *shared: object) -> Task:
+        """Return a call of `function(workspace, entry, argument, method, conditions, *shared)` that has the model."""
         method = request.method
         return Task(
             function,
             (request.entry, argument),
             setup=self.setups.of(method),
             workers=method.segmenter.plugin.workers if isinstance(method, Computed) else None,
-            constants=(method, request.conditions),
+            constants=(method, request.conditions, *shared),
         )
 
     def _image(self, entry: Entry) -> Job[str]:

@@ -41,6 +41,7 @@ class Predicted:
 
     path: Path
     digest: str
+    """The key of its scores. A video in a mask folder has none."""
     seconds: float = 0.0
     peak_memory: int | None = None
     evidence: Evidence = ()

@@ -116,4 +116,8 @@ def _versions() -> dict[str, str]:
     names = {re.split(r"[^\w.-]", line)[0] for line in needed}
     names |= {entry.dist.name for entry in importlib.metadata.entry_points(group=PROJECT) if entry.dist}
     found = (each for name in sorted(names) for each in list(importlib.metadata.distributions(name=name))[:1])
-    return {"python": platform.python_version(), **{each.name: each.version for each in found}}
+    versions = {"python": platform.python_version()}
+    for distribution in found:
+        metadata = distribution.metadata  # Each use of it parses the file anew.
+        versions[metadata["Name"]] = metadata["Version"]
+    return versions

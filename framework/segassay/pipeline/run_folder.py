@@ -88,9 +88,9 @@ class RunFolder(PredictionStore):
             return None
         link = os.path.join(self.shown, folder, file_name(entry.label) + "".join(predicted.path.suffixes))
         if os.path.lexists(link):
-            if self._digest(link) == predicted.digest and (
-                not entry.is_video or os.path.samefile(link, predicted.path)
-            ):
+            if os.path.exists(link) and os.path.samefile(link, predicted.path):
+                return link
+            if not os.path.islink(link) and self._digest(link) == predicted.digest:  # The folder has been copied.
                 return link
             if not self._is_ours(link):
                 self._make_way(Path(link))

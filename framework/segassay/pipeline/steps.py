@@ -42,11 +42,18 @@ def set_up(workspace: Workspace, segmenter: Bound[Segmenter], seed: int) -> None
 
 
 def predict(
-    workspace: Workspace, entry: Entry, destination: Destination, method: Computed | External, conditions: Conditions
+    workspace: Workspace,
+    entry: Entry,
+    destination: Destination,
+    method: Computed | External,
+    conditions: Conditions,
+    stamper: Stamper | None,
 ) -> Predicted:
     """Run a method and save its prediction."""
-    predicted = load(workspace, entry).predict(destination, method, conditions)
-    return replace(predicted, evidence=destination.stamper.stamp(method)) if destination.stamper else predicted
+    predicted = load(workspace, entry).predict(
+        Destination(destination.stem, destination.key, stamper), method, conditions
+    )
+    return replace(predicted, evidence=stamper.stamp(method)) if stamper else predicted
 
 
 def score(

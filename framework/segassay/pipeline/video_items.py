@@ -48,7 +48,8 @@ class VideoItem:
             self.workspace, method, conditions, folder, self.plan(destination, method), destination.stamper
         )
         writer.write(source)
-        return Predicted(folder, folder_digest(folder), writer.seconds, peak(), damage=writer.index.damage)
+        digest = "" if destination.key else folder_digest(folder)
+        return Predicted(folder, digest, writer.seconds, peak(), damage=writer.index.damage)
 
     def score(
         self, subject: Subject, timeout: float | None, protocol: Protocol, metrics: Sequence[Bound[Metric]]

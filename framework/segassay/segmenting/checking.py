@@ -38,13 +38,13 @@ def check_result(
     if isinstance(returned, Hierarchy | BoundaryMap | Stack):
         if wanted == "mask" or (wanted == "mask_or_hierarchy" and not isinstance(returned, Hierarchy)):
             raise PluginError("It returned many levels and chose none. Ask for them all with --hierarchy.")
-        result = returned
+        result = deepcopy(returned)  # A segmenter may write its next result to the same arrays.
     elif wanted == "levels":
         raise PluginError("It returned a single segmentation, not a hierarchy.")
     else:
         result = _as_mask(returned, shape)
     check_shape(result, shape)
-    return deepcopy(result)  # A segmenter may write its next result to the same array.
+    return result
 
 
 def check_shape(segmentation: Segmentation, shape: tuple[int, ...] | None) -> None:
@@ -67,7 +67,9 @@ def label_shape(image: Pixels | Scan) -> tuple[int, ...]:
 
 def placed(mask: Mask, image: Pixels | Scan) -> Mask:
     """Put a mask where its image lies, unless the segmenter has given it a place or another spacing itself."""
-    if not isinstance(image, Scan) or mask.grid is not None or mask.spacing not in (None, image.spacing):
+    if not isinstance(image, Scan) or image.axes is None:
+        return mask
+    if mask.grid is not None or mask.spacing not in (None, image.spacing):
         return mask
     return replace(image.place(mask), unit=mask.unit or image.unit)
 
@@ -81,13 +83,13 @@ def _as_mask(returned: Any, shape: tuple[int, ...] | None) -> Mask:
         raise PluginError(f"{str(error).partition(' For ')[0]} Return one array of integers or booleans.") from None
     boolean = labels.dtype == bool
     mask = Mask(
-        labels.view("uint8") if boolean else labels,
+        labels.astype("uint8" if boolean else labels.dtype),  # A copy, as the segmenter may use its array again.
         spacing=None if given.spacing is None else tuple(map(float, given.spacing)),
         unit=given.unit,
         orientation=given.orientation,
         axes=given.axes,
         grid=given.grid,
-        segments=None if given.segments is None else tuple(given.segments),
+        segments=None if given.segments is None else deepcopy(tuple(given.segments)),
         class_names=dict(given.class_names),
         members=dict(given.members),
         palette=dict(given.palette),
