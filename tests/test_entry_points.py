@@ -84,7 +84,7 @@ def through_every_entry_point(folder, name):
         "files": segassay.read_segmentation(saved),
         "campaign": segassay.read_segmentation(folder / "run/predictions" / name / "a.png"),
         "video": segassay.read_segmentation(frames.written["clip"] / "0.png"),
-        "workbench": Trial(Still(Source(image, "a", False, 0)), bound).labels(workspace)[0],
+        "workbench": Trial(Still(Source(image, "a", False, 0)), bound).mask(workspace)[0],
         "host": PluginHost(registry).segmenter(name)(IMAGE),
     }
 
@@ -101,7 +101,7 @@ def test_a_mask_keeps_its_spacing_and_scored_segments(folder):
     results = through_every_entry_point(folder, "detector")
     for way, result in results.items():
         np.testing.assert_array_equal(getattr(result, "labels", result), results["array"].labels, way)
-        if way not in ("workbench", "host"):  # These show or hand on the labels alone.
+        if way != "host":  # It hands on the labels alone.
             assert (result.spacing, result.unit) == ((2, 0.5), "mm"), way
             assert result.segments == (Segment(1, 7, score=0.25), Segment(2, 7, score=0.75)), way
 
