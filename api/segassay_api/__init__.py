@@ -16,7 +16,7 @@ from segassay_api.limits import MAX_OVERLAPS, check_size
 from segassay_api.masks import NO_CATEGORY, Mask, Segment
 from segassay_api.memo import intermediate
 from segassay_api.metrics import Metric, metric
-from segassay_api.origins import read_origins
+from segassay_api.origins import read_mask_origins
 from segassay_api.pair import Overlap, Pair
 from segassay_api.pairing import merge_annotators, pair_by_name
 from segassay_api.panel import Panel
@@ -28,12 +28,12 @@ from segassay_api.protocol import ClassKey, Protocol, Task
 from segassay_api.runs import Runs, RunTable
 from segassay_api.scans import Scan
 from segassay_api.segmenters import Segmenter, segmenter
-from segassay_api.video import INDEX, Clip, Frames, MaskSequence, Video, holds_views, source_colour
+from segassay_api.video import SEQUENCE_INDEX_FILE, Clip, Frames, MaskSequence, Video, is_views_folder, mean_colour
 
 __all__ = [
-    "INDEX",
     "MAX_OVERLAPS",
     "NO_CATEGORY",
+    "SEQUENCE_INDEX_FILE",
     "Bools",
     "BoundaryMap",
     "ClassKey",
@@ -89,19 +89,20 @@ __all__ = [
     "codec",
     "command",
     "dataset",
-    "holds_views",
     "hookimpl",
     "intermediate",
+    "is_views_folder",
     "mask_from_classes",
     "mask_from_objects",
+    "mean_colour",
     "merge_annotators",
     "metric",
     "pair_by_name",
     "preset",
-    "read_origins",
+    "read_mask_origins",
     "segmenter",
-    "source_colour",
     "unit_ratio",
     "unit_symbol",
     "unknown_name",
 ]
+INDEX, read_origins = SEQUENCE_INDEX_FILE, read_mask_origins

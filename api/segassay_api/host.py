@@ -19,7 +19,7 @@ _Output = TypeVar("_Output")
 class Host(typing.Protocol):
     """Passed to any plugin function with a positional argument named `host`.
 
-    What a plugin looks up or reads through it enters that plugin's cache key. It can be sent to workers.
+    A plugin's stored results depend on what it looks up or reads through it. It can be sent to workers.
     """
 
     def metric(self, spec: str) -> Callable[[Pair], float]:

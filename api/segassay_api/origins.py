@@ -28,8 +28,8 @@ def note_origin(folder: Path, origin: Origin) -> None:
         file.write(f"\n{json.dumps(origin._asdict())}".encode())
 
 
-def read_origins(folder: Path) -> dict[tuple[str, str], Origin]:
-    """By the mask's name and key. A damaged line costs only that mask's origin."""
+def read_mask_origins(folder: Path) -> dict[tuple[str, str], Origin]:
+    """Return what `segment` noted about a folder's masks, by file name and key. A damaged line is skipped."""
     origins = {}
     for line in (folder / ORIGINS).read_bytes().splitlines() if (folder / ORIGINS).is_file() else ():
         with suppress(ValueError, TypeError, RecursionError):
@@ -38,3 +38,6 @@ def read_origins(folder: Path) -> dict[tuple[str, str], Origin]:
             if "\0" not in "".join(texts):
                 origins[origin.mask, origin.key] = origin
     return origins
+
+
+read_origins = read_mask_origins

@@ -15,19 +15,19 @@ from segassay_api.protocol import Protocol
 
 Frames: TypeAlias = Iterator[Image]
 """What a video segmenter receives: the frames of one shot."""
-INDEX = "sequence.json"
+SEQUENCE_INDEX_FILE = "sequence.json"
 """The file that makes a folder of masks a sequence."""
 VIEWS = "views"
 """The folder of pictures that `segment` leaves beside its masks."""
 
 
-def holds_views(folder: Path) -> bool:
-    """Whether it is that folder of pictures, which has only a sub-folder for each view."""
+def is_views_folder(folder: Path) -> bool:
+    """Return whether this is the folder of pictures that `segment` leaves: named `views`, with only sub-folders."""
     return folder.name == VIEWS and folder.is_dir() and all(path.is_dir() for path in folder.glob("[!.]*"))
 
 
-def source_colour(image: Image) -> list[int]:
-    """The mean red, green and blue. A mask notes them, and so knows its picture even after re-encoding."""
+def mean_colour(image: Image) -> list[int]:
+    """Return the mean red, green and blue. A mask notes them as `source_colour`, to know its picture again."""
     return [round(float(value)) for value in image.mean(axis=0, dtype="f4").mean(axis=0)]
 
 
@@ -115,3 +115,6 @@ class Clip:
     def without_prediction(self) -> "Clip":
         """Return this clip as it is for a method that failed."""
         return Clip(None, self._truth, self.protocol, self._frame)
+
+
+INDEX = SEQUENCE_INDEX_FILE

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from harness import cli
+from harness import cli, write
 
 CODE = """
 @segmenter
@@ -66,3 +66,14 @@ def test_a_cluster_gives_the_same_results_through_crashes_hangs_and_a_killed_wor
     assert remote.stdout == local.stdout
     assert list(json.loads(remote.stdout)["methods"]["faulty"]["failures"]) == ["a", "b"]
     assert sorted(worker.poll() or 0 for worker in workers) == [-9, 0]
+
+
+def test_what_a_plugin_reads_is_observed_on_a_cluster(project, cluster):
+    code = '@segmenter\ndef reader(image):\n    return image[..., 0] > int(next(Path("levels").iterdir()).read_text())'
+    project.campaign("[methods.reader]", 'baselines = false\nmetrics = ["dice"]', code)
+    found = []
+    for level in (100, 100, 250):
+        write(project.folder / "levels/best", str(level))
+        results = project.run(cluster=cluster[0])
+        found.append((results["reader"]["dice"], results.computed["predictions"]))
+    assert found == [(1, 3), (1, 0), (0, 3)]

@@ -79,7 +79,7 @@ def test_a_command_s_names_are_followed_through_its_scripts_but_not_their_commen
 
 @pytest.mark.parametrize(("file", "counts"), [("a_new_part/inner/code.py", True), ("cli/app.py", False)])
 def test_application_code_counts_wherever_it_moves(tmp_path, monkeypatch, file, counts):
-    monkeypatch.setattr("segassay.__path__", [str(tmp_path)])
+    monkeypatch.setattr(digests, "_APPLICATION", tmp_path)
     versions = set()
     for text in ("x = 1", "x = 2"):
         write(tmp_path / file, text)

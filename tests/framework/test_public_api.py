@@ -1,6 +1,7 @@
 """Built-in plugins use only what any plugin can, and the manual names all of it."""
 
 import ast
+import re
 from pathlib import Path
 
 import segassay_api
@@ -26,3 +27,10 @@ def test_built_in_plugins_import_only_what_the_api_exports():
     ]
     assert used
     assert [(file, name) for file, name in used if name not in exported] == []
+
+
+def test_the_manual_lists_every_exported_name_and_no_other():
+    manual = (Path(__file__).parents[2] / "docs/plugins.md").read_text(encoding="utf-8")
+    section = manual.partition("## What `segassay_api` exports")[2]
+    first_cells = [line.split("|")[1] for line in section.splitlines() if line.startswith("| `")]
+    assert sorted(re.findall(r"`(\w+)`", "".join(first_cells))) == sorted(segassay_api.__all__)

@@ -18,7 +18,7 @@ from segassay.pipeline.store import Store
 from segassay.registry.registry import load_registry
 from segassay.report import write_report
 from segassay.workbench.strokes import AnnotationFile
-from segassay_api import Segment, read_origins
+from segassay_api import Segment, read_mask_origins
 
 RAMP = np.arange(24).reshape(4, 6)
 WIDTHS = {"a": 3, "b": 4, "c": 5}  # Of each truth. Its prediction is one column wider.
@@ -46,7 +46,7 @@ def test_a_segmenters_mask_still_says_what_it_is(old):
     np.testing.assert_array_equal(mask.labels, bright(3))
     assert (mask.exact, mask.provenance["segmenter"]) == (True, "bright")
     assert segassay.read_segmentation(old / "run/predictions/bright/a.png").boolean
-    assert read_origins(old / "masks")["a.png", mask.provenance["key"]].source == "../images/a.png"
+    assert read_mask_origins(old / "masks")["a.png", mask.provenance["key"]].source == "../images/a.png"
 
 
 @pytest.mark.parametrize(("file", "lowest", "unit"), [("volume.npz", -5, "mm"), ("volume.tif", 0, "um")])

@@ -16,7 +16,7 @@ from segassay.io.video.opening import is_video
 from segassay.messages import log
 from segassay.registry.registry import Registry
 from segassay_api import InputError, Item, abbreviate
-from segassay_api.video import INDEX, VIEWS
+from segassay_api.video import SEQUENCE_INDEX_FILE, VIEWS
 
 _FIRST_FRAME = re.compile(r"/0+[01]?$")
 
@@ -109,7 +109,7 @@ def _own_masks(registry: Registry, files: Iterable[Path], in_output: bool) -> se
 
 def _is_output(registry: Registry, folder: Path) -> bool:
     """Return whether a folder is a sequence or the views of an earlier run."""
-    if folder.name != VIEWS and not os.path.isfile(folder / INDEX):
+    if folder.name != VIEWS and not os.path.isfile(folder / SEQUENCE_INDEX_FILE):
         return False
     first = next(folder.rglob("[!.]*.png"), None)
     return first is not None and made_by_segment(registry, first)

@@ -11,7 +11,7 @@ from segassay.io import codecs, finding
 from segassay.messages import log
 from segassay.registry.registry import Registry
 from segassay_api import Folder, InputError
-from segassay_api.video import holds_views
+from segassay_api.video import is_views_folder
 
 Kind: TypeAlias = Literal["labels", "image", "video", "media"]
 """What to look for. "media" are images and videos together."""
@@ -93,7 +93,7 @@ class _Walk:
     def _may_enter(self, folder: Path, above: tuple[Path, ...]) -> bool:
         if folder.resolve() in (*above, *self.avoided) or os.path.isfile(folder / _RUN_STORE):
             return False
-        return self.kind != "labels" or not holds_views(folder)
+        return self.kind != "labels" or not is_views_folder(folder)
 
 
 def _holds_probabilities(path: Path) -> bool:

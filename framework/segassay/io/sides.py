@@ -12,7 +12,7 @@ from segassay.messages import log
 from segassay.registry.registry import Registry
 from segassay_api import Folder, Listing, abbreviate
 from segassay_api.origins import ORIGINS
-from segassay_api.video import INDEX
+from segassay_api.video import SEQUENCE_INDEX_FILE
 
 SAM_TABLE = "metadata.csv"
 """What Segment Anything writes beside the masks of one image's objects."""
@@ -70,7 +70,7 @@ class Side:
     @cached_property
     def clips(self) -> list[str]:
         """The sub-folders that `segment` wrote for videos."""
-        return [name for name, folder in self.folders.items() if name and (folder.path / INDEX).is_file()]
+        return [name for name, folder in self.folders.items() if name and (folder.path / SEQUENCE_INDEX_FILE).is_file()]
 
     @cached_property
     def stills(self) -> list[str]:

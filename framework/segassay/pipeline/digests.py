@@ -16,7 +16,6 @@ from typing import Any
 
 import cloudpickle
 
-import segassay
 import segassay_api
 from segassay.hashing import digest, file_digest, visible_children
 from segassay.io import codecs
@@ -32,6 +31,7 @@ from segassay_api._imports import import_closure
 from segassay_api.codecs import Reads
 from segassay_api.plugin import Plugin
 
+_APPLICATION = Path(__file__).parents[1]
 _ONLY_PRESENTING = ("authoring", "cli", "report", "visuals", "workbench")
 """These parts of the application change no stored result. Every other part counts, wherever code moves."""
 _APPLICATION_LIBRARIES = ("cv2", "numba", "numpy", "scipy", "skimage")
@@ -179,9 +179,9 @@ def _in_worker(registry: Registry, folder: Path, output: Path) -> Digests:
 @cache
 def _application_code() -> str:
     hasher = hashlib.sha256()
-    for package in (segassay, segassay_api):
-        for folder, inner, files in os.walk(package.__path__[0]):
-            is_top = folder == segassay.__path__[0]
+    for package in (_APPLICATION, Path(segassay_api.__file__).parent):
+        for folder, inner, files in os.walk(package):
+            is_top = folder == str(_APPLICATION)
             inner[:] = sorted(
                 name for name in inner if name != "__pycache__" and not (is_top and name in _ONLY_PRESENTING)
             )

@@ -21,7 +21,7 @@ from segassay.segmenting.scribbles import read_scribbles
 from segassay.workers.memory import peak, reset_peak
 from segassay.workers.workspace import Workspace
 from segassay_api import InputError, Mask, Metric, Panel, Protocol, Segmentation
-from segassay_api.video import source_colour
+from segassay_api.video import mean_colour
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class ImageItem:
             return path
         provenance = {**prediction.provenance, "key": destination.key}
         if not method.segmenter.plugin.raw and item.pixels.dtype == np.uint8:
-            provenance["source_colour"] = source_colour(item.image())
+            provenance["source_colour"] = mean_colour(item.image())
         # The user may have saved a mask here since the run began.
         mask_folder_ownership(registry, output).check(Path(f"{stem}{suffix}") for suffix in codecs.SAVED_SUFFIXES)
         return codecs.save(registry, stem, with_checksum(replace(prediction, provenance=provenance)))

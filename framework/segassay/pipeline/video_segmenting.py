@@ -19,7 +19,7 @@ from segassay.segmenting.tracking import Tracker
 from segassay.workers.tasks import TaskFailed, failing_the_task
 from segassay.workers.workspace import Workspace
 from segassay_api import Image, InputError, Mask, Video
-from segassay_api.video import source_colour
+from segassay_api.video import mean_colour
 
 
 @dataclass
@@ -92,7 +92,7 @@ class SequenceWriter:
     def _image(self, video: Video, frame: Frame) -> Image:
         image = frame_of(video, frame.number)
         if not self.method.segmenter.plugin.raw:
-            self._colours[frame.number] = source_colour(image)
+            self._colours[frame.number] = mean_colour(image)
         return image
 
     def _save(self, frame: Frame, mask: Mask, labels_used: int) -> None:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from segassay.messages import describe_error
 from segassay_api import InputError
 from segassay_api.atomic import atomic_write
-from segassay_api.video import INDEX
+from segassay_api.video import SEQUENCE_INDEX_FILE
 
 _FORMAT, _VERSION = "segassay-sequence", 1
 _SECONDS = re.compile(r"[0-9]{1,20}(/[1-9][0-9]{0,19})?")
@@ -48,7 +48,7 @@ class Index:
 
 
 def write_index(folder: Path, index: Index) -> None:
-    with atomic_write(folder / INDEX) as draft, draft.open("w") as file:
+    with atomic_write(folder / SEQUENCE_INDEX_FILE) as draft, draft.open("w") as file:
         head = {"format": _FORMAT, "version": _VERSION, **vars(index)}
         del head["frames"]
         file.write(json.dumps(head, default=str).removesuffix("}") + ', "frames": [')
@@ -59,7 +59,7 @@ def write_index(folder: Path, index: Index) -> None:
 
 def read_index(folder: Path) -> Index | None:
     """None if the folder has no index of ours."""
-    path = folder / INDEX
+    path = folder / SEQUENCE_INDEX_FILE
     if not path.is_file() or _FORMAT.encode() not in (text := path.read_bytes()):
         return None
     try:

@@ -9,12 +9,12 @@ from segassay.io.video.numbering import frame_files, frame_numbers
 from segassay.messages import log
 from segassay.registry.registry import Registry
 from segassay_api import InputError, Mask, MaskSequence
-from segassay_api.video import INDEX
+from segassay_api.video import SEQUENCE_INDEX_FILE
 
 
 def read_sequence(registry: Registry, location: Path) -> MaskSequence:
     """The masks of a folder or pattern, with or without an index, or of one file that holds a sequence."""
-    if location.is_file() and location.name == INDEX:
+    if location.is_file() and location.name == SEQUENCE_INDEX_FILE:
         location = location.parent
     if location.is_file():
         found = codecs.read(registry, location, "labels")

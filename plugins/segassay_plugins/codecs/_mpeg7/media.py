@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
-from segassay_api import Host, Image, InputError, Mask, read_origins, source_colour
+from segassay_api import Host, Image, InputError, Mask, mean_colour, read_mask_origins
 from segassay_plugins.codecs._mpeg7.subjects import Subject, folder_of, is_pattern
 
 _COLOUR_SLACK = 6  # Of 255. Re-encoding a picture moves its mean colour by less.
@@ -26,7 +26,7 @@ class Media:
             )
         self._given, self._labels, self._host = given, labels, host
         self._listed: dict[tuple[Path, str], Mapping[str, Sequence[Path]]] = {}
-        self._origins = lru_cache(maxsize=1)(read_origins)
+        self._origins = lru_cache(maxsize=1)(read_mask_origins)
 
     def of(self, subject: Subject, recorded: Path | None) -> Path | None:
         """The given media of a subject. None if there is none, or if it knows its own and the given ones lack it."""
@@ -73,7 +73,7 @@ def check_fits(image: Image, media: object, mask: Mask, file: Path) -> None:
     (height, width), noted = mask.shape, mask.provenance.get("source_colour")
     if image.shape[:2] != mask.shape:
         fault = f"is {image.shape[1]}x{image.shape[0]}, but the mask {file} is {width}x{height}"
-    elif noted and any(abs(now - then) > _COLOUR_SLACK for now, then in zip(source_colour(image), noted, strict=False)):
+    elif noted and any(abs(now - then) > _COLOUR_SLACK for now, then in zip(mean_colour(image), noted, strict=False)):
         fault = f"does not show the picture that {file} was made from"
     else:
         return

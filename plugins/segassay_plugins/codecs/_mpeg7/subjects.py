@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from segassay_api import INDEX, Host, InputError, abbreviate, holds_views
+from segassay_api import SEQUENCE_INDEX_FILE, Host, InputError, abbreviate, is_views_folder
 from segassay_plugins.codecs._mpeg7.terms import SUFFIXES
 
 _log = logging.getLogger("segassay")
@@ -56,7 +56,7 @@ def name_of(path: Path) -> str:
 
 def _in_tree(top: Path, sequence: bool, host: Host) -> Iterator[Subject]:
     for folder in host.discover(top, "labels"):
-        indexed = (folder.path / INDEX).is_file()
+        indexed = (folder.path / SEQUENCE_INDEX_FILE).is_file()
         if folder.files and (indexed or sequence):
             folder.subfolders.clear()
             yield Subject(folder.name or name_of(top), folder.path, True)
@@ -64,7 +64,7 @@ def _in_tree(top: Path, sequence: bool, host: Host) -> Iterator[Subject]:
         if indexed:
             _log.warning(f"Passing over {folder.path}, which holds no frame yet. Run `segment` again.")
         yield from _stills(folder.files, folder.item_name(""))
-        for views in filter(holds_views, (folder.path / name for name in folder.others)):
+        for views in filter(is_views_folder, (folder.path / name for name in folder.others)):
             _log.warning(f"Passing over {views}, where `segment` keeps its pictures.")
 
 
