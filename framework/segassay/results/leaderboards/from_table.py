@@ -6,13 +6,14 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from unicodedata import normalize
 
 import numpy as np
 
 from segassay.io.csv_tables import CsvTable, read_csv_table
+from segassay.io.written_numbers import read_numbers
 from segassay.registry.registry import Registry
 from segassay.results.columns import range_of
 from segassay.results.leaderboards.criteria import Criterion, Scale, of_class, split_class
@@ -23,10 +24,9 @@ from segassay_api.pooling import Better, merit
 
 _TEAM, _CASE, _CLASS = ("team", "method"), ("case", "item"), ("class", "label", "region")
 _PARTS_LIKE_THEIR_METRIC = ("best", "ods", "ois", "precision", "recall", "sq", "rq")
-_NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "none", "null", "-", "–", "—"}
-_NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?|inf(inity)?)")
-_COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_LARGEST, _MOST_CELLS = 1e100, 20_000_000
+_SUMMARIES = {"mean", "average", "median", "total", "std", "sd", "overall"}
+_INVISIBLE = str.maketrans("", "", "\0\u200b\ufeff")
+_MOST_CELLS = 20_000_000
 
 
 @dataclass
@@ -72,11 +72,11 @@ class TableSource:
 
     def default_metrics(self) -> list[str]:
         """Return every column that holds a number."""
-        found = [
-            metric
-            for metric, (column, rows) in self._rows_of.items()
-            if any(_NUMBER.fullmatch(_plain(self.table.rows[row][column]).replace(",", ".")) for row in rows)
-        ]
+        found = []
+        for metric, (column, rows) in self._rows_of.items():
+            numbers = read_numbers([self.table.rows[row][column] for row in rows])
+            if any(number is not None and not math.isnan(number) for number in numbers):
+                found.append(metric)
         if not found:
             raise InputError(f"{self.table.path} has no column of numbers. Add one for each metric, such as dice.")
         return found
@@ -121,7 +121,7 @@ class TableSource:
     @cached_property
     def _classes(self) -> list[str]:
         column = self.table.find(_CLASS)
-        return ["" if column is None else row[column] for row in self.table.rows]
+        return ["" if column is None else _cleaned(row[column]) for row in self.table.rows]
 
     @cached_property
     def _rows_of(self) -> dict[str, tuple[int, Sequence[int]]]:
@@ -141,39 +141,30 @@ class TableSource:
         table, column = self.table, self.table.find(titles)
         assert column is not None
         title = table.columns[column]
+        names = [_cleaned(row[column]) for row in table.rows]
         spellings: dict[str, str] = {}
-        for line, row in zip(table.lines, table.rows, strict=True):
-            name = row[column]
+        for line, name in zip(table.lines, names, strict=True):
             if not name:
                 raise InputError(f"{table.path}, line {line}, has no {title}. Name it, or delete the row.")
-            other = spellings.setdefault(_ignoring_spelling(name), name)
-            if other != name:
+            if titles == _CASE and name.casefold() in _SUMMARIES:
+                raise InputError(f"{table.path}, line {line}, has {name!r} in place of a {title}. Delete such rows.")
+            if (other := spellings.setdefault(name.casefold(), name)) != name:
                 raise InputError(
-                    f"{table.path}, line {line}, has the {title} {name!r}, and an earlier line "
-                    f"{other!r}. Spell them alike, or rename one if they differ."
+                    f"{table.path}, line {line}, has the {title} {name!r}, and an earlier line {other!r}. "
+                    "Spell them alike, or rename one if they differ."
                 )
-        return [row[column] for row in table.rows]
+        return names
 
-    def _numbers(self, column: int, rows: Sequence[int]) -> list[float]:
-        """Read decimal points, decimal commas and percent signs. A missing value is NaN."""
+    def _numbers(self, column: int, rows: Sequence[int]) -> Iterator[float]:
         table = self.table
-        texts = [_plain(table.rows[row][column]) for row in rows]
-        commas = [text for text in texts if "," in text]
-        if not all(map(_COULD_BE_THOUSANDS.fullmatch, commas)) and not any("." in text for text in texts):
-            texts = [text.replace(",", ".") for text in texts]
-        numbers = []
-        for row, text in zip(rows, texts, strict=True):
-            cell = table.rows[row][column]
-            if text in _NO_VALUE:
-                numbers.append(math.nan)
-            elif _NUMBER.fullmatch(text) and not _LARGEST < abs(float(text)) < math.inf:
-                numbers.append(float(f"{text}e-2") if _is_percentage(cell) else float(text))
-            else:
+        cells = [table.rows[row][column] for row in rows]
+        for row, cell, number in zip(rows, cells, read_numbers(cells), strict=True):
+            if number is None:
                 raise InputError(
                     f"{table.path}, line {table.lines[row]}, has {cell!r} for {table.columns[column]}. Write a number "
                     "with a decimal point and no other marks, or leave the cell empty if the value is missing."
                 )
-        return numbers
+            yield number
 
     def _scale(self, metric: str, numbers: Floats) -> Scale:
         """Return the scale of the installed metric of this name, or else the one that the user stated."""
@@ -249,14 +240,7 @@ def _matches(metric: str, pattern: str) -> bool:
     return metric.casefold() == pattern.casefold() or fnmatchcase(metric.casefold(), pattern.casefold())
 
 
-def _plain(cell: str) -> str:
-    """Return a cell in small letters, without a percent sign and with the usual minus sign."""
-    return cell.casefold().removesuffix("%").rstrip().replace("−", "-")
-
-
-def _is_percentage(cell: str) -> bool:
-    return cell.endswith("%") and "e" not in cell.casefold() and "inf" not in cell.casefold()
-
-
-def _ignoring_spelling(name: str) -> str:
-    return " ".join(normalize("NFKC", name).casefold().split())
+@lru_cache(maxsize=4096)
+def _cleaned(name: str) -> str:
+    """Return a name without the differences that nobody can see, such as a no-break space or a padding NUL."""
+    return " ".join(normalize("NFC", name).translate(_INVISIBLE).split())
