@@ -207,7 +207,9 @@ def test_every_team_is_averaged_over_all_cases(seed, protocol):
 
     found = board_of(truths, teams, protocol, metrics=("dice",)).scores
     for name, labels in ({"dice": [1]} if protocol.task == "binary" else named).items():
-        means = {team: np.mean([dice(*pair, labels) for pair in zip(teams[team], truths, strict=True)]) for team in teams}
+        means = {
+            team: np.mean([dice(*pair, labels) for pair in zip(teams[team], truths, strict=True)]) for team in teams
+        }
         assert found[name] == pytest.approx(means)
 
 

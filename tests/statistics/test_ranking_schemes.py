@@ -30,7 +30,9 @@ def naive_wins(values, holm):
     tests = {}
     for first, second in permutations(range(len(values)), 2):
         if (values[first] != values[second]).any():
-            test = stats.wilcoxon(values[first], values[second], alternative="greater", method="approx", correction=True)
+            test = stats.wilcoxon(
+                values[first], values[second], alternative="greater", method="approx", correction=True
+            )
             tests[first, second] = test.pvalue
     wins = np.zeros(len(values))
     for passed, pair in enumerate(sorted(tests, key=tests.get)):

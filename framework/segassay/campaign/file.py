@@ -17,6 +17,7 @@ from segassay.protocol.options import OPTIONS, bind_metrics, bind_options
 from segassay.protocol.task_choice import task_from_metrics
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Extra, Registry, load_registry
+from segassay.results.leaderboards.rules import check_leaderboard
 from segassay_api import Codec, InputError, Listing, Metric, Range
 from segassay_api.errors import abbreviate, unknown_name
 from segassay_api.parameters import Parameter, bind
@@ -41,7 +42,7 @@ SETTINGS = {
     name: Parameter(name, hint, getattr(Settings, name))
     for name, hint in get_type_hints(Settings, include_extras=True).items()
 }
-_TABLES = ("dataset", "datasets", "methods")
+_TABLES = ("dataset", "datasets", "methods", "leaderboard")
 
 
 @dataclass(frozen=True)
@@ -129,6 +130,7 @@ def _campaign(path: Path, document: dict[str, Any], plugins: list[Extra]) -> Cam
     export = bind_format(registry, settings.export, base=folder) if settings.export else None
     metrics = bind_metrics(registry, settings.metrics, folder)
     _check_ranking(methods, metrics, settings.rank_by)
+    check_leaderboard(document.get("leaderboard", {}), [bound.text for bound in metrics])
     return Campaign(path, registry, settings, metrics, datasets, methods, export)
 
 

@@ -202,7 +202,10 @@ def _print_details(method: MethodResults, parameters_only: bool = False) -> None
     """Print the settings behind each number, and the single figures among its details, such as the best threshold."""
     metrics_by_settings: dict[str, list[str]] = {}
     for metric, definition in method.metrics.items():
-        facts = {**definition.parameters, **({} if parameters_only else method.details.get(metric, {}))}
+        facts = {
+            **wording.by_class(definition.parameters),
+            **({} if parameters_only else method.details.get(metric, {})),
+        }
         plain = {key: value for key, value in facts.items() if isinstance(value, int | float | str)}
         metrics_by_settings.setdefault(wording.settings(plain), []).append(metric)
     for settings, metrics in metrics_by_settings.items():

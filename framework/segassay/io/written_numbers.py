@@ -25,7 +25,9 @@ def read_numbers(cells: Sequence[str]) -> list[float | None]:
     marks = set(map(_decimal_mark, digits)) - {""}
     mark = marks.pop() if len(marks) == 1 else ""
     numbers = [_number(text, mark) for text in digits]
-    return [number / 100 if number and text.endswith("%") else number for number, text in zip(numbers, texts, strict=True)]
+    return [
+        number / 100 if number and text.endswith("%") else number for number, text in zip(numbers, texts, strict=True)
+    ]
 
 
 def _decimal_mark(text: str) -> str:

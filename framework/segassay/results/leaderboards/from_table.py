@@ -26,6 +26,7 @@ _TEAM, _CASE, _CLASS = ("team", "method"), ("case", "item"), ("class", "label", 
 _PARTS_LIKE_THEIR_METRIC = ("best", "ods", "ois", "precision", "recall", "sq", "rq")
 _SUMMARIES = {"mean", "average", "median", "total", "std", "sd", "overall"}
 _INVISIBLE = str.maketrans("", "", "\0\u200b\ufeff")
+_LIKE_A_NUMBER = re.compile(r"\W*\d[\d\W]*(e\W?\d+)?", re.IGNORECASE)
 _MOST_CELLS = 20_000_000
 
 
@@ -74,8 +75,7 @@ class TableSource:
         """Return every column that holds a number."""
         found = []
         for metric, (column, rows) in self._rows_of.items():
-            numbers = read_numbers([self.table.rows[row][column] for row in rows])
-            if any(number is not None and not math.isnan(number) for number in numbers):
+            if any(_LIKE_A_NUMBER.fullmatch(self.table.rows[row][column]) for row in rows):
                 found.append(metric)
         if not found:
             raise InputError(f"{self.table.path} has no column of numbers. Add one for each metric, such as dice.")

@@ -1,11 +1,11 @@
 """The rules of a leaderboard, as a campaign's `[leaderboard]` table or the options of `rank` state them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, get_type_hints
 
 from segassay.statistics.rankings import Scheme, Ties
-from segassay_api import InputError
+from segassay_api import InputError, unknown_name
 from segassay_api.parameters import Parameter, bind
 
 
@@ -39,3 +39,17 @@ class Rules:
 
 
 RULES = {name: Parameter(name, hint, getattr(Rules, name)) for name, hint in get_type_hints(Rules).items()}
+
+
+def check_leaderboard(table: object, metrics: Sequence[str]) -> None:
+    """Refuse a mistake in a campaign's `[leaderboard]` table. Classes and parts are only known once it has run.
+
+    Args:
+        metrics: The campaign's metrics, or none if it leaves them to the task.
+    """
+    if not isinstance(table, dict):
+        raise InputError('leaderboard must be a table: write [leaderboard], and below it scheme = "mean_rank".')
+    rules = Rules().updated(table)
+    for asked in filter(None, [*rules.metrics, rules.tie_break]):
+        if metrics and not any(asked == text or asked.startswith((f"{text}@", f"{text}.")) for text in metrics):
+            raise unknown_name("metric", asked, metrics, "[leaderboard]")
