@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from segassay.campaign.file import Campaign, read_campaign
 from segassay.io import Location
@@ -77,6 +78,13 @@ def run(
         return results
 
 
+class _DatasetPlan(NamedTuple):
+    dataset: str
+    names: Names
+    reported: Plan
+    tuning: Plan | None
+
+
 @dataclass
 class _Run:
     campaign: Campaign
@@ -90,33 +98,19 @@ class _Run:
     def results(self, listings: Mapping[str, tuple[Listing, Listing | None]]) -> CampaignResults:
         settings = self.campaign.settings
         plans = {name: self._plan(name, *both) for name, both in listings.items()}
-        for dataset, (names, plan, tuning_plan) in plans.items():
-            self._check_outputs(plan, names, dataset)
-            self.cache.freshness.surroundings.ignore(plan.sources())
-            if tuning_plan:
-                self.cache.freshness.surroundings.ignore(tuning_plan.sources())
-                self._check_outputs(tuning_plan, names, "tuning", dataset)
+        for planned in plans.values():
+            self._prepare(planned.reported, planned.names, planned.dataset)
+            if planned.tuning:
+                self._prepare(planned.tuning, planned.names, "tuning", planned.dataset)
         methods: dict[str, MethodScores] = defaultdict(MethodScores)
         baselines: dict[str, MethodScores] = defaultdict(MethodScores)
         records = {}
-        for dataset, (names, plan, tuning_plan) in plans.items():
-            tuned = (
-                self._variants(self._evaluation(tuning_plan, names, "tuning", dataset), names)[0] if tuning_plan else {}
-            )
-            losers = {
-                method for (name, label), method in names.items() if name in tuned and label != tuned[name].chosen
-            }
-            plan = replace(plan, planned_methods=[each for each in plan.planned_methods if each.method not in losers])
-            evaluation = replace(self._evaluation(plan, names, dataset), baselines=self.campaign.baselines)
-            found, references = self._variants(evaluation, names)
+        for dataset, planned in plans.items():
+            found, references, records[dataset] = self._evaluate(planned)
             for name, variants in found.items():
-                if name in tuned:
-                    variants = replace(tuned[name], scores=variants.scores, tuning=tuned[name].scores)
                 methods[name].datasets[dataset] = variants
             for name, scores in references.items():
                 baselines[name].datasets[dataset] = Variants({"": scores})
-            records[dataset] = dataset_record(plan, names, evaluation.costs, self.cache)
-            self._export(evaluation)
         computed = {"predictions": self.predict_stage.computed, "scores": self.score_stage.computed}
         results = CampaignResults(dict(methods), dict(baselines), self.cache.store.folder, computed, settings.rank_by)
         text = self.campaign.path.read_text(encoding="utf-8-sig")
@@ -127,7 +121,23 @@ class _Run:
         save_results(results.output, results.document(), record)
         return results
 
-    def _plan(self, dataset: str, reported: Listing, tuning: Listing | None) -> tuple[Names, Plan, Plan | None]:
+    def _evaluate(self, planned: _DatasetPlan) -> tuple[dict[str, Variants], dict[str, Scores], dict[str, Any]]:
+        """Tune and score every method on one data set. Return their scores, the baselines' and the record."""
+        names, plan = planned.names, planned.reported
+        tuned: dict[str, Variants] = {}
+        if planned.tuning:
+            tuned, _ = self._variants(self._evaluation(planned.tuning, names, "tuning", planned.dataset), names)
+        # Of a tuned sweep, only the winner runs on the reported items.
+        losers = {method for (name, label), method in names.items() if name in tuned and label != tuned[name].chosen}
+        plan = replace(plan, planned_methods=[each for each in plan.planned_methods if each.method not in losers])
+        evaluation = replace(self._evaluation(plan, names, planned.dataset), baselines=self.campaign.baselines)
+        found, baselines = self._variants(evaluation, names)
+        for name, variants in tuned.items():
+            found[name] = replace(variants, scores=found[name].scores, tuning=variants.scores)
+        self._export(evaluation)
+        return found, baselines, dataset_record(plan, names, evaluation.costs, self.cache)
+
+    def _plan(self, dataset: str, reported: Listing, tuning: Listing | None) -> _DatasetPlan:
         campaign, names = self.campaign, _methods(self.campaign, dataset)
         planner = Planner(campaign.registry, self.runner, self.cache, self.progress)
         options, rank_by = campaign.datasets[dataset].options, campaign.settings.rank_by
@@ -137,17 +147,19 @@ class _Run:
             raise unknown_name("metric", rank_by, texts, "rank_by")
         swept = [method for (_, label), method in names.items() if label]
         if not tuning or not swept:
-            return names, self._seeded(plan), None
+            return _DatasetPlan(dataset, names, self._seeded(plan), None)
         options = {**options, "task": plan.config.protocol.task}
-        return names, self._seeded(plan), self._seeded(planner.plan(tuning, swept, options, plan.config.metrics))
+        tuning_plan = planner.plan(tuning, swept, options, plan.config.metrics)
+        return _DatasetPlan(dataset, names, self._seeded(plan), self._seeded(tuning_plan))
 
     def _seeded(self, plan: Plan) -> Plan:
         seeds = self.campaign.settings.seeds
         entries = [replace(entry, seed=seed, repeated=len(seeds) > 1) for entry in plan.entries for seed in seeds]
         return replace(plan, entries=entries or plan.entries)
 
-    def _check_outputs(self, plan: Plan, names: Names, *place: str) -> None:
+    def _prepare(self, plan: Plan, names: Names, *place: str) -> None:
         """Stop before any work if a prediction or an export would replace a file of the user's."""
+        self.cache.freshness.surroundings.ignore(plan.sources())  # The data has keys of its own.
         folders = _folders(names, place)
         for planned in plan.planned_methods:
             if self.campaign.settings.keep_predictions and not isinstance(planned.method, Saved):
@@ -173,18 +185,22 @@ class _Run:
         for (name, label), method in names.items():
             if method in by_method:
                 by_name[name][label] = by_method[method]
-        return {
-            name: Variants.choose(each, self.campaign.settings.rank_by) for name, each in by_name.items()
-        }, baselines
+        rank_by = self.campaign.settings.rank_by
+        return {name: Variants.choose(each, rank_by) for name, each in by_name.items()}, baselines
 
     def _export(self, evaluation: Evaluation) -> None:
         """Describe each method's predictions in one file beside their folder."""
-        if codec := self.campaign.export:
-            for method, costs in evaluation.costs.items():
-                if costs.files:
-                    folder, store = evaluation.folders[method], self.cache.store
-                    masks = store.folder / "predictions" / folder
-                    write_description(codec, masks, self._export_path(folder), store.ownership)
+        codec, store = self.campaign.export, self.cache.store
+        if codec is None:
+            return
+        for method, costs in evaluation.costs.items():
+            folder = evaluation.folders[method]
+            if costs.files:
+                write_description(
+                    codec, store.folder / "predictions" / folder, self._export_path(folder), store.ownership
+                )
+            else:  # Every item has failed, so an earlier description refers to masks that are gone.
+                store.ownership.remove(self._export_path(folder))
 
 
 def _folders(names: Names, place: Sequence[str]) -> dict[Method, str]:

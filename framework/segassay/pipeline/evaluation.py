@@ -18,7 +18,7 @@ from segassay.pipeline.provenance import Costs
 from segassay.pipeline.run_folder import remove
 from segassay.pipeline.score_stage import ScoreStage
 from segassay.pipeline.spot_checks import SpotChecks
-from segassay.pipeline.subjects import Failure, Human, OneRegion, OtherScene, Prediction, Subject
+from segassay.pipeline.subjects import Failure, Human, OneRegion, OtherScene, Prediction, Subject, other_scenes
 from segassay.progress import Progress, tracked
 from segassay.protocol.resolving import ScoringConfig
 from segassay.scoring.records import Record
@@ -73,7 +73,9 @@ class Evaluation:
         if not self.plan.config.metrics:
             return [], {}
         if self._shapes:
-            self._finish((self._mismatch(*pair) for pair in self._other_scenes()), "Mismatched baseline")
+            self._finish(
+                (self._mismatch(*pair) for pair in other_scenes(self.plan.entries, self._shapes)), "Mismatched baseline"
+            )
         methods = [self._scores(each.method, each.config, self._levels(each)) for each in self.plan.planned_methods]
         baselines = {name: self._scores(name, self.plan.config) for name in BASELINES if name in self._records}
         return methods, {name: scores for name, scores in baselines.items() if not all(map(isnan, scores.values()))}
@@ -189,21 +191,6 @@ class Evaluation:
             cache.put("facts", [(key, shape, [])])
         return tuple(shape)
 
-    def _other_scenes(self) -> Iterable[tuple[Entry, Entry | None]]:
-        """Pair each item with the next of its size and another group, in an order shuffled by the hash of its name."""
-        rings: dict[tuple[int, ...], list[Entry]] = defaultdict(list)
-        for entry in sorted(self.plan.entries, key=lambda entry: digest(entry.item.name)):
-            rings[self._shapes[entry.number]].append(entry)
-        for ring in rings.values():
-            other, following = None, None
-            pairs: list[tuple[Entry, Entry | None]] = []
-            for entry in reversed(ring * 2):
-                if following and _scene(following) != _scene(entry):
-                    other = following
-                pairs.append((entry, other))
-                following = entry
-            yield from reversed(pairs[len(ring) :])
-
     def _mismatch(self, entry: Entry, other: Entry | None) -> Job[None]:
         assert self.score_stage.cache
         known_as = digest("mismatched", other and (yield from self.score_stage.cache.truths(other)))
@@ -222,7 +209,3 @@ class Evaluation:
             return [float(click + 1) for click in range(method.clicks)]
         asked = isinstance(method, Computed) and method.levels
         return [(level + 1) / (levels + 1) for level in range(levels)] if asked else []
-
-
-def _scene(entry: Entry) -> object:
-    return entry.number if entry.item.group is None else entry.item.group

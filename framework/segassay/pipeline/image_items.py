@@ -40,14 +40,15 @@ class ImageItem:
             seconds = method.write(workspace, item, conditions, path)
             return Predicted(path, file_digest(path), seconds)
         scribbles = read_scribbles(workspace.registry, entry.scribbles) if entry.scribbles else None
+        if destination.key:  # Nothing reads the digests or the peak memory of a mask folder's masks.
+            prediction, seconds = method.predict(workspace, item, conditions, scribbles)
+            path = self._save_in_mask_folder(prediction, destination, method, conditions.output)
+            return Predicted(path, "" if isinstance(prediction, Mask) else file_digest(path), seconds)
         reset_peak()
         prediction, seconds = method.predict(workspace, item, conditions, scribbles)
         memory = peak()
         if isinstance(prediction, Mask):
             prediction = replace(prediction, provenance={**prediction.provenance, **method.provenance})
-        if destination.key:
-            path = self._save_in_mask_folder(prediction, destination, method, conditions.output)
-            return Predicted(path, file_digest(path), seconds, memory)
         path = codecs.save(workspace.registry, destination.stem, prediction)
         digest = file_digest(path)
         if path.suffix != ".gz":  # It is scored next and need not be read back, unless NIfTI has rounded its grid.
@@ -99,7 +100,7 @@ class ImageItem:
             with Ownership(output, "segment").writing(path) as draft:
                 codecs.write_labels(registry, draft, prediction)
             return path
-        provenance = {**prediction.provenance, "key": destination.key}
+        provenance = {**prediction.provenance, **method.provenance, "key": destination.key}
         if not method.segmenter.plugin.raw and item.pixels.dtype == np.uint8:
             provenance["source_colour"] = mean_colour(item.image())
         # The user may have saved a mask here since the run began.

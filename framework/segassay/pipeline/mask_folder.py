@@ -88,7 +88,7 @@ class MaskFolder(PredictionStore):
 
     def _find_image(self, request: Request) -> Predicted | None:
         for path, key_inside in self._own_files(request.entry).items():
-            content, origins = file_digest(path), self._origins(path.parent)
+            content, origins = "" if key_inside else file_digest(path), self._origins(path.parent)
             key = request.key if key_inside else _key_of_file(request.key, content)
             origin = origins.get((path.name, key))
             if origin and key_inside in (None, request.key):

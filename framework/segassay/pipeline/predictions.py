@@ -41,7 +41,7 @@ class Predicted:
 
     path: Path
     digest: str
-    """The key of its scores. A video in a mask folder has none."""
+    """The key of its scores. In a mask folder, which stores no scores, it may be empty."""
     seconds: float = 0.0
     peak_memory: int | None = None
     evidence: Evidence = ()

@@ -1,11 +1,14 @@
 """What is scored against an item's truths: a prediction, a failure, or one of the baselines."""
 
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
+from segassay.hashing import digest
 from segassay.pipeline.entries import Entry
 from segassay.scoring.items import LoadedItem
 from segassay.workers.workspace import Workspace
@@ -77,3 +80,30 @@ class OneRegion:
 
 Baseline: TypeAlias = Human | OtherScene | OneRegion
 Subject: TypeAlias = Prediction | Failure | Baseline
+
+
+def other_scenes(
+    entries: Sequence[Entry], shapes: Mapping[int, tuple[int, ...]]
+) -> Iterator[tuple[Entry, Entry | None]]:
+    """Yield each item with the one whose truth is its mismatched baseline, or with None if there is no such item.
+
+    Items of one shape form a ring, in an order shuffled by the hash of their names. Each takes the next in its ring
+    that belongs to another group. `shapes` holds each item's shape by its number.
+    """
+    rings: dict[tuple[int, ...], list[Entry]] = defaultdict(list)
+    for entry in sorted(entries, key=lambda entry: digest(entry.item.name)):
+        rings[shapes[entry.number]].append(entry)
+    for ring in rings.values():
+        other, following = None, None
+        pairs: list[tuple[Entry, Entry | None]] = []
+        # Going backwards finds every partner in one pass. The first lap only finds those of the last items.
+        for entry in reversed(ring * 2):
+            if following and _scene(following) != _scene(entry):
+                other = following
+            pairs.append((entry, other))
+            following = entry
+        yield from reversed(pairs[len(ring) :])
+
+
+def _scene(entry: Entry) -> object:
+    return entry.number if entry.item.group is None else entry.item.group
