@@ -411,3 +411,50 @@ def test_a_library_counts_by_its_version(project, tmp_path_factory, monkeypatch)
         write(site / info / "RECORD", f"cutter/__init__.py,,\n{info}/METADATA,,\n")
         computed.append(project.run().computed["predictions"])
     assert computed == [3, 0, 3]
+
+
+def test_plugins_that_write_files_as_they_run_do_not_disturb_each_other(project, caplog):
+    code = """
+        @segmenter
+        def drawing(image):
+            import cv2
+            cv2.imwrite(f"debug-{time.time_ns()}.png", image), Path("last").write_text(str(time.time_ns()))
+            return image[..., 0] > 100
+
+        @segmenter
+        def quiet(image):
+            return image[..., 0] > 100 + len("another/text")
+    """
+    project.campaign(methods("drawing", "quiet"), TOP, code)
+    project.run()
+    for notes, checks in ((False, 0), (True, 2), (False, 0)):
+        if notes:
+            write(project.folder / "notes.md", "Hello")
+        caplog.clear()
+        assert project.run().computed["predictions"] == 0
+        assert [message.partition(". ")[0] for message in caplog.messages] == [
+            "Changed since the last run: notes.md"
+        ] * checks
+
+
+def test_a_mask_s_parts_and_a_codec_s_table_count(tmp_path):
+    code = """
+        @codec(reads="labels", suffixes=[".coded"])
+        def coded(path):
+            return np.array([[int(path.with_name("table").read_text()), 2, 0, 0]])
+
+        @dataset
+        def parts(*, path: Path):
+            return Listing([Item("a", None, [path / "{class}.png"])], {"task": "semantic"})
+    """
+    plugin(tmp_path / "mine.py", code)
+    write(tmp_path / "pred/a.coded", "")
+    text = f'plugins = ["mine.py"]\n{TOP}\n[dataset]\nname = "parts"\npath = "truth"\n[methods.m]\npredictions = "pred"'
+    campaign = write(tmp_path / "campaign.toml", text)
+    save(tmp_path / "truth/2.png", [0, 1, 0, 0])
+    found = []
+    for first_class, first_label in (([1, 0, 0, 0], 1), ([0, 0, 0, 1], 1), ([1, 0, 0, 0], 0)):
+        save(tmp_path / "truth/1.png", first_class)
+        write(tmp_path / "pred/table", str(first_label))
+        found.append(segassay.run(campaign, tmp_path / "out", jobs=1, report=False)["m"]["dice"])
+    assert found == [1, 0.5, 0.5]

@@ -54,14 +54,15 @@ class InputDigests:
             return digest(source)
         try:
             content, is_whole = self.digests.input_file(source, "image" if role == "image" else "labels")
-        except InputError as error:
-            return str(error)
-        if is_whole or (role == "image" and entry.is_video):
+        except InputError:  # It may be a pattern, which stands for a mask's parts or a video's frames.
+            content, is_whole = "", False
+        if is_whole:
             return content
         key = source, role == "image"
         if key not in self._decoded:
             self._decoded[key] = yield from self._decode(entry, role, source)
-        return digest(content, self._decoded[key])
+        # Unreadable files must not share a key, or what is stored for one would answer for another.
+        return digest(content, self._decoded[key] or str(source))
 
     def _decode(self, entry: Entry, role: str, source: Source) -> Job[str]:
         try:

@@ -1,8 +1,9 @@
 """The steps of the pipeline that run on a worker."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from segassay.hashing import digest
@@ -98,6 +99,11 @@ def decoded_digest(workspace: Workspace, entry: Entry, role: str, source: Source
     """Return the digest of what a source decodes to. It is empty if that fails, as a later step will then say."""
     item = entry.open(workspace)
     with suppress(InputError):
+        if role == "image" and entry.is_video and isinstance(source, Path):
+            from segassay.io.video.opening import open_source
+
+            with closing(open_source(workspace.registry, source)) as video:
+                return digest(*map(digest, video))
         if role == "image":
             return digest(item.scan)
         if role == "truth" and len(item.item.truths) == 1:  # Scoring needs it next, and the item keeps it.
@@ -106,5 +112,5 @@ def decoded_digest(workspace: Workspace, entry: Entry, role: str, source: Source
     with suppress(InputError):
         if role != "image":
             sequence = item.sequence(source, role)
-            return digest(*(digest(number, sequence.read(number)) for number in sequence.numbers))
+            return digest(list(sequence.cuts), *(digest(number, sequence.read(number)) for number in sequence.numbers))
     return ""

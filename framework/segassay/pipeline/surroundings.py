@@ -68,6 +68,7 @@ class Surroundings:
         self._skipped: set[str] = set()
         self._watches: dict[str, Watch] = {}
         self._views: dict[tuple[tuple[str, ...], ...], _View] = {}
+        self._snapshots: dict[tuple[tuple[str, ...], bool], Snapshot] = {}
         self._tables: dict[str, dict[str, str] | None] = {}
         self._noticed_lists: set[str] = set()
 
@@ -103,6 +104,12 @@ class Surroundings:
             self._skipped.update(self.witness.portable(os.path.abspath(path)) for path in paths)
         return self._skipped
 
+    def snapshot(self, folders: tuple[str, ...], at_end: bool) -> Snapshot:
+        """Return the state of some folders before or after this run's work. Each is looked through only once."""
+        if (folders, at_end) not in self._snapshots:
+            self._snapshots[folders, at_end] = take_snapshot(folders, self.skipped(), self.witness.portable)
+        return self._snapshots[folders, at_end]
+
     def save_table(self, files: dict[str, str]) -> str:
         """Save file states under a name made of their content, so that the variants of a sweep share them."""
         text = json.dumps(files, sort_keys=True)
@@ -137,7 +144,7 @@ class _View:
 
     def __init__(self, surroundings: Surroundings, folders: tuple[str, ...], files: tuple[str, ...]) -> None:
         self._surroundings, self._folders, self._files = surroundings, folders, files
-        self.start = self._look()
+        self.start = self._look(at_end=False)
         self.mentions = Mentions(self.start.files, surroundings.witness.absolute)
         self._settled: dict[tuple[str, ...], tuple[str, Snapshot]] = {}
 
@@ -161,13 +168,13 @@ class _View:
 
     @cached_property
     def _end(self) -> Snapshot:
-        return self._look()
+        return self._look(at_end=True)
 
-    def _look(self) -> Snapshot:
-        skipped, portable = self._surroundings.skipped(), self._surroundings.witness.portable
-        snapshot = take_snapshot(self._folders, skipped, portable)
-        snapshot.files |= self._surroundings.states_of(set(map(portable, self._files)) - skipped)
-        return snapshot
+    def _look(self, at_end: bool) -> Snapshot:
+        surroundings = self._surroundings
+        shared = surroundings.snapshot(self._folders, at_end)
+        others = surroundings.states_of(set(map(surroundings.witness.portable, self._files)) - surroundings.skipped())
+        return replace(shared, files=shared.files | others) if others else shared
 
 
 class Watch:

@@ -296,13 +296,21 @@ def _importing(name: str | None) -> Iterator[None]:
     imported = _imports[top]
     if top not in sys.stdlib_module_names:
         imported.note("library", top)
-    if not _serves_an_item(_callers()):
-        importer.include(imported)
     before = _thread.usage, _Process.item_began_ns
     _thread.usage, _Process.item_began_ns = imported, None
     try:
         yield
     finally:
         _thread.usage, _Process.item_began_ns = before
-        file = getattr(sys.modules.get(top), "__dict__", {}).get("__file__")
-        imported.is_library = isinstance(file, str) and is_library(file)
+        if not importer.includes(imported):
+            imported.is_library = _is_library_module(top)
+            callers = [name for name in _callers() if name != "contextlib"]
+            # Libraries try many optional ones. Installing one of those later must not rerun a model.
+            is_optional = top not in sys.modules and bool(callers) and _is_library_module(callers[0])
+            if not is_optional and not _serves_an_item(callers):
+                importer.include(imported)
+
+
+def _is_library_module(name: str) -> bool:
+    file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
+    return isinstance(file, str) and is_library(file)

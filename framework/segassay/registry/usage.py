@@ -53,6 +53,10 @@ class Usage:
         """Depend also on all that `other` has used and will use, such as a module that this one imports."""
         self._included[other] = None
 
+    def includes(self, other: "Usage") -> bool:
+        """Return whether `include` has been called with `other`."""
+        return other in self._included
+
     def new_uses(self, taken: "dict[Usage, int]") -> Iterator[Use]:
         """Yield the uses, included ones too, that are not yet counted in `taken`, and count them."""
         pending, seen = [self], {self}
