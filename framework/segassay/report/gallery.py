@@ -8,7 +8,7 @@ from dataclasses import replace
 import cv2
 
 from segassay.messages import describe_error
-from segassay.registry.registry import Registry
+from segassay.registry.registry import Registry, is_built_in
 from segassay.report.blocks import Block, Example, Gallery, Legend, on
 from segassay.report.earlier_pictures import EarlierPictures
 from segassay.report.inputs import RunInputs
@@ -26,7 +26,7 @@ _MOST_METHODS = 40
 def worst_items(dataset: DatasetResults, registry: Registry, earlier: EarlierPictures) -> Iterator[Block]:
     """A gallery for each method, from the best to the worst."""
     # Only a worker can survive a metric that hangs or crashes.
-    inputs = RunInputs(registry, dataset, may_call=lambda metric: registry.are_built_in([metric]))
+    inputs = RunInputs(registry, dataset, may_call=is_built_in)
     for place, method in enumerate(dataset.in_order()):
         result = dataset.result(method)
         gallery = Gallery(method.label + on(dataset), [], {}, place >= _OPEN)

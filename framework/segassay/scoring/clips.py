@@ -29,20 +29,20 @@ class _Labels:
     """A sequence that holds only 0 and 255 is binary. That is assumed, to read it once, until a frame disproves it."""
 
     def __init__(self, may_be_binary: bool) -> None:
-        self._may_be_binary, self._assumed = may_be_binary, False
+        self.may_be_binary, self._assumed = may_be_binary, False
 
     def __call__(self, mask: Mask) -> Mask:
         labels = mask.labels
         if labels.dtype == np.bool_:
             return replace(mask, labels=labels.view(np.uint8))
-        if not self._may_be_binary:
+        if not self.may_be_binary:
             return mask
         white = labels == _WHITE
         count = np.count_nonzero(white)
         if count == np.count_nonzero(labels):
             self._assumed |= bool(count)
             return replace(mask, labels=white.view(np.uint8))
-        self._may_be_binary = False
+        self.may_be_binary = False
         if self._assumed:
             raise _NotBinary
         return mask
@@ -56,8 +56,10 @@ def measure_clip(
     metrics: Sequence[Bound[Metric]],
 ) -> list[Record]:
     """Each metric's record. In place of a prediction, text is the cause of a failure."""
-    true = truth and _conformed_truth(truth, protocol)
-    predicted = None if isinstance(prediction, str) else _conformed_prediction(prediction, true, protocol)
+    true = truth and _conformed_truth(truth, protocol, _Labels(protocol.ignore != _WHITE))
+    predicted = (
+        None if isinstance(prediction, str) else _conformed_prediction(prediction, true, protocol, _Labels(True))
+    )
     while True:
         try:
             clip = Clip(predicted, true, protocol, frame)
@@ -72,31 +74,33 @@ def conform_clip(
     prediction: MaskSequence | None, truth: MaskSequence | None, protocol: Protocol
 ) -> tuple[MaskSequence | None, MaskSequence | None]:
     """The predicted and the true sequence as `measure_clip` scores them, for reading their frames in any order."""
-    true = truth and _conformed_truth(truth, protocol)
+    true_labels, predicted_labels = _Labels(protocol.ignore != _WHITE), _Labels(True)
+    true = truth and _conformed_truth(truth, protocol, true_labels)
     if true:
-        _find_encoding(true, true.numbers)
-    predicted = prediction and _conformed_prediction(prediction, true, protocol)
+        _find_encoding(true, true.numbers, true_labels)
+    predicted = prediction and _conformed_prediction(prediction, true, protocol, predicted_labels)
     if predicted:
-        _find_encoding(predicted, (true or predicted).numbers)
+        _find_encoding(predicted, (true or predicted).numbers, predicted_labels)
     return predicted, true
 
 
-def _find_encoding(sequence: MaskSequence, numbers: Sequence[int]) -> None:
+def _find_encoding(sequence: MaskSequence, numbers: Sequence[int], labels: _Labels) -> None:
     """Read on until a frame shows that the sequence holds more than 0 and 255, or to its end."""
-    with suppress(_NotBinary):
-        for number in numbers:
-            with suppress(UnusablePrediction):
-                if sequence.read(number).labels.max() > 1:
-                    return
+    for number in numbers:
+        if not labels.may_be_binary:
+            return
+        with suppress(_NotBinary, UnusablePrediction):
+            sequence.read(number)
 
 
-def _conformed_truth(truth: MaskSequence, protocol: Protocol) -> MaskSequence:
-    labels = _Labels(protocol.ignore != _WHITE)
+def _conformed_truth(truth: MaskSequence, protocol: Protocol, labels: _Labels) -> MaskSequence:
     return replace(truth, read=lambda number: labels(conform_truth(truth.read(number), protocol, _name(truth, number))))
 
 
-def _conformed_prediction(prediction: MaskSequence, truth: MaskSequence | None, protocol: Protocol) -> MaskSequence:
-    labels, present = _Labels(True), set(prediction.numbers)
+def _conformed_prediction(
+    prediction: MaskSequence, truth: MaskSequence | None, protocol: Protocol, labels: _Labels
+) -> MaskSequence:
+    present = set(prediction.numbers)
     like = [truth.read(truth.numbers[0])] if truth else []
 
     def read(number: int) -> Mask:

@@ -7,7 +7,7 @@ the volume's score gains when that error is put right.
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -22,8 +22,8 @@ _Repair: TypeAlias = Callable[[Integers, Integers], Integers]
 """From the predicted and the true label of pixels to their new predicted label."""
 
 _VOXEL_BUDGET = 2**25  # How many voxels may be scored again, for a metric that needs more than overlaps.
-_CLASS_BUDGET = 20_000  # The same in slices times classes, for a metric that does not.
-_LANDMARKS = 20_000
+_MOST_REPAIRS, _CLASS_BUDGET = 48, 1200  # The same in slices, and in slices times classes, for a metric that does not.
+_LANDMARKS = 5000
 _DIGITS = 12
 
 
@@ -72,8 +72,9 @@ class _Volume:
         if not metric or pair.prediction_mask.members != pair.truth_mask.members:
             return 0
         if self._overlaps_suffice:
-            return _CLASS_BUDGET // len(pair.contingency.column_labels) if metric.plugin.binary else _CLASS_BUDGET
-        return _VOXEL_BUDGET // pair.truth.size
+            classes = len(pair.contingency.column_labels) if metric.plugin.binary else 1
+            return min(_MOST_REPAIRS, _CLASS_BUDGET // classes)
+        return min(_MOST_REPAIRS, _VOXEL_BUDGET // pair.truth.size)
 
     def gain(self, repair: _Repair, index: int | None = None) -> float:
         """How much the score improves by a repair of one slice, or of all."""
@@ -85,8 +86,10 @@ class _Volume:
             after = self._merit(pair.prediction_mask, Contingency(predicted, self.true, self.counts))
         else:
             part = (*[slice(None)] * self.axis, slice(None) if index is None else index)
-            labels = pair.prediction.astype(bool if pair.prediction.dtype == bool else np.int64)
-            labels[part] = views.for_each_pixel(repair, pair.prediction[part], pair.truth[part], np.int64)
+            # A slice takes labels from the truth, but a repair of the whole may need new ones.
+            dtype = np.dtype(np.int64) if index is None else np.result_type(pair.prediction, pair.truth)
+            labels = pair.prediction.astype(dtype)
+            labels[part] = views.for_each_pixel(repair, pair.prediction[part], pair.truth[part], dtype)
             after = self._merit(replace(pair.prediction_mask, labels=labels))
         if np.isnan(after):  # The only error is gone, and with it all that there was to score.
             return 0.0 if np.isnan(self._actual) else np.inf
@@ -134,10 +137,12 @@ def _cells(pair: Pair, axis: int) -> Integers:
 
 def _by_slice(volume: _Volume) -> list[Floats]:
     """Repair one slice at a time. If there are too many, estimates choose the slices to try."""
-    weights = np.maximum(volume.share_of(volume.true), volume.share_of(volume.predicted))
-    estimates = [volume.per_slice(weights * volume.wrong), volume.per_slice(volume.wrong.astype(np.float64))]
+    voxels = volume.per_slice(volume.wrong.astype(np.float64))
     if not volume.focus.metric:
-        return estimates[::-1]
+        return [voxels]
+    missed = volume.per_slice(volume.share_of(volume.true) * (volume.wrong & ~volume.of_kind("false")))
+    false = volume.per_slice(volume.share_of(volume.predicted) * (volume.wrong & ~volume.of_kind("missed")))
+    estimates = [missed + false, voxels, missed, false]
     if volume.focus.metric.plugin.unit == "length":
         estimates.insert(0, _farthest_errors(volume))
 
@@ -158,9 +163,7 @@ def _farthest_errors(volume: _Volume) -> Floats:
     from scipy.spatial import KDTree
 
     pair = volume.pair
-    starts = views.run_starts(pair.prediction.ravel(), pair.truth.ravel())
-    ends = np.union1d(starts, np.append(starts[1:], pair.truth.size) - 1)  # The ends of runs outline every region.
-    places = np.unravel_index(ends if pair.void is None else ends[~pair.void.ravel()[ends]], pair.shape)
+    places = _outline(pair)
     predicted, true = pair.prediction[places], pair.truth[places]
     wrong = volume.errors.is_wrong(views.for_each_pixel(volume.errors.classify, predicted, true))
     points, total = np.transpose(places) * pair.spacing, np.zeros(pair.shape[volume.axis])
@@ -174,6 +177,18 @@ def _farthest_errors(volume: _Volume) -> Floats:
             np.maximum.at(farthest, places[volume.axis][strays], distances)
         total += farthest
     return total
+
+
+def _outline(pair: Pair) -> tuple[Integers, ...]:
+    """Where the runs of two labels start and end. Those voxels outline every region and every error."""
+    order: Literal["F", "C"] = "F" if pair.truth.flags.f_contiguous else "C"
+    predicted, true = pair.prediction.ravel(order), pair.truth.ravel(order)
+    starts = views.run_starts(predicted, true)
+    kept = (predicted[starts] != pair.protocol.background) | (true[starts] != pair.protocol.background)
+    ends = np.concatenate([starts[kept], np.append(starts[1:], true.size)[kept] - 1])
+    if pair.void is not None:
+        ends = ends[~pair.void.ravel(order)[ends]]
+    return np.unravel_index(ends, pair.shape, order)
 
 
 def _by_kind(volume: _Volume, faults: Sequence[tuple[Floats, _Repair]]) -> list[Floats]:

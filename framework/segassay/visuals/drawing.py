@@ -162,27 +162,40 @@ def _soft(
 
 def _coloured(scored: ScoredItem, at: Position, side: Side, mask: Mask, image: Image | None, canvas: Canvas) -> Drawing:
     """Each class in its colour, or each object in the colour of its match. On an image the colours are a tint."""
-    protocol = scored.protocol
     flat = mask.labels.ravel()
-    labels = np.unique(flat[views.run_starts(flat)]).astype(np.int64)
+    starts = views.run_starts(flat)
+    labels, label_of_run = np.unique(flat[starts].astype(np.int64), return_inverse=True)
     keys, names = _colour_keys(scored, at, side, mask, labels)
-    colours = views.label_colours(np.where(keys == 0, views.COLOUR_OF_ZERO, keys)[None])[0]
-    blank = np.isin(labels, _blanks(mask, protocol, side))
-    if (label := scored.focus.label) is not None:
-        members = Pair(mask, mask, protocol).labels_of(label)[0] if mask.segments is None else [label]
-        blank = ~np.isin(keys, list(members))
-    colours[blank] = 0
+    shown = _are_shown(scored, side, mask, labels, keys)
+    colours = views.label_colours(np.where(keys == 0, views.COLOUR_OF_ZERO, keys)[None])[0] * shown[:, None]
     legend = {name: tuple(colour) for name, colour in zip(names, colours.tolist(), strict=False) if any(colour)}
-    filled = colours[labels.searchsorted(mask.labels)]
+    lengths = np.diff(starts, append=flat.size)
+    filled = colours[label_of_run].repeat(lengths, axis=0).reshape(*mask.shape, 3)
+    covered = shown[label_of_run].repeat(lengths).reshape(mask.shape)
     if mask.void is not None:
         filled[mask.void] = legend["void"] = views.VOID_ON_BLACK
+        covered |= mask.void
     picture = canvas.fitted(filled)
     if image is not None:
-        weight = canvas.fitted(filled.any(axis=2).astype(np.uint8) * np.uint8(255))[..., None] * (_TINT / 255)
-        picture = np.clip(canvas.backdrop(image) * (1 - weight) + picture * _TINT, 0, 255).astype(np.uint8)
+        picture = _tinted(canvas.backdrop(image), picture, canvas.fitted(covered * np.uint8(255)))
     if mask.segments is not None:  # Objects of one class share a colour.
-        picture[canvas.edges(np.where(filled.any(axis=2), mask.labels, 0))] = 255
+        picture[canvas.edges(np.where(covered, mask.labels, 0))] = 255
     return Drawing(picture, legend if len(legend) <= _MOST_LISTED else {})
+
+
+def _tinted(image: Image, colours: Image, cover: Image) -> Image:
+    """`colours` is black, and the grey `cover` is 0, where the image stays as it is."""
+    hidden = cv2.multiply(image, cv2.cvtColor(cover, cv2.COLOR_GRAY2RGB), scale=_TINT / 255)
+    return np.asarray(cv2.addWeighted(cv2.subtract(image, hidden), 1, colours, _TINT, 0), np.uint8)
+
+
+def _are_shown(scored: ScoredItem, side: Side, mask: Mask, labels: Integers, keys: Integers) -> Bools:
+    """Which labels get a colour: those of the class in focus, or else all but the background."""
+    protocol, label = scored.protocol, scored.focus.label
+    if label is not None and protocol.task == "semantic":
+        return np.isin(labels, Pair(mask, mask, protocol).labels_of(label)[0])
+    objects = ~np.isin(labels, _blanks(mask, protocol, side))
+    return objects if label is None or mask.segments is None else objects & (keys == label)
 
 
 def _colour_keys(

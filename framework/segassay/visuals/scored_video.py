@@ -18,7 +18,7 @@ from segassay.scoring.records import Record
 from segassay.visuals.errors import ErrorMap, PartitionErrors, TrackErrors
 from segassay.visuals.focus import Focus
 from segassay.visuals.scored import Axis, Position, ScoredItem, error_map, with_void
-from segassay_api import Clip, Contingency, Image, InputError, Mask, MaskSequence, Metric, Pair, Panel, Video
+from segassay_api import Clip, Contingency, Image, InputError, Mask, Metric, Pair, Panel, Video
 from segassay_api.pooling import merit
 
 _OF_PARTITIONS = ("volume_precision", "volume_recall", "temporal_inconsistency")
@@ -49,7 +49,7 @@ class ScoredVideo(ScoredItem):
 
     def truth(self, at: Position) -> Mask:
         self._check_truth()
-        panel = frame_panel(self._truth_alone, self._number(at), None, True)
+        panel = frame_panel(self._clip, self._number(at), None, True)
         return with_void(panel.truths[0], panel.protocol)
 
     def prediction(self, at: Position) -> Mask:
@@ -90,19 +90,13 @@ class ScoredVideo(ScoredItem):
         return Position(max(costs, key=costs.__getitem__) if costs else self._numbers[len(self._numbers) // 2])
 
     @cached_property
-    def _truth_alone(self) -> Clip:
-        """The truth can be shown even if the prediction is unusable."""
-        return Clip(*conform_clip(None, self.loaded.true_sequence, self.protocol), self.protocol)
-
-    @cached_property
     def _clip(self) -> Clip:
-        assert self.source is not None
-        predicted: MaskSequence = self.loaded.sequence(self.source, "prediction")
+        predicted = None if self.source is None else self.loaded.sequence(self.source, "prediction")
         return Clip(*conform_clip(predicted, self.loaded.true_sequence, self.protocol), self.protocol, self._frame)
 
     @cached_property
     def _numbers(self) -> Sequence[int]:
-        return (self.loaded.true_sequence or self._clip.prediction).numbers
+        return (self._clip.truth if self.annotators else self._clip.prediction).numbers
 
     @property
     def _is_framewise(self) -> bool:
@@ -122,16 +116,26 @@ class ScoredVideo(ScoredItem):
 
     @cached_property
     def _clip_errors(self) -> ErrorMap:
-        if self._is_of_partitions:
+        rows = None if self._is_of_partitions else self._objects()
+        if rows is None:
             tables = (self._pair(number).contingency for number in self._numbers)
-            return PartitionErrors(Contingency(*np.hstack([(t.predicted, t.true, t.counts) for t in tables])))
-        rows = self._details.get("rows")
-        if not rows or not {"true", "predicted"} <= rows[0].keys():
-            davis = bind_spec(self.registry, Metric, "davis_j")
-            rows = Focus(davis).pooled(called(davis, self._clip).counts).details["rows"]
+            cells = np.hstack([(table.predicted, table.true, table.counts) for table in tables])
+            return PartitionErrors(Contingency(*cells))
         partners = {row["predicted"]: row["true"] for row in rows if row["predicted"] is not None}
         given = self.protocol.ids == "given"
         return TrackErrors(partners, [row["true"] for row in rows], self.protocol.prediction_background, given)
+
+    def _objects(self) -> Sequence[Mapping[str, Any]] | None:
+        """Each object's true and predicted label, by the metric in focus or else by DAVIS. None if they have none."""
+        rows: Sequence[Mapping[str, Any]] = self._details.get("rows", ())
+        if rows and {"true", "predicted"} <= rows[0].keys():
+            return rows
+        davis = bind_spec(self.registry, Metric, "davis_j")
+        try:
+            rows = Focus(davis).pooled(called(davis, self._clip).counts).details["rows"]
+        except InputError:  # The prediction chose its own labels, which were not to be matched.
+            return None
+        return rows or None
 
     def _framewise_costs(self) -> dict[int, tuple[float, float]]:
         """In a mean the worst frame costs most. Pooled counts are pooled again with one frame put right."""

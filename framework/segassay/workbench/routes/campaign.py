@@ -208,14 +208,15 @@ def _ranking(dataset: DatasetResults) -> dict[str, Any]:
 
 
 def _in_order(dataset: DatasetResults) -> list[MethodResults]:
-    """All variants from the best to the worst, and then the baselines."""
+    """The methods by their rank, then the variants that lost their sweeps, and then the baselines."""
     better = dataset.better(dataset.ranking_metric)
 
     def loss(method: MethodResults) -> float:
         value = dataset.value(method)
         return math.inf if math.isnan(value) else -float(merit(value, better))
 
-    return [*sorted(dataset.variants, key=loss), *sorted(dataset.baselines, key=loss)]
+    losers = [variant for variant in dataset.variants if variant not in dataset.methods]
+    return [*dataset.in_order(), *sorted(losers, key=loss), *sorted(dataset.baselines, key=loss)]
 
 
 def _value(method: MethodResults, result: str, key: ClassKey | None, item: str) -> float | None:
