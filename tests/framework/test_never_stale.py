@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 
 import segassay
-from harness import plugin, save, write
+from harness import cli_json, plugin, save, write
 from segassay_api import segmenter
 
 TOP = 'baselines = false\nmetrics = ["dice"]'
@@ -458,3 +458,18 @@ def test_a_mask_s_parts_and_a_codec_s_table_count(tmp_path):
         write(tmp_path / "pred/table", str(first_label))
         found.append(segassay.run(campaign, tmp_path / "out", jobs=1, report=False)["m"]["dice"])
     assert found == [1, 0.5, 0.5]
+
+
+def test_an_editable_package_follows_what_it_found_as_it_was_imported(project, tmp_path_factory):
+    site = tmp_path_factory.mktemp("site")
+    write(site / "lab-1.dist-info/METADATA", "Name: lab\nVersion: 1")
+    write(site / "lab-1.dist-info/entry_points.txt", "[segassay]\nlab = lab")
+    write(site / "lab/__init__.py", "import os\nLEVEL = int(max(os.listdir(os.environ['FAR'])))")
+    plugin(site / "lab/nets.py", "from . import LEVEL\n@segmenter\ndef net(image): return image[..., 0] > LEVEL")
+    campaign = project.campaign(methods("net"), TOP)
+    far = tmp_path_factory.mktemp("far")
+    for level, dice in ((RIGHT, 1), (WRONG, 0)):
+        write(far / str(level), "")
+        env = {**os.environ, "PYTHONPATH": str(site), "FAR": str(far)}
+        printed = cli_json("run", campaign, "-o", project.output, "--no-report", "-j", 1, env=env)
+        assert printed["methods"]["net"]["summary"]["dice"] == dice

@@ -144,7 +144,7 @@ class Freshness:
             if not any(map(folder.is_relative_to, folders)):
                 folders.append(folder)
         bases = {str(base) for folder in own for base in (folder, folder.parent)} | {str(here)}
-        inside = tuple(os.path.join(folder, "") for folder in (*folders, "/proc", "/sys"))
+        inside = tuple(os.path.join(folder, "") for folder in (*map(str, folders), "/proc", "/sys"))
         elsewhere = (path for path in spelled_paths(text, bases) if not path.startswith(inside))
         return Code(tuple(map(str, folders)), tuple(sorted(elsewhere)), text)
 

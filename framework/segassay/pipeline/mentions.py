@@ -62,7 +62,7 @@ def spelled_paths(text: str, folders: Iterable[str]) -> set[str]:
 
     A relative one is tried in each of the folders, and in each folder that the text spells in full.
     """
-    spelled = set()
+    spelled: set[str] = set()
     for run in re.finditer(rf"{_QUOTED}(?:\)?\s*[/,]\s*{_QUOTED})*", _COMMENTS.sub(" ", text)):
         parts = [os.path.expanduser(part) for part in re.findall(_QUOTED, run[0])]
         spelled.update((*parts, os.path.join(*parts)))

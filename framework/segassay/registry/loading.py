@@ -28,6 +28,7 @@ class LooseFile:
 
     @classmethod
     def read(cls, path: Path) -> "LooseFile":
+        """Read a plugin file as it is now."""
         if not path.is_file():
             raise InputError(f"The plugin file {path} does not exist.")
         return cls(path.resolve(), path.read_bytes())
@@ -63,7 +64,12 @@ def forget_loose_files() -> None:
 def installed() -> Iterator[tuple[str, Callable[[], object]]]:
     """Each entry point's name, with a function that loads it."""
     for entry in sorted(importlib.metadata.entry_points(group=PROJECT), key=lambda entry: entry.value):
-        yield entry.value, entry.load
+        yield entry.value, partial(_load_entry, entry)
+
+
+def _load_entry(entry: importlib.metadata.EntryPoint) -> object:
+    importlib.import_module(entry.module)  # `load` would import it too, but where that is not observed.
+    return entry.load()
 
 
 def submodules(package: object) -> Iterator[tuple[str, Callable[[], object]]]:

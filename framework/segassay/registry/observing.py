@@ -18,6 +18,7 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any
@@ -222,8 +223,8 @@ def _is_input(path: str, loads: bool = False) -> bool:
     if _temporary and not _temporary.isdisjoint(map(str, (path, *Path(path).parents))):
         return False
     callers = _callers()
-    library_side = [name for name in callers[:4] if name.startswith(_SEARCHERS)]
-    if library_side and not (loads and "importlib" in library_side[0]):
+    searchers = [name for name in takewhile(_is_library_module, callers) if name.startswith(_SEARCHERS)]
+    if searchers and not (loads and "importlib" in searchers[0]):
         return False
     return not _serves_an_item(callers)
 
@@ -313,4 +314,4 @@ def _importing(name: str | None) -> Iterator[None]:
 
 def _is_library_module(name: str) -> bool:
     file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
-    return isinstance(file, str) and is_library(file)
+    return is_library(file) if isinstance(file, str) else name in sys.stdlib_module_names
