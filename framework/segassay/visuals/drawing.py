@@ -119,11 +119,11 @@ def point_at(scored: ScoredItem, at: Position, side: Side, x: int, y: int) -> di
     truth = scored.truth(at) if scored.annotators else None
     if truth:
         void = truth.void is not None and truth.void[pixel]
-        found["truth"] = "void" if void else _label_name(truth, int(truth.labels[pixel]), scored.protocol, "truth")
+        found["truth"] = "void" if void else _label_name(truth, int(truth.labels[pixel]), scored, "truth")
     if isinstance(shown, BoundaryMap):
         found["prediction"] = f"strength {shown.strength[pixel]:.2f}"
     elif side == "prediction":
-        found["prediction"] = _label_name(shown, int(shown.labels[pixel]), scored.protocol, side)
+        found["prediction"] = _label_name(shown, int(shown.labels[pixel]), scored, side)
         if truth:
             errors = scored.errors(at)
             found["counts as"] = list(errors.legend)[errors.codes(shown, truth)[pixel]]
@@ -235,7 +235,10 @@ def _class_name(mask: Mask, label: int, protocol: Protocol) -> str:
     return " and ".join(names) + (f" ({', '.join(groups)})" if groups else "")
 
 
-def _label_name(mask: Mask, label: int, protocol: Protocol, side: Side) -> str:
+def _label_name(mask: Mask, label: int, scored: ScoredItem, side: Side) -> str:
+    protocol = scored.protocol
+    if scored.is_partition:
+        return f"region {label}"
     if protocol.task == "semantic" and label != protocol.ignore:
         named = label != protocol.background or label in protocol.classes
         return _class_name(mask, label, protocol) if named else "background"
@@ -246,6 +249,4 @@ def _label_name(mask: Mask, label: int, protocol: Protocol, side: Side) -> str:
             confidence = "" if segment.score is None else f", confidence {segment.score:.2f}"
             kind = "crowd" if segment.crowd else "object"
             return f"{_class_name(mask, segment.category, protocol)} ({kind} {label}{confidence})"
-    if protocol.task == "binary":
-        return "foreground"
-    return f"{'region' if protocol.task == 'partition' else 'object'} {label}"
+    return "foreground" if protocol.task == "binary" else f"object {label}"
