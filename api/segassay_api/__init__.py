@@ -10,7 +10,7 @@ from segassay_api.errors import InputError, PluginError, SegassayError, abbrevia
 from segassay_api.grid import Grid, unit_ratio, unit_symbol
 from segassay_api.hooks import hookimpl
 from segassay_api.host import Host
-from segassay_api.items import Folder, Item, Listing, Source
+from segassay_api.items import Drawing, Folder, Item, Listing, Source
 from segassay_api.levels import BoundaryMap, Hierarchy, Segmentation, Stack
 from segassay_api.limits import MAX_OVERLAPS, check_size
 from segassay_api.masks import NO_CATEGORY, Mask, Segment
@@ -43,6 +43,7 @@ __all__ = [
     "Contingency",
     "Counts",
     "Dataset",
+    "Drawing",
     "Floats",
     "Folder",
     "Frames",

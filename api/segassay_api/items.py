@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from segassay_api.arrays import Pixels
+from segassay_api.errors import InputError
 from segassay_api.levels import Segmentation
 
 Source: TypeAlias = Path | Pixels | Segmentation | Callable[[], Pixels | Segmentation]
@@ -31,6 +32,19 @@ class Item:
     """Other names under which a prediction may be saved."""
     facts: Mapping[str, str] = field(default_factory=dict)
     """What else is known about it, such as {"site": "Oslo"}. Each fact divides the items into subgroups."""
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """A source of shapes whose file does not state the image's size. As a prediction, it is drawn at its truth's."""
+
+    draw: Callable[[tuple[int, int]], Segmentation]
+    """It takes the height and the width."""
+    refusal: str
+    """The error for when there is no truth to give a size."""
+
+    def __call__(self) -> Segmentation:
+        raise InputError(self.refusal)
 
 
 @dataclass(frozen=True)

@@ -26,10 +26,10 @@ def files(data):
 
 
 def read_pairs(results, truth):
-    predictions = {str(mask.provenance["image_id"]): mask for mask in read_masks(results)}
+    predictions = {str(mask.image_id): mask for mask in read_masks(results)}
     protocol = Protocol(**coco_json(truth).protocol)
     return [
-        Pair(predictions.get(str(t.provenance["image_id"]), Mask(np.zeros_like(t.labels), segments=())), t, protocol)
+        Pair(predictions.get(str(t.image_id), Mask(np.zeros_like(t.labels), segments=())), t, protocol)
         for t in read_masks(truth)
     ]
 
@@ -57,22 +57,22 @@ def coarse_results(files):
     return [{**r, "score": round(r["score"], 1), "bbox": tools.toBbox(r["segmentation"]).tolist()} for r in results]
 
 
-def test_ties_in_file_order_equal_pycocotools(files, tmp_path):
+def test_ties_equal_pycocotools(files, tmp_path):
     path = tmp_path / "results.json"
     path.write_text(json.dumps(coarse_results(files)))
-    found = pooled(coco_ap, read_pairs(path, files[1]), ties="file")
+    found = pooled(coco_ap, read_pairs(path, files[1]))
     assert twelve(found) == pytest.approx(official(path, files[1]), abs=1e-12)
     assert np.mean([*found.classes.values()]) == pytest.approx(found.value)
 
 
-def test_ties_do_not_depend_on_any_order(files, tmp_path):
+def test_ties_by_mask_do_not_depend_on_any_order(files, tmp_path):
     results, path, found = coarse_results(files), tmp_path / "results.json", []
     for seed in range(2):
         random.Random(seed).shuffle(results)
         path.write_text(json.dumps(results))
         pairs = read_pairs(path, files[1])
         random.Random(seed).shuffle(pairs)
-        found.append(pooled(coco_ap, pairs))
+        found.append(pooled(coco_ap, pairs, ties="mask"))
     assert found[0] == found[1]
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from segassay.io import Location, codecs, finding
 from segassay.io.discovery import Kind
 from segassay.io.expansion import refuse_expanded
+from segassay.io.facts import with_facts
 from segassay.io.listing import is_single, list_items, merged, with_images
 from segassay.io.pairing import candidates
 from segassay.io.sides import Side
@@ -45,6 +46,8 @@ def score_files(
     jobs: int | None,
     output: Location | None,
     progress: Progress | None,
+    facts: Location | None = None,
+    resample_by: str | None = None,
 ) -> Scores:
     """Do the work of `segassay.score` where a side is a path, or the results are to be kept."""
     truth = truth[0] if isinstance(truth, list | tuple) and len(truth) == 1 and _is_path(truth[0]) else truth
@@ -53,6 +56,7 @@ def score_files(
     masks = [pred, *(truth if isinstance(truth, list | tuple) else [] if truth is None else [truth])]
     task = options.get("task") or task_from_metrics(metrics, options)
     listing, saved = _listings(registry, pred, masks[1:], images, task, output)
+    listing = with_facts(listing, Path(facts) if facts else None, resample_by)
     if listing.protocol.get("task") == "video":
         options = {**options, "task": "video"}
     method = Saved(Path(pred) if _is_path(pred) else Path("the predictions"))

@@ -27,6 +27,8 @@ def score(
     metrics: Iterable[str | Metric] | None = None,
     *,
     images: ArrayLike | Location | None = None,
+    facts: Location | None = None,
+    resample_by: str | None = None,
     plugins: Iterable[Extra] = (),
     jobs: int | None = None,
     output: Location | None = None,
@@ -39,6 +41,8 @@ def score(
         truth: A list holds one array, file or folder for each annotator.
         metrics: Specs such as "dice" or "hd95:convention=medpy". By default, the task's usual ones.
         images: The photographs, for metrics that look at them.
+        facts: A CSV table with a row for each item. Each of its columns, such as the site, gives subgroups.
+        resample_by: The column of `facts` that tells which items are not independent, such as their subject.
         plugins: Plugin files or decorated functions.
         jobs: Worker processes for a folder. By default, one for each core.
         output: A folder in which to keep the results, so that scoring again only computes what changed.
@@ -52,10 +56,10 @@ def score(
     registry = load_registry(plugins, objects)
     bound = bind_metrics(registry, specs) if registry.extras else _installed_metrics(registry, specs, os.getcwd())
     given = with_preset_options(registry, bind_options(options)) if options else {}
-    if output or _names_files(pred) or _names_files(truth) or _names_files(images):
+    if output or facts or resample_by or _names_files(pred) or _names_files(truth) or _names_files(images):
         from segassay.api.score_files import score_files
 
-        return score_files(registry, pred, truth, images, bound, given, jobs, output, progress)
+        return score_files(registry, pred, truth, images, bound, given, jobs, output, progress, facts, resample_by)
     pair = codecs.as_segmentation(pred), None if truth is None else as_truth(truth)
     if len(shape := pair[0].shape) == 3 and shape[2] in (3, 4) and min(shape[:2]) > 4 and "spacing" not in given:
         log.warning(f"Arrays of shape {shape} are scored as volumes. If they are colour pictures, give their files.")

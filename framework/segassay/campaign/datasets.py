@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from segassay.io.facts import with_facts
 from segassay.pipeline.planning import list_items
 from segassay.protocol.options import OPTIONS, bind_options
 from segassay.protocol.presets import with_preset_options
@@ -13,9 +14,10 @@ from segassay.registry.binding import Bound, bind_spec
 from segassay.registry.registry import Registry
 from segassay_api import Dataset, InputError, Listing
 from segassay_api.errors import abbreviate, unknown_name
-from segassay_api.parameters import Parameter
+from segassay_api.parameters import Parameter, bind
 
 SELECTORS = ("include", "exclude")
+FACTS = {"facts": Parameter("facts", Path | None, None), "resample_by": Parameter("resample_by", str | None, None)}
 TUNING_EXAMPLE = 'tuning = { split = "train" }'
 
 
@@ -28,6 +30,8 @@ class Selection:
     where: str
     inherited: bool = False
     """The patterns were written for the reported items, and so need not match any of these."""
+    facts: Path | None = None
+    resample_by: str | None = None
 
     def listing(self, predictions: Sequence[Path] = (), task: str | None = None) -> Listing:
         """List the items. The saved predictions and the task help `folder` to tell what sub-folders are."""
@@ -36,6 +40,9 @@ class Selection:
             if key in values and values[key] is None:
                 values[key] = known
         listing = list_items(replace(self.dataset, values=values))
+        return with_facts(self._narrowed(listing), self.facts, self.resample_by)
+
+    def _narrowed(self, listing: Listing) -> Listing:
         if not self.patterns:
             return listing
         names = {item.name for item in listing.items}
@@ -97,16 +104,20 @@ def _selection(
         raise InputError(f'It needs a line such as name = "folder". Data sets: {names}.')
     name = str(table["name"])
     parameters = registry.get(Dataset, name.partition(":")[0]).parameters
-    settings, patterns, protocol = {}, {}, {}
+    settings, patterns, facts, protocol = {}, {}, {}, {}
     for key, value in table.items():
         if key in parameters:
             settings[key] = value
         elif key in SELECTORS:  # Berkeley's images have numbers for names.
             listed = Parameter(key, list[str | int]).convert(value, "the data set")
             patterns[key] = [str(pattern) for pattern in listed]
+        elif key in FACTS:
+            facts[key] = value
         elif key in OPTIONS:
             protocol[key] = value
         elif key != "name":
-            raise unknown_name("key", key, [*parameters, *SELECTORS, *OPTIONS, "tuning"])
+            raise unknown_name("key", key, [*parameters, *SELECTORS, *FACTS, *OPTIONS, "tuning"])
     dataset = bind_spec(registry, Dataset, name, settings, folder)
-    return Selection(dataset, patterns, where), bind_options(protocol, "the data set")
+    return Selection(dataset, patterns, where, **bind(FACTS, facts, "the data set", folder)), bind_options(
+        protocol, "the data set"
+    )

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from segassay.io import finding
+from segassay.io.class_tables import with_class_table
 from segassay.messages import describe_error
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry, origin
@@ -67,6 +68,8 @@ def _readers(registry: Registry, kind: Reads) -> list[Codec]:
 def read(registry: Registry, path: Path, kind: Reads) -> Any:
     """What the file holds, as its codec returns it. An image is its pixels alone."""
     found = _decode(registry, path, kind)
+    if kind == "labels" and isinstance(found, Mask):
+        return with_class_table(found, path)
     return found.pixels if isinstance(found, Scan) else found
 
 

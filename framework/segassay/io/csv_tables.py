@@ -37,6 +37,7 @@ def read_csv_table(path: Path, required: Sequence[Sequence[str]]) -> CsvTable:
 
     Args:
         required: For each column that must be there, the names that it may have, as in `[("case", "item")]`.
+            If there is none, the header is the first row with two names.
     """
     try:
         text = path.read_text(encoding="utf-8-sig")
@@ -47,11 +48,11 @@ def read_csv_table(path: Path, required: Sequence[Sequence[str]]) -> CsvTable:
             rows = _rows(text, delimiter)
             for _, cells in islice(rows, _MOST_TITLE_ROWS + 1):
                 found = {cell.casefold() for cell in cells}
-                if all(found.intersection(names) for names in required):
+                if all(found.intersection(names) for names in required) and (required or len(found - {""}) > 1):
                     return _table(path, delimiter, cells, rows)
     except csv.Error as error:
         raise InputError(f"{path} cannot be read as CSV: {error}. Check that each quotation mark is closed.") from None
-    wanted = " and ".join(f"a column named {' or '.join(names)}" for names in required)
+    wanted = " and ".join(f"a column named {' or '.join(names)}" for names in required) or "two or more columns"
     raise InputError(f"{path} needs a header with {wanted}. Its first line is {text.partition(chr(10))[0][:80]!r}.")
 
 

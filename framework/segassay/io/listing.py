@@ -132,7 +132,7 @@ def _stills(
         return side.listing, []
     theirs = [{folder_of(name) for name in other.names} for other in others]
     counted = counted_folders(side, theirs, {*videos, *(folder.name for folder in own.values())})
-    sources = loose_sources(side, counted, anything_else=bool(own))
+    sources = loose_sources(side, counted, may_be_empty=bool(own))
     if own:
         sources |= cases.sources_in(side, own, kind, annotators=bool(others))
     if empty := [name for name, files in sources.items() if not files]:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -14,7 +14,7 @@ from segassay.io.sides import Side, counted_folders, files_of, folder_of, in_nat
 from segassay.io.video_folders import sequences
 from segassay.messages import log
 from segassay.registry.registry import Registry
-from segassay_api import Folder, InputError, Item, Listing, Source, abbreviate
+from segassay_api import Drawing, Folder, InputError, Item, Listing, Segmentation, Source, abbreviate
 from segassay_api.pairing import match_names, pair_by_name
 
 Role = Literal["prediction", "truth", "scribble file", "image", "video"]
@@ -42,7 +42,7 @@ def pair(
         location: A file, folder or pattern. The item `1998/cat` is looked for in its sub-folder `1998`, as a file
             or as a folder of that name.
         video: The masks are those of videos, so each is a folder of frames.
-        required: Stop if an item has nothing. Otherwise it is left out, though at least one must pair.
+        required: Stop if an item has nothing. Otherwise it is left out, and nothing is said.
         decode: If false, no mask is opened, and the files in an item's folder are returned as they lie.
         avoided: Resolved folders that are not entered.
     """
@@ -55,19 +55,21 @@ def pair_entries(
     items: Sequence[Item], side: Side, role: Role, video: bool = False, required: bool = True, decode: bool = True
 ) -> dict[str, Item]:
     """Do as `pair` does, but return each item's partner as an item, with the name that it has on its own side."""
-    listing = candidates(side, items, role, video, decode)
+    if not required and not (finding.root_of(side.location).exists() and (video or side.names)):
+        return {}
+    listing = candidates(side, items, role, video, decode, required)
     is_lone = len(listing.items) == 1 and (role == "video" or listing.items[0].truths == [side.location])
     if is_lone and len(items) == 1:
         return {items[0].name: listing.items[0]}
     subjects = {item.name: item.name for item in items}
     if role in ("truth", "scribble file"):
-        masks = [entry.name for entry in listing.items]
-        subjects = _subjects(items, set(masks))
-        if not required:  # Only some images may have a mask, so an affix must fit all the masks and not all images.
-            own_mask = {subject: mask for mask, subject in match_names(masks, list(subjects.values())).items()}
-            subjects = {name: own_mask.get(subject, subject) for name, subject in subjects.items()}
+        subjects = _subjects(items, {entry.name for entry in listing.items})
+    if not required:  # Only some items may have a partner, so an affix must fit all partners and not all items.
+        entries = {entry.name: entry for entry in listing.items}
+        partners = {subject: entries[name] for name, subject in match_names(entries, list(subjects.values())).items()}
+        return {name: partners[subject] for name, subject in subjects.items() if subject in partners}
     wanted = {subjects[item.name]: replace(item, name=subjects[item.name]) for item in items}
-    paired = _pair_listed(list(wanted.values()), listing, role, side.location, "Add them." if required else None)
+    paired = _pair_listed(list(wanted.values()), listing, role, side.location, "Add them.")
     return {name: paired[subject] for name, subject in subjects.items() if subject in paired}
 
 
@@ -82,13 +84,15 @@ def pair_predictions(
     if saved.omits_empty and not saved.items:
         return found
     cure = None if allow_missing or saved.omits_empty else "Add them, or count them as failed with --missing worst."
+    truths = {item.name: item.truths for item in items}
     for name, entry in _pair_listed(items, saved, "prediction", where, cure).items():
         if len(entry.truths) > 1:
             raise InputError(
                 f"{name} has several predictions: {abbreviate(entry.truths)}. Narrow the pattern, or if they are parts "
                 "of one mask, write {class} or {object} where they differ."
             )
-        found[name] = entry.truths[0] if entry.truths else None
+        source = entry.truths[0] if entry.truths else None
+        found[name] = replace(source, truths=truths[name]) if isinstance(source, _DrawnOnTruth) else source
     return found
 
 
@@ -97,10 +101,12 @@ def list_masks(registry: Registry, location: Path, video: bool = False, items: S
     return candidates(Side(registry, location), items, "prediction", video)
 
 
-def candidates(side: Side, items: Sequence[Item], role: Role, video: bool = False, decode: bool = True) -> Listing:
+def candidates(
+    side: Side, items: Sequence[Item], role: Role, video: bool = False, decode: bool = True, required: bool = True
+) -> Listing:
     """Return what a side holds, looking where the names of `items` lead."""
     if side.listing:
-        return side.listing
+        return _for_items(side, side.listing, items)
     if video or role == "video":
         found = sequences(side, side.stills if side.kind == "labels" and side.clips else None)
         return _listing(_under_item_names({name: [path] for name, path in found.items()}, items, side.registry))
@@ -108,7 +114,7 @@ def candidates(side: Side, items: Sequence[Item], role: Role, video: bool = Fals
     counted, own = folders_for(side, names)
     if role == "image":
         return _listing(_images(side, counted, own, names))
-    sources = loose_sources(side, counted, decode, anything_else=bool(own))
+    sources = loose_sources(side, counted, decode, may_be_empty=bool(own) or not required)
     if not decode:
         sources |= {name: [paths[0] for paths in folder.files.values()] for name, folder in own.items()}
     elif own:
@@ -124,11 +130,11 @@ def folders_for(side: Side, names: Collection[str]) -> tuple[list[Folder], cases
 
 
 def loose_sources(
-    side: Side, folders: Sequence[Folder], decode: bool = True, anything_else: bool = False
+    side: Side, folders: Sequence[Folder], decode: bool = True, may_be_empty: bool = False
 ) -> dict[str, Sequence[Source]]:
     """Return the sources in folders whose files are items. If the side has nothing at all, stop and say why."""
     files = files_of(folders)
-    if not files and not anything_else:
+    if not files and not may_be_empty:
         return {**codecs.find(side.registry, side.location, "labels" if side.kind == "labels" else "image")}
     if decode and finding.parts_in(side.location) in ("class", "object"):
         rest = side.location.relative_to(finding.root_of(side.location))
@@ -137,6 +143,38 @@ def loose_sources(
         for folder in folders:
             finding.refuse_namesakes(folder.files)
     return {**files}
+
+
+def _for_items(side: Side, listing: Listing, items: Sequence[Item]) -> Listing:
+    """Prepare the entries of a file such as COCO's for pairing. Results take the form of name that the items have."""
+    names = {item.name for item in items}
+    known = names | {alias for item in items for alias in item.aliases if not alias.isdigit()}
+    rename = listing.omits_empty and known.isdisjoint(entry.name for entry in listing.items)
+    entries = []
+    for entry in listing.items:
+        name = next((alias for alias in entry.aliases if rename and alias in names), entry.name)
+        sources = [_DrawnOnTruth(side.registry, each) if isinstance(each, Drawing) else each for each in entry.truths]
+        entries.append(replace(entry, name=name, truths=sources))
+    return replace(listing, items=entries)
+
+
+@dataclass(frozen=True)
+class _DrawnOnTruth:
+    """A source that draws a prediction's shapes at the size of its truth."""
+
+    registry: Registry
+    drawing: Drawing
+    truths: Sequence[Source] = ()
+
+    def __call__(self) -> Segmentation:
+        if not self.truths:
+            return self.drawing()
+        source = self.truths[0]
+        if isinstance(source, Path):
+            source = codecs.read_segmentation(self.registry, source)
+        shape = (source() if callable(source) else source).shape
+        sizes = shape if len(shape) == 2 else [size for size in shape if size > 1]
+        return self.drawing.draw((sizes[0], sizes[1])) if len(sizes) == 2 else self.drawing()
 
 
 def _listing(sources: Mapping[str, Sequence[Source]]) -> Listing:

@@ -19,6 +19,7 @@ import cloudpickle
 import segassay_api
 from segassay.hashing import digest, file_digest, visible_children
 from segassay.io import codecs
+from segassay.io.class_tables import class_table_of
 from segassay.pipeline.evidence import Witness
 from segassay.pipeline.methods import Computed, External
 from segassay.registry.binding import Bound, bind_spec
@@ -74,6 +75,8 @@ class Digests:
             plugin = codecs.reader(self.registry, path, "video").plugin
         is_single = plugin.function.__module__.rpartition(".")[2] in _SINGLE_FILE_CODECS
         is_whole = is_built_in(plugin) and (is_single or plugin.reads == "video" or ".nii" in path.suffixes)
+        if kind == "labels" and class_table_of(path):
+            is_whole = False
         return digest(self.plugin(plugin), file_digest(path)), is_whole
 
     def plugin(self, plugin: Plugin) -> str:

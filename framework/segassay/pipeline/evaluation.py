@@ -201,7 +201,8 @@ class Evaluation:
 
         records, entries = self._records.pop(key), self.plan.entries
         groups = {each.label: each.item.group or each.item.name for each in entries if each.item.group or each.repeated}
-        return Scores(config, {entry.label: records[entry.label] for entry in entries}, thresholds, groups=groups)
+        facts = {each.label: each.item.facts for each in entries if each.item.facts}
+        return Scores(config, {entry.label: records[entry.label] for entry in entries}, thresholds, groups, facts)
 
     def _levels(self, planned: PlannedMethod) -> list[float]:
         method, levels = planned.method, planned.config.protocol.levels

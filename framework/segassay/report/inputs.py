@@ -148,12 +148,11 @@ class RunInputs:
         location = self._located(self._base / written)
         if not location.exists():
             raise InputError(f"The predictions are no longer at {location}.")
-        saved = list_masks(self._registry, location)
         if not self.dataset.table and not self.dataset.origin.truths:  # Scored without a truth.
-            return {item.name: item.truths[0] for item in saved.items}
+            return {item.name: item.truths[0] for item in list_masks(self._registry, location).items}
         scored = {self._name(item) for item in method.items}
-        found = pair_predictions([each for each in self._listed.values() if each.name in scored], saved, location, True)
-        return {**dict.fromkeys(scored if saved.omits_empty else ()), **found}
+        items = [each for each in self._listed.values() if each.name in scored]
+        return pair_predictions(items, list_masks(self._registry, location, items=items), location, True)
 
 
 def _last_written(path: Path) -> int:

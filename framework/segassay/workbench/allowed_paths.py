@@ -1,20 +1,20 @@
 """The paths that the workbench was given. Every name in a request becomes a file here, or is refused."""
 
 import os
-from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from segassay.hashing import digest
 from segassay.io import codecs, finding
+from segassay.io.discovery import discover
+from segassay.io.pairing import pair
 from segassay.io.video.opening import is_video
 from segassay.registry.registry import Registry
-from segassay_api import InputError, SegassayError
-from segassay_api.pairing import pair_by_name, tag
+from segassay_api import InputError, Item, SegassayError
+from segassay_api.pairing import tag
 
 TRUTH, SEGMENTED, STROKES = "truth", "segmented", ".strokes"
 
@@ -126,17 +126,26 @@ class AllowedPaths:
         if self.truth and self.truth.is_file():
             return (self.truth,)
         if self.truth and finding.is_pattern(self.truth):
-            location, own = self.truth, Path(str(self.truth).replace("{name}", source.name))
+            location = self.truth
         else:
             location = self.truth / _relative(item).parent if self.truth else self.written(item, TRUTH)
-            own = location / source.name
+        items = [Item(source.name, source.path)]
+        if self.truth and not source.video:
+            items += self._alike(source)
+        paired = pair(self.registry, items, location, "truth", video=source.video, required=False, decode=False)
+        found = [path for path in paired.get(source.name, ()) if isinstance(path, Path)]
+        if not self.truth:  # What the workbench saved has the picture's own name.
+            suffixes = codecs.mask_suffixes(self.registry)
+            found = [
+                path
+                for path in found
+                if source.name in (finding.stem(path, suffixes), *map(finding.normal, path.parts[-2:]))
+            ]
+        if source.video and not (self.truth and self.single):
+            found = [path for path in found if path != location]
         if source.video:
-            folder = location if self.truth and self.single and location.is_dir() and not own.is_dir() else own
-            return (self.whole_folder(self.readable(folder)),) if self._masks(folder) else ()
-        found = [paths[0] for paths in self._masks(own).values()]
-        if not found and (masks := self._masks(location)):
-            found = masks.get(source.name) or masks.get(self._partner(source, masks), [])
-        return tuple(map(self.readable, found))
+            found = [path for path in found if next(discover(self.registry, path, "labels")).files]
+        return tuple(self.whole_folder(self.readable(path)) for path in found)
 
     def listing(self, name: str) -> list[dict[str, Any]]:
         """A folder's sub-folders, campaigns, videos and images."""
@@ -157,21 +166,10 @@ class AllowedPaths:
             entries.append({"name": path.name, "path": path.relative_to(self.base).as_posix(), "kind": kind})
         return sorted(entries, key=lambda entry: (entry["kind"] in ("image", "video"), finding.natural(entry["name"])))
 
-    def _partner(self, source: Source, masks: Collection[str]) -> str:
-        """The name of a picture's given truth, where the two have endings of their own, such as `_rgb` and `_label`."""
-        with suppress(InputError):
-            pictures = codecs.find(self.registry, source.path.parent, "image") if self.truth else {}
-            alike = [name for name in pictures if tag(name) == tag(source.name)]
-            if alike and set(alike).isdisjoint(masks):
-                paired = pair_by_name(masks, alike, "image", source.path.parent, cure=None)
-                return next((mask for mask, picture in paired.items() if picture == source.name), "")
-        return ""
-
-    def _masks(self, location: Path) -> dict[str, list[Path]]:
-        suffixes = frozenset(codecs.mask_suffixes(self.registry))
-        if finding.is_pattern(location):
-            return finding.find(location, suffixes)
-        return _masks_in(location, suffixes, location.stat().st_mtime_ns) if location.is_dir() else {}
+    def _alike(self, source: Source) -> list[Item]:
+        """The other pictures of its folder with the same ending, such as `_rgb`. They show how names pair."""
+        pictures = next(discover(self.registry, source.path.parent, "image")).files
+        return [Item(name) for name in pictures if name != source.name and tag(name) == tag(source.name)]
 
     def whole_folder(self, folder: Path) -> Path:
         """`folder`, if none of its files is a link that leads elsewhere."""
@@ -184,13 +182,6 @@ class AllowedPaths:
 def is_campaign(folder: Path) -> bool:
     """Whether a folder is the output of `run` or `score -o`."""
     return (folder / "results.json").is_file() and (folder / "run.json").is_file()
-
-
-@lru_cache(maxsize=16)
-def _masks_in(folder: Path, suffixes: frozenset[str], changed: int) -> dict[str, list[Path]]:
-    visible = (path for path in folder.iterdir() if not path.name.startswith("."))
-    any_mask = any(path.name.lower().endswith(tuple(suffixes)) for path in visible)
-    return finding.find(folder, suffixes) if any_mask else {}
 
 
 def _can_write_in(folder: Path) -> bool:

@@ -9,12 +9,12 @@ from typing import Annotated, Any, Literal, TypeAlias, TypedDict
 
 import numpy as np
 
-from segassay_api import InputError, Mask, Pair, Score, Segment, metric
+from segassay_api import NO_CATEGORY, InputError, Mask, Pair, Score, Segment, metric
 from segassay_plugins._rle import pycocotools, rles_of
 
 _Ties: TypeAlias = Annotated[
-    Literal["mask", "file"],
-    "What orders an image's objects of equal score: their masks, or their place in the file as in pycocotools.",
+    Literal["file", "mask"],
+    "What orders an image's objects of equal score: their place in the file, as in pycocotools, or their masks.",
 ]
 _Annotation: TypeAlias = dict[str, Any]
 
@@ -39,11 +39,13 @@ class _Counts(TypedDict):
 
 
 def _annotations(pair: Pair, mask: Mask, segments: Sequence[Segment], ties: str) -> list[_Annotation]:
-    rles, area_of, classes = rles_of(mask), pycocotools("mask").area, pair.protocol.classes
+    rles, area_of = rles_of(mask), pycocotools("mask").area
+    by_category = pair.truth_mask.has_categories
+    classes = pair.protocol.classes if mask.has_categories else {}
     annotations: list[_Annotation] = [
         {
             "image_id": 0,
-            "category_id": segment.category,
+            "category_id": segment.category if by_category else 0,
             "segmentation": rles[segment.label],
             "area": int(area_of(rles[segment.label])) if segment.area is None else segment.area,
             "iscrowd": segment.crowd,
@@ -58,11 +60,18 @@ def _annotations(pair: Pair, mask: Mask, segments: Sequence[Segment], ties: str)
     return [{**annotation, "id": number} for number, annotation in enumerate(annotations, 1)]
 
 
+def _true_objects(pair: Pair) -> Sequence[Segment]:
+    """Return the objects that the truth lists. In a label image, each label but the background and void is one."""
+    if pair.truth_mask.segments is not None:
+        return pair.truth_mask.segments
+    no_objects = (pair.protocol.background, pair.protocol.ignore)
+    labels = pair.contingency.column_labels.tolist()
+    return [Segment(label, NO_CATEGORY) for label in labels if label not in no_objects]
+
+
 def _evaluate(pair: Pair, detections: list[_Annotation], ties: str) -> _Counts:
     truth = pair.truth_mask
-    if truth.segments is None:
-        raise InputError("coco_ap needs true objects with categories. Give the truth as a COCO JSON file.")
-    true = _annotations(pair, truth, truth.segments, ties)
+    true = _annotations(pair, truth, _true_objects(pair), ties)
     categories = sorted({annotation["category_id"] for annotation in true + detections})
     height, width = truth.shape
     shared = {"images": [{"id": 0, "height": height, "width": width}], "categories": [{"id": c} for c in categories]}
@@ -74,7 +83,7 @@ def _evaluate(pair: Pair, detections: list[_Annotation], ties: str) -> _Counts:
         evaluation = pycocotools("cocoeval").COCOeval(*indexes, "segm")
         evaluation.evaluate()
     packed = {str(c): _pack(evaluation.evalImgs[k * _SIZES : (k + 1) * _SIZES]) for k, c in enumerate(categories)}
-    return {"image_id": truth.provenance.get("image_id", 0), "categories": packed, "unscored": []}
+    return {"image_id": truth.image_id or 0, "categories": packed, "unscored": []}
 
 
 def _pack(sizes: Sequence[Mapping[str, Any]]) -> _Category:
@@ -144,12 +153,13 @@ def _nothing_detected(pair: Pair) -> _Counts:
     accepts=["labels"],
     needs=["truth", "scores"],
 )
-def coco_ap(pair: Pair, *, ties: _Ties = "mask") -> _Counts:
+def coco_ap(pair: Pair, *, ties: _Ties = "file") -> _Counts:
     """COCO mask average precision over IoU 0.5 to 0.95, with the other eleven COCO numbers as parts. It needs scores.
 
     Formula: the area under the precision-recall curve at 101 recall levels, from the 100 best-scored detections of
     each image and category, averaged over ten thresholds and the categories. `.50` and `.75` take one threshold;
     `.small`, `.medium` and `.large` one size; `.ar1`, `.ar10`, `.ar100` and `.ar_small` to `.ar_large` are recalls.
+    Against a label image, which has no categories, all objects count as one category.
     Empty: a category without true objects stays out of the mean.
     Void: a detection that matches a crowd is dropped. Void pixels get no special treatment.
     Source: Lin et al., 2014, computed by pycocotools.

@@ -1,29 +1,34 @@
 """A COCO file as items, each of which holds only its own image's annotations."""
 
+import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from segassay_api import InputError, Item, Listing, Mask
+from segassay_api import Drawing, InputError, Item, Listing, Source
 from segassay_plugins._rle import pycocotools
-from segassay_plugins.codecs._coco.masks import instance_mask, panoptic_mask
-from segassay_plugins.codecs._coco.schema import Instance, Panoptic, PanopticImage, Photograph, Runs, read_document
+from segassay_plugins.codecs._coco.masks import Names, instance_mask, panoptic_mask
+from segassay_plugins.codecs._coco.schema import (
+    Instance,
+    Instances,
+    Panoptic,
+    PanopticImage,
+    Photograph,
+    Runs,
+    read_document,
+)
+
+_ID_DIGITS = 12
 
 
 def read_listing(path: Path, photographs: Path | None = None) -> Listing:
+    """Return a file's images as items. `photographs` is the folder in which their file names start."""
     document = read_document(path)
-    by_image: defaultdict[str, list[Any]] = defaultdict(list)
-    for annotation in document.annotations:
-        by_image[str(annotation.image_id)].append(annotation)
     is_results = document.images is None
-    images = document.images or [Photograph(id=own[0].image_id) for own in by_image.values() if is_results]
-    ids = Counter(str(image.id) for image in images)
-    if repeated := [image_id for image_id, count in ids.items() if count > 1]:
-        raise InputError(f"{path} gives the id {repeated[0]} to several images. Make the ids distinct.")
-    if strays := [image_id for image_id in by_image if image_id not in ids]:
-        raise InputError(f'{path} annotates image {strays[0]}, which is not among its "images". Add it there.')
+    images, by_image = _images_of_results(path, document) if is_results else _listed_images(path, document)
+    class_names = {category.id: category.name for category in document.categories if category.name}
 
     protocol: dict[str, Any] = (
         {"task": "panoptic", "ignore": 0} if isinstance(document, Panoptic) else {"task": "instance"}
@@ -35,20 +40,67 @@ def read_listing(path: Path, photographs: Path | None = None) -> Listing:
 
     items = []
     names = _names(images)
-    ids_are_plain = ids.keys().isdisjoint(names)
-    for image, name in zip(images, names, strict=True):
-        own = by_image[str(image.id)]
-        truth = (
-            _panoptic(path, image, own) if isinstance(document, Panoptic) else _instances(path, image, own, is_results)
-        )
+    ids_are_plain = {str(image.id) for image in images}.isdisjoint(names)
+    for image, name, own in zip(images, names, by_image, strict=True):
+        if isinstance(document, Panoptic):
+            truth = _panoptic(path, image, own, class_names)
+        else:
+            truth = _instances(path, image, own, is_results, class_names)
         if unknown := categories and _categories_in(own) - protocol["classes"].keys():
             raise InputError(f'{path} uses category {min(unknown)}, which is not among its "categories". Add it there.')
         photograph = photographs / image.file_name if photographs and image.file_name else None
-        # A bare number could be the file name of another image: 1.jpg often has the id 0.
-        plain = [str(image.id)] if not str(image.id).isdigit() or (ids_are_plain and not is_results) else []
-        aliases = tuple(alias for alias in (*plain, _id_name(image)) if alias != name)
-        items.append(Item(name, photograph, [truth], aliases=aliases))
+        aliases = _aliases(image, is_results, ids_are_plain)
+        items.append(Item(name, photograph, [truth], aliases=tuple(alias for alias in aliases if alias != name)))
     return Listing(items, protocol, omits_empty=is_results and not isinstance(document, Panoptic))
+
+
+def _listed_images(path: Path, document: Instances | Panoptic) -> tuple[list[Photograph], list[list[Any]]]:
+    """Return the images that a file lists, and the annotations of each."""
+    images = document.images or []
+    ids = Counter(str(image.id) for image in images)
+    if repeated := [image_id for image_id, count in ids.items() if count > 1]:
+        raise InputError(f"{path} gives the id {repeated[0]} to several images. Make the ids distinct.")
+    by_id: dict[str, list[Any]] = {image_id: [] for image_id in ids}
+    for annotation in document.annotations:
+        if str(annotation.image_id) not in by_id:
+            raise InputError(f'{path} annotates image {annotation.image_id}, which is not among its "images". Add it.')
+        by_id[str(annotation.image_id)].append(annotation)
+    return images, list(by_id.values())
+
+
+def _images_of_results(path: Path, document: Instances | Panoptic) -> tuple[list[Photograph], list[list[Any]]]:
+    """Return the images that results mention, and the results of each.
+
+    Where all give a file name, that tells the images apart: such programs often make up their ids.
+    """
+    by_name = isinstance(document, Instances) and all(result.file_name for result in document.annotations)
+    images: dict[str, Photograph] = {}
+    results: defaultdict[str, list[Any]] = defaultdict(list)
+    for number, result in enumerate(document.annotations):
+        key = result.file_name if by_name else result.image_id
+        if key is None:
+            raise InputError(f'{path} has no "image_id" in result {number}. Give all an "image_id" or a "file_name".')
+        if str(key) not in images:
+            image_id = key if result.image_id is None else result.image_id
+            images[str(key)] = Photograph(id=image_id, file_name=result.file_name if by_name else None)
+        results[str(key)].append(result)
+    return list(images.values()), list(results.values())
+
+
+def _aliases(image: Photograph, is_results: bool, ids_are_plain: bool) -> list[str]:
+    """Return the other names that the image may have on the other side."""
+    is_number = str(image.id).isdigit()
+    if not is_results:  # A bare number could be the file name of another image: 1.jpg often has the id 0.
+        return [str(image.id), _id_name(image)] if ids_are_plain or not is_number else [_id_name(image)]
+    if image.file_name:
+        return [_without_suffix(image.file_name), _id_name(image)]
+    # Label images are often named by the id, with leading zeros.
+    return list(dict.fromkeys(str(image.id).zfill(width) for width in range(_ID_DIGITS + 1 if is_number else 1)))
+
+
+def _without_suffix(file_name: str) -> str:
+    file = PureWindowsPath(file_name)  # It takes either kind of slash.
+    return unicodedata.normalize("NFC", (file.parent / file.stem).as_posix())
 
 
 def _id_name(image: Photograph) -> str:
@@ -58,10 +110,9 @@ def _id_name(image: Photograph) -> str:
 def _names(images: Sequence[Photograph]) -> list[str]:
     """The files' stems; with their folders if stems repeat; the ids as a last resort."""
     ids = list(map(_id_name, images))
-    files = [PureWindowsPath(image.file_name) for image in images if image.file_name]  # Takes either kind of slash.
-    stems = [file.stem for file in files]
-    paths = [(file.parent / file.stem).as_posix() for file in files]
-    return next(names for names in (stems, paths, ids) if len(set(names)) == len(images))
+    paths = [_without_suffix(image.file_name) for image in images if image.file_name]
+    stems = [path.rpartition("/")[2] for path in paths]
+    return next((names for names in (stems, paths) if len(set(names)) == len(images)), ids)
 
 
 def _categories_in(annotations: Sequence[Instance | PanopticImage]) -> set[int]:
@@ -72,13 +123,11 @@ def _categories_in(annotations: Sequence[Instance | PanopticImage]) -> set[int]:
     }
 
 
-def _instances(path: Path, image: Photograph, own: Sequence[Instance], is_results: bool) -> Callable[[], Mask]:
+def _instances(path: Path, image: Photograph, own: Sequence[Instance], is_results: bool, names: Names) -> Source:
     pycocotools("mask")  # Refuse at once, and not in every worker.
     source = f"Image {image.id} of {path}"
     sizes = (entry.segmentation.size for entry in own if isinstance(entry.segmentation, Runs))
     shape = (image.height, image.width) if image.height and image.width else next(sizes, None)
-    if shape is None:
-        raise InputError(f'{source} has no size. Give its "height" and "width" under "images", or its masks as RLE.')
     entries = [
         {
             "category_id": entry.category_id,
@@ -90,14 +139,17 @@ def _instances(path: Path, image: Photograph, own: Sequence[Instance], is_result
         }
         for entry in own
     ]
-    return partial(instance_mask, source, image.id, shape, entries)
+    if shape is not None:
+        return partial(instance_mask, source, image.id, shape, entries, names)
+    refusal = f'{source} has no size. Give its "height" and "width" under "images", or its masks as RLE.'
+    return Drawing(partial(instance_mask, source, image.id, annotations=entries, names=names), refusal)
 
 
-def _panoptic(path: Path, image: Photograph, own: Sequence[PanopticImage]) -> Callable[[], Mask]:
+def _panoptic(path: Path, image: Photograph, own: Sequence[PanopticImage], names: Names) -> Source:
     source = f"Image {image.id} of {path}"
     if len(own) != 1:
         raise InputError(f"{source} has {len(own)} panoptic annotations, but needs exactly one.")
     png = path.with_suffix("") / own[0].file_name
     if not png.parent.is_dir():
         raise InputError(f"The PNG files of {path} belong in the folder {png.parent}, which does not exist.")
-    return partial(panoptic_mask, source, image.id, png, [dict(segment) for segment in own[0].segments_info])
+    return partial(panoptic_mask, source, image.id, png, [dict(segment) for segment in own[0].segments_info], names)

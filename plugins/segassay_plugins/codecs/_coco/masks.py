@@ -11,9 +11,16 @@ from segassay_plugins._rle import Rle, pycocotools
 from segassay_plugins.codecs._raster import packed_colours
 
 Annotation = Mapping[str, Any]
+Names = Mapping[int, str]
 
 
-def instance_mask(source: str, image_id: int | str, shape: tuple[int, int], annotations: Sequence[Annotation]) -> Mask:
+def instance_mask(
+    source: str,
+    image_id: int | str,
+    shape: tuple[int, int],
+    annotations: Sequence[Annotation],
+    names: Names | None = None,
+) -> Mask:
     """Objects count from 1 in the file's order. Each keeps its whole mask; the label map shows the last on top."""
     from segassay_plugins.codecs._coco.paint import paint
 
@@ -35,9 +42,14 @@ def instance_mask(source: str, image_id: int | str, shape: tuple[int, int], anno
     for label, text in texts.items():
         if not paint(text, label, flat):
             raise InputError(f"{source}: the runs of its object {label} do not add up to {shape[0]}x{shape[1]} pixels.")
-    provenance = {"image_id": image_id}
     return Mask(
-        flat.reshape(shape, order="F"), segments=segments, task="instance", axes="hw", exact=True, provenance=provenance
+        flat.reshape(shape, order="F"),
+        segments=segments,
+        task="instance",
+        axes="hw",
+        exact=True,
+        image_id=image_id,
+        class_names=names or {},
     )
 
 
@@ -66,7 +78,7 @@ def _outline_length(polygon: list[float]) -> float:
     return float(np.abs(corners[2:] - corners[:-2]).sum())
 
 
-def panoptic_mask(source: str, image_id: int | str, png: Path, entries: Sequence[Annotation]) -> Mask:
+def panoptic_mask(source: str, image_id: int | str, png: Path, entries: Sequence[Annotation], names: Names) -> Mask:
     """Read the ids, red + 256 green + 65536 blue, and check that the JSON file lists just those."""
     from segassay_plugins.codecs._png_stream import decode
 
@@ -87,4 +99,4 @@ def panoptic_mask(source: str, image_id: int | str, png: Path, entries: Sequence
         raise InputError(f"{png} holds id {min(drawn - listed)}, which is not among the segments of {source}.")
     if listed - drawn:
         raise InputError(f"{source} lists segment {min(listed - drawn)}, which has no pixel in {png}.")
-    return Mask(labels, segments=segments, task="panoptic", axes="hw", exact=True, provenance={"image_id": image_id})
+    return Mask(labels, segments=segments, task="panoptic", axes="hw", exact=True, image_id=image_id, class_names=names)

@@ -21,7 +21,9 @@ class Runs(BaseModel):
 
 
 class Instance(BaseModel):
-    image_id: ImageId
+    image_id: ImageId | None = None
+    file_name: _FileName | None = None
+    """Results may name their image in place of its id, or as well."""
     category_id: _Id
     segmentation: Annotated[
         Annotated[Runs, Tag("rle")] | Annotated[list[list[_Coordinate]], Tag("polygons")],
