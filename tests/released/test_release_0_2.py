@@ -1,6 +1,7 @@
 """The files of 0.2.0 open whole, and its folders go on working. Paths inside them were shortened to /campaign."""
 
 import json
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -27,7 +28,7 @@ DICE = {name: 2 * width / (2 * width + 1) for name, width in WIDTHS.items()}
 
 @pytest.fixture
 def old(tmp_path):
-    return shutil.copytree(Path(__file__).parent / "0.2.0", tmp_path / "old")
+    return shutil.copytree(Path(__file__).parent / "0.2.0", tmp_path / "old", copy_function=shutil.copy)
 
 
 def bright(width):
@@ -104,6 +105,16 @@ def test_a_mask_corrected_in_its_run_folder_is_kept(old):
     save(old / "run/predictions/bright/b.png", bright(0))
     with pytest.raises(InputError, match=r"b\.png was not written by `run`"):
         segassay.run(old / "campaign.toml", old / "run", jobs=1, report=False)
+
+
+@pytest.mark.parametrize("file", ["results.csv", "report/tables.tex"])
+def test_a_result_that_was_edited_later_is_kept(old, file):
+    edited = old / "scores" / file
+    edited.write_text("mine")
+    os.utime(edited, (0, (old / "scores/run.json").stat().st_mtime + 3600))
+    with pytest.raises(InputError, match=edited.name):
+        segassay.score(old / "truth", old / "truth", ["dice"], output=old / "scores", jobs=1)
+    assert edited.read_text() == "mine"
 
 
 def test_scores_are_reported_and_replaced(old):

@@ -5,6 +5,7 @@ need no ledger, since each holds a checksum of its own labels, and so can be mov
 """
 
 import json
+import math
 import os
 import re
 import zlib
@@ -26,6 +27,7 @@ LEDGER = ".segassay-written"
 RESULT_FILES = ("results.json", "results.csv", "run.json", "replicates.json")
 _REPORT_FILES = re.compile(r"report\.html|report/(tables\.(tex|md)|figure-\d+-[^/]*\.(svg|pdf)|tables/[^/]*\.tex)")
 _ANY_NAME = ""
+_SECONDS_TO_SAVE = 120
 
 
 class Ownership:
@@ -122,14 +124,20 @@ def mask_folder_ownership(registry: Registry, folder: Path) -> Ownership:
 def run_folder_ownership(folder: Path) -> Ownership:
     """The ownership of a run folder's results and report.
 
-    Up to 0.2.0 a run folder had no ledger. It gets one here, which lists those files as they are now.
+    Up to 0.2.0 a run folder had no ledger. It gets one here, without the files that were saved long after their
+    fellows, since somebody has edited those.
     """
     ownership = Ownership(folder)
-    if not (folder / LEDGER).exists() and (folder / "run.json").is_file() and (folder / "results.json").is_file():
-        for path in filter(Path.is_file, [*(folder / name for name in RESULT_FILES), *report_files(folder)]):
-            ownership.record(path)
-        for path in (folder / "predictions").rglob("*.xml"):
-            if path.with_suffix("").is_dir():  # The export of one method's predictions.
+    always_saved = [folder / "run.json", folder / "results.json"]
+    if (folder / LEDGER).exists() or not all(map(Path.is_file, always_saved)):
+        return ownership
+    exports = [path for path in (folder / "predictions").rglob("*.xml") if path.with_suffix("").is_dir()]
+    report = [path for path in (*report_files(folder), folder / "replicates.json") if path.is_file()]
+    drawn = [path for path in report if path.name != "replicates.json"]
+    for files, fellows in (([*always_saved, folder / "results.csv", *exports], always_saved), (report, drawn)):
+        first_saved = min((path.stat().st_mtime for path in fellows), default=math.inf)
+        for path in files:
+            if path.is_file() and path.stat().st_mtime < first_saved + _SECONDS_TO_SAVE:
                 ownership.record(path)
     return ownership
 
