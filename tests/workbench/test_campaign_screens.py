@@ -32,7 +32,7 @@ def organs(folder):
             nibabel.save(nibabel.Nifti1Image(voxels, np.diag([5, 1, 1, 1])), folder / name / f"{case}.nii.gz")
     dataset = "[dataset]\nname = 'folder'\ntruth = 'truth'\nimages = 'scans'\n"
     text = f"metrics = ['dice']\nclasses = '1=liver,2=kidney'\n{dataset}[methods.net]\npredictions = 'net'\n"
-    campaigns.run(folder, text, report=False)
+    campaigns.run(folder, text + "[leaderboard]\nscheme = 'median'\n", report=False)
 
 
 def annotated(folder):
@@ -72,6 +72,7 @@ def picture(response):
 
 def test_from_a_class_to_its_worst_slice_along_each_axis(server, page):
     page.goto(server.at("ranking", path="organs/results"))
+    expect(page.locator("table.leaderboard tbody tr")).to_contain_text("net")
     kidney = page.locator("table.classes tr", has_text="kidney")
     kidney.get_by_role("link", name=f"{(1 + 2 / 3) / 2:.4f}").click()
     expect(page.get_by_role("heading", name="net: dice of kidney")).to_be_visible()

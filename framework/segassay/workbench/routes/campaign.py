@@ -6,7 +6,11 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Response
 
+from segassay.report.leaderboard_tables import leaderboard_tables
 from segassay.results.dataset_results import DatasetResults
+from segassay.results.leaderboards.from_run import RunSource
+from segassay.results.leaderboards.leaderboard import Leaderboard
+from segassay.results.leaderboards.rules import Rules
 from segassay.results.long_names import shorten
 from segassay.results.method_results import MethodResults, class_names
 from segassay.visuals.drawing import Style
@@ -56,7 +60,16 @@ TheItem = Annotated[Clicked, Depends(_clicked)]
 def ranking(state: State, path: str = "") -> Response:
     """Each data set's table of methods, in the order of the campaign's own ranking."""
     run = campaigns.open_run(state.paths.folder(path))
-    return answer(datasets=[_ranking(dataset) for dataset in run.datasets.values()])
+    datasets = [_ranking(dataset) for dataset in run.datasets.values()]
+    return answer(datasets=datasets, has_leaderboard=run.leaderboard is not None)
+
+
+@router.get("/leaderboard")
+def leaderboard(state: State, path: str = "") -> Response:
+    """The ranking by the campaign's `[leaderboard]` table, as the report gives it."""
+    run = campaigns.open_run(state.paths.folder(path))
+    table = next(leaderboard_tables(Leaderboard(RunSource.of(run), Rules().updated(run.leaderboard or {}))))
+    return answer(caption=table.caption, header=table.header, rows=table.rows)
 
 
 @router.get("/classes")

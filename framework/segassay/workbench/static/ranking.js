@@ -14,11 +14,12 @@ export const scoreName = ({ method, metric }, { class_name, optimistic }) =>
 
 export async function ranking(page) {
   const { path } = page.declare({ path: "", by: undefined, classes: undefined });
-  const { datasets } = await page.get("campaign/ranking", { path });
+  const { datasets, has_leaderboard } = await page.get("campaign/ranking", { path });
   const heading = h("div", {}, h("h1", {}, "Ranking"), h("p.quiet", {}, ADVICE));
   const sections = datasets.map((dataset) => [methodTable(page, dataset), classTable(page, dataset)]);
+  const board = has_leaderboard && (await leaderboard(page));
   await page.settled();
-  return { element: h("div.page", {}, heading, sections), trail: trail(path) };
+  return { element: h("div.page", {}, heading, board, sections), trail: trail(path) };
 }
 
 /** A value turned so that higher is better, or NaN. */
@@ -26,8 +27,24 @@ function merit(value, better) {
   return { higher: value ?? NaN, lower: -(value ?? NaN), "near zero": -Math.abs(value ?? NaN) }[better] ?? NaN;
 }
 
+/** Lets a name such as "boundary_f.ods_precision" wrap between its words. */
+const breakable = (name) => name.split(/(?<=[_.:,])(?=\D)/).map((word) => [word, h("wbr")]);
+
 function table(kind, titles, lines) {
   return h("div.card", {}, h(`table.${kind}`, {}, h("thead", {}, h("tr", {}, titles)), h("tbody", {}, lines)));
+}
+
+/** A campaign that states its own rules is ranked by them first, as in its report. */
+async function leaderboard(page) {
+  const section = (...content) => h("section.stack", {}, h("h2", {}, "Leaderboard"), content);
+  try {
+    const { caption, header, rows } = await page.get("campaign/leaderboard", { path: page.state.path });
+    const cells = (tag, texts) => texts.map((text) => h(tag, {}, text));
+    const lines = rows.map((row) => h("tr", {}, cells("td", row)));
+    return section(table("leaderboard", cells("th", header), lines), h("p.quiet", {}, caption));
+  } catch (error) {
+    return section(h("p.bad", {}, error.message));
+  }
 }
 
 /** The server gives the rows in the campaign's own order, which holds until a metric is clicked. */
@@ -46,7 +63,7 @@ function methodTable(page, { name: dataset, count: size, metrics, rows, warning 
   const title = (metric) => {
     const sort = () => (location.hash = page.link({ by: metric.name }));
     const ariaPressed = chosen ? metric === chosen : rankedBy.includes(metric.name);
-    return h("th", {}, button(directed(metric), sort, { title: metric.description, ariaPressed }));
+    return h("th", {}, button(breakable(directed(metric)), sort, { title: metric.description, ariaPressed }));
   };
   const cell = (row, { name, better }) => {
     if (!(name in row.values)) return h("td");
