@@ -134,8 +134,29 @@ def test_leaving_out_a_case_does_not_help_where_the_others_tie(ranked):
     assert ranked(text, scheme="mean_rank").scores["dice"]["D"] == 4
 
 
+def test_giving_up_a_narrow_lead_wins_no_test(ranked):
+    """With the first case as a tie at 0, the signed-rank test would drop it and find A significantly better."""
+    leads = [1, *range(-7, -1), *range(8, 15)]
+    rows = [
+        f"A,{case},{(20 * bool(case) + lead) / 100}\nB,{case},{0.2 * bool(case)}" for case, lead in enumerate(leads)
+    ]
+    whole = "\n".join(["team,case,dice", *rows])
+    without = whole.replace("A,0,0.01\n", "")
+    assert [ranked(text, scheme="significance").ranks["B"] for text in (whole, without)] == [1, 1]
+    assert ranked(without, scheme="significance", worst={"dice": 0}).ranks["B"] == 2
+
+
+def assert_no_better(before, after):
+    """Rivals win more tests against A, which can reorder them. So for significance only each criterion is certain."""
+    for name, ranks in after.criterion_ranks.items():
+        assert ranks["A"] >= before.criterion_ranks[name]["A"]
+    if after.rules.scheme != "significance":
+        assert after.ranks["A"] >= before.ranks["A"]
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
 @given(st.integers(0, 10**6))
-def test_leaving_out_a_row_never_helps(seed):
+def test_leaving_out_a_row_never_helps(scheme, seed):
     random = np.random.default_rng(seed)
     rows = [
         f"{team},{case},{random.integers(0, 8) / 10 + skill},{random.integers(0, 9) ** 3}"
@@ -147,10 +168,10 @@ def test_leaving_out_a_row_never_helps(seed):
     dropped = set(random.choice(own, random.integers(1, min(4, len(own))), replace=False))
     with tempfile.TemporaryDirectory() as folder:
         before, after = (
-            segassay.rank(write(Path(folder, "t.csv"), "\n".join(["team,case,dice,hd95", *kept]))).schemes
+            segassay.rank(write(Path(folder, "t.csv"), "\n".join(["team,case,dice,hd95", *kept])), scheme=scheme)
             for kept in (rows, [row for row in rows if row not in dropped])
         )
-    assert [scheme for scheme in SCHEMES if after[scheme]["A"] < before[scheme]["A"]] == []
+    assert_no_better(before, after)
 
 
 def board_of(truths, teams, protocol, **rules):
@@ -180,15 +201,15 @@ def random_maps(random, protocol, cases=5):
     return [random.integers(0, random.integers(0, most + 1) + 1, (2, 3)).astype(np.uint8) for _ in range(cases)]
 
 
-@given(st.integers(0, 10**6), st.sampled_from(PROTOCOLS), st.booleans())
-def test_leaving_out_a_case_of_a_run_never_helps(seed, protocol, average_classes):
+@given(st.integers(0, 10**6), st.sampled_from(PROTOCOLS), st.sampled_from(SCHEMES), st.booleans())
+def test_leaving_out_a_case_of_a_run_never_helps(seed, protocol, scheme, average_classes):
     random = np.random.default_rng(seed)
     truths, teams = random_maps(random, protocol), {team: random_maps(random, protocol) for team in "ABC"}
     truths[0] = np.array([[0, 1, 1], [0, 1, 1 + (protocol.task != "binary")]], np.uint8)
-    before = board_of(truths, teams, protocol, average_classes=average_classes).schemes
+    before = board_of(truths, teams, protocol, scheme=scheme, average_classes=average_classes)
     teams["A"][random.integers(5)] = None
-    after = board_of(truths, teams, protocol, average_classes=average_classes).schemes
-    assert [scheme for scheme in SCHEMES if after[scheme]["A"] < before[scheme]["A"]] == []
+    after = board_of(truths, teams, protocol, scheme=scheme, average_classes=average_classes)
+    assert_no_better(before, after)
 
 
 @given(st.integers(0, 10**6), st.sampled_from(PROTOCOLS))

@@ -53,7 +53,8 @@ def rules_in_words(board: Leaderboard) -> str:
         sentences.append(f"{board.tie_break.name} breaks ties.")
     sentences.append(f"Equal teams share {'the better rank' if rules.ties == 'min' else 'the mean of their ranks'}.")
     if board.missing:
-        worst = "ranks last in that case" if rules.scheme == "mean_rank" else "counts as the worst value"
+        last = rules.scheme in ("mean_rank", "significance") and any(c.merits.missing.any() for c in board.criteria)
+        worst = "is worse than any other in its case" if last else "counts as the worst value"
         sentences.append(f"A missing or failed result {worst}.")
     if any(criterion.absent for criterion in board.criteria):
         sentences.append(

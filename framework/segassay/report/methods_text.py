@@ -14,6 +14,7 @@ from segassay.statistics.pooled import POOLED_DRAWS
 from segassay.statistics.units import DRAWS, MOST_FOLDS
 from segassay_api.errors import abbreviate
 
+_CONSENSUS = {"majority": "majority vote", "staple": "STAPLE consensus"}
 _SOURCE = re.compile(r"^Source: (.*?)\.?(?=\n[A-Z]\w+:|\Z)", re.MULTILINE | re.DOTALL)
 
 
@@ -23,6 +24,7 @@ def paragraph(run: Run) -> str:
     methods = [method for dataset in run.datasets.values() for method in dataset.methods]
     sentences = [
         f"Scores were computed with {program} on {'; and on '.join(map(scope, run.datasets.values()))}.",
+        *_truths(methods),
         *_alignment(methods),
         f"The metrics are {'; '.join(_metric(text, definition) for text, definition in _metrics(run).items())}.",
         *_averaging(methods),
@@ -123,16 +125,39 @@ def _averaging(methods: Sequence[MethodResults]) -> Iterator[str]:
 
 
 def _statuses(methods: Sequence[MethodResults]) -> Iterator[str]:
+    """State what empty masks and failures count as. Each rule is only told where it can apply."""
     by_class = _averaged_over_classes(methods)
+    plain = [result for method in methods for name, result in method.results.items() if name not in method.classes]
+    missed = any(result.counts["missed"] and not result.pooled for result in plain)
     if by_class:
         yield (
             "A class that only the truth or only the prediction holds is missed: it counts as the metric's worst "
-            "value, while the item's other classes keep theirs. A class that neither holds is left out."
+            "value, while the item's other classes keep theirs."
         )
-    others = [result for method in methods for name, result in method.results.items() if name not in method.classes]
-    if any(result.counts["missed"] and not result.pooled and not result.optimistic for result in others):
+    if missed:
         yield "Where only one of two masks is empty, that comparison is missed and counts as the metric's worst value."
+    for distance in dict.fromkeys(filter(None, (method.protocol["missed_distance"] for method in methods))):
+        yield f"The distance to an empty mask counts as {distance:g}."
+    subject = "A class that neither side holds" if by_class else "A pair of empty masks"
+    rules = {method.protocol["both_empty"] for method in methods}
+    if rules == {"best"}:
+        yield f"{subject} counts as the metric's best value."
+    elif "best" in rules:
+        yield f"{subject} counts as the metric's best value where both_empty says so, and is left out elsewhere."
+    elif by_class:
+        yield f"{subject} is left out."
+    own = dict.fromkeys(text for method in methods for text, each in method.metrics.items() if each.handles_empty)
+    if own:
+        yield f"For {', '.join(own)}, empty masks follow the metric's own definition instead."
     yield "A failed item counts as the metric's worst value, and an undefined one is left out."
+
+
+def _truths(methods: Sequence[MethodResults]) -> Iterator[str]:
+    """State how the truths and their classes were made."""
+    for consensus in dict.fromkeys(filter(None, (method.protocol["consensus"] for method in methods))):
+        yield f"The truth is the {_CONSENSUS[consensus]} of the annotators, decided for each class alone."
+    if any(method.protocol["label_groups"] for method in methods):
+        yield "The classes are label groups: each is the union of its labels, and they may overlap."
 
 
 def _selections(dataset: DatasetResults) -> Iterator[str]:

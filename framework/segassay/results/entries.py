@@ -41,6 +41,8 @@ class MetricDefinition:
     """False if a useless segmentation can score perfectly."""
     primary: bool
     """Its benchmark ranks methods by it."""
+    handles_empty: bool
+    """It has its own rules for empty masks."""
     needs_truth: bool
     description: str
 

@@ -85,7 +85,7 @@ def check_and_upgrade(run: Run) -> None:
     for dataset in run.datasets.values():
         for method in (*dataset.variants, *dataset.baselines):
             _Scores.model_validate(method.document)
-            if any("primary" not in entry for entry in method.document["metrics"].values()):
+            if any("handles_empty" not in entry for entry in method.document["metrics"].values()):
                 _upgrade(dict(method.document))
 
 
@@ -94,6 +94,7 @@ def _upgrade(document: dict[str, Any]) -> None:
     installed = {metric.name: metric for metric in load_registry().all(Metric)}
     for entry in document["metrics"].values():
         entry["primary"] = entry["name"] in installed and installed[entry["name"]].primary
+        entry["handles_empty"] = False
     for name, result in document["statistics"].items():
         metric = installed.get(document["metrics"][result["metric"]]["name"])
         part = name.removeprefix(result["metric"]).removeprefix(".") or None

@@ -241,6 +241,7 @@ def _definition(bound: Bound[Metric], unit: str) -> dict[str, Any]:
         "unit": unit,
         "ranks": metric.ranks,
         "primary": metric.primary,
+        "handles_empty": metric.handles_empty,
         "needs_truth": "truth" in metric.needs,
         "description": metric.description.partition("\nVerified:")[0],
     }

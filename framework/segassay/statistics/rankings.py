@@ -33,7 +33,7 @@ class Merits:
     values: Floats
     """Of the shape (teams, cases). None is NaN, and minus infinity is worse than any number."""
     missing: Bools
-    """Where a team gave no result, and `values` holds the worst one instead."""
+    """Where a team gave no result. A mean or median takes what `values` holds there; ranks and tests put it last."""
     units: Units
 
     @cached_property
@@ -43,11 +43,16 @@ class Merits:
 
     @cached_property
     def finite(self) -> Floats:
-        """The values with a number for minus infinity, so low that no other cases can make up for it.
+        """The values with `floor` in place of minus infinity.
 
         Of two teams that each miss a case, the one that is better on the other cases then still ranks first.
         """
-        return np.asarray(np.maximum(self.values, -1e3 * self.values.shape[1] * (self.largest or 1)))
+        return np.asarray(np.maximum(self.values, self.floor))
+
+    @property
+    def floor(self) -> float:
+        """A number so low that no other cases can make up for it."""
+        return -1e3 * int(self.values.shape[1]) * (self.largest or 1)
 
 
 @dataclass(frozen=True)
@@ -148,8 +153,10 @@ def _scores(merits: Merits, scheme: Scheme, ties: Ties, holm: bool, bootstrap: b
     parts = np.array_split(weights, min(len(weights), math.ceil(len(weights) * max(cases, teams**2) / _CELLS_AT_ONCE)))
     if scheme == "median":
         return np.concatenate([_medians(merits.finite, units.blocks, part) for part in parts])
+    # The test drops zeros, so a team could gain by giving up a narrow lead over a rival that scored the worst value.
+    values = np.where(merits.missing, merits.floor, merits.finite)
     # A test needs independent values, so the cases of one subject are averaged first.
-    by_unit = np.array([np.bincount(units.index, row) for row in merits.finite]) / np.bincount(units.index)
+    by_unit = np.array([np.bincount(units.index, row) for row in values]) / np.bincount(units.index)
     blocks = np.arange(units.count) % MOST_BLOCKS
     return np.concatenate([_wins(by_unit, blocks, part, holm) for part in parts]) / max(teams - 1, 1)
 

@@ -54,6 +54,8 @@ class Criterion:
     dataset: str = ""
     absent: int = 0
     """How many values count as the best, since neither side holds the class."""
+    worst_is_stated: bool = False
+    """The user has said what a missing value counts as, so every scheme takes it as a value like any other."""
 
     @property
     def name(self) -> str:
@@ -64,7 +66,8 @@ class Criterion:
     @cached_property
     def merits(self) -> Merits:
         """Its values, turned so that higher is better."""
-        return Merits(merit(self.values, self.scale.better), self.missing, self.units)
+        last = np.zeros_like(self.missing) if self.worst_is_stated else self.missing
+        return Merits(merit(self.values, self.scale.better), last, self.units)
 
     def filled(self, undefined: Bools, penalised: Bools) -> Self:
         """Apply both rules to values that are still NaN.

@@ -195,13 +195,14 @@ class TableSource:
         if (merits == np.inf).any():
             raise InputError(f"{self.table.path} has an infinitely good {metric}. Write a number in its place.")
         missing = np.isnan(values)
-        values[missing | (merits == -np.inf)] = self._worst(metric, scale, values)
-        return Criterion(metric, scale, values, missing, Units(list(cases), {}), class_name)
+        stated = next((value for pattern, value in self.worst.items() if _matches(metric, pattern)), None)
+        values[missing | (merits == -np.inf)] = self._worst(metric, scale, values, stated)
+        units = Units(list(cases), {})
+        return Criterion(metric, scale, values, missing, units, class_name, worst_is_stated=stated is not None)
 
-    def _worst(self, metric: str, scale: Scale, values: Floats) -> float:
+    def _worst(self, metric: str, scale: Scale, values: Floats, stated: float | None) -> float:
         """Return what a missing value counts as. It is never better than a value that some team gave."""
         finite = values[np.isfinite(values)]
-        stated = next((value for pattern, value in self.worst.items() if _matches(metric, pattern)), None)
         worst = scale.worst if stated is None else stated
         worse = finite[merit(finite, scale.better) < merit(worst, scale.better)]
         if not len(worse):
