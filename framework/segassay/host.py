@@ -23,6 +23,7 @@ from segassay.segmenting.calling import load_model, run_segmenter
 from segassay.workers.runner import Runner
 from segassay_api import (
     Folder,
+    Host,
     Image,
     InputError,
     Item,
@@ -43,7 +44,7 @@ _Output = TypeVar("_Output")
 
 
 @dataclass(frozen=True)
-class PluginHost:
+class PluginHost(Host):
     """Serves one plugin, and notes in `usage` the plugins and files that it asks for."""
 
     registry: Registry

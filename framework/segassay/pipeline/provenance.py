@@ -116,8 +116,11 @@ def _versions() -> dict[str, str]:
     names = {re.split(r"[^\w.-]", line)[0] for line in needed}
     names |= {entry.dist.name for entry in importlib.metadata.entry_points(group=PROJECT) if entry.dist}
     found = (each for name in sorted(names) for each in list(importlib.metadata.distributions(name=name))[:1])
-    versions = {"python": platform.python_version()}
-    for distribution in found:
-        metadata = distribution.metadata  # Each use of it parses the file anew.
-        versions[metadata["Name"]] = metadata["Version"]
-    return versions
+    return {"python": platform.python_version(), **dict(map(_name_and_version, found))}
+
+
+def _name_and_version(distribution: importlib.metadata.Distribution) -> tuple[str, str]:
+    """Its `metadata` would parse the whole description too, which is slow."""
+    text = distribution.read_text("METADATA") or distribution.read_text("PKG-INFO") or ""
+    fields = dict(re.findall(r"^(Name|Version): *(\S+)", text.partition("\n\n")[0], re.MULTILINE))
+    return fields.get("Name", ""), fields.get("Version", "")

@@ -146,7 +146,7 @@ class Registry:
         for member in vars(loaded).values() if is_module else [loaded]:
             if isinstance(member, Plugin) and not is_built_in(member):
                 self._homes.setdefault(member, home)
-        if not isinstance(loaded, Plugin) and any(name.startswith(f"{hooks.PROJECT}_") for name in dir(loaded)):
+        if not isinstance(loaded, Plugin) and _has_hooks(loaded):
             self._with_hooks.append(home)
         return loaded
 
@@ -155,7 +155,7 @@ class Registry:
         for source in (loaded, *(member for member in members if isinstance(member, Plugin))):
             if isinstance(source, Plugin) and not is_built_in(source):
                 _ = source.parameters  # A bad annotation is reported now, not at first use.
-            if not self._manager.is_registered(source):
+            if (isinstance(source, Plugin) or _has_hooks(source)) and not self._manager.is_registered(source):
                 self._manager.register(source, str(id(source)))
 
     def _add(self, kind: type[Plugin], plugin: Plugin) -> None:
@@ -175,6 +175,10 @@ class Registry:
 def is_built_in(plugin: Plugin) -> bool:
     """Return whether a plugin came with segassay."""
     return _package(plugin.function.__module__) == _BUILT_IN
+
+
+def _has_hooks(loaded: object) -> bool:
+    return any(name.startswith(f"{hooks.PROJECT}_") for name in dir(loaded))
 
 
 def _package(module: str) -> str:
