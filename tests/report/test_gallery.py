@@ -136,3 +136,17 @@ def test_a_hierarchy_is_shown_at_its_items_own_level(tmp_path):
     segassay.score(tmp_path / "trees", tmp_path / "truth", ["covering"], levels=4, output=tmp_path / "out", jobs=1)
     remarks = {each[0].text.partition(":")[0]: each[1].text for each in gallery(tmp_path / "out").find_class("example")}
     assert remarks == {"low": "Shown at level 0.2.", "high": "Shown at level 0.8."}
+
+
+def test_a_file_for_each_class_is_numbered_as_it_was_scored(tmp_path):
+    """Case b has no kidney, so on its own its liver would be the first class."""
+    left, right = [[1, 1, 0, 0]] * 2, [[0, 0, 1, 1]] * 2
+    for name, pixels in {"a/kidney": left, "a/liver": right, "b/liver": right}.items():
+        save(tmp_path / f"truth/{name}.png", pixels)
+        save(tmp_path / f"net/{name}.png", pixels)
+    save(tmp_path / "net/b/kidney.png", left)
+    patterns = [tmp_path / side / "{name}/{class}.png" for side in ("net", "truth")]
+    segassay.score(*patterns, ["dice"], output=tmp_path / "out", jobs=1)
+    assert gallery(tmp_path / "out").find_class("example")[0][0].text == "b: dice 0.5000"
+    colours = [colour_at(tmp_path / "out", "errors", x, 0.5) for x in (0.2, 0.8)]
+    assert colours == [views.CLASS_LEGEND["false"], views.CLASS_LEGEND["right"]]

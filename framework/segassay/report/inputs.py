@@ -8,7 +8,9 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from segassay.io import finding
 from segassay.io.pairing import list_masks, pair_predictions
+from segassay.io.parts import parts_by_pattern, source_record
 from segassay.pipeline.planning import list_items
 from segassay.protocol.options import stored_protocol
 from segassay.registry.binding import Bound, Kind, bind_spec
@@ -21,6 +23,7 @@ from segassay.visuals.focus import Focus
 from segassay.visuals.scored import ScoredImage, ScoredItem
 from segassay.visuals.scored_video import ScoredVideo
 from segassay_api import ClassKey, Dataset, InputError, Item, Listing, Metric, Source
+from segassay_api.pairing import merge_annotators
 
 _ROUNDING = 1e-6
 
@@ -34,6 +37,7 @@ class RunInputs:
     def __init__(self, registry: Registry, dataset: DatasetResults, may_call: Callable[[Metric], bool] | None = None):
         """`may_call` says which metrics may run in this process. By default all may."""
         self._registry, self.dataset, self._may_call = registry, dataset, may_call
+        self._parts: dict[MethodResults | None, Mapping[str | None, Source]] = {}
         self._saved: dict[MethodResults, Mapping[str, Source | None]] = {}
 
     def load(self, item: str) -> LoadedItem:
@@ -46,12 +50,13 @@ class RunInputs:
             if listed is None:
                 raise InputError(f"The data set no longer lists {item}.")
             return LoadedItem(self._registry, replace(listed, image=files.image) if files.image else listed)
-        return LoadedItem(self._registry, Item(item, files.image, files.truths))
+        truths = [self._with_its_classes(path, None) for path in files.truths]
+        return LoadedItem(self._registry, Item(item, files.image, truths))
 
     def prediction(self, method: MethodResults, item: str) -> Source | None:
         """A method's prediction. None stands for one in which nothing was found."""
         if path := self.dataset.prediction(method, item):
-            return path
+            return self._with_its_classes(path, method)
         if item in method.failures:
             raise InputError(method.failures[item])
         if not method.saved:
@@ -88,7 +93,9 @@ class RunInputs:
         A newer file or a moved project is only a reason to look, since copying makes all files look new. The score
         decides, if it can be computed again.
         """
-        paths = [source for source in (*scored.loaded.item.truths, scored.source) if isinstance(source, Path)]
+        paths = [
+            Path(path) for source in (*scored.loaded.item.truths, scored.source) if (path := source_record(source))
+        ]
         written = (self.dataset.folder / RESULTS).stat().st_mtime_ns
         newer = any(written < _last_written(path) <= time.time_ns() for path in paths)
         moved, then = self.dataset.origin.has_moved, method.items[item].get(result)
@@ -98,6 +105,24 @@ class RunInputs:
         if then is None or math.isnan(now):
             return not moved
         return not math.isclose(now, then, rel_tol=_ROUNDING, abs_tol=_ROUNDING)
+
+    def _with_its_classes(self, path: Path, method: MethodResults | None) -> Source:
+        """A mask with a file for each class numbers its classes together with the others of its side.
+
+        That side is a method's predictions, or without `method` the truths.
+        """
+        if "{class}" not in str(path):
+            return path
+        if method not in self._parts:
+            dataset = self.dataset
+            if method:
+                paths = [dataset.prediction(method, item) for item in method.predictions]
+            else:
+                paths = [truth for item in dataset.inputs for truth in dataset.files(item).truths]
+            patterns = {str(number): each for number, each in enumerate(paths) if each and "{class}" in str(each)}
+            found = parts_by_pattern(self._registry, patterns)
+            self._parts[method] = {source_record(parts): parts for sources in found.values() for parts in sources}
+        return self._parts[method].get(source_record(path), path)
 
     def _metric(self, text: str) -> Bound[Metric] | None:
         """None if its plugin is not at hand. Pictures then follow the task alone."""
@@ -126,7 +151,11 @@ class RunInputs:
         if not table:
             if not origin.truths:
                 raise InputError("The truths were not given as files, and the run did not keep them.")
-            return list_masks(self._registry, origin.locate(origin.truths[0]))
+            annotators = [list_masks(self._registry, origin.locate(truth)) for truth in origin.truths]
+            if len(annotators) == 1:
+                return annotators[0]
+            truths = merge_annotators({item.name: item.truths for item in each.items} for each in annotators)
+            return Listing([Item(name, truths=sources) for name, sources in truths.items()])
         name = str(table["name"])
         if name.partition(":")[0] not in [dataset.name for dataset in self._registry.all(Dataset)]:
             raise InputError(f"The data set {name} comes from a plugin. Give that plugin's file with --plugin.")
@@ -147,7 +176,7 @@ class RunInputs:
         written = str(method.parameters["predictions"]).replace("{dataset}", self.dataset.name)
         location = self._located(self._base / written)
         if not location.exists():
-            raise InputError(f"The predictions are no longer at {location}.")
+            raise InputError(f"The predictions were given as arrays, or have gone: {location} does not exist.")
         if not self.dataset.table and not self.dataset.origin.truths:  # Scored without a truth.
             return {item.name: item.truths[0] for item in list_masks(self._registry, location).items}
         scored = {self._name(item) for item in method.items}
@@ -156,6 +185,7 @@ class RunInputs:
 
 
 def _last_written(path: Path) -> int:
-    """A video's masks are a folder of files."""
+    """A video's masks are a folder of files, and so are the parts of a pattern such as `case1/{class}.png`."""
+    path = finding.root_of(path) if finding.is_pattern(path) else path
     files = [file for file in path.iterdir() if not file.name.startswith(".")] if path.is_dir() else [path]
     return max((file.stat().st_mtime_ns for file in files if file.exists()), default=0)

@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
+from segassay.io import finding
 from segassay.results.dataset_results import DatasetResults
 from segassay.results.files import RESULTS
 from segassay.results.method_results import MethodResults
@@ -59,7 +60,8 @@ def own_masks(dataset: DatasetResults, item: str) -> list[Path]:
     """The masks that the user brought: the truths, and the predictions that other programs saved."""
     _entry(dataset.inputs, item, "item")
     saved = (dataset.prediction(method, item) for method in dataset.variants if method.saved)
-    return list(dict.fromkeys([*dataset.files(item).truths, *filter(None, saved)]))
+    paths = dict.fromkeys([*dataset.files(item).truths, *filter(None, saved)])
+    return [path for path in paths if not finding.is_pattern(path)]  # A mask in several files cannot be corrected.
 
 
 @lru_cache(maxsize=2)
