@@ -2,7 +2,7 @@
 
 from segassay_api.arrays import Bools, Floats, Image, Integers, Labels, Pixels, as_labels
 from segassay_api.atomic import atomic_write
-from segassay_api.codecs import Codec, codec
+from segassay_api.codecs import Codec, Correction, codec
 from segassay_api.commands import Command, command
 from segassay_api.contingency import Contingency
 from segassay_api.datasets import Dataset, dataset
@@ -27,12 +27,14 @@ from segassay_api.presets import Preset, preset
 from segassay_api.protocol import ClassKey, Protocol, Task
 from segassay_api.runs import Runs, RunTable
 from segassay_api.scans import Scan
-from segassay_api.segmenters import Segmenter, segmenter
+from segassay_api.segmenters import BACKGROUND, OBJECT, Segmenter, segmenter
 from segassay_api.video import SEQUENCE_INDEX_FILE, Clip, Frames, MaskSequence, Video, is_views_folder, mean_colour
 
 __all__ = [
+    "BACKGROUND",
     "MAX_OVERLAPS",
     "NO_CATEGORY",
+    "OBJECT",
     "SEQUENCE_INDEX_FILE",
     "Bools",
     "BoundaryMap",
@@ -41,6 +43,7 @@ __all__ = [
     "Codec",
     "Command",
     "Contingency",
+    "Correction",
     "Counts",
     "Dataset",
     "Drawing",

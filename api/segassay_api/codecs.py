@@ -2,14 +2,28 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeAlias, get_args
 
+from segassay_api.arrays import Labels
 from segassay_api.errors import PluginError
 from segassay_api.hooks import hookimpl
+from segassay_api.masks import Mask
 from segassay_api.plugin import Plugin, check_inputs
 
 Reads: TypeAlias = Literal["image", "labels", "listing", "video"]
-Writes: TypeAlias = Literal["image", "labels", "description"]
+Writes: TypeAlias = Literal["image", "labels", "description", "correction"]
+
+
+@dataclass(frozen=True)
+class Correction:
+    """New labels for a mask file. They are written into a copy that keeps all else that the file says."""
+
+    original: Path
+    before: Mask
+    """What the file was read as."""
+    labels: Labels
+    """In the shape and the coding of `before.labels`."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -52,7 +66,8 @@ def codec(
             `Mask`, `Stack`, `Hierarchy` or `BoundaryMap`, or a `MaskSequence`; "listing" returns a `Listing`, for a
             file that holds many items; "video" returns a `Video`.
         writes: "image" gets an `Image`; "labels" gets a `Mask`, `Stack`, `Hierarchy` or `BoundaryMap`;
-            "description" gets the `Path` of saved labels, and describes them for other systems.
+            "description" gets the `Path` of saved labels, and describes them for other systems; "correction" gets a
+            `Correction` from the workbench.
         magic: The bytes with which such files begin. They choose the reader when a suffix is wrong or shared.
         name: Defaults to the function's name.
     """

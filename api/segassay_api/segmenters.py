@@ -9,6 +9,9 @@ from segassay_api.errors import PluginError
 from segassay_api.hooks import hookimpl
 from segassay_api.plugin import Plugin, arguments_of, check_inputs
 
+OBJECT, BACKGROUND = 1, 2
+"""The scribble labels that mark one object and its background. 0 is unmarked."""
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Segmenter(Plugin):

@@ -1,7 +1,9 @@
 import os
 import shutil
+import socket
 import subprocess
 import sys
+from pathlib import Path
 from urllib.parse import urlencode
 
 import httpx
@@ -15,9 +17,11 @@ expect.set_options(timeout=PATIENCE * 1000)
 class Server:
     """`segassay view`, as a user starts it."""
 
-    def __init__(self, home, *arguments):
-        command = [sys.executable, "-m", "segassay", "view", *map(str, arguments), "--no-browser"]
+    def __init__(self, home, *arguments, launcher=()):
+        command = [*launcher, sys.executable, "-m", "segassay", "view", *map(str, arguments), "--no-browser"]
         environment = os.environ | dict.fromkeys(("XDG_CONFIG_HOME", "APPDATA"), str(home))
+        environment.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))  # Compiled kernels stay shared.
+        environment["HOME"] = str(home)
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment)
         with self.process.stdout as printed:
             self.url = printed.readline().strip()
@@ -46,8 +50,8 @@ def view(tmp_path_factory):
     """Starts servers, which end with the module."""
     servers = []
 
-    def start(*arguments, home=None):
-        servers.append(Server(home or tmp_path_factory.mktemp("home"), *arguments))
+    def start(*arguments, home=None, launcher=()):
+        servers.append(Server(home or tmp_path_factory.mktemp("home"), *arguments, launcher=launcher))
         return servers[-1]
 
     yield start
@@ -55,12 +59,16 @@ def view(tmp_path_factory):
         server.close()
 
 
+def installed(program):
+    if not (path := shutil.which(program)):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not on PATH")
+    return path
+
+
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+        yield playwright.chromium.launch(executable_path=installed("chromium"), args=["--disable-gpu"])
 
 
 @pytest.fixture
@@ -74,3 +82,22 @@ def page(browser):
     yield page
     page.close()
     assert not faults
+
+
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    """Debian's own Firefox, which Playwright cannot drive."""
+    program = installed("firefox-esr")
+    from marionette_driver.marionette import Marionette
+
+    folder = tmp_path_factory.mktemp("firefox")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    driver = Marionette(bin=program, port=port, headless=True, workspace=str(folder), gecko_log=str(folder / "log"))
+    try:
+        driver.start_session()
+        driver.set_window_rect(width=1366, height=850)
+        driver.timeout.implicit = PATIENCE
+        yield driver
+    finally:
+        driver.cleanup()

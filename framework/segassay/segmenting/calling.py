@@ -13,8 +13,19 @@ from segassay.io.colour import to_rgb
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry
 from segassay.segmenting.checking import Wanted, check_result, label_shape, placed
-from segassay.segmenting.simulated_user import BACKGROUND, OBJECT
-from segassay_api import InputError, Labels, Mask, Pixels, PluginError, Scan, Segmentation, Segmenter, clock
+from segassay_api import (
+    BACKGROUND,
+    OBJECT,
+    InputError,
+    Labels,
+    Mask,
+    Pixels,
+    PluginError,
+    Scan,
+    Segmentation,
+    Segmenter,
+    clock,
+)
 from segassay_api.plugin import arguments_of
 from segassay_api.seeding import seed_globals, seeded
 

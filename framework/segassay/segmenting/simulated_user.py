@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from segassay_api import Bools, Floats, Labels, Mask, Stack
+from segassay_api import BACKGROUND, OBJECT, Bools, Floats, Labels, Mask, Stack
 
-OBJECT, BACKGROUND = 1, 2
 RADIUS = 5
 
 

@@ -66,7 +66,7 @@ class AnnotationTarget:
                 if str(path) == self.query.mask:
                     return path
             raise InputError("This picture has no such mask, or it is read-only or of a kind that cannot be written.")
-        for path in self.choices:
+        for path in self.choices if self.query.prefer else ():
             if self.role(path) == self.query.prefer:
                 return path
         if not self.only_in_place:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import PIL.Image
 
 from segassay import views
 from segassay.io import codecs
@@ -13,19 +12,22 @@ from segassay.protocol.conforming import annotators
 from segassay.protocol.greyscale import is_blurred
 from segassay.protocol.interpreting import GREY_TO_COLOUR
 from segassay.registry.registry import Registry
-from segassay.workbench.rewriting import CHANNELS, colours, is_region_map, rewriter
 from segassay.workbench.strokes import MOST_LABELS
-from segassay_api import InputError, Integers, Labels, Mask, as_labels
+from segassay_api import Correction, InputError, Integers, Labels, Mask, as_labels
+
+_CHANNELS = np.array([1, 2**8, 2**16])
 
 
 def can_write(registry: Registry, path: Path) -> bool:
     """Whether this mask can be corrected where it lies."""
     allowed = os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK)
-    return allowed and bool(rewriter(path) or codecs.writers(registry, path, "labels"))
+    return allowed and bool(codecs.writers(registry, path, "correction") or codecs.writers(registry, path, "labels"))
 
 
 @dataclass(frozen=True)
 class Editable:
+    """One annotator's mask from a file, with labels from 0 to `MOST_LABELS` whatever the file stores."""
+
     path: Path
     mask: Mask
     annotators: int
@@ -35,6 +37,7 @@ class Editable:
 
     @classmethod
     def read(cls, registry: Registry, path: Path, shape: tuple[int, ...], annotator: int = 0) -> "Editable":
+        """Read a mask of a picture of this shape, or say why it cannot be corrected."""
         masks = annotators(codecs.read_segmentation(registry, path), path)
         mask = masks[min(annotator, len(masks) - 1)]
         if mask.shape != shape[:2]:
@@ -52,32 +55,31 @@ class Editable:
         return cls(path, mask, len(masks), renumbered, values[order].astype(np.int64))
 
     def write(self, registry: Registry, path: Path, labels: Labels) -> None:
+        """Save new labels as the original file stores them, and check that they read back the same."""
         mask, stored = self.mask, self._stored(labels)
-        alike = path.suffix.lower() == self.path.suffix.lower()
-        if alike and self.annotators > 1:
+        same_format = path.suffix.lower() == self.path.suffix.lower()
+        if same_format and self.annotators > 1:
             raise InputError("It holds several annotators, so it cannot be corrected in its own file.")
-        rewrite = rewriter(path) if alike and not (mask.provenance or is_region_map(self.path)) else None
         try:
-            if rewrite:
-                rewrite(self.path, mask, stored, path)
+            if same_format and not mask.provenance and codecs.writers(registry, path, "correction"):
+                codecs.write(registry, path, Correction(self.path, mask, stored), "correction")
             elif mask.colour_coded:
-                PIL.Image.fromarray(colours(stored)).save(path)
-            else:  # Without its segmenter's name, or `segment` would take it for its own and replace it.
+                codecs.write(registry, path, (stored[..., None] // _CHANNELS % 2**8).astype(np.uint8), "image")
+            else:  # It is no longer a segmenter's result, so it loses that name.
                 provenance = {key: value for key, value in mask.provenance.items() if key != "segmenter"}
                 codecs.write_labels(registry, path, replace(mask, labels=stored, provenance=provenance))
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot save these labels as {path.suffix}: {error}") from None
-        (back,) = annotators(codecs.read_segmentation(registry, path), path)
-        if not np.array_equal(
-            back.labels * np.int64(GREY_TO_COLOUR if mask.colour_coded and back.grey_colours else 1), stored
-        ):
+        (saved,) = annotators(codecs.read_segmentation(registry, path), path)
+        factor = GREY_TO_COLOUR if mask.colour_coded and saved.grey_colours else 1
+        if not np.array_equal(saved.labels * np.int64(factor), stored):
             raise InputError(f"This kind of {path.suffix} file cannot hold these labels. Use a lower label.")
 
     def _stored(self, labels: Labels) -> Labels:
         if self.values is None:
             return labels
         numbers = np.arange(1, int(labels.max()) + 2)
-        spare = views.label_colours(numbers[None])[0] @ CHANNELS if self.mask.colour_coded else numbers
+        spare = views.label_colours(numbers[None])[0] @ _CHANNELS if self.mask.colour_coded else numbers
         table = list(dict.fromkeys([*self.values.tolist(), *spare.tolist()]))
         if labels.max() >= len(table):
             raise InputError(f"There is no colour left for label {labels.max()}. Use a lower label.")

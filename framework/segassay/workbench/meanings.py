@@ -14,11 +14,10 @@ import numpy as np
 
 from segassay.io import codecs
 from segassay.registry.registry import Registry
-from segassay.segmenting.simulated_user import BACKGROUND, OBJECT
 from segassay.workbench.annotation_target import AnnotationTarget
 from segassay.workbench.store import histories_lock, is_foreign, mask_draft, replace_mask
 from segassay.workbench.strokes import AnnotationFile, Meaning, StatedTask
-from segassay_api import InputError, Mask, atomic_write
+from segassay_api import BACKGROUND, OBJECT, InputError, Mask, atomic_write
 
 _CHOICE = ".task"
 

@@ -6,9 +6,8 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from segassay.segmenting.simulated_user import BACKGROUND, OBJECT
 from segassay.workbench.strokes import Stroke
-from segassay_api import Image, Integers, Labels
+from segassay_api import BACKGROUND, OBJECT, Image, Integers, Labels
 
 UNPAINTED = -1
 _FLOW_SIDE = 640

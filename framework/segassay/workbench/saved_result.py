@@ -15,7 +15,7 @@ from segassay.io.video.index import read_index
 from segassay.registry.registry import Registry
 from segassay.workbench.allowed_paths import SEGMENTED, AllowedPaths, Source
 from segassay.workbench.swapping import move_together, roll_back
-from segassay_api import INDEX, InputError, read_origins
+from segassay_api import SEQUENCE_INDEX_FILE, InputError, read_mask_origins
 from segassay_api.origins import note_origin
 
 
@@ -116,7 +116,7 @@ class SavedResult:
         """Notes and the like among a video's masks, which stay."""
         if not self.source.video or not self.sequence.is_dir():
             return []
-        others = [path for path in self.sequence.iterdir() if path.name != INDEX and not _is_mask(path)]
+        others = [path for path in self.sequence.iterdir() if path.name != SEQUENCE_INDEX_FILE and not _is_mask(path)]
         return [path for path in others if not (self.draft / self.source.name / path.name).exists()]
 
     def _record(self, new_files: list[Path]) -> None:
@@ -125,7 +125,7 @@ class SavedResult:
         for path in new_files:
             if path.name in (self.settings.name, self.description.name):
                 ownership.record(self.folder / path.name, file_digest(path))
-        for origin in read_origins(self.draft).values():
+        for origin in read_mask_origins(self.draft).values():
             note_origin(self.folder, origin)
 
     def _owner(self) -> Path | None:
@@ -136,7 +136,7 @@ class SavedResult:
                 references.append(self.sequence / index.source)
             for path in filter(Path.is_file, self._image_masks):
                 key = getattr(codecs.read(self.registry, path, "labels"), "provenance", {}).get("key")
-                if origin := read_origins(self.folder).get((path.name, key)):
+                if origin := read_mask_origins(self.folder).get((path.name, key)):
                     references.append(self.folder / origin.source)
         return next(filter(Path.exists, references), None)
 

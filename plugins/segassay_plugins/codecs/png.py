@@ -59,7 +59,7 @@ def write_png_labels(path: Path, data: Segmentation) -> None:
     extras = {}
     if high < 2**8:
         encoding, colour_type, samples = "indexed", stream.INDEXED, labels.astype(np.uint8, copy=False)
-        extras[b"PLTE"] = _palette()
+        extras[b"PLTE"] = label_palette()
     elif high < 2**16:
         encoding, colour_type, samples = "grey", stream.GREY, labels.astype(np.uint16, copy=False)
     else:
@@ -78,7 +78,7 @@ def write_png_image(path: Path, image: Image) -> None:
 
 
 @cache
-def _palette() -> bytes:
+def label_palette() -> bytes:
     """Black, then hues a golden angle apart, so that close labels get distant colours."""
     colours = (
         colorsys.hsv_to_rgb((0.2 + 0.381966 * label) % 1, (0.45, 0.7, 0.55)[label % 3], (0.75, 0.95)[label % 2])

@@ -4,12 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
-from segassay_api import Image, InputError, Integers, Labels, Range, segmenter
+from segassay_api import BACKGROUND, OBJECT, Image, InputError, Integers, Labels, Range, segmenter
 
 if TYPE_CHECKING:
     from segassay_plugins.segmenters._interactive.leaf_graph import PartitionTree
-
-OBJECT, BACKGROUND = 1, 2
 
 
 def _marked(scribbles: Labels, shape: tuple[int, ...]) -> Integers:

@@ -14,7 +14,7 @@ from segassay.workbench.forms import bind_form
 from segassay.workbench.state import State, answer, show
 from segassay.workbench.strokes import AnnotationFile, Drawing, DrawingSettings, Edit, Meaning, StatedTask
 from segassay.workbench.tasks import annotating, comparing, frames
-from segassay.workbench.tasks.annotating import Correction
+from segassay.workbench.tasks.annotating import PaintedMask
 from segassay.workbench.tasks.exploring import Trial
 from segassay.workbench.tasks.frames import Picture
 from segassay_api import InputError
@@ -169,7 +169,7 @@ def _make(target: AnnotationTarget, history: AnnotationFile, draft: Path) -> Pic
         original = target.original(history)
         if original is None:
             raise InputError("There is no mask to correct any more. Undo the strokes, and reload the page.")
-        correction = Correction(target.still, original, drawing.annotator, drawing.strokes)
+        correction = PaintedMask(target.still, original, drawing.annotator, drawing.strokes)
         return state.pictures.run(annotating.correct, correction, draft, cancellable=False)
     trial = _trial(target, drawing)
     arguments = trial, drawing.strokes, draft, history.meaning or Meaning()
@@ -200,9 +200,9 @@ def _described(target: AnnotationTarget, history: AnnotationFile, picture: Pictu
     return replace(picture, facts=facts)
 
 
-def _on_screen(target: AnnotationTarget, history: AnnotationFile, annotator: int) -> Correction:
+def _on_screen(target: AnnotationTarget, history: AnnotationFile, annotator: int) -> PaintedMask:
     """A correction is made again from its original, in which a colour's label is what the strokes took it for."""
     drawing, original, exists = history.drawing, target.original(history), target.mask.exists()
     if drawing.correcting and original and exists and not store.is_foreign(target.mask, history):
-        return Correction(target.still, original, drawing.annotator, drawing.strokes)
-    return Correction(target.still, target.mask if exists else target.given or target.mask, annotator, [])
+        return PaintedMask(target.still, original, drawing.annotator, drawing.strokes)
+    return PaintedMask(target.still, target.mask if exists else target.given or target.mask, annotator, [])

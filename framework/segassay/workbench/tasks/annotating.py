@@ -24,7 +24,7 @@ NO_MASK = Picture(b"{}", media_type="application/json")
 
 
 @dataclass(frozen=True)
-class Correction:
+class PaintedMask:
     """Strokes over a saved mask."""
 
     still: Still
@@ -84,14 +84,14 @@ def fill(
     return Picture.of(_overlay(workspace, trial.still, labels), seconds=seconds, drawn=_labels_in(labels))
 
 
-def correct(workspace: Workspace, correction: Correction, file: Path) -> Picture:
+def correct(workspace: Workspace, correction: PaintedMask, file: Path) -> Picture:
     """Save a corrected mask in the format of its original."""
     editable, labels = correction.made(workspace)
     editable.write(workspace.registry, file, labels)
     return Picture.of(_overlay(workspace, correction.still, labels))
 
 
-def existing(workspace: Workspace, shown: Correction) -> Picture:
+def existing(workspace: Workspace, shown: PaintedMask) -> Picture:
     """A saved mask, with its first labels and its last, or else what keeps it from being corrected."""
     try:
         editable, labels = shown.made(workspace)
@@ -102,7 +102,7 @@ def existing(workspace: Workspace, shown: Correction) -> Picture:
     return Picture.of(_overlay(workspace, shown.still, labels), **facts)
 
 
-def label_at(workspace: Workspace, shown: Correction, x: int, y: int) -> int:
+def label_at(workspace: Workspace, shown: PaintedMask, x: int, y: int) -> int:
     """The label at one pixel."""
     labels = shown.made(workspace)[1]
     if y >= labels.shape[0] or x >= labels.shape[1]:

@@ -7,10 +7,9 @@ import numpy as np
 from scipy.sparse import csc_array
 from scipy.sparse.linalg import splu
 
-from segassay_api import Bools, Floats, Integers, Labels
+from segassay_api import BACKGROUND, OBJECT, Bools, Floats, Integers, Labels
 from segassay_api.jit import kernel
 from segassay_plugins.segmenters._interactive.leaf_graph import PartitionTree
-from segassay_plugins.segmenters.interactive import BACKGROUND, OBJECT
 
 _EMPTY = 0
 _SUBTREES = 400  # Away from the scribbles, the walk takes the cut with this many regions.

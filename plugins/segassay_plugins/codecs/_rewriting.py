@@ -2,7 +2,7 @@
 
 import struct
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,10 @@ import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 
-from segassay import views
-from segassay_api import Labels, Mask
+from segassay_api import Correction, Labels, Mask
+from segassay_plugins.codecs.png import label_palette
 
-Rewriter = Callable[[Path, Mask, Labels, Path], None]
-"""Takes the old file, its mask, the new labels and the new file."""
-CHANNELS = np.array([1, 2**8, 2**16])
+_CHANNELS = np.array([1, 2**8, 2**16])
 _PNG_SIGNATURE, _PNG_DEPTH_AND_COLOUR = 8, slice(24, 26)
 _PNG_PIXELS = (b"IHDR", b"PLTE", b"IDAT", b"IEND", b"hIST")
 _PNG_OF_ONE_DEPTH = (b"tRNS", b"bKGD", b"sBIT")
@@ -25,24 +23,16 @@ _TIFF_NOT_COPIED = {270, 282, 283, 296, 305, 320} | {280, 281, 340, 341} | {292,
 _TIFF_FAX = (2, 3, 4)  # By number, since their names differ between versions of tifffile.
 
 
-def rewriter(path: Path) -> Rewriter | None:
-    return _REWRITERS.get(Path(path.name.lower().removesuffix(".gz")).suffix)
-
-
 def is_region_map(path: Path) -> bool:
-    """Its header states its encoding, so only its codec can change it."""
-    return path.suffix.lower() == ".png" and b"tEXtsegassay\0" in path.read_bytes()
-
-
-def colours(packed: Labels) -> NDArray[np.uint8]:
-    unpacked: NDArray[np.uint8] = (packed[..., None] // CHANNELS % 2**8).astype(np.uint8)
-    return unpacked
+    """Whether a PNG file has segassay's own header."""
+    return b"tEXtsegassay\0" in path.read_bytes()
 
 
 def _typed(labels: Labels, dtype: np.dtype[Any]) -> NDArray[Any]:
     """In the old type, or in a wider one if a new label needs it."""
     for kind in (dtype, np.uint8, np.uint16, np.int32):
-        if np.dtype(kind).itemsize >= dtype.itemsize and np.array_equal(typed := labels.astype(kind), labels):
+        typed = labels.astype(kind)
+        if typed.itemsize >= dtype.itemsize and np.array_equal(typed, labels):
             return typed
     return labels
 
@@ -61,17 +51,20 @@ def _samples(old: NDArray[Any], mask: Mask, labels: Labels) -> NDArray[Any]:
             alpha[:] = labels
             return new
         alpha[:] = np.where(labels != 0, alpha.max(), 0)
-    shades[:] = colours(labels) if mask.colour_coded else labels[..., None]
+    shades[:] = labels[..., None] // _CHANNELS % 2**8 if mask.colour_coded else labels[..., None]
     return new
 
 
 def _palette(old: NDArray[Any], length: int, white: int) -> NDArray[Any]:
     """The old colours, and a new one for each further label."""
-    further = views.label_colours(np.arange(max(length, len(old)))[None])[0, len(old) :]
+    usual = np.frombuffer(label_palette(), np.uint8).reshape(-1, 3)[1:]
+    further = usual[np.arange(len(old) - 1, length - 1) % len(usual)]
     return np.concatenate([old, further.astype(int) * (white // 255)])
 
 
-def _picture(old: Path, mask: Mask, labels: Labels, path: Path) -> None:
+def picture(path: Path, correction: Correction) -> None:
+    """Write a corrected copy of a file that Pillow writes."""
+    old, mask, labels = correction.original, correction.before, correction.labels
     with PIL.Image.open(old) as before:
         samples = _samples(np.asarray(before), mask, labels)
         after = PIL.Image.fromarray(samples)
@@ -82,8 +75,9 @@ def _picture(old: Path, mask: Mask, labels: Labels, path: Path) -> None:
             said = {key: before.info[key] for key in ("dpi", "transparency", "comment") if key in before.info}
             after.save(path, before.format, optimize=False, **said)
             return
-    depth = (png := old.read_bytes())[_PNG_DEPTH_AND_COLOUR][0]
-    after.save(pixels := BytesIO(), "PNG", **({"bits": depth} if int(samples.max()) < 2**depth else {}))
+    png, pixels = old.read_bytes(), BytesIO()
+    depth = png[_PNG_DEPTH_AND_COLOUR][0]
+    after.save(pixels, "PNG", **({"bits": depth} if int(samples.max()) < 2**depth else {}))
     path.write_bytes(_with_chunks_of(png, pixels.getvalue()))
 
 
@@ -104,12 +98,16 @@ def _chunks(png: bytes) -> Iterator[tuple[bytes, bytes]]:
     start, kind = _PNG_SIGNATURE, b""
     while kind != b"IEND" and start + 12 <= len(png):
         length, kind = struct.unpack_from(">I4s", png, start)
-        yield kind, png[start : (start := start + length + 12)]
+        end = start + length + 12
+        yield kind, png[start:end]
+        start = end
 
 
-def _tiff(old: Path, mask: Mask, labels: Labels, path: Path) -> None:
+def tiff(path: Path, correction: Correction) -> None:
+    """Write a corrected copy of a TIFF file."""
     from tifffile import COMPRESSION, TIFF, TiffFile, imwrite
 
+    old, mask, labels = correction.original, correction.before, correction.labels
     with TiffFile(old) as file:
         page = file.pages.first
         planes = page.axes.startswith("S")
@@ -141,35 +139,31 @@ def _tiff(old: Path, mask: Mask, labels: Labels, path: Path) -> None:
         )
 
 
-def _npy(_: Path, mask: Mask, labels: Labels, path: Path) -> None:
+def npy(path: Path, correction: Correction) -> None:
+    """Write a corrected copy of an NPY file."""
+    mask, labels = correction.before, correction.labels
     with path.open("wb") as stream:
         np.save(stream, _typed(labels, mask.labels.dtype))
 
 
-def _npz(old: Path, mask: Mask, labels: Labels, path: Path) -> None:
-    """The array keeps its name. In an archive of segassay's, the others stay too."""
+def npz(path: Path, correction: Correction) -> None:
+    """Write a corrected copy of an NPZ archive."""
+    old, mask, labels = correction.original, correction.before, correction.labels
     with zipfile.ZipFile(old) as before, zipfile.ZipFile(path, "w") as after:
         for member in before.infolist():
             content = before.read(member)
             if member.filename == "labels.npy" or len(before.infolist()) == 1:
-                np.save(array := BytesIO(), _typed(labels, mask.labels.dtype))
+                array = BytesIO()
+                np.save(array, _typed(labels, mask.labels.dtype))
                 content = array.getvalue()
             after.writestr(member, content)
 
 
-def _nifti(old: Path, mask: Mask, labels: Labels, path: Path) -> None:
+def nifti(path: Path, correction: Correction) -> None:
+    """Write a corrected copy of a NIfTI file."""
     import nibabel
 
+    old, mask, labels = correction.original, correction.before, correction.labels
     before: Any = nibabel.load(old)
     array = _typed(labels, mask.labels.dtype).reshape(before.shape)
     type(before)(array, None, before.header, dtype=array.dtype).to_filename(path)
-
-
-_REWRITERS: dict[str, Rewriter] = {
-    **dict.fromkeys((".png", ".bmp", ".gif", ".pbm", ".pgm", ".ppm", ".pnm"), _picture),
-    ".tif": _tiff,
-    ".tiff": _tiff,
-    ".npy": _npy,
-    ".npz": _npz,
-    ".nii": _nifti,
-}
