@@ -9,6 +9,7 @@ _Value = TypeVar("_Value")
 
 
 def tracked(values: Iterable[_Value], total: int, doing: str, progress: Progress | None) -> Iterator[_Value]:
+    """Yield the values, and report each to `progress`. A single value gets no progress bar."""
     if progress is None or total < 2:
         yield from values
         return

@@ -20,6 +20,7 @@ def pycocotools(module: str) -> Any:
 
 
 def has_rles(mask: Mask) -> bool:
+    """Return whether any of a mask's segments keeps its own pixels, as objects that overlap do."""
     return any(segment.rle is not None for segment in mask.segments or ())
 
 

@@ -72,6 +72,7 @@ class Accumulator:
         return Scores(self._config, {str(number): row for number, row in enumerate(self._records)})
 
     def reset(self) -> None:
+        """Forget all that was added, and the protocol that was settled from it."""
         self._config, self._records = None, []
 
     def __getstate__(self) -> Any:

@@ -66,6 +66,8 @@ class Selection:
 
 @dataclass(frozen=True)
 class DatasetTable:
+    """One data set of a campaign file: the items to report on, those to tune on, and how to score them."""
+
     reported: Selection
     tuning: Selection | None
     options: Mapping[str, Any]

@@ -15,6 +15,8 @@ from segassay_api import InputError
 
 
 class Shown(StrEnum):
+    """How the command prints its results."""
+
     table = "table"
     json = "json"
 

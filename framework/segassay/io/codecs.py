@@ -24,6 +24,7 @@ _HEAD = 512
 
 
 def suffixes(registry: Registry, kind: Reads) -> set[str]:
+    """Return the file endings that some codec reads as `kind`."""
     return {suffix for codec in _readers(registry, kind) for suffix in codec.suffixes}
 
 
@@ -94,10 +95,12 @@ def _decode(registry: Registry, path: Path, kind: Reads) -> Any:
 
 
 def read_segmentation(registry: Registry, path: Path) -> Segmentation:
+    """Read a file of labels. A plain array comes back as a `Mask`."""
     return as_segmentation(read(registry, path, "labels"))
 
 
 def as_segmentation(value: Any) -> Segmentation:
+    """Wrap an array in a `Mask`, with a masked array's hidden pixels as void. Return others as they are."""
     if type(value) is np.ndarray:
         return Mask(value)
     if isinstance(value, Segmentation):
@@ -108,6 +111,7 @@ def as_segmentation(value: Any) -> Segmentation:
 
 
 def write_labels(registry: Registry, path: Path, labels: Labels | Segmentation) -> None:
+    """Save labels in the format that the path's suffix names."""
     segmentation = as_segmentation(labels)
     if isinstance(segmentation, Mask):
         segmentation = replace(segmentation, labels=as_labels(segmentation.labels))
@@ -132,10 +136,12 @@ def _saved_suffix(segmentation: Segmentation) -> str:
 
 
 def writers(registry: Registry, path: Path, kind: Writes) -> list[Codec]:
+    """Return the codecs that can write `kind` to a path with this suffix."""
     return [codec for codec in registry.all(Codec) if codec.writes == kind and _suffix_length(codec, path)]
 
 
 def write(registry: Registry, path: Path, data: object, kind: Writes) -> None:
+    """Save data with the codec that suits the path's suffix best. No reader meets half the file."""
     ranks = {codec: _suffix_length(codec, path) for codec in writers(registry, path, kind)}
     if not ranks:
         known = ", ".join(sorted(_written_suffixes(registry, kind)))

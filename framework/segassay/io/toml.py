@@ -23,6 +23,7 @@ _CURES = {
 
 
 def read_toml(path: Path, role: str) -> dict[str, Any]:
+    """Read a TOML file. `role` says in messages what it is for, such as "campaign"."""
     try:
         text = path.read_text(encoding="utf-8-sig")
         return tomllib.loads(text)

@@ -42,6 +42,8 @@ class PlannedMethod:
 
 @dataclass(frozen=True)
 class Plan:
+    """The items of one data set, and how each method is to be scored on them."""
+
     entries: Sequence[Entry]
     planned_methods: Sequence[PlannedMethod]
     config: ScoringConfig
@@ -56,6 +58,7 @@ class Plan:
 
 
 def list_items(dataset: Bound[Dataset]) -> Listing:
+    """Call a data set's plugin, and return its items with absolute paths."""
     try:
         found = dataset.call(dataset.plugin.function)
         listing = found if isinstance(found, Listing) else Listing(list(found))
@@ -67,6 +70,7 @@ def list_items(dataset: Bound[Dataset]) -> Listing:
 
 
 def entries_of(items: Sequence[Item]) -> list[Entry]:
+    """Number the items for this run. Refuse none at all, and two of one name."""
     if not items:
         raise InputError("The data set has no items. Check its path.")
     if repeated := [name for name, times in Counter(item.name for item in items).items() if times > 1]:
@@ -76,6 +80,8 @@ def entries_of(items: Sequence[Item]) -> list[Entry]:
 
 @dataclass(frozen=True)
 class Planner:
+    """Pairs saved masks with their items and settles the protocol, before any method runs."""
+
     registry: Registry
     runner: Runner
     cache: Cache | None

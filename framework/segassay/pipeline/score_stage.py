@@ -20,12 +20,15 @@ from segassay_api import InputError, Metric
 
 @dataclass
 class ScoreStage:
+    """Computes the scores that its cache lacks. Without a cache it computes them all."""
+
     cache: Cache | None
     timeout: float | None
     computed: int = 0
     _protocols: dict[int, str] = field(default_factory=dict)
 
     def keys(self, entry: Entry, subject_digest: str, config: ScoringConfig) -> Job[list[str]]:
+        """Return the key of each metric's score for a subject, or no keys if there is no cache."""
         if not self.cache:
             return []
         if id(config) not in self._protocols:

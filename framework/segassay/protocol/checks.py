@@ -85,5 +85,6 @@ def split_side(
 
 
 def components_cure(facts: MaskSummary) -> str:
+    """Return the advice to score connected pieces as objects, with the connectivity that suits the mask."""
     usual, strict = (26, 6) if facts.ndim == 3 else (8, 4)
     return f"--components {usual} to score each connected piece as an object ({strict} if corners do not connect)"

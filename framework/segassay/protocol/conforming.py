@@ -16,12 +16,14 @@ from segassay_api.levels import Segmentation
 
 
 def annotators(truth: Segmentation, source: object) -> Sequence[Mask]:
+    """Return a truth's masks, one for each annotator. Refuse a hierarchy or a boundary map."""
     if not isinstance(truth, Mask | Stack):
         raise InputError(f"{source} holds a hierarchy or boundary map, not a truth. The prediction comes first.")
     return truth.masks if isinstance(truth, Stack) else (truth,)
 
 
 def conform_truth(mask: Mask, protocol: Protocol, source: object) -> Mask:
+    """Return a stored truth as the metrics get it under the protocol."""
     mask = _by_category(mask if protocol.spacing else in_unit(mask, protocol.unit, source), protocol)
     labels, void = labels_of(mask, protocol, "truth", source), mask.void
     if protocol.task == "binary" and labels.dtype != np.bool_:
@@ -45,6 +47,7 @@ def conform_truth(mask: Mask, protocol: Protocol, source: object) -> Mask:
 def conform_prediction(
     prediction: Segmentation, truths: Sequence[Mask], protocol: Protocol, source: object
 ) -> Segmentation:
+    """Return a stored prediction as the metrics get it: under the protocol, and on the truths' grid."""
     if isinstance(prediction, Stack):
         levels = [conform_prediction(mask, truths, protocol, source) for mask in prediction.masks]
         return Stack(tuple(level for level in levels if isinstance(level, Mask)))
@@ -60,6 +63,7 @@ def conform_prediction(
 def make_panel(
     prediction: Segmentation | None, truths: Sequence[Mask], protocol: Protocol, image: Callable[[], Image] | None
 ) -> Panel:
+    """Join a conformed prediction and its truths for the metrics. The prediction is None where it failed."""
     if protocol.consensus and truths:
         truths = [consensus_of(truths, protocol)]
     if isinstance(prediction, Mask) and prediction.spacing:

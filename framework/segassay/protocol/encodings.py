@@ -31,6 +31,7 @@ def thresholded_side(
 
 
 def refuse_blurred(surveyed: Iterable[MaskSummary]) -> None:
+    """Stop at a mask that holds blurred values or fractions, and so needs a threshold."""
     for facts in surveyed:
         if facts.blurred:
             raise InputError(f"{facts.source} {NEEDS_THRESHOLD}")
@@ -42,6 +43,7 @@ def refuse_blurred(surveyed: Iterable[MaskSummary]) -> None:
 
 
 def colour_table(truths: Sequence[MaskSummary], predictions: Sequence[MaskSummary], notes: list[str]) -> dict[str, int]:
+    """Return the label of each colour in colour-coded masks. It is empty if no mask is colour-coded."""
     surveyed = [*truths, *predictions]
     coloured = next((facts for facts in surveyed if facts.colour_coded), None)
     if coloured is None:

@@ -60,6 +60,7 @@ Look: TypeAlias = Callable[[bool], tuple[list[MaskSummary], list[MaskSummary]]]
 
 
 def look_at_truths(truths: Sequence[tuple[Segmentation, object]]) -> MaskSummary:
+    """Summarise all of an item's truths, each given with its name for messages."""
     masks = [mask for truth, source in truths for mask in annotators(truth, source)]
     facts = _look_at(masks, truths[0][1])
     facts.annotators = len(masks)
@@ -68,6 +69,7 @@ def look_at_truths(truths: Sequence[tuple[Segmentation, object]]) -> MaskSummary
 
 
 def look_at_prediction(prediction: Segmentation, source: object, truth: Segmentation | None) -> MaskSummary:
+    """Summarise a prediction, for the rules that settle or stop."""
     if not isinstance(prediction, Mask):
         facts = _look_at(prediction.masks[:1], source) if isinstance(prediction, Stack) else MaskSummary(str(source))
         facts.kind = prediction_kind(prediction)
@@ -91,6 +93,7 @@ def look_at_prediction(prediction: Segmentation, source: object, truth: Segmenta
 
 
 def labels_in(facts: Iterable[MaskSummary]) -> set[int]:
+    """Return every label that occurs in any of these masks."""
     return {label for each in facts for label in each.labels}
 
 

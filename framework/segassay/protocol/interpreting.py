@@ -19,6 +19,7 @@ NEEDS_THRESHOLD = (
 
 
 def labels_of(mask: Mask, protocol: Protocol, side: Literal["prediction", "truth"], source: object) -> Labels:
+    """Return the labels that a mask's stored values stand for under the protocol, or refuse them."""
     values = mask.labels
     if not 1 <= values.ndim <= 3 or not values.size:
         raise InputError(f"{source} has shape {values.shape}, but a mask has pixels along one, two or three axes.")
@@ -42,6 +43,7 @@ def labels_of(mask: Mask, protocol: Protocol, side: Literal["prediction", "truth
 
 
 def is_fractional(values: Labels) -> bool:
+    """Return whether any value is not a whole number."""
     return values.dtype.kind == "f" and bool((values != np.rint(values)).any())
 
 
@@ -93,10 +95,12 @@ def _thresholded(mask: Mask, threshold: float, ignore: int | None, source: objec
 
 
 def colour_name(packed: int) -> str:
+    """Return a packed colour as text: 255 gives "#ff0000"."""
     return f"#{packed & 255:02x}{packed >> 8 & 255:02x}{packed >> 16:02x}"
 
 
 def packed_colour(name: str) -> int:
+    """Undo `colour_name`."""
     return int.from_bytes(bytes.fromhex(name.removeprefix("#")), "little")
 
 
@@ -110,6 +114,7 @@ def _by_colour_table(packed: Labels, protocol: Protocol, source: object) -> Labe
 
 
 def relabelled(labels: Labels, new_label: Callable[[int], int]) -> Integers:
+    """Return a copy in which each label is replaced by `new_label(label)`, which is called once for each."""
     flat = labels.ravel()
     starts = np.flatnonzero(np.concatenate(([True], flat[1:] != flat[:-1])))
     distinct, which = np.unique(flat[starts], return_inverse=True)

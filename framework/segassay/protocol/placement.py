@@ -71,10 +71,12 @@ class Placement:
 
     @cached_property
     def matrix(self) -> Floats:
+        """One step along each of the source's axes, in the target's pixels."""
         return self.source.steps @ np.linalg.inv(self.target.steps)
 
     @cached_property
     def offset(self) -> Floats:
+        """The source's first pixel, in the target's pixels."""
         return (self.source.origin - self.target.origin) @ np.linalg.inv(self.target.steps)
 
     @cached_property
@@ -103,10 +105,12 @@ class Placement:
 
     @cached_property
     def is_rotated(self) -> bool:
+        """Whether the grids' axes point in directions that differ by more than flips and swaps."""
         return self._drifts(self._aligned_matrix - np.diag(np.diag(self._aligned_matrix)))
 
     @cached_property
     def is_scaled(self) -> bool:
+        """Whether the grids' spacings differ."""
         own, other = self._spacings
         return self._drifts(np.diag(own / other - 1))
 
@@ -122,6 +126,7 @@ class Placement:
 
     @property
     def overlaps(self) -> bool:
+        """Whether any of the source lies inside the target."""
         start, stop = self.box
         return bool((stop > 0).all() and (start < self.target.shape).all())
 

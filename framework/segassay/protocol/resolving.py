@@ -19,6 +19,8 @@ from segassay_api.protocol import Task
 
 @dataclass(frozen=True)
 class ScoringConfig:
+    """The protocol and the metrics of a run, as they were settled before any scoring."""
+
     protocol: Protocol
     metrics: tuple[Bound[Metric], ...]
     notes: tuple[str, ...] = ()
@@ -85,6 +87,7 @@ def resolve_protocol(
 
 
 def refuse_doubtful_void(true_labels: Sequence[int], source: object) -> None:
+    """Stop at a truth whose 255 may be void or a class."""
     if 255 in true_labels and 254 not in true_labels:
         raise InputError(
             f"The truth of {source} holds 255, which may be void or a class. "

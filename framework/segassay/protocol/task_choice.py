@@ -40,6 +40,7 @@ def task_from_metrics(metrics: Sequence[Bound[Metric]], options: Mapping[str, An
 
 
 def is_video(options: Mapping[str, Any], metrics: Sequence[Bound[Metric]]) -> bool:
+    """Return whether the options, or else the metrics, make the task video."""
     return (options.get("task") or task_from_metrics(metrics, options)) == "video"
 
 

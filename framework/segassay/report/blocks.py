@@ -20,6 +20,8 @@ class Best(str):
 
 @dataclass
 class Table:
+    """A table of the report, which is also saved in a file of its own."""
+
     kind: ClassVar[str] = "table"
     name: str
     """Of its file."""
@@ -40,6 +42,8 @@ class Table:
 
 @dataclass
 class Plot:
+    """A figure of the report, which is also saved in files of its own."""
+
     kind: ClassVar[str] = "plot"
     name: str
     """Of its files."""
@@ -53,6 +57,8 @@ class Plot:
 
 @dataclass
 class Note:
+    """A paragraph of the report."""
+
     kind: ClassVar[str] = "note"
     text: str
     warning: bool = False
@@ -60,6 +66,8 @@ class Note:
 
 @dataclass
 class Example:
+    """The pictures of one item in a gallery."""
+
     title: str
     pictures: dict[str, str] = field(default_factory=dict)
     """Each as a data URL."""
@@ -72,6 +80,8 @@ class Example:
 
 @dataclass
 class Gallery:
+    """A titled group of examples with one legend."""
+
     kind: ClassVar[str] = "gallery"
     title: str
     examples: list[Example]
@@ -81,6 +91,8 @@ class Gallery:
 
 @dataclass
 class Listing:
+    """A titled text that is shown as it is, such as the campaign file."""
+
     kind: ClassVar[str] = "listing"
     title: str
     text: str

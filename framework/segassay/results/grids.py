@@ -9,6 +9,8 @@ from segassay_api import InputError
 
 
 class Grid:
+    """The variants of a sweep, arranged by the values of its parameters."""
+
     def __init__(self, labels: Collection[str]) -> None:
         self.settings = _settings(labels)
         """Each variant's values, as text."""
@@ -27,6 +29,7 @@ class Grid:
         return lines
 
     def line_of(self, label: str) -> str:
+        """Name the curve that a variant lies on, by all its parameters but the one along the axis."""
         return ", ".join(f"{key}={value}" for key, value in self.settings[label].items() if key != self.along)
 
     def edge_note(self, method: str, chosen: str) -> str:

@@ -9,6 +9,8 @@ _Row = TypeVar("_Row")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LazyRows(Mapping[str, _Row]):
+    """A mapping whose rows are made when they are asked for, so that a large run need not hold them all."""
+
     names: Collection[str]
     make: Callable[[str], _Row]
 

@@ -38,6 +38,7 @@ def resolve_for_arrays(
     metrics: tuple[Bound[Metric], ...],
     pairs: Sequence[tuple[Segmentation, Segmentation | None]],
 ) -> ScoringConfig:
+    """Settle the protocol and the metrics for pairs of a prediction and a truth that are in memory."""
     if metrics and not options and (sure := _settled_by_metrics(registry, metrics)):
         return sure
 
@@ -66,6 +67,7 @@ def _settled_by_metrics(registry: Registry, metrics: tuple[Bound[Metric], ...]) 
 def score_arrays(
     config: ScoringConfig, prediction: Segmentation, truth: Segmentation | None, image: Any = None
 ) -> list[Record]:
+    """Return each metric's record for one prediction and truth that are in memory."""
     protocol = config.protocol
     if protocol.task == "video":
         from segassay.scoring.clips import measure_clip
@@ -90,6 +92,7 @@ def _frames(clip: Segmentation) -> MaskSequence:
 
 
 def check_needs(metrics: Iterable[Bound[Metric]], truth: bool, image: bool, item: str = "") -> None:
+    """Refuse a metric that needs a truth or a photograph where there is none."""
     for bound in metrics:
         if not truth and "truth" in bound.plugin.needs:
             raise InputError(f"{bound.text} needs a truth{item and f', and {item} has none'}.")

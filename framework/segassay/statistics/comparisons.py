@@ -16,6 +16,8 @@ _ROUNDING = 1e-12
 
 @dataclass(frozen=True)
 class Comparison:
+    """How two methods differ on the same items."""
+
     gain: float
     """By how much the first is better than the second; negative if it is worse."""
     interval: tuple[float, float] = (math.nan, math.nan)
@@ -64,6 +66,8 @@ def ranks(values: Floats, better: Better) -> Floats:
 
 @dataclass(frozen=True)
 class Stability:
+    """How far a method's rank moves when the items are resampled."""
+
     kept: float
     """The share of bootstrap replicates in which a method keeps its rank."""
     lowest: int

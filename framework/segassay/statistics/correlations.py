@@ -10,6 +10,8 @@ from segassay_api import Floats
 
 @dataclass(frozen=True)
 class Correlation:
+    """Pearson's and Spearman's coefficients, and the number of pairs that they are based on."""
+
     pearson: float
     spearman: float
     count: int

@@ -26,7 +26,7 @@ def can_write(registry: Registry, path: Path) -> bool:
 
 @dataclass(frozen=True)
 class Editable:
-    """One annotator's mask from a file, with labels from 0 to `MOST_LABELS` whatever the file stores."""
+    """A saved mask that is opened to be corrected."""
 
     path: Path
     mask: Mask
@@ -37,7 +37,7 @@ class Editable:
 
     @classmethod
     def read(cls, registry: Registry, path: Path, shape: tuple[int, ...], annotator: int = 0) -> "Editable":
-        """Read a mask of a picture of this shape, or say why it cannot be corrected."""
+        """Read one annotator's mask for a picture of this shape. Refuse one that holds more than plain labels."""
         masks = annotators(codecs.read_segmentation(registry, path), path)
         mask = masks[min(annotator, len(masks) - 1)]
         if mask.shape != shape[:2]:
@@ -55,7 +55,7 @@ class Editable:
         return cls(path, mask, len(masks), renumbered, values[order].astype(np.int64))
 
     def write(self, registry: Registry, path: Path, labels: Labels) -> None:
-        """Save new labels as the original file stores them, and check that they read back the same."""
+        """Save corrected labels, in the manner of the original file where the path has its suffix."""
         mask, stored = self.mask, self._stored(labels)
         same_format = path.suffix.lower() == self.path.suffix.lower()
         if same_format and self.annotators > 1:

@@ -40,6 +40,7 @@ class _Replies(logging.Handler):
 
 
 def serve() -> None:
+    """Answer the tasks that arrive on standard input, until the coordinator is gone."""
     crash_log = Path(sys.argv[1])
     requests, replies = os.fdopen(os.dup(0), "rb"), _Replies(os.fdopen(os.dup(1), "wb"))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

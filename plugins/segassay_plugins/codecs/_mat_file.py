@@ -28,6 +28,7 @@ _COMPLEX, _LOGICAL = 0x800, 0x200
 
 
 def read_variables(path: Path) -> dict[str, "Value"]:
+    """Return the variables of a MATLAB file of version 6 or 7, by name."""
     data = memoryview(path.read_bytes())
     order = _BYTE_ORDERS.get(bytes(data[_HEADER_LENGTH - 4 : _HEADER_LENGTH]))
     if order is None:
@@ -56,6 +57,7 @@ class Value:
         self.name = _text(self._part(1 + has_shape)[1]) if self._parts else ""
 
     def array(self) -> NDArray[Any]:
+        """Decode this value as an array of real numbers, and refuse any other kind."""
         if self._class not in (*_NUMERIC, _SPARSE) or self._flags & _COMPLEX:
             raise InputError(f"{self._path} holds something else where labels belong. Save a plain array of numbers.")
         check_size(self.shape, self._path)

@@ -18,6 +18,7 @@ def neighbours(dimensions: int) -> Iterator[tuple[_Index, _Index]]:
 
 
 def labels_of_photograph(panel: Panel) -> Labels:
+    """Return the predicted labels, and refuse them if their size is not the photograph's."""
     labels, shape = np.atleast_2d(panel.prediction), panel.image.shape[:2]
     if labels.shape != shape:
         raise InputError(

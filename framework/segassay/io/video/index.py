@@ -20,6 +20,8 @@ _SECONDS = re.compile(r"[0-9]{1,20}(/[1-9][0-9]{0,19})?")
 
 
 class Frame(NamedTuple):
+    """One frame of a sequence: its number in the video, its file and its times."""
+
     number: int
     name: str
     """Its file's name, without the suffix."""
@@ -30,6 +32,8 @@ class Frame(NamedTuple):
 
 @dataclass(frozen=True)
 class Index:
+    """What `sequence.json` says about a folder of masks."""
+
     source: str
     """The video, relative to the folder."""
     rotation: int
@@ -44,10 +48,12 @@ class Index:
 
     @property
     def times(self) -> dict[int, tuple[Fraction, Fraction]]:
+        """The seconds at which each frame starts and ends, by its number, where they are known."""
         return {number: (Fraction(start), Fraction(end)) for number, _, start, end in self.frames if start and end}
 
 
 def write_index(folder: Path, index: Index) -> None:
+    """Save a folder's `sequence.json`, with a line for each frame."""
     with atomic_write(folder / SEQUENCE_INDEX_FILE) as draft, draft.open("w") as file:
         head = {"format": _FORMAT, "version": _VERSION, **vars(index)}
         del head["frames"]

@@ -83,6 +83,7 @@ class OpenVideo:
         self.close()
 
     def close(self) -> None:
+        """Close the video, if one is open."""
         if self._video is not None:
             self._video.close()
         self._video = None

@@ -23,27 +23,39 @@ router = APIRouter()
 
 
 class MaskQuery(TargetQuery):
+    """Names one annotator's mask of a picture."""
+
     annotator: int = Field(0, ge=0)
 
 
 class PixelQuery(MaskQuery):
+    """Names one pixel of a mask."""
+
     x: int = Field(ge=0)
     y: int = Field(ge=0)
 
 
 class EditsRequest(TargetQuery):
+    """Edits to a picture's annotation."""
+
     edits: list[Edit]
 
 
 class MaskRequest(TargetQuery):
+    """Asks for a picture's mask to be saved, and says whether it may replace a file."""
+
     replace: bool = False
 
 
 class PreviewRequest(TargetQuery):
+    """A drawing whose result is to be shown."""
+
     drawing: Drawing
 
 
 class TaskRequest(TargetQuery):
+    """States the task that a picture's labels serve, or that none is stated."""
+
     task: StatedTask | None
 
 

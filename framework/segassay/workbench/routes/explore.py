@@ -42,11 +42,15 @@ class TrialRequest(BaseModel):
 
 
 class RegionRequest(TrialRequest):
+    """Asks about the region at one pixel of a trial's result."""
+
     x: int = Field(ge=0)
     y: int = Field(ge=0)
 
 
 class ScoresRequest(TrialRequest):
+    """Asks for a trial's scores under a task."""
+
     task: str = "partition"
     ignore: int | None = None
 
@@ -56,10 +60,14 @@ class ScoresRequest(TrialRequest):
 
 
 class ResultRequest(ScoresRequest):
+    """Asks for a picture of a trial's result."""
+
     view: str = "boundaries"
 
 
 class SaveRequest(TrialRequest):
+    """Asks for a trial's result to be saved."""
+
     frames: str | None = None
     mpeg7: bool = False
 

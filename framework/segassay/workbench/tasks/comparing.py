@@ -34,6 +34,7 @@ class Clicked:
     annotator: int = 0
 
     def open(self, workspace: Workspace) -> "_OpenItem":
+        """Load the item, or reuse it if its masks have not been written to since it was loaded."""
         dataset = open_dataset(self.folder, self.dataset)
         inputs = workspace.recall("inputs", dataset, lambda: RunInputs(workspace.registry, dataset))
         written = tuple(path.stat().st_mtime_ns for path in own_masks(dataset, self.item) if path.exists())

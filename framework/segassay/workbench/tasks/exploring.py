@@ -24,6 +24,8 @@ _MIDDLE = 0.5
 
 @dataclass(frozen=True)
 class Trial:
+    """One try of a segmenter on a picture, with the truths to compare it with."""
+
     still: Still
     segmenter: Bound[Segmenter]
     level: float | None = None
@@ -34,9 +36,12 @@ class Trial:
 
     @property
     def key(self) -> Hashable:
+        """What the segmenter's result depends on: the picture, the segmenter and its parameters."""
         return self.still, self.segmenter.plugin.name, repr(self.segmenter.values)
 
     def prepared(self, workspace: Workspace) -> PreparedImage:
+        """Return the picture ready to be segmented, with the segmenter's `prepare` done."""
+
         def prepare() -> PreparedImage:
             pixels, source = self.still.pixels(workspace), self.still.source.path
             image = PreparedImage(self.segmenter, workspace.model, pixels, source=source, guard=failing_the_task)
@@ -66,6 +71,7 @@ class Trial:
         return result, {"seconds": seconds}
 
     def truth(self, workspace: Workspace) -> Mask | None:
+        """Return the chosen annotator's mask, or None if the picture has no truth."""
         masks = self.still.truths(workspace, self.truths)
         return masks[min(self.annotator, len(masks) - 1)] if masks else None
 

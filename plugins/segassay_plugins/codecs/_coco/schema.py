@@ -16,11 +16,15 @@ _FileName: TypeAlias = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 
 
 class Runs(BaseModel):
+    """A run-length encoded mask. Its size is height and width."""
+
     size: tuple[PositiveInt, PositiveInt]
     counts: str | list[Annotated[int, Field(ge=0, lt=2**32)]]
 
 
 class Instance(BaseModel):
+    """One annotated or detected object."""
+
     image_id: ImageId | None = None
     file_name: _FileName | None = None
     """Results may name their image in place of its id, or as well."""
@@ -36,18 +40,24 @@ class Instance(BaseModel):
 
 
 class PanopticSegment(BaseModel):
+    """One segment of a panoptic PNG, named by its id."""
+
     id: _Id
     category_id: _Id
     iscrowd: bool | None = False
 
 
 class PanopticImage(BaseModel):
+    """The PNG that holds one image's segments, and what each segment is."""
+
     image_id: ImageId
     file_name: _FileName
     segments_info: list[PanopticSegment]
 
 
 class Photograph(BaseModel):
+    """An entry of `images`."""
+
     id: ImageId
     file_name: _FileName | None = None
     height: PositiveInt | None = None
@@ -55,26 +65,35 @@ class Photograph(BaseModel):
 
 
 class Category(BaseModel):
+    """An entry of `categories`."""
+
     id: _Id
     name: str | None = None
     isthing: bool | None = None
 
 
 class Document(BaseModel):
+    """What the two kinds of COCO file share."""
+
     images: list[Photograph] | None = None
     """None in a file of results."""
     categories: list[Category] = []
 
 
 class Instances(Document):
+    """A file of objects, each with its own mask."""
+
     annotations: list[Instance]
 
 
 class Panoptic(Document):
+    """A file that refers to a PNG of segments for each image."""
+
     annotations: list[PanopticImage]
 
 
 def read_document(path: Path) -> Instances | Panoptic:
+    """Read and check a COCO file of either kind. A bare list is taken for results."""
     content = _read_json(path)
     if isinstance(content, list):
         content = {"annotations": content}

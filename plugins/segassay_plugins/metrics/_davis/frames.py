@@ -20,12 +20,14 @@ class Agreement(NamedTuple):
     values: dict[Couple, float]
 
     def of(self, predicted: int | None, true: int) -> float:
+        """Return the agreement of two objects in this frame. It is 1 if both are absent."""
         if predicted is None or predicted not in self.predicted:
             return float(true not in self.true)
         return self.values.get((predicted, true), 0.0)
 
 
 def region_agreement(table: Contingency, backgrounds: tuple[int | None, int | None]) -> Agreement:
+    """Return J, the intersection over union, of every two objects that overlap in a frame."""
     predicted = frozenset(table.row_labels.tolist()) - {backgrounds[0]}
     true = frozenset(table.column_labels.tolist()) - {backgrounds[1]}
     cells = zip(table.predicted.tolist(), table.true.tolist(), table.iou.tolist(), strict=True)

@@ -14,6 +14,8 @@ _MOST_PROPOSALS = 20
 
 
 class Track(NamedTuple):
+    """One true object through a clip: the predicted label that it is paired with, and its J and F in each frame."""
+
     true: int
     predicted: int | None
     j: list[float]

@@ -23,6 +23,7 @@ class Grid(NamedTuple):
 
 
 def count(bits: Bits) -> int:
+    """Return the number of pixels that are set."""
     return int(np.bitwise_count(bits).sum())
 
 

@@ -17,6 +17,7 @@ class Surface(NamedTuple):
 
     @property
     def mean(self) -> float:
+        """The mean distance, with each element counted by its weight."""
         return float(self.distances.dot(self.weights) / self.weights.sum())
 
 

@@ -20,6 +20,7 @@ class Side(NamedTuple):
     categories: Integers
 
     def only(self, kept: Bools) -> "Side":
+        """Return the objects for which `kept` is true."""
         return Side(self.labels[kept], self.areas[kept], self.categories[kept])
 
 
@@ -39,10 +40,12 @@ class Objects:
 
     @cached_property
     def unions(self) -> Integers:
+        """The area of the union of each two objects that overlap."""
         return self.predicted.areas[self.rows] + self.true.areas[self.columns] - self.intersections
 
     @cached_property
     def iou(self) -> Floats:
+        """The intersection over union of each two objects that overlap."""
         return self.intersections / self.unions
 
     def only(self, predicted: Bools, true: Bools) -> "Objects":

@@ -25,6 +25,7 @@ class Overlaps(NamedTuple):
 
 @intermediate
 def overlaps_of(pair: Pair) -> Overlaps:
+    """Count the areas and overlaps of a pair's objects, from their own pixels where they have them."""
     return _of_rles(pair) if has_rles(pair.prediction_mask) or has_rles(pair.truth_mask) else _of_label_maps(pair)
 
 
