@@ -11,7 +11,7 @@ from segassay.io.discovery import suffixes_of
 from segassay.io.sides import Side
 from segassay.registry.registry import Registry
 from segassay_api import InputError, Item, abbreviate
-from segassay_api.pairing import match_names
+from segassay_api.pairing import match_names, tag
 
 _BOUNDARY = re.compile(r"([_\-. /\\])")
 
@@ -68,16 +68,16 @@ def _are_other_items(prediction: Side, truths: Sequence[Path]) -> bool:
     suffixes = suffixes_of(prediction.registry, "labels")
     files = [path for path in truths if path.name.lower().endswith(tuple(suffixes))]
     words = [_words(finding.stem(path, suffixes)) for path in files]
-    if location.is_file():
-        if any(_is_same(path, location) for path in files):
-            return False
-        namesakes = [path.parent.name == location.parent.name and path.parent != location.parent for path in files]
-        if any(namesakes) and not all(namesakes):
-            return True
-    elif len(files) < len(truths):
+    if not files or any(_is_same(path, location) for path in files):
         return False
     predicted = {word for name in prediction.names for word in _words(name)}
-    return bool(words) and not predicted.isdisjoint(set.union(*words) - set.intersection(*words))
+    if not predicted.isdisjoint(set.union(*words) - set.intersection(*words)):
+        return True
+    # The items' names may be those of the folders, as in t/*/seg.png.
+    folders = {path.parent for path in files}
+    names = {*prediction.names, *([location.parent.name] if location.parent not in folders else [])}
+    cases = {finding.normal(folder.name) for folder in folders}
+    return len(cases) > 1 and not cases.isdisjoint({*names, *(name.removesuffix(tag(name)) for name in names)})
 
 
 def _holds_items(prediction: Side, folder: Path) -> bool:
