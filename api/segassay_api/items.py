@@ -75,3 +75,5 @@ class Listing:
     """Fields of `Protocol`. The user's own options override them."""
     omits_empty: bool = False
     """In a file of predictions, an image that is not listed had no objects, and is not missing."""
+    other_tasks: Sequence[str] = ()
+    """Tasks that its masks can serve as well. One is taken if the metrics do not suit the protocol's task."""

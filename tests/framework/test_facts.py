@@ -57,7 +57,7 @@ def test_a_number_that_could_be_two_items_is_neither(tmp_path):
 def test_subgroups_are_the_means_of_their_items_in_any_row_order(tmp_path):
     truth = save_all(tmp_path / "t", **{name: [1, 1, 0] for name in "abcd"})
     pred = save_all(tmp_path / "p", a=[1, 1, 0], b=[0, 1, 1], c=[0, 0, 1], d=[0, 1, 1])
-    rows = ["a,Oslo,s1", "b,Oslo,s2", "c,Rome,s3", "d,Rome,s3"]
+    rows = ["a,Oslo,s1", "b,Oslo,s2", "c,Rome,s3", "d,rome,s3"]
     for seed in range(2):
         random.Random(seed).shuffle(rows)
         table = write(tmp_path / "facts.csv", "\n".join(["item,site,subject", *rows]))

@@ -36,9 +36,13 @@ def with_facts(listing: Listing, path: Path | None, resample_by: str | None) -> 
             f"{path} has no row for {len(missing)} of the {len(listing.items)} items: {abbreviate(missing)}. "
             f"Add a row for each, with its name under {table.columns[key]}. Its other cells may be empty."
         )
+    columns = zip(table.columns, zip(*rows.values(), strict=True), strict=True)
+    spellings = [
+        _spellings(cells, f"{name} in {path}" if index != key else None) for index, (name, cells) in enumerate(columns)
+    ]
     items = []
     for item in listing.items:
-        row = [normal(cell) for cell in rows[item.name]]
+        row = [usual[cell] for usual, cell in zip(spellings, rows[item.name], strict=True)]
         if unit is not None and not row[unit]:
             raise InputError(f"{path} gives {item.name} no {table.columns[unit]}, which is resampled. Fill it in.")
         facts = {
@@ -46,6 +50,18 @@ def with_facts(listing: Listing, path: Path | None, resample_by: str | None) -> 
         }
         items.append(replace(item, facts={**item.facts, **facts}, group=item.group if unit is None else row[unit]))
     return replace(listing, items=items)
+
+
+def _spellings(cells: Sequence[str], column: str | None) -> dict[str, str]:
+    """Return the commonest spelling of each value, so that `oslo` and `Oslo` are one subgroup, and say so."""
+    texts = {cell: " ".join(normal(cell).split()) for cell in cells}
+    counts = Counter(texts[cell] for cell in cells)
+    usual: dict[str, str] = {}
+    for text in sorted(counts, key=lambda text: (-counts[text], text)):
+        first = usual.setdefault(text.casefold(), text)
+        if column and first != text:
+            log.warning(f"Under {column}, {text!r} is taken for {first!r}.")
+    return {cell: usual[text.casefold()] for cell, text in texts.items()}
 
 
 def _read(path: Path) -> CsvTable:

@@ -96,7 +96,7 @@ class Planner:
     ) -> Plan:
         """Saved masks may come with their listing, where the caller has paired them itself."""
         entries = entries_of(listing.items)
-        options = {**bind_options(listing.protocol, "the data set's protocol"), **given}
+        options = {**bind_options(_protocol_for(listing, metrics), "the data set's protocol"), **given}
         listed = [entry if isinstance(entry, tuple) else (entry, None) for entry in methods]
         if any(not isinstance(method, Saved) for method, _ in listed) and (
             bare := [item.name for item in listing.items if item.image is None]
@@ -185,6 +185,14 @@ class Planner:
         if self.cache:
             self.cache.put("facts", [(key, [facts and vars(facts) for facts in found], [])])
         return found
+
+
+def _protocol_for(listing: Listing, metrics: Sequence[Bound[Metric]]) -> Mapping[str, Any]:
+    """Return a listing's protocol, with the first of its tasks that suits all the metrics."""
+    for task in (listing.protocol.get("task"), *listing.other_tasks):
+        if task and all(task in bound.plugin.tasks for bound in metrics):
+            return {**listing.protocol, "task": task}
+    return listing.protocol
 
 
 def _normalised(item: Item) -> Item:

@@ -51,7 +51,9 @@ def read_listing(path: Path, photographs: Path | None = None) -> Listing:
         photograph = photographs / image.file_name if photographs and image.file_name else None
         aliases = _aliases(image, is_results, ids_are_plain)
         items.append(Item(name, photograph, [truth], aliases=tuple(alias for alias in aliases if alias != name)))
-    return Listing(items, protocol, omits_empty=is_results and not isinstance(document, Panoptic))
+    if isinstance(document, Panoptic):
+        return Listing(items, protocol, other_tasks=("instance", "semantic"))
+    return Listing(items, protocol, omits_empty=is_results, other_tasks=("semantic",))
 
 
 def _listed_images(path: Path, document: Instances | Panoptic) -> tuple[list[Photograph], list[list[Any]]]:
