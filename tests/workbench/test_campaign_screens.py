@@ -10,7 +10,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import campaigns
-from harness import save
+from harness import plugin, save
 from segassay import views
 
 LONG = [f"a_network_with_{'very_' * 12}many_layers_fold{fold}_{'final_' * 6}checkpoint" for fold in (1, 2)]
@@ -166,3 +166,14 @@ def test_a_mistyped_address_gets_a_message(server, wrong):
     refused = server.get("campaign/panel", **{"path": "organs/results", "item": "a", "method": "net", **wrong})
     assert refused.status_code == 400
     assert "view" in wrong or str(*wrong.values()) in refused.json()["error"]
+
+
+def test_explore_draws_the_errors_of_the_task_that_it_scores(view, tmp_path):
+    nuclei = np.zeros((12, 16), np.uint8)
+    nuclei[1:5, 1:5], nuclei[7:11, 9:13] = 1, 2
+    save(tmp_path / "cells.png", 200 * (nuclei == 1))
+    save(tmp_path / "truth/cells.png", nuclei)
+    code = "@segmenter\ndef bright(image):\n    return 7 * (image[..., 0] > 100)"
+    server = view(tmp_path, "--plugin", plugin(tmp_path / "mine.py", code))
+    shown = picture(server.post("result", item="cells.png", segmenter="bright", view="errors", task="instance"))
+    assert [tuple(shown[at]) for at in ((2, 2), (8, 10))] == [views.CLASS_LEGEND["right"], views.CLASS_LEGEND["missed"]]
