@@ -109,4 +109,3 @@ __all__ = [
     "unit_symbol",
     "unknown_name",
 ]
-INDEX, read_origins = SEQUENCE_INDEX_FILE, read_mask_origins

@@ -38,6 +38,3 @@ def read_mask_origins(folder: Path) -> dict[tuple[str, str], Origin]:
             if "\0" not in "".join(texts):
                 origins[origin.mask, origin.key] = origin
     return origins
-
-
-read_origins = read_mask_origins

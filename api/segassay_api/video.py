@@ -115,6 +115,3 @@ class Clip:
     def without_prediction(self) -> "Clip":
         """Return this clip as it is for a method that failed."""
         return Clip(None, self._truth, self.protocol, self._frame)
-
-
-INDEX = SEQUENCE_INDEX_FILE

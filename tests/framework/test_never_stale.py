@@ -473,3 +473,12 @@ def test_an_editable_package_follows_what_it_found_as_it_was_imported(project, t
         env = {**os.environ, "PYTHONPATH": str(site), "FAR": str(far)}
         printed = cli_json("run", campaign, "-o", project.output, "--no-report", "-j", 1, env=env)
         assert printed["methods"]["net"]["summary"]["dice"] == dice
+
+
+def test_an_edit_that_python_s_bytecode_would_hide(project, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    code = "@segmenter\ndef late(image):\n    from level import LEVEL\n    return image[..., 0] > LEVEL"
+    project.campaign(methods("late"), TOP, code)
+    for level, dice in ((RIGHT, 1), (WRONG, 0)):
+        os.utime(write(project.folder / "level.py", f"LEVEL = {level}"), (10**9, 10**9))
+        assert project.run()["late"]["dice"] == dice

@@ -18,8 +18,8 @@ from segassay.pipeline.video_planning import saved_file
 from segassay.registry.registry import Registry
 from segassay_api import InputError
 from segassay_api.errors import abbreviate
-from segassay_api.origins import Origin, note_origin, read_origins
-from segassay_api.video import INDEX, VIEWS
+from segassay_api.origins import Origin, note_origin, read_mask_origins
+from segassay_api.video import SEQUENCE_INDEX_FILE, VIEWS
 
 
 class MaskFolder(PredictionStore):
@@ -35,7 +35,7 @@ class MaskFolder(PredictionStore):
         super().__init__(output, freshness)
         self._registry, self._hierarchies = registry, hierarchies
         self._ownership = mask_folder_ownership(registry, output)
-        self._origins = cache(read_origins)
+        self._origins = cache(read_mask_origins)
         self._way = cache(lambda source, folder: relative_reference(source / "_", folder).removesuffix("_"))
         self._files: dict[str, dict[Path, str | None]] = {}
 
@@ -43,7 +43,7 @@ class MaskFolder(PredictionStore):
         return self._find_sequence(request) if request.entry.is_video else self._find_image(request)
 
     def holds(self, entry: Entry) -> bool:
-        return (self._stem(entry) / INDEX).is_file() if entry.is_video else bool(self._own_files(entry))
+        return (self._stem(entry) / SEQUENCE_INDEX_FILE).is_file() if entry.is_video else bool(self._own_files(entry))
 
     def check(self, folder: str, entries: Sequence[Entry]) -> None:
         for entry in entries:
@@ -155,7 +155,7 @@ class MaskFolder(PredictionStore):
     def _remove_index(self, folder: Path, frames: int) -> None:
         if frames:
             log.warning(f"Replacing the {frames:,} frames in {folder}, which an earlier run made.")
-        (folder / INDEX).unlink()
+        (folder / SEQUENCE_INDEX_FILE).unlink()
         with suppress(OSError):  # It holds the user's notes, too.
             folder.rmdir()
 

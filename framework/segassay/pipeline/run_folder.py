@@ -19,7 +19,7 @@ from segassay.pipeline.store import Store
 from segassay.registry.registry import Registry
 from segassay_api import InputError
 from segassay_api.atomic import atomic_write
-from segassay_api.video import INDEX
+from segassay_api.video import SEQUENCE_INDEX_FILE
 
 
 class RunFolder(PredictionStore):
@@ -112,7 +112,7 @@ class RunFolder(PredictionStore):
         top = os.path.join(self.shown, folder)
         for parent, folders, files in os.walk(top):
             yield from (os.path.join(parent, name) for name in (*files, *folders) if not name.startswith("."))
-            folders[:] = [name for name in folders if not os.path.isfile(os.path.join(parent, name, INDEX))]
+            folders[:] = [name for name in folders if not Path(parent, name, SEQUENCE_INDEX_FILE).is_file()]
 
     def _is_ours(self, path: str) -> bool:
         found = self._digest(path)
@@ -127,13 +127,13 @@ class RunFolder(PredictionStore):
 
     def _changed_frames(self, sequence: Path) -> list[Path]:
         """The files that keep a sequence from being made again. Frames that were merely deleted do not."""
-        files = [path for path in visible_children(sequence) if path.name != INDEX]
+        files = [path for path in visible_children(sequence) if path.name != SEQUENCE_INDEX_FILE]
         return [path for path in files if unchanged_mask(self._registry, path) is None]
 
     def _check_linked_frames(self, request: Request) -> None:
         """A frame that is corrected through a link lies in the cache, even after the link has been moved."""
         stored = self.find(request)
-        if self.keep and stored and not stored.complete and (stored.path / INDEX).is_file():
+        if self.keep and stored and not stored.complete and (stored.path / SEQUENCE_INDEX_FILE).is_file():
             for path in self._changed_frames(stored.path):
                 raise Ownership(self.output, "run").refusal(path)
 

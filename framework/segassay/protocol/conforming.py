@@ -118,3 +118,10 @@ def _boundary_map(mask: Mask, source: object) -> BoundaryMap:
     if mask.colour_coded or not (strength.min() >= 0 and strength.max() <= 1):
         raise InputError(f"{source} is no soft boundary map. Save it in 8- or 16-bit grey, or as floats in 0..1.")
     return BoundaryMap(strength)
+
+
+def prediction_kind(segmentation: object) -> str:
+    """What a metric must list in `accepts` to score this prediction."""
+    if isinstance(segmentation, Mask):
+        return "labels"
+    return "boundaries" if isinstance(segmentation, BoundaryMap) else "levels"

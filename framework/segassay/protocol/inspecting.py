@@ -6,10 +6,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from segassay.protocol.conforming import annotators
+from segassay.protocol.conforming import annotators, prediction_kind
 from segassay.protocol.greyscale import is_blurred, is_scattered
 from segassay.protocol.interpreting import is_fractional
-from segassay.scoring.measuring import prediction_kind
 from segassay_api import Contingency, Labels, Mask, Segmentation, Stack, as_labels
 
 LABELS_KEPT = 300

@@ -148,7 +148,8 @@ def _note(handler: Callable[..., None], *arguments: Any) -> None:
 def _on_open(usage: Usage, file: Any, _mode: object = None, flags: int = os.O_RDONLY) -> None:
     path = _absolute(file)
     if path.endswith(".pyc") and "__pycache__" in path:  # Python reads it in place of the source.
-        path = importlib.util.source_from_cache(path)
+        bytecode, path = path, importlib.util.source_from_cache(path)
+        _remove_if_outdated(bytecode, path)
     if flags & (os.O_WRONLY | os.O_RDWR):
         _written.add(path)
     if flags & (os.O_WRONLY | os.O_TRUNC) or ("file", path) in usage or not _is_input(path, loads=True):
@@ -161,6 +162,13 @@ def _on_open(usage: Usage, file: Any, _mode: object = None, flags: int = os.O_RD
         usage.note("own", path, "")
     elif ("own", path) not in usage:
         usage.note("file", path, version)
+
+
+def _remove_if_outdated(bytecode: str, source: str) -> None:
+    """Python trusts bytecode by the source's size and whole seconds, so it can miss an edit and run the old code."""
+    with suppress(OSError):
+        if not is_library(source) and os.stat(source).st_ctime_ns > os.stat(bytecode).st_mtime_ns:
+            os.remove(bytecode)
 
 
 def _is_scratch(path: str, item_began_ns: int, flags: int) -> bool:

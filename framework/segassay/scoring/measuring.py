@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from segassay.messages import describe_error
+from segassay.protocol.conforming import prediction_kind
 from segassay.registry.binding import Bound
 from segassay.scoring.classes import check_class_parameters, for_class, is_by_class, over_classes, pool_counts
 from segassay.scoring.records import Record, gravest, over_annotators, plain
 from segassay.scoring.units import unit_of
-from segassay_api import BoundaryMap, ClassKey, Clip, InputError, Mask, Metric, Pair, Panel, PluginError, Score
+from segassay_api import ClassKey, Clip, InputError, Metric, Pair, Panel, PluginError, Score
 
 _ROUNDING = 1e-9
 _NUMBERS = (float, int, np.number, np.bool_)
@@ -32,13 +33,6 @@ def measure(panel: Panel, metrics: Sequence[Bound[Metric]]) -> list[Record]:
         for record in records:
             record.labels = [table.row_labels[:kept].tolist(), table.column_labels[:kept].tolist()]
     return records
-
-
-def prediction_kind(segmentation: object) -> str:
-    """What a metric must list in `accepts` to score this prediction."""
-    if isinstance(segmentation, Mask):
-        return "labels"
-    return "boundaries" if isinstance(segmentation, BoundaryMap) else "levels"
 
 
 _KIND_NAMES = {"labels": "a single label map", "levels": "a hierarchy or stack", "boundaries": "a soft boundary map"}
