@@ -5,6 +5,7 @@ and offsets of whole pixels are undone exactly. Anything else needs `resample` o
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -77,6 +78,32 @@ def cover(truth: Mask, other: Mask, protocol: Protocol, background: int, source:
     if len(kept) == truth.labels.ndim:
         return replace(padded, grid=grid)
     return replace(padded, grid=grid, spacing=grid.spacing, orientation=grid.orientation, axes=None)
+
+
+def align_truths(truths: Sequence[tuple[Mask, object]], protocol: Protocol) -> list[Mask]:
+    """Put the masks of several annotators, each given with its name for messages, on the first one's grid."""
+    if len(truths) < 2:
+        return [mask for mask, _ in truths]
+    (first, first_source), *others = truths
+    background = protocol.background or 0
+    for mask, source in others:
+        first = cover(first, mask, protocol, background, source)
+    aligned = [first]
+    for mask, source in others:
+        aligned.append(align(mask, first, replace(protocol, resize=False), background, source))
+        if aligned[-1].shape != first.shape:
+            raise InputError(
+                f"{source} has shape {mask.shape}, but {first_source} has {first.shape}. "
+                "All annotators must label the same image."
+            )
+    return aligned
+
+
+def cover_all(truths: Sequence[Mask], other: Mask, protocol: Protocol, source: object) -> Sequence[Mask]:
+    """Apply `cover` to truths that share one grid. If one of them is not cropped, it already spans the image."""
+    if not truths or not all(truth.cropped for truth in truths):
+        return truths
+    return [cover(truth, other, protocol, protocol.background or 0, source) for truth in truths]
 
 
 def check_same_shape(prediction: Segmentation, truth: Mask, source: object) -> None:

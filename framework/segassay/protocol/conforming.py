@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from segassay.protocol.aligning import align, check_same_shape
+from segassay.protocol.aligning import align, check_same_shape, cover_all
 from segassay.protocol.components import split_components
 from segassay.protocol.consensus import consensus_of
 from segassay.protocol.interpreting import foreground, labels_of, relabelled
@@ -52,8 +52,9 @@ def conform_prediction(
         levels = [conform_prediction(mask, truths, protocol, source) for mask in prediction.masks]
         return Stack(tuple(level for level in levels if isinstance(level, Mask)))
     if isinstance(prediction, Mask) and protocol.soft:
-        prediction = _boundary_map(prediction, source)
+        prediction = _boundary_map(align(prediction, truths[0], protocol, 0, source) if truths else prediction, source)
     if isinstance(prediction, Mask):
+        truths = cover_all(truths, prediction, protocol, source)
         prediction = _predicted_mask(prediction, truths, protocol, source)
     for truth in truths:
         check_same_shape(prediction, truth, source)
@@ -64,6 +65,8 @@ def make_panel(
     prediction: Segmentation | None, truths: Sequence[Mask], protocol: Protocol, image: Callable[[], Image] | None
 ) -> Panel:
     """Join a conformed prediction and its truths for the metrics. The prediction is None where it failed."""
+    if isinstance(prediction, Mask) and truths and prediction.shape != truths[0].shape:
+        truths = cover_all(truths, prediction, protocol, "The prediction")
     if protocol.consensus and truths:
         truths = [consensus_of(truths, protocol)]
     if isinstance(prediction, Mask) and prediction.spacing:

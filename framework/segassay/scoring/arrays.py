@@ -8,6 +8,7 @@ import numpy as np
 
 from segassay.io.codecs import as_segmentation
 from segassay.io.colour import to_rgb
+from segassay.protocol.aligning import align_truths
 from segassay.protocol.conforming import annotators, conform_prediction, conform_truth, make_panel
 from segassay.protocol.inspecting import MaskSummary, look_at_prediction, look_at_truths
 from segassay.protocol.resolving import ScoringConfig, resolve_protocol
@@ -75,7 +76,8 @@ def score_arrays(
         check_needs(config.metrics, truth is not None, image is not None)
         frame = None if image is None else lambda number: to_rgb(np.asarray(image[number]), "The frame")
         return measure_clip(_frames(prediction), _frames(truth) if truth else None, protocol, frame, config.metrics)
-    truths = [conform_truth(mask, protocol, TRUTH) for mask in annotators(truth, TRUTH)] if truth else []
+    stored = annotators(truth, TRUTH) if truth else ()
+    truths = align_truths([(conform_truth(mask, protocol, TRUTH), TRUTH) for mask in stored], protocol)
     check_needs(config.metrics, bool(truths), image is not None)
     conformed = conform_prediction(prediction, truths, protocol, PREDICTION)
     photograph = None if image is None else lambda: to_rgb(np.asarray(image), "The image")

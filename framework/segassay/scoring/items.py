@@ -10,6 +10,7 @@ import numpy as np
 from segassay.io import codecs
 from segassay.io.colour import to_rgb
 from segassay.messages import describe_error
+from segassay.protocol.aligning import align_truths
 from segassay.protocol.conforming import annotators, conform_prediction, conform_truth
 from segassay.registry.registry import Registry
 from segassay_api import Image, InputError, Item, Mask, MaskSequence, Pixels, Protocol, Scan, Segmentation, Source
@@ -58,13 +59,9 @@ class LoadedItem:
             masks, spacing = [], self.item.spacing
             for truth, source in self.stored_truths:
                 for mask in annotators(truth, source):
-                    masks.append(conform_truth(replace(mask, spacing=spacing) if spacing else mask, protocol, source))
-                    if masks[-1].shape != masks[0].shape:
-                        raise InputError(
-                            f"{source} has shape {masks[-1].shape}, but another truth of {self.item.name} has "
-                            f"{masks[0].shape}. All annotators must label the same image."
-                        )
-            self._conformed = protocol, masks
+                    conformed = conform_truth(replace(mask, spacing=spacing) if spacing else mask, protocol, source)
+                    masks.append((conformed, source))
+            self._conformed = protocol, align_truths(masks, protocol)
         return self._conformed[1]
 
     def prediction(self, source: Source | None, protocol: Protocol, name: object = None) -> Segmentation:
