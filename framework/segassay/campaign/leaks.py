@@ -6,6 +6,7 @@ from pathlib import Path
 
 from segassay.campaign.sweeps import Sweep
 from segassay.hashing import file_digest
+from segassay.io.parts import files_behind
 from segassay.messages import log
 from segassay.pipeline.methods import Computed
 from segassay_api import InputError, Item, Source
@@ -76,4 +77,4 @@ def _copies(reported: Sequence[Item], tuning: Sequence[Item]) -> Iterator[str]:
 
 
 def _files(sources: Iterable[Source | None]) -> Iterator[Path]:
-    return (source.resolve() for source in sources if isinstance(source, Path) and source.exists())
+    return (path.resolve() for path in files_behind(sources) if path.exists())

@@ -1,28 +1,26 @@
 """`pair`: the one way to find each item's prediction, truth, image, video or scribbles."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from segassay.io import cases, codecs, evidence, finding
+from segassay.io import cases, codecs, finding
 from segassay.io.discovery import Kind, suffixes_of
+from segassay.io.image_names import images_in, mask_names
+from segassay.io.listed_results import DrawnOnTruth, for_items
 from segassay.io.parts import Parts, parts_by_pattern
 from segassay.io.sides import Side, counted_folders, files_of, folder_of, in_natural_order
 from segassay.io.video_folders import sequences
 from segassay.messages import log
 from segassay.registry.registry import Registry
-from segassay_api import Drawing, Folder, InputError, Item, Listing, Segmentation, Source, abbreviate
+from segassay_api import Folder, InputError, Item, Listing, Source, abbreviate
 from segassay_api.pairing import match_names, pair_by_name
 
 Role = Literal["prediction", "truth", "scribble file", "image", "video"]
 
 _KINDS: Mapping[Role, Kind] = {"image": "image", "video": "media"}
-_CHANNEL = re.compile(r"_00\d\d$")
-_FIRST_CHANNEL = "_0000"
-"""nnU-Net names the images of the case `a` as `a_0000`, `a_0001` and so on."""
 
 
 def pair(
@@ -63,7 +61,7 @@ def pair_entries(
         return {items[0].name: listing.items[0]}
     subjects = {item.name: item.name for item in items}
     if role in ("truth", "scribble file"):
-        subjects = _subjects(items, {entry.name for entry in listing.items})
+        subjects = mask_names(items, {entry.name for entry in listing.items})
     if not required:  # Only some items may have a partner, so an affix must fit all partners and not all items.
         entries = {entry.name: entry for entry in listing.items}
         partners = {subject: entries[name] for name, subject in match_names(entries, list(subjects.values())).items()}
@@ -92,7 +90,7 @@ def pair_predictions(
                 "of one mask, write {class} or {object} where they differ."
             )
         source = entry.truths[0] if entry.truths else None
-        found[name] = replace(source, truths=truths[name]) if isinstance(source, _DrawnOnTruth) else source
+        found[name] = replace(source, truths=truths[name]) if isinstance(source, DrawnOnTruth) else source
     return found
 
 
@@ -106,14 +104,14 @@ def candidates(
 ) -> Listing:
     """Return what a side holds, looking where the names of `items` lead."""
     if side.listing:
-        return _for_items(side, side.listing, items)
+        return for_items(side.registry, side.listing, items)
     if video or role == "video":
         found = sequences(side, side.stills if side.kind == "labels" and side.clips else None)
         return _listing(_under_item_names({name: [path] for name, path in found.items()}, items, side.registry))
     names = [item.name for item in items]
     counted, own = folders_for(side, names)
     if role == "image":
-        return _listing(_images(side, counted, own, names))
+        return _listing(images_in(side, counted, own, names))
     sources = loose_sources(side, counted, decode, may_be_empty=bool(own) or not required)
     if not decode:
         sources |= {name: [paths[0] for paths in folder.files.values()] for name, folder in own.items()}
@@ -143,38 +141,6 @@ def loose_sources(
         for folder in folders:
             finding.refuse_namesakes(folder.files)
     return {**files}
-
-
-def _for_items(side: Side, listing: Listing, items: Sequence[Item]) -> Listing:
-    """Prepare the entries of a file such as COCO's for pairing. Results take the form of name that the items have."""
-    names = {item.name for item in items}
-    known = names | {alias for item in items for alias in item.aliases if not alias.isdigit()}
-    rename = listing.omits_empty and known.isdisjoint(entry.name for entry in listing.items)
-    entries = []
-    for entry in listing.items:
-        name = next((alias for alias in entry.aliases if rename and alias in names), entry.name)
-        sources = [_DrawnOnTruth(side.registry, each) if isinstance(each, Drawing) else each for each in entry.truths]
-        entries.append(replace(entry, name=name, truths=sources))
-    return replace(listing, items=entries)
-
-
-@dataclass(frozen=True)
-class _DrawnOnTruth:
-    """A source that draws a prediction's shapes at the size of its truth."""
-
-    registry: Registry
-    drawing: Drawing
-    truths: Sequence[Source] = ()
-
-    def __call__(self) -> Segmentation:
-        if not self.truths:
-            return self.drawing()
-        source = self.truths[0]
-        if isinstance(source, Path):
-            source = codecs.read_segmentation(self.registry, source)
-        shape = (source() if callable(source) else source).shape
-        sizes = shape if len(shape) == 2 else [size for size in shape if size > 1]
-        return self.drawing.draw((sizes[0], sizes[1])) if len(sizes) == 2 else self.drawing()
 
 
 def _listing(sources: Mapping[str, Sequence[Source]]) -> Listing:
@@ -220,64 +186,6 @@ def _under_item_names(
         is_longer = name not in names and short in names and f".{suffix.lower()}" in suffixes
         renamed[short if is_longer and short not in sources and short not in renamed else name] = own
     return renamed
-
-
-def _subjects(images: Sequence[Item], masks: Collection[str]) -> dict[str, str]:
-    """Return the name under which to look for each image's mask: without a kept suffix, or a channel's number."""
-    subjects = {}
-    for item in images:
-        suffix = item.image.suffix if isinstance(item.image, Path) and item.name not in masks else ""
-        subjects[item.name] = item.name.removesuffix(suffix)
-    channels = _cases_of_channels(set(subjects.values()), masks)
-    return {name: channels.get(subject, subject) for name, subject in subjects.items()}
-
-
-def _images(
-    side: Side, folders: Sequence[Folder], own: cases.Cases, names: Sequence[str]
-) -> dict[str, Sequence[Source]]:
-    """Return one image for each name."""
-    files: dict[str, Sequence[Path]] = {}
-    wanted = set(names)
-    for folder in folders:
-        for name, paths in folder.files.items():
-            # Where masks have kept the suffixes of their photographs, a name may have several files.
-            whole = {folder.item_name(finding.normal(path.name)): path for path in paths}
-            files |= {full: [path] for full, path in whole.items() if full in wanted}
-            if rest := [path for full, path in whole.items() if full not in wanted]:
-                files[folder.item_name(name)] = rest
-    for name, folder in own.items():
-        pictures = [
-            path for stem, paths in folder.files.items() if not evidence.names_whole_mask(stem) for path in paths
-        ]
-        if len(pictures) != 1:
-            example = next(iter(pictures), Path("image.png")).name.replace(folder.path.name, "{name}")
-            raise InputError(
-                f"{folder.path} holds {len(pictures)} images, but {name} needs one. "
-                f"Choose it with a pattern, such as '{side.location / '{name}' / example}'."
-            )
-        files[name] = pictures
-    if not files:
-        return loose_sources(side, folders)
-    if not finding.allows_several(side.location):
-        finding.refuse_namesakes(files)
-    if channels := _cases_of_channels(files, names):
-        if len(set(channels.values())) < len(channels):
-            log.warning(
-                f"{side.location} has several channels for each case. The first, {_FIRST_CHANNEL}, is its image."
-            )
-        return {case: files[case + _FIRST_CHANNEL][:1] for case in channels.values()}
-    return {name: paths[:1] for name, paths in files.items()}
-
-
-def _cases_of_channels(images: Collection[str], masks: Collection[str]) -> dict[str, str]:
-    """Return the case of each image, if all are named as nnU-Net names channels and the masks as the cases."""
-    case_of = {name: _CHANNEL.sub("", name) for name in images}
-    if any(case == name or case + _FIRST_CHANNEL not in images for name, case in case_of.items()):
-        return {}
-    found = set(case_of.values())
-    if found.isdisjoint(masks) and (match_names(masks, images) or not match_names(masks, found)):
-        return {}
-    return case_of
 
 
 def _kind_of_truths(items: Sequence[Item], own: cases.Cases) -> str | None:

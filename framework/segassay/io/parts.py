@@ -113,6 +113,15 @@ def read_parts(registry: Registry, pattern: Path) -> Mask:
     return sources[0]()
 
 
+def files_behind(sources: Iterable[object]) -> Iterator[Path]:
+    """Yield the sources that are paths, and the files of those that are parts."""
+    for source in sources:
+        if isinstance(source, Parts):
+            yield from source.files
+        elif isinstance(source, Path):
+            yield source
+
+
 def source_record(source: object) -> str | None:
     """Return the absolute path or pattern from which a source can be read again, if it has one."""
     if isinstance(source, Parts):

@@ -1,10 +1,12 @@
 """Stored results, found by the content that they came from."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from segassay.hashing import digest
+from segassay.io.parts import Parts
 from segassay.pipeline import steps
 from segassay.pipeline.digests import Digests
 from segassay.pipeline.entries import Entry
@@ -48,6 +50,11 @@ class InputDigests:
 
         Only decoding tells what a function gives, or a file whose codec may read others, as a .mhd reads its .raw.
         """
+        if isinstance(source, Parts):
+            with suppress(InputError):
+                files = [self.digests.input_file(path, "labels") for path in source.files]
+                if all(is_whole for _, is_whole in files):
+                    return digest(files, source.classes, source.class_names)
         if callable(source):
             return (yield from self._decode(entry, role, source))
         if not isinstance(source, Path):

@@ -9,6 +9,7 @@ from typing import Any
 
 from segassay.hashing import digest
 from segassay.io.pairing import list_masks, pair_predictions
+from segassay.io.parts import files_behind
 from segassay.messages import describe_error
 from segassay.pipeline import steps
 from segassay.pipeline.cache import Cache
@@ -49,12 +50,12 @@ class Plan:
     config: ScoringConfig
     """For what is not read from the user's files: computed predictions and baselines."""
 
-    def sources(self) -> Iterator[Source | None]:
-        """Yield every image, truth, scribble and saved prediction that the plan reads."""
+    def sources(self) -> Iterator[Path]:
+        """Yield the file of every image, truth, scribble and saved prediction that the plan reads."""
         for entry in self.entries:
-            yield from (entry.item.image, *entry.item.truths, entry.scribbles)
+            yield from files_behind((entry.item.image, *entry.item.truths, entry.scribbles))
         for planned in self.planned_methods:
-            yield from planned.saved.values()
+            yield from files_behind(planned.saved.values())
 
 
 def list_items(dataset: Bound[Dataset]) -> Listing:
