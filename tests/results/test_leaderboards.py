@@ -276,8 +276,10 @@ def test_a_campaign_states_its_leaderboard(tmp_path):
     assert page.xpath("//h2")[0].text == "Leaderboard"
     assert "Kendall's tau-b" in page.text_content()
     assert list((tmp_path / "out" / "report").glob("figure-*-leaderboard-bootstrap.svg"))
-    assert r"1 & exact & 1.25 & \textbf{1.25 (1)}" in (tmp_path / "out/report/tables/leaderboard.tex").read_text()
-    assert "by the mean of all their ranks" in (tmp_path / "out/report/tables.md").read_text().partition("\n")[0]
+    latex = (tmp_path / "out/report/tables/leaderboard.tex").read_text()
+    assert r"\multicolumn{2}{c}{dice} & \multicolumn{1}{r}{hd95}" in latex
+    assert r"1 & exact & 1.25 & \textbf{1.25 (1)}" in latex
+    assert "The mean of all their ranks decides" in (tmp_path / "out/report/tables.md").read_text().partition("\n")[0]
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,8 @@ class Table:
     """So many columns hold words, and the rest numbers."""
     folded: str = ""
     """If set, the page shows only this title until the reader opens it."""
+    stacked: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """The titles that LaTeX sets in two lines, to fit a page. Neighbours with the same upper line share it."""
 
     def __post_init__(self) -> None:
         shown = [index for index in range(len(self.header)) if any(row[index] for row in self.rows)]

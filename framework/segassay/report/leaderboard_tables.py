@@ -39,7 +39,7 @@ def rules_in_words(board: Leaderboard) -> str:
     names = abbreviate(criterion.name for criterion in board.criteria)
     subject = f"each of {names}" if several else names
     if rules.scheme == "mean_rank":
-        sentences = [f"Teams are ranked in each case on {subject}, and then by the mean of all their ranks."]
+        sentences = [f"In every case, teams are ranked on {subject}. The mean of all their ranks decides."]
     else:
         how = f"by their {rules.scheme}"
         if rules.scheme == "significance":
@@ -97,7 +97,9 @@ def _main_table(board: Leaderboard, shown: Sequence[Criterion]) -> Table:
     caption = f"Leaderboard by {board.rules.scheme} over {cases}."
     if shown:
         caption += f" {_cells_in_words(board)}"
-    return Table("leaderboard", caption, ["rank", "team", "mean rank", *titles, "95% ranks", "missing"], rows, 2)
+    header = ["rank", "team", "mean rank", *titles, "95% ranks", "missing"]
+    stacked = {**titles, "mean rank": ("mean", "rank"), "95% ranks": ("95%", "ranks")}
+    return Table("leaderboard", caption, header, rows, 2, stacked=stacked if len(shown) > 1 else {})
 
 
 def _criteria_table(board: Leaderboard, shown: Sequence[Criterion]) -> Table:
@@ -105,7 +107,7 @@ def _criteria_table(board: Leaderboard, shown: Sequence[Criterion]) -> Table:
     rows = [[_label(board, team), *cells[team]] for team in board.ranks]
     title = f"{shown[0].name} to {shown[-1].name}" if len(shown) > 1 else shown[0].name
     caption = f"Criteria of the leaderboard. {_cells_in_words(board)}"
-    return Table("leaderboard-criteria", caption, ["team", *titles], rows, folded=title)
+    return Table("leaderboard-criteria", caption, ["team", *titles], rows, folded=title, stacked=titles)
 
 
 def _cells_in_words(board: Leaderboard) -> str:
@@ -113,16 +115,18 @@ def _cells_in_words(board: Leaderboard) -> str:
     return f"A team's score is {_SCORES[board.rules.scheme]}{brackets}."
 
 
-def _criterion_columns(board: Leaderboard, shown: Sequence[Criterion]) -> tuple[list[str], dict[str, list[str]]]:
-    """Return the titles of these criteria, and each team's cells."""
+def _criterion_columns(board: Leaderboard, shown: Sequence[Criterion]) -> tuple[dict[str, tuple[str, str]], dict[str, list[str]]]:
+    """Return the title of each criterion with its form in two lines, and each team's cells."""
     scores, ranks, scheme = board.scores, board.criterion_ranks, board.rules.scheme
     short = shorten(criterion.name for criterion in board.criteria)
-    titles: list[str] = []
+    titles: dict[str, tuple[str, str]] = {}
     cells: dict[str, list[str]] = {team: [] for team in board.teams}
     for criterion in shown:
         name, scale = criterion.name, criterion.scale
         has_own_values = scheme in ("mean", "median")
-        titles.append(wording.title(short[name], scale.better, scale.unit) if has_own_values else short[name])
+        better, unit = (scale.better, scale.unit) if has_own_values else ("neither", "")
+        title, metric = wording.title(short[name], better, unit), wording.title(criterion.metric, better, unit)
+        titles[title] = (metric, criterion.class_name) if criterion.class_name and not criterion.dataset else ("", title)
         for team, score in scores[name].items():
             cell = wording.decimal(score) if has_own_values else f"{score:.2f}"
             if len(board.criteria) > 1:
@@ -139,7 +143,7 @@ def _schemes_table(board: Leaderboard) -> Table:
         cells = [f"{rank:g}" if rank == own else Best(f"{rank:g}") for rank in ranks]
         spread = wording.rank_span(min(ranks), max(ranks)) if len(set(ranks)) > 1 else ""
         rows.append([_label(board, team), *cells, spread])
-    rows.append(["Kendall's tau", *(_tau(tau) for tau in board.agreement.values()), ""])
+    rows.append(["(Kendall's tau)", *(_tau(tau) for tau in board.agreement.values()), ""])
     caption = f"Each team's rank under every scheme, and Kendall's tau-b against the ranking by {board.rules.scheme}."
     return Table("leaderboard-schemes", caption, ["team", *board.schemes, "disagree"], rows)
 

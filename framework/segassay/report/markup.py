@@ -2,7 +2,8 @@
 
 import html
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 
 from segassay.report.blocks import Best, Table
 from segassay.results.wording import PICKED, printable
@@ -23,7 +24,6 @@ _LATEX = str.maketrans(
         "*": "{*}",
         "±": r"$\pm$",
         "…": r"\ldots{}",
-        "τ": r"$\tau$",
         "↑": r"$\uparrow$",
         "↓": r"$\downarrow$",
         "→": r"$\rightarrow$",
@@ -82,7 +82,21 @@ def _columns(table: Table) -> str:
 
 
 def _head(table: Table) -> list[str]:
-    return [r"\toprule", " & ".join(map(_latex, table.header)) + r" \\", r"\midrule"]
+    upper, lower = zip(*(table.stacked.get(title, ("", title)) for title in table.header), strict=True)
+    spanning = _spanning_titles(upper) if any(upper) else []
+    return [r"\toprule", *spanning, " & ".join(map(_latex, lower)) + r" \\", r"\midrule"]
+
+
+def _spanning_titles(titles: Sequence[str]) -> list[str]:
+    """Return a row in which equal titles span their columns, and the rules below those."""
+    cells, rules, start = [], [], 1
+    for title, columns in groupby(titles):
+        width = len(list(columns))
+        cells.append(rf"\multicolumn{{{width}}}{{{'c' if width > 1 else 'r'}}}{{{_latex(title)}}}")
+        if title and width > 1:
+            rules.append(rf"\cmidrule(lr){{{start}-{start + width - 1}}}")
+        start += width
+    return [" & ".join(cells) + r" \\", *rules]
 
 
 def _body(table: Table) -> list[str]:

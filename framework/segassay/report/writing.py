@@ -112,9 +112,12 @@ def _sections(run: Run, registry: Registry) -> tuple[dict[str, list[Block]], str
 
     board, rules = leaderboard.leaderboard_section(run)
     methods = f"{paragraph(run)} {rules}".strip()
-    rankings = {"Ranking": each(ranking.ranking), "Leaderboard": board}
+    if run.leaderboard is None:
+        rankings = {"Ranking": each(ranking.ranking), "Leaderboard": board}
+    else:
+        rankings = {"Leaderboard": board, "Ranking by one metric": each(ranking.ranking)}
     sections = {
-        **(rankings if run.leaderboard is None else dict(reversed(rankings.items()))),
+        **rankings,
         "Scores": [*each(score_tables.overview), *score_tables.in_full(datasets)],
         "Paired comparisons": each(ranking.paired),
         "Classes": each(score_tables.classes),
