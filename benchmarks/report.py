@@ -1,4 +1,4 @@
-"""The time and size of the report, and the time of `compare`: `python benchmarks/report.py`."""
+"""The time and size of the report, and the time of `compare` and `rank`: `python benchmarks/report.py`."""
 
 import subprocess
 import sys
@@ -18,9 +18,11 @@ from segassay.results.campaign import CampaignResults, MethodScores, Variants
 from segassay.results.files import to_json
 from segassay.results.scores import Scores
 from segassay.scoring.records import Record
+from segassay.statistics.rankings import SCHEMES
 from segassay_api import Protocol
 
 SIZES, METHODS, METRICS = (100, 1000, 10_000, 100_000), 2, ("covering", "gce", "huang_dom")
+TEAMS, CASES = 20, 200
 
 
 def synthetic(seed: int, items: int) -> MethodScores:
@@ -46,6 +48,13 @@ def main() -> None:
             report, compare = seconds("report", folder), seconds("compare", folder, folder)
             size = (folder / "report.html").stat().st_size / 1e6
             print(f"{items:>7,} items: report {report:.2f} s and {size:.2f} MB, compare {compare:.2f} s")
+    with tempfile.TemporaryDirectory() as name:
+        table = Path(name, "teams.csv")
+        values = np.random.default_rng(0).beta(8, 2, (TEAMS, CASES, len(METRICS)))
+        rows = (f"{team},{case},{','.join(map(str, values[team, case]))}" for team, case in np.ndindex(TEAMS, CASES))
+        table.write_text("\n".join([f"team,case,{','.join(METRICS)}", *rows]))
+        for scheme in SCHEMES:
+            print(f"{TEAMS} teams, {CASES} cases: rank by {scheme} {seconds('rank', table, '--scheme', scheme):.2f} s")
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ def rank(
     source: Annotated[
         Path, Argument(metavar="RUN_OR_CSV", help="A run's folder, or a table with the columns team, case and metrics.")
     ],
-    more_metrics: Annotated[list[str] | None, Argument(metavar="", hidden=True)] = None,
+    more_metrics: Annotated[list[str] | None, Argument(metavar="METRIC", help="More metrics, after -m.")] = None,
     metric: Annotated[
         list[str] | None,
         Option("--metric", "-m", metavar="METRIC...", help="dice, or for one class dice@tumour. [default: all]"),

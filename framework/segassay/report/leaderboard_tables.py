@@ -115,7 +115,9 @@ def _cells_in_words(board: Leaderboard) -> str:
     return f"A team's score is {_SCORES[board.rules.scheme]}{brackets}."
 
 
-def _criterion_columns(board: Leaderboard, shown: Sequence[Criterion]) -> tuple[dict[str, tuple[str, str]], dict[str, list[str]]]:
+def _criterion_columns(
+    board: Leaderboard, shown: Sequence[Criterion]
+) -> tuple[dict[str, tuple[str, str]], dict[str, list[str]]]:
     """Return the title of each criterion with its form in two lines, and each team's cells."""
     scores, ranks, scheme = board.scores, board.criterion_ranks, board.rules.scheme
     short = shorten(criterion.name for criterion in board.criteria)
@@ -126,7 +128,9 @@ def _criterion_columns(board: Leaderboard, shown: Sequence[Criterion]) -> tuple[
         has_own_values = scheme in ("mean", "median")
         better, unit = (scale.better, scale.unit) if has_own_values else ("neither", "")
         title, metric = wording.title(short[name], better, unit), wording.title(criterion.metric, better, unit)
-        titles[title] = (metric, criterion.class_name) if criterion.class_name and not criterion.dataset else ("", title)
+        titles[title] = (
+            (metric, criterion.class_name) if criterion.class_name and not criterion.dataset else ("", title)
+        )
         for team, score in scores[name].items():
             cell = wording.decimal(score) if has_own_values else f"{score:.2f}"
             if len(board.criteria) > 1:

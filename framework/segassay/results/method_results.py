@@ -153,7 +153,11 @@ class MethodResults:
 
     def status(self, result: str, item: str) -> str:
         """Return `ok`, `undefined`, `missed` or `failed`."""
-        return str(self.document["statuses"].get(result, {}).get(item, "ok"))
+        return self.statuses(result).get(item, "ok")
+
+    def statuses(self, result: str) -> Mapping[str, str]:
+        """Return the status of each item that is not `ok`."""
+        return self.document["statuses"].get(result) or {}
 
     def worst_first(self, result: str, key: ClassKey | None = None) -> list[tuple[str, float]]:
         """Return the items with their values from the worst to the best. Failures lead, and undefined ones are last.

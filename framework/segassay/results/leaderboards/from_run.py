@@ -1,15 +1,16 @@
 """The criteria of a leaderboard, taken from a run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from segassay.results.dataset_results import DatasetResults
+from segassay.results.entries import ClassResult
 from segassay.results.leaderboards.criteria import Criterion, Scale, of_class, split_class
 from segassay.results.method_results import MethodResults, class_names
 from segassay.results.runs import Run
-from segassay_api import ClassKey, Floats, InputError, unknown_name
+from segassay_api import Bools, ClassKey, Floats, InputError, unknown_name
 
 
 @dataclass
@@ -89,24 +90,27 @@ def _criteria(dataset: DatasetResults, name: str) -> Iterator[Criterion]:
     for method, result in results.items():
         if result not in method.results:
             raise InputError(f"{method.name} has no {name}. Rank on metrics that every method has, with -m.")
-    first, cases = dataset.methods[0], list(dataset.methods[0].items)
+    first = dataset.methods[0]
+    positions = {case: position for position, case in enumerate(first.items)}
     described = first.results[results[first]]
     if described.better == "neither":
         raise InputError(f"{name} only describes a prediction, so it cannot rank. Name another with -m.")
     scale = Scale(described.better, described.range, first.metrics[described.metric].unit)
     values = np.array([method.values(result) for method, result in results.items()])
-    statuses = np.array([[method.status(result, case) for case in cases] for method, result in results.items()])
-    failed = statuses == "failed"
+    statuses = [method.statuses(result) for method, result in results.items()]
+    failed = _having("failed", statuses, positions)
     whole = Criterion(name, scale, values, failed, first.units)
     tables = [method.classes.get(result, {}) for method, result in results.items()]
     classes = {key: title for key, title in class_names(tables).items() if _is_ranked(key, first, results)}
     if not classes:
-        yield whole.filled(np.isnan(values) & ~failed, statuses == "missed")
+        yield whole.filled(np.isnan(values) & ~failed, _having("missed", statuses, positions))
     for key, title in classes.items():
-        class_values, missed = _class_rows(key, results, cases)
+        rows = [table.get(key) for table in tables]
+        class_values = _class_values(rows, positions)
+        missed = _having("missed", [row.statuses if row else {} for row in rows], positions)
         # A failed case has no row for a class that its truth lacks. Its own value is the worst that the case allows.
         class_values = np.where(failed & np.isnan(class_values), values, class_values)
-        yield replace(whole, values=class_values, class_name=title).filled(np.isnan(class_values) & ~failed, missed > 0)
+        yield replace(whole, values=class_values, class_name=title).filled(np.isnan(class_values) & ~failed, missed)
 
 
 def _is_ranked(key: ClassKey, first: MethodResults, results: dict[MethodResults, str]) -> bool:
@@ -120,12 +124,18 @@ def _is_ranked(key: ClassKey, first: MethodResults, results: dict[MethodResults,
     return all(row is not None and row.values for row in rows)
 
 
-def _class_rows(key: ClassKey, results: dict[MethodResults, str], cases: Sequence[str]) -> tuple[Floats, Floats]:
-    """Return each team's value for one class in each case, and 1 where it missed the class."""
-    positions = {case: position for position, case in enumerate(cases)}
-    values, missed = np.full((len(results), len(cases)), np.nan), np.zeros((len(results), len(cases)))
-    for team, (method, result) in enumerate(results.items()):
-        if row := method.classes.get(result, {}).get(key):
+def _class_values(rows: Sequence[ClassResult | None], positions: Mapping[str, int]) -> Floats:
+    """Return each team's value for one class in each case, or NaN."""
+    values = np.full((len(rows), len(positions)), np.nan)
+    for team, row in enumerate(rows):
+        if row:
             values[team, [positions[case] for case in row.values]] = list(row.values.values())
-            missed[team, [positions[case] for case, status in row.statuses.items() if status == "missed"]] = 1
-    return values, missed
+    return values
+
+
+def _having(status: str, statuses: Sequence[Mapping[str, str]], positions: Mapping[str, int]) -> Bools:
+    """Return in which cases each team has this status."""
+    found = np.zeros((len(statuses), len(positions)), bool)
+    for team, own in enumerate(statuses):
+        found[team, [positions[case] for case in own if own[case] == status]] = True
+    return found
