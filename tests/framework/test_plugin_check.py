@@ -13,7 +13,8 @@ FOLDER = Path(segassay_plugins.datasets.__file__).parent
 
 @pytest.mark.parametrize("target", [FOLDER, FOLDER / "__init__.py", "segassay_plugins.datasets"])
 def test_a_package_stands_for_all_its_plugins(target):
-    assert set(segassay.check_plugins(target)) == {"bsds", "cityscapes", "coco", "davis", "folder", "leaves", "voc"}
+    names = {"bsds", "cityscapes", "coco", "davis", "folder", "leaves", "nnunet", "voc"}
+    assert set(segassay.check_plugins(target)) == names
 
 
 def test_an_installed_plugin_is_found_by_its_name():
