@@ -91,8 +91,8 @@ def test_a_file_for_each_class_keeps_overlaps_and_numbers():
 
 
 def test_a_class_that_is_never_predicted_is_missed_and_moves_no_other():
-    put("t/{case}/{}.png", {"liver": LIVER, "spleen": SPLEEN})
-    put("p/{case}/{}.png", {"spleen": SPLEEN})
+    put("t/{case}/{}.png", {"liver": LIVER, "vertebrae_T1": SPLEEN})
+    put("p/{case}/{}.png", {"vertebrae_T1": SPLEEN})
     assert score("p", "t")["dice"] == 0.5
 
 
@@ -263,3 +263,9 @@ def test_groups_of_images_with_like_names_are_no_classes():
     put("u/{case}/{}.png", {"img_1": LIVER, "img_2": SPLEEN})
     assert list(score("t", "t").per_item) == ["a/cat", "a/dog", "b/cat", "b/dog"]
     assert len(score("u", "u").per_item) == 4
+
+
+def test_a_folder_named_like_an_item_that_has_its_file_is_passed_over():
+    put("{}/{case}.png", {"p": LIVER, "t": LIVER})
+    put("t/a_old/{case}.png", {"": MOVED})
+    assert score("p", "t")["dice"] == 1

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from segassay.io import evidence, finding
 from segassay.io.discovery import suffixes_of
-from segassay.io.parts import is_binary, parts_of, read_part
+from segassay.io.parts import parts_of
 from segassay.io.sides import Side, folder_of, holds_sam_table
 from segassay.messages import log
 from segassay_api import Folder, InputError, Source, abbreviate
@@ -34,6 +34,8 @@ def case_folders(side: Side, others: Sequence[Side], task: str | None) -> tuple[
         return {}, None
     shared = {name for _, folders in theirs for name in match_names(own, folders)}
     cases = _with_siblings(side, shared or own)
+    if any(other.kind != "labels" and match_names(side.names, other.names) for other, _ in theirs):
+        return {}, None  # Each file has an image of its own.
     both = [(side, cases), *theirs]
     if any(holds_sam_table(folder) for _, folders in both for folder in folders.values()):
         return cases, "object" if evidence.names_objects(_part_names(cases)) else None
@@ -55,8 +57,10 @@ def named_folders(side: Side, names: Collection[str]) -> Cases:
     # A folder with nothing but folders in it counts too, so that `sources_in` can say where its masks are.
     holders = {folder_of(name) for name in side.folders} - {folder_of(name) for name in names}
     inner = {**{name: side.tree[name] for name in holders if name}, **_inner_folders(side)}
-    files = set(side.names)
-    named = match_names([name for name in inner if name not in files], names)
+    if not inner:
+        return {}
+    files, paired = set(side.names), match_names(names, side.names)
+    named = match_names([name for name in inner if name not in files], [name for name in names if name not in paired])
     return _with_siblings(side, named) if named else {}
 
 
@@ -166,23 +170,16 @@ def _are_annotators(side: Side, cases: Cases) -> bool:
         if overlap.agreed or not (overlap.binary or overlap.apart):
             return True
         judged.append(overlap)
-    if not judged and not _first_is_binary(side, cases):
+    if not judged and not evidence.are_binary(side.registry, _files(cases)[0]):
         return True
     if judged and all(overlap.apart and overlap.binary for overlap in judged):
         return False
     raise _doubt(side, cases, ("annotator", "class", "object"))
 
 
-def _first_is_binary(side: Side, cases: Cases) -> bool:
-    try:
-        return all(is_binary(read_part(side.registry, path)) for path in _files(cases)[0])
-    except InputError:
-        return False
-
-
 def _kind_of_parts(side: Side, cases: Cases) -> str:
     names = _part_names(cases)
-    if any(map(evidence.names_whole_mask, names)) and not evidence.names_objects(names):
+    if 0 < sum(map(evidence.names_whole_mask, names)) < len(names):  # As seg.png is, beside liver.png.
         raise _doubt(side, cases, ("class", "object"))
     return "object" if evidence.names_objects(names) else "class"
 
@@ -202,10 +199,17 @@ def _doubt(side: Side, cases: Cases, kinds: Sequence[str]) -> InputError:
 
 def _refuse_other_files(side: Side, cases: Cases) -> None:
     """Stop where a case's folder also holds its image, or keeps its masks further down."""
+    examples = {part: path for folder in cases.values() for path, part in _parts_in(folder).items()}
+    # The name alone cannot tell: vertebrae_T1 is a class.
+    pictures = {
+        part
+        for part, path in examples.items()
+        if evidence.names_scan(part) and not evidence.are_binary(side.registry, [path])
+    }
     for name, folder in cases.items():
         below = [inner for inner in map(folder.item_name, folder.subfolders) if inner in side.folders]
         parts = _parts_in(folder)
-        scans = [path for path, part in parts.items() if evidence.names_scan(part)]
+        scans = [path for path, part in parts.items() if part in pictures]
         masks = [path for path in parts if path not in scans]
         if below and not masks:
             inner = side.folders[max(below, key=lambda each: evidence.names_whole_mask(each.rpartition("/")[2]))]

@@ -15,7 +15,7 @@ from segassay.registry.registry import Registry
 from segassay_api import InputError, Mask
 from segassay_api.planes import lie_apart, shared_areas
 
-_MOST_READ, _MOST_JUDGED = 20, 5
+_MOST_READ, _MOST_JUDGED, _MOST_FILES = 20, 3, 8
 _AGREEMENT = 0.25
 _ANNOTATOR = re.compile(r"annot|rater|reader|expert|observer|grader|labell?er|radiologist|human", re.IGNORECASE)
 _OBJECT = re.compile(r"\W*|_*(masks?|obj(ect)?|inst(ance)?|cell|nucleus|leaf|lesion|roi|seg(ment)?)[\W_]*")
@@ -49,7 +49,7 @@ def overlaps(registry: Registry, items: Iterable[Sequence[Path]]) -> Iterator[Ov
         for files in islice((files for files in items if len(files) > 1), _MOST_READ):
             binary: list[bool] = []
             with suppress(InputError):  # Scoring will name a file that cannot be read.
-                shares = shared_areas(_noting_binary(registry, files, binary))
+                shares = shared_areas(_noting_binary(registry, _largest(files), binary))
                 if len(shares) > 1:
                     yield Overlap(shares, all(binary))
 
@@ -64,6 +64,14 @@ def all_apart(registry: Registry, items: Iterable[Sequence[Path]], binary: bool 
             return False
         judged = True
     return judged
+
+
+def are_binary(registry: Registry, files: Sequence[Path]) -> bool:
+    """Return whether the files can be read as binary masks."""
+    try:
+        return all(is_binary(read_part(registry, path)) for path in _largest(files))
+    except InputError:
+        return False
 
 
 def names_annotators(names: Collection[str]) -> bool:
@@ -97,6 +105,13 @@ def names_scan(name: str) -> bool:
 def counts_from_start(names: Collection[str]) -> bool:
     """Return whether the names are 0, 1, 2 or 1, 2, 3 and so on, without the leading zeros of a video's frames."""
     return any(set(names) == set(map(str, range(first, first + len(names)))) for first in (0, 1))
+
+
+def _largest(files: Sequence[Path]) -> Sequence[Path]:
+    """Return a few of many files: the largest, which are the least likely to be empty."""
+    if len(files) <= _MOST_FILES or not all(path.is_file() for path in files):
+        return files
+    return sorted(files, key=lambda path: -path.stat().st_size)[:_MOST_FILES]
 
 
 def _noting_binary(registry: Registry, files: Iterable[Path], binary: list[bool]) -> Iterator[Mask]:
