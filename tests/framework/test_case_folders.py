@@ -269,3 +269,11 @@ def test_a_folder_named_like_an_item_that_has_its_file_is_passed_over():
     put("{}/{case}.png", {"p": LIVER, "t": LIVER})
     put("t/a_old/{case}.png", {"": MOVED})
     assert score("p", "t")["dice"] == 1
+
+
+@pytest.mark.parametrize("videos", ["", "videos = 'v'"])
+def test_the_folder_data_set_takes_videos_as_score_does(videos):
+    for side in "ptv":
+        put(side + "/{case}/{}.png", {f"{frame:03}": MOVED if side == "p" else LIVER for frame in range(3)})
+    scores = score("p", "t")
+    assert scores.protocol.task == "video" and campaign(f"truth = 't'\n{videos}")["items"] == scores.document()["items"]

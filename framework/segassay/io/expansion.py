@@ -75,9 +75,9 @@ def _are_other_items(prediction: Side, truths: Sequence[Path]) -> bool:
         return True
     # The items' names may be those of the folders, as in t/*/seg.png.
     folders = {path.parent for path in files}
-    names = {*prediction.names, *([location.parent.name] if location.parent not in folders else [])}
+    known = {*prediction.names, *([location.parent.name] if location.parent not in folders else [])}
     cases = {finding.normal(folder.name) for folder in folders}
-    return len(cases) > 1 and not cases.isdisjoint({*names, *(name.removesuffix(tag(name)) for name in names)})
+    return len(cases) > 1 and not cases.isdisjoint({*known, *(name.removesuffix(tag(name)) for name in known)})
 
 
 def _holds_items(prediction: Side, folder: Path) -> bool:

@@ -75,10 +75,11 @@ def _images_of_results(path: Path, document: Instances | Panoptic) -> tuple[list
 
     Where all give a file name, that tells the images apart: such programs often make up their ids.
     """
-    by_name = isinstance(document, Instances) and all(result.file_name for result in document.annotations)
+    listed: Sequence[Instance | PanopticImage] = document.annotations
+    by_name = isinstance(document, Instances) and all(result.file_name for result in listed)
     images: dict[str, Photograph] = {}
     results: defaultdict[str, list[Any]] = defaultdict(list)
-    for number, result in enumerate(document.annotations):
+    for number, result in enumerate(listed):
         key = result.file_name if by_name else result.image_id
         if key is None:
             raise InputError(f'{path} has no "image_id" in result {number}. Give all an "image_id" or a "file_name".')
