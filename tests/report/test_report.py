@@ -112,6 +112,16 @@ def test_correlations_pool_methods_and_data_sets(page, results):
     assert first["Pearson"] == f"{expected:.3f}"
 
 
+def test_a_leaderboard_spans_the_data_sets_and_marks_what_was_picked(page, results):
+    (first, *_) = table(page, "Leaderboard by mean")
+    night = results[NAMES[0]].datasets["night"].best
+    assert (first["team"], first["huang_dom on night ↑"]) == (f"{NAMES[0]}*", f"{night['huang_dom']:.4f} (1)")
+    board = segassay.rank(results.output, "boundary_f", dataset="night")
+    by_item = np.mean([values["boundary_f"] for values in night.per_item.values()])
+    assert board.scores["boundary_f"][NAMES[0]] == pytest.approx(by_item)
+    assert "not the pooled score" in board.notes[-1]
+
+
 def test_paired_tests_are_corrected(page, results):
     rows = table(page, "pair of methods by covering ↑ on day")
     values = [list(m.datasets["day"].best.columns["covering"].values.values()) for m in results.values()]

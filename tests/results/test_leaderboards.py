@@ -103,6 +103,13 @@ def test_a_doubtful_table_is_refused(ranked, text, message):
         ranked(text)
 
 
+def test_a_metric_is_known_by_its_other_usual_names(ranked):
+    assert ranked("team,case,DSC,IoU\nA,1,0.4,0.25\nB,1,,\n").scores == {
+        "DSC": {"A": 0.4, "B": 0},
+        "IoU": {"A": 0.25, "B": 0},
+    }
+
+
 def test_an_unknown_column_ranks_once_its_direction_is_given(tmp_path):
     path = write(tmp_path / "t.csv", TABLE.replace("dice", "my loss").replace("A,", "=A_1,"))
     cure = cli("rank", path, "-m", "my loss", status=2).stderr.partition(" or --lower ")[2].partition(",")[0]
@@ -241,7 +248,7 @@ def test_an_invented_label_adds_no_criterion():
 
 
 CAMPAIGN = """
-    metrics = ["dice", "hd95"]
+    metrics = ["dice", "hd95:convention=medpy"]
     classes = "1+2=whole,2=core"
     missing = "worst"
     baselines = false
@@ -268,7 +275,8 @@ def test_a_campaign_states_its_leaderboard(tmp_path):
     printed = cli("run", write(tmp_path / "c.toml", CAMPAIGN), "-o", tmp_path / "out", "--jobs", 1, status=1).stdout
     assert "Leaderboard by mean_rank over 4 cases" in printed
     board = segassay.rank(tmp_path / "out")
-    assert board.scores == {name: {"exact": 1.25, "shifted": 1.75} for name in ("dice@whole", "dice@core", "hd95@core")}
+    names = ["dice@whole", "dice@core", "hd95:convention=medpy@core"]
+    assert board.scores == {name: {"exact": 1.25, "shifted": 1.75} for name in names}
     assert segassay.rank(tmp_path / "out" / "results.csv", "dice@core", scheme="mean").scores == {
         "dice@core": {"exact": 0.75, "shifted": 0.625}
     }
@@ -277,7 +285,7 @@ def test_a_campaign_states_its_leaderboard(tmp_path):
     assert "Kendall's tau-b" in page.text_content()
     assert list((tmp_path / "out" / "report").glob("figure-*-leaderboard-bootstrap.svg"))
     latex = (tmp_path / "out/report/tables/leaderboard.tex").read_text()
-    assert r"\multicolumn{2}{c}{dice} & \multicolumn{1}{r}{hd95}" in latex
+    assert r"\multicolumn{2}{c}{dice} & \multicolumn{1}{r}{hd95:convention=medpy}" in latex
     assert r"1 & exact & 1.25 & \textbf{1.25 (1)}" in latex
     assert "The mean of all their ranks decides" in (tmp_path / "out/report/tables.md").read_text().partition("\n")[0]
 

@@ -93,7 +93,7 @@ def _write_csv(file: IO[str], document: Mapping[str, Any]) -> None:
     campaign = "methods" in document
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow([*(_PLACE if campaign else ()), *_FIELDS, *_STATISTICS])
-    for place, scores in score_tables(document) if campaign else [((), document)]:
+    for place, scores in _score_tables(document) if campaign else [((), document)]:
         start = [_cell(cell) for cell in place]
         writer.writerows([*start, *map(_cell, row)] for row in _rows(scores))
 
@@ -106,7 +106,7 @@ def by_dataset(document: Mapping[str, Any]) -> Iterator[tuple[str, str, str, Map
                 yield kind, name, dataset, scores
 
 
-def score_tables(document: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], Mapping[str, Any]]]:
+def _score_tables(document: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], Mapping[str, Any]]]:
     """Yield the kind, name, data set and variant of each set of scores in a campaign's results, and those scores."""
     for kind, name, dataset, whole in by_dataset(document):
         for variant, scores in whole.get("variants", {"": whole}).items():

@@ -8,6 +8,7 @@ import numpy as np
 from segassay.results.dataset_results import DatasetResults
 from segassay.results.entries import ClassResult
 from segassay.results.leaderboards.criteria import Criterion, Scale, of_class, split_class
+from segassay.results.leaderboards.rules import short_names
 from segassay.results.method_results import MethodResults, class_names
 from segassay.results.runs import Run
 from segassay_api import Bools, ClassKey, Floats, InputError, unknown_name
@@ -42,7 +43,9 @@ class RunSource:
 
     def criteria(self, asked: str) -> Sequence[Criterion]:
         """Return a criterion for each class and data set of a metric, or of one class as in `dice@tumour`."""
-        name, class_name = split_class(asked, self._names())
+        known = self._names()
+        name, class_name = split_class(asked, list(known))
+        name = known[name]
         criteria = [
             replace(criterion, dataset=dataset.name) if len(self.datasets) > 1 else criterion
             for dataset in self.datasets
@@ -70,8 +73,10 @@ class RunSource:
         if pooled:
             yield f"The leaderboard takes each case's own {', '.join(pooled)}, and not the pooled score of all cases."
 
-    def _names(self) -> list[str]:
-        return [name for dataset in self.datasets for name in (*dataset.metrics, *dataset.metric_of)]
+    def _names(self) -> dict[str, str]:
+        """Map each name to its metric or result. `nsd` will do for `nsd:tolerance=2`, if the run has no other."""
+        exact = {name: name for dataset in self.datasets for name in (*dataset.metrics, *dataset.metric_of)}
+        return short_names({text for dataset in self.datasets for text in dataset.metrics}) | exact
 
 
 def _result(dataset: DatasetResults, method: MethodResults, name: str) -> str:

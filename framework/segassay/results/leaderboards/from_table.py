@@ -23,6 +23,7 @@ from segassay_api.errors import abbreviate
 from segassay_api.pooling import Better, merit
 
 _TEAM, _CASE, _CLASS = ("team", "method"), ("case", "item"), ("class", "label", "region")
+_OTHER_NAMES = {"dsc": "dice", "iou": "jaccard"}
 _PARTS_LIKE_THEIR_METRIC = ("best", "ods", "ois", "precision", "recall", "sq", "rq")
 _SUMMARIES = {"mean", "average", "median", "total", "std", "sd", "overall"}
 _INVISIBLE = str.maketrans("", "", "\0\u200b\ufeff")
@@ -230,7 +231,8 @@ class TableSource:
 def _installed_scale(registry: Registry, text: str, numbers: Floats) -> Scale | None:
     """Know a column only by a metric's very name, as in `Dice` or `nsd:tolerance=2`. `dice_loss` is not one."""
     name, _, part = re.split("[:@]", text.casefold())[0].partition(".")
-    metric = next((each for each in registry.all(Metric) if each.name.casefold() == name), None)
+    installed = {metric.name.casefold(): metric for metric in registry.all(Metric)}
+    metric = installed.get(name) or installed.get(_OTHER_NAMES.get(name, name))
     if metric is None or (part and part not in metric.lower_parts and part not in _PARTS_LIKE_THEIR_METRIC):
         return None
     better = "lower" if part in metric.lower_parts else metric.better

@@ -1,6 +1,6 @@
 """The rules of a leaderboard, as a campaign's `[leaderboard]` table or the options of `rank` state them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, get_type_hints
 
@@ -41,6 +41,12 @@ class Rules:
 RULES = {name: Parameter(name, hint, getattr(Rules, name)) for name, hint in get_type_hints(Rules).items()}
 
 
+def short_names(metrics: Collection[str]) -> dict[str, str]:
+    """Map the name of each metric that is listed once to its whole text, such as `nsd` to `nsd:tolerance=2`."""
+    names = [text.partition(":")[0] for text in metrics]
+    return {name: text for name, text in zip(names, metrics, strict=True) if names.count(name) == 1}
+
+
 def check_leaderboard(table: object, metrics: Sequence[str]) -> None:
     """Refuse a mistake in a campaign's `[leaderboard]` table. Classes and parts are only known once it has run.
 
@@ -50,6 +56,7 @@ def check_leaderboard(table: object, metrics: Sequence[str]) -> None:
     if not isinstance(table, dict):
         raise InputError('leaderboard must be a table: write [leaderboard], and below it scheme = "mean_rank".')
     rules = Rules().updated(table)
+    known = [*metrics, *short_names(metrics)]
     for asked in filter(None, [*rules.metrics, rules.tie_break]):
-        if metrics and not any(asked == text or asked.startswith((f"{text}@", f"{text}.")) for text in metrics):
+        if metrics and not any(asked == text or asked.startswith((f"{text}@", f"{text}.")) for text in known):
             raise unknown_name("metric", asked, metrics, "[leaderboard]")
