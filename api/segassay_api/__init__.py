@@ -16,6 +16,7 @@ from segassay_api.limits import MAX_OVERLAPS, check_size
 from segassay_api.masks import NO_CATEGORY, Mask, Segment
 from segassay_api.memo import intermediate
 from segassay_api.metrics import Metric, metric
+from segassay_api.numberings import CITYSCAPES_TRAINING_IDS
 from segassay_api.origins import read_mask_origins
 from segassay_api.pair import Overlap, Pair
 from segassay_api.pairing import merge_annotators, pair_by_name
@@ -32,6 +33,7 @@ from segassay_api.video import SEQUENCE_INDEX_FILE, Clip, Frames, MaskSequence, 
 
 __all__ = [
     "BACKGROUND",
+    "CITYSCAPES_TRAINING_IDS",
     "MAX_OVERLAPS",
     "NO_CATEGORY",
     "OBJECT",

@@ -25,8 +25,12 @@ class Protocol:
     """Score against this consensus of the annotators, and not against each of them."""
     ignore: int | None = None
     """Pixels with this true label are void: they take no part, whatever was predicted there."""
+    no_void: bool = False
+    """The user said that nothing is void. Saying nothing keeps a file's own void, and makes 255 void on video."""
     background: int | None = 0
     """The true label that is no object."""
+    own_backgrounds: bool = False
+    """The truths' files state different backgrounds, and each is renumbered to 0."""
     prediction_background: int | None = 0
     classes: Mapping[int, str] = field(default_factory=dict)
     """The labels to score, with their names. Empty means all that occur."""
@@ -45,6 +49,8 @@ class Protocol:
     """Predicted labels to replace before scoring."""
     label_offset: int = 0
     """A number to add to each predicted label that `label_map` does not list."""
+    by_name: bool = True
+    """Where both files name or colour their classes, that pairs them. Any `label_map`, even none, turns this off."""
     colours: Mapping[str, int] = field(default_factory=dict)
     """The label of each colour, written "#rrggbb", in colour-coded masks."""
     threshold: float | None = None
@@ -74,6 +80,11 @@ class Protocol:
     """Whether pixels are paired by their position in the world, or by their index whatever the headers say."""
     missing: Literal["refuse", "worst"] = "refuse"
     """What to do about a saved prediction that is absent or unusable."""
+
+    def mapped(self, label: int) -> int:
+        """The number that `label_map` and `label_offset` give a predicted label. A void label such as 255 stays."""
+        is_void = label == self.ignore and label != 0
+        return self.label_map.get(label, label if is_void else label + self.label_offset)
 
     def class_name(self, key: ClassKey) -> str:
         """What a class is called: the name that it was given, or else its colour or its number."""

@@ -1,20 +1,35 @@
 """Scoring inside a training loop."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from segassay.io.codecs import as_segmentation
 from segassay.protocol.options import bind_metrics, bind_options
-from segassay.protocol.presets import with_preset_metrics, with_preset_options
-from segassay.protocol.resolving import ScoringConfig
-from segassay.protocol.task_choice import task_from_metrics
+from segassay.protocol.presets import with_preset_options
+from segassay.protocol.resolving import ScoringConfig, resolve_protocol, task_from_options
+from segassay.protocol.survey import ItemSummary, Survey
 from segassay.registry.registry import Extra, load_registry
 from segassay.results.scores import Scores
-from segassay.scoring.arrays import resolve_for_arrays, score_arrays
+from segassay.scoring.arrays import PREDICTION, TRUTH, needs_summaries, score_arrays, summarise_arrays
+from segassay.scoring.batches import items_by_ndim, items_of
 from segassay.scoring.records import Record
-from segassay_api import InputError, Mask, Metric
+from segassay_api import InputError, Mask, Metric, Protocol, Segmentation, abbreviate
+
+
+@dataclass
+class _Item:
+    """What is kept of one pair."""
+
+    name: str | None
+    summary: ItemSummary | None = None
+    """Kept while a later item could still change the protocol."""
+    results: list[tuple[Protocol, list[Record]]] = field(default_factory=list)
+    """Its records under each protocol that may turn out to be the right one."""
+    blank: tuple[Segmentation, Segmentation] | None = None
+    """Two masks of one value each, which wait to be scored until other items have shown what that value means."""
 
 
 class Accumulator:
@@ -22,69 +37,187 @@ class Accumulator:
 
     Args:
         metrics: Specs such as "miou"; by default the task's usual ones.
-        ndim: The axes of one item, 2 for images and 3 for volumes. Any further leading axes are a batch.
+        ndim: The axes of one item: 2 for images, which is the default, or 3 for volumes. A leading axis is a batch.
         plugins: Plugin files or decorated functions.
-        options: The protocol, as for `score`.
+        options: The protocol, as for `score`. With `axes`, such as "bchw" for logits, `ndim` is not needed.
+
+    >>> accumulator = Accumulator(["dice"], task="binary")
+    >>> accumulator.update(np.array([[1, 1, 0]]), np.array([[1, 0, 0]]), names="first")
+    >>> round(accumulator.compute().per_item["first"]["dice"], 3)
+    0.667
     """
 
     def __init__(
-        self, metrics: Iterable[str | Metric] = (), *, ndim: int = 2, plugins: Iterable[Extra] = (), **options: Any
+        self,
+        metrics: Iterable[str | Metric] = (),
+        *,
+        ndim: int | None = None,
+        plugins: Iterable[Extra] = (),
+        **options: Any,
     ) -> None:
         specs = [metrics] if isinstance(metrics, str) else list(metrics)
         self._recipe = specs, ndim, list(plugins), options
         self._registry = load_registry([*self._recipe[2], *(spec for spec in specs if isinstance(spec, Metric))])
         self._metrics, self._ndim = bind_metrics(self._registry, specs), ndim
         self._options = with_preset_options(self._registry, bind_options(options))
-        if not self._options.get("task") and not task_from_metrics(self._metrics, self._options):
+        if not task_from_options(self._options, self._metrics):
             raise InputError("One batch cannot tell what labels mean. Give task=, such as task='binary'.")
-        self._config: ScoringConfig | None = None
-        self._records: list[list[Record]] = []
+        self.reset()
 
-    def update(self, pred: ArrayLike, truth: ArrayLike) -> None:
-        """Add one item or a batch."""
-        predictions, truths = np.asarray(pred), np.asarray(truth)
-        batch = truths.shape[: -self._ndim]
-        if predictions.shape[: -self._ndim] != batch:
+    def reset(self) -> None:
+        """Forget all items."""
+        self._items: list[_Item] = []
+        self._config: ScoringConfig | None = None
+        self._is_final = False
+        self._numbered: set[str] = set()
+
+    def update(
+        self,
+        pred: Any,
+        truth: Any,
+        *,
+        spacing: Sequence[float] | Sequence[Sequence[float]] | None = None,
+        names: str | Sequence[str] | None = None,
+    ) -> None:
+        """Add one item, or a batch as an array or a list.
+
+        Args:
+            pred: An array, or a `Mask`, which keeps its own spacing and position.
+            spacing: The size of a pixel along each axis of an item, or one such list for each item of the batch.
+            names: The item's name, or one for each item of the batch. By default, items are numbered.
+        """
+        predictions, truths = self._split(pred, PREDICTION), self._split(truth, TRUTH)
+        if len(predictions) != len(truths):
             raise InputError(
-                f"The prediction has shape {predictions.shape}, but the truth has {truths.shape}. "
-                "For class scores, take the argmax first."
+                f"The prediction holds {len(predictions)} items, but the truth holds {len(truths)}. "
+                "If one axis holds class scores, name the axes, as in axes='bchw'."
             )
-        pairs = [(Mask(predictions[index]), Mask(truths[index])) for index in np.ndindex(batch)]
-        if pairs:
-            config = self._config or resolve_for_arrays(self._registry, self._options, self._metrics, pairs)
-            self._records += [score_arrays(config, *pair) for pair in pairs]
-            self._config = config
+        if spacing is not None:
+            truths = self._with_spacing(truths, spacing)
+        pairs = list(zip(predictions, truths, strict=True))
+        items = [_Item(name) for name in _names(names, len(pairs))]
+        if not self._is_final:
+            self._inspect(items, pairs)
+        for item, pair in zip(items, pairs, strict=True):
+            if self._config is None:
+                item.blank = _without_pixels(pair[0]), _without_pixels(pair[1])
+            else:
+                item.results = [(each.protocol, score_arrays(each, *pair)) for each in self._candidates(self._config)]
+        self._items += items
 
     def merge(self, other: "Accumulator") -> Self:
         """Add what another accumulator has seen, such as that of another process."""
         if self._options != other._options or [m.text for m in self._metrics] != [m.text for m in other._metrics]:
             raise InputError("Only accumulators with the same metrics and options can be merged.")
-        if self._config and other._config and self._config.protocol != other._config.protocol:
-            raise InputError("These accumulators read their masks differently. Give both the same background=.")
-        self._config = self._config or other._config
-        self._records += other._records
+        self._items += other._items
         return self
 
     def compute(self) -> Scores:
-        """The scores so far. Items are named by their number."""
-        if self._config is None:
+        """The scores so far."""
+        if not self._items:
             raise InputError("Nothing has been scored yet. Call update(pred, truth) first.")
-        return Scores(self._config, {str(number): row for number, row in enumerate(self._records)})
-
-    def reset(self) -> None:
-        """Forget all that was added, and the protocol that was settled from it."""
-        self._config, self._records = None, []
+        config, _ = self._resolve(self._items)
+        records = {}
+        for number, item in enumerate(self._items):
+            name = str(number) if item.name is None else item.name
+            if name in records:
+                raise InputError(f"Several items are named {name}. Each needs a name of its own.")
+            records[name] = score_arrays(config, *item.blank) if item.blank else _records(item, name, config.protocol)
+        return Scores(config, records)
 
     def __getstate__(self) -> Any:
-        settled = self._config
-        return self._recipe, self._records, settled and {**vars(settled), "metrics": [m.text for m in settled.metrics]}
+        return self._recipe, self._items
 
     def __setstate__(self, state: Any) -> None:
-        (specs, ndim, plugins, options), records, settled = state
+        (specs, ndim, plugins, options), items = state
         Accumulator.__init__(self, specs, ndim=ndim, plugins=plugins, **options)
-        self._records = records
-        self._config = None
-        if settled:
-            metrics = bind_metrics(self._registry, settled["metrics"])
-            _, with_preset = with_preset_metrics(self._registry, self._options, metrics)
-            self._config = ScoringConfig(**{**settled, "metrics": tuple(with_preset)})
+        self._items = items
+
+    def _split(self, value: Any, source: str) -> list[Segmentation]:
+        axes = self._options.get("axes")
+        if not axes:
+            return items_by_ndim(value, self._ndim, source)
+        if isinstance(value, list | tuple) and value and hasattr(value[0], "shape"):
+            return [item for each in value for item in self._split_one(each, axes.replace("b", ""), source)]
+        return self._split_one(value, axes, source)
+
+    @staticmethod
+    def _split_one(value: Any, axes: str, source: str) -> list[Segmentation]:
+        found = as_segmentation(value)
+        if not isinstance(found, Mask):
+            return [found]
+        return items_of(found, axes, source)
+
+    def _with_spacing(self, truths: Sequence[Segmentation], spacing: Any) -> list[Segmentation]:
+        if "spacing" in self._options:
+            raise InputError("Give the spacing either to the accumulator or to update, not to both.")
+        steps = np.asarray(spacing, np.float64)
+        if steps.ndim == 1:
+            steps = np.tile(steps, (len(truths), 1))
+        if steps.ndim != 2 or len(steps) != len(truths) or not (np.isfinite(steps) & (steps > 0)).all():
+            raise InputError(f"spacing must be one list of positive numbers, or one for each of {len(truths)} items.")
+        return [
+            replace(truth, spacing=tuple(own), grid=None) if isinstance(truth, Mask) else truth
+            for truth, own in zip(truths, steps.tolist(), strict=True)
+        ]
+
+    def _inspect(self, items: Sequence[_Item], pairs: Sequence[tuple[Segmentation, Segmentation]]) -> None:
+        """Sum up new items, and resolve the protocol as soon as one of them is not blank."""
+        if needs_summaries(self._options, self._metrics, pairs):
+            for item, pair in zip(items, pairs, strict=True):
+                item.summary = summarise_arrays(*pair, self._options)
+                sides = {"truth": item.summary.truth, "prediction": item.summary.prediction}
+                self._numbered |= {side for side, summary in sides.items() if summary and len(summary.labels) > 3}
+        is_blank = all(item.summary and all(side and side.is_blank for side in item.summary) for item in items)
+        if self._config is None and not (is_blank and all(map(_is_plain, pairs))):
+            self._config, survey = self._resolve([*self._items, *items])
+            self._is_final = not survey.needed_all
+
+    def _resolve(self, items: Sequence[_Item]) -> tuple[ScoringConfig, Survey]:
+        survey = Survey.of([item.summary for item in items if item.summary])
+        return resolve_protocol(self._registry, self._options, self._metrics, survey), survey
+
+    def _candidates(self, config: ScoringConfig) -> list[ScoringConfig]:
+        """A side that has been binary so far may yet turn out to number its objects, and then is not to be split."""
+        protocol = config.protocol
+        if protocol.task != "instance" or not protocol.components or "components_on" in self._options:
+            return [config]
+        sides: list[Any] = [side for side in ("prediction", "truth", "both") if side not in self._numbered]
+        return [
+            replace(config, protocol=replace(protocol, components_on=side)) for side in {*sides, protocol.components_on}
+        ]
+
+
+def _names(names: str | Sequence[str] | None, count: int) -> Sequence[str | None]:
+    if names is None:
+        return [None] * count
+    listed = [names] if isinstance(names, str) else [str(name) for name in names]
+    if len(listed) != count:
+        raise InputError(f"There are {count} items, but {len(listed)} names. Give one for each item.")
+    return listed
+
+
+def _is_plain(pair: tuple[Segmentation, Segmentation]) -> bool:
+    return all(isinstance(mask, Mask) and mask.void is None and mask.labels.min() == mask.labels.max() for mask in pair)
+
+
+def _without_pixels(mask: Segmentation) -> Segmentation:
+    assert isinstance(mask, Mask)
+    return replace(mask, labels=np.broadcast_to(np.array(mask.labels.flat[0]), mask.shape))
+
+
+def _records(item: _Item, name: str, protocol: Protocol) -> list[Record]:
+    """The item's records under the protocol that all items together call for."""
+    for used, records in item.results:
+        if used == protocol:
+            return records
+        # More classes may have been named since, which does not renumber the earlier ones.
+        has_fewer_names = used.class_names.items() <= protocol.class_names.items()
+        if has_fewer_names and replace(used, class_names=protocol.class_names) == protocol:
+            return records
+    used_fields = item.results[0][0].to_dict()
+    changed = [f"{key}={value!r}" for key, value in protocol.to_dict().items() if value != used_fields[key]]
+    raise InputError(
+        f"Item {name} was read in another way than the other items call for. "
+        f"Give the accumulator {abbreviate(changed).replace('class_names=', 'classes=')}."
+    )

@@ -26,7 +26,7 @@ from segassay.pipeline.provenance import dataset_record, origin_record, run_reco
 from segassay.pipeline.score_stage import ScoreStage
 from segassay.pipeline.store import Store
 from segassay.progress import Progress
-from segassay.protocol.task_choice import task_from_metrics
+from segassay.protocol.resolving import task_from_options
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry
 from segassay.results.files import save_results
@@ -54,7 +54,7 @@ def score_files(
     if truth is not None and not any(map(_is_path, truth if isinstance(truth, list | tuple) else [truth])):
         truth = as_truth(truth)
     masks = [pred, *(truth if isinstance(truth, list | tuple) else [] if truth is None else [truth])]
-    task = options.get("task") or task_from_metrics(metrics, options)
+    task = task_from_options(options, metrics)
     listing, saved = _listings(registry, pred, masks[1:], images, task, output)
     listing = with_facts(listing, Path(facts) if facts else None, resample_by)
     if listing.protocol.get("task") == "video":

@@ -10,15 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from segassay.io import Location, codecs
-from segassay.messages import log
 from segassay.progress import Progress
 from segassay.protocol.options import bind_metrics, bind_options
 from segassay.protocol.presets import with_preset_options
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Extra, Registry, load_registry
 from segassay.results.scores import Scores
-from segassay.scoring.arrays import as_truth, resolve_for_arrays, score_arrays
-from segassay_api import Metric, Segmentation
+from segassay.scoring.arrays import PREDICTION, TRUTH, as_truth, resolve_for_arrays, score_arrays
+from segassay.scoring.batches import items_of
+from segassay_api import InputError, Metric, Segmentation
 
 
 def score(
@@ -60,11 +60,23 @@ def score(
         from segassay.api.score_files import score_files
 
         return score_files(registry, pred, truth, images, bound, given, jobs, output, progress, facts, resample_by)
-    pair = codecs.as_segmentation(pred), None if truth is None else as_truth(truth)
-    if len(shape := pair[0].shape) == 3 and shape[2] in (3, 4) and min(shape[:2]) > 4 and "spacing" not in given:
-        log.warning(f"Arrays of shape {shape} are scored as volumes. If they are colour pictures, give their files.")
-    config = resolve_for_arrays(registry, given, bound, [pair])
-    return Scores(config, {"0": score_arrays(config, *pair, images)})
+    pairs = [(codecs.as_segmentation(pred), None if truth is None else as_truth(truth))]
+    photographs: Any = [images]
+    if "b" in (given.get("axes") or ""):
+        pairs = _split_batch(*pairs[0], given["axes"])
+        photographs = [None] * len(pairs) if images is None else images
+    config = resolve_for_arrays(registry, given, bound, pairs)
+    return Scores(config, {str(k): score_arrays(config, *pair, photographs[k]) for k, pair in enumerate(pairs)})
+
+
+def _split_batch(
+    prediction: Segmentation, truth: Segmentation | None, axes: str
+) -> list[tuple[Segmentation, Segmentation | None]]:
+    predictions = items_of(prediction, axes, PREDICTION)
+    truths = [None] * len(predictions) if truth is None else items_of(truth, axes, TRUTH)
+    if len(predictions) != len(truths):
+        raise InputError(f"The prediction is a batch of {len(predictions)}, but the truth of {len(truths)}.")
+    return list(zip(predictions, truths, strict=True))
 
 
 def _names_files(source: object) -> bool:

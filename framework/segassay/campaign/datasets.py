@@ -120,6 +120,5 @@ def _selection(
         elif key != "name":
             raise unknown_name("key", key, [*parameters, *SELECTORS, *FACTS, *OPTIONS, "tuning"])
     dataset = bind_spec(registry, Dataset, name, settings, folder)
-    return Selection(dataset, patterns, where, **bind(FACTS, facts, "the data set", folder)), bind_options(
-        protocol, "the data set"
-    )
+    selection = Selection(dataset, patterns, where, **bind(FACTS, facts, "the data set", folder))
+    return selection, bind_options(protocol, "the data set", folder)

@@ -14,7 +14,7 @@ from segassay.messages import log
 from segassay.pipeline.evaluation import BASELINES
 from segassay.pipeline.methods import Saved
 from segassay.protocol.options import OPTIONS, bind_metrics, bind_options
-from segassay.protocol.task_choice import task_from_metrics
+from segassay.protocol.resolving import task_from_options
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Extra, Registry, load_registry
 from segassay.results.leaderboards.rules import check_leaderboard
@@ -71,7 +71,7 @@ class Campaign:
         table = self.datasets[dataset]
         methods = [method for sweep in self.methods.values() for method in sweep.variants.values()]
         saved = [Path(str(each.location).replace("{dataset}", dataset)) for each in methods if isinstance(each, Saved)]
-        task = table.options.get("task") or task_from_metrics(self.metrics, table.options)
+        task = task_from_options(table.options, self.metrics)
         reported, tuning = table.reported.listing(saved, task), None
         warn_of_examples(reported.items, self.methods)
         if table.tuning:
@@ -101,7 +101,7 @@ def _campaign(path: Path, document: dict[str, Any], plugins: list[Extra]) -> Cam
     if isinstance(document.get("metrics"), str) and ":" in document["metrics"]:
         document["metrics"] = [document["metrics"]]
     settings = Settings(**bind(SETTINGS, {k: v for k, v in document.items() if k in SETTINGS}, "the campaign", folder))
-    options = bind_options({key: value for key, value in document.items() if key in OPTIONS}, "the campaign")
+    options = bind_options({key: value for key, value in document.items() if key in OPTIONS}, "the campaign", folder)
     registry = load_registry([*settings.plugins, *plugins])
     if ("dataset" in document) == ("datasets" in document):
         raise InputError("It needs one [dataset] table, or several as [datasets.NAME].")

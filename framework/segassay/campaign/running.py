@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from segassay.campaign.file import Campaign, read_campaign
+from segassay.campaign.messages import naming_keys, with_keys
 from segassay.io import Location
 from segassay.io.exporting import write_description
 from segassay.pipeline.cache import Cache
@@ -58,7 +59,8 @@ def run(
     for name in again:
         if name not in setup.methods:
             raise unknown_name("method", name, setup.methods, str(campaign))
-    listings = {name: setup.listings(name) for name in setup.datasets}
+    with naming_keys():
+        listings = {name: setup.listings(name) for name in setup.datasets}
     folder, settings = setup.path.parent, setup.settings
     with ExitStack() as stack:
         machines = stack.enter_context(closing(Cluster(cluster))) if cluster else None
@@ -68,7 +70,7 @@ def run(
         cache = Cache(store, Freshness(Digests(setup.registry, folder, store.folder), setup.path))
         predictions = RunFolder(setup.registry, store, cache.freshness, settings.keep_predictions)
         stages = PredictStage(setup.registry, predictions, cache), ScoreStage(cache, settings.timeout)
-        with closing(cache.freshness), runner:
+        with closing(cache.freshness), runner, naming_keys():
             results = _Run(setup, runner, cache, *stages, again, progress).results(listings)
         del listings, cache, predictions, stages  # The report reads the saved files, and can use this memory.
         if report:
@@ -139,7 +141,7 @@ class _Run:
 
     def _plan(self, dataset: str, reported: Listing, tuning: Listing | None) -> _DatasetPlan:
         campaign, names = self.campaign, _methods(self.campaign, dataset)
-        planner = Planner(campaign.registry, self.runner, self.cache, self.progress)
+        planner = Planner(campaign.registry, self.runner, self.cache, self.progress, with_keys)
         options, rank_by = campaign.datasets[dataset].options, campaign.settings.rank_by
         plan = planner.plan(reported, list(names.values()), options, campaign.metrics)
         texts = [bound.text for bound in plan.config.metrics]

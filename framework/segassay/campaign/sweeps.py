@@ -19,7 +19,18 @@ from segassay_api.parameters import Parameter
 
 MAX_VARIANTS = 10_000
 _KINDS = ("segmenter", "predictions", "command")
-_SAVED_OPTIONS = ("colours", "label_map", "missing", "prediction_background", "resize", "soft", "threshold")
+_SAVED_OPTIONS = (
+    "axes",
+    "colours",
+    "geometry",
+    "label_map",
+    "missing",
+    "prediction_background",
+    "resample",
+    "resize",
+    "soft",
+    "threshold",
+)
 _HIERARCHY, _CLICKS = Parameter("hierarchy", bool), Parameter("clicks", int)
 _KEEP_LABELS = Parameter("keep_labels", bool)
 _CLICK_RANGE = Range(1, 1000)
@@ -53,7 +64,10 @@ def _saved(location: object, options: Mapping[str, Any], folder: Path) -> Saved:
     for key in options:
         if key not in _SAVED_OPTIONS:
             raise unknown_name("key", key, _SAVED_OPTIONS)
-    return Saved(Parameter("predictions", Path).convert(location, "the method", folder), bind_options(options))
+    return Saved(
+        Parameter("predictions", Path).convert(location, "the method", folder),
+        bind_options(options, "the method", folder),
+    )
 
 
 def _segmenters(registry: Registry, spec: Any, given: dict[str, Any], folder: Path) -> Iterator[tuple[str, Method]]:

@@ -111,7 +111,7 @@ class ImageItem:
 def _baseline(panels: Sequence[Panel], metrics: Sequence[Bound[Metric]]) -> list[Record]:
     def record(bound: Bound[Metric]) -> Record:
         try:
-            return averaged([replace(measure(panel, [bound])[0], labels=()) for panel in panels])
+            return averaged([replace(measure(panel, [bound])[0], labels=None) for panel in panels])
         except InputError:  # It needs something that a drawn mask lacks, such as scores or levels.
             return Record("undefined")
 

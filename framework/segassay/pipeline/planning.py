@@ -1,7 +1,7 @@
 """Everything that is checked and decided before any work: pairing, the protocol, the metrics."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -12,20 +12,21 @@ from segassay.io.pairing import list_masks, pair_predictions
 from segassay.io.parts import files_behind
 from segassay.messages import describe_error
 from segassay.pipeline import steps
+from segassay.pipeline.batches import holds_batches, split_items, split_predictions
 from segassay.pipeline.cache import Cache
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.methods import Computed, Method, Saved
 from segassay.progress import Progress, tracked
-from segassay.protocol.inspecting import Look, MaskSummary
+from segassay.protocol.inspecting import MaskSummary, reading_of
 from segassay.protocol.options import bind_metrics, bind_options
-from segassay.protocol.resolving import ScoringConfig, resolve_protocol
-from segassay.protocol.task_choice import is_video
+from segassay.protocol.resolving import ScoringConfig, is_video, resolve_protocol
+from segassay.protocol.survey import ItemSummary, Survey
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry
 from segassay.scoring.arrays import check_needs
 from segassay.workers.runner import Runner
 from segassay.workers.tasks import Job, Task, TaskFailed
-from segassay_api import Dataset, InputError, Item, Listing, Metric, PluginError, SegassayError, Source
+from segassay_api import Dataset, InputError, Item, Listing, Metric, PluginError, Protocol, SegassayError, Source
 from segassay_api.errors import abbreviate
 
 _numbers = count()
@@ -87,6 +88,8 @@ class Planner:
     runner: Runner
     cache: Cache | None
     progress: Progress | None
+    reworded: Callable[[str], str] = str
+    """Puts the options that notes name in the words of the interface."""
 
     def plan(
         self,
@@ -96,36 +99,35 @@ class Planner:
         metrics: Sequence[Bound[Metric]],
     ) -> Plan:
         """Saved masks may come with their listing, where the caller has paired them itself."""
-        entries = entries_of(listing.items)
         options = {**bind_options(_protocol_for(listing, metrics), "the data set's protocol"), **given}
+        batches = split_items(self.registry, listing.items, options) if holds_batches(options) else None
+        items = listing.items if batches is None else [item for batch in batches.values() for item in batch]
+        entries = entries_of(items)
         listed = [entry if isinstance(entry, tuple) else (entry, None) for entry in methods]
         if any(not isinstance(method, Saved) for method, _ in listed) and (
-            bare := [item.name for item in listing.items if item.image is None]
+            bare := [item.name for item in items if item.image is None]
         ):
             raise InputError(
                 f"The data set has no image for {abbreviate(bare)}. Only saved masks can be scored without."
             )
         metrics = self._suited(metrics, [method for method, _ in listed])
         planned_methods: dict[int, PlannedMethod] = {}
-        notes: tuple[str, ...] = ()
+        known_truths: dict[int, MaskSummary | None] = {}
         for index, (method, masks) in enumerate(listed):
             if isinstance(method, Saved):
                 own = {**options, **method.options}
                 masks = masks or list_masks(self.registry, method.location, is_video(own, metrics), listing.items)
-                saved = self._pair(listing.items, method, masks, own.get("missing") == "worst")
-                config = resolve_protocol(self.registry, own, metrics, self._look(entries, saved, own))
+                saved = pair_predictions(listing.items, masks, method.location, own.get("missing") == "worst")
+                if batches is not None:
+                    saved = split_predictions(self.registry, saved, batches, own)
+                config = self._resolve(own, metrics, self._survey(entries, saved, own, known_truths))
                 planned_methods[index] = PlannedMethod(method, config, saved)
-                options["task"], metrics, notes = (
-                    config.protocol.task,
-                    config.metrics,
-                    notes or config.notes,
-                )
-                options |= {"colours": config.protocol.colours} if config.protocol.colours else {}
+                metrics = config.metrics
         if len(planned_methods) == len(listed):
             common = planned_methods[0].config
         else:
-            common = resolve_protocol(self.registry, options, metrics, self._look(entries, {}, options))
-        common = replace(common, protocol=replace(common.protocol, soft=False), notes=common.notes or notes)
+            common = self._resolve(options, metrics, self._survey(entries, {}, options, known_truths))
+        common = replace(common, protocol=replace(common.protocol, soft=False))
         for item in listing.items:
             check_needs(common.metrics, bool(item.truths), item.image is not None, item.name)
         ordered = [
@@ -153,38 +155,46 @@ class Planner:
                     )
         return metrics
 
-    def _pair(
-        self, items: Sequence[Item], method: Saved, masks: Listing, allow_missing: bool
-    ) -> dict[str, Source | None]:
-        return pair_predictions(items, masks, method.location, allow_missing)
+    def _resolve(self, options: Mapping[str, Any], metrics: Sequence[Bound[Metric]], masks: Survey) -> ScoringConfig:
+        return replace(resolve_protocol(self.registry, options, metrics, masks), reworded=self.reworded)
 
-    def _look(self, entries: Sequence[Entry], saved: Mapping[str, Source | None], options: Mapping[str, Any]) -> Look:
-        seen: dict[int, list[MaskSummary | None]] = {}
-        first = next((entry for entry in entries if saved.get(entry.item.name) is not None), entries[0])
+    def _survey(
+        self,
+        entries: Sequence[Entry],
+        saved: Mapping[str, Source | None],
+        options: Mapping[str, Any],
+        known_truths: dict[int, MaskSummary | None],
+    ) -> Survey:
+        """A survey that reads masks on the workers. `known_truths` spares later methods reading the truths again."""
+        ordered = sorted(entries, key=lambda entry: saved.get(entry.item.name) is None)
+        reading, lenient = reading_of(options), options.get("missing") == "worst"
 
-        def look(everything: bool) -> tuple[list[MaskSummary], list[MaskSummary]]:
-            wanted = entries if everything else [first]
-            new = [entry for entry in wanted if entry.number not in seen]
-            jobs = (self._survey(entry, saved.get(entry.item.name), options.get("missing") == "worst") for entry in new)
-            results = tracked(self.runner.in_order(jobs), len(new), "Reading masks", self.progress)
-            seen.update({entry.number: facts for facts, entry in zip(results, new, strict=True)})
-            truths, predictions = ([facts for entry in wanted if (facts := seen[entry.number][k])] for k in (0, 1))
-            return truths, predictions
+        def job(entry: Entry, with_prediction: bool) -> Job[ItemSummary]:
+            source = saved.get(entry.item.name) if with_prediction else None
+            if source is None and entry.number in known_truths:
+                return ItemSummary(known_truths[entry.number], None)
+            summary = yield from self._summarise(entry, source, reading, lenient)
+            known_truths[entry.number] = summary.truth
+            return summary
 
-        return look
+        def inspect(indices: Sequence[int], with_predictions: bool) -> list[ItemSummary]:
+            jobs = (job(ordered[index], with_predictions) for index in indices)
+            return list(tracked(self.runner.in_order(jobs), len(indices), "Reading masks", self.progress))
 
-    def _survey(self, entry: Entry, source: Source | None, lenient: bool) -> Job[list[MaskSummary | None]]:
+        return Survey(len(ordered), inspect)
+
+    def _summarise(self, entry: Entry, source: Source | None, reading: Protocol, lenient: bool) -> Job[ItemSummary]:
         try:
             if self.cache:
                 truths, masks = (yield from self.cache.truths(entry)), (yield from self.cache.source(entry, "", source))
-                key = digest("survey", truths, masks, lenient, entry.item.name)
+                key = digest("summary", truths, masks, reading, lenient, entry.item.name)
                 if stored := self.cache.get("facts", key):
-                    return [facts and MaskSummary(**facts) for facts in stored]
-            found: list[MaskSummary | None] = yield Task(steps.survey, (entry, source, lenient))
+                    return ItemSummary(*(fields and MaskSummary(**fields) for fields in stored))
+            found: ItemSummary = yield Task(steps.summarise, (entry, source, reading, lenient))
         except TaskFailed as error:
             raise InputError(f"Cannot read the masks of {entry.item.name}: {error}") from None
         if self.cache:
-            self.cache.put("facts", [(key, [facts and vars(facts) for facts in found], [])])
+            self.cache.put("facts", [(key, [summary and vars(summary) for summary in found], [])])
         return found
 
 

@@ -11,7 +11,8 @@ from segassay.pipeline.cache import Cache
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.evidence import Evidence
 from segassay.pipeline.subjects import Failure, Subject
-from segassay.protocol.resolving import ScoringConfig, refuse_doubtful_void
+from segassay.protocol.resolving import ScoringConfig
+from segassay.protocol.scored_checks import check_one_item
 from segassay.registry.binding import Bound
 from segassay.scoring.records import Record
 from segassay.workers.tasks import Job, Task, TaskFailed
@@ -71,8 +72,8 @@ class ScoreStage:
                 for _, _, evidence in rows:
                     self.cache.freshness.surroundings.notice(evidence)
         records = [known[index] for index in range(len(known))]
-        if config.void_in_doubt and records[0].labels:
-            refuse_doubtful_void(records[0].labels[1], entry.item.name)
+        if records and records[0].labels:
+            check_one_item(config, entry.item.name, records[0].labels)
         return records
 
     def _score(

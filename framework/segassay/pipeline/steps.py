@@ -14,7 +14,8 @@ from segassay.pipeline.image_items import ImageItem
 from segassay.pipeline.methods import Computed, Conditions, External
 from segassay.pipeline.predictions import Destination, Predicted
 from segassay.pipeline.subjects import Subject
-from segassay.protocol.inspecting import MaskSummary, look_at_prediction, look_at_truths
+from segassay.protocol.inspecting import summarise_prediction, summarise_truths
+from segassay.protocol.survey import ItemSummary
 from segassay.registry.binding import Bound
 from segassay.scoring.records import Record
 from segassay.segmenting.calling import load_model
@@ -73,21 +74,22 @@ def score(
     return list(zip(records, evidence, strict=True))
 
 
-def survey(workspace: Workspace, entry: Entry, source: Source | None, lenient: bool) -> list[MaskSummary | None]:
-    """The facts of an item's truths and of its saved prediction."""
+def summarise(
+    workspace: Workspace, entry: Entry, source: Source | None, reading: Protocol, lenient: bool
+) -> ItemSummary:
+    """Sum up an item's truths and its saved prediction. If `lenient`, an unreadable prediction is passed over."""
     item = entry.open(workspace)
     truths = item.stored_truths
-    facts: list[MaskSummary | None] = [look_at_truths(truths) if truths else None, None]
-    if source is not None:
-        try:
-            prediction = item.read(source, "prediction")
-            facts[1] = look_at_prediction(
-                prediction, item.describe(source, "prediction"), truths[0][0] if truths else None
-            )
-        except InputError:
-            if not lenient:
-                raise
-    return facts
+    true = summarise_truths(truths, reading) if truths else None
+    if source is None:
+        return ItemSummary(true, None)
+    try:
+        prediction, name = item.read(source, "prediction"), item.describe(source, "prediction")
+        return ItemSummary(true, summarise_prediction(prediction, name, truths[0][0] if truths else None, reading))
+    except InputError:
+        if not lenient:
+            raise
+        return ItemSummary(true, None)
 
 
 def shape_of(workspace: Workspace, entry: Entry) -> list[int]:

@@ -1,90 +1,272 @@
-"""Noticing masks whose background or objects are not what the protocol takes them for."""
+"""The rules that stop a run before it scores anything. Each returns a message whose cure gives the right number."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-from segassay.protocol.inspecting import Look, MaskSummary, labels_in
-from segassay.protocol.interpreting import colour_name
-from segassay_api import InputError, Protocol
+from segassay.protocol.encoding_rules import given_names, has_colours
+from segassay.protocol.inspecting import MaskSummary, reading_of
+from segassay.protocol.interpreting import NEEDS_THRESHOLD, colour_name
+from segassay.protocol.rules import Evidence, Rule
+from segassay.protocol.survey import labels_in
+from segassay_api import abbreviate
 
 _SETTLE_THE_BACKGROUND = {"background", "prediction_background", "label_map", "colours", "threshold"}
 _REPEATS_TO_A_COLOUR = 0.5  # Objects that others cut in two stay below this.
+_READINGS = {
+    "semantic": "if each label is a class",
+    "instance": "if each label is one object on a background of 0",
+    "partition": "if labels only tell regions apart",
+    "binary": "to compare everything that is not 0",
+}
 
 
-def check_background(protocol: Protocol, options: Mapping[str, Any], look: Look, notes: list[str]) -> None:
-    """A colour map, a watershed or a pixel classifier gives the background a label of its own."""
+def components_cure(ndim: int, side: str = "") -> str:
+    """The advice to split binary masks into objects."""
+    usual, strict = (26, 6) if ndim == 3 else (8, 4)
+    only = f" --components-on {side}" if side else ""
+    return f"--components {usual}{only} to score each connected piece as an object ({strict} if corners do not connect)"
 
-    def suspect(facts: MaskSummary) -> bool:
-        if facts.on_background in (None, protocol.prediction_background):
+
+def _metrics_do_not_suit(evidence: Evidence) -> str | None:
+    """A metric does not suit the task, or no task suits all the metrics."""
+    if not evidence.suited:
+        return f"No task suits all of {abbreviate(bound.text for bound in evidence.metrics)}. Score them separately."
+    for bound in evidence.metrics:
+        if evidence.task and evidence.task not in bound.plugin.tasks:
+            return (
+                f"{bound.text} suits {abbreviate(bound.plugin.tasks)} tasks, but this one is {evidence.task} (--task)."
+            )
+    return None
+
+
+def _pieces_without_objects(evidence: Evidence) -> str | None:
+    """`--components` is given for a task that has no objects."""
+    if not evidence.given.get("components") or evidence.task not in ("binary", "semantic", "video"):
+        return None
+    cures = {
+        "binary": "To score the pieces as objects, give --task instance.",
+        "semantic": "To score each class's pieces as objects of that class, give --task panoptic.",
+        "video": "Leave it out.",
+    }
+    return f"components has no meaning for a {evidence.task} task. {cures[evidence.task]}"
+
+
+def _groups_without_classes(evidence: Evidence) -> str | None:
+    """Label groups are given for a task that is not `semantic`."""
+    if not evidence.given.get("label_groups") or evidence.task in (None, "semantic"):
+        return None
+    return f"Groups of labels are classes, which a {evidence.task} task does not score. Give --task semantic."
+
+
+def _names_against_numbers(evidence: Evidence) -> str | None:
+    """One side has a file for each named class, and the other only numbers."""
+    masks = evidence.masks
+    named = next((summary for summary in masks.typical if summary.arbitrary_numbers), None)
+    if named is None or evidence.task not in ("semantic", "panoptic") or given_names(evidence):
+        return None
+    if len(masks.typical) == 2 and all(summary.class_names for summary in masks.typical):
+        return None
+    table = ",".join(f"N={name}" for _, name in named.class_names[:2])
+    return (
+        f"{named.source} has classes with names but no numbers, and the other side does not name its labels. "
+        f"Say which label each class has there, as in --classes '{table}' with a number for each N."
+    )
+
+
+def _threshold_on_classes(evidence: Evidence) -> str | None:
+    """`--threshold` is given for a task with classes."""
+    if evidence.given.get("threshold") is None or evidence.task not in ("semantic", "panoptic"):
+        return None
+    return f"A threshold makes masks binary, so it cannot serve a {evidence.task} task. Leave one out."
+
+
+def _shades(evidence: Evidence) -> str | None:
+    """Masks hold JPEG noise or smoothed edges."""
+    if evidence.given.get("threshold") is not None:
+        return None
+    masks = evidence.masks
+    truths = [masks.typical_truth] if "task" in evidence.given or not masks.needed_all else masks.truths
+    for summary in (*truths, None if evidence.option("soft") else masks.typical_prediction):
+        if summary and summary.blurred:
+            return f"{summary.source} {NEEDS_THRESHOLD}"
+    return None
+
+
+def _no_truth(evidence: Evidence) -> str | None:
+    """There is no truth, and no metric is named."""
+    if evidence.metrics or evidence.masks.typical_truth:
+        return None
+    return "There is no truth. Give one, or name metrics that need none (-m)."
+
+
+def _unknown_task(evidence: Evidence) -> str | None:
+    """No rule settles the task."""
+    if evidence.task:
+        return None
+    cures = [f"--task {task} {reading}" for task, reading in _READINGS.items() if task in evidence.suited]
+    if not evidence.masks.truths:
+        return f"There is no truth to tell what labels mean. Give one of:\n  {_lines(cures)}"
+    example = max(evidence.masks.truths, key=lambda summary: len(summary.labels))
+    return (
+        f"Truths hold the labels {abbreviate(sorted(evidence.true_labels))} (see {example.source}). "
+        f"The files cannot tell what they mean. Give one of:\n  {_lines(cures)}"
+    )
+
+
+def _not_binary(evidence: Evidence) -> str | None:
+    """The truths made the task `binary`, but the predictions hold more than two values, or are hierarchies."""
+    if evidence.found.get("task") != "binary" or "threshold" in evidence.given:
+        return None
+    predictions, given = evidence.masks.predictions, evidence.given
+    labels = set(map(reading_of(given).mapped, labels_in(predictions))) - {given.get("ignore")}
+    has_levels = any(summary.kind != "labels" for summary in predictions)
+    if (len(labels) <= 2 and not has_levels) or given.get("colours"):
+        return None
+    example = max(predictions, key=lambda summary: len(summary.labels))
+    if example.blurred or (example.scattered and len(example.labels) > 6):
+        return f"{example.source} {NEEDS_THRESHOLD}"
+    cures = {task: f"--task {task} {reading}" for task, reading in _READINGS.items() if task in evidence.suited}
+    if "instance" in cures:
+        cures["instance"] = components_cure(example.ndim)
+    held = "have levels" if has_levels else f"hold {abbreviate(sorted(labels))}"
+    return (
+        f"The truths are binary, but the predictions {held} (see {example.source}). "
+        f"Give one of:\n  {_lines(list(cures.values()))}"
+    )
+
+
+def _levels_against_labels(evidence: Evidence) -> str | None:
+    """The truths are classes or objects, but the predictions are hierarchies, whose labels mean nothing."""
+    typical = evidence.masks.typical_prediction
+    is_inferred = evidence.found.get("task") in ("semantic", "instance") and "partition" in evidence.suited
+    if not is_inferred or not typical or typical.kind == "labels":
+        return None
+    return f"{typical.source} has levels, but the truths look like a {evidence.task} task. Give --task partition."
+
+
+def _colours_against_numbers(evidence: Evidence) -> str | None:
+    """Classes are coded by colour in some masks and by number in others, or there are too many colours."""
+    masks = evidence.masks
+    if evidence.task != "semantic" or evidence.option("colours") or not any(m.colour_coded for m in masks.typical):
+        return None
+    coloured = next(summary for summary in masks.typical if summary.colour_coded)
+    numbered = next((summary for summary in (*masks.truths, *masks.predictions) if not has_colours(summary)), None)
+    if numbered is None:
+        return f"{coloured.source} and the other masks hold too many colours for classes. Give --colours."
+    return (
+        f"{coloured.source} codes classes by colour, but {numbered.source} numbers them. "
+        "Say which colour is which class, as in --colours '#000000=0,#800000=1'."
+    )
+
+
+def _no_colours(evidence: Evidence) -> str | None:
+    """`--colours` is given, but no mask has colours."""
+    masks = evidence.masks
+    if not evidence.given.get("colours") or not masks.typical or any(map(has_colours, masks.typical)):
+        return None
+    if any(map(has_colours, (*masks.truths, *masks.predictions))) or not masks.predictions:
+        return None
+    return (
+        f"--colours is given, but no mask is in colour or has a palette of its own (see {masks.typical[0].source}). "
+        "Leave it out; to renumber predicted labels, give --label-map."
+    )
+
+
+def _colours_without_black(evidence: Evidence) -> str | None:
+    """A binary side has two colours, and neither is black."""
+    if evidence.task != "binary" or {"colours", "background"} & evidence.given.keys():
+        return None
+    masks = evidence.masks
+    for name, typical in (("truths", masks.typical_truth), ("predictions", masks.typical_prediction)):
+        is_settled = name == "predictions" and "prediction_background" in evidence.given
+        if not typical or not typical.colour_coded or 0 in typical.labels or is_settled:
+            continue
+        if 0 not in labels_in(getattr(masks, name)):
+            first, second = colour_name(typical.labels[0]), colour_name(typical.labels[-1])
+            return (
+                f"{typical.source} is in colour without black, so its background is unknown. "
+                f"Give --colours '{first}=0,{second}=1', or the other way round."
+            )
+    return None
+
+
+def _other_background(evidence: Evidence) -> str | None:
+    """Most predictions lack 0, and have another label or colour where the truth has background."""
+    example = suspect_background(evidence)
+    if example is None or 0 in example.labels:
+        return None
+    return f"{background_advice(example)}; if not, --prediction-background {_predicted_background(evidence)}."
+
+
+def suspect_background(evidence: Evidence) -> MaskSummary | None:
+    """A prediction that shows another background than assumed, as from a colour map, a watershed or ilastik."""
+
+    def is_suspect(summary: MaskSummary | None) -> bool:
+        if summary is None or summary.on_background in (None, _predicted_background(evidence)):
             return False
-        return facts.inverted if protocol.task == "binary" else 0 not in facts.labels
+        return summary.inverted if evidence.task == "binary" else 0 not in summary.labels
 
-    if protocol.task not in ("binary", "instance") or _SETTLE_THE_BACKGROUND & set(options):
-        return
-    if not any(map(suspect, look(False)[1])):
-        return
-    predictions = look(True)[1]
-    suspects = [facts for facts in predictions if suspect(facts)]
-    label, times = Counter(facts.on_background or 0 for facts in suspects).most_common(1)[0]
-    if 2 * times <= len(predictions):
-        return
-    example = next(facts for facts in suspects if facts.on_background == label)
+    if evidence.task not in ("binary", "instance") or _SETTLE_THE_BACKGROUND & evidence.given.keys():
+        return None
+    if not is_suspect(evidence.masks.typical_prediction):
+        return None
+    predictions = evidence.masks.predictions
+    suspects = [summary for summary in predictions if is_suspect(summary)]
+    label, times = Counter(summary.on_background for summary in suspects).most_common(1)[0]
+    informative = sum(not summary.is_blank for summary in predictions)
+    return next(each for each in suspects if each.on_background == label) if 2 * times > informative else None
+
+
+def background_advice(example: MaskSummary) -> str:
+    """The start of a sentence that names the option for this prediction's background."""
+    label = example.on_background or 0
     name = f"'{colour_name(label)}'" if example.colour_coded else label
-    advice = (
+    return (
         f"{example.source} holds {name} where its truth has background. "
         f"If that is its background, give --prediction-background {name}"
     )
-    if 0 not in example.labels:
-        raise InputError(f"{advice}; if not, --prediction-background {protocol.prediction_background}.")
-    notes.append(f"{advice}.")
 
 
-def refuse_unnumbered(options: Mapping[str, Any], look: Look) -> None:
-    """Objects that share a label would count as one."""
-    truths, predictions = look(False)
-    if "components" in options or not any(f.pieces or 0 < len(f.labels) <= 2 for f in (*truths, *predictions)):
-        return
-    truths, predictions = look(True)
-    for facts in predictions:
-        if facts.repeats > _REPEATS_TO_A_COLOUR * (colours := len(facts.labels) - 1):
-            raise InputError(
-                f"{facts.source} has {facts.pieces} pieces in only {colours} colours. If objects share colours, save "
-                f"their labels and not a picture of them. Otherwise give {components_cure(facts)}, or "
+def _predicted_background(evidence: Evidence) -> int:
+    return int(evidence.option("prediction_background") or 0)
+
+
+def _colours_repeat(evidence: Evidence) -> str | None:
+    """Objects are drawn in colours that repeat."""
+    typical = evidence.masks.typical_prediction
+    if evidence.task != "instance" or "components" in evidence.given or not typical or not typical.colour_coded:
+        return None
+    for summary in evidence.masks.predictions:
+        colours = len(summary.labels) - 1
+        if summary.repeats > _REPEATS_TO_A_COLOUR * colours > 0:
+            return (
+                f"{summary.source} has {summary.pieces} pieces in only {colours} colours. If objects share colours, "
+                f"save their labels and not a picture of them. Otherwise give {components_cure(summary.ndim)}, or "
                 "--components none if each colour is one object."
             )
-    for side, other in ((predictions, truths), (truths, predictions)):
-        labels = labels_in(side) - {options.get("ignore")}
-        if len(labels) == 2 and (255 in labels or len(side) > 2) and any(len(facts.labels) > 3 for facts in other):
-            raise InputError(
-                f"{side[0].source} is binary, so its objects have no numbers. Give {components_cure(side[0])}, "
-                "or --components none if each mask is one object."
-            )
+    return None
 
 
-def split_side(
-    truths: Sequence[MaskSummary], predictions: Sequence[MaskSummary], options: Mapping[str, Any], notes: list[str]
-) -> str:
-    """Which side `components` is meant for. Splitting one that numbers its objects would add to their count."""
-    true, predicted = (
-        not any(facts.listed for facts in side)
-        and (
-            options.get("threshold_on") in (name, "both")
-            or len(labels_in(side) - {options.get("ignore")}) <= 2
-            or any(facts.pieces for facts in side)
-        )
-        for name, side in (("truth", truths), ("prediction", predictions))
-    )
-    if true == predicted or not predictions or not truths:
-        return "both"
-    split, kept = ("truth", "prediction") if true else ("prediction", "truth")
-    notes.append(
-        f"Each {split} is split into pieces, and each {kept} keeps its objects (--components-on says otherwise)."
-    )
-    return split
+def _lines(cures: Sequence[str]) -> str:
+    return "\n  ".join(cures)
 
 
-def components_cure(facts: MaskSummary) -> str:
-    """Return the advice to score connected pieces as objects, with the connectivity that suits the mask."""
-    usual, strict = (26, 6) if facts.ndim == 3 else (8, 4)
-    return f"--components {usual} to score each connected piece as an object ({strict} if corners do not connect)"
+OPTION_CHECKS: Sequence[Rule[Evidence, str]] = (
+    Rule("unsuited metric", _metrics_do_not_suit, "another metric or `--task`"),
+    Rule("pieces", _pieces_without_objects, "`--task instance`, or `--task panoptic` for classes"),
+    Rule("groups", _groups_without_classes, "`--task semantic`"),
+    Rule("threshold on classes", _threshold_on_classes, "leaving one out"),
+)
+MASK_CHECKS: Sequence[Rule[Evidence, str]] = (
+    Rule("shades", _shades, "`--threshold`"),
+    Rule("no truth", _no_truth, "a truth, or `-m`"),
+    Rule("unknown task", _unknown_task, "`--task`"),
+    Rule("not binary", _not_binary, "`--task` or `--components`"),
+    Rule("levels", _levels_against_labels, "`--task partition`"),
+    Rule("names and numbers", _names_against_numbers, "`--classes`"),
+    Rule("colours and numbers", _colours_against_numbers, "`--colours`"),
+    Rule("no colours", _no_colours, "leaving it out"),
+    Rule("no black", _colours_without_black, "`--colours`"),
+    Rule("other background", _other_background, "`--prediction-background`"),
+    Rule("repeated colours", _colours_repeat, "`--components`"),
+)

@@ -13,6 +13,10 @@ def split_components(mask: Mask, protocol: Protocol, background: int | None, sou
     """Give each connected piece a label of its own. Background, void and panoptic stuff stay whole."""
     from skimage.measure import label
 
+    if mask.members:
+        raise InputError(
+            f"The classes of {source} overlap, so they cannot be split into pieces. Leave out --components."
+        )
     if mask.segments is not None:
         raise InputError(f"{source} already lists its objects. Leave out --components, or give --components-on.")
     labels = np.atleast_2d(mask.labels)

@@ -1,118 +1,183 @@
-"""Applying the protocol to what was read, and refusing what cannot be compared."""
+"""Applying the protocol to the masks that were read, and refusing those that cannot be compared."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from segassay.protocol.aligning import align, check_same_shape, cover_all
+from segassay.protocol.aligning import align, align_truths, check_same_shape, cover_all
+from segassay.protocol.axes import spatial_mask
 from segassay.protocol.components import split_components
 from segassay.protocol.consensus import consensus_of
-from segassay.protocol.interpreting import foreground, labels_of, relabelled
+from segassay.protocol.interpreting import foreground, labels_of, relabelled, with_nan_as_void
+from segassay.protocol.names import paired_by_colour, paired_by_name, renumbered, with_common_numbers
 from segassay.protocol.presets import refuse_unknown_labels
 from segassay.protocol.units import in_unit
-from segassay_api import BoundaryMap, Image, InputError, Mask, Panel, Protocol, Stack
-from segassay_api.levels import Segmentation
+from segassay_api import BoundaryMap, Image, InputError, Mask, Panel, Protocol, Segmentation, Stack
 
 
 def annotators(truth: Segmentation, source: object) -> Sequence[Mask]:
-    """Return a truth's masks, one for each annotator. Refuse a hierarchy or a boundary map."""
+    """The masks that a truth holds, one for each annotator."""
     if not isinstance(truth, Mask | Stack):
         raise InputError(f"{source} holds a hierarchy or boundary map, not a truth. The prediction comes first.")
     return truth.masks if isinstance(truth, Stack) else (truth,)
 
 
+def conform_truths(truths: Iterable[tuple[Mask, object]], protocol: Protocol) -> list[Mask]:
+    """Conform each annotator's mask, given with its source, and put them all on the first one's grid."""
+    return align_truths([(conform_truth(mask, protocol, source), source) for mask, source in truths], protocol)
+
+
 def conform_truth(mask: Mask, protocol: Protocol, source: object) -> Mask:
-    """Return a stored truth as the metrics get it under the protocol."""
-    mask = _by_category(mask if protocol.spacing else in_unit(mask, protocol.unit, source), protocol)
-    labels, void = labels_of(mask, protocol, "truth", source), mask.void
-    if protocol.task == "binary" and labels.dtype != np.bool_:
-        selected = foreground(labels, protocol.background, protocol.ignore, source)
-        if protocol.ignore is not None:
-            void = labels == protocol.ignore if void is None else void | (labels == protocol.ignore)
-        labels = selected if void is None else selected & ~void
-    spacing = protocol.spacing or mask.spacing
-    if spacing and len(spacing) != labels.ndim:
+    """Return one truth as metrics get it: with axes of space only, and labels that mean what the protocol says."""
+    mask = _with_void(spatial_mask(mask, protocol, source), protocol, source)
+    if mask.spacing and len(mask.spacing) != mask.labels.ndim:
         raise InputError(
-            f"The spacing has {len(spacing)} values, but {source} has shape {labels.shape}. "
+            f"The spacing has {len(mask.spacing)} values, but {source} has shape {mask.shape}. "
             "Give one for each axis, in the array's order (--spacing)."
         )
-    if labels is not mask.labels or void is not mask.void:
-        mask = replace(mask, labels=labels, void=void)
+    if not protocol.spacing:
+        mask = in_unit(mask, protocol.unit, source)
+    mask = labels_of(_by_category(mask, protocol, source), protocol, "truth", source)
+    if mask.class_names:
+        mask = with_common_numbers(mask, protocol)
+    if protocol.own_backgrounds and (own := mask.background):
+        mask = replace(renumbered(mask, lambda label: {own: 0, 0: own}.get(label, label)), background=0)
     refuse_unknown_labels(mask, protocol, source, is_truth=True)
-    split = protocol.components and protocol.components_on != "prediction"
-    return split_components(mask, protocol, protocol.background, source) if split else mask
+    if protocol.task == "binary" and mask.labels.dtype != np.bool_:
+        mask = _true_foreground(mask, protocol, source)
+    if protocol.components and protocol.components_on != "prediction":
+        return split_components(mask, protocol, protocol.background, source)
+    return mask
 
 
 def conform_prediction(
     prediction: Segmentation, truths: Sequence[Mask], protocol: Protocol, source: object
 ) -> Segmentation:
-    """Return a stored prediction as the metrics get it: under the protocol, and on the truths' grid."""
+    """Return a prediction as metrics get it: on the grid of its conformed truths, and in their numbering."""
     if isinstance(prediction, Stack):
         levels = [conform_prediction(mask, truths, protocol, source) for mask in prediction.masks]
         return Stack(tuple(level for level in levels if isinstance(level, Mask)))
-    if isinstance(prediction, Mask) and protocol.soft:
-        prediction = _boundary_map(align(prediction, truths[0], protocol, 0, source) if truths else prediction, source)
-    if isinstance(prediction, Mask):
-        truths = cover_all(truths, prediction, protocol, source)
-        prediction = _predicted_mask(prediction, truths, protocol, source)
-    for truth in truths:
-        check_same_shape(prediction, truth, source)
-    return prediction
+    if not isinstance(prediction, Mask):
+        if truths:
+            check_same_shape(prediction, truths[0], source)
+        return prediction
+    mask = _without_void(spatial_mask(prediction, protocol, source), protocol)
+    if not protocol.soft:
+        mask = _predicted_labels(mask, truths[0] if truths else None, protocol, source)
+    if truths:
+        target = cover_all(truths, mask, protocol, source)[0]
+        mask = align(mask, target, protocol, protocol.prediction_background or 0, source)
+        check_same_shape(mask, target, source)
+    if protocol.soft:
+        return _boundary_map(mask, source)
+    if protocol.components and protocol.components_on != "truth":
+        return split_components(mask, protocol, protocol.prediction_background, source)
+    return mask
 
 
 def make_panel(
     prediction: Segmentation | None, truths: Sequence[Mask], protocol: Protocol, image: Callable[[], Image] | None
 ) -> Panel:
-    """Join a conformed prediction and its truths for the metrics. The prediction is None where it failed."""
-    if isinstance(prediction, Mask) and truths and prediction.shape != truths[0].shape:
-        truths = cover_all(truths, prediction, protocol, "The prediction")
+    """Put a conformed prediction beside its conformed truths."""
+    if isinstance(prediction, Mask):
+        if truths and prediction.shape != truths[0].shape:
+            truths = cover_all(truths, prediction, protocol, "The prediction")
+        truths = [_with_spacing_of(prediction, truth, protocol) for truth in truths]
     if protocol.consensus and truths:
         truths = [consensus_of(truths, protocol)]
-    if isinstance(prediction, Mask) and prediction.spacing:
-        truths = [
-            truth if truth.spacing else replace(truth, spacing=prediction.spacing, unit=prediction.unit)
-            for truth in truths
-        ]
     return Panel(prediction, truths, protocol, image)
 
 
-def _predicted_mask(mask: Mask, truths: Sequence[Mask], protocol: Protocol, source: object) -> Mask:
-    mask = _by_category(mask, protocol)
-    labels, renumber = labels_of(mask, protocol, "prediction", source), protocol.label_map.get
-    if protocol.label_map and mask.segments is not None:
-        segments = tuple(replace(each, category=renumber(each.category, each.category)) for each in mask.segments)
-        mask = replace(mask, segments=segments)
-    elif protocol.label_map:
-        labels = relabelled(labels, lambda label: renumber(label, label))
-    if protocol.task == "binary" and labels.dtype != np.bool_:
-        exact = bool(mask.provenance) or mask.segments is not None
-        background = protocol.prediction_background
-        selected = labels != background if exact else foreground(labels, background, protocol.ignore, source)
-        # Beside other objects the void label is no object; on its own it is how this program writes foreground.
-        if protocol.ignore is not None and (others := selected & (labels != protocol.ignore)).any():
-            selected = others
-        labels = selected
-    if labels is not mask.labels:
-        mask = replace(mask, labels=labels)
+def prediction_kind(segmentation: object) -> str:
+    """What a metric must list in `accepts` to score this prediction."""
+    if isinstance(segmentation, Mask):
+        return "labels"
+    return "boundaries" if isinstance(segmentation, BoundaryMap) else "levels"
+
+
+def _with_spacing_of(prediction: Mask, truth: Mask, protocol: Protocol) -> Mask:
+    """A truth whose file states no spacing gets the prediction's."""
+    if truth.spacing or not prediction.spacing:
+        return truth
+    stated = in_unit(prediction, protocol.unit, "The prediction")
+    return replace(truth, spacing=stated.spacing, unit=stated.unit)
+
+
+def _with_void(mask: Mask, protocol: Protocol, source: object) -> Mask:
+    """Settle the void that a truth's file states: NaN, or the pixels that have no data."""
+    if protocol.no_void:
+        return mask if mask.void is None else replace(mask, void=None)
+    mask = with_nan_as_void(mask)
+    if mask.void is None or mask.axes is None or protocol.ignore is not None:
+        return mask
+    if mask.void.any() and np.array_equal(mask.void, mask.labels == 0):
+        raise InputError(
+            f"{source} says that 0 means no data, so no prediction there would count as false. "
+            "Give --ignore 0 if 0 is void, or --ignore none if it is the background."
+        )
+    return mask
+
+
+def _without_void(mask: Mask, protocol: Protocol) -> Mask:
+    """Only a truth can declare void. Where a prediction has no data, it has predicted nothing."""
+    if mask.void is None:
+        return mask
+    nothing = protocol.prediction_background
+    if nothing is None or (protocol.task == "semantic" and protocol.ignore is not None):
+        nothing = -1 if protocol.ignore is None else protocol.ignore
+    filler = np.array(nothing, np.min_scalar_type(nothing)) if mask.labels.dtype != np.bool_ else np.False_
+    return replace(mask, labels=np.where(mask.void, filler, mask.labels), void=None)
+
+
+def _true_foreground(mask: Mask, protocol: Protocol, source: object) -> Mask:
+    labels, void = mask.labels, mask.void
+    if void is not None:
+        labels = np.where(void, np.int64(protocol.background or 0), labels)
+    if protocol.ignore is None and not protocol.no_void and labels.dtype.kind == "i":
+        lowest = int(labels.min())
+        if lowest < 0 and lowest != protocol.background:
+            raise InputError(
+                f"{source} holds {lowest}, which may be void or foreground. "
+                f"Give --ignore {lowest} if it is void, or --ignore none if it is foreground."
+            )
+    selected = foreground(labels, protocol.background, protocol.ignore, source)
+    if protocol.ignore is not None:
+        ignored = mask.labels == protocol.ignore
+        void = ignored if void is None else void | ignored
+    return replace(mask, labels=selected if void is None else selected & ~void, void=void, members={})
+
+
+def _predicted_labels(mask: Mask, truth: Mask | None, protocol: Protocol, source: object) -> Mask:
+    mask = labels_of(_by_category(mask, protocol, source), protocol, "prediction", source)
+    if protocol.label_map or protocol.label_offset:
+        mask = renumbered(mask, protocol.mapped)
+    elif truth and protocol.by_name and mask.class_names and (truth.class_names or not truth.palette):
+        mask = paired_by_name(mask, truth, protocol, source)
+    elif truth and protocol.by_name and mask.palette:
+        mask = paired_by_colour(mask, truth, protocol, source)
     refuse_unknown_labels(mask, protocol, source, is_truth=False)
-    if truths:
-        mask = align(mask, truths[0], protocol, protocol.prediction_background or 0, source)
-    split = protocol.components and protocol.components_on != "truth"
-    return split_components(mask, protocol, protocol.prediction_background, source) if split else mask
+    if protocol.task != "binary" or mask.labels.dtype == np.bool_:
+        return mask
+    labels, background = mask.labels, protocol.prediction_background
+    is_exact = mask.exact or mask.segments is not None
+    selected = labels != background if is_exact else foreground(labels, background, protocol.ignore, source)
+    if protocol.ignore is not None:
+        # Beside other objects the void label is no object; on its own it is how this program writes foreground.
+        others = selected & (labels != protocol.ignore)
+        selected = others if others.any() else selected
+    return replace(mask, labels=selected, members={})
 
 
-def _by_category(mask: Mask, protocol: Protocol) -> Mask:
+def _by_category(mask: Mask, protocol: Protocol, source: object) -> Mask:
     """Where a file lists its objects, labels are object numbers. A semantic task wants their classes."""
     if mask.segments is None or protocol.task != "semantic":
         return mask
+    if not mask.has_categories:
+        raise InputError(f"{source} holds objects without classes. Give --task instance.")
     categories = {segment.label: segment.category for segment in mask.segments}
-    return replace(
-        mask,
-        labels=relabelled(mask.labels, lambda label: categories.get(label, label)),
-        segments=None,
-        colour_coded=False,
-    )
+    labels = relabelled(mask.labels, lambda label: categories.get(label, label))
+    return replace(mask, labels=labels, segments=None, colour_coded=False)
 
 
 def _boundary_map(mask: Mask, source: object) -> BoundaryMap:
@@ -121,10 +186,3 @@ def _boundary_map(mask: Mask, source: object) -> BoundaryMap:
     if mask.colour_coded or not (strength.min() >= 0 and strength.max() <= 1):
         raise InputError(f"{source} is no soft boundary map. Save it in 8- or 16-bit grey, or as floats in 0..1.")
     return BoundaryMap(strength)
-
-
-def prediction_kind(segmentation: object) -> str:
-    """What a metric must list in `accepts` to score this prediction."""
-    if isinstance(segmentation, Mask):
-        return "labels"
-    return "boundaries" if isinstance(segmentation, BoundaryMap) else "levels"

@@ -10,7 +10,7 @@ _FEWEST_SHADES = 6
 def is_scattered(mask: Mask) -> bool:
     """Whether the values between black and white rarely equal both their right and lower neighbours."""
     values = mask.labels
-    if values.ndim != 2 or mask.provenance or values.dtype.kind == "b":
+    if values.ndim != 2 or mask.exact or values.dtype.kind == "b":
         return False
     corner = values[:-1, :-1]
     shades = (corner != 0) & (corner != 255)

@@ -1,46 +1,65 @@
-"""What a look at the files shows about the meaning of their labels."""
+"""Summing up an item's masks in the few facts from which the rules tell what their labels mean."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import TypeAlias
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
+from segassay.protocol.axes import spatial_mask
 from segassay.protocol.conforming import annotators, prediction_kind
 from segassay.protocol.greyscale import is_blurred, is_scattered
-from segassay.protocol.interpreting import is_fractional
-from segassay_api import Contingency, Labels, Mask, Segmentation, Stack, as_labels
+from segassay.protocol.interpreting import is_fractional, with_nan_as_void
+from segassay.protocol.pieces import count_pieces
+from segassay_api import Contingency, Labels, Mask, Protocol, Segmentation, Stack, as_labels
 
 LABELS_KEPT = 300
+_READING = ("axes", "background", "ignore", "label_map", "label_offset", "no_void", "spacing", "threshold")
 _SAMPLED = 4001
-_SPECK = 0.1  # Of the largest piece with the same label.
+_ALIKE = 8
+"""Nuclei and leaves are at most five times their median size, where organs and scenes range over 20 times."""
 
 
 @dataclass
 class MaskSummary:
-    """About one item's truths, or its prediction."""
+    """What one item's truths, or its prediction, look like. It holds only what JSON can store."""
 
     source: str
     kind: str = "labels"
-    labels: list[int] = field(default_factory=list)
-    """The lowest few."""
-    highest: int = 0
-    background: int | None = None
-    """Where the file states it."""
-    fractional: bool = False
-    numbered: bool = False
-    """Its labels run from 0 or 1 without a gap."""
+    """Either "labels", "levels" for a hierarchy or stack, or "boundaries" for a soft boundary map."""
+    ndim: int = 2
     annotators: int = 1
-    task: str | None = None
-    colour_coded: bool = False
-    grey_colours: bool = False
+    labels: list[int] = field(default_factory=list)
+    """The lowest `LABELS_KEPT` labels, void aside."""
+    highest: int = 0
+    numbered: bool = False
+    """The labels run from 0 or 1 without a gap."""
+    alike: bool = False
+    """Its regions other than 0 are of similar sizes."""
+    mostly_zero: bool = False
+    """No label covers more pixels than 0 does."""
+    fractional: bool = False
     blurred: bool = False
     scattered: bool = False
+
+    task: str | None = None
+    """This and the fields down to `in_patient` are what the file states."""
+    background: int | None = None
+    class_names: list[tuple[int, str]] = field(default_factory=list)
+    palette: list[tuple[int, int]] = field(default_factory=list)
+    """The colour of each label that occurs."""
+    colour_coded: bool = False
+    grey_colours: bool = False
+    listed: bool = False
+    """The file lists its objects."""
     ranked: bool = False
     """Its objects have confidence scores."""
-    matched: int = 0
-    """Predicted regions other than 0 that overlap a true one by more than half."""
-    same_label: int = 0
+    arbitrary_numbers: bool = False
+    unit: str | None = None
+    """The unit of its spacing: empty if the file names none, and None if it has no spacing."""
+    in_patient: bool = False
+    """It is a volume with a position in a patient."""
+
     on_background: int | None = None
     """The predicted label that covers most of the true 0, where that is not 0."""
     inverted: bool = False
@@ -49,102 +68,116 @@ class MaskSummary:
     """The connected pieces of a coloured prediction whose truth is numbered."""
     repeats: int = 0
     """How many more of them than in the truth share a label with another, specks aside."""
-    listed: bool = False
-    """The file lists its objects."""
-    ndim: int = 2
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether it is all one value, and so says nothing about how its side is encoded."""
+        return self.kind == "labels" and len(self.labels) < 2 and not (self.fractional or self.listed)
 
 
-Look: TypeAlias = Callable[[bool], tuple[list[MaskSummary], list[MaskSummary]]]
-"""Gives the facts of the truths and of the predictions: of every item if asked with True, else of the first."""
+def reading_of(options: Mapping[str, Any]) -> Protocol:
+    """A protocol of just those options that bear on reading a mask before the rules have settled the rest."""
+    return Protocol(**{name: options[name] for name in _READING if name in options})
 
 
-def look_at_truths(truths: Sequence[tuple[Segmentation, object]]) -> MaskSummary:
-    """Summarise all of an item's truths, each given with its name for messages."""
-    masks = [mask for truth, source in truths for mask in annotators(truth, source)]
-    facts = _look_at(masks, truths[0][1])
-    facts.annotators = len(masks)
-    facts.scattered = len(facts.labels) > 6 and is_scattered(masks[0])
-    return facts
+def summarise_truths(truths: Sequence[tuple[Segmentation, object]], reading: Protocol) -> MaskSummary:
+    """Sum up an item's truths, each given with its source. `reading` holds the options that the user gave."""
+    masks = [_prepared(mask, reading, source) for truth, source in truths for mask in annotators(truth, source)]
+    summary = _summarise(masks, reading.ignore, truths[0][1])
+    summary.annotators = len(masks)
+    summary.scattered = len(summary.labels) > 6 and is_scattered(masks[0])
+    return summary
 
 
-def look_at_prediction(prediction: Segmentation, source: object, truth: Segmentation | None) -> MaskSummary:
-    """Summarise a prediction, for the rules that settle or stop."""
+def summarise_prediction(
+    prediction: Segmentation, source: object, truth: Segmentation | None, reading: Protocol
+) -> MaskSummary:
+    """Sum up a prediction, and how it lies on the truth's background."""
+    if isinstance(prediction, Stack):
+        summary = _summarise([_prepared(prediction.masks[0], reading, source)], None, source)
+        summary.kind = "levels"
+        return summary
     if not isinstance(prediction, Mask):
-        facts = _look_at(prediction.masks[:1], source) if isinstance(prediction, Stack) else MaskSummary(str(source))
-        facts.kind = prediction_kind(prediction)
-        return facts
-    facts = _look_at([prediction], source)
-    facts.ranked = any(segment.score is not None for segment in prediction.segments or ())
-    several = len(facts.labels) > 2
-    facts.scattered = facts.fractional or (several and is_scattered(prediction))
-    if not isinstance(truth, Mask) or truth.shape != prediction.shape or is_fractional(truth.labels):
-        return facts
-    if len(facts.labels) > 1 and prediction.labels.dtype.kind != "b" and "segmenter" not in prediction.provenance:
-        _look_at_background(facts, prediction.labels, truth.labels)
-    if several and prediction.colour_coded and not truth.colour_coded:
-        facts.pieces, further = _pieces(prediction.labels, facts.on_background or 0)
-        facts.repeats = further - _pieces(as_labels(truth.labels), 0)[1]
-    if several:
-        table = Contingency.count(as_labels(prediction.labels, source), as_labels(truth.labels))
-        matches = (table.iou > 0.5) & (table.true != 0)
-        facts.matched, facts.same_label = int(matches.sum()), int((matches & (table.true == table.predicted)).sum())
-    return facts
+        return MaskSummary(str(source), prediction_kind(prediction))
+    prediction = _prepared(prediction, reading, source)
+    summary = _summarise([prediction], None, source)
+    summary.ranked = any(segment.score is not None for segment in prediction.segments or ())
+    summary.scattered = summary.fractional or (len(summary.labels) > 2 and is_scattered(prediction))
+    if isinstance(truth, Mask):
+        truth = _prepared(truth, reading, "The truth")
+        if truth.shape == prediction.shape and not is_fractional(truth.labels):
+            _compare_with_truth(summary, prediction, truth)
+    return summary
 
 
-def labels_in(facts: Iterable[MaskSummary]) -> set[int]:
-    """Return every label that occurs in any of these masks."""
-    return {label for each in facts for label in each.labels}
+def _prepared(mask: Mask, reading: Protocol, source: object) -> Mask:
+    mask = with_nan_as_void(spatial_mask(mask, reading, source))
+    # Scoring asks about a file that calls 0 void, and until then it is best taken for the background.
+    keeps_void = mask.void is None or not (reading.no_void or (mask.axes and not mask.labels[mask.void].any()))
+    return mask if keeps_void else replace(mask, void=None)
 
 
-def _pieces(labels: Labels, background: int) -> tuple[int, int]:
-    """The connected pieces, and those of them that are neither the largest of their label nor specks."""
-    from skimage.measure import label
+def _summarise(masks: Sequence[Mask], ignore: int | None, source: object) -> MaskSummary:
+    first = masks[0]
+    summary = MaskSummary(
+        str(source),
+        ndim=first.labels.ndim,
+        task=first.task,
+        background=first.background,
+        class_names=sorted(first.class_names.items()),
+        colour_coded=first.colour_coded,
+        grey_colours=first.grey_colours,
+        listed=first.segments is not None,
+        arbitrary_numbers=first.arbitrary_numbers,
+        unit=first.unit or "" if first.spacing else None,
+        in_patient=first.labels.ndim == 3 and (first.orientation is not None or first.axes == "whd"),
+        fractional=any(is_fractional(mask.labels) for mask in masks),
+    )
+    if summary.fractional or summary.listed:  # The numbers of listed objects mean nothing.
+        return summary
+    areas = [_areas(as_labels(m.labels if m.void is None else m.labels[~m.void], source)) for m in masks]
+    summary.labels = sorted({label for each in areas for label in list(each)[:LABELS_KEPT]})
+    summary.highest = max(max(each, default=0) for each in areas)
+    summary.palette = [(label, first.palette[label]) for label in areas[0] if label in first.palette]
+    summary.blurred = first.lossy or (len(summary.labels) > 2 and any(map(is_blurred, masks)))
+    # A 255 that stands apart is not part of the numbering, whether or not it turns out to be void.
+    regions = {label: area for label, area in areas[0].items() if label != ignore and (label != 255 or 254 in areas[0])}
+    if sizes := sorted(area for label, area in regions.items() if label):
+        summary.numbered = min(regions) in (0, 1) and max(regions) - min(regions) < len(regions)
+        summary.alike = sizes[-1] <= _ALIKE * sizes[len(sizes) // 2]
+        summary.mostly_zero = areas[0].get(0, 0) >= sizes[-1]
+    return summary
 
-    pieces, count = label(labels, background, return_num=True)
-    owners = np.zeros(count + 1, labels.dtype)
-    owners[pieces] = labels
-    (distinct, which), areas = np.unique(owners[1:], return_inverse=True), np.bincount(pieces.ravel())[1:]
-    np.maximum.at(largest := np.zeros(len(distinct), areas.dtype), which, areas)
-    return count, int(np.count_nonzero(areas >= _SPECK * largest[which])) - len(distinct)
+
+def _areas(labels: Labels) -> dict[int, int]:
+    """The pixels of each label, in rising order of the labels."""
+    if not labels.size:
+        return {}
+    low, high = int(labels.min()), int(labels.max())
+    highest = int(np.count_nonzero(labels if (low, high) == (0, 1) else labels == high))
+    if high - low <= 1 or highest + np.count_nonzero(labels == low) == labels.size:
+        return {low: labels.size - highest, high: highest}
+    table = Contingency.count(labels, labels)
+    return dict(zip(table.row_labels.tolist(), table.row_sums.tolist(), strict=True))
 
 
-def _look_at_background(facts: MaskSummary, predicted: Labels, true: Labels) -> None:
-    if 0 in facts.labels and (predicted.flat[0] == 0 or true.flat[0] != 0):  # The usual case costs nothing.
+def _compare_with_truth(summary: MaskSummary, prediction: Mask, truth: Mask) -> None:
+    if len(summary.labels) > 1 and prediction.labels.dtype.kind != "b" and not prediction.exact:
+        _find_background(summary, prediction.labels, truth.labels)
+    if len(summary.labels) > 2 and prediction.colour_coded and not truth.colour_coded:
+        summary.pieces, further = count_pieces(prediction.labels, summary.on_background or 0)
+        summary.repeats = further - count_pieces(as_labels(truth.labels), 0)[1]
+
+
+def _find_background(summary: MaskSummary, predicted: Labels, true: Labels) -> None:
+    if 0 in summary.labels and (predicted.flat[0] == 0 or true.flat[0] != 0):  # The usual case costs nothing.
         return
     places = np.linspace(0, true.size - 1, min(true.size, _SAMPLED), dtype=np.intp)
     sample, outside = predicted.flat[places], true.flat[places] == 0
-    if outside.any():
-        values, counts = np.unique(sample[outside], return_counts=True)
-        if (commonest := int(values[counts.argmax()])) and 2 * counts.max() > counts.sum():
-            facts.on_background = commonest
-            facts.inverted = bool(2 * np.count_nonzero(sample[~outside] == commonest) < np.count_nonzero(~outside))
-
-
-def _look_at(masks: Sequence[Mask], source: object) -> MaskSummary:
-    first = masks[0]
-    facts = MaskSummary(str(source), task=first.task, colour_coded=first.colour_coded, grey_colours=first.grey_colours)
-    facts.background = first.provenance.get("background")
-    facts.listed, facts.ndim = first.segments is not None, first.labels.ndim
-    facts.fractional = any(is_fractional(mask.labels) for mask in masks)
-    if not facts.fractional:
-        found = [_distinct(as_labels(mask.labels, source)) for mask in masks]
-        facts.labels = sorted({label for labels in found for label in labels[:LABELS_KEPT]})
-        facts.highest = max(labels[-1] for labels in found) if all(found) else 0
-        facts.numbered = all(
-            labels and labels[0] in (0, 1) and labels[-1] - labels[0] < len(labels) for labels in found
-        )
-        facts.labels = [] if facts.listed else facts.labels  # Object numbers mean nothing.
-        facts.blurred = first.lossy or (len(facts.labels) > 2 and any(map(is_blurred, masks)))
-    return facts
-
-
-def _distinct(labels: Labels) -> list[int]:
-    if not labels.size:
-        return []
-    low, high = int(labels.min()), int(labels.max())
-    if high - low <= 1:
-        return sorted({low, high})
-    if np.count_nonzero(labels == low) + np.count_nonzero(labels == high) == labels.size:
-        return [low, high]
-    distinct: list[int] = Contingency.count(labels, labels).row_labels.tolist()
-    return distinct
+    if not outside.any():
+        return
+    values, counts = np.unique(sample[outside], return_counts=True)
+    commonest = int(values[counts.argmax()])
+    if commonest and 2 * counts.max() > counts.sum():
+        summary.on_background = commonest
+        summary.inverted = bool(2 * np.count_nonzero(sample[~outside] == commonest) < np.count_nonzero(~outside))

@@ -1,16 +1,18 @@
 """From the values that a file stores to labels: thresholds, colour tables and the foreground."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
 from segassay.protocol.greyscale import has_many_shades, is_blurred
-from segassay_api import Bools, InputError, Integers, Labels, Mask, Protocol, as_labels, check_size
+from segassay_api import Bools, Contingency, InputError, Integers, Labels, Mask, Protocol, as_labels, check_size
 from segassay_api.errors import abbreviate
 from segassay_api.limits import MAX_PIXELS
 
 GREY_TO_COLOUR = 0x010101
+_MOST_SCALED_LABELS = 256
 NEEDS_THRESHOLD = (
     "holds shades of grey from JPEG compression, smoothed edges or probabilities, not labels. "
     "Save masks as PNG without smoothing, or for a binary mask give a threshold such as --threshold 128 "
@@ -18,23 +20,38 @@ NEEDS_THRESHOLD = (
 )
 
 
-def labels_of(mask: Mask, protocol: Protocol, side: Literal["prediction", "truth"], source: object) -> Labels:
-    """Return the labels that a mask's stored values stand for under the protocol, or refuse them."""
+def labels_of(mask: Mask, protocol: Protocol, side: Literal["prediction", "truth"], source: object) -> Mask:
+    """Return the mask with labels in place of its stored values, which may be greys, probabilities or colours."""
+    labels = _labels(mask, protocol, side, source)
+    if protocol.colours and mask.palette:
+        return replace(
+            mask, labels=_by_colour_table(labels, mask.palette, protocol, source), palette={}, class_names={}
+        )
+    return mask if labels is mask.labels else replace(mask, labels=labels)
+
+
+def _labels(mask: Mask, protocol: Protocol, side: Literal["prediction", "truth"], source: object) -> Labels:
     values = mask.labels
     if not 1 <= values.ndim <= 3 or not values.size:
         raise InputError(f"{source} has shape {values.shape}, but a mask has pixels along one, two or three axes.")
     if values.size > MAX_PIXELS:
         check_size(values.shape, source)
-    if values.dtype.kind == "b" or "segmenter" in mask.provenance:
-        return values != 0 if mask.provenance.get("boolean") and protocol.task == "binary" else values
+    if values.dtype.kind == "b" or (mask.exact and values.dtype.kind != "f"):
+        return values != 0 if mask.boolean and protocol.task == "binary" else values
     blurred = mask.lossy or (protocol.ignore != 255 and is_blurred(mask))
     if protocol.threshold is not None and (blurred or protocol.threshold_on in (side, "both") or is_fractional(values)):
         return _thresholded(mask, protocol.threshold, protocol.ignore if side == "truth" else None, source)
     if blurred:
         raise InputError(f"{source} {NEEDS_THRESHOLD}")
-    labels = as_labels(values, source)
+    try:
+        labels = as_labels(values, source)
+    except InputError:
+        if values.dtype.kind != "f":
+            raise
+        raise InputError(f"{source} {_fractions_advice(values, protocol)}") from None
     if protocol.colours and (mask.colour_coded or mask.grey_colours):
-        return _by_colour_table(labels if mask.colour_coded else labels * np.int64(GREY_TO_COLOUR), protocol, source)
+        packed = labels if mask.colour_coded else labels * np.int64(GREY_TO_COLOUR)
+        return _by_colour_table(packed, {}, protocol, source)
     if mask.colour_coded and protocol.task == "semantic":
         raise InputError(
             f"{source} codes classes by colour. Say which is which, as in --colours '#000000=0,#800000=1'."
@@ -42,7 +59,47 @@ def labels_of(mask: Mask, protocol: Protocol, side: Literal["prediction", "truth
     return labels
 
 
+def _fractions_advice(values: Labels, protocol: Protocol) -> str:
+    """What to do about values that are no whole numbers. A threshold would merge classes, so it is not always right."""
+    if not np.isfinite(values).all():
+        return "holds NaN or infinite values. Replace them with numbers."
+    levels = np.unique(values)
+    example = levels[levels != np.rint(levels)][:1].tolist() or levels[-1:].tolist()
+    problem = f"holds fractions such as {example[0]:g}, but labels are whole numbers."
+    has_classes = protocol.task in ("semantic", "panoptic")
+    if len(levels) <= 2 and not has_classes:
+        return f"{problem} For a binary mask, give --threshold {(levels[0] + levels[-1]) / 2:g}."
+    is_flat = len(levels) <= _MOST_SCALED_LABELS and 16 * len(levels) < values.size
+    if is_flat and protocol.task != "binary":
+        return f"{problem} They look like labels that were scaled, as by 1/255. Scale them back and save integers."
+    if has_classes:
+        return f"{problem} Save the class of each pixel, or one plane of scores for each class."
+    threshold = f"--threshold {0 if levels[0] < 0 else 0.5 if levels[-1] <= 1 else (levels[0] + levels[-1]) / 2:g}"
+    if protocol.task == "instance":
+        pieces = f"--components {8 if values.ndim < 3 else 26}"
+        return f"{problem} For the probability of any object, give {threshold} {pieces}."
+    return f"{problem} For {'logits' if levels[0] < 0 else 'probabilities'}, give a threshold such as {threshold}."
+
+
+def with_nan_as_void(mask: Mask) -> Mask:
+    """Make the pixels that hold NaN void. They get the label -1, which is then never scored."""
+    values = mask.labels
+    if values.dtype.kind != "f" or not values.size or not np.isnan(values.min()):
+        return mask
+    missing = np.isnan(values)
+    return replace(
+        mask, labels=np.where(missing, -1, values), void=missing if mask.void is None else mask.void | missing
+    )
+
+
+def present_labels(labels: Labels) -> list[int]:
+    """The labels that occur, in rising order."""
+    present: list[int] = Contingency.count(labels, labels).row_labels.tolist()
+    return present
+
+
 def is_fractional(values: Labels) -> bool:
+    """Whether any value is no whole number."""
     """Return whether any value is not a whole number."""
     return values.dtype.kind == "f" and bool((values != np.rint(values)).any())
 
@@ -95,28 +152,39 @@ def _thresholded(mask: Mask, threshold: float, ignore: int | None, source: objec
 
 
 def colour_name(packed: int) -> str:
+    """Write a colour that is packed as red + 256 green + 65536 blue as "#rrggbb"."""
     """Return a packed colour as text: 255 gives "#ff0000"."""
     return f"#{packed & 255:02x}{packed >> 8 & 255:02x}{packed >> 16:02x}"
 
 
 def packed_colour(name: str) -> int:
+    """Pack "#rrggbb" as red + 256 green + 65536 blue."""
     """Undo `colour_name`."""
     return int.from_bytes(bytes.fromhex(name.removeprefix("#")), "little")
 
 
-def _by_colour_table(packed: Labels, protocol: Protocol, source: object) -> Labels:
-    def label(colour: int) -> int:
-        if colour_name(colour) not in protocol.colours:
-            raise InputError(f"{source} holds the colour {colour_name(colour)}. Add it to the table (--colours).")
-        return protocol.colours[colour_name(colour)]
+def _by_colour_table(values: Labels, palette: Mapping[int, int], protocol: Protocol, source: object) -> Labels:
+    """The label of each pixel's colour. `values` are indices into `palette`, or without one, packed colours."""
 
-    return relabelled(packed, label)
+    def label(value: int) -> int:
+        colour = colour_name(palette.get(value, value))
+        if colour in protocol.colours:
+            return protocol.colours[colour]
+        if palette and value == protocol.ignore:
+            return value
+        raise InputError(f"{source} holds the colour {colour}. Add it to the table (--colours).")
+
+    return relabelled(values, label)
 
 
 def relabelled(labels: Labels, new_label: Callable[[int], int]) -> Integers:
-    """Return a copy in which each label is replaced by `new_label(label)`, which is called once for each."""
+    """Replace each label, calling `new_label` once for each that occurs."""
+    if labels.ndim > 1 and labels.flags.f_contiguous and not labels.flags.c_contiguous:
+        return relabelled(labels.T, new_label).T
     flat = labels.ravel()
     starts = np.flatnonzero(np.concatenate(([True], flat[1:] != flat[:-1])))
     distinct, which = np.unique(flat[starts], return_inverse=True)
     table = np.array([new_label(int(label)) for label in distinct], np.int64)
+    if table.min() >= 0 and table.max() < 256:  # A volume in 64 bits would take eight times the memory.
+        table = table.astype(np.uint8)
     return np.repeat(table[which], np.diff(starts, append=flat.size)).reshape(labels.shape)

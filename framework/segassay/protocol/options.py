@@ -3,54 +3,71 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, get_type_hints
 
+from segassay.protocol.axes import check_letters
 from segassay.protocol.classes import class_options
 from segassay.protocol.interpreting import packed_colour
+from segassay.protocol.label_maps import read_label_map
 from segassay.registry.binding import Bound, bind_spec
 from segassay.registry.registry import Registry
 from segassay_api import InputError, Metric, Protocol
 from segassay_api.errors import unknown_name
 from segassay_api.parameters import Parameter
+from segassay_api.protocol import TASKS
 
-OPTIONS = {name: Parameter(name, hint) for name, hint in get_type_hints(Protocol, include_extras=True).items()}
+_FIELDS = {name: Parameter(name, hint) for name, hint in get_type_hints(Protocol, include_extras=True).items()}
+_DERIVED = ("no_void", "own_backgrounds", "label_offset", "by_name")
+OPTIONS = {name: parameter for name, parameter in _FIELDS.items() if name not in _DERIVED}
+"""The fields of the protocol that a user can give. The others follow from these, or from the files."""
 _COLOUR = "#[0-9a-f]{6}"
 _NONE_IS_A_CHOICE = ("ignore", "background", "prediction_background", "components")
 
 
-def bind_options(given: Mapping[str, object], where: str = "the options") -> dict[str, Any]:
-    """Check protocol options. Only those that were given are returned."""
+def bind_options(given: Mapping[str, object], where: str = "the options", base: Path | None = None) -> dict[str, Any]:
+    """Check protocol options, and return the fields that they set. A file that they name is relative to `base`.
+
+    An option that was not given is absent from the result, and so differs from one that was given as none.
+    """
     options: dict[str, Any] = {}
     for name, value in given.items():
         if name not in OPTIONS:
             raise unknown_name("option", name, OPTIONS, where)
-        if (
-            name == "task"
-            and isinstance(value, str)
-            and value.lower() not in (tasks := OPTIONS[name].annotation.__args__)
-        ):
-            raise unknown_name("task", value, tasks)
         if value is None and name not in _NONE_IS_A_CHOICE:
             continue
-        if name.endswith("background") and isinstance(value, str) and re.fullmatch(_COLOUR, value.lower()):
-            value = packed_colour(value)
-        if name == "preset" and isinstance(value, os.PathLike):
-            value = os.fspath(value)
         if name == "classes":
             options |= {key: entry for key, entry in class_options(value).items() if key == name or not given.get(key)}
+        elif name == "label_map":
+            options |= read_label_map(value, base)
         elif value or name not in options:
-            options[name] = OPTIONS[name].convert(value, where)
-    if colours := options.get("colours"):
-        options["colours"] = {f"#{colour.lower().removeprefix('#')}": label for colour, label in colours.items()}
-        if wrong := [colour for colour in options["colours"] if not re.fullmatch(_COLOUR, colour)]:
-            raise InputError(f"Write each of the colours as #rrggbb, not {wrong[0]!r}.")
+            options[name] = _converted(name, value, where)
+    if "ignore" in options:
+        options["no_void"] = options["ignore"] is None
     return options
+
+
+def _converted(name: str, value: object, where: str) -> Any:
+    if name == "task" and isinstance(value, str) and value.lower() not in TASKS:
+        raise unknown_name("task", value, TASKS)
+    if name.endswith("background") and isinstance(value, str) and re.fullmatch(_COLOUR, value.lower()):
+        return packed_colour(value)
+    if name == "preset" and isinstance(value, os.PathLike):
+        return os.fspath(value)
+    converted = OPTIONS[name].convert(value, where)
+    if name == "axes" and converted is not None:
+        return check_letters(converted)
+    if name == "colours":
+        converted = {f"#{colour.lower().removeprefix('#')}": label for colour, label in converted.items()}
+        if wrong := [colour for colour in converted if not re.fullmatch(_COLOUR, colour)]:
+            raise InputError(f"Write each of the colours as #rrggbb, not {wrong[0]!r}.")
+    return converted
 
 
 def stored_protocol(fields: Mapping[str, object]) -> Protocol:
     """Rebuild a protocol from the fields that results.json holds. Unlike options, they are not interpreted again."""
     return Protocol(
-        **{name: OPTIONS[name].convert(value, "the results") for name, value in fields.items() if name in OPTIONS}
+        **{name: _FIELDS[name].convert(value, "the results") for name, value in fields.items() if name in _FIELDS}
     )
 
 

@@ -33,7 +33,7 @@ def with_preset_options(registry: Registry, options: Mapping[str, Any], folder: 
         specs = [specs] if isinstance(specs, str) and ":" in specs else specs
         specs = Parameter("metrics", list[str]).convert(specs, "the preset")
         bind_metrics(registry, specs)
-        return {**bind_options(stated, "the preset"), **options, _METRICS: specs}
+        return {**bind_options(stated, "the preset", folder), **options, _METRICS: specs}
     except InputError as error:
         raise InputError(f"{spec}: {error}") from None
 

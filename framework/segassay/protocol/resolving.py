@@ -1,140 +1,128 @@
-"""Settling the protocol and the metrics from the user's options and, where those leave a doubt, from the files."""
+"""Resolving the protocol and the metrics, by the user's options, the rules that settle and the rules that stop."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
-from segassay.protocol.checks import check_background, refuse_unnumbered, split_side
-from segassay.protocol.encodings import binary_backgrounds, colour_table, refuse_blurred, thresholded_side
-from segassay.protocol.inspecting import Look, MaskSummary
+from segassay.protocol.checks import MASK_CHECKS, OPTION_CHECKS, background_advice, suspect_background
+from segassay.protocol.encoding_rules import ENCODING_RULES
 from segassay.protocol.options import bind_metrics
 from segassay.protocol.presets import with_preset_metrics
-from segassay.protocol.task_choice import task_from_files, task_from_metrics
+from segassay.protocol.rules import Decision, Evidence, Rule
+from segassay.protocol.survey import Survey
+from segassay.protocol.task_rules import TASK_FROM_OPTIONS, TASK_FROM_TRUTHS
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry
-from segassay_api import InputError, Metric, Protocol
-from segassay_api.errors import abbreviate
-from segassay_api.protocol import Task
+from segassay_api import InputError, Metric, Protocol, Task, abbreviate
+
+TaskSource: TypeAlias = Literal["options", "truths", "likely"]
+SETTLING_RULES: Sequence[Rule[Evidence, Decision]] = (*TASK_FROM_OPTIONS, *TASK_FROM_TRUTHS, *ENCODING_RULES)
+
+_NEEDS = {"threshold_on": "threshold", "components_on": "components"}
+_ONLY_FOR = {"things": ("panoptic",), "ids": ("video",), "classes": ("semantic", "instance", "panoptic")}
 
 
 @dataclass(frozen=True)
 class ScoringConfig:
-    """The protocol and the metrics of a run, as they were settled before any scoring."""
+    """How one method's masks are scored."""
 
     protocol: Protocol
     metrics: tuple[Bound[Metric], ...]
     notes: tuple[str, ...] = ()
     """What was decided from the files."""
-    void_in_doubt: bool = False
-    """Nobody said whether 255 is a class, so meeting it in a truth must stop the run."""
+    given: frozenset[str] = frozenset()
+    """The options that the user or the data set gave. No rule questions those."""
+    task_source: TaskSource = "options"
+    """Whether the options and metrics settled the task, the truths did, or the truths only made it likely."""
+    reworded: Callable[[str], str] = str
+    """Puts a message's options in the words of the interface, as a campaign file's keys."""
 
 
 def resolve_protocol(
-    registry: Registry, options: Mapping[str, Any], metrics: Sequence[Bound[Metric]], look: Look
+    registry: Registry, options: Mapping[str, Any], metrics: Sequence[Bound[Metric]], masks: Survey
 ) -> ScoringConfig:
-    """Look at no more files than it takes. Where they allow two readings, refuse and name the option."""
+    """Fill in what the options leave open, reading no more masks than that takes. Stop where there is real doubt."""
     options, metrics = with_preset_metrics(registry, options, metrics)
-    found: dict[str, Any] = {}
-    notes: list[str] = []
-    task: Task | None = options.get("task") or task_from_metrics(metrics, options)
-    if task == "video":
-        found = {} if options.get("threshold") is None else {"threshold_on": "prediction"}
-        return _settled(registry, Protocol(**{**found, **options, "task": task}), metrics, "labels", notes)
-    truths, predictions = look(task is None)
-    if _may_be_soft(options, metrics, task, truths) and any(facts.scattered for facts in predictions):
-        truths, predictions = look(True)
-        found["soft"] = 2 * sum(facts.scattered for facts in predictions) > len(predictions)
-        notes += ["Predictions are read as soft boundary maps (--no-soft says otherwise)."] * found["soft"]
-    soft = options.get("soft", found.get("soft", False))
-    if options.get("threshold") is None:
-        refuse_blurred([*truths, *([] if soft else predictions)])
-    elif "threshold_on" not in options:
-        found["threshold_on"] = thresholded_side(*look(True), options)
-    if task is None:
-        task, reason = task_from_files(truths, predictions, metrics, {**options, "soft": soft})
-        notes.append(f"The task is {task}: {reason}.")
-    in_colour = any(facts.colour_coded or facts.grey_colours for facts in (*truths, *predictions))
-    if task == "semantic" and in_colour and "colours" not in options:
-        found["colours"] = colour_table(*look(True), notes)
-    if "background" in options:
-        found["prediction_background"] = options["background"]
-    elif task == "binary" and not options.get("colours"):
-        if not all(0 in facts.labels for facts in (*truths[:1], *predictions[:1])) or options.get("ignore") == 0:
-            truths, predictions = look(True)
-        cut = {**found, **options}.get("threshold_on")
-        exact = [
-            [] if cut in (name, "both") else side for name, side in (("truth", truths), ("prediction", predictions))
-        ]
-        found |= binary_backgrounds(exact[0], exact[1], options, notes)
-    if task == "instance" and options.get("components") and "components_on" not in options:
-        found["components_on"] = split_side(*look(True), {**found, **options}, notes)
-    protocol = Protocol(**{**found, **options, "task": task})
-    check_background(protocol, options, look, notes)
-    if task == "instance":
-        refuse_unnumbered(options, look)
-    if not metrics and not truths:
-        raise InputError("There is no truth. Give one, or name metrics that need none (-m).")
-    kind = "boundaries" if soft else next((facts.kind for facts in predictions), "labels")
-    if not metrics and any(facts.ranked for facts in predictions):
-        ranked = [metric for metric in registry.all(Metric) if "scores" in metric.needs and task in metric.tasks]
-        metrics = bind_metrics(registry, ranked)
-    config = _settled(registry, protocol, metrics, kind, notes)
-    if task in ("semantic", "panoptic") and "ignore" not in options and 255 not in protocol.classes:
-        config = replace(config, void_in_doubt=True)
-        for facts in truths if not protocol.colours else ():
-            refuse_doubtful_void(facts.labels, facts.source)
-    return config
+    evidence = Evidence(options, metrics, masks)
+    decisions = _settle(evidence, TASK_FROM_OPTIONS)
+    _check(evidence, OPTION_CHECKS)
+    task_source: TaskSource = "options"
+    if evidence.task == "video":  # Frames are read one at a time while they are scored, and are not surveyed.
+        evidence.found |= {} if options.get("threshold") is None else {"threshold_on": "prediction"}
+    else:
+        if from_truths := _settle(evidence, TASK_FROM_TRUTHS):
+            task_source = "truths" if from_truths[0].certain else "likely"
+        decisions += [*from_truths, *_settle(evidence, ENCODING_RULES)]
+        _check(evidence, (*OPTION_CHECKS, *MASK_CHECKS) if from_truths else MASK_CHECKS)
+    protocol = Protocol(**{**evidence.found, **options})
+    if "class_names" in evidence.found:  # They include the names that were given.
+        protocol = replace(protocol, class_names=evidence.found["class_names"])
+    metrics = tuple(metrics or _usual_metrics(registry, protocol, masks))
+    notes = (*(decision.note for decision in decisions if decision.note), *_notes(evidence, protocol, metrics))
+    return ScoringConfig(protocol, metrics, notes, frozenset(options), task_source)
 
 
-def refuse_doubtful_void(true_labels: Sequence[int], source: object) -> None:
-    """Stop at a truth whose 255 may be void or a class."""
-    if 255 in true_labels and 254 not in true_labels:
-        raise InputError(
-            f"The truth of {source} holds 255, which may be void or a class. "
-            "Give --ignore 255 if it is void, or --ignore none if it is a class."
-        )
+def task_from_options(options: Mapping[str, Any], metrics: Sequence[Bound[Metric]]) -> Task | None:
+    """The task, if the options and metrics settle it without a look at any mask."""
+    evidence = Evidence(options, metrics, Survey.of([]))
+    _settle(evidence, TASK_FROM_OPTIONS)
+    return evidence.task
 
 
-def _may_be_soft(
-    options: Mapping[str, Any], metrics: Sequence[Bound[Metric]], task: Task | None, truths: Sequence[MaskSummary]
-) -> bool:
-    if {"soft", "threshold"} & set(options) or task not in (None, "partition"):
-        return False
-    if metrics:
-        return all("boundaries" in bound.plugin.accepts for bound in metrics)
-    return any(facts.task == "partition" for facts in truths)
+def is_video(options: Mapping[str, Any], metrics: Sequence[Bound[Metric]]) -> bool:
+    """Whether the items are sequences of frames."""
+    return task_from_options(options, metrics) == "video"
 
 
-def _settled(
-    registry: Registry, protocol: Protocol, metrics: Sequence[Bound[Metric]], kind: str, notes: list[str]
-) -> ScoringConfig:
-    task = protocol.task
-    if protocol.components and task in ("binary", "semantic", "video"):
-        raise InputError(f"components has no meaning for a {task} task. To score the pieces, give --task instance.")
-    if protocol.threshold is not None and task in ("semantic", "panoptic"):
-        raise InputError(f"A threshold makes masks binary, so it cannot serve a {task} task. Leave one out.")
-    if protocol.classes and task in ("binary", "partition"):
-        notes.append(f"classes has no effect on a {task} task. To score classes, give --task semantic.")
-    metrics = metrics or _defaults(registry, task, kind)
-    for bound in metrics:
-        if task not in bound.plugin.tasks:
-            raise InputError(
-                f"{bound.text} suits {abbreviate(bound.plugin.tasks)} tasks, but this one is {task} (--task)."
-            )
-    binary = [bound for bound in metrics if bound.plugin.binary]
-    if task == "partition" and binary:
-        notes.append(f"For {abbreviate(bound.text for bound in binary)}, every label but 0 is foreground.")
-    if protocol.ignore is not None and any(bound.plugin.unit == "length" for bound in binary):
-        notes.append("For distances, void is cleared from both masks, so the rim of a void area counts as surface.")
-    return ScoringConfig(protocol, tuple(metrics), tuple(notes))
+def _settle(evidence: Evidence, rules: Sequence[Rule[Evidence, Decision]]) -> list[Decision]:
+    decisions = []
+    for rule in rules:
+        if rule.settles not in evidence.given and rule.settles not in evidence.found:
+            decision = rule.test(evidence)
+            if decision:
+                evidence.found |= decision.values
+                decisions.append(decision)
+    return decisions
 
 
-def _defaults(registry: Registry, task: Task, kind: str) -> tuple[Bound[Metric], ...]:
+def _check(evidence: Evidence, rules: Sequence[Rule[Evidence, str]]) -> None:
+    for rule in rules:
+        if message := rule.test(evidence):
+            raise InputError(message)
+
+
+def _usual_metrics(registry: Registry, protocol: Protocol, masks: Survey) -> tuple[Bound[Metric], ...]:
+    task, typical = protocol.task, None if protocol.task == "video" else masks.typical_prediction
+    known = registry.all(Metric)
+    ranked = [metric for metric in known if "scores" in metric.needs and task in metric.tasks]
+    if ranked and typical and typical.listed and (typical.ranked or any(each.ranked for each in masks.predictions)):
+        return bind_metrics(registry, ranked)
+    kind = "boundaries" if protocol.soft else typical.kind if typical else "labels"
     usual = [
         metric
-        for metric in registry.all(Metric)
+        for metric in known
         if task in metric.default_for and kind in metric.accepts and (kind == "labels" or metric.ranks)
     ]
     if not usual:
         raise InputError("Name the metrics to compute (-m).")
     return bind_metrics(registry, sorted(usual, key=lambda each: (each.unit == "length", not each.ranks, each.name)))
+
+
+def _notes(evidence: Evidence, protocol: Protocol, metrics: Sequence[Bound[Metric]]) -> Iterator[str]:
+    """What a user should know about how the options act."""
+    given, task = evidence.given, protocol.task
+    if task == "video" and protocol.ids == "given" and any(bound.plugin.name.startswith("davis") for bound in metrics):
+        yield "As in the DAVIS challenge, J and F leave out the first and the last frame of each video."
+    if example := suspect_background(evidence):
+        yield f"{background_advice(example)}."
+    for name, tasks in _ONLY_FOR.items():
+        if given.get(name) and task not in tasks:
+            yield f"{name} has no effect on a {task} task. To use it, give --task {tasks[0]}."
+    for name, needed in _NEEDS.items():
+        if name in given and given.get(needed) is None:
+            yield f"--{name.replace('_', '-')} has no effect without --{needed}."
+    binary = [bound for bound in metrics if bound.plugin.binary]
+    if task == "partition" and binary:
+        yield f"For {abbreviate(bound.text for bound in binary)}, every label but 0 is foreground."
+    if protocol.ignore is not None and any(bound.plugin.unit == "length" for bound in binary):
+        yield "For distances, void is cleared from both masks, so the rim of a void area counts as surface."

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from segassay.protocol.resolving import ScoringConfig, refuse_doubtful_void
+from segassay.protocol.resolving import ScoringConfig
+from segassay.protocol.scored_checks import ScoredLabels, check_scored
 from segassay.registry.binding import Bound
 from segassay.results.columns import Column, columns_of
 from segassay.results.files import SCHEMA_VERSION
@@ -14,7 +15,6 @@ from segassay.results.subgroups import Facts, split_by_facts, unused_fact_notes
 from segassay.scoring.records import Record, worst_first
 from segassay.statistics.units import Units
 from segassay_api import ClassKey, InputError, Metric
-from segassay_api.errors import abbreviate
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -42,9 +42,10 @@ class Scores(Mapping[str, float]):
         self._summary = self._lone_values() or {name: column.value for name, column in self.columns.items()}
         if len(records) > 1:
             _ = self.units  # Refuses mixed units before anyone reads a mean of them.
-        if config.void_in_doubt:
-            for item, (_, true) in self._labels.items():
-                refuse_doubtful_void(true, item)
+        counted = {item: record.labels for item, row in records.items() for record in row if record.labels}
+        self._labels = ScoredLabels(config, counted)
+        if counted:
+            check_scored(self._labels)
 
     @cached_property
     def columns(self) -> dict[str, Column]:
@@ -104,28 +105,8 @@ class Scores(Mapping[str, float]):
     @cached_property
     def notes(self) -> list[str]:
         """What was decided from the files, and what looks wrong in them."""
-        protocol, notes = self.protocol, [*self._config.notes, *unused_fact_notes(self.facts)]
-        no_object = {protocol.background, protocol.prediction_background, protocol.ignore}
-        predicted, true = ({label for pair in self._labels.values() for label in pair[side]} for side in (0, 1))
-        objects = [labels - no_object for labels in (predicted, true)]
-        if protocol.task == "semantic" and all(objects) and objects[0].isdisjoint(true):
-            notes.append(
-                f"Predictions hold the classes {abbreviate(sorted(predicted))} and truths {abbreviate(sorted(true))}: "
-                "the sets are disjoint. If they are numbered otherwise, give --label-map, as in --label-map 0=7,13=26."
-            )
-        if protocol.task == "semantic" and protocol.classes and true and true.isdisjoint(protocol.classes):
-            notes.append(
-                f"No truth holds any of the classes {abbreviate(protocol.classes)}: "
-                f"they hold {abbreviate(sorted(true))}."
-            )
-        if protocol.task == "instance" and not protocol.components and 1 in map(len, objects):
-            notes.append(
-                "Masks on one side are binary, so each counts as a single object. "
-                "To split them into objects, give --components 8 (or 4; in 3-D 6, 18 or 26)."
-            )
-        if protocol.task == "instance" and protocol.prediction_background == 0 and 0 in true - predicted:
-            notes.append("No prediction holds the background 0. If it has another label, give --prediction-background.")
-        return notes
+        notes = [*self._config.notes, *unused_fact_notes(self.facts), *scored_notes(self._labels)]
+        return list(map(self._config.reworded, notes))
 
     def ranked_by(self, rank_by: str | None = None) -> str:
         """Return the result that ranks methods and items: the one that `rank_by` names, or else the default."""
@@ -218,10 +199,6 @@ class Scores(Mapping[str, float]):
                     return {}
                 values[bound.text] = record.value
         return values
-
-    @cached_property
-    def _labels(self) -> dict[str, Sequence[Sequence[int]]]:
-        return {item: record.labels for item, row in self._records.items() for record in row if record.labels}
 
 
 def _one_unit(metric: str, records: Mapping[str, Record]) -> str:

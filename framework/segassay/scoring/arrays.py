@@ -1,23 +1,22 @@
 """Scoring arrays in this process: one pair at once, or many through an accumulator."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from segassay.io.codecs import as_segmentation
 from segassay.io.colour import to_rgb
-from segassay.protocol.aligning import align_truths
-from segassay.protocol.conforming import annotators, conform_prediction, conform_truth, make_panel
-from segassay.protocol.inspecting import MaskSummary, look_at_prediction, look_at_truths
-from segassay.protocol.resolving import ScoringConfig, resolve_protocol
-from segassay.protocol.task_choice import task_from_metrics
+from segassay.protocol.conforming import annotators, conform_prediction, conform_truths, make_panel
+from segassay.protocol.inspecting import reading_of, summarise_prediction, summarise_truths
+from segassay.protocol.resolving import ScoringConfig, resolve_protocol, task_from_options
+from segassay.protocol.survey import ItemSummary, Survey
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry
 from segassay.scoring.measuring import measure
 from segassay.scoring.records import Record
-from segassay_api import InputError, Mask, MaskSequence, Metric, Segmentation, Stack
+from segassay_api import InputError, Mask, MaskSequence, Metric, Segmentation, Stack, Task
 
 PREDICTION, TRUTH = "The prediction", "The truth"
 
@@ -39,30 +38,53 @@ def resolve_for_arrays(
     metrics: tuple[Bound[Metric], ...],
     pairs: Sequence[tuple[Segmentation, Segmentation | None]],
 ) -> ScoringConfig:
-    """Settle the protocol and the metrics for pairs of a prediction and a truth that are in memory."""
-    if metrics and not options and (sure := _settled_by_metrics(registry, metrics)):
-        return sure
+    """Resolve the protocol for pairs of a prediction and a truth."""
+    if not needs_summaries(options, metrics, pairs):
+        if options:
+            return resolve_protocol(registry, options, metrics, Survey.of([]))
+        return _settled_by_metrics(registry, metrics)
 
-    @cache
-    def look(everything: bool) -> tuple[list[MaskSummary], list[MaskSummary]]:
-        chosen = pairs if everything else pairs[:1]
-        truths = [look_at_truths([(truth, TRUTH)]) for _, truth in chosen if truth]
-        return truths, [look_at_prediction(prediction, PREDICTION, truth) for prediction, truth in chosen]
+    def inspect(indices: Sequence[int], _: bool) -> list[ItemSummary]:
+        return [summarise_arrays(*pairs[index], options) for index in indices]
 
-    task = options.get("task") or task_from_metrics(metrics, options)
-    plain = all(isinstance(prediction, Mask) and prediction.labels.dtype.kind != "f" for prediction, _ in pairs)
-    # Under these tasks a look changes nothing that scoring does not check anyway.
-    blind = bool(metrics) and plain and task in ("semantic", "instance", "panoptic")
-    blind = blind and "threshold" not in options and not options.get("components")
-    return resolve_protocol(registry, options, metrics, (lambda _: ([], [])) if blind else look)
+    return resolve_protocol(registry, options, metrics, Survey(len(pairs), inspect))
+
+
+def needs_summaries(
+    options: Mapping[str, Any],
+    metrics: tuple[Bound[Metric], ...],
+    pairs: Sequence[tuple[Segmentation, Segmentation | None]],
+) -> bool:
+    """Whether a look at these arrays could tell anything that scoring them does not check anyway."""
+    if not metrics or "threshold" in options or "colours" in options:
+        return True
+    task = task_from_options(options, metrics) if options else _task_of_metrics(metrics)
+    if task == "partition":
+        return all("boundaries" in bound.plugin.accepts for bound in metrics) or not _are_plain(pairs)
+    return task in (None, "binary") or bool(options.get("components")) or not _are_plain(pairs)
+
+
+def summarise_arrays(prediction: Segmentation, truth: Segmentation | None, options: Mapping[str, Any]) -> ItemSummary:
+    """Sum up one pair for the protocol's rules."""
+    reading = reading_of(options)
+    true = summarise_truths([(truth, TRUTH)], reading) if truth else None
+    return ItemSummary(true, summarise_prediction(prediction, PREDICTION, truth, reading))
+
+
+def _are_plain(pairs: Sequence[tuple[Segmentation, Segmentation | None]]) -> bool:
+    """Whether no mask has colours, names or a background of its own."""
+    masks = (mask for pair in pairs for mask in pair if isinstance(mask, Mask))
+    return not any(m.colour_coded or m.grey_colours or m.class_names or m.background is not None for m in masks)
 
 
 @lru_cache(maxsize=64)
-def _settled_by_metrics(registry: Registry, metrics: tuple[Bound[Metric], ...]) -> ScoringConfig | None:
-    soft = all("boundaries" in bound.plugin.accepts for bound in metrics)
-    if soft or task_from_metrics(metrics, {}) != "partition":
-        return None
-    return resolve_protocol(registry, {}, metrics, lambda _: ([], []))
+def _task_of_metrics(metrics: tuple[Bound[Metric], ...]) -> Task | None:
+    return task_from_options({}, metrics)
+
+
+@lru_cache(maxsize=64)
+def _settled_by_metrics(registry: Registry, metrics: tuple[Bound[Metric], ...]) -> ScoringConfig:
+    return resolve_protocol(registry, {}, metrics, Survey.of([]))
 
 
 def score_arrays(
@@ -76,8 +98,7 @@ def score_arrays(
         check_needs(config.metrics, truth is not None, image is not None)
         frame = None if image is None else lambda number: to_rgb(np.asarray(image[number]), "The frame")
         return measure_clip(_frames(prediction), _frames(truth) if truth else None, protocol, frame, config.metrics)
-    stored = annotators(truth, TRUTH) if truth else ()
-    truths = align_truths([(conform_truth(mask, protocol, TRUTH), TRUTH) for mask in stored], protocol)
+    truths = conform_truths([(mask, TRUTH) for mask in annotators(truth, TRUTH)], protocol) if truth else []
     check_needs(config.metrics, bool(truths), image is not None)
     conformed = conform_prediction(prediction, truths, protocol, PREDICTION)
     photograph = None if image is None else lambda: to_rgb(np.asarray(image), "The image")

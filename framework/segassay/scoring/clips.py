@@ -9,6 +9,7 @@ import numpy as np
 
 from segassay.messages import describe_error
 from segassay.protocol.conforming import conform_prediction, conform_truth
+from segassay.protocol.label_counts import count_clip_labels
 from segassay.registry.binding import Bound
 from segassay.scoring.measuring import called, failure, measure, worst_record
 from segassay.scoring.records import Record, averaged
@@ -126,7 +127,9 @@ def _measure(clip: Clip, metrics: Sequence[Bound[Metric]], has_truth: bool) -> l
         measure(frame_panel(clip, number, clip.prediction.read(number), has_truth), framewise) for number in numbers
     ]
     by_frames = {bound: averaged(column) for bound, column in zip(framewise, zip(*rows, strict=True), strict=False)}
-    return [by_frames.get(bound) or _whole(bound, clip) for bound in metrics]
+    records = [by_frames.get(bound) or _whole(bound, clip) for bound in metrics]
+    labels = count_clip_labels(clip) if has_truth else None
+    return [replace(record, labels=labels) for record in records]
 
 
 def _whole(bound: Bound[Metric], clip: Clip) -> Record:
@@ -146,7 +149,9 @@ def _failure(bound: Bound[Metric], clip: Clip, cause: str) -> Record:
 
 def frame_panel(clip: Clip, number: int, prediction: Mask | None, has_truth: bool) -> Panel:
     """One frame, as a metric for still images receives it."""
-    protocol = replace(clip.protocol, ignore=_WHITE) if clip.protocol.ignore is None else clip.protocol
+    protocol = clip.protocol
+    if protocol.ignore is None and not protocol.no_void:
+        protocol = replace(protocol, ignore=_WHITE)
     return Panel(prediction, [clip.truth.read(number)] if has_truth else [], protocol, partial(clip.frame, number))
 
 

@@ -10,8 +10,7 @@ import numpy as np
 from segassay.io import codecs
 from segassay.io.colour import to_rgb
 from segassay.messages import describe_error
-from segassay.protocol.aligning import align_truths
-from segassay.protocol.conforming import annotators, conform_prediction, conform_truth
+from segassay.protocol.conforming import annotators, conform_prediction, conform_truths
 from segassay.registry.registry import Registry
 from segassay_api import Image, InputError, Item, Mask, MaskSequence, Pixels, Protocol, Scan, Segmentation, Source
 from segassay_api.codecs import Reads
@@ -56,12 +55,10 @@ class LoadedItem:
     def truths(self, protocol: Protocol) -> list[Mask]:
         """One conformed mask for each annotator."""
         if self._conformed is None or self._conformed[0] != protocol:
-            masks, spacing = [], self.item.spacing
-            for truth, source in self.stored_truths:
-                for mask in annotators(truth, source):
-                    conformed = conform_truth(replace(mask, spacing=spacing) if spacing else mask, protocol, source)
-                    masks.append((conformed, source))
-            self._conformed = protocol, align_truths(masks, protocol)
+            masks = [(mask, source) for truth, source in self.stored_truths for mask in annotators(truth, source)]
+            if self.item.spacing:
+                masks = [(replace(mask, spacing=self.item.spacing), source) for mask, source in masks]
+            self._conformed = protocol, conform_truths(masks, protocol)
         return self._conformed[1]
 
     def prediction(self, source: Source | None, protocol: Protocol, name: object = None) -> Segmentation:

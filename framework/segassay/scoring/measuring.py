@@ -8,6 +8,7 @@ import numpy as np
 
 from segassay.messages import describe_error
 from segassay.protocol.conforming import prediction_kind
+from segassay.protocol.label_counts import count_labels
 from segassay.registry.binding import Bound
 from segassay.scoring.classes import check_class_parameters, for_class, is_by_class, over_classes, pool_counts
 from segassay.scoring.records import Record, gravest, over_annotators, plain
@@ -16,7 +17,6 @@ from segassay_api import ClassKey, Clip, InputError, Metric, Pair, Panel, Plugin
 
 _ROUNDING = 1e-9
 _NUMBERS = (float, int, np.number, np.bool_)
-_LABELS_KEPT = {"semantic": 300, "instance": 3}
 
 
 def measure(panel: Panel, metrics: Sequence[Bound[Metric]]) -> list[Record]:
@@ -28,10 +28,10 @@ def measure(panel: Panel, metrics: Sequence[Bound[Metric]]) -> list[Record]:
     if kind != "labels":
         return _measure_levels(panel, metrics)
     records = _measure_labels(panel, metrics)
-    if panel.truths and panel.truths[0].segments is None and (kept := _LABELS_KEPT.get(panel.protocol.task)):
-        table = panel.pairs[0].contingency
+    if panel.truths and panel.protocol.task in ("semantic", "instance", "panoptic"):
+        counts = count_labels(panel.pairs[0])
         for record in records:
-            record.labels = [table.row_labels[:kept].tolist(), table.column_labels[:kept].tolist()]
+            record.labels = counts
     return records
 
 

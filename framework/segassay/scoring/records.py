@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
+from segassay.protocol.label_counts import LabelCounts
 from segassay_api import ClassKey, Counts, best_index
 from segassay_api.pooling import Better
 
@@ -35,8 +36,8 @@ class Record:
     extra: Counts = None
     cause: str = ""
     unit: str = ""
-    labels: Sequence[Sequence[int]] = ()
-    """The lowest predicted and true labels, for the checks that span a data set."""
+    labels: LabelCounts | None = None
+    """What the two sides hold, for the checks that span a data set."""
 
     def to_dict(self) -> dict[str, Any]:
         """The fields that differ from their defaults, for the store."""

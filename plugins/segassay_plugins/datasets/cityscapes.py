@@ -1,6 +1,5 @@
 """Cityscapes' pixel-level semantic task."""
 
-import logging
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -8,34 +7,33 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from segassay_api import Host, InputError, Item, Listing, Mask, Source, dataset
+from segassay_api import CITYSCAPES_TRAINING_IDS, Host, InputError, Item, Listing, Mask, Source, dataset
 from segassay_plugins.datasets._layout import choose_split, find_root, implied, read_mask, subfolders, tagged_files
 
 _VOID = 255
 _RAW_IDS = range(34)
-# The scored classes by raw id. Their order gives the training ids.
-_CLASSES = {
-    7: "road",
-    8: "sidewalk",
-    11: "building",
-    12: "wall",
-    13: "fence",
-    17: "pole",
-    19: "traffic light",
-    20: "traffic sign",
-    21: "vegetation",
-    22: "terrain",
-    23: "sky",
-    24: "person",
-    25: "rider",
-    26: "car",
-    27: "truck",
-    28: "bus",
-    31: "train",
-    32: "motorcycle",
-    33: "bicycle",
-}
-_TRAINING_IDS = dict.fromkeys(_RAW_IDS, _VOID) | {raw: index for index, raw in enumerate(_CLASSES)}
+# The scored classes, in the order of their training ids.
+_CLASSES = (
+    "road",
+    "sidewalk",
+    "building",
+    "wall",
+    "fence",
+    "pole",
+    "traffic light",
+    "traffic sign",
+    "vegetation",
+    "terrain",
+    "sky",
+    "person",
+    "rider",
+    "car",
+    "truck",
+    "bus",
+    "train",
+    "motorcycle",
+    "bicycle",
+)
 _PHOTOGRAPH, _RAW, _TRAINING = "_leftImg8bit", "_gtFine_labelIds", "_gtFine_labelTrainIds"
 
 
@@ -67,15 +65,12 @@ def cityscapes(
         "ignore": _VOID,
         "background": None,
         "prediction_background": None,
-        "classes": dict(enumerate(_CLASSES.values())),
+        "classes": dict(enumerate(_CLASSES)),
     }
     if numbering == "raw":
-        protocol["label_map"] = dict(_TRAINING_IDS)
-    elif numbering is None:
-        logging.getLogger("segassay").warning(
-            'Taking predictions as Cityscapes training ids (0-18, numbering = "train"). '
-            'If they hold raw ids (0-33, as in labelIds), set numbering = "raw".'
-        )
+        protocol["label_map"] = dict(CITYSCAPES_TRAINING_IDS)
+    elif numbering == "train":
+        protocol["label_map"] = "none"
     items = [
         Item(
             name,
@@ -100,5 +95,5 @@ def _training_ids(host: Host, path: Path) -> Mask:
     raw = read_mask(host, path).labels
     if raw.min() < 0 or raw.max() > _RAW_IDS[-1]:
         raise InputError(f"{path} holds other values than Cityscapes' raw ids, 0 to 33. Unpack it again.")
-    table = np.array([_TRAINING_IDS.get(value, _VOID) for value in range(256)], np.uint8)
+    table = np.array([CITYSCAPES_TRAINING_IDS.get(value, _VOID) for value in range(256)], np.uint8)
     return Mask(cv2.LUT(raw.astype(np.uint8, copy=False), table))

@@ -10,6 +10,7 @@ from segassay_api import MAX_OVERLAPS, Clip, Contingency, InputError, Labels, Ma
 from segassay_plugins.metrics._davis.frames import Agreement, boundary_agreement, region_agreement
 
 _VOID = 255
+_NO_LABEL = -(2**62)
 _MOST_PROPOSALS = 20
 
 
@@ -64,6 +65,8 @@ def _scored(clip: Clip) -> Sequence[int]:
 
 
 def _void_label(protocol: Protocol) -> int:
+    if protocol.no_void:
+        return _NO_LABEL
     return _VOID if protocol.ignore is None else protocol.ignore
 
 

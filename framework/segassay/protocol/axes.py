@@ -1,0 +1,251 @@
+"""What each axis of a mask is, and reducing a mask to its axes of space.
+
+An axis has a letter: `b` for the items of a batch, `c` for classes, `n` for objects, and `d`, `h` and `w` for depth,
+height and width. A codec writes `?` for an axis whose meaning its file does not state.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from segassay_api import InputError, Labels, Mask, Protocol, mask_from_classes, mask_from_objects
+
+SPACE = "dhw"
+_LETTERS = "bcn" + SPACE
+_FEWEST_PIXELS = 64  # A smaller array can be one-hot by chance.
+_MOST_CHANNELS = 4
+_SUM_TOLERANCE = 0.02  # Probabilities in 16-bit floats add up to 1 only roughly.
+
+
+def check_letters(axes: str) -> str:
+    """Return the option `axes` in lower case, with x, y and z spelt as w, h and d."""
+    letters = axes.lower().translate(str.maketrans("xyz", "whd"))
+    is_valid = set("hw") <= set(letters) <= set(_LETTERS) and len(set(letters)) == len(letters)
+    if not is_valid or {"c", "n"} <= set(letters):
+        raise InputError(
+            f"axes cannot be {axes!r}. Give one letter for each axis, as in bchw: h and w for height and width, and "
+            "any of d for depth, b for a batch, and either c for classes or n for objects."
+        )
+    return letters
+
+
+def spatial_mask(mask: Mask, protocol: Protocol, source: object) -> Mask:
+    """Return the mask with one label for each pixel, and only the axes of space that are longer than 1.
+
+    For example, H x W x 1 becomes H x W, and one-hot C x H x W becomes the H x W map of its classes.
+    """
+    if protocol.spacing:
+        mask = replace(mask, spacing=protocol.spacing)
+    if mask.labels.ndim <= 2 and not protocol.axes and set(mask.axes or "") <= set(SPACE):
+        return mask
+    letters = letters_of(mask, protocol.axes, source)
+    mask, letters = _without_single_axes(mask, letters, protocol)
+    if not protocol.axes and "c" in letters and not mask.exact:
+        letters = letters.replace("c", "?")  # tifffile calls the slices of any ImageJ or OME volume channels.
+    if not protocol.axes or "?" in letters:
+        letters = _recognised(mask, letters, source)
+    if letters == "?hw":
+        letters = "dhw"
+    if "c" in (mask.axes or "") and "c" not in letters and mask.spacing and len(mask.spacing) < len(letters):
+        mask = replace(mask, spacing=protocol.spacing, grid=None)
+    if "b" in letters:
+        raise InputError(f"{source} holds a batch of masks, where one mask is needed. Save each in a file of its own.")
+    for letter in set("cn") & set(letters):
+        planes = np.moveaxis(mask.labels, letters.index(letter), 0)
+        merged = _from_objects(planes, source) if letter == "n" else _from_classes(planes, mask, protocol, source)
+        mask = _with_planes_merged(mask, merged, letters.index(letter))
+        letters = letters.replace(letter, "")
+    return replace(mask, axes=letters if set(letters) <= set(SPACE) else None)
+
+
+def letters_of(mask: Mask, stated: str | None, source: object) -> str:
+    """A letter for each of the mask's axes, from the option `axes` and from the file.
+
+    The option describes the side with the most axes. With "bchw", a truth of three axes is "bhw".
+    """
+    own = mask.axes or "?" * mask.labels.ndim
+    if not stated:
+        return own
+    without_planes = stated.replace("c", "").replace("n", "")
+    candidates = (stated, without_planes, stated.replace("b", ""), without_planes.replace("b", ""))
+    if own in candidates:
+        return own
+    for letters in candidates:
+        if len(letters) != len(own):
+            continue
+        both = list(zip(letters, own, strict=True))
+        if any(ours not in SPACE and theirs in "hw" for ours, theirs in both):
+            continue
+        # A file knows the order of its axes of space. The option adds what the other axes are.
+        is_known = all(theirs in SPACE for ours, theirs in both if ours in SPACE)
+        return "".join(theirs if is_known and ours in SPACE else ours for ours, theirs in both)
+    if set(own) <= set(SPACE) and len(own) <= len(without_planes.replace("b", "")):
+        return own
+    long_axes = [axis for axis, side in enumerate(mask.shape) if side > 1]
+    if len(long_axes) < len(own) and len(long_axes) >= 2:
+        squeezed = Mask(mask.labels.squeeze(), axes="".join(own[axis] for axis in long_axes))
+        found = iter(letters_of(squeezed, stated, source))
+        return "".join(next(found) if axis in long_axes else own[axis] for axis in range(len(own)))
+    raise InputError(
+        f"{source} has shape {mask.shape}, which --axes {stated} does not fit. Give a letter for each axis."
+    )
+
+
+def split_batch(mask: Mask, letters: str) -> list[Mask]:
+    """The masks along the axis `b`, each with the other letters. Without that axis, the mask itself."""
+    if "b" not in letters:
+        return [mask]
+    axis, rest = letters.index("b"), letters.replace("b", "")
+    voids = [None] * mask.shape[axis] if mask.void is None else list(np.moveaxis(mask.void, axis, 0))
+    return [
+        replace(mask, labels=labels, void=void, axes=rest)
+        for labels, void in zip(np.moveaxis(mask.labels, axis, 0), voids, strict=True)
+    ]
+
+
+def class_axis(values: Labels, candidates: list[int]) -> int | None:
+    """The axis along which every pixel's values add up to 1, as those of one-hot masks and probabilities do."""
+    for axis in candidates:
+        planes = np.moveaxis(values, axis, 0)
+        if len(planes) < 2 or planes[0].size < _FEWEST_PIXELS or planes.dtype.kind not in "biuf":
+            continue
+        # The first pixel rules out nearly every volume, at no cost.
+        corner = planes.T[(0,) * (planes.ndim - 1)]
+        if _add_up_to_one(corner) and _add_up_to_one(planes):
+            return axis
+    return None
+
+
+def _add_up_to_one(planes: Labels) -> bool:
+    sums = planes.sum(axis=0, dtype=np.float32)
+    return bool(planes.min() >= 0 and np.abs(sums - 1).max() <= _SUM_TOLERANCE)
+
+
+def _without_single_axes(mask: Mask, letters: str, protocol: Protocol) -> tuple[Mask, str]:
+    """Drop the axes of length 1, with their spacing. Two axes always stay, so that one row is still a picture."""
+    spacing = mask.spacing
+    in_space = [axis for axis, letter in enumerate(letters) if letter in SPACE]
+    if set(letters) == {"?"} or (spacing and len(spacing) == len(letters) and "?" in letters):
+        in_space = list(range(len(letters)))
+    kept = [axis for axis, side in enumerate(mask.shape) if side > 1 or (letters[axis] == "n" and protocol.axes)]
+    spare = [axis for axis in range(len(letters)) if axis not in kept and letters[axis] not in "bcn"]
+    while spare and sum(letters[axis] not in "bcn" for axis in kept) < 2:
+        kept = sorted([*kept, spare.pop()])
+    if len(kept) == len(letters):
+        return mask, letters
+    steps = [index for index, axis in enumerate(in_space) if axis in kept]
+    shape = [mask.shape[axis] for axis in kept]
+    if spacing and len(spacing) == len(in_space):
+        spacing = tuple(spacing[index] for index in steps)
+    elif spacing and len(spacing) == len(letters):
+        spacing = tuple(spacing[axis] for axis in kept)
+    squeezed = replace(
+        mask,
+        labels=mask.labels.reshape(shape),
+        void=None if mask.void is None else mask.void.reshape(shape),
+        boundaries=None if mask.boundaries is None else mask.boundaries.reshape(shape),
+        spacing=spacing,
+        grid=mask.grid.along(steps) if mask.grid and len(mask.grid.steps) == len(in_space) else mask.grid,
+        orientation=mask.orientation and "".join(mask.orientation[index : index + 1] for index in steps),
+    )
+    return squeezed, "".join(letters[axis] for axis in kept)
+
+
+def _recognised(mask: Mask, letters: str, source: object) -> str:
+    """Name a class axis where that is certain, and stop where the array may be something other than a volume."""
+    shape = mask.shape
+    if len(shape) <= 2 or set("bcn") & set(letters):
+        return letters
+    ends = [axis for axis in (0, len(shape) - 1) if letters[axis] in "?d"]
+    ends += [axis for axis in range(1, len(shape) - 1) if letters[axis] == "?" and set(letters) != {"?"}]
+    if len(shape) <= 4 and (axis := class_axis(mask.labels, ends)) is not None:
+        return f"{letters[:axis]}c{letters[axis + 1 :]}"
+    if len(shape) > 3:
+        first = "bcdhw" if len(shape) > 4 else "cdhw"
+        choices = f"--axes {first if letters[0] == '?' else 'dhwc'} if one axis holds the classes"
+        if len(shape) == 4 and letters[0] == "?":
+            choices += ", --axes bchw for a batch of class scores, or --axes bdhw for a batch of volumes"
+        raise InputError(f"{source} has shape {shape}, which is more than a volume. Name its axes: give {choices}.")
+    channels = likely_channels(shape)
+    if channels and letters[channels.index("c")] == "?" and len(mask.spacing or ()) != 3:
+        raise InputError(
+            f"{source} has shape {shape}, which may be a thin volume or a picture with channels. Give --axes dhw if it "
+            f"is a volume, --axes {channels} if it has a plane for each class, --axes {channels.replace('c', 'n')} if "
+            f"it has one for each object, or --axes {channels.replace('c', 'b')} if it is a batch."
+        )
+    return letters
+
+
+def likely_channels(shape: tuple[int, ...]) -> str | None:
+    """The axes "hwc" or "chw", if one end of a three-axis shape is as short as a picture's channels are."""
+    if 1 < shape[2] <= _MOST_CHANNELS and min(shape[:2]) >= 4 * _MOST_CHANNELS:
+        return "hwc"
+    if 1 < shape[0] <= _MOST_CHANNELS and min(shape[1:]) >= 8 * _MOST_CHANNELS:
+        return "chw"
+    return None
+
+
+def _from_objects(planes: Labels, source: object) -> Mask:
+    if not _is_binary(planes):
+        raise InputError(f"{source} should have a binary plane for each object. Threshold its planes first.")
+    return mask_from_objects(planes != 0)
+
+
+def _from_classes(planes: Labels, mask: Mask, protocol: Protocol, source: object) -> Mask:
+    """The class of each pixel, from one-hot planes or from scores."""
+    if planes.dtype.kind == "f" and math.isnan(planes.min()) and mask.void is None:
+        raise InputError(f"{source} holds NaN among its class scores. Replace it with a number.")
+    if protocol.threshold is not None:
+        raise InputError(
+            f"{source} has a plane for each class, and a pixel gets the class with the highest score. Leave out "
+            "--threshold, or threshold the planes first."
+        )
+    if planes.dtype.kind != "f" and len(planes) == 3 and (planes == planes[0]).all():
+        return Mask(planes[0])  # A grey picture that was loaded as RGB.
+    if _is_binary(planes):
+        chosen = planes != 0
+        classes_here = chosen.sum(axis=0)
+        if protocol.background is None and (classes_here != 1).any():
+            return _overlapping_classes(chosen)
+        if (classes_here != 1).any():
+            raise InputError(
+                f"{source} is not one-hot: some pixels are in no plane or in several. Give --background none if each "
+                "plane is a class and none is the background. If it is a colour picture, save it as PNG."
+            )
+    elif planes.dtype.kind != "f":
+        raise InputError(
+            f"{source} has whole numbers in its {len(planes)} channels, which may be colours, labels or scores. Save "
+            "colours as PNG, labels as one channel, and scores as floats."
+        )
+    labels = planes.argmax(axis=0).astype(np.min_scalar_type(len(planes)))
+    return Mask(labels, task="semantic" if len(planes) > 2 else None, exact=True)
+
+
+def _overlapping_classes(planes: Labels) -> Mask:
+    """Plane k is class k. A pixel that is in no plane gets the label 0, which `members` leaves out of class 0."""
+    merged = mask_from_classes(enumerate(planes, 1), len(planes))
+    members = {label - 1: merged.members.get(label, (label,)) for label in range(1, len(planes) + 1)}
+    return replace(merged, members=members)
+
+
+def _is_binary(planes: Labels) -> bool:
+    return planes.dtype.kind == "b" or np.count_nonzero(planes) == np.count_nonzero(planes == (planes.max() or 1))
+
+
+def _with_planes_merged(mask: Mask, merged: Mask, axis: int) -> Mask:
+    """What the planes amount to, with the file's own metadata."""
+    has_own_step = mask.spacing is not None and len(mask.spacing) == mask.labels.ndim
+    others = [index for index in range(mask.labels.ndim) if index != axis]
+    return replace(
+        mask,
+        labels=merged.labels,
+        segments=merged.segments,
+        members=merged.members,
+        task=merged.task,
+        exact=merged.exact,
+        void=None if mask.void is None else np.asarray(mask.void.any(axis=axis)),
+        spacing=tuple(mask.spacing[index] for index in others) if mask.spacing and has_own_step else mask.spacing,
+        grid=mask.grid.along(others) if mask.grid and len(mask.grid.steps) == mask.labels.ndim else mask.grid,
+        orientation=None,
+    )

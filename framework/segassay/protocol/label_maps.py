@@ -1,0 +1,82 @@
+"""Reading the option `label_map`: pairs of labels, an offset, a file of pairs, or none."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from segassay_api import InputError
+
+_NUMBER = r"[+-]?\d+(?:\.0*)?"
+_PAIR = re.compile(rf'"?({_NUMBER})"?\s*(?:->|[=:,;\s])\s*"?({_NUMBER})"?[,;\s]*')
+_EXAMPLES = "pairs such as 0=7,13=26, an offset such as +1, a file with one pair on each line, or none"
+
+
+def read_label_map(value: object, base: Path | None = None) -> dict[str, Any]:
+    """Return the fields of the protocol that a `label_map` sets. A file's path is relative to `base`.
+
+    >>> read_label_map("0=7,13=26")["label_map"]
+    {0: 7, 13: 26}
+    >>> read_label_map("+1")["label_offset"]
+    1
+    """
+    fields: dict[str, Any] = {"label_map": {}, "label_offset": 0, "by_name": False}
+    text = str(value).strip()
+    if isinstance(value, Mapping):
+        fields["label_map"] = _table((f"{old}={new}" for old, new in value.items()), "label_map")
+    elif isinstance(value, list | tuple):
+        fields["label_map"] = _table(map(str, value), "label_map")
+    elif re.fullmatch(r"[+-]?\d+", text):
+        fields["label_offset"] = int(text)
+    elif os.path.isfile(path := (base or Path()) / os.path.expanduser(text)):
+        fields["label_map"] = _read_file(path)
+    elif "=" in text:
+        fields["label_map"] = _table(text.split(","), "label_map")
+    elif text.lower() != "none":
+        raise InputError(f"label_map must be {_EXAMPLES}. There is no file {text!r}.")
+    return fields
+
+
+def write_label_map(pairs: Mapping[int, int]) -> str:
+    """The option that applies these pairs, such as `--label-map 0=7,13=26`."""
+    return "--label-map " + ",".join(f"{old}={new}" for old, new in sorted(pairs.items()) if old != new)
+
+
+def _read_file(path: Path) -> dict[int, int]:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it with the UTF-8 encoding.") from None
+    if text.lstrip().startswith("{"):
+        try:
+            return _table((f"{old}={new}" for old, new in json.loads(text, object_pairs_hook=list)), path)
+        except json.JSONDecodeError as error:
+            raise InputError(f"{path} is not valid JSON: {error}.") from None
+    lines = [line for whole in text.splitlines() if (line := whole.partition("#")[0].strip(" \t,;"))]
+    if lines and not re.search(r"\d", lines[0]):
+        _check_heading(lines.pop(0), path)
+    if not lines:
+        raise InputError(f"{path} holds no pair. Write the predicted label and then the true one, as in 0,7.")
+    return _table(lines, path)
+
+
+def _check_heading(heading: str, path: Path) -> None:
+    """A heading that puts the true label first would otherwise have the map applied backwards."""
+    if re.match(r'"?(true|truth|gt|ground|target|ref|new|to)(\b|_)', heading, re.IGNORECASE):
+        raise InputError(f"{path} starts with {heading!r}. Put the predicted label first and the true one second.")
+
+
+def _table(entries: Iterable[str], where: object) -> dict[int, int]:
+    table: dict[int, int] = {}
+    for entry in entries:
+        pair = _PAIR.fullmatch(entry.strip())
+        if not pair:
+            raise InputError(f"{where} holds {entry!r}. Write the predicted label and then the true one, as in 0=7.")
+        old, new = (int(number.partition(".")[0]) for number in pair.groups())
+        if max(abs(old), abs(new)) >= 2**63:
+            raise InputError(f"{where} holds {entry!r}, but a label is below 2**63.")
+        if table.setdefault(old, new) != new:
+            raise InputError(f"{where} maps {old} to both {table[old]} and {new}. Keep one.")
+    return table

@@ -1,0 +1,143 @@
+"""Pairing classes by their names or colours, where both files give them."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+
+from segassay.protocol.interpreting import colour_name, present_labels, relabelled
+from segassay_api import InputError, Mask, Protocol, abbreviate
+
+_WITH_CLASSES = ("semantic", "panoptic")
+
+
+def common_numbering(tables: Iterable[Mapping[int, str]], given: Mapping[int, str]) -> dict[int, str]:
+    """One number for each class name in these tables: the `given` one, or else the one that most tables use."""
+    numbering, known = dict(given), {_key(name) for name in given.values()}
+    uses = Counter(entry for table in tables for entry in table.items())
+    displaced: dict[str, str] = {}
+    for label, name in sorted(uses, key=lambda entry: (-uses[entry], entry)):
+        if _key(name) in known:
+            continue
+        if label in numbering:
+            displaced.setdefault(_key(name), name)
+        else:
+            numbering[label] = name
+            known.add(_key(name))
+    # If the user's names match none of the files', they only name the numbers anew.
+    is_renaming = given and {_key(name) for _, name in uses}.isdisjoint(map(_key, given.values()))
+    for key, name in sorted(displaced.items()):
+        if key not in known and not is_renaming:
+            numbering[max(numbering) + 1] = name
+    return numbering
+
+
+def renumbered(mask: Mask, new_label: Callable[[int], int]) -> Mask:
+    """Give each class another number, in whichever way the mask holds its classes."""
+    names = {new_label(label): name for label, name in mask.class_names.items()}
+    if mask.segments is not None and mask.has_categories:
+        segments = tuple(replace(segment, category=new_label(segment.category)) for segment in mask.segments)
+        return replace(mask, segments=segments, class_names=names)
+    if mask.members:
+        members: dict[int, tuple[int, ...]] = {}
+        for label in sorted({*mask.members, *mask.class_names}):
+            members[new_label(label)] = (*members.get(new_label(label), ()), *mask.members.get(label, (label,)))
+        return replace(mask, members=members, class_names=names)
+    palette = {new_label(label): colour for label, colour in mask.palette.items()}
+    return replace(mask, labels=relabelled(mask.labels, new_label), class_names=names, palette=palette)
+
+
+def with_common_numbers(mask: Mask, protocol: Protocol) -> Mask:
+    """Give each class of a truth the number that the protocol has for its name."""
+    numbers = _numbers(protocol.class_names)
+    moves = {label: numbers[_key(name)] for label, name in mask.class_names.items() if _key(name) in numbers}
+    return _moved(mask, moves) if protocol.task in _WITH_CLASSES else mask
+
+
+def paired_by_name(prediction: Mask, truth: Mask, protocol: Protocol, source: object) -> Mask:
+    """Give the prediction's classes the numbers of the true classes of the same name, or stop at a clash."""
+    has_classes = protocol.task in _WITH_CLASSES or (protocol.task == "instance" and prediction.has_categories)
+    if not has_classes or prediction.class_names == truth.class_names:
+        return prediction
+    listed = {label: name for label, name in protocol.classes.items() if name != str(label)}
+    numbers = _numbers(protocol.class_names) | _numbers(listed) | _numbers(truth.class_names)
+    own = {label: _key(name) for label, name in prediction.class_names.items()}
+    moves = {label: numbers[name] for label, name in own.items() if name in numbers}
+    if not moves and not truth.class_names:  # The user's names alone pair nothing, and so change nothing.
+        return prediction
+    strangers = own.keys() - moves.keys() - {protocol.prediction_background}
+    if strangers:
+        strangers &= _classes_in(prediction)
+    # If the classes to score are listed and the prediction names them all, its other classes do not matter.
+    unpaired = protocol.classes.keys() - moves.values() - {protocol.background}
+    if strangers and (not protocol.classes or (unpaired & strangers and not prediction.arbitrary_numbers)):
+        true_names = {**protocol.class_names, **listed, **truth.class_names}
+        true_names.pop(protocol.background or 0, None)
+        table = ",".join(f"{label}={name}" for label, name in sorted(true_names.items())[:3])
+        raise InputError(
+            f"{source} has the class {prediction.class_names[min(strangers)]!r}, but the truths have only "
+            f"{abbreviate(map(repr, true_names.values()))}. If the names differ but the numbers agree, give "
+            "--label-map none; if both differ, give --label-map with the true number of each predicted class. "
+            f"Otherwise list the classes to score, as in --classes '{table}'."
+        )
+    beyond = max([*numbers.values(), *protocol.classes]) + 1
+    return _moved(prediction, moves | {label: beyond + label for label in strangers})
+
+
+def paired_by_colour(prediction: Mask, truth: Mask, protocol: Protocol, source: object) -> Mask:
+    """Where both palettes hold the same colours in another order, give the prediction the truth's indices."""
+    if prediction.palette == truth.palette or protocol.task == "partition" or protocol.threshold is not None:
+        return prediction
+    if not truth.palette or protocol.task == "instance" or protocol.ids == "matched":
+        _check_black_is_first(prediction, truth, protocol, source)
+        return prediction
+    colours = {label: prediction.palette.get(label, 0) for label in present_labels(prediction.labels)}
+    indices = {colour: label for label, colour in sorted(truth.palette.items(), reverse=True)}
+    differing = {label: colour for label, colour in colours.items() if truth.palette.get(label) != colour}
+    moves = {label: indices[colour] for label, colour in differing.items() if colour in indices}
+    if len(moves) == len(differing):
+        return _moved(prediction, moves)
+    if not moves:
+        return prediction
+    unknown = [colour_name(colour) for label, colour in differing.items() if label not in moves]
+    raise InputError(
+        f"{source} has some of its truth's colours at other places in its palette, and some that the truth lacks "
+        f"({abbreviate(unknown, 4)}). Give --label-map none to compare palette indices, or give the class of every "
+        "colour, as in --colours '#000000=0,#800000=1'."
+    )
+
+
+def _check_black_is_first(prediction: Mask, truth: Mask, protocol: Protocol, source: object) -> None:
+    """An adaptive palette may put a black background anywhere."""
+    if not prediction.palette.get(0) or truth.palette.get(0) or protocol.prediction_background != 0:
+        return
+    black = [label for label in present_labels(prediction.labels) if prediction.palette.get(label) == 0]
+    if black:
+        raise InputError(
+            f"{source} has black at place {black[0]} of its palette, and {colour_name(prediction.palette[0])} at 0. "
+            "Give --label-map none if its palette indices are the labels. If black is its background, save it as RGB."
+        )
+
+
+def _numbers(names: Mapping[int, str]) -> dict[str, int]:
+    """The number of each name. A name that several classes share cannot pair them."""
+    uses = Counter(map(_key, names.values()))
+    return {_key(name): label for label, name in names.items() if uses[_key(name)] == 1}
+
+
+def _moved(mask: Mask, moves: Mapping[int, int]) -> Mask:
+    if all(old == new for old, new in moves.items()):
+        return mask
+    return renumbered(mask, lambda label: moves.get(label, label))
+
+
+def _classes_in(mask: Mask) -> set[int]:
+    if mask.segments is not None:
+        return {segment.category for segment in mask.segments}
+    labels = set(present_labels(mask.labels))
+    return {label for label in mask.class_names if not labels.isdisjoint(mask.members.get(label, (label,)))}
+
+
+def _key(name: str) -> str:
+    """`Left kidney` and `left_kidney` name one class."""
+    return re.sub(r"[\s_-]+", " ", name.casefold()).strip()

@@ -1,0 +1,270 @@
+"""The rules that stop a run once its items are scored, and the notes on them. They see the labels of every item."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+from segassay.protocol.checks import components_cure
+from segassay.protocol.interpreting import colour_name
+from segassay.protocol.label_counts import LabelCounts
+from segassay.protocol.label_maps import write_label_map
+from segassay.protocol.renumbering import Confusion
+from segassay.protocol.resolving import ScoringConfig
+from segassay.protocol.rules import Rule
+from segassay_api import InputError, abbreviate
+
+_AS_GIVEN = "or --label-map none to score the labels as they are"
+_ENOUGH_MATCHES = 8
+
+
+class ScoredLabels:
+    """The labels of one method's scored items, by item."""
+
+    def __init__(self, config: ScoringConfig, items: Mapping[str, LabelCounts]) -> None:
+        self.config, self.protocol, self.items = config, config.protocol, items
+
+    @cached_property
+    def confusion(self) -> Confusion:
+        """Of the items that have classes."""
+        return Confusion(item for item in self.items.values() if "overlaps" in item)
+
+    @cached_property
+    def may_be_renumbered(self) -> bool:
+        """Whether any class lies mostly on another, and the user has not said how they are numbered."""
+        overlaps = (item["overlaps"] for item in self.items.values() if "overlaps" in item)
+        return "label_map" not in self.config.given and any(predicted != true for predicted, true, _ in overlaps)
+
+    def objects(self, side: str) -> set[int]:
+        """The labels of one side that are neither background nor void."""
+        background = self.protocol.background if side == "true" else self.protocol.prediction_background
+        labels = (item["true"] if side == "true" else item["predicted"] for item in self.items.values())
+        return set[int]().union(*labels) - {background, self.protocol.ignore}
+
+
+def check_scored(labels: ScoredLabels) -> None:
+    """Raise the first doubt about a method's labels."""
+    for rule in SCORED_CHECKS:
+        if message := rule.test(labels):
+            raise InputError(message)
+
+
+def check_one_item(config: ScoringConfig, item: str, counts: LabelCounts) -> None:
+    """Raise a doubt that one item is enough for, so that a long run need not finish first."""
+    if message := _void_or_class(ScoredLabels(config, {item: counts})):
+        raise InputError(message)
+
+
+def _void_or_class(labels: ScoredLabels) -> str | None:
+    """A truth holds a negative label or a lone 255, which may be void."""
+    protocol = labels.protocol
+    if "ignore" in labels.config.given or protocol.labels is not None:
+        return None
+    for item, counts in labels.items.items():
+        true = counts["true"]
+        # Objects may happen to be numbered 255, but then others come close to it.
+        is_lone = 254 not in true if "overlaps" in counts else len(true) > 2 and true[-1] == 255 and true[-2] < 200
+        doubtful = [label for label in true[:1] if label < 0] + [255] * (255 in true and is_lone)
+        for label in doubtful:
+            if label not in (*protocol.classes, *protocol.class_names, protocol.background):
+                meaning = "a class" if "overlaps" in counts else "an object"
+                return (
+                    f"The truth of {item} holds {label}, which may be void or {meaning}. "
+                    f"Give --ignore {label} if it is void, or --ignore none if it is {meaning}."
+                )
+    return None
+
+
+def _palettes_differ(labels: ScoredLabels) -> str | None:
+    """The truths' palettes give one colour different indices, as Pillow's adaptive palettes do."""
+    if "label_map" in labels.config.given or labels.protocol.colours:
+        return None
+    indices: dict[int, tuple[int, str]] = {}
+    for item, counts in labels.items.items():
+        colours = counts.get("colours", [])
+        for label, colour in zip(counts["true"], colours, strict=False) if len(set(colours)) == len(colours) else ():
+            other_label, other_item = indices.setdefault(colour, (label, item))
+            if other_label != label:
+                every = {0}.union(*(each.get("colours", ()) for each in labels.items.values()))
+                table = ",".join(f"{colour_name(each)}={number}" for number, each in enumerate(sorted(every)))
+                return (
+                    f"The colour {colour_name(colour)} has the index {other_label} in the truth of {other_item}, but "
+                    f"{label} in that of {item}. Give --colours '{table}' if each colour is a class, or "
+                    "--label-map none if each index is."
+                )
+    return None
+
+
+def _background_is_numbered(labels: ScoredLabels) -> str | None:
+    """Most predictions of objects lack 0, and have one other label where the truth has background."""
+    if {"background", "prediction_background", "label_map", "colours"} & labels.config.given:
+        return None
+    informative = [counts for counts in labels.items.values() if len(counts["predicted"]) > 1]
+    covers = Counter(counts["on_background"] for counts in informative if "on_background" in counts)
+    for label, times in covers.most_common(1):
+        if 2 * times > len(informative):
+            return (
+                f"The predictions hold {label} where their truths have background. If that is their background, give "
+                f"--prediction-background {label}; if not, --prediction-background 0."
+            )
+    return None
+
+
+def _objects_without_numbers(labels: ScoredLabels) -> str | None:
+    """Objects are scored, but one side is binary, or may be a stack with a plane for each object."""
+    if "components" in labels.config.given or all(bound.plugin.binary for bound in labels.config.metrics):
+        return None
+    suspects = {item: counts for item, counts in labels.items.items() if "unnumbered" in counts}
+    if not suspects:
+        return None
+    is_binary = {"truth": len(labels.objects("true")) <= 1, "prediction": len(labels.objects("predicted")) <= 1}
+    for item, counts in suspects.items():
+        for side in ("truth", "prediction"):
+            if is_binary[side] and counts["unnumbered"] in (side, "both"):
+                planes = ", --axes nhw if each plane is an object" if counts["ndim"] == 3 else ""
+                cure = components_cure(counts["ndim"], "" if all(is_binary.values()) else side)
+                return (
+                    f"The {side} of {item} is binary, so its objects have no numbers. Give {cure}{planes}, "
+                    "or --components none if each mask is one object."
+                )
+    return None
+
+
+def _binary_against_classes(labels: ScoredLabels) -> str | None:
+    """The truths made the task one of classes, but the predictions have one label, which covers several classes."""
+    if labels.config.task_source == "options" or not labels.may_be_renumbered:
+        return None
+    confusion, predicted = labels.confusion, labels.objects("predicted")
+    covered = [
+        true
+        for (label, true), pixels in confusion.overlaps.items()
+        if label in predicted and true != labels.protocol.background and 2 * pixels > confusion.true[true]
+    ]
+    if len(predicted) != 1 or len(covered) < 2:
+        return None
+    pieces = "" if labels.protocol.components else " with --components"
+    return (
+        f"The predictions hold only the label {min(predicted)}, which covers the true labels "
+        f"{abbreviate(sorted(covered))}. Give --task binary to compare everything that is not 0, --task instance"
+        f"{pieces} if the true labels are objects, or --task {labels.protocol.task} to score it as one of the classes."
+    )
+
+
+def _cityscapes_ids(labels: ScoredLabels) -> str | None:
+    """One side holds Cityscapes' raw ids and the other its training ids."""
+    table = labels.may_be_renumbered and labels.confusion.cityscapes_map()
+    if not table:
+        return None
+    held, wanted = ("raw", "training") if 33 in table else ("training", "raw")
+    return (
+        f"The predictions hold Cityscapes' {held} ids, but the truths hold its {wanted} ids. "
+        f"Give {write_label_map(table)} to renumber them, {_AS_GIVEN}."
+    )
+
+
+def _classes_are_offset(labels: ScoredLabels) -> str | None:
+    """Nearly every predicted class lies on the true class that is the same number higher or lower."""
+    if not labels.may_be_renumbered:
+        return None
+    confusion, background = labels.confusion, labels.protocol.prediction_background
+    offset = confusion.offset(background)
+    if offset is None:
+        return None
+    cure = f"--label-map {offset:+d}"
+    if background is not None and confusion.matches.get(background) == background:
+        cure = write_label_map({label: label + offset for label in labels.objects("predicted")})
+    objects = " If the labels are objects, give --task instance." if labels.config.task_source == "likely" else ""
+    return (
+        f"Each predicted class lies on the true class whose number is {abs(offset)} "
+        f"{'higher' if offset > 0 else 'lower'}. Give {cure} to renumber them, {_AS_GIVEN}.{objects}"
+    )
+
+
+def _numbers_are_unrelated(labels: ScoredLabels) -> str | None:
+    """The truths only made classes likely, and most regions that match have unrelated numbers."""
+    if labels.config.task_source != "likely" or not labels.may_be_renumbered:
+        return None
+    matches = labels.confusion.matches_in_items
+    of_objects = {pair: times for pair, times in matches.items() if pair[1] != labels.protocol.background}
+    # A class that is exchanged with another in every item, as left with right, is a model's error.
+    moved = labels.confusion.moved
+    unrelated = sum(times for (label, true), times in of_objects.items() if true not in (label, moved.get(label)))
+    if len(labels.items) == 1:
+        unrelated += sum(moved.get(true) != label for label, true in moved.items())
+    if sum(of_objects.values()) < _ENOUGH_MATCHES or 2 * unrelated <= sum(of_objects.values()):
+        return None
+    return (
+        "The truths look like classes, but most regions that match have unrelated numbers. Give --task instance if "
+        f"each label is one object, or --task {labels.protocol.task} if each is a class."
+    )
+
+
+def _unknown_label_on_a_class(labels: ScoredLabels) -> str | None:
+    """A label that no truth has lies on a class that is never predicted, as 3 does on BraTS's 4."""
+    if not labels.may_be_renumbered:
+        return None
+    protocol = labels.protocol
+    strangers = labels.confusion.strangers([*protocol.classes, *protocol.class_names])
+    # Predicting the background or void in place of a class is a plain miss.
+    strangers = {label: true for label, true in strangers.items() if label != protocol.ignore or label == 0}
+    if not strangers:
+        return None
+    label = min(strangers.keys() - labels.confusion.true.keys(), default=min(strangers))
+    objects = " If the labels are objects, give --task instance." if labels.config.task_source == "likely" else ""
+    return (
+        f"No truth holds the predicted label {label}, which lies on the true class {strangers[label]}. "
+        f"Give {write_label_map(strangers)} if they are numbered differently, {_AS_GIVEN}.{objects}"
+    )
+
+
+def scored_notes(labels: ScoredLabels) -> Iterator[str]:
+    """What looks wrong in a method's labels, though it is no reason to stop."""
+    protocol = labels.protocol
+    if protocol.task == "video":
+        yield from _video_notes(labels)
+        return
+    predicted, true = labels.objects("predicted"), labels.objects("true")
+    if labels.may_be_renumbered and (exchanged := labels.confusion.exchanged):
+        objects = " If the labels are objects, give --task instance." if labels.config.task_source == "likely" else ""
+        yield (
+            f"The classes {abbreviate(sorted(exchanged))} are exchanged in the predictions, and are scored so. "
+            f"If they are only numbered differently, give {write_label_map(exchanged)}.{objects}"
+        )
+    if protocol.task == "semantic" and predicted and true and predicted.isdisjoint(true):
+        yield (
+            f"Predictions hold the classes {abbreviate(sorted(predicted))} and truths {abbreviate(sorted(true))}: the "
+            "sets are disjoint. If they are numbered differently, give --label-map."
+        )
+    if protocol.task == "semantic" and protocol.classes and true and true.isdisjoint(protocol.classes):
+        yield f"No truth holds any of the classes {abbreviate(protocol.classes)}: they hold {abbreviate(sorted(true))}."
+    has_objects = any("overlaps" not in counts for counts in labels.items.values())
+    if has_objects and not protocol.components and 1 in (len(predicted), len(true)):
+        yield (
+            "Masks on one side are binary, so each counts as a single object. "
+            "To split them into objects, give --components 8 (or 4; in 3-D 6, 18 or 26)."
+        )
+
+
+def _video_notes(labels: ScoredLabels) -> Iterator[str]:
+    unscored = {item: counts.get("frames_without_truth", 0) for item, counts in labels.items.items()}
+    if any(unscored.values()):
+        listed = abbreviate(f"{count} of {item}" for item, count in unscored.items() if count)
+        yield f"Predicted frames that have no truth are left out: {listed}."
+    permuted = [item for item, counts in labels.items.items() if counts.get("permuted")]
+    if permuted and "ids" not in labels.config.given:
+        yield (
+            f"In {abbreviate(permuted, 4)}, objects have other ids than in the truth, and are scored so. "
+            "If the method chooses its own ids, give --ids matched."
+        )
+
+
+SCORED_CHECKS: Sequence[Rule[ScoredLabels, str]] = (
+    Rule("void or class", _void_or_class, "`--ignore`"),
+    Rule("palettes differ", _palettes_differ, "`--colours`"),
+    Rule("numbered background", _background_is_numbered, "`--prediction-background`"),
+    Rule("unnumbered objects", _objects_without_numbers, "`--components` or `--axes`"),
+    Rule("binary against classes", _binary_against_classes, "`--task`"),
+    Rule("Cityscapes ids", _cityscapes_ids, "`--label-map`"),
+    Rule("offset", _classes_are_offset, "`--label-map`"),
+    Rule("unrelated numbers", _numbers_are_unrelated, "`--task`"),
+    Rule("unknown label", _unknown_label_on_a_class, "`--label-map`"),
+)
