@@ -62,8 +62,9 @@ def test_a_background_with_a_number_of_its_own_is_asked_for(tmp_path, labels, ta
     assert segassay.score(*files, ["dice"], task=task, prediction_background=background)["dice"] == 1
 
 
-def test_arrays_without_a_background_get_a_note():
-    assert "--prediction-background" in " ".join(segassay.score(CELLS + 1, CELLS, ["aji"], task="instance").notes)
+def test_arrays_without_a_background_are_asked_about_too():
+    with pytest.raises(InputError, match="--prediction-background 1;"):
+        segassay.score(CELLS + 1, CELLS, ["aji"], task="instance")
     assert not segassay.score(CELLS, CELLS, ["aji"], task="instance").notes
 
 
@@ -108,7 +109,7 @@ def test_objects_in_pieces_with_a_colour_each_need_no_option(tmp_path, fault):
 
 
 def test_a_binary_prediction_of_numbered_objects_needs_one_option():
-    with pytest.raises(InputError, match=r"--components 8 .*\n(.*\n)*  --task binary"):
+    with pytest.raises(InputError, match=r"--components 8 .*--task binary"):
         segassay.score(CELLS > 0, CELLS)
     assert segassay.score(CELLS > 0, CELLS, components=8)["pq"] == 1
 

@@ -37,7 +37,7 @@ def test_any_two_valued_encoding_scores_the_same(predicted, true):
 
 def test_binary_is_decided_for_the_folder_and_not_for_each_file(tmp_path):
     truth = save_all(tmp_path / "t", a=[0, 255], b=[1, 2])
-    with pytest.raises(InputError, match="--task"):
+    with pytest.raises(InputError, match="holds 255, which may be void or a class"):
         segassay.score(save_all(tmp_path / "p", a=[0, 1], b=[1, 2]), truth, ["dice"])
 
 
@@ -122,9 +122,8 @@ def test_masks_that_disagree_on_exif_orientation_are_scored_as_shown_with_a_warn
 
 def test_two_numbering_schemes_are_pointed_out_and_can_be_mapped():
     truth, prediction = np.array([[7, 7, 26]]), np.array([[0, 0, 13]])
-    assert "0, 13 and truths 7, 26: the sets are disjoint" in " ".join(
-        segassay.score(prediction, truth, ["miou"]).notes
-    )
+    with pytest.raises(InputError, match="--label-map 0=7,.*13=26"):
+        segassay.score(prediction, truth, ["miou"])
     assert segassay.score(prediction, truth, ["miou"], label_map="0=7,13=26")["miou"] == 1
 
 
@@ -205,8 +204,16 @@ def test_two_colours_without_black_need_a_table(tmp_path):
     assert segassay.score(prediction, truth, ["dice"], colours="#ffffff=0,#ff0000=1")["dice"] == 1
 
 
-def test_an_accumulator_refuses_a_later_batch_with_another_background():
+def test_an_accumulator_learns_the_background_from_a_later_batch():
     accumulator = segassay.Accumulator(["dice"], task="binary")
     accumulator.update([[1, 1]], [[1, 1]])
+    accumulator.update([[1, 2, 2]], [[1, 1, 2]])
+    assert accumulator.compute().columns["dice"].statuses == {"0": "undefined", "1": "ok"}
+    assert accumulator.compute()["dice"] == 2 / 3
+
+
+def test_an_accumulator_refuses_a_later_batch_with_another_background():
+    accumulator = segassay.Accumulator(["dice"], task="binary")
+    accumulator.update([[0, 1]], [[0, 1]])
     with pytest.raises(InputError, match="--background"):
         accumulator.update([[1, 2]], [[2, 1]])

@@ -34,6 +34,8 @@ class ScoringConfig:
     """The options that the user or the data set gave. No rule questions those."""
     task_source: TaskSource = "options"
     """Whether the options and metrics settled the task, the truths did, or the truths only made it likely."""
+    has_named_metrics: bool = True
+    """False if the metrics are the task's usual ones."""
     reworded: Callable[[str], str] = str
     """Puts a message's options in the words of the interface, as a campaign file's keys."""
 
@@ -59,7 +61,7 @@ def resolve_protocol(
         protocol = replace(protocol, class_names=evidence.found["class_names"])
     metrics = tuple(metrics or _usual_metrics(registry, protocol, masks))
     notes = (*(decision.note for decision in decisions if decision.note), *_notes(evidence, protocol, metrics))
-    return ScoringConfig(protocol, metrics, notes, frozenset(options), task_source)
+    return ScoringConfig(protocol, metrics, notes, frozenset(options), task_source, bool(evidence.metrics))
 
 
 def task_from_options(options: Mapping[str, Any], metrics: Sequence[Bound[Metric]]) -> Task | None:

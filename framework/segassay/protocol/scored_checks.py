@@ -12,6 +12,7 @@ from segassay.protocol.renumbering import Confusion
 from segassay.protocol.resolving import ScoringConfig
 from segassay.protocol.rules import Rule
 from segassay_api import InputError, abbreviate
+from segassay_api.protocol import TASKS
 
 _AS_GIVEN = "or --label-map none to score the labels as they are"
 _ENOUGH_MATCHES = 8
@@ -33,6 +34,12 @@ class ScoredLabels:
         """Whether any class lies mostly on another, and the user has not said how they are numbered."""
         overlaps = (item["overlaps"] for item in self.items.values() if "overlaps" in item)
         return "label_map" not in self.config.given and any(predicted != true for predicted, true, _ in overlaps)
+
+    @property
+    def suited(self) -> set[str]:
+        """The tasks that the metrics suit. Where the task chose the metrics, any other task may be given."""
+        named = self.config.metrics if self.config.has_named_metrics else ()
+        return {task for task in TASKS if all(task in bound.plugin.tasks for bound in named)}
 
     def objects(self, side: str) -> set[int]:
         """The labels of one side that are neither background nor void."""
@@ -120,11 +127,13 @@ def _objects_without_numbers(labels: ScoredLabels) -> str | None:
     for item, counts in suspects.items():
         for side in ("truth", "prediction"):
             if is_binary[side] and counts["unnumbered"] in (side, "both"):
+                is_inferred = labels.config.task_source != "options" and "binary" in labels.suited
+                foreground = " To compare everything that is not 0, give --task binary." if is_inferred else ""
                 planes = ", --axes nhw if each plane is an object" if counts["ndim"] == 3 else ""
                 cure = components_cure(counts["ndim"], "" if all(is_binary.values()) else side)
                 return (
                     f"The {side} of {item} is binary, so its objects have no numbers. Give {cure}{planes}, "
-                    "or --components none if each mask is one object."
+                    f"or --components none if each mask is one object.{foreground}"
                 )
     return None
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from segassay.protocol.resolving import ScoringConfig
-from segassay.protocol.scored_checks import ScoredLabels, check_scored
+from segassay.protocol.scored_checks import ScoredLabels, check_scored, scored_notes
 from segassay.registry.binding import Bound
 from segassay.results.columns import Column, columns_of
 from segassay.results.files import SCHEMA_VERSION
