@@ -1,6 +1,6 @@
 """The frames of a DICOM-SEG file as one volume. Frames come in any order, and empty ones may be left out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 from pydicom import Dataset
 from pydicom.pixels import iter_pixels
 
-from segassay_api import Floats, InputError, Integers, Mask, check_size
+from segassay_api import Bools, Floats, InputError, Integers, Mask, check_size, mask_from_classes
 from segassay_plugins.codecs._arrays import narrowest
 from segassay_plugins.codecs._damage import damaged, truncated
-from segassay_plugins.codecs._overlay import Overlay
 from segassay_plugins.codecs._placing import patient_grid, placed
 
 _TOLERANCE = 0.03
@@ -27,6 +26,9 @@ def assemble(file: Dataset, path: Path) -> Mask:
         raise InputError(f"{path} is a DICOM file of modality {file.get('Modality')}, and no DICOM-SEG. {_AS_NIFTI}")
     frames = file.get("PerFrameFunctionalGroupsSequence") or [Dataset()]
     if len(frames) != int(file.get("NumberOfFrames", 1)) or "PixelData" not in file:
+        raise truncated(path)
+    bits = len(frames) * file.Rows * file.Columns * file.BitsAllocated
+    if not file.file_meta.TransferSyntaxUID.is_compressed and 8 * len(file.PixelData) < bits:
         raise truncated(path)
     shared = (file.get("SharedFunctionalGroupsSequence") or [Dataset()])[0]
 
@@ -45,7 +47,7 @@ def assemble(file: Dataset, path: Path) -> Mask:
     names = {int(each.SegmentNumber): str(each.get("SegmentLabel") or "") for each in file.SegmentSequence}
     names.pop(0, None)
     if file.SegmentationType == "LABELMAP":
-        mask = Mask(narrowest(_stacked(file, slices, shape, path)), class_names=names, exact=True)
+        mask = Mask(narrowest(_stacked(file, slices, shape, path)), class_names=_without_blanks(names), exact=True)
     else:
         numbers = [int(entry.ReferencedSegmentNumber) for entry in of_frames("SegmentIdentificationSequence")]
         mask = _from_segments(file, numbers, names, slices, shape, path)
@@ -94,40 +96,45 @@ def _from_segments(
     """Each frame holds one slice of the segment with its number."""
     if unknown := set(numbers) - names.keys():
         raise damaged(path, "DICOM-SEG", f"a frame belongs to segment {min(unknown)}, which it does not describe")
-    full = int(file.MaximumFractionalValue) if file.SegmentationType == "FRACTIONAL" else None
-    overlay = Overlay(shape, names, path)
-    for frame, number, index in zip(_frames(file, path), numbers, slices, strict=True):
-        covered = frame != 0
-        if full and (frame[covered] != full).any():
-            break
-        overlay.paint(number, covered, np.s_[:, :, index])
-    else:
-        return overlay.mask()
-    if len(set(numbers)) > 1:
-        raise InputError(f"{path} holds fractions for several segments. Save it as BINARY, or one segment in a file.")
-    return Mask(_stacked(file, slices, shape, path) / np.float32(full))
+    if file.SegmentationType == "FRACTIONAL":
+        full = int(file.MaximumFractionalValue)
+        if any((frame[frame != 0] != full).any() for frame in _frames(file, range(len(numbers)))):
+            if len(set(numbers)) > 1:
+                raise InputError(f"{path} holds fractions for several segments. Save it as BINARY, or one in a file.")
+            return Mask(_stacked(file, slices, shape, path) / np.float32(full))
+
+    def voxels(number: int) -> Bools:
+        own = np.flatnonzero(np.equal(numbers, number)).tolist()
+        volume = np.zeros(shape, bool, order="F")
+        for frame, index in zip(_frames(file, own), slices[own], strict=True):
+            volume[:, :, index] |= frame != 0
+        return volume
+
+    joined = mask_from_classes(((number, voxels(number)) for number in sorted(set(numbers))), max(names))
+    return Mask(joined.labels, class_names=_without_blanks(names), members=joined.members, exact=True)
+
+
+def _without_blanks(names: dict[int, str]) -> dict[int, str]:
+    return {number: name for number, name in names.items() if name}
 
 
 def _stacked(file: Dataset, slices: Integers, shape: tuple[int, ...], path: Path) -> NDArray[Any]:
     if len(np.unique(slices)) < len(slices):
         raise InputError(f"{path} has several frames for one slice, such as time points. Save each in its own file.")
     volume = np.zeros(shape, np.uint8 if file.BitsAllocated <= 8 else np.uint16, order="F")
-    for frame, index in zip(_frames(file, path), slices, strict=True):
+    for frame, index in zip(_frames(file, range(len(slices))), slices, strict=True):
         volume[:, :, index] = frame
     return volume
 
 
-def _frames(file: Dataset, path: Path) -> Iterator[NDArray[Any]]:
+def _frames(file: Dataset, indices: Sequence[int]) -> Iterator[NDArray[Any]]:
     """One frame at a time, x first. All at once, the frames of a hundred segments would take gigabytes."""
-    count, pixels = int(file.get("NumberOfFrames", 1)), file.Rows * file.Columns
-    is_compressed = file.file_meta.TransferSyntaxUID.is_compressed
-    if not is_compressed and 8 * len(file.PixelData) < count * pixels * file.BitsAllocated:
-        raise truncated(path)
-    if is_compressed or file.BitsAllocated != 1:
-        yield from (frame.T for frame in iter_pixels(file, raw=True))
+    pixels = file.Rows * file.Columns
+    if file.file_meta.TransferSyntaxUID.is_compressed or file.BitsAllocated != 1:
+        yield from (frame.T for frame in iter_pixels(file, indices=indices, raw=True))
         return
     # Frames of single bits follow each other without padding, so one may start inside a byte.
     data = np.frombuffer(file.PixelData, np.uint8)
-    for start in range(0, count * pixels, pixels):
+    for start in (index * pixels for index in indices):
         bits = np.unpackbits(data[start // 8 : (start + pixels + 7) // 8], bitorder="little")
         yield bits[start % 8 :][:pixels].reshape(file.Rows, file.Columns).T

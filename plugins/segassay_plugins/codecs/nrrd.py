@@ -1,15 +1,13 @@
 """NRRD volumes, and 3D Slicer's `.seg.nrrd` with named segments that may overlap. Arrays count x first."""
 
 from dataclasses import dataclass, replace
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
-from segassay_api import Mask, Scan, codec
+from segassay_api import Mask, Scan, codec, mask_from_classes
 from segassay_plugins.codecs._damage import damaged
 from segassay_plugins.codecs._nrrd_file import read_nrrd
-from segassay_plugins.codecs._overlay import Overlay
 from segassay_plugins.codecs._placing import as_scan
 
 _SUFFIXES = [".nrrd", ".nhdr"]
@@ -67,16 +65,12 @@ def _flattened(layers: Mask, segments: list[_Segment], path: Path) -> Mask:
     numbers = [segment.value for segment in segments]
     if len(set(numbers)) < len(numbers) or not all(0 < number < 2**8 for number in numbers):
         numbers = list(range(1, len(segments) + 1))
-    names = {number: segment.name for number, segment in zip(numbers, segments, strict=True)}
-    overlay = Overlay(stack.shape[1:], names, path)
-    in_layers = sorted(zip(numbers, segments, strict=True), key=lambda entry: entry[1].layer)
-    for layer, entries in groupby(in_layers, key=lambda entry: entry[1].layer):
-        if not 0 <= layer < len(stack):
-            raise damaged(path, "Slicer", f"a segment is in layer {layer}, but the file has {len(stack)} layers")
-        values = np.asfortranarray(stack[layer])
-        for number, segment in entries:
-            overlay.paint(number, values == segment.value)
-    flat = overlay.mask()
-    return replace(
-        layers, labels=flat.labels, axes=axes.strip("?c"), class_names=flat.class_names, members=flat.members
-    )
+    for segment in segments:
+        if not 0 <= segment.layer < len(stack):
+            raise damaged(path, "Slicer", f"a segment is in layer {segment.layer}, but it has {len(stack)} layers")
+    numbered = dict(zip(numbers, segments, strict=True))
+    volumes = [np.asfortranarray(layer) for layer in stack]
+    planes = ((number, volumes[segment.layer] == segment.value) for number, segment in numbered.items())
+    flat = mask_from_classes(planes, max(numbers)) if numbers else Mask(np.zeros_like(volumes[0]))
+    names = {number: segment.name for number, segment in numbered.items() if segment.name}
+    return replace(layers, labels=flat.labels, axes=axes.strip("?c"), class_names=names, members=flat.members)
