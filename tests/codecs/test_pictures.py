@@ -42,7 +42,7 @@ def test_real_pictures_equal_pillows(data):
         with Image.open(file) as image:
             upright = ImageOps.exif_transpose(image)
             expected = upright.convert({"1": "L", "P": "RGB", "CMYK": "RGB"}.get(image.mode, image.mode))
-        pixels = picture(file)
+        pixels = np.asarray(picture(file))
         assert pixels.dtype.isnative
         assert np.array_equal(pixels, expected), file.name
 
