@@ -48,7 +48,7 @@ class ImageItem:
         prediction, seconds = method.predict(workspace, item, conditions, scribbles)
         memory = peak()
         if isinstance(prediction, Mask):
-            prediction = replace(prediction, provenance={**prediction.provenance, **method.provenance})
+            prediction = replace(prediction, provenance=method.provenance)
         path = codecs.save(workspace.registry, destination.stem, prediction)
         digest = file_digest(path)
         if path.suffix != ".gz":  # It is scored next and need not be read back, unless NIfTI has rounded its grid.
@@ -100,7 +100,7 @@ class ImageItem:
             with Ownership(output, "segment").writing(path) as draft:
                 codecs.write_labels(registry, draft, prediction)
             return path
-        provenance = {**prediction.provenance, **method.provenance, "key": destination.key}
+        provenance = {**method.provenance, "key": destination.key}
         if not method.segmenter.plugin.raw and item.pixels.dtype == np.uint8:
             provenance["source_colour"] = mean_colour(item.image())
         # The user may have saved a mask here since the run began.

@@ -49,7 +49,7 @@ class Plan:
     entries: Sequence[Entry]
     planned_methods: Sequence[PlannedMethod]
     config: ScoringConfig
-    """For what is not read from the user's files: computed predictions and baselines."""
+    """How computed predictions and baselines are scored. Saved masks have their own in `planned_methods`."""
 
     def sources(self) -> Iterator[Path]:
         """Yield the file of every image, truth, scribble and saved prediction that the plan reads."""
@@ -98,20 +98,22 @@ class Planner:
         given: Mapping[str, Any],
         metrics: Sequence[Bound[Metric]],
     ) -> Plan:
-        """Saved masks may come with their listing, where the caller has paired them itself."""
+        """Plan the methods on a data set, under the `given` options and with these metrics or else the task's own.
+
+        Saved masks may come with their listing, where the caller has listed them itself.
+        """
         options = {**bind_options(_protocol_for(listing, metrics), "the data set's protocol"), **given}
         batches = split_items(self.registry, listing.items, options) if holds_batches(options) else None
         items = listing.items if batches is None else [item for batch in batches.values() for item in batch]
         entries = entries_of(items)
         listed = [entry if isinstance(entry, tuple) else (entry, None) for entry in methods]
-        if any(not isinstance(method, Saved) for method, _ in listed) and (
-            bare := [item.name for item in items if item.image is None]
-        ):
-            raise InputError(
-                f"The data set has no image for {abbreviate(bare)}. Only saved masks can be scored without."
-            )
-        metrics = self._suited(metrics, [method for method, _ in listed])
-        planned_methods: dict[int, PlannedMethod] = {}
+        to_run = [method for method, _ in listed if not isinstance(method, Saved)]
+        if to_run:
+            _check_images(items)
+        metrics = self._suited(metrics, [method for method in to_run if isinstance(method, Computed)])
+
+        # Saved masks each get a protocol of their own, since each method's files have their own encoding.
+        of_saved: dict[int, PlannedMethod] = {}
         known_truths: dict[int, MaskSummary | None] = {}
         for index, (method, masks) in enumerate(listed):
             if isinstance(method, Saved):
@@ -121,34 +123,34 @@ class Planner:
                 if batches is not None:
                     saved = split_predictions(self.registry, saved, batches, own)
                 config = self._resolve(own, metrics, self._survey(entries, saved, own, known_truths))
-                planned_methods[index] = PlannedMethod(method, config, saved)
+                of_saved[index] = PlannedMethod(method, config, saved)
                 metrics = config.metrics
-        if len(planned_methods) == len(listed):
-            common = planned_methods[0].config
-        else:
+        if to_run:
             common = self._resolve(options, metrics, self._survey(entries, {}, options, known_truths))
+        else:
+            common = of_saved[0].config
         common = replace(common, protocol=replace(common.protocol, soft=False))
+
         for item in listing.items:
             check_needs(common.metrics, bool(item.truths), item.image is not None, item.name)
-        ordered = [
-            planned_methods.get(index) or PlannedMethod(method, common, {}) for index, (method, _) in enumerate(listed)
-        ]
-        protocols = [each.config.protocol for each in ordered]
-        if len({protocol.components_on == "prediction" for protocol in protocols if protocol.components}) > 1:
-            raise InputError(
-                'components would split the truth for some methods only. Give components_on = "prediction" or "both".'
-            )
+        planned = [of_saved.get(index) or PlannedMethod(method, common, {}) for index, (method, _) in enumerate(listed)]
+        _check_same_truth([each.config.protocol for each in planned])
         if common.protocol.task == "video":
             entries = [replace(entry, is_video=True) for entry in entries]
-        return Plan(entries, ordered, common)
+        return Plan(entries, planned, common)
 
-    def _suited(self, metrics: Sequence[Bound[Metric]], methods: Sequence[Method]) -> Sequence[Bound[Metric]]:
-        """A simulated user's results are counted in clicks, by the metrics that take nothing but levels."""
-        computed = [method for method in methods if isinstance(method, Computed)]
-        if not metrics and computed and all(method.clicks for method in computed):
-            return bind_metrics(self.registry, [m for m in self.registry.all(Metric) if [*m.accepts] == ["levels"]])
-        for method in computed:
-            for bound in metrics if not method.clicks and not method.levels else ():
+    def _suited(self, metrics: Sequence[Bound[Metric]], methods: Sequence[Computed]) -> Sequence[Bound[Metric]]:
+        """Check that the metrics can score these segmenters.
+
+        If no metric is given and all of them are interactive, choose the metrics that count a simulated user's clicks.
+        """
+        if not metrics and methods and all(method.clicks for method in methods):
+            of_clicks = [metric for metric in self.registry.all(Metric) if list(metric.accepts) == ["levels"]]
+            return bind_metrics(self.registry, of_clicks)
+        for method in methods:
+            if method.clicks or method.levels:
+                continue
+            for bound in metrics:
                 if "labels" not in bound.plugin.accepts:
                     raise InputError(
                         f"{bound.text} cannot score {method.segmenter.text}. Give it a campaign of its own."
@@ -196,6 +198,23 @@ class Planner:
         if self.cache:
             self.cache.put("facts", [(key, [summary and vars(summary) for summary in found], [])])
         return found
+
+
+def _check_images(items: Sequence[Item]) -> None:
+    without_image = [item.name for item in items if item.image is None]
+    if without_image:
+        raise InputError(
+            f"The data set has no image for {abbreviate(without_image)}. Only saved masks can be scored without."
+        )
+
+
+def _check_same_truth(protocols: Sequence[Protocol]) -> None:
+    """Methods can be compared only if the truth is split into components for all of them or for none."""
+    leaves_truth_whole = {protocol.components_on == "prediction" for protocol in protocols if protocol.components}
+    if len(leaves_truth_whole) > 1:
+        raise InputError(
+            'components would split the truth for some methods only. Give components_on = "prediction" or "both".'
+        )
 
 
 def _protocol_for(listing: Listing, metrics: Sequence[Bound[Metric]]) -> Mapping[str, Any]:

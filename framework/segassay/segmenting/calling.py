@@ -110,7 +110,7 @@ class PreparedImage:
         if not isinstance(result, Mask):
             return result
         if scribbles is not None and result.background is None and _mark_one_object(scribbles):
-            result = replace(result, background=BACKGROUND, provenance={**result.provenance, "background": BACKGROUND})
+            result = replace(result, background=BACKGROUND)
         return placed(result, self.image)
 
     def _call(self, subject: Any, scribbles: Labels | None) -> Any:

@@ -96,7 +96,6 @@ def _as_mask(returned: Any, shape: tuple[int, ...] | None) -> Mask:
         background=given.background,
         exact=True,
         boolean=boolean or given.boolean,
-        provenance={"boolean": True} if boolean else {},
     )
     mask = _without_padding_axes(mask, shape)
     if mask.spacing is not None and len(mask.spacing) != mask.labels.ndim:
