@@ -21,6 +21,10 @@ PLUGINS = """
     @segmenter
     def sleeper(image):
         time.sleep(1000)
+
+    @segmenter
+    def sleeping_filler(image, scribbles):
+        time.sleep(1000)
     """
 PICTURE, THINGS = three_things()
 SHAPE = THINGS.shape
@@ -236,3 +240,28 @@ def test_a_suggestion_can_be_rejected_for_good(server, page, top):
     page.reload()
     expect(page.get_by_text("Scribble inside each region")).to_be_visible()
     assert not (top / "photos/truth/clip/00001.png").exists()
+
+
+def test_strokes_are_kept_while_the_filler_hangs_and_another_can_take_over(server, page):
+    page.goto(server.at("annotate", item="f.png"))
+    expect(page.get_by_text("Scribble inside each region")).to_be_visible()
+    page.get_by_label("Segmenter").select_option("sleeping_filler")
+    for row in range(10, 80, 10):
+        with page.expect_response("**/api/edits"):
+            draw(page, SHAPE, (10, row), (20, row), then="Saving…")
+    assert len(Pen(server, "f.png").strokes()) == 7
+    expect(button(page, "Stop")).to_be_visible()
+    page.get_by_label("Segmenter").select_option("bpt")
+    expect(page.get_by_text("Saved as truth/f.png")).to_be_visible()
+
+
+def test_strokes_drawn_after_the_server_has_ended_reach_the_next_one(view, page, tmp_path):
+    first = view(save(tmp_path / "a.png", PICTURE))
+    page.goto(first.at("annotate", item="a.png"))
+    expect(page.get_by_text("Scribble inside each region")).to_be_visible()
+    first.close()
+    draw(page, SHAPE, (10, 10), (20, 10), then="Not saved yet")
+    port = re.search(r"--port (\d+)", page.get_by_role("alert").inner_text())[1]
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.goto(view(tmp_path / "a.png", "--port", port).at("annotate", item="a.png"))
+    expect(page.get_by_text("Saved as truth/a.png")).to_be_visible()

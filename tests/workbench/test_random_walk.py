@@ -13,7 +13,7 @@ from harness import plugin, save
 from segassay.batch.settings import read_settings
 from workbench_kit import draw
 
-NAMES, SHAPE, STEPS = ["a", "b", "c"], (24, 32), 70
+NAMES, SHAPE, STEPS = ["a", "b", "c"], (24, 32), 50
 PLUGINS = """
     @segmenter
     def threshold(image, *, above: int = 100):

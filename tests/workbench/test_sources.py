@@ -61,6 +61,13 @@ def test_pictures_and_truths_pair_as_they_do_in_scoring(tmp_path):
     assert paths.truths("walk", paths.source("walk")) == (tmp_path / "guess/walk",)
 
 
+def test_doubt_about_one_truth_does_not_hide_the_others(tmp_path):
+    for name in ("a.png", "b.png", "truth/a.png", "truth/b.png", "truth/b.tif"):
+        save(tmp_path / name, bar(4))
+    paths = AllowedPaths.given(load_registry(), tmp_path, None, None, False)
+    assert paths.truths("a.png", paths.source("a.png")) == (tmp_path / "truth/a.png",)
+
+
 def test_a_given_truth_is_corrected_into_a_new_file(view, tmp_path):
     clip(tmp_path)
     given, made = tmp_path / "truth/walk/10.png", tmp_path / "out/truth/10.png"
@@ -96,22 +103,22 @@ def test_video_campaigns_several_data_sets_saved_scores_and_volumes(view, tmp_pa
     server = view(tmp_path)
     assert picture(server.get("picture", item="dim.png"))[0, [0, 15], 0].tolist() == [255, 85]
 
-    place = {"path": "volume", "method": "predictions", "item": "true"}
-    assert server.get("campaign/item", **place, metric="dice").json()["frames"] == [0, 1, 2]
-    assert server.get("campaign/worst", **place).json()["frame"] == 1
-    errors = picture(server.get("campaign/panel", **place, frame=1, view="errors"))
+    query = {"path": "volume", "method": "predictions", "item": "true"}
+    assert server.get("campaign/item", **query, metric="dice").json()["frames"] == [0, 1, 2]
+    assert server.get("campaign/worst", **query).json()["frame"] == 1
+    errors = picture(server.get("campaign/panel", **query, frame=1, view="errors"))
     np.testing.assert_array_equal((errors == views.CLASS_LEGEND["false"]).all(axis=2), bar(6) - bar(5))
 
-    place = {"path": "run", "dataset": "clips", "method": "guess", "item": "walk"}
-    assert server.get("campaign/item", **place, metric="davis_j").json()["frames"] == [10, 20, 30]
-    assert server.get("campaign/worst", **place).json()["frame"] == 20  # DAVIS scores neither the first nor the last.
-    shown = picture(server.get("campaign/panel", **place, frame=20, view="labels"))
+    query = {"path": "run", "dataset": "clips", "method": "guess", "item": "walk"}
+    assert server.get("campaign/item", **query, metric="davis_j").json()["frames"] == [10, 20, 30]
+    assert server.get("campaign/worst", **query).json()["frame"] == 20  # DAVIS scores neither the first nor the last.
+    shown = picture(server.get("campaign/panel", **query, frame=20, view="labels"))
     np.testing.assert_array_equal(shown, views.label_colours(bar(9)))
 
-    place = {"path": "scored", "method": "predictions"}
-    worst = server.get("campaign/items", **place, metric="dice").json()["items"]
+    query = {"path": "scored", "method": "predictions"}
+    worst = server.get("campaign/items", **query, metric="dice").json()["items"]
     assert [(each["item"], each["value"]) for each in worst] == [("10", 8 / 9), ("20", 16 / 17), ("30", 24 / 25)]
-    errors = picture(server.get("campaign/panel", **place, item="10", view="errors"))
+    errors = picture(server.get("campaign/panel", **query, item="10", view="errors"))
     np.testing.assert_array_equal((errors == views.CLASS_LEGEND["false"]).all(axis=2), bar(5) - bar(4))
 
     (tmp_path / "scored/results.json").write_text("{")

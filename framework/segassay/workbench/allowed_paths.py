@@ -3,18 +3,15 @@
 import os
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from segassay.hashing import digest
 from segassay.io import codecs, finding
-from segassay.io.discovery import discover
-from segassay.io.pairing import pair
 from segassay.io.video.opening import is_video
 from segassay.registry.registry import Registry
-from segassay_api import InputError, Item, SegassayError
-from segassay_api.pairing import tag
+from segassay.workbench.truths import image_truths, video_truths
+from segassay_api import InputError, SegassayError
 
 TRUTH, SEGMENTED, STROKES = "truth", "segmented", ".strokes"
 
@@ -89,7 +86,7 @@ class AllowedPaths:
 
     def readable(self, path: Path) -> Path:
         """`path`, if it lies under a given path once its links are followed."""
-        truths = [Path(*takewhile(lambda part: not {"{", "*"} & set(part), self.truth.parts))] if self.truth else []
+        truths = [finding.root_of(self.truth)] if self.truth else []
         if self.output_is_spare:
             truths.append(self.base / TRUTH)
         return under(path, self.root, *truths, *(self.output / kind for kind in (TRUTH, SEGMENTED)))
@@ -108,7 +105,7 @@ class AllowedPaths:
         return Source.at(self.registry, path)
 
     def written(self, item: str, kind: str, *names: str) -> Path:
-        """A place for something that is made from `item`."""
+        """The path of something that is made from `item`."""
         return self.writable(self.output.joinpath(_relative(item).parent, kind, *names))
 
     def writable(self, path: Path) -> Path:
@@ -129,22 +126,12 @@ class AllowedPaths:
             location = self.truth
         else:
             location = self.truth / _relative(item).parent if self.truth else self.written(item, TRUTH)
-        items = [Item(source.name, source.path)]
-        if self.truth and not source.video:
-            items += self._alike(source)
-        paired = pair(self.registry, items, location, "truth", video=source.video, required=False, decode=False)
-        found = [path for path in paired.get(source.name, ()) if isinstance(path, Path)]
-        if not self.truth:  # What the workbench saved has the picture's own name.
-            suffixes = codecs.mask_suffixes(self.registry)
-            found = [
-                path
-                for path in found
-                if source.name in (finding.stem(path, suffixes), *map(finding.normal, path.parts[-2:]))
-            ]
-        if source.video and not (self.truth and self.single):
-            found = [path for path in found if path != location]
+        if not finding.root_of(location).exists():
+            return ()
         if source.video:
-            found = [path for path in found if next(discover(self.registry, path, "labels")).files]
+            found = video_truths(self.registry, source.path, source.name, location, bool(self.truth and self.single))
+        else:
+            found = image_truths(self.registry, source.path, source.name, location, by_affix=bool(self.truth))
         return tuple(self.whole_folder(self.readable(path)) for path in found)
 
     def listing(self, name: str) -> list[dict[str, Any]]:
@@ -165,11 +152,6 @@ class AllowedPaths:
                 continue
             entries.append({"name": path.name, "path": path.relative_to(self.base).as_posix(), "kind": kind})
         return sorted(entries, key=lambda entry: (entry["kind"] in ("image", "video"), finding.natural(entry["name"])))
-
-    def _alike(self, source: Source) -> list[Item]:
-        """The other pictures of its folder with the same ending, such as `_rgb`. They show how names pair."""
-        pictures = next(discover(self.registry, source.path.parent, "image")).files
-        return [Item(name) for name in pictures if name != source.name and tag(name) == tag(source.name)]
 
     def whole_folder(self, folder: Path) -> Path:
         """`folder`, if none of its files is a link that leads elsewhere."""

@@ -62,9 +62,13 @@ class AnnotationTarget:
     def chosen(self) -> Path | None:
         """The existing mask that is worked on, or None for the usual one, `truth/NAME.png` under the output."""
         if self.query.mask is not None:
-            for path in self.choices:
-                if str(path) == self.query.mask:
-                    return path
+            path = Path(self.query.mask)
+            # Pairing a large folder takes long, so a choice is checked once and not for every stroke.
+            choice = self.query.campaign, self.query.item, path
+            if choice not in self.state.checked_masks and path in self.choices:
+                self.state.checked_masks[choice] = path.resolve()
+            if choice in self.state.checked_masks and self.state.checked_masks[choice] == path.resolve():
+                return path
             raise InputError("This picture has no such mask, or it is read-only or of a kind that cannot be written.")
         for path in self.choices if self.query.prefer else ():
             if self.role(path) == self.query.prefer:

@@ -12,6 +12,8 @@ from segassay_api import BACKGROUND, OBJECT, Image, Integers, Labels
 UNPAINTED = -1
 _FLOW_SIDE = 640
 _PIXELS_AT_ONCE = 2**20
+_EDGE = 6
+_Points = tuple[tuple[int, int], ...]
 
 
 def layers(strokes: list[Stroke], shape: tuple[int, ...]) -> tuple[Labels, Labels]:
@@ -83,25 +85,41 @@ def carried(strokes: list[Stroke], before: Image, after: Image) -> list[Stroke]:
 
 
 def _trace(stroke: Stroke, *targets: tuple[Labels, int]) -> None:
-    """Give each canvas its value wherever the pen's ring has been. OpenCV's thick lines are wider than asked."""
-    if stroke.legacy or stroke.size == 1:
-        line = [np.array([stroke.points[0], *stroke.points], np.int32)]
-        for canvas, value in targets:
-            cv2.polylines(canvas, line, False, (value,), stroke.size)
-        return
-    height, width = targets[0][0].shape
-    path = _path(np.array(stroke.points))
-    path = path[((path > -stroke.size) & (path < np.add((width, height), stroke.size))).all(axis=1)]
-    # A disc that moves pixel by pixel covers its first place, and then whatever its rim passes over.
-    disc, rim = _disc_and_rim(stroke.size)
+    """Give each canvas its value wherever the pen's ring has been.
+
+    OpenCV's thick lines are quick, but wider than asked. So they fill only the core, and the edge is exact.
+    """
+    points, size = tuple(stroke.points), stroke.size
+    for canvas, value in targets:
+        if stroke.legacy or size == 1:
+            _draw_line(canvas, points, size, value)
+        else:
+            _draw_line(canvas, points, size - _EDGE, value)
+            canvas.put(_edge(points, size, canvas.shape), value)
+
+
+def _draw_line(canvas: Labels, points: _Points, thickness: int, value: int) -> None:
+    if thickness > 0:
+        cv2.polylines(canvas, [np.array([points[0], *points], np.int32)], False, (value,), thickness)
+
+
+@lru_cache(maxsize=2048)
+def _edge(points: _Points, size: int, shape: tuple[int, int]) -> Integers:
+    """The flat indices of a stroke's pixels outside its core. They are kept, since every save paints every stroke."""
+    height, width = shape
+    path = _path(np.array(points))
+    path = path[((path > -size) & (path < np.add((width, height), size))).all(axis=1)]
+    # A disc that moves pixel by pixel covers its first position, and then whatever its rim passes over.
+    disc, rim = _disc_and_rim(size)
     step = _PIXELS_AT_ONCE // len(rim)
     parts = [(path[:1], disc)] + [(path[start : start + step], rim) for start in range(1, len(path), step)]
+    covered = np.zeros(shape, np.uint8)
     for centres, offsets in parts:
         x, y = centres[:, :1] + offsets[:, 0], centres[:, 1:] + offsets[:, 1]
         inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
-        pixels = (y * width + x)[inside]
-        for canvas, value in targets:
-            canvas.put(pixels, value)
+        covered[y[inside], x[inside]] = 1
+    _draw_line(covered, points, size - _EDGE, 0)
+    return np.flatnonzero(covered.view(bool))
 
 
 def _path(points: Integers) -> Integers:
@@ -109,7 +127,8 @@ def _path(points: Integers) -> Integers:
     steps = np.abs(np.diff(points, axis=0)).max(axis=1, initial=1)
     times = np.concatenate([[0], np.cumsum(steps)])
     every_step = np.arange(times[-1] + 1)
-    return np.rint(np.stack([np.interp(every_step, times, axis) for axis in points.T], axis=1)).astype(np.int64)
+    exact = np.stack([np.interp(every_step, times, axis) for axis in points.T], axis=1)
+    return np.asarray(np.rint(exact), np.int64)
 
 
 @lru_cache(maxsize=32)

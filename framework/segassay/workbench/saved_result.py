@@ -136,7 +136,7 @@ class SavedResult:
                 references.append(self.sequence / index.source)
             for path in filter(Path.is_file, self._image_masks):
                 key = getattr(codecs.read(self.registry, path, "labels"), "provenance", {}).get("key")
-                if origin := read_mask_origins(self.folder).get((path.name, key)):
+                if origin := read_mask_origins(self.folder).get((path.name, str(key))):
                     references.append(self.folder / origin.source)
         return next(filter(Path.exists, references), None)
 

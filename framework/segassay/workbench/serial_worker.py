@@ -21,7 +21,8 @@ from segassay_api import Segmenter
 
 _Result = TypeVar("_Result")
 _POLL_SECONDS = 0.05
-# Ending a task ends its process, with the model and the decoded files. A quick task is cheaper to let finish.
+# Ending a task ends its process, with the model and the decoded files. So an abandoned task may go on for this
+# long, or for as long as its model took to load.
 _GRACE_SECONDS = 1.5
 
 
@@ -66,6 +67,7 @@ class SerialWorker:
         self._turn = threading.Lock()
         self._requests: list[_Request] = []
         self._closed = False
+        self._longest_setup: dict[int, float] = {}
 
     def run(
         self,
@@ -116,9 +118,10 @@ class SerialWorker:
         except TaskFailed:  # The process died while idle, which is no fault of this task.
             request.process = yield Task(_process_id, ())
         if request.setup and not request.stopped:
-            request.setting_up = True
+            request.setting_up, started = True, time.monotonic()
             yield Task(_process_id, (), request.setup)
-            request.setting_up = False
+            request.setting_up, key = False, id(request.setup)
+            self._longest_setup[key] = max(self._longest_setup.get(key, 0), time.monotonic() - started)
         if request.stopped or request.client_left.is_set():
             raise Stopped("Stopped.")
         result: _Result = yield Task(_timed, (self._timeout, task, arguments), request.setup)
@@ -146,7 +149,9 @@ class SerialWorker:
             while not finished.wait(_POLL_SECONDS):
                 if not request.process or self._is_wanted(request):
                     last_wanted = time.monotonic()
-                elif time.monotonic() - last_wanted > _GRACE_SECONDS:
+                elif time.monotonic() - last_wanted > max(
+                    _GRACE_SECONDS, self._longest_setup.get(id(request.setup), 0)
+                ):
                     request.stop()
                     return
 

@@ -1,6 +1,7 @@
 """What one server holds, and how its routes answer."""
 
 import json
+from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import Depends, Request, Response
@@ -20,6 +21,7 @@ class AppState:
         self.paths, self.preferences = paths, preferences
         self.pictures, self.segmenting = SerialWorker(paths.registry, timeout), SerialWorker(paths.registry, timeout)
         self.shots = SerialWorker(paths.registry, None)
+        self.checked_masks: dict[object, Path] = {}
         self.saver = Saver(paths, timeout)
 
     def close(self) -> None:

@@ -134,6 +134,7 @@ class AnnotateScreen {
       if (saved.obstacle && !found.takes_scribbles) throw new Error(saved.obstacle);
       this.pane.show(picture.bitmap);
       this.#begin(new Editor(annotation, found, saved), saved);
+      if (annotation.maskSavedAt > askedAt) this.reopen(); // What has just been loaded may be older than that save.
     } catch (error) {
       if (request.outdated()) return;
       this.pane.show(null);
@@ -150,7 +151,7 @@ class AnnotateScreen {
     if (saved.labels && (saved.more || saved.origin !== "own")) this.tools.adopt(saved.labels, saved.more);
     this.origin.offerFiles(found);
     this.#buildForm();
-    // A save that was interrupted is finished, and one that ended while this picture was loading is shown.
+    // A save that was interrupted is finished. That changes no stroke, so it disturbs no other tab.
     if (found.stored.pending && !annotation.unsaved && editor.begun) annotation.save();
     else if (editor.suggested || drawing.annotator) this.refreshMask();
     this.prepare();

@@ -72,7 +72,9 @@ function keepSettings(page, segmenters) {
     const last = session.preferences.explore;
     page.set(segmenters.some(({ name }) => name === last?.segmenter) ? pick(last) : { segmenter: "srm" });
   }
-  page.watch(keys, (state) => prefer({ explore: pick({ ...state, view: state.view === "region" ? null : state.view }) }));
+  page.watch(keys, (state) =>
+    prefer({ explore: pick({ ...state, view: state.view === "region" ? null : state.view }) }),
+  );
 }
 
 function showSource(page, pane, timeline) {
@@ -98,39 +100,42 @@ function showResult(page, pane, timeline, recipe, scores) {
   let lastLevel = {};
 
   page.watch([...RESULT_KEYS, "task", "ignore"], scores.clear);
-  const again = page.follow([...RESULT_KEYS, "view", "label", "annotator", "task", "ignore"], async (request, state) => {
-    const stepped = state.frame !== lastFrame;
-    lastFrame = state.frame;
-    pane.busy(state.saved ? "Loading…" : `Running ${state.segmenter}…`, () => post("stop"));
-    // While frames fly past, segmenting them would only take the processor from the decoder.
-    if (stepped && !state.saved && !timeline.playing) await request.pause(90);
-    if (request.outdated()) return;
-    const caption = frameCaption(timeline);
-    try {
-      const made = await request.post("result", { ...recipe(), view: viewSpec(state) });
-      const time = made.seconds == null ? "saved" : `${Math.round(made.seconds * 1000).toLocaleString("en")} ms`;
-      pane.note.textContent = `${caption}${count(made.regions, "region")} · ${time}`;
-      pane.show(made.bitmap);
-      pane.element.dataset.seconds = made.seconds;
-      fill(key, legend(made.legend));
+  const again = page.follow(
+    [...RESULT_KEYS, "view", "label", "annotator", "task", "ignore"],
+    async (request, state) => {
+      const stepped = state.frame !== lastFrame;
+      lastFrame = state.frame;
+      pane.busy(state.saved ? "Loading…" : `Running ${state.segmenter}…`, () => post("stop"));
+      // While frames fly past, segmenting them would only take the processor from the decoder.
+      if (stepped && !state.saved && !timeline.playing) await request.pause(90);
       if (request.outdated()) return;
-      slider.show(made.level);
-      // A change of parameters drops the level, so that one such as `regions` can choose the cut. If none does, the
-      // level returns.
-      if (made.level != null && !made.own_level) {
-        const before = lastLevel.segmenter === state.segmenter ? lastLevel.level : null;
-        lastLevel = { segmenter: state.segmenter, level: state.level ?? before ?? made.level };
-        page.set({ level: lastLevel.level });
+      const caption = frameCaption(timeline);
+      try {
+        const made = await request.post("result", { ...recipe(), view: viewSpec(state) });
+        const time = made.seconds == null ? "saved" : `${Math.round(made.seconds * 1000).toLocaleString("en")} ms`;
+        pane.note.textContent = `${caption}${count(made.regions, "region")} · ${time}`;
+        pane.show(made.bitmap);
+        pane.element.dataset.seconds = made.seconds;
+        fill(key, legend(made.legend));
+        if (request.outdated()) return;
+        slider.show(made.level);
+        // A change of parameters drops the level, so that one such as `regions` can choose the cut. If none does, the
+        // level returns.
+        if (made.level != null && !made.own_level) {
+          const before = lastLevel.segmenter === state.segmenter ? lastLevel.level : null;
+          lastLevel = { segmenter: state.segmenter, level: state.level ?? before ?? made.level };
+          page.set({ level: lastLevel.level });
+        }
+        scores.load();
+      } catch (error) {
+        if (isCancelled(error) || request.outdated()) return;
+        pane.note.textContent = "";
+        pane.fail(error, again);
+        // The error map needs a task that suits the truth, and the table is where one is chosen.
+        if (state.view === "errors" && error.status === 400) scores.load();
       }
-      scores.load();
-    } catch (error) {
-      if (isCancelled(error) || request.outdated()) return;
-      pane.note.textContent = "";
-      pane.fail(error, again);
-      // The error map needs a task that suits the truth, and the table is where one is chosen.
-      if (state.view === "errors" && error.status === 400) scores.load();
-    }
-  });
+    },
+  );
   return { again: () => (scores.clear(), again()), legend: key, levelSlider: slider.element };
 }
 

@@ -21,6 +21,7 @@ class Annotation {
   making = null;
   editsError = null;
   maskError = null;
+  maskSavedAt = -Infinity;
   #storedAt = -Infinity;
   #sending = null;
   #retry = null;
@@ -109,6 +110,7 @@ class Annotation {
     let made = null;
     try {
       made = await post("mask", { ...this.target, replace });
+      this.maskSavedAt = performance.now();
     } catch (error) {
       if (!this.needsMask) this.maskError = error; // Otherwise newer edits get their own try.
     }

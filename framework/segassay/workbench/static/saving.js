@@ -48,7 +48,10 @@ export function savePanel(page, recipe, timeline, onsaved) {
     try {
       const saved = await post("save", { ...recipe(), frames: range?.text(), mpeg7: state.mpeg7 });
       const late = asked === settings() ? "" : ", with the settings from before your last change";
-      const again = [h("p.quiet", {}, "This command makes the same region maps:"), h("code.command", {}, saved.command)];
+      const again = [
+        h("p.quiet", {}, "This command makes the same region maps:"),
+        h("code.command", {}, saved.command),
+      ];
       fill(outcome, h("p", {}, `Saved ${saved.files.join(", ")}${late}.`), again);
     } catch (error) {
       const resume = timeline ? " The same range carries on from its finished frames." : "";

@@ -26,7 +26,10 @@ export function scoreTable(page, recipe) {
     head.hidden = !count;
     if (count === offered) return;
     offered = count;
-    fill(annotator, annotatorChoice(count, state.annotator, (annotator) => page.set({ annotator })));
+    fill(
+      annotator,
+      annotatorChoice(count, state.annotator, (annotator) => page.set({ annotator })),
+    );
   }
 
   const ask = latest(page.signal, async (request, asked) => {

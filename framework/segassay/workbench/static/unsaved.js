@@ -1,4 +1,4 @@
-// The bar that lists failed saves, on every screen, until each has succeeded.
+// The list of failed saves, which is in the header of every screen until each has succeeded.
 import { button, confirm, fill, h } from "./dom.js";
 import { queue, unsaved } from "./save_queue.js";
 
@@ -6,12 +6,17 @@ import { queue, unsaved } from "./save_queue.js";
 export const onScreen = { annotation: null };
 
 export function showUnsaved(element) {
+  const [summary, list] = [h("summary.bad"), h("div.card.stack")];
+  const details = h("details", {}, summary, list);
   let shown = null;
   queue.addEventListener("change", () => {
     const failed = unsaved().filter((each) => each.error && each !== onScreen.annotation);
     const text = failed.map((each) => each.key + each.error.message).join();
-    if (text !== shown) fill(element, failed.map(line));
+    if (text === shown) return;
     shown = text;
+    summary.textContent = `Not saved: ${failed.map(({ title }) => title).join(", ")}`;
+    fill(list, failed.map(line));
+    fill(element, failed.length > 0 && details);
   });
 }
 
