@@ -45,6 +45,8 @@ class Protocol:
     """What a distance counts as if only one side holds the class. By default it is the image's diagonal."""
     things: tuple[int, ...] | None = None
     """The panoptic classes that have instances."""
+    categories: Literal["match", "ignore"] = "match"
+    """Whether objects match only within their category, where the truth has categories, or by overlap alone."""
     label_map: Mapping[int, int] = field(default_factory=dict)
     """Predicted labels to replace before scoring."""
     label_offset: int = 0

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeGuard
@@ -15,7 +15,9 @@ from segassay.io.expansion import refuse_expanded
 from segassay.io.facts import with_facts
 from segassay.io.listing import is_single, list_items, merged, with_images
 from segassay.io.pairing import candidates
+from segassay.io.parts import source_record
 from segassay.io.sides import Side
+from segassay.messages import log
 from segassay.pipeline.cache import Cache
 from segassay.pipeline.digests import Digests
 from segassay.pipeline.evaluation import Evaluation
@@ -33,7 +35,7 @@ from segassay.results.files import save_results
 from segassay.results.scores import Scores
 from segassay.scoring.arrays import as_truth
 from segassay.workers.runner import Runner
-from segassay_api import InputError, Item, Listing, Metric
+from segassay_api import InputError, Item, Listing, Mask, Metric
 
 
 def score_files(
@@ -59,6 +61,9 @@ def score_files(
     listing = with_facts(listing, Path(facts) if facts else None, resample_by)
     if listing.protocol.get("task") == "video":
         options = {**options, "task": "video"}
+    if options.get("task") == "instance" and "categories" not in options and _lack_categories(registry, listing, saved):
+        log.warning("The predicted objects have no categories, so they are matched by overlap alone.")
+        options = {**options, "categories": "ignore"}
     method = Saved(Path(pred) if _is_path(pred) else Path("the predictions"))
     with ExitStack() as stack:
         # A few pairs are scored sooner than a worker starts, but only a worker can survive an untried plugin.
@@ -129,6 +134,17 @@ def _listings(
         folders = {each.name: each.truths[0] for each in saved.items}
         listing = replace(listing, items=[_with_own_video(item, folders.get(item.name)) for item in listing.items])
     return listing, saved
+
+
+def _lack_categories(registry: Registry, listing: Listing, saved: Listing) -> bool:
+    """Return whether the truths are a file of objects in several categories, and the predictions are label images."""
+    if len(listing.protocol.get("classes", ())) < 2 or saved.protocol:
+        return False
+    first = next((record for item in saved.items for record in map(source_record, item.truths) if record), None)
+    with suppress(InputError):  # Scoring will name a file that cannot be read.
+        mask = first and codecs.read_segmentation(registry, Path(first))
+        return isinstance(mask, Mask) and not mask.has_categories
+    return False
 
 
 def _are_one_pair(pred: Any, truths: Sequence[Any], listing: Listing, saved: Listing) -> bool:

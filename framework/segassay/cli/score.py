@@ -30,6 +30,7 @@ def score(
     missed_distance: Annotated[str | None, Option(metavar="X", help="If only one does. [default: diagonal]")] = None,
     consensus: Annotated[str | None, Option(metavar="majority|staple", help="Merge the annotators' truths.")] = None,
     things: Annotated[str | None, Option(metavar="1,2", help="Panoptic classes that have instances.")] = None,
+    categories: Annotated[str | None, Option(metavar="match|ignore", help="When matching objects.")] = None,
     label_map: Annotated[
         str | None,
         Option(metavar="0=7,13=26", help="Renumber predicted labels. Or an offset such as +1, a file, or none."),

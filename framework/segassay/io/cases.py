@@ -23,7 +23,7 @@ def case_folders(side: Side, others: Sequence[Side], task: str | None) -> tuple[
     A folder is one item if another side has a file of its name. Where both sides have the folder, it is one item if
     its files are classes or objects, or if each side has a name of its own for its one file.
     """
-    if side.is_pattern or not side.location.is_dir():
+    if side.is_pattern or side.listing or not side.location.is_dir():
         return {}, None
     if named := named_folders(side, [name for other in others for name in other.names]):
         return named, None

@@ -53,7 +53,7 @@ def list_items(truths: Sequence[Side], others: Sequence[Side], task: str | None)
     )
     listing = merged(listings, all(is_single(side.location, own) for side, own in zip(truths, listings, strict=True)))
     for side in others:
-        if side.location.is_dir():
+        if side.location.is_dir() and not side.listing:
             _pass_over_unpaired(side, listing, videos)
     for side, folders in zip(truths, taken, strict=True):
         _pass_over_rest(side, folders, videos)

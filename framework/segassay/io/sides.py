@@ -40,6 +40,15 @@ class Side:
         if self.kind == "labels" and self.location.name.lower().endswith(endings) and self.location.is_file():
             listing: Listing = codecs.read(self.registry, self.location, "listing")
             return listing
+        return self._panoptic_listing() if self.kind == "labels" and self.location.is_dir() else None
+
+    def _panoptic_listing(self) -> Listing | None:
+        """COCO keeps panoptic masks in a folder, and their categories in a JSON file of the same name beside it."""
+        beside = Path(f"{self.location}.json")
+        if beside.is_file() and b'"segments_info"' in beside.read_bytes():
+            listing: Listing = codecs.read(self.registry, beside, "listing")
+            log.warning(f"The segments of {self.location} are read from {beside}.")
+            return listing
         return None
 
     @cached_property

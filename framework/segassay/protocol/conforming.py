@@ -38,7 +38,7 @@ def conform_truth(mask: Mask, protocol: Protocol, source: object) -> Mask:
         )
     if not protocol.spacing:
         mask = in_unit(mask, protocol.unit, source)
-    mask = labels_of(_by_category(mask, protocol, source), protocol, "truth", source)
+    mask = labels_of(_by_category(mask, protocol, protocol.background, source), protocol, "truth", source)
     if mask.class_names:
         mask = with_common_numbers(mask, protocol)
     if protocol.own_backgrounds and (own := mask.background):
@@ -149,7 +149,9 @@ def _true_foreground(mask: Mask, protocol: Protocol, source: object) -> Mask:
 
 
 def _predicted_labels(mask: Mask, truth: Mask | None, protocol: Protocol, source: object) -> Mask:
-    mask = labels_of(_by_category(mask, protocol, source), protocol, "prediction", source)
+    mask = labels_of(
+        _by_category(mask, protocol, protocol.prediction_background, source), protocol, "prediction", source
+    )
     if protocol.label_map or protocol.label_offset:
         mask = renumbered(mask, protocol.mapped)
     elif truth and protocol.by_name and mask.class_names and (truth.class_names or not truth.palette):
@@ -169,13 +171,21 @@ def _predicted_labels(mask: Mask, truth: Mask | None, protocol: Protocol, source
     return replace(mask, labels=selected, members={})
 
 
-def _by_category(mask: Mask, protocol: Protocol, source: object) -> Mask:
+def _by_category(mask: Mask, protocol: Protocol, background: int | None, source: object) -> Mask:
     """Where a file lists its objects, labels are object numbers. A semantic task wants their classes."""
     if mask.segments is None or protocol.task != "semantic":
         return mask
     if not mask.has_categories:
         raise InputError(f"{source} holds objects without classes. Give --task instance.")
     categories = {segment.label: segment.category for segment in mask.segments}
+    empty = protocol.ignore if mask.task == "panoptic" and protocol.ignore is not None else background or 0
+    if empty in categories.values():
+        option = "--ignore" if mask.task == "panoptic" else "--background"
+        raise InputError(
+            f"{source} has a category {empty}, which is also the label of the pixels without an object. "
+            f"Give those a number that no category has, as in {option} {max(254, empty, *mask.class_names) + 1}."
+        )
+    categories.setdefault(0, empty)
     labels = relabelled(mask.labels, lambda label: categories.get(label, label))
     return replace(mask, labels=labels, segments=None, colour_coded=False)
 

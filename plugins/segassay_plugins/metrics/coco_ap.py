@@ -40,7 +40,7 @@ class _Counts(TypedDict):
 
 def _annotations(pair: Pair, mask: Mask, segments: Sequence[Segment], ties: str) -> list[_Annotation]:
     rles, area_of = rles_of(mask), pycocotools("mask").area
-    by_category = pair.truth_mask.has_categories
+    by_category = pair.protocol.categories == "match" and pair.truth_mask.has_categories
     classes = pair.protocol.classes if mask.has_categories else {}
     annotations: list[_Annotation] = [
         {

@@ -76,7 +76,7 @@ def objects_of(pair: Pair, by_category: bool, /) -> Objects:
         pair.prediction_mask, table.predicted_labels, table.predicted_areas, protocol.prediction_background, protocol
     )
     true, is_true = _side(pair.truth_mask, table.true_labels, table.true_areas, protocol.background, protocol)
-    categorised = by_category and pair.truth_mask.has_categories
+    categorised = by_category and protocol.categories == "match" and pair.truth_mask.has_categories
     rows, columns, counts = table.rows, table.columns, table.counts
     if categorised:
         if not pair.prediction_mask.has_categories and is_predicted.any():
@@ -125,7 +125,8 @@ def _side(
 def _only_category(protocol: Protocol) -> int:
     if len(protocol.classes) != 1:
         raise InputError(
-            "The true objects have categories and the predicted ones have none. To match them by overlap alone, "
-            "give each metric by_category=false, as in -m object_f1:by_category=false."
+            "The true objects have categories and the predicted ones have none. If each predicted label is an object, "
+            "give --categories ignore to match them by overlap alone (or one metric by_category=false). "
+            "If the labels are the categories' ids, give --task semantic."
         )
     return next(iter(protocol.classes))
