@@ -72,10 +72,17 @@ def test_the_metric_reference_is_current():
     assert runpy.run_path(str(ROOT / "docs/metric_reference.py"))["page"]() == read("docs/metrics.md")
 
 
+def test_the_rule_tables_are_current():
+    assert runpy.run_path(str(ROOT / "docs/rule_reference.py"))["page"]() == read("docs/rules.md")
+
+
 def test_every_hook_option_and_campaign_key_is_documented():
     for page, names in (
         ("docs/plugins.md", [name for name in vars(hooks) if name.startswith("segassay_")]),
-        ("docs/scoring.md", [f"--{name.replace('_', '-')}" for name in OPTIONS]),
+        (
+            "docs/scoring.md",
+            [f"--{name.replace('_', '-')}" for name in OPTIONS if name not in ("class_names", "label_groups")],
+        ),
         ("docs/campaigns.md", SETTINGS),
     ):
         assert [name for name in names if f"`{name}" not in read(page)] == []

@@ -122,7 +122,7 @@ def test_masks_that_disagree_on_exif_orientation_are_scored_as_shown_with_a_warn
 
 def test_two_numbering_schemes_are_pointed_out_and_can_be_mapped():
     truth, prediction = np.array([[7, 7, 26]]), np.array([[0, 0, 13]])
-    with pytest.raises(InputError, match="--label-map 0=7,.*13=26"):
+    with pytest.raises(InputError, match=r"--label-map 0=7,.*13=26"):
         segassay.score(prediction, truth, ["miou"])
     assert segassay.score(prediction, truth, ["miou"], label_map="0=7,13=26")["miou"] == 1
 

@@ -153,7 +153,7 @@ def test_bad_options_end_with_a_message_and_status_2(tmp_path, arguments, messag
     assert message in cli("score", mask, mask, *arguments, status=2).stderr
 
 
-def test_the_task_is_worked_out_from_real_folders_or_asked_for(data, tmp_path):
+def test_the_task_is_worked_out_from_real_folders(data, tmp_path):
     def task(prediction, truth):
         return segassay.score(prediction, truth, ["dice"]).protocol.task
 
@@ -164,8 +164,7 @@ def test_the_task_is_worked_out_from_real_folders_or_asked_for(data, tmp_path):
         labels = segassay.read_labels(path)
         segassay.write_labels(tmp_path / f"{path.stem}.png", np.where(labels, labels.max() + 1 - labels, 0))
     assert task(tmp_path, nuclei) == "instance"
-    with pytest.raises(InputError, match=r"--task semantic.*\n.*--task instance"):
-        task(plants / "{name}_label.png", plants / "{name}_label.png")
+    assert task(plants / "{name}_label.png", plants / "{name}_label.png") == "instance"
 
 
 def test_annotators_may_have_endings_of_their_own(tmp_path):

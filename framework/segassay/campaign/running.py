@@ -177,7 +177,14 @@ class _Run:
         folders = _folders(names, place)
         fresh = [method for (name, _), method in names.items() if name in self.fresh]
         return Evaluation(
-            plan, self.runner, self.score_stage, self.predict_stage, folders, fresh, progress=self.progress
+            plan,
+            self.runner,
+            self.score_stage,
+            self.predict_stage,
+            folders,
+            fresh,
+            progress=self.progress,
+            tables={method: f"[methods.{name}]" for (name, _), method in names.items()},
         )
 
     def _variants(self, evaluation: Evaluation, names: Names) -> tuple[dict[str, Variants], dict[str, Scores]]:

@@ -5,7 +5,7 @@ import math
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,7 @@ _SAVED_OPTIONS = (
     "soft",
     "threshold",
 )
+_READING_OPTIONS = ("label_map", "prediction_background")
 _HIERARCHY, _CLICKS = Parameter("hierarchy", bool), Parameter("clicks", int)
 _KEEP_LABELS = Parameter("keep_labels", bool)
 _CLICK_RANGE = Range(1, 1000)
@@ -55,9 +56,21 @@ def read_method(registry: Registry, name: str, table: Mapping[str, Any], folder:
     rest = {key: value for key, value in table.items() if key not in kinds}
     if kinds == ["predictions"]:
         return Sweep({"": _saved(table["predictions"], rest, folder)})
+    # These say how its results are read. A segmenter or command that has a parameter of the same name keeps it.
+    spec = table.get("segmenter", name)
     if kinds == ["command"]:
-        return Sweep(dict(_commands(table["command"], rest, folder)))
-    return Sweep(dict(_segmenters(registry, table.get("segmenter", name), rest, folder)))
+        reading = [key for key in _READING_OPTIONS if key in rest and f"{{{key}}}" not in str(table["command"])]
+    else:
+        reading = [key for key in _READING_OPTIONS if key in rest and key not in _plugin(registry, spec).parameters]
+    options = bind_options({key: rest.pop(key) for key in reading}, "the method", folder)
+    variants = (
+        _commands(table["command"], rest, folder) if kinds == ["command"] else _segmenters(registry, spec, rest, folder)
+    )
+    return Sweep({label: replace(method, options=options) for label, method in variants})
+
+
+def _plugin(registry: Registry, spec: object) -> Segmenter:
+    return registry.get(Segmenter, Parameter("segmenter", str).convert(spec, "the method").partition(":")[0].strip())
 
 
 def _saved(location: object, options: Mapping[str, Any], folder: Path) -> Saved:
@@ -71,7 +84,7 @@ def _saved(location: object, options: Mapping[str, Any], folder: Path) -> Saved:
 
 
 def _segmenters(registry: Registry, spec: Any, given: dict[str, Any], folder: Path) -> Iterator[tuple[str, Method]]:
-    plugin = registry.get(Segmenter, Parameter("segmenter", str).convert(spec, "the method").partition(":")[0].strip())
+    plugin = _plugin(registry, spec)
     parameters = plugin.parameters
     levels = _HIERARCHY.convert(given.pop("hierarchy"), "the method") if "hierarchy" in given else None
     keep_labels = _KEEP_LABELS.convert(given.pop("keep_labels", False), "the method")

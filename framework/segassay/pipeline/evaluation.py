@@ -1,5 +1,6 @@
 """Taking every item of a plan through both stages, for every method and baseline."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from segassay.results.scores import Scores
 
 BASELINES = ("human", "mismatched", "one_region")
+_IS_FOR_ONE_METHOD = re.compile("--label-map|--prediction-background")
 
 
 @dataclass
@@ -46,6 +48,8 @@ class Evaluation:
     fresh: Collection[Method] = ()
     baselines: Collection[str] = ()
     progress: Progress | None = None
+    tables: Mapping[Method, str] = field(default_factory=dict)
+    """Each method's table in a campaign file, such as `[methods.srm]`, for messages."""
     costs: dict[Method, Costs] = field(default_factory=lambda: defaultdict(Costs))
     failures: dict[Method, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
     """Why a method gave no prediction for an item, or only a part of one."""
@@ -76,7 +80,7 @@ class Evaluation:
             self._finish(
                 (self._mismatch(*pair) for pair in other_scenes(self.plan.entries, self._shapes)), "Mismatched baseline"
             )
-        methods = [self._scores(each.method, each.config, self._levels(each)) for each in self.plan.planned_methods]
+        methods = [self._scores_of(planned) for planned in self.plan.planned_methods]
         baselines = {name: self._scores(name, self.plan.config) for name in BASELINES if name in self._records}
         return methods, {name: scores for name, scores in baselines.items() if not all(map(isnan, scores.values()))}
 
@@ -123,7 +127,11 @@ class Evaluation:
         name = entry.label
         for planned in planned_methods:
             method = planned.method
-            job = self._saved(entry, planned) if isinstance(method, Saved) else self._computed(entry, method)
+            job = (
+                self._saved(entry, planned)
+                if isinstance(method, Saved)
+                else self._computed(entry, method, planned.config)
+            )
             self._records[method][name] = yield from job
         if with_baselines and self.plan.entries[0].item.truths:
             for baseline, subject in (("human", Human()), ("one_region", OneRegion())):
@@ -140,8 +148,8 @@ class Evaluation:
         fresh = planned.method in self.fresh
         return (yield from self._score(entry, Prediction(source), known, planned.config, fresh))
 
-    def _computed(self, entry: Entry, method: Computed | External) -> Job[list[Record]]:
-        stage, config, costs, fresh = self.predict_stage, self.plan.config, self.costs[method], method in self.fresh
+    def _computed(self, entry: Entry, method: Computed | External, config: ScoringConfig) -> Job[list[Record]]:
+        stage, costs, fresh = self.predict_stage, self.costs[method], method in self.fresh
         assert stage
         store, request = stage.store, (yield from self.request(entry, method))
         stored = None if fresh and method not in self._discarded else store.current(request)
@@ -195,6 +203,16 @@ class Evaluation:
         assert self.score_stage.cache
         known_as = digest("mismatched", other and (yield from self.score_stage.cache.truths(other)))
         self._records["mismatched"][entry.label] = yield from self._score(entry, OtherScene(other), known_as)
+
+    def _scores_of(self, planned: PlannedMethod) -> "Scores":
+        try:
+            return self._scores(planned.method, planned.config, self._levels(planned))
+        except InputError as error:
+            if planned.method not in self.tables:
+                raise
+            # At the top of the campaign file, the cure for one method would apply to all.
+            where = f" Put it in {self.tables[planned.method]}." if _IS_FOR_ONE_METHOD.search(str(error)) else ""
+            raise InputError(f"{self.tables[planned.method]}: {error}{where}") from None
 
     def _scores(self, key: object, config: ScoringConfig, thresholds: Sequence[float] = ()) -> "Scores":
         from segassay.results.scores import Scores  # `segment` starts sooner without it.

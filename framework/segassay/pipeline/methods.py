@@ -49,6 +49,8 @@ class Computed:
     """The altitude at which to cut a hierarchy, in place of the segmenter's own choice."""
     frames: slice = field(default_factory=lambda: slice(None))
     """The part of each video to segment, as positions counted from 0."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Protocol options for its predictions alone. They change how it is scored, and not what it predicts."""
 
     def with_seed(self, seed: int | None) -> "Computed":
         """This method with its parameter `seed` set, if that is the campaign's to set."""
@@ -108,6 +110,8 @@ class External:
 
     arguments: tuple[str, ...]
     suffix: str = ".png"
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Protocol options for its predictions alone."""
 
     def write(self, workspace: Workspace, item: LoadedItem, conditions: Conditions, target: Path) -> float:
         """Keep the command's own file, which then counts as any saved mask does. Return the seconds taken."""

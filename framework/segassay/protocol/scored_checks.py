@@ -11,7 +11,7 @@ from segassay.protocol.label_maps import write_label_map
 from segassay.protocol.renumbering import Confusion
 from segassay.protocol.resolving import ScoringConfig
 from segassay.protocol.rules import Rule
-from segassay_api import InputError, abbreviate
+from segassay_api import CITYSCAPES_TRAINING_IDS, InputError, abbreviate
 from segassay_api.protocol import TASKS
 
 _AS_GIVEN = "or --label-map none to score the labels as they are"
@@ -160,7 +160,15 @@ def _binary_against_classes(labels: ScoredLabels) -> str | None:
 
 def _cityscapes_ids(labels: ScoredLabels) -> str | None:
     """One side holds Cityscapes' raw ids and the other its training ids."""
-    table = labels.may_be_renumbered and labels.confusion.cityscapes_map()
+    table = labels.confusion.cityscapes_map() if labels.may_be_renumbered else None
+    # With the 19 training classes stated, even a poor model gives raw ids away by its higher labels.
+    has_training_classes = list(labels.protocol.classes) == list(range(19)) and labels.protocol.classes[0] == "road"
+    if (
+        has_training_classes
+        and "label_map" not in labels.config.given
+        and labels.objects("predicted") & {*range(20, 34)}
+    ):
+        table = CITYSCAPES_TRAINING_IDS
     if not table:
         return None
     held, wanted = ("raw", "training") if 33 in table else ("training", "raw")
