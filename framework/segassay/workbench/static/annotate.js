@@ -13,7 +13,7 @@ import { session } from "./session.js";
 import { ring, Stage } from "./stage.js";
 import { paintStrokes, penCentre, touchesPicture } from "./strokes.js";
 import { Timeline } from "./timeline.js";
-import { toolbox } from "./tools.js";
+import { createToolbox } from "./tools.js";
 import { onScreen } from "./unsaved.js";
 
 /** The last choice under "Save to". It also holds for a picture that is opened from the library. */
@@ -48,7 +48,7 @@ class AnnotateScreen {
     this.stage = new Stage(["Annotation"], page);
     [this.pane] = this.stage.panes;
     this.timeline = facts.video ? new Timeline(page, facts).load(page.state.item) : null;
-    this.tools = toolbox(this.pane.repaint);
+    this.tools = createToolbox(this.pane.repaint);
     this.element = this.#build();
     this.stage.ondraw = (phase, pixel) => this.#draw(phase, pixel);
     this.pane.overlay = (context, scale) => this.#paint(context, scale);

@@ -57,10 +57,10 @@ export function latest(signal, job) {
       while (waiting && !signal.aborted) {
         const values = waiting;
         waiting = null;
-        controller = new AbortController();
-        await job(requestUnder(AbortSignal.any([signal, controller.signal])), ...values).catch(ignoreCancelled);
         clearTimeout(deadline);
         deadline = null;
+        controller = new AbortController();
+        await job(requestUnder(AbortSignal.any([signal, controller.signal])), ...values).catch(ignoreCancelled);
       }
     } finally {
       running = null;
@@ -78,8 +78,8 @@ export function latest(signal, job) {
     if (signal.aborted) return null;
     waiting = values;
     if (running) deadline ??= setTimeout(() => controller?.abort(), GRACE_MILLISECONDS);
-    // Changes that are made together run the job once.
-    return (running ??= Promise.resolve().then(() => (clearTimeout(deadline), (deadline = null), drain())));
+    running ??= Promise.resolve().then(drain); // Changes that are made together run the job once.
+    return running;
   };
   call.finished = () => running;
   return call;

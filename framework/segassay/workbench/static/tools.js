@@ -17,9 +17,10 @@ const CORRECTING = {
   take: "Click an object to go on with its label.",
 };
 
-export function toolbox(repaint) {
+/** Returns the `pen`, the label `colours`, the sidebar's `sections`, their shortcut `keys`, and ways to adapt them. */
+export function createToolbox(repaint) {
   const pen = { label: 1, size: 5, opacity: 0.5, ...session.preferences.pen, tool: "scribble" };
-  const box = { pen, colours: [] };
+  const toolbox = { pen, colours: [] };
   const offered = new Set([0, 1, 2, 3]);
   let correcting = null;
   let painter = "brush"; // The tool to go back to after taking a label.
@@ -49,13 +50,13 @@ export function toolbox(repaint) {
   const buttons = Object.fromEntries(Object.keys(TOOLS).map((tool, index) => [tool, tools.children[index]]));
 
   /** Offer these labels too. */
-  box.offer = async (wanted) => {
+  toolbox.offer = async (wanted) => {
     for (const label of [pen.label, ...wanted]) offered.add(label);
     if (offered.size === labels.children.length) return;
     const sorted = [...offered].sort((one, other) => one - other);
     const { colours } = await get("colours", { count: sorted.at(-1) + 1 }).catch(() => ({}));
     if (!colours || sorted.length < offered.size) return;
-    box.colours = colours;
+    toolbox.colours = colours;
     const choice = (label) =>
       button([swatch(colours[label]), label || "None"], () => set({ label }), {
         ariaLabel: `Label ${label}`,
@@ -65,7 +66,7 @@ export function toolbox(repaint) {
     set({});
   };
   /** While a mask is corrected, nothing is filled in, so there is no scribble. */
-  box.correct = (now) => {
+  toolbox.correct = (now) => {
     if (now === correcting) return;
     const ended = correcting && !now;
     correcting = now;
@@ -74,23 +75,30 @@ export function toolbox(repaint) {
       tools,
       Object.keys(suited).map((tool) => buttons[tool]),
     );
-    tools.choose(suited[pen.tool] && !ended ? pen.tool : now ? "brush" : "scribble");
+    const usual = correcting ? "brush" : "scribble";
+    tools.choose(suited[pen.tool] && !ended ? pen.tool : usual);
   };
-  const choose = (label) => (set({ label }), box.offer([label]));
+  const choose = (label) => {
+    set({ label });
+    toolbox.offer([label]);
+  };
   /** Take one of a mask's own labels, or a mask of 0 and 255 would be corrected with 1. */
-  box.adopt = (own, more) => {
+  toolbox.adopt = (own, more) => {
     unlisted = more;
     if (!own.includes(pen.label)) set({ label: own.find(Boolean) ?? pen.label });
   };
-  box.size = () => (pen.tool === "relabel" || pen.tool === "take" ? 1 : pen.size);
-  box.take = (label) => (choose(label), tools.choose(painter));
+  toolbox.size = () => (pen.tool === "relabel" || pen.tool === "take" ? 1 : pen.size);
+  toolbox.take = (label) => {
+    choose(label);
+    tools.choose(painter);
+  };
   const firstGap = () => Array.from({ length: offered.size + 1 }).findIndex((_, label) => !offered.has(label));
   const add = () => choose(unlisted ? Math.max(...offered) + 1 : firstGap());
   const resize = (factor, by) => () => set({ size: Math.min(Math.max(Math.round(pen.size * factor + by), 1), 200) });
-  box.keys = { a: add, "[": resize(0.8, -0.5), "]": resize(1.25, 0.5) };
-  for (const tool in TOOLS) box.keys[tool[0]] = () => buttons[tool].isConnected && tools.choose(tool);
-  for (let label = 0; label < 10; label++) box.keys[label] = () => choose(label);
-  box.sections = [
+  toolbox.keys = { a: add, "[": resize(0.8, -0.5), "]": resize(1.25, 0.5) };
+  for (const tool in TOOLS) toolbox.keys[tool[0]] = () => buttons[tool].isConnected && tools.choose(tool);
+  for (let label = 0; label < 10; label++) toolbox.keys[label] = () => choose(label);
+  toolbox.sections = [
     section(
       "Tool",
       tools,
@@ -100,6 +108,6 @@ export function toolbox(repaint) {
     ),
     section("Label", labels, h("div", {}, button("Add a label", add, { title: "Add a label (A)" }))),
   ];
-  box.correct(false);
-  return box;
+  toolbox.correct(false);
+  return toolbox;
 }
