@@ -13,6 +13,7 @@ from segassay.registry.registry import Registry
 from segassay_api import InputError, Item, abbreviate
 from segassay_api.pairing import match_names, tag
 
+_LONGEST_LIST = 60
 _BOUNDARY = re.compile(r"([_\-. /\\])")
 
 
@@ -138,9 +139,10 @@ def _naming_parts(truths: Sequence[Path], kind: str) -> str:
         before, star, after = str(truths[0]).rpartition("*")
         return f"{before}{{{kind}}}{after}" if star else str(truths[0] / "{name}" / f"{{{kind}}}")
     start, middles, end = _split([path / "{name}" if path.is_dir() else path for path in truths])
-    if any(os.sep in middle for middle in middles) or len(middles) > 12:
+    if any(os.sep in middle for middle in middles):
         return f"FOLDER/{{name}}/{{{kind}}}"
-    return f"{start}{{{kind}={','.join(middles)}}}{end}"
+    listed = ",".join(middles)
+    return f"{start}{{{kind}={listed}}}{end}" if len(listed) <= _LONGEST_LIST else f"{start}{{{kind}}}{end}"
 
 
 def _split(paths: Sequence[Path]) -> tuple[str, list[str], str]:
