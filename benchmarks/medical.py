@@ -126,11 +126,30 @@ def organs(depth):
     return sides
 
 
-def by_monai(folder):
-    """MONAI on each class's box, with one pair of distance transforms shared by HD95 and NSD."""
+def monai_metrics(prediction, truth, spacing):
+    """HD95 and NSD by MONAI's metric functions, each of which finds the surface distances anew."""
+    from monai.metrics import compute_hausdorff_distance, compute_surface_dice
+
+    masks = prediction[None, None], truth[None, None]
+    return (
+        compute_hausdorff_distance(*masks, include_background=True, percentile=95, spacing=spacing),
+        compute_surface_dice(*masks, [3], include_background=True, spacing=spacing),
+    )
+
+
+def monai_helpers(prediction, truth, spacing):
+    """The same numbers from one call of MONAI's helper for surface distances."""
+    import torch
+    from monai.metrics.utils import get_edge_surface_distance
+
+    _, distances, _ = get_edge_surface_distance(prediction, truth, "euclidean", spacing, symmetric=True)
+    return max(torch.quantile(each, 0.95) for each in distances), (torch.cat(distances) <= 3).float().mean()
+
+
+def by_monai(folder, surface_scores):
+    """Dice, HD95 and NSD on each class's box."""
     import torch
     from monai.metrics import compute_dice
-    from monai.metrics.utils import get_edge_surface_distance
 
     torch.set_num_threads(1)
     (prediction, spacing), (truth, _) = read(folder / "clean.nii.gz"), read(folder / "truth.nii.gz")
@@ -139,10 +158,8 @@ def by_monai(folder):
     for label, boxes in enumerate(zip(ndimage.find_objects(prediction), ndimage.find_objects(truth), strict=True), 1):
         box = tuple(slice(min(a.start, b.start), max(a.stop, b.stop)) for a, b in zip(*boxes, strict=True))
         first, second = (torch.from_numpy(labels[box] == label) for labels in (prediction, truth))
-        _, distances, _ = get_edge_surface_distance(first, second, "euclidean", spacing, symmetric=True)
         dice = compute_dice(first[None, None], second[None, None])
-        hd95 = max(torch.quantile(each, 0.95) for each in distances)
-        rows.append([float(dice), float(hd95), float((torch.cat(distances) <= 3).float().mean())])
+        rows.append([float(value) for value in (dice, *surface_scores(first, second, spacing))])
     return np.mean(rows, axis=0)
 
 
@@ -151,13 +168,14 @@ def time_organs(folder):
 
     for name, labels in zip(("clean", "truth"), organs(300), strict=True):
         write(folder / f"{name}.nii.gz", labels)
-    metrics = ["dice", "hd95:convention=monai", "nsd:tolerance=3,convention=monai"]
     ours = partial(segassay.score, folder / "clean.nii.gz", folder / "truth.nii.gz", task="semantic", jobs=1)
-    peer, expected = min((timed(partial(by_monai, folder)) for _ in range(2)), key=lambda run: run[0])
-    np.testing.assert_allclose(list(ours(metrics).values()), expected, rtol=1e-4)
-    for convention, specs in (("MONAI's surfaces", metrics), ("the default surfaces", ORGAN_METRICS)):
-        taken = min(timed(partial(ours, specs))[0] for _ in range(4))
-        report(f"{ORGANS} organs, 512×512×300, {convention}", taken, "MONAI cropped to each class", peer, 10)
+    values = list(ours(["dice", "hd95:convention=monai", "nsd:tolerance=3,convention=monai"]).values())
+    taken = min(timed(partial(ours, ORGAN_METRICS))[0] for _ in range(5))
+    peers = {"MONAI cropped to each class": monai_metrics, "the same, sharing distances by hand": monai_helpers}
+    for name, surface_scores in peers.items():
+        runs = [timed(partial(by_monai, folder, surface_scores)) for _ in range(2)]
+        np.testing.assert_allclose(values, runs[0][1], rtol=1e-4)
+        report(f"{ORGANS} organs, 512×512×300, Dice, HD95 and NSD", taken, name, min(run[0] for run in runs), 10)
 
 
 MEASURED = """

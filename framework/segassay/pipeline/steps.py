@@ -84,7 +84,7 @@ def summarise(
     if source is None:
         return ItemSummary(true, None)
     try:
-        prediction, name = item.read(source, "prediction"), item.describe(source, "prediction")
+        prediction, name = item.preview(source), item.describe(source, "prediction")
         return ItemSummary(true, summarise_prediction(prediction, name, truths[0][0] if truths else None, reading))
     except InputError:
         if not lenient:

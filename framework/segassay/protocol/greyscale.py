@@ -23,7 +23,9 @@ def is_blurred(mask: Mask) -> bool:
     values = mask.labels
     if mask.lossy:
         return True
-    if values.dtype.char != "B" or values.max() != 255 or np.count_nonzero(values) == np.count_nonzero(values == 255):
+    if values.ndim != 2 or values.dtype.char != "B":
+        return False
+    if values.max() != 255 or np.count_nonzero(values) == np.count_nonzero(values == 255):
         return False
     shades = values[(values != 0) & (values != 255)]
     if not 0 < 2 * shades.size < values.size or not shades.min() < 128 < shades.max():

@@ -16,6 +16,7 @@ from segassay_api import Contingency, Labels, Mask, Protocol, Segmentation, Stac
 LABELS_KEPT = 300
 _READING = ("axes", "background", "ignore", "label_map", "label_offset", "no_void", "spacing", "threshold")
 _SAMPLED = 4001
+_LARGE = 1 << 23
 _ALIKE = 8
 """Nuclei and leaves are at most five times their median size, where organs and scenes range over 20 times."""
 
@@ -153,10 +154,12 @@ def _areas(labels: Labels) -> dict[int, int]:
     """The pixels of each label, in rising order of the labels."""
     if not labels.size:
         return {}
-    low, high = int(labels.min()), int(labels.max())
-    highest = int(np.count_nonzero(labels if (low, high) == (0, 1) else labels == high))
-    if high - low <= 1 or highest + np.count_nonzero(labels == low) == labels.size:
-        return {low: labels.size - highest, high: highest}
+    # Two values are counted quickest by comparing. A sample that shows more saves those passes over a large volume.
+    if labels.size < _LARGE or len(np.unique(labels[(slice(None, None, 8),) * labels.ndim])) <= 2:
+        low, high = int(labels.min()), int(labels.max())
+        highest = int(np.count_nonzero(labels if (low, high) == (0, 1) else labels == high))
+        if high - low <= 1 or highest + np.count_nonzero(labels == low) == labels.size:
+            return {low: labels.size - highest, high: highest}
     table = Contingency.count(labels, labels)
     return dict(zip(table.row_labels.tolist(), table.row_sums.tolist(), strict=True))
 

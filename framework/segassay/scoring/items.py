@@ -22,6 +22,7 @@ class LoadedItem:
     def __init__(self, registry: Registry, item: Item) -> None:
         self._registry, self.item = registry, item
         self._conformed: tuple[Protocol, list[Mask]] | None = None
+        self._previewed: tuple[Path, Segmentation] | None = None
 
     @cached_property
     def scan(self) -> Scan:
@@ -71,8 +72,18 @@ class LoadedItem:
         truths = self.truths(protocol)
         if source is None:
             return Mask(np.zeros(truths[0].shape, np.uint8), segments=())
-        stored = self.read(source, "prediction")
+        previewed, self._previewed = self._previewed, None
+        if previewed and isinstance(source, Path) and previewed[0] == source:
+            stored = previewed[1]
+        else:
+            stored = self.read(source, "prediction")
         return conform_prediction(stored, truths, protocol, name or self.describe(source, "prediction"))
+
+    def preview(self, source: Source) -> Segmentation:
+        """Read a prediction as it is stored, and keep its file's contents for the next call of `prediction`."""
+        stored = self.read(source, "prediction")
+        self._previewed = (source, stored) if isinstance(source, Path) else None
+        return stored
 
     def sequence(self, source: Source, role: str) -> MaskSequence:
         """Open a video's masks. `role` is "truth" or "prediction", for messages."""
