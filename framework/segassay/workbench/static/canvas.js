@@ -25,28 +25,33 @@ export function painter(canvas, signal, paint) {
   return soon;
 }
 
-const halves = new WeakMap();
+const reductions = new WeakMap();
 
 /**
  * Draw a picture at the origin of a context that is scaled by `scale`.
  *
  * A canvas reads only four pixels for each that it paints, which would break thin lines into dashes. So a picture that
- * is shown much smaller is halved first, as often as needed.
+ * is shown much smaller is reduced in steps first, but never below the size on screen.
  */
 export function drawPicture(context, picture, scale) {
+  const shownWidth = picture.width * scale * devicePixelRatio;
   let source = picture;
-  while (source.width > 1.5 * picture.width * scale * devicePixelRatio && source.width > 1) {
-    if (!halves.has(source)) halves.set(source, halved(source));
-    source = halves.get(source);
+  while (source.width > 1.5 * shownWidth && source.width > 2) {
+    source = reduced(source, source.width >= 2 * shownWidth ? 2 : 1.5);
   }
   context.imageSmoothingEnabled = scale < 3;
   context.drawImage(source, 0, 0, picture.width, picture.height);
 }
 
-function halved(source) {
-  const half = new OffscreenCanvas(Math.ceil(source.width / 2), Math.ceil(source.height / 2));
-  half.getContext("2d").drawImage(source, 0, 0, half.width, half.height);
-  return half;
+function reduced(source, divisor) {
+  if (!reductions.has(source)) reductions.set(source, new Map());
+  const known = reductions.get(source);
+  if (!known.has(divisor)) {
+    const smaller = new OffscreenCanvas(Math.ceil(source.width / divisor), Math.ceil(source.height / divisor));
+    smaller.getContext("2d").drawImage(source, 0, 0, smaller.width, smaller.height);
+    known.set(divisor, smaller);
+  }
+  return known.get(divisor);
 }
 
 /** A colour of the theme, as a canvas takes it. */
