@@ -1,0 +1,105 @@
+"""The truths settle the task, and a prediction can only stop the run."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import segassay
+from protocol_masks import advice, box, cells, folder, following, organs
+from segassay import InputError
+
+TRUTHS = {
+    "one tumour": ([organs(1, 2, 4)], "semantic"),
+    "tumours, some without a core": ([organs(1, 2, 3), organs(1, 2), organs(1, 2, 3)], "semantic"),
+    "the same organs in every scan": ([organs(*range(1, 7))] * 3, "semantic"),
+    "scenes": ([box(0, 0, 9, 9, a) + box(20, 20, 15, 15, b) for a, b in [(2, 15), (5, 15), (11, 7)]], "semantic"),
+    "nuclei": ([cells(range(1, count)) for count in (9, 20, 14)], "instance"),
+    "one picture of nuclei": ([cells(range(1, 15))], "instance"),
+    "tiles cut from a slide": ([cells(range(first, first + 12)) for first in (1, 10, 40)], "instance"),
+    "a few objects each": ([cells(range(1, count)) for count in (2, 3, 5)], "instance"),
+    "black and white": ([box(1, 1, 9, 9, 255), box(0, 0, 0, 0)], "binary"),
+}
+
+
+@pytest.mark.parametrize("name", TRUTHS)
+def test_ordinary_truths_need_no_option(tmp_path, name):
+    masks, task = TRUTHS[name]
+    truths = folder(tmp_path, masks)
+    scores = segassay.score(truths, truths, ["dice"], jobs=1)
+    assert (scores.protocol.task, scores["dice"]) == (task, 1)
+
+
+@given(st.sampled_from([name for name in TRUTHS if len(TRUTHS[name][0]) == 1]), st.integers(0, 999), st.integers(1, 30))
+def test_any_prediction_that_is_scored_gets_the_truths_task(name, seed, labels):
+    (truth,), task = TRUTHS[name]
+    random = np.random.default_rng(seed)
+    renumbering = np.append(0, random.integers(0, labels + 1, 255))
+    try:
+        scores = segassay.score(np.roll(renumbering[truth], random.integers(3), 1), truth, ["dice"])
+    except InputError as stop:
+        assert "Give" in str(stop)
+    else:
+        assert scores.protocol.task == task
+
+
+def test_exchanged_classes_are_an_error_with_a_note_that_undoes_it():
+    truth, prediction = organs(1, 2, 3), organs(2, 1, 3)
+    scores = segassay.score(prediction, truth, ["dice"])
+    assert scores["dice"] == pytest.approx(1 / 3)
+    assert segassay.score(prediction, truth, ["dice"], **advice(" ".join(scores.notes), "label-map"))["dice"] == 1
+
+
+def test_many_left_and_right_organs_exchanged_are_still_scored(tmp_path):
+    truth = folder(tmp_path / "t", [organs(*range(1, 13))], ".nii.gz")
+    prediction = folder(tmp_path / "p", [organs(2, 1, 4, 3, 6, 5, 8, 7, 10, 9, 11, 12)], ".nii.gz")
+    assert segassay.score(prediction, truth, ["dice"], jobs=1)["dice"] == pytest.approx(2 / 12)
+
+
+def test_lesions_in_a_scan_that_only_look_like_classes_are_asked_about(tmp_path):
+    truth = folder(tmp_path / "t", [organs(*range(1, 11))], ".nii.gz")
+    prediction = folder(tmp_path / "p", [organs(4, 9, 1, 7, 2, 10, 3, 5, 6, 8)], ".nii.gz")
+    assert following("task", prediction, truth, ["dice"])["dice"] == 1
+
+
+def test_truths_that_allow_two_readings_are_asked_about():
+    with pytest.raises(InputError, match=r"--task semantic.*\n.*--task instance"):
+        segassay.score(organs(*range(1, 11)), organs(*range(1, 11)), ["dice"])
+
+
+def test_a_binary_prediction_of_classes_is_asked_about():
+    assert following("task", organs(1, 1, 1), organs(1, 2, 4), ["dice"])["dice"] == 1
+
+
+def test_a_binary_prediction_of_objects_is_asked_about():
+    truth = cells([1, 2, 3, 4, 5, 6, 6])  # The last object has two pieces, and stays one.
+    scores = following("components", (truth > 0).astype(np.uint8), truth, ["count_difference"])
+    assert scores["count_difference"] == 1
+
+
+def test_objects_against_a_binary_truth_are_asked_about():
+    truth = cells(range(1, 9))
+    assert following("components", truth, truth > 0)["pq"] == 1
+
+
+def test_pieces_of_classes_match_only_within_their_class():
+    truth, prediction = organs(1, 2, 1, 2), organs(1, 2, 1, 1)
+    advised = following("task", prediction, truth, ["dice"], task="semantic", components=26)
+    assert advised.protocol.task == "panoptic"
+    # Class 1 has two matches and a false piece, and class 2 one match and a miss.
+    assert segassay.score(prediction, truth, ["pq"], components=26)["pq"] == pytest.approx((2 / 2.5 + 1 / 1.5) / 2)
+
+
+@pytest.mark.parametrize(
+    ("prediction", "truth", "task", "options"),
+    [
+        ("volumes/ct/example_seg_fast.nii.gz", "volumes/ct/example_seg.nii.gz", "semantic", {}),
+        ("volumes/spine/semantic/pred.nii.gz", "volumes/spine/semantic/ref.nii.gz", "semantic", {}),
+        ("medical/brats/isen-20.nii.gz", "medical/brats/sanet0-20.nii.gz", "semantic", {}),
+        ("semantic/voc/pred_ananet", "semantic/voc/gt", "semantic", {}),
+        ("nuclei/stardist3d/mask3d.tif", "nuclei/stardist3d/mask3d.tif", "instance", {}),
+        ("plants/Ara2013/plant005_label.png", "plants/Ara2013/plant005_label.png", "instance", {}),
+    ],
+)
+def test_real_pairs_need_no_option(data, prediction, truth, task, options):
+    assert segassay.score(data / prediction, data / truth, ["dice"], jobs=1, **options).protocol.task == task
