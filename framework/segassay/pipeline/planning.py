@@ -133,7 +133,7 @@ class Planner:
 
         for item in listing.items:
             check_needs(common.metrics, bool(item.truths), item.image is not None, item.name)
-        planned = [of_saved.get(index) or PlannedMethod(method, common, {}) for index, (method, _) in enumerate(listed)]
+        planned = [of_saved.get(index) or _with_own_options(method, common) for index, (method, _) in enumerate(listed)]
         _check_same_truth([each.config.protocol for each in planned])
         if common.protocol.task == "video":
             entries = [replace(entry, is_video=True) for entry in entries]
@@ -206,6 +206,14 @@ def _check_images(items: Sequence[Item]) -> None:
         raise InputError(
             f"The data set has no image for {abbreviate(without_image)}. Only saved masks can be scored without."
         )
+
+
+def _with_own_options(method: Method, common: ScoringConfig) -> PlannedMethod:
+    """Plan a method that has yet to run. It is scored as all others are, except for its own options."""
+    if not method.options:
+        return PlannedMethod(method, common, {})
+    protocol = replace(common.protocol, **method.options)
+    return PlannedMethod(method, replace(common, protocol=protocol, given=common.given.union(method.options)), {})
 
 
 def _check_same_truth(protocols: Sequence[Protocol]) -> None:

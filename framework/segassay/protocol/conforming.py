@@ -109,7 +109,7 @@ def _with_void(mask: Mask, protocol: Protocol, source: object) -> Mask:
     if protocol.no_void:
         return mask if mask.void is None else replace(mask, void=None)
     mask = with_nan_as_void(mask)
-    if mask.void is None or mask.axes is None or protocol.ignore is not None:
+    if mask.void is None or mask.axes is None or protocol.ignore == 0:
         return mask
     if mask.void.any() and np.array_equal(mask.void, mask.labels == 0):
         raise InputError(
