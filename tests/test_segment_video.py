@@ -145,7 +145,10 @@ def test_a_killed_command_carries_on(clip, methods, tmp_path):
         process.send_signal(signal.SIGKILL)
     calls(tmp_path)
     cli(*arguments)
-    assert (calls(tmp_path), len(masks(tmp_path / "out" / "clip"))) == (11, 16)
+    assert (calls(tmp_path), len(masks(tmp_path / "out" / "clip"))) == (
+        3 + 11,
+        16,
+    )  # STOP_AT has changed, so three frames are checked.
 
 
 @pytest.mark.parametrize("change", ["source", "code", "parameters", "range"])

@@ -311,6 +311,53 @@ def test_a_file_elsewhere_and_a_variable_that_the_text_names(project, tmp_path_f
         assert dices(project.run(), names) == dict.fromkeys(names, dice)
 
 
+def test_variables_search_paths_and_far_folders_count(eight, tmp_path_factory, monkeypatch, calls):
+    models, tools, early, late = (tmp_path_factory.mktemp(name) for name in ("models", "tools", "early", "late"))
+    code = f"""
+    import subprocess, sys
+    sys.path += [os.environ["EARLY"], os.environ["LATE"]]
+
+    @segmenter
+    def one_item(image):
+        level = os.getenv("_".join(["MY", "LEVEL"]))
+        return image[..., 0] > (int(level) if np.count_nonzero(image[0, :, 0] > {RIGHT}) == 2 else {RIGHT})
+
+    @segmenter
+    def copier(image):
+        count("copier")
+        return image[..., 0] > {RIGHT} + 0 * len(dict(os.environ))
+
+    @segmenter
+    def shadowed(image):
+        import shadowed_net
+        return image[..., 0] > shadowed_net.LEVEL
+
+    @segmenter
+    def in_a_folder(image, *, name: str = "net"):
+        return image[..., 0] > native(Path({str(models)!r}) / f"{{name}}.yml")
+
+    @segmenter
+    def child(image):
+        return image[..., 0] > int(subprocess.check_output(["cat", os.environ["TOOLS"] + "/level"]))
+    """
+    for name, folder in (("EARLY", early), ("LATE", late), ("TOOLS", tools)):
+        monkeypatch.setenv(name, str(folder))
+    names = ["one_item", "copier", "shadowed", "in_a_folder", "child"]
+    eight.campaign(methods(*names), TOP, NATIVE + code)
+
+    def run(level, module_folder):
+        monkeypatch.setenv("MY_LEVEL", str(level))
+        write(module_folder / "shadowed_net.py", f"LEVEL = {level}")
+        native_file(models / "net.yml", level)
+        write(tools / "level", str(level))
+        return dices(eight.run(), names)
+
+    assert run(RIGHT, late) == dict.fromkeys(names, 1)
+    calls()
+    assert run(WRONG, early) == {"one_item": 7 / 8, "copier": 1, "shadowed": 0, "in_a_folder": 0, "child": 0}
+    assert calls().get("copier", 0) <= 3
+
+
 def test_a_notebook_s_function_follows_its_modules_and_their_files(project, tmp_path_factory, monkeypatch):
     far = tmp_path_factory.mktemp("far")
     write(far / "cell_helper.py", "LEVEL = int(open(__file__ + '.txt').read())\ndef cut(i): return i[..., 0] > LEVEL")

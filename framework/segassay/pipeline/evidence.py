@@ -26,7 +26,8 @@ STATE_FOLDER = ".segassay-usage"
 _LONGEST_LIST = 16
 _NEVER_CURRENT = "changed"
 _CHEAP_FINGERPRINTS = {"type": path_type, "time": file_time, "listing": folder_listing}
-_PATH_KINDS = ("file", "own", *_CHEAP_FINGERPRINTS)
+_PATH_KINDS = ("file", "own", "passed", *_CHEAP_FINGERPRINTS)
+_JUDGED_BY_SURROUNDINGS = ("own", "passed", "variable", "surroundings")
 
 
 @dataclass
@@ -65,14 +66,14 @@ class Witness:
         """Return whether all that was observed is as it was. The surroundings are not judged here."""
         return all(map(self._entry_holds, evidence))
 
-    def files_in(self, evidence: Evidence, visited: set[str]) -> Iterable[str]:
-        """Yield the absolute path of each file that was read. Lists in `visited` are skipped, and others added."""
+    def uses_in(self, evidence: Evidence, visited: set[str]) -> Iterable[tuple[str, str]]:
+        """Yield the kind and name of each entry. Earlier lists in `visited` are skipped, and others are added to it."""
         pending = list(evidence)
         while pending:
             kind, name, _ = pending.pop()
-            if kind in ("file", "own"):
-                yield self.absolute(name)
-            elif kind == "earlier" and name not in visited:
+            if kind != "earlier":
+                yield kind, name
+            elif name not in visited:
                 visited.add(name)
                 pending += self._read_list(name) or ()
 
@@ -89,6 +90,8 @@ class Witness:
 
     def _entry(self, use: Use) -> list[str] | None:
         kind, name, seen = use
+        if kind == "variable":  # A worker's environment need not be the user's, whose values are compared.
+            return [kind, name, ""]
         if kind not in _PATH_KINDS:
             return [kind, name, self._fingerprint(kind, name)]
         if kind in ("type", "time") and was_written(name):
@@ -111,7 +114,7 @@ class Witness:
                 self._check_lists(name)
             elif kind in _CHEAP_FINGERPRINTS:
                 self._holds[key] = _CHEAP_FINGERPRINTS[kind](self.absolute(name)) == then
-            elif kind in ("own", "surroundings"):
+            elif kind in _JUDGED_BY_SURROUNDINGS:
                 self._holds[key] = True
             else:
                 self._holds[key] = self._fingerprint(kind, self.absolute(name) if kind == "file" else name) == then

@@ -69,8 +69,13 @@ class Freshness:
         watch = self.watch(producer)
         if watch is None:
             return not evidence or self.digests.witness.unchanged(evidence)
-        self.surroundings.notice(evidence)
+        watch.notice(evidence)
         return watch.trusts(evidence) and self.digests.witness.unchanged(evidence)
+
+    def notice(self, producer: Producer, evidence: Evidence) -> None:
+        """Learn from a new result what its producer uses."""
+        if watch := self.watch(producer):
+            watch.notice(evidence)
 
     def is_unsure(self, producer: Producer, evidence: Evidence) -> bool:
         """Return whether a result can be used if a spot check agrees."""
@@ -145,7 +150,8 @@ class Freshness:
                 folders.append(folder)
         bases = {str(base) for folder in own for base in (folder, folder.parent)} | {str(here)}
         inside = tuple(os.path.join(folder, "") for folder in (*map(str, folders), "/proc", "/sys"))
-        elsewhere = (path for path in spelled_paths(text, bases) if not path.startswith(inside))
+        elsewhere = {path for path in spelled_paths(text, bases) if not os.path.join(path, "").startswith(inside)}
+        elsewhere -= {str(parent) for folder in (here, *folders) for parent in (folder, *folder.parents)}  # As in "..".
         return Code(tuple(map(str, folders)), tuple(sorted(elsewhere)), text)
 
 

@@ -62,7 +62,7 @@ class PredictStage:
         freshness = self.store.freshness
         stamper = freshness.stamper(request.method)
         predicted: Predicted = yield self.task(steps.predict, request, self.store.destination(request), stamper)
-        freshness.surroundings.notice(predicted.evidence)
+        freshness.notice(request.method, predicted.evidence)
         self.store.record(request, predicted)
         self.computed += 1
         return predicted

@@ -69,8 +69,8 @@ class ScoreStage:
             if self.cache and keys:
                 rows = [(keys[k], record.to_dict(), used) for k, (record, used) in new.items() if not record.cause]
                 self.cache.put("scores", rows)
-                for _, _, evidence in rows:
-                    self.cache.freshness.surroundings.notice(evidence)
+                for index, (_, evidence) in new.items():
+                    self.cache.freshness.notice(config.metrics[index], evidence)
         records = [known[index] for index in range(len(known))]
         if records and records[0].labels:
             check_one_item(config, entry.item.name, records[0].labels)

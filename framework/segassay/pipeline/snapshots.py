@@ -3,10 +3,12 @@
 import hashlib
 import os
 import re
+import tempfile
 from collections import deque
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 
 from segassay.pipeline.evidence import STATE_FOLDER
 from segassay.registry.fingerprints import file_content, file_version
@@ -15,6 +17,7 @@ from segassay_api._imports import is_library
 MOST_FILES = 100_000
 """Beyond this many files, looking at each would take longer than a spot check."""
 _MOST_HASHED_FILES, _MOST_HASHED_BYTES = 1000, 256 * 1024
+_MOST_FILES_IN_A_SPELLED_FOLDER = 1000
 _TOOL_FOLDERS = (".git", ".hg", ".svn", ".ipynb_checkpoints", "__pycache__")
 # A folder with one of these is an environment, a tool's cache or an output folder of segassay's.
 _MARKERS = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "results.sqlite", ".segassay-origins", STATE_FOLDER}
@@ -53,6 +56,20 @@ def take_snapshot(roots: Iterable[str], skipped: Container[str], portable: Calla
         else:
             snapshot.files[portable(entry.path)] = file_state(entry.path, len(snapshot.files) < _MOST_HASHED_FILES)
     return snapshot
+
+
+def files_in_spelled_folders(paths: Iterable[str]) -> Iterator[str]:
+    """Yield the nearest files under each of these paths that is a folder.
+
+    A plugin that spells "/data/models" may read any file there, as in `MODELS / f"{name}.onnx"`. Folders that all
+    programs write to, such as the home folder, are left out.
+    """
+    busy = [os.path.join(folder, "") for folder in (os.path.expanduser("~"), tempfile.gettempdir(), "/dev", "/var")]
+    for path in filter(os.path.isdir, paths):
+        is_busy = any(folder.startswith(os.path.join(path, "")) for folder in busy)
+        if not is_busy and not any(os.path.exists(os.path.join(path, marker)) for marker in _MARKERS):
+            entries = islice(_files_under([path], lambda _: False), _MOST_FILES_IN_A_SPELLED_FOLDER)
+            yield from (entry.path for entry in entries)
 
 
 def changed_files(before: Snapshot, now: Snapshot, absolute: Callable[[str], str]) -> set[str]:

@@ -4,7 +4,7 @@ For each of the user's own methods and metrics, the output folder remembers the 
 tag that its results carry. In a later run, the results with that tag are
 
 - current, if no file has changed;
-- stale, if a file has changed that its text names;
+- stale, if a file has changed that its text names, or an environment variable that it was seen to read;
 - otherwise unsure, until a spot check confirms or refutes them (see `spot_checks.py`).
 """
 
@@ -20,12 +20,21 @@ from typing import Any
 from segassay.hashing import digest
 from segassay.pipeline.evidence import STATE_FOLDER, Evidence, Witness
 from segassay.pipeline.mentions import Mentions
-from segassay.pipeline.snapshots import Snapshot, after_a_run, changed_files, file_state, take_snapshot
+from segassay.pipeline.snapshots import (
+    Snapshot,
+    after_a_run,
+    changed_files,
+    file_state,
+    files_in_spelled_folders,
+    take_snapshot,
+)
 from segassay.pipeline.store import FILE_NAME, RESULT_NAMES
 from segassay_api.atomic import atomic_write
 
 # The output folder may be the campaign's own.
 _RUN_FILES = (*RESULT_NAMES, "cache", FILE_NAME, f"{FILE_NAME}-wal")
+# A job that is queued again gets other values for these. They are unlikely to matter, so a spot check decides.
+_JOB_VARIABLES = ("SLURM", "PBS_", "LSB_", "JOB_ID", "CUDA_VISIBLE_DEVICES", "HOSTNAME", "TMPDIR")
 
 
 @dataclass(frozen=True)
@@ -34,7 +43,7 @@ class Code:
 
     folders: tuple[str, ...]
     files: tuple[str, ...]
-    """Paths in other folders that its text may spell."""
+    """Files and folders elsewhere whose paths its text may spell."""
     text: str
     is_command: bool = False
 
@@ -53,6 +62,8 @@ class _Record:
     """A table like `files`, of what any plugin read in other folders. Plugins may share what one has loaded."""
     outputs: list[str] = field(default_factory=list)
     unsure: list[str] = field(default_factory=list)
+    variables_read: dict[str, str] = field(default_factory=dict)
+    """A digest of each environment variable that the plugin was seen to read."""
     is_open: bool = False
     """A run is computing under this tag, or was killed while it did."""
 
@@ -70,16 +81,10 @@ class Surroundings:
         self._views: dict[tuple[tuple[str, ...], ...], _View] = {}
         self._snapshots: dict[tuple[tuple[str, ...], bool], Snapshot] = {}
         self._tables: dict[str, dict[str, str] | None] = {}
-        self._noticed_lists: set[str] = set()
 
     def ignore(self, sources: Iterable[object]) -> None:
         """Leave out the paths among these. They are the run's own inputs, which its keys cover one by one."""
         self._ignored.append(sources)
-
-    def notice(self, evidence: Evidence) -> None:
-        """Learn of the files that some plugin has read."""
-        if evidence:
-            self.read_files.update(self.witness.files_in(evidence, self._noticed_lists))
 
     def watch(self, key: str, code: Code) -> "Watch":
         """Return the watch over a method or metric, by its digest. Ask for it before computing anything with it."""
@@ -173,7 +178,8 @@ class _View:
     def _look(self, at_end: bool) -> Snapshot:
         surroundings = self._surroundings
         shared = surroundings.snapshot(self._folders, at_end)
-        others = surroundings.states_of(set(map(surroundings.witness.portable, self._files)) - surroundings.skipped())
+        files = [*self._files, *files_in_spelled_folders(self._files)]
+        others = surroundings.states_of(set(map(surroundings.witness.portable, files)) - surroundings.skipped())
         return replace(shared, files=shared.files | others) if others else shared
 
 
@@ -187,6 +193,8 @@ class Watch:
         self.open_tag: str | None = None
         self._tags_made, self._records = _read_records(self._path)
         self._outputs = {name for record in self._records.values() for name in record.outputs}
+        self._variables_read = {name for record in self._records.values() for name in record.variables_read}
+        self._noticed_lists: set[str] = set()
         self._unsure: dict[str, set[str]] = {}
         """The tags that wait for a spot check, each with what has changed."""
         for tag, record in list(self._records.items()):
@@ -200,6 +208,18 @@ class Watch:
     def changed(self) -> set[str]:
         """The files whose change makes some results unsure. If there are none, no spot check is needed."""
         return set().union(*self._unsure.values())
+
+    def notice(self, evidence: Evidence) -> None:
+        """Learn from a result's evidence which files and environment variables the plugin uses."""
+        witness = self._surroundings.witness
+        for kind, name in witness.uses_in(evidence, self._noticed_lists):
+            if kind in ("file", "own", "passed"):
+                self._surroundings.read_files.add(witness.absolute(name))
+            elif kind == "variable" and name not in self._variables_read:
+                self._variables_read.add(name)
+                if self.open_tag:  # The run may yet be killed.
+                    self._records[self.open_tag].variables_read[name] = _variable_digest(name)
+                    self._save()
 
     def changes_of(self, sample: Iterable[Evidence]) -> set[str]:
         """Return the files whose change makes these results unsure."""
@@ -271,7 +291,8 @@ class Watch:
         surroundings, outputs = self._surroundings, sorted(self._outputs | set(self._view.start.outputs))
         if elsewhere:
             elsewhere = surroundings.save_table(surroundings.states_of(surroundings.load_table(elsewhere) or ()))
-        return _Record(self._view.start_table, self._named, self._libraries, self._variables, elsewhere, outputs)
+        record = _Record(self._view.start_table, self._named, self._libraries, self._variables, elsewhere, outputs)
+        return replace(record, variables_read={name: _variable_digest(name) for name in self._variables_read})
 
     def _new_tag(self, record: _Record) -> str:
         """The count keeps it apart from refuted tags, and the files from those of a record that has been lost."""
@@ -283,6 +304,9 @@ class Watch:
         surroundings, now, absolute = self._surroundings, self._view.start, self._surroundings.witness.absolute
         files = surroundings.load_table(record.files)
         if files is None or record.libraries != self._libraries:
+            return None
+        variables = {name for name, then in record.variables_read.items() if _variable_digest(name) != then}
+        if not record.is_open and not all(name.startswith(_JOB_VARIABLES) for name in variables):
             return None
         before = Snapshot(files, record.outputs, record.unsure)
         if record.is_open:
@@ -297,8 +321,7 @@ class Watch:
         elsewhere = surroundings.load_table(record.elsewhere) or {}
         then = Snapshot(elsewhere, outputs=list(elsewhere))
         changed |= changed_files(then, Snapshot(surroundings.states_of(elsewhere)), absolute)
-        # A job that is started again after it was killed gets other variables, such as its number and its GPU.
-        if record.variables != self._variables and not record.is_open:
+        if variables or record.variables != self._variables:
             changed.add("an environment variable")
         if not now.complete:
             changed.add("a folder too large to look through")
@@ -307,6 +330,10 @@ class Watch:
     def _save(self) -> None:
         records = {tag: asdict(record) for tag, record in self._records.items()}
         _write(self._path, json.dumps({"tags_made": self._tags_made, "records": records}))
+
+
+def _variable_digest(name: str) -> str:
+    return digest(name, os.environ[name])[:16] if name in os.environ else ""
 
 
 def _tags_in(evidence: Evidence) -> list[str]:

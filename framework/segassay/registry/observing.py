@@ -1,8 +1,8 @@
 """Observing which files and modules a plugin uses while it runs, so that a change to one is noticed.
 
-Python's audit events tell of opened files and listed folders. It has none for `os.stat`, nor for importing a module
-that is already loaded, so those functions are wrapped. That happens only in a worker process, and only once it meets
-a plugin that did not come with segassay. What native code and child processes read cannot be seen here:
+Python's audit events tell of opened files and listed folders. It has none for `os.stat`, for `os.environ` or for
+importing a module that is already loaded, so those are wrapped. That happens only in a worker process, and only once
+it meets a plugin that did not come with segassay. What native code and child processes read cannot be seen here:
 `pipeline/surroundings.py` covers that.
 """
 
@@ -45,6 +45,8 @@ _ITEM_READERS = (
 # These search folders and keep caches for their own ends. What they then load is observed.
 _SEARCHERS = ("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "numba.", "linecache", "inspect")
 _EXISTENCE_TESTS = ("exists", "lexists", "isfile", "isdir")
+_VARIABLE_READERS = ("os", "collections.abc", "posixpath", "ntpath")
+"""These read a variable for their caller, as `os.getenv` and `os.path.expandvars` do."""
 _FILE_CLOCK_LAG_NS = 20_000_000
 
 
@@ -117,6 +119,7 @@ def _install() -> None:
     for module, names in ((os, ("stat", "access")), (os.path, _EXISTENCE_TESTS)):
         for name in names:
             _wrap_lookup(module, name)
+    _wrap_environment()
     _wrap_imports()
 
 
@@ -193,6 +196,42 @@ def _on_lookup(usage: Usage, file: Any, asks_for_time: bool) -> None:
         _note_path(usage, "time", path, file_time)
 
 
+def _on_child_process(usage: Usage, _program: Any, arguments: Any, folder: Any, *_: object) -> None:
+    """A child may read or write the files that it is given, so they are watched like the plugin's folder."""
+    words = os.fsdecode(arguments).split() if isinstance(arguments, str | bytes) else map(os.fsdecode, arguments)
+    if arguments[1:2] == ["-c"]:  # A shell's whole command line.
+        words = " ".join(words).split()
+    for word in words:
+        path = _absolute(os.path.join(os.fsdecode(folder or ""), word.rpartition("=")[2]))
+        began = _Process.item_began_ns
+        if os.path.isfile(path) and _is_input(path) and not (began and _is_scratch(path, began, os.O_RDONLY)):
+            usage.note("passed", path, "")
+
+
+def _on_variable(usage: Usage, name: str) -> None:
+    """Only the user's own code counts. Libraries read dozens of variables, such as the terminal's width."""
+    if ("variable", name) in usage:
+        return
+    reader = next((module for module in _callers() if module not in _VARIABLE_READERS), "os")
+    if reader.partition(".")[0] not in _OUR_PACKAGES and not _is_library_module(reader):
+        usage.note("variable", name)
+
+
+def _on_search(usage: Usage, top: str) -> None:
+    """Note what would make Python find another module of this name: the search path, or a new file early on it."""
+    file = getattr(sys.modules.get(top), "__dict__", {}).get("__file__")
+    if not isinstance(file, str) or is_library(file):
+        return
+    usage.note("variable", "PYTHONPATH")
+    for folder in sys.path:
+        stem = os.path.join(os.path.abspath(folder), top)
+        for path in (os.path.join(stem, "__init__.py"), f"{stem}.py"):
+            if path == os.path.abspath(file):
+                return
+            if not is_library(path):
+                usage.note("type", path, path_type(path))
+
+
 def _on_change(_: Usage, *files: Any) -> None:
     _written.update(_absolute(file) for file in files if isinstance(file, str | bytes | os.PathLike))
 
@@ -204,6 +243,7 @@ _HANDLERS: dict[str, Callable[..., None]] = {
     "import": lambda usage, _name, file, *_: _on_load(usage, file),  # Only a compiled extension comes with its file.
     "os.listdir": _on_list,
     "os.scandir": _on_list,
+    "subprocess.Popen": _on_child_process,
     "os.mkdir": _on_change,
     "os.remove": _on_change,
     "os.rename": _on_change,
@@ -278,6 +318,25 @@ def _asks_for_time(caller: FrameType) -> bool:
     return not (file.startswith(("<frozen", *_NOT_INPUTS)) or is_library(file))
 
 
+def _wrap_environment() -> None:
+    environment: Any = type(os.environ)
+    get_item, iterate = environment.__getitem__, environment.__iter__
+    being_copied: set[str] = set()  # `dict(os.environ)` lists all names and then reads each, but needs none of them.
+
+    def observed_item(self: object, name: str) -> Any:
+        if name in being_copied:
+            being_copied.discard(name)
+        elif isinstance(name, str):
+            _note(_on_variable, name)
+        return get_item(self, name)
+
+    def observed_names(self: object) -> Any:
+        being_copied.update(iterate(self))
+        return iterate(self)
+
+    environment.__getitem__, environment.__iter__ = observed_item, observed_names
+
+
 def _wrap_imports() -> None:
     import_statement, import_module = builtins.__import__, importlib.import_module
 
@@ -305,10 +364,12 @@ def _importing(name: str | None) -> Iterator[None]:
     imported = _imports[top]
     if top not in sys.stdlib_module_names:
         imported.note("library", top)
-    before = _thread.usage, _Process.item_began_ns
+    before, is_new = (_thread.usage, _Process.item_began_ns), top not in sys.modules
     _thread.usage, _Process.item_began_ns = imported, None
     try:
         yield
+        if is_new:
+            _note(_on_search, top)
     finally:
         _thread.usage, _Process.item_began_ns = before
         if not importer.includes(imported):

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
-UseKind: TypeAlias = Literal["file", "type", "time", "listing", "own", "library", "metric", "segmenter"]
+UseKind: TypeAlias = Literal[
+    "file", "type", "time", "listing", "own", "passed", "variable", "library", "metric", "segmenter"
+]
 
 
 class Use(NamedTuple):
@@ -16,6 +18,8 @@ class Use(NamedTuple):
     | time | asked for its size or age | a path |
     | listing | listed it | a path |
     | own | read back what it had just written | a path |
+    | passed | named it in the arguments of a child process | a path |
+    | variable | read it from the environment | its name |
     | library | imported it | a top-level module |
     | metric, segmenter | asked the host for it | a spec |
     """
