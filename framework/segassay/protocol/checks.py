@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from segassay.protocol.encoding_rules import given_names, has_colours
 from segassay.protocol.inspecting import MaskSummary, reading_of
 from segassay.protocol.interpreting import NEEDS_THRESHOLD, colour_name
+from segassay.protocol.names import label_named
 from segassay.protocol.rules import Evidence, Rule
 from segassay.protocol.survey import labels_in
 from segassay_api import abbreviate
@@ -55,7 +56,34 @@ def _groups_without_classes(evidence: Evidence) -> str | None:
     """Label groups are given for a task that is not `semantic`."""
     if not evidence.given.get("label_groups") or evidence.task in (None, "semantic"):
         return None
-    return f"Groups of labels are classes, which a {evidence.task} task does not score. Give --task semantic."
+    unsuited = [bound.text for bound in evidence.metrics if "semantic" not in bound.plugin.tasks]
+    if unsuited:
+        return f"{abbreviate(unsuited)} cannot score groups of labels. Score that separately, without the groups."
+    return f"Groups of labels are classes, which the task {evidence.task} does not score. Give --task semantic."
+
+
+def _groups_of_named_classes(evidence: Evidence) -> str | None:
+    """Label groups are given, but a file's classes have no numbers, or are such groups already."""
+    groups = evidence.given.get("label_groups")
+    if not groups or given_names(evidence):
+        return None
+    for summary in evidence.masks.typical:
+        names = dict(summary.class_names)
+        joined = [name for name, labels in groups.items() if len(labels) > 1 and label_named(name, names)]
+        if joined:
+            table = ",".join(f"{label}={name}" for label, name in names.items() if label)
+            return (
+                f"{summary.source} has {joined[0]} as a class of its own, but that is given as a group of labels. "
+                f"If both sides hold the groups as classes, give --classes '{table}'."
+            )
+        if summary.arbitrary_numbers and names:
+            example = list(names.values())[:2]
+            table = ",".join(f"{label}={name}" for label, name in enumerate(example, 1))
+            return (
+                f"{summary.source} has classes with names but no numbers, so the groups do not say which they join. "
+                f"Name each label of the groups too, as in --classes '{table},1+2=both'."
+            )
+    return None
 
 
 def _names_against_numbers(evidence: Evidence) -> str | None:
@@ -263,6 +291,7 @@ MASK_CHECKS: Sequence[Rule[Evidence, str]] = (
     Rule("unknown task", _unknown_task, "`--task`"),
     Rule("not binary", _not_binary, "`--task` or `--components`"),
     Rule("levels", _levels_against_labels, "`--task partition`"),
+    Rule("groups and names", _groups_of_named_classes, "`--classes`"),
     Rule("names and numbers", _names_against_numbers, "`--classes`"),
     Rule("colours and numbers", _colours_against_numbers, "`--colours`"),
     Rule("no colours", _no_colours, "leaving it out"),

@@ -38,7 +38,7 @@ def class_options(value: object) -> dict[str, Any]:
 
     if any(len(labels) > 1 for labels, _ in entries):
         options["label_groups"] = _groups(entries)
-        options["classes"] = {label: str(label) for labels, _ in entries for label in labels}
+        options["classes"] = _members(entries)
         return options
     for (label,), name in entries:
         name = name or str(label)
@@ -99,6 +99,13 @@ def _refuse_broken_sum(name: str) -> None:
 
 def _labels(text: str) -> tuple[int, ...]:
     return tuple(sorted({int(label) for label in text.split("+")}))
+
+
+def _members(entries: list[_Entry]) -> dict[int, str]:
+    """The labels in the groups. If each is also a class of its own, it has that name, by which files can pair."""
+    numbers = {label: str(label) for labels, _ in entries for label in labels}
+    names = {labels[0]: name for labels, name in entries if name and len(labels) == 1}
+    return names if names.keys() == numbers.keys() else numbers
 
 
 def _groups(entries: list[_Entry]) -> dict[str, tuple[int, ...]]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from segassay.protocol.inspecting import LABELS_KEPT, MaskSummary, reading_of
 from segassay.protocol.interpreting import GREY_TO_COLOUR, colour_name
-from segassay.protocol.names import common_numbering
+from segassay.protocol.names import common_numbering, label_named, selected_by_name
 from segassay.protocol.rules import Decision, Evidence, Rule
 from segassay.protocol.survey import labels_in
 from segassay.protocol.units import common_unit
@@ -92,9 +92,12 @@ def _names_in_truths(evidence: Evidence) -> Decision | None:
     if evidence.task not in ("semantic", "panoptic") or not typical or not typical.class_names:
         return None
     truths = [typical] if typical.listed else evidence.masks.truths  # One file lists the categories of all images.
-    return Decision(
-        {"class_names": common_numbering([dict(each.class_names) for each in truths], given_names(evidence))}
-    )
+    tables = [dict(each.class_names) for each in truths]
+    given, own = evidence.given.get("class_names", {}), common_numbering(tables, {})
+    # Names alone count from 0. If the first is a class of the truths, though, they are a choice among those classes.
+    if "background" not in evidence.given and 0 in given and label_named(given[0], own):
+        return Decision({"class_names": own, "classes": selected_by_name(own, given.values())})
+    return Decision({"class_names": common_numbering(tables, given_names(evidence))})
 
 
 def given_names(evidence: Evidence) -> dict[int, str]:

@@ -9,6 +9,7 @@ from segassay.protocol.interpreting import colour_name, present_labels, relabell
 from segassay_api import InputError, Mask, Protocol, abbreviate
 
 _WITH_CLASSES = ("semantic", "panoptic")
+_MOST_ADVISED = 20
 
 
 def common_numbering(tables: Iterable[Mapping[int, str]], given: Mapping[int, str]) -> dict[int, str]:
@@ -30,6 +31,19 @@ def common_numbering(tables: Iterable[Mapping[int, str]], given: Mapping[int, st
         if key not in known and not is_renaming:
             numbering[max(numbering) + 1] = name
     return numbering
+
+
+def selected_by_name(numbering: Mapping[int, str], names: Iterable[str]) -> dict[int, str]:
+    """The classes with these names. One that `numbering` lacks gets a free number."""
+    numbers, selected = _numbers(numbering), {}
+    for name in names:
+        selected[numbers.get(_key(name), max([*numbering, *selected]) + 1)] = name
+    return selected
+
+
+def label_named(name: str, names: Mapping[int, str]) -> int | None:
+    """The label of the class with this name, whatever its capitals, spaces and underscores."""
+    return _numbers(names).get(_key(name))
 
 
 def renumbered(mask: Mask, new_label: Callable[[int], int]) -> Mask:
@@ -68,20 +82,46 @@ def paired_by_name(prediction: Mask, truth: Mask, protocol: Protocol, source: ob
     strangers = own.keys() - moves.keys() - {protocol.prediction_background}
     if strangers:
         strangers &= _classes_in(prediction)
+    true_names = {**protocol.class_names, **listed, **truth.class_names}
+    true_names.pop(protocol.background or 0, None)
+    if strangers and _is_by_files(prediction) and (protocol.classes or _names_all(prediction, true_names)):
+        return _moved(_without_classes(prediction, strangers), moves)
     # If the classes to score are listed and the prediction names them all, its other classes do not matter.
     unpaired = protocol.classes.keys() - moves.values() - {protocol.background}
     if strangers and (not protocol.classes or (unpaired & strangers and not prediction.arbitrary_numbers)):
-        true_names = {**protocol.class_names, **listed, **truth.class_names}
-        true_names.pop(protocol.background or 0, None)
-        table = ",".join(f"{label}={name}" for label, name in sorted(true_names.items())[:3])
+        table = ",".join(f"{label}={name}" for label, name in sorted(true_names.items())[:_MOST_ADVISED])
+        more = ", and so on" if len(true_names) > _MOST_ADVISED else ""
+        cure = (
+            "If it is one of those, rename its file."
+            if _is_by_files(prediction)
+            else "If the names differ but the numbers agree, give --label-map none; if both differ, give --label-map "
+            "with the true number of each predicted class."
+        )
         raise InputError(
             f"{source} has the class {prediction.class_names[min(strangers)]!r}, but the truths have only "
-            f"{abbreviate(map(repr, true_names.values()))}. If the names differ but the numbers agree, give "
-            "--label-map none; if both differ, give --label-map with the true number of each predicted class. "
-            f"Otherwise list the classes to score, as in --classes '{table}'."
+            f"{abbreviate(map(repr, true_names.values()))}. {cure} "
+            f"Otherwise list the classes to score, as in --classes '{table}'{more}."
         )
     beyond = max([*numbers.values(), *protocol.classes]) + 1
     return _moved(prediction, moves | {label: beyond + label for label in strangers})
+
+
+def _is_by_files(mask: Mask) -> bool:
+    return mask.arbitrary_numbers and mask.segments is None
+
+
+def _names_all(prediction: Mask, true_names: Mapping[int, str]) -> bool:
+    """Whether the prediction names every true class, so that its other classes are not misnamed ones."""
+    return set(map(_key, prediction.class_names.values())).issuperset(map(_key, true_names.values()))
+
+
+def _without_classes(mask: Mask, unwanted: set[int]) -> Mask:
+    """The mask as if the files of these classes were not there."""
+    names = {label: name for label, name in mask.class_names.items() if label not in unwanted}
+    members = {label: labels for label, labels in mask.members.items() if label not in unwanted}
+    kept = {member for label in names for member in members.get(label, (label,))}
+    labels = relabelled(mask.labels, lambda label: label if label in kept else 0)
+    return replace(mask, labels=labels, class_names=names, members=members)
 
 
 def paired_by_colour(prediction: Mask, truth: Mask, protocol: Protocol, source: object) -> Mask:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 from segassay.protocol.checks import MASK_CHECKS, OPTION_CHECKS, background_advice, suspect_background
-from segassay.protocol.encoding_rules import ENCODING_RULES
+from segassay.protocol.encoding_rules import ENCODING_RULES, given_names
+from segassay.protocol.names import label_named
 from segassay.protocol.options import bind_metrics
 from segassay.protocol.presets import with_preset_metrics
 from segassay.protocol.rules import Decision, Evidence, Rule
@@ -58,7 +59,8 @@ def resolve_protocol(
         _check(evidence, (*OPTION_CHECKS, *MASK_CHECKS) if from_truths else MASK_CHECKS)
     protocol = Protocol(**{**evidence.found, **options})
     if "class_names" in evidence.found:  # They include the names that were given.
-        protocol = replace(protocol, class_names=evidence.found["class_names"])
+        classes = evidence.found.get("classes", protocol.classes)
+        protocol = replace(protocol, class_names=evidence.found["class_names"], classes=classes)
     metrics = tuple(metrics or _usual_metrics(registry, protocol, masks))
     notes = (*(decision.note for decision in decisions if decision.note), *_notes(evidence, protocol, metrics))
     return ScoringConfig(protocol, metrics, notes, frozenset(options), task_source, bool(evidence.metrics))
@@ -123,8 +125,21 @@ def _notes(evidence: Evidence, protocol: Protocol, metrics: Sequence[Bound[Metri
     for name, needed in _NEEDS.items():
         if name in given and given.get(needed) is None:
             yield f"--{name.replace('_', '-')} has no effect without --{needed}."
+    if unscored := _unannotated_classes(evidence, protocol):
+        yield f"The predictions also have files for {abbreviate(unscored)}, which are not scored."
     binary = [bound for bound in metrics if bound.plugin.binary]
     if task == "partition" and binary:
         yield f"For {abbreviate(bound.text for bound in binary)}, every label but 0 is foreground."
     if protocol.ignore is not None and any(bound.plugin.unit == "length" for bound in binary):
         yield "For distances, void is cleared from both masks, so the rim of a void area counts as surface."
+
+
+def _unannotated_classes(evidence: Evidence, protocol: Protocol) -> list[str]:
+    """The classes for which a prediction has files, but the truths have no name."""
+    true_names = {**protocol.class_names, **given_names(evidence)}
+    if protocol.task != "semantic" or not true_names or not protocol.by_name:
+        return []
+    typical = evidence.masks.typical_prediction
+    if not typical or not typical.arbitrary_numbers or protocol.label_map or protocol.label_offset:
+        return []
+    return [name for _, name in typical.class_names if label_named(name, true_names) is None]

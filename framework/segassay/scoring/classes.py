@@ -42,6 +42,8 @@ def check_class_parameters(bound: Bound[Metric], protocol: Protocol) -> None:
             raise InputError(f"{bound.text} sets {parameter} by class, which needs --task semantic.")
         keys = [*(protocol.label_groups or protocol.classes or protocol.class_names)]
         known = [name for key in keys for name in dict.fromkeys((protocol.class_name(key), str(key)))]
+        if keys and all(protocol.class_name(key) in value for key in keys):
+            continue  # No class can have missed its value, as when only one of a preset's groups is scored.
         for name in value.keys() - {ByClass.OTHERS, *known}:
             if protocol.label_groups or protocol.classes or (known and not name.isdecimal()):
                 raise unknown_name("class", name, known, bound.text)
