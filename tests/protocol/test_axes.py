@@ -34,8 +34,25 @@ def test_logits_are_asked_about(axes):
 def test_overlapping_class_planes_are_each_scored():
     truth = np.stack([box(0, 0, 20, 20), box(0, 0, 10, 10)])
     prediction = np.stack([box(0, 0, 20, 20), box(0, 5, 10, 10)])
-    scores = following("background", prediction, truth, ["dice"], axes="chw", task="semantic")
-    assert {label: row.value for label, row in scores.columns["dice"].classes.items()} == {0: 1, 1: 0.5}
+    for scores in (
+        following("axes", prediction, truth, ["dice"], axes="chw"),
+        following("threshold", prediction * 0.8 + 0.1, truth, ["dice"], axes="lhw"),
+    ):
+        assert {label: row.value for label, row in scores.columns["dice"].classes.items()} == {1: 1, 2: 0.5}
+
+
+def test_planes_without_a_background_count_from_1():
+    assert segassay.score(one_hot(PREDICTION)[1:] - 0.5, TRUTH, ["dice"], axes="lhw", threshold=0)["dice"] == DICE
+
+
+def test_many_planes_that_never_overlap_are_no_volume():
+    planes = np.stack([box(4 * k, 4 * k, 4, 9) for k in range(10)])
+    with pytest.raises(InputError, match="--axes nhw"):
+        segassay.score(planes[::-1], planes, ["dice"])
+
+
+def test_a_detector_may_find_nothing():
+    assert segassay.score(np.zeros((0, 48, 48), bool), one_hot(TRUTH)[1:], ["pq"], axes="nhw")["pq"] == 0
 
 
 @pytest.mark.parametrize("count", [3, 7])
@@ -61,8 +78,9 @@ def test_a_batch_is_the_same_items_everywhere(tmp_path, truth_shape):
         assert [row["dice"] for row in scores.per_item.values()] == [DICE, 1]
 
 
-def test_an_accumulator_asks_about_a_second_leading_axis():
-    volumes = np.stack([np.stack([TRUTH] * 6)] * 2)
+@pytest.mark.parametrize("leading", [(2,), (1,), (1, 1)])
+def test_an_accumulator_asks_about_a_second_leading_axis(leading):
+    volumes = np.broadcast_to(TRUTH, (*leading, 6, 48, 48))
     with pytest.raises(InputError, match="axes='bdhw'"):
         Accumulator(["dice"], task="semantic").update(volumes, volumes)
 

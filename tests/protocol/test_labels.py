@@ -33,10 +33,11 @@ def with_palette(path, labels, order):
         (SCENE + 1, SCENE, {}),
         (np.where(SCENE, SCENE + 1, 0), SCENE, {}),
         (organs(1, 2, 3), organs(1, 2, 4), {}),
+        (cells([1, 2, 3, 4, 5]), cells([1, 2, 5, 6, 7]), {}),
         (SCENE * 60, SCENE, {}),
         (box(0, 0, 9, 9, 255), box(0, 0, 9, 9), {}),
     ],
-    ids=["one lower", "one higher", "background kept", "3 for 4", "spread greys", "white for 1"],
+    ids=["one lower", "one higher", "background kept", "3 for 4", "compacted", "spread greys", "white for 1"],
 )
 def test_a_renumbering_stops_and_names_its_map(prediction, truth, options):
     assert following("label-map", prediction, truth, ["miou"], **options)["miou"] == 1

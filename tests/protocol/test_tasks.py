@@ -56,6 +56,18 @@ def test_many_left_and_right_organs_exchanged_are_still_scored(tmp_path):
     assert segassay.score(prediction, truth, ["dice"], jobs=1)["dice"] == pytest.approx(2 / 12)
 
 
+def test_vertebrae_are_classes_however_many_are_in_view(tmp_path):
+    counts = (7, 12, 20)
+    truth = folder(tmp_path / "t", [organs(*range(1, count + 1)) for count in counts], ".nii.gz")
+    prediction = folder(tmp_path / "p", [organs(2, 1, *range(3, count + 1)) for count in counts], ".nii.gz")
+    expected = np.mean([(count - 2) / count for count in counts])
+    assert segassay.score(prediction, truth, ["dice"], jobs=1)["dice"] == pytest.approx(expected)
+
+
+def test_exchanged_classes_that_look_like_objects_are_asked_about():
+    assert following("task", cells([2, 1, 3, 4, 5, 6]), cells(range(1, 7)), ["dice"])["dice"] == pytest.approx(4 / 6)
+
+
 def test_lesions_in_a_scan_that_only_look_like_classes_are_asked_about(tmp_path):
     truth = folder(tmp_path / "t", [organs(*range(1, 11))], ".nii.gz")
     prediction = folder(tmp_path / "p", [organs(4, 9, 1, 7, 2, 10, 3, 5, 6, 8)], ".nii.gz")

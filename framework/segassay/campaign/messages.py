@@ -11,7 +11,7 @@ _FLAGS = ("resize", "resample", "soft")
 _NAMES = "|".join(sorted((name.replace("_", "-") for name in (*OPTIONS, "images")), key=len, reverse=True))
 _VALUE = (
     r"'[^']*'|[+-]?\d(?:[\w+=,.-]*\w)?|none|worst|refuse|ignore|match(?:ed)?|given|truth|prediction|both|majority"
-    r"|staple|binary|partition|semantic|instance|panoptic|video|[bcndhw]{2,5}|brats\d+|kits\d+"
+    r"|staple|binary|partition|semantic|instance|panoptic|video|[bclndhw]{2,5}|brats\d+|kits\d+"
 )
 _OPTION = re.compile(rf"(?<![\w/-])--(no-)?({_NAMES})(?![\w-])(?: ({_VALUE})(?!\w))?")
 

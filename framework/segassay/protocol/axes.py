@@ -1,7 +1,8 @@
 """What each axis of a mask is, and reducing a mask to its axes of space.
 
-An axis has a letter: `b` for the items of a batch, `c` for classes, `n` for objects, and `d`, `h` and `w` for depth,
-height and width. A codec writes `?` for an axis whose meaning its file does not state.
+An axis has a letter: `b` for the items of a batch, `c` for classes that compete for each pixel, `l` for labels that
+may overlap, `n` for objects, and `d`, `h` and `w` for depth, height and width. A codec writes `?` for an axis whose
+meaning its file does not state.
 """
 
 import math
@@ -9,12 +10,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from segassay.protocol.planes import is_binary, is_grey_picture, merge_planes
 from segassay_api import InputError, Labels, Mask, Protocol, mask_from_classes, mask_from_objects
 
 SPACE = "dhw"
-_LETTERS = "bcn" + SPACE
+_PLANES = "cln"
+_LETTERS = "b" + _PLANES + SPACE
 _FEWEST_PIXELS = 64  # A smaller array can be one-hot by chance.
 _MOST_CHANNELS = 4
+_SMALLEST_OBJECT = 9
 _SUM_TOLERANCE = 0.02  # Probabilities in 16-bit floats add up to 1 only roughly.
 
 
@@ -22,10 +26,10 @@ def check_letters(axes: str) -> str:
     """Return the option `axes` in lower case, with x, y and z spelt as w, h and d."""
     letters = axes.lower().translate(str.maketrans("xyz", "whd"))
     is_valid = set("hw") <= set(letters) <= set(_LETTERS) and len(set(letters)) == len(letters)
-    if not is_valid or {"c", "n"} <= set(letters):
+    if not is_valid or len(set(_PLANES) & set(letters)) > 1:
         raise InputError(
             f"axes cannot be {axes!r}. Give one letter for each axis, as in bchw: h and w for height and width, and "
-            "any of d for depth, b for a batch, and either c for classes or n for objects."
+            "any of d for depth, b for a batch, and one of c for classes, l for overlapping labels or n for objects."
         )
     return letters
 
@@ -51,10 +55,8 @@ def spatial_mask(mask: Mask, protocol: Protocol, source: object) -> Mask:
         mask = replace(mask, spacing=protocol.spacing, grid=None)
     if "b" in letters:
         raise InputError(f"{source} holds a batch of masks, where one mask is needed. Save each in a file of its own.")
-    for letter in set("cn") & set(letters):
-        planes = np.moveaxis(mask.labels, letters.index(letter), 0)
-        merged = _from_objects(planes, source) if letter == "n" else _from_classes(planes, mask, protocol, source)
-        mask = _with_planes_merged(mask, merged, letters.index(letter))
+    for letter in set(_PLANES) & set(letters):
+        mask = merge_planes(mask, letters.index(letter), letter, protocol, source)
         letters = letters.replace(letter, "")
     return replace(mask, axes=letters if set(letters) <= set(SPACE) else None)
 
@@ -67,7 +69,7 @@ def letters_of(mask: Mask, stated: str | None, source: object) -> str:
     own = mask.axes or "?" * mask.labels.ndim
     if not stated:
         return own
-    without_planes = stated.replace("c", "").replace("n", "")
+    without_planes = "".join(letter for letter in stated if letter not in _PLANES)
     candidates = (stated, without_planes, stated.replace("b", ""), without_planes.replace("b", ""))
     if own in candidates:
         return own
@@ -128,9 +130,9 @@ def _without_single_axes(mask: Mask, letters: str, protocol: Protocol) -> tuple[
     in_space = [axis for axis, letter in enumerate(letters) if letter in SPACE]
     if set(letters) == {"?"} or (spacing and len(spacing) == len(letters) and "?" in letters):
         in_space = list(range(len(letters)))
-    kept = [axis for axis, side in enumerate(mask.shape) if side > 1 or (letters[axis] == "n" and protocol.axes)]
-    spare = [axis for axis in range(len(letters)) if axis not in kept and letters[axis] not in "bcn"]
-    while spare and sum(letters[axis] not in "bcn" for axis in kept) < 2:
+    kept = [axis for axis, side in enumerate(mask.shape) if side > 1 or (letters[axis] in "ln" and protocol.axes)]
+    spare = [axis for axis in range(len(letters)) if axis not in kept and letters[axis] not in "b" + _PLANES]
+    while spare and sum(letters[axis] not in "b" + _PLANES for axis in kept) < 2:
         kept = sorted([*kept, spare.pop()])
     if len(kept) == len(letters):
         return mask, letters
@@ -155,7 +157,7 @@ def _without_single_axes(mask: Mask, letters: str, protocol: Protocol) -> tuple[
 def _recognised(mask: Mask, letters: str, source: object) -> str:
     """Name a class axis where that is certain, and stop where the array may be something other than a volume."""
     shape = mask.shape
-    if len(shape) <= 2 or set("bcn") & set(letters):
+    if len(shape) <= 2 or set("b" + _PLANES) & set(letters):
         return letters
     ends = [axis for axis in (0, len(shape) - 1) if letters[axis] in "?d"]
     ends += [axis for axis in range(1, len(shape) - 1) if letters[axis] == "?" and set(letters) != {"?"}]
@@ -164,17 +166,42 @@ def _recognised(mask: Mask, letters: str, source: object) -> str:
     if len(shape) > 3:
         first = "bcdhw" if len(shape) > 4 else "cdhw"
         choices = f"--axes {first if letters[0] == '?' else 'dhwc'} if one axis holds the classes"
+        choices += " (with whd in place of dhw for an array from nibabel)" if letters[0] == "?" else ""
         if len(shape) == 4 and letters[0] == "?":
             choices += ", --axes bchw for a batch of class scores, or --axes bdhw for a batch of volumes"
         raise InputError(f"{source} has shape {shape}, which is more than a volume. Name its axes: give {choices}.")
-    channels = likely_channels(shape)
-    if channels and letters[channels.index("c")] == "?" and len(mask.spacing or ()) != 3:
+    if len(mask.spacing or ()) == 3 or "?" not in letters:
+        return letters
+    channels = likely_channels(shape) or _disjoint_planes(mask.labels)
+    if channels == "hwc" and is_grey_picture(np.moveaxis(mask.labels, 2, 0)):
+        return "hwc"
+    if channels and letters[channels.index("c")] == "?":
+        classes, labels, objects, batch = (channels.replace("c", letter) for letter in "clnb")
         raise InputError(
-            f"{source} has shape {shape}, which may be a thin volume or a picture with channels. Give --axes dhw if it "
-            f"is a volume, --axes {channels} if it has a plane for each class, --axes {channels.replace('c', 'n')} if "
-            f"it has one for each object, or --axes {channels.replace('c', 'b')} if it is a batch."
+            f"{source} has shape {shape}, which may be a volume or a stack of planes. Give --axes dhw if it is a "
+            f"volume, --axes {classes} if it has a plane for each class and the background, --axes {labels} if it has "
+            f"none for the background, --axes {objects} if it has one for each object, or --axes {batch} for a batch."
         )
     return letters
+
+
+def _disjoint_planes(values: Labels) -> str | None:
+    """The axes "chw" or "hwc", if a binary array's planes hardly overlap. The slices of a volume do."""
+    if values.dtype.kind not in "biu" or min(values.shape) < 3 or values.size < 3 * _FEWEST_PIXELS:
+        return None
+    first = np.unravel_index(np.argmax(values), values.shape)
+    for axis, letters in ((0, "chw"), (2, "hwc")):
+        planes = np.moveaxis(values, axis, 0)
+        this, following = (planes[index] != 0 for index in (first[axis], (first[axis] + 1) % len(planes)))
+        area = np.count_nonzero(this)
+        if area < _SMALLEST_OBJECT or 2 * np.count_nonzero(this & following) > area or not is_binary(planes):
+            continue
+        areas = np.count_nonzero(planes, axis=(1, 2))
+        shared = np.count_nonzero((planes[1:] != 0) & (planes[:-1] != 0))
+        is_blob = 2 * np.count_nonzero(this[1:, 1:] & this[:-1, :-1]) >= area  # Noise and thin walls are not.
+        if is_blob and np.count_nonzero(areas >= _SMALLEST_OBJECT) >= 3 and 20 * shared < areas.sum():
+            return letters
+    return None
 
 
 def likely_channels(shape: tuple[int, ...]) -> str | None:
@@ -186,66 +213,3 @@ def likely_channels(shape: tuple[int, ...]) -> str | None:
     return None
 
 
-def _from_objects(planes: Labels, source: object) -> Mask:
-    if not _is_binary(planes):
-        raise InputError(f"{source} should have a binary plane for each object. Threshold its planes first.")
-    return mask_from_objects(planes != 0)
-
-
-def _from_classes(planes: Labels, mask: Mask, protocol: Protocol, source: object) -> Mask:
-    """The class of each pixel, from one-hot planes or from scores."""
-    if planes.dtype.kind == "f" and math.isnan(planes.min()) and mask.void is None:
-        raise InputError(f"{source} holds NaN among its class scores. Replace it with a number.")
-    if protocol.threshold is not None:
-        raise InputError(
-            f"{source} has a plane for each class, and a pixel gets the class with the highest score. Leave out "
-            "--threshold, or threshold the planes first."
-        )
-    if planes.dtype.kind != "f" and len(planes) == 3 and (planes == planes[0]).all():
-        return Mask(planes[0])  # A grey picture that was loaded as RGB.
-    if _is_binary(planes):
-        chosen = planes != 0
-        classes_here = chosen.sum(axis=0)
-        if protocol.background is None and (classes_here != 1).any():
-            return _overlapping_classes(chosen)
-        if (classes_here != 1).any():
-            raise InputError(
-                f"{source} is not one-hot: some pixels are in no plane or in several. Give --background none if each "
-                "plane is a class and none is the background. If it is a colour picture, save it as PNG."
-            )
-    elif planes.dtype.kind != "f":
-        raise InputError(
-            f"{source} has whole numbers in its {len(planes)} channels, which may be colours, labels or scores. Save "
-            "colours as PNG, labels as one channel, and scores as floats."
-        )
-    labels = planes.argmax(axis=0).astype(np.min_scalar_type(len(planes)))
-    return Mask(labels, task="semantic" if len(planes) > 2 else None, exact=True)
-
-
-def _overlapping_classes(planes: Labels) -> Mask:
-    """Plane k is class k. A pixel that is in no plane gets the label 0, which `members` leaves out of class 0."""
-    merged = mask_from_classes(enumerate(planes, 1), len(planes))
-    members = {label - 1: merged.members.get(label, (label,)) for label in range(1, len(planes) + 1)}
-    return replace(merged, members=members)
-
-
-def _is_binary(planes: Labels) -> bool:
-    return planes.dtype.kind == "b" or np.count_nonzero(planes) == np.count_nonzero(planes == (planes.max() or 1))
-
-
-def _with_planes_merged(mask: Mask, merged: Mask, axis: int) -> Mask:
-    """What the planes amount to, with the file's own metadata."""
-    has_own_step = mask.spacing is not None and len(mask.spacing) == mask.labels.ndim
-    others = [index for index in range(mask.labels.ndim) if index != axis]
-    return replace(
-        mask,
-        labels=merged.labels,
-        segments=merged.segments,
-        members=merged.members,
-        task=merged.task,
-        exact=merged.exact,
-        void=None if mask.void is None else np.asarray(mask.void.any(axis=axis)),
-        spacing=tuple(mask.spacing[index] for index in others) if mask.spacing and has_own_step else mask.spacing,
-        grid=mask.grid.along(others) if mask.grid and len(mask.grid.steps) == mask.labels.ndim else mask.grid,
-        orientation=None,
-    )

@@ -6,7 +6,8 @@ import numpy as np
 
 from segassay_api import InputError, Mask, Protocol, Segment
 
-_AXES_THAT_MAY_DIFFER: dict[tuple[int, int | None], int] = {(2, 4): 1, (2, 8): 2, (3, 6): 1, (3, 18): 2, (3, 26): 3}
+# By the number of axes and of neighbours. A volume of one slice has lost its third axis, so 2-D takes all five.
+_AXES_THAT_MAY_DIFFER: dict[int, dict[int | None, int]] = {2: {4: 1, 8: 2, 6: 1, 18: 2, 26: 2}, 3: {6: 1, 18: 2, 26: 3}}
 
 
 def split_components(mask: Mask, protocol: Protocol, background: int | None, source: object) -> Mask:
@@ -20,9 +21,9 @@ def split_components(mask: Mask, protocol: Protocol, background: int | None, sou
     if mask.segments is not None:
         raise InputError(f"{source} already lists its objects. Leave out --components, or give --components-on.")
     labels = np.atleast_2d(mask.labels)
-    connectivity = _AXES_THAT_MAY_DIFFER.get((labels.ndim, protocol.components))
+    connectivity = _AXES_THAT_MAY_DIFFER[labels.ndim].get(protocol.components)
     if connectivity is None:
-        raise InputError(f"components must be {'4 or 8' if labels.ndim == 2 else '6, 18 or 26'} in {labels.ndim}-D.")
+        raise InputError(f"{source} is a volume, so components must be 6, 18 or 26.")
     kept = [
         value for value in (None if protocol.task == "partition" else background, protocol.ignore) if value is not None
     ]

@@ -34,7 +34,7 @@ def conform_truth(mask: Mask, protocol: Protocol, source: object) -> Mask:
     if mask.spacing and len(mask.spacing) != mask.labels.ndim:
         raise InputError(
             f"The spacing has {len(mask.spacing)} values, but {source} has shape {mask.shape}. "
-            "Give one for each axis, in the array's order (--spacing)."
+            "Give one for each axis, in the array's order (--spacing). An accumulator of volumes needs ndim=3."
         )
     if not protocol.spacing:
         mask = in_unit(mask, protocol.unit, source)

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from segassay.protocol.greyscale import has_many_shades, is_blurred
+from segassay.protocol.planes import has_own_threshold
 from segassay_api import Bools, Contingency, InputError, Integers, Labels, Mask, Protocol, as_labels, check_size
 from segassay_api.errors import abbreviate
 from segassay_api.limits import MAX_PIXELS
@@ -39,8 +40,9 @@ def _labels(mask: Mask, protocol: Protocol, side: Literal["prediction", "truth"]
     if values.dtype.kind == "b" or (mask.exact and values.dtype.kind != "f"):
         return values != 0 if mask.boolean and protocol.task == "binary" else values
     blurred = mask.lossy or (protocol.ignore != 255 and is_blurred(mask))
-    if protocol.threshold is not None and (blurred or protocol.threshold_on in (side, "both") or is_fractional(values)):
-        return _thresholded(mask, protocol.threshold, protocol.ignore if side == "truth" else None, source)
+    threshold = None if has_own_threshold(protocol.axes) else protocol.threshold
+    if threshold is not None and (blurred or protocol.threshold_on in (side, "both") or is_fractional(values)):
+        return _thresholded(mask, threshold, protocol.ignore if side == "truth" else None, source)
     if blurred:
         raise InputError(f"{source} {NEEDS_THRESHOLD}")
     try:
@@ -66,15 +68,19 @@ def _fractions_advice(values: Labels, protocol: Protocol) -> str:
     levels = np.unique(values)
     example = levels[levels != np.rint(levels)][:1].tolist() or levels[-1:].tolist()
     problem = f"holds fractions such as {example[0]:g}, but labels are whole numbers."
-    has_classes = protocol.task in ("semantic", "panoptic")
-    if len(levels) <= 2 and not has_classes:
-        return f"{problem} For a binary mask, give --threshold {(levels[0] + levels[-1]) / 2:g}."
+    has_classes, low, high = protocol.task in ("semantic", "panoptic"), float(levels[0]), float(levels[-1])
+    if np.abs(levels - np.rint(levels)).max() < 1e-3 and high > 0.5:
+        return f"{problem} They are whole numbers but for rounding errors. Round them, and save integers."
+    if protocol.task != "binary" and low >= 0 and high > 1 and np.mean(values == np.rint(values)) > 0.5:
+        return f"{problem} If labels were interpolated, resample the original by nearest neighbour."
     is_flat = len(levels) <= _MOST_SCALED_LABELS and 16 * len(levels) < values.size
-    if is_flat and protocol.task != "binary":
+    if is_flat and protocol.task != "binary" and (has_classes or len(levels) > 2):
         return f"{problem} They look like labels that were scaled, as by 1/255. Scale them back and save integers."
     if has_classes:
         return f"{problem} Save the class of each pixel, or one plane of scores for each class."
-    threshold = f"--threshold {0 if levels[0] < 0 else 0.5 if levels[-1] <= 1 else (levels[0] + levels[-1]) / 2:g}"
+    usual = 0 if low < 0 else 0.5 if high <= 1 else 128
+    # A binary mask that was divided by 255 stays below the usual threshold.
+    threshold = f"--threshold {high / 2 if len(levels) == 2 and low == 0 and high < usual else usual:g}"
     if protocol.task == "instance":
         pieces = f"--components {8 if values.ndim < 3 else 26}"
         return f"{problem} For the probability of any object, give {threshold} {pieces}."

@@ -29,6 +29,8 @@ class LabelCounts(TypedDict):
     unnumbered: NotRequired[str]
     """The side, or "both", whose one label covers what seem to be several objects."""
     ndim: NotRequired[int]
+    numbering: NotRequired[list[int]]
+    """Of the objects that match: how many there are, how many have the same label, and how many exchange theirs."""
     permuted: NotRequired[bool]
     """In a video's middle frame, a predicted object lies on a true object that has another id."""
     frames_without_truth: NotRequired[int]
@@ -98,12 +100,24 @@ def _count_objects(pair: Pair) -> LabelCounts:
         covers = (table.true == protocol.background) & (2 * table.counts > table.cell_column_sums)
         if covers.any():
             counts["on_background"] = int(table.predicted[covers][0])
+    if not protocol.components and 2 < len(table.column_labels) <= _CLASSES_KEPT:
+        counts["numbering"] = _compare_numbers(table, protocol.background)
     if not protocol.components and min(len(table.row_labels), len(table.column_labels)) <= 2:
         predicted, true = _hides_objects(pair, "prediction"), _hides_objects(pair, "truth")
         if predicted or true:
             counts["unnumbered"] = "both" if predicted and true else "prediction" if predicted else "truth"
             counts["ndim"] = len(pair.shape)
     return counts
+
+
+def _compare_numbers(table: Contingency, background: int | None) -> list[int]:
+    cells = (3 * table.counts > table.cell_row_sums + table.cell_column_sums).nonzero()[0]
+    predicted, true = table.row_labels[table.rows[cells]], table.column_labels[table.columns[cells]]
+    matches = dict(zip(true.tolist(), predicted.tolist(), strict=True))
+    matches.pop(background, None)
+    same = sum(label == other for label, other in matches.items())
+    exchanged = sum(matches.get(other) == label for label, other in matches.items()) - same
+    return [len(matches), same, exchanged]
 
 
 def _ends(labels: Integers) -> list[int]:

@@ -76,4 +76,9 @@ class Confusion:
         mostly_moved = len(self.moved) >= 3 and 2 * len(self.moved) > len(self.matches)
         if not foreign or not (onto_absent or mostly_moved):
             return {}
-        return {label: true for label, true in self.moved.items() if label in foreign or mostly_moved}
+        moves = {label: true for label, true in self.moved.items() if mostly_moved or label not in self.exchanged}
+        # If both sides hold their classes in one order, that also pairs those which were predicted badly.
+        in_order = dict(zip(sorted(self.predicted), sorted(self.true), strict=False))
+        if len(self.predicted) == len(self.true) and self.matches.items() <= in_order.items():
+            return {label: true for label, true in in_order.items() if label != true}
+        return moves

@@ -138,6 +138,20 @@ def _objects_without_numbers(labels: ScoredLabels) -> str | None:
     return None
 
 
+def _objects_keep_their_numbers(labels: ScoredLabels) -> str | None:
+    """The truths only made objects likely, and most regions that match have the same number or exchange it."""
+    if labels.config.task_source != "likely" or "semantic" not in labels.suited:
+        return None
+    numberings = [counts["numbering"] for counts in labels.items.values() if "numbering" in counts]
+    matched, same, exchanged = (sum(each[column] for each in numberings) for column in range(3))
+    if not exchanged or matched < 4 or 3 * same < matched or 10 * (same + exchanged) < 9 * matched:
+        return None
+    return (
+        "The truths look like objects, but the predictions mostly use the same numbers, as they would for classes. "
+        "Give --task semantic if each label is a class, or --task instance if each is one object."
+    )
+
+
 def _binary_against_classes(labels: ScoredLabels) -> str | None:
     """The truths made the task one of classes, but the predictions have one label, which covers several classes."""
     if labels.config.task_source == "options" or not labels.may_be_renumbered:
@@ -246,6 +260,11 @@ def scored_notes(labels: ScoredLabels) -> Iterator[str]:
             f"The classes {abbreviate(sorted(exchanged))} are exchanged in the predictions, and are scored so. "
             f"If they are only numbered differently, give {write_label_map(exchanged)}.{objects}"
         )
+    if labels.may_be_renumbered and len(predicted) == 1 and (moved := labels.confusion.moved).keys() == predicted:
+        yield (
+            f"The only predicted label, {min(moved)}, lies on the true class {moved[min(moved)]}. "
+            f"If it stands for that class, give {write_label_map(moved)}."
+        )
     if protocol.task == "semantic" and predicted and true and predicted.isdisjoint(true):
         yield (
             f"Predictions hold the classes {abbreviate(sorted(predicted))} and truths {abbreviate(sorted(true))}: the "
@@ -279,6 +298,7 @@ SCORED_CHECKS: Sequence[Rule[ScoredLabels, str]] = (
     Rule("palettes differ", _palettes_differ, "`--colours`"),
     Rule("numbered background", _background_is_numbered, "`--prediction-background`"),
     Rule("unnumbered objects", _objects_without_numbers, "`--components` or `--axes`"),
+    Rule("kept numbers", _objects_keep_their_numbers, "`--task`"),
     Rule("binary against classes", _binary_against_classes, "`--task`"),
     Rule("Cityscapes ids", _cityscapes_ids, "`--label-map`"),
     Rule("offset", _classes_are_offset, "`--label-map`"),

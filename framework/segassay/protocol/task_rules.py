@@ -12,6 +12,8 @@ from segassay_api.protocol import TASKS
 _FEW = 4
 """Up to this many labels are classes, as in most medical challenges, unless their count varies freely."""
 _MANY = 8
+_MOST_CLASSES = 150
+"""No single image of a data set of classes holds more."""
 _MANY_IN_A_VOLUME = 33
 """A volume may hold 32 teeth or 24 vertebrae, which are alike and yet classes."""
 
@@ -68,6 +70,14 @@ def _one_task_suits(evidence: Evidence) -> Decision | None:
 def _ids_given(evidence: Evidence) -> Decision | None:
     """`--ids` is given."""
     return _task(evidence, "video") if "ids" in evidence.given else None
+
+
+def _planes_given(evidence: Evidence) -> Decision | None:
+    """`--axes` has a plane for each object, or for each label."""
+    axes = evidence.given.get("axes") or ""
+    if "l" in axes:
+        return _task(evidence, "semantic")
+    return _task(evidence, "instance") if "n" in axes else None
 
 
 def _threshold_given(evidence: Evidence) -> Decision | None:
@@ -134,11 +144,12 @@ def _numbered_objects(evidence: Evidence) -> Decision | None:
     fewest, most = truths.counts[0], truths.counts[-1]
     if not truths.mostly(lambda summary: (summary.numbered or summary.colour_coded) and summary.mostly_zero):
         return None
-    # An organ may be absent from a scan, so in a patient only a wide range of counts speaks for objects.
-    varies_widely = most > _FEW and most >= 2 * fewest and len(set(truths.counts)) > 1 + truths.in_patient
-    varies = len(set(truths.counts)) > (1 if most > _FEW else 2) and not truths.in_patient
+    if truths.in_patient:  # The count of vertebrae or organs varies with the field of view.
+        return None
+    varies_widely = most > _FEW and most >= 2 * fewest
+    varies = len(set(truths.counts)) > (1 if most > _FEW else 2)
     if (truths.numbered and varies_widely) or (varies and truths.like_objects and (truths.numbered or most >= _MANY)):
-        return _task(evidence, "instance", "each truth numbers its objects from 1")
+        return _task(evidence, "instance", "each truth numbers its objects from 1", certain=most > _MOST_CLASSES)
     return None
 
 
@@ -149,7 +160,7 @@ def _many_alike(evidence: Evidence) -> Decision | None:
     shared = truths.all_the_same or (truths.uses_of_a_label >= 2 and max(evidence.true_labels) <= 255)
     is_crowded = truths.counts[-1] > 255 and truths.mostly(lambda summary: summary.mostly_zero)
     if is_crowded or (truths.like_objects and truths.counts[-1] >= fewest and not shared and not truths.in_patient):
-        return _task(evidence, "instance", "the truths hold many objects of similar size")
+        return _task(evidence, "instance", "the truths hold many objects of similar size", truths.counts[-1] > _MOST_CLASSES)
     return None
 
 
@@ -169,7 +180,7 @@ def _shared_labels(evidence: Evidence) -> Decision | None:
     # Regions that are alike, and numbered without gaps or alone in a data set, could as well be objects.
     may_be_objects = truths.like_objects and (truths.numbered or len(truths.summaries) == 1)
     if truths.in_patient:
-        return _classes(evidence, "the truths are scans whose labels look like classes", certain=not may_be_objects)
+        return _classes(evidence, "the truths are scans whose labels look like classes", certain=not (may_be_objects or truths.numbered))
     if may_be_objects and truths.counts[-1] >= _MANY:
         return None
     is_small = truths.mostly(lambda summary: summary.highest <= 255 or summary.colour_coded)
@@ -194,6 +205,7 @@ def _what_is_left(evidence: Evidence) -> Decision | None:
 TASK_FROM_OPTIONS: Sequence[Rule[Evidence, Decision]] = (
     Rule("metrics", _one_task_suits, "that task", "task"),
     Rule("ids", _ids_given, "`video`", "task"),
+    Rule("planes", _planes_given, "`instance`, or `semantic`", "task"),
     Rule("threshold", _threshold_given, "`binary`; with `--components`, `instance`", "task"),
     Rule("regions", _only_regions_matter, "`partition`", "task"),
     Rule("things", _things_given, "`panoptic`", "task"),
