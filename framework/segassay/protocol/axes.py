@@ -5,13 +5,12 @@ may overlap, `n` for objects, and `d`, `h` and `w` for depth, height and width. 
 meaning its file does not state.
 """
 
-import math
 from dataclasses import replace
 
 import numpy as np
 
 from segassay.protocol.planes import is_binary, is_grey_picture, merge_planes
-from segassay_api import InputError, Labels, Mask, Protocol, mask_from_classes, mask_from_objects
+from segassay_api import InputError, Labels, Mask, Protocol
 
 SPACE = "dhw"
 _PLANES = "cln"
@@ -211,5 +210,3 @@ def likely_channels(shape: tuple[int, ...]) -> str | None:
     if 1 < shape[0] <= _MOST_CHANNELS and min(shape[1:]) >= 8 * _MOST_CHANNELS:
         return "chw"
     return None
-
-

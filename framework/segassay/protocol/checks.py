@@ -7,6 +7,7 @@ from segassay.protocol.encoding_rules import given_names, has_colours
 from segassay.protocol.inspecting import MaskSummary, reading_of
 from segassay.protocol.interpreting import NEEDS_THRESHOLD, colour_name
 from segassay.protocol.names import label_named
+from segassay.protocol.planes import has_own_threshold
 from segassay.protocol.rules import Evidence, Rule
 from segassay.protocol.survey import labels_in
 from segassay_api import abbreviate
@@ -103,6 +104,8 @@ def _names_against_numbers(evidence: Evidence) -> str | None:
 
 def _threshold_on_classes(evidence: Evidence) -> str | None:
     """`--threshold` is given for a task with classes."""
+    if has_own_threshold(evidence.given.get("axes")):
+        return None
     if evidence.given.get("threshold") is None or evidence.task not in ("semantic", "panoptic"):
         return None
     return f"A threshold makes masks binary, so it cannot serve a {evidence.task} task. Leave one out."

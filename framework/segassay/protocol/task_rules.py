@@ -160,7 +160,9 @@ def _many_alike(evidence: Evidence) -> Decision | None:
     shared = truths.all_the_same or (truths.uses_of_a_label >= 2 and max(evidence.true_labels) <= 255)
     is_crowded = truths.counts[-1] > 255 and truths.mostly(lambda summary: summary.mostly_zero)
     if is_crowded or (truths.like_objects and truths.counts[-1] >= fewest and not shared and not truths.in_patient):
-        return _task(evidence, "instance", "the truths hold many objects of similar size", truths.counts[-1] > _MOST_CLASSES)
+        return _task(
+            evidence, "instance", "the truths hold many objects of similar size", truths.counts[-1] > _MOST_CLASSES
+        )
     return None
 
 
@@ -180,7 +182,11 @@ def _shared_labels(evidence: Evidence) -> Decision | None:
     # Regions that are alike, and numbered without gaps or alone in a data set, could as well be objects.
     may_be_objects = truths.like_objects and (truths.numbered or len(truths.summaries) == 1)
     if truths.in_patient:
-        return _classes(evidence, "the truths are scans whose labels look like classes", certain=not (may_be_objects or truths.numbered))
+        return _classes(
+            evidence,
+            "the truths are scans whose labels look like classes",
+            certain=not (may_be_objects or truths.numbered),
+        )
     if may_be_objects and truths.counts[-1] >= _MANY:
         return None
     is_small = truths.mostly(lambda summary: summary.highest <= 255 or summary.colour_coded)

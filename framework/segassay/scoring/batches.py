@@ -43,7 +43,9 @@ def items_by_ndim(value: Any, ndim: int | None, source: str) -> list[Segmentatio
     classes = class_axis(mask.labels.reshape(shape), [extra - 1, len(shape) - 1]) if extra else None
     if classes is not None:
         space, extra = f"c{space}" if classes == extra - 1 else f"{space}c", extra - 1
-    elif ((extra > 1 or is_one_volume) and ndim is None) or (extra and likely_channels(tuple(shape[-3:])) == "hwc" and item_axes == 2):
+    elif ((extra > 1 or is_one_volume) and ndim is None) or (
+        extra and likely_channels(tuple(shape[-3:])) == "hwc" and item_axes == 2
+    ):
         raise InputError(
             f"{source} has shape {mask.shape}, which may hold classes or volumes as well as a batch. Name its axes, as "
             "in axes='bchw' for class scores, axes='bhwc' with the classes last, or axes='bdhw' for volumes."
