@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image
 
+from segassay.segmenting.prompts import as_scribbles
 from segassay.segmenting.simulated_user import simulate
 from segassay_api import LevelResults
 from segassay_plugins.metrics.clicks import clicks
@@ -18,7 +19,8 @@ from segassay_plugins.metrics.clicks import clicks
 def recorded(truth, answer, void=None, count=3):
     seen = []
 
-    def segment(scribbles):
+    def segment(prompts):
+        scribbles = as_scribbles(prompts, truth.shape)
         seen.append(scribbles)
         return answer(scribbles)
 

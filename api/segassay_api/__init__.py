@@ -25,6 +25,7 @@ from segassay_api.parameters import Range
 from segassay_api.planes import are_parts, mask_from_classes, mask_from_objects
 from segassay_api.pooling import Counts, LevelPooling, LevelResults, Score, best_index
 from segassay_api.presets import Preset, preset
+from segassay_api.prompts import Box, Point, Prompt, Scribble
 from segassay_api.protocol import ClassKey, Protocol, Task
 from segassay_api.runs import Runs, RunTable
 from segassay_api.scans import Scan
@@ -40,6 +41,7 @@ __all__ = [
     "SEQUENCE_INDEX_FILE",
     "Bools",
     "BoundaryMap",
+    "Box",
     "ClassKey",
     "Clip",
     "Codec",
@@ -71,13 +73,16 @@ __all__ = [
     "Panel",
     "Pixels",
     "PluginError",
+    "Point",
     "Preset",
+    "Prompt",
     "Protocol",
     "Range",
     "RunTable",
     "Runs",
     "Scan",
     "Score",
+    "Scribble",
     "SegassayError",
     "Segment",
     "Segmentation",

@@ -20,27 +20,38 @@ class Segmenter(Plugin):
     kind: ClassVar[str] = "segmenter"
     setup: Callable[..., Any] | None = None
     prepare: Callable[..., Any] | None = None
+    version: Callable[..., str] | None = None
     workers: int | None = None
     raw: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
         usage = "(image, model)" if self.setup else "(image)"
-        check_inputs(self.function, 2 if self.setup else 1, ("host", "scribbles"), usage)
+        check_inputs(self.function, 2 if self.setup else 1, ("host", "scribbles", *self.prompt_inputs), usage)
         if self.setup:
             check_inputs(self.setup, 0, ("host",), "no inputs")
+        if self.prepare and not self.setup:
+            check_inputs(self.prepare, 1, ("host",), "(image), as there is no setup to give it a model")
+        if self.version:
+            check_inputs(self.version, 0, (), "no inputs")
         if self.workers is not None and self.workers < 1:
             raise PluginError(f"workers of {self.name} must be at least 1.")
 
     @property
     def functions(self) -> tuple[Callable[..., Any], ...]:
-        """The segmenter's function, and its `prepare` and `setup` if it has them."""
-        return tuple(function for function in (self.function, self.prepare, self.setup) if function)
+        """The segmenter's function, and its `prepare`, `setup` and `version` if it has them."""
+        return tuple(function for function in (self.function, self.prepare, self.setup, self.version) if function)
+
+    @property
+    def prompt_inputs(self) -> tuple[str, ...]:
+        """Which of `prompts` and `state` it takes besides its image and model, which may have any name."""
+        names = [name for name in arguments_of(self.function)[0] if name not in ("host", "scribbles")]
+        return tuple(name for name in names[2 if self.setup else 1 :] if name in ("prompts", "state"))
 
     @property
     def interactive(self) -> bool:
-        """Whether it takes scribbles."""
-        return "scribbles" in arguments_of(self.function)[0]
+        """Whether it takes scribbles or prompts."""
+        return "scribbles" in arguments_of(self.function)[0] or "prompts" in self.prompt_inputs
 
     @property
     def video(self) -> bool:
@@ -61,6 +72,7 @@ def segmenter(
     name: str | None = ...,
     setup: Callable[..., Any] | None = ...,
     prepare: Callable[..., Any] | None = ...,
+    version: Callable[..., str] | None = ...,
     workers: int | None = ...,
     raw: bool = ...,
 ) -> Callable[[Callable[..., Any]], Segmenter]: ...
@@ -68,13 +80,15 @@ def segmenter(function: Callable[..., Any] | None = None, /, *, name: str | None
     """Register a function from an `Image` to `Labels` or a `Hierarchy`.
 
     A generator from frames to labels is a video segmenter. A function with an input named `scribbles` (labels
-    where the user drew, 0 elsewhere) is an interactive one.
+    where the user drew, 0 elsewhere) or `prompts` (points, boxes and scribbles, in order) is an interactive one.
+    An input named `state` is a dict that is kept from one prompt to the next.
 
     Args:
         name: Defaults to the function's name.
         setup: Loads a model, once a worker and outside the timeout. The function gets the result after the image.
         prepare: Runs once an image, however often the scribbles change. The function gets its result in place
-            of the image.
+            of the image. If it takes a second input, that is the model.
+        version: Returns a text, such as a hub model's revision. When that changes, results are computed again.
         workers: The most workers that may run it at once, such as 1 for one GPU.
         raw: Receive `Pixels` as the file holds them (grey, 16-bit, 3-D) in place of 8-bit RGB.
     """

@@ -1,5 +1,3 @@
-from functools import partial
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image
 
+from segassay.segmenting.prompts import as_scribbles
 from segassay.segmenting.simulated_user import simulate
 from segassay_api import InputError, Pair
 from segassay_plugins.metrics.overlap import jaccard
@@ -77,7 +76,8 @@ def test_bpt_lets_a_distinct_object_touch_the_frame(contrast, noise):
 def test_a_correct_click_does_not_undo_bpts_object(data):
     truth = np.asarray(Image.open(data / "scribbles/ground-truth/124084.png").convert("L")) == 255
     tree = bpt.prepare(np.asarray(Image.open(data / "scribbles/images/124084.jpg")))
-    ious = [jaccard(Pair(mask, truth)) for mask in simulate(partial(bpt, tree), truth, None, 10).masks]
+    results = simulate(lambda prompts: bpt(tree, as_scribbles(prompts, truth.shape)), truth, None, 10)
+    ious = [jaccard(Pair(mask, truth)) for mask in results.masks]
     assert min(ious[4:]) > 0.8
 
 

@@ -16,11 +16,11 @@ from segassay.pipeline.methods import Computed
 from segassay.progress import Progress
 from segassay.registry.binding import Bound, bind_spec
 from segassay.registry.registry import Extra, Registry, load_registry
-from segassay.segmenting.calling import load_model, run_segmenter
+from segassay.segmenting.calling import Guidance, load_model, run_segmenter
 from segassay.segmenting.checking import Wanted, placed
 from segassay.segmenting.scribbles import read_scribbles
 from segassay.visuals.named import bind_view
-from segassay_api import InputError, Mask, Scan, Segmenter, as_labels
+from segassay_api import InputError, Mask, Prompt, Scan, Segmenter, as_labels
 
 _last_model: dict[object, Any] = {}
 
@@ -32,6 +32,7 @@ def segment(
     *,
     hierarchy: bool = False,
     scribbles: ArrayLike | Location | None = None,
+    prompts: Iterable[Prompt] | None = None,
     plugins: Iterable[Extra] = (),
     **parameters: Any,
 ) -> Any:
@@ -44,6 +45,7 @@ def segment(
         segmenter: A spec such as "srm" or "srm:q=64", or a decorated function.
         hierarchy: Return the whole `Hierarchy`, from a segmenter that builds one.
         scribbles: For an interactive segmenter: labels where the user drew, 0 elsewhere.
+        prompts: In place of scribbles: points, boxes and scribbles in order, such as `[Point((40, 120))]`.
         parameters: The segmenter's own.
 
     For example, `segment("cat.jpg", "srm", q=64)` returns an array of the photograph's height and width.
@@ -54,9 +56,13 @@ def segment(
     scan = image if isinstance(image, Scan) else Scan(np.asarray(image))
     if isinstance(scribbles, str | os.PathLike):
         scribbles = read_scribbles(registry, Path(scribbles))
-    marks = None if scribbles is None else as_labels(scribbles, "The scribbles")
+    guidance: Guidance | None = None if scribbles is None else as_labels(scribbles, "The scribbles")
+    if prompts is not None:
+        if guidance is not None:
+            raise InputError("Give either scribbles or prompts. A Scribble can be one of the prompts.")
+        guidance = tuple(prompts)
     wanted: Wanted = "levels" if hierarchy else "mask"
-    result = run_segmenter(bound, _model(bound), Scan(scan.pixels, scan.axes), scribbles=marks, wanted=wanted)
+    result = run_segmenter(bound, _model(bound), Scan(scan.pixels, scan.axes), guidance=guidance, wanted=wanted)
     if not isinstance(result, Mask):
         return result
     return placed(result, scan) if _says_more_than_its_labels(result) else result.labels

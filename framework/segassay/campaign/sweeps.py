@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from segassay.pipeline.methods import Computed, External, Method, Saved
 from segassay.protocol.options import bind_options
@@ -34,6 +34,7 @@ _SAVED_OPTIONS = (
 _READING_OPTIONS = ("label_map", "prediction_background")
 _HIERARCHY, _CLICKS = Parameter("hierarchy", bool), Parameter("clicks", int)
 _KEEP_LABELS = Parameter("keep_labels", bool)
+_FIRST_PROMPT = Parameter("first_prompt", Literal["point", "box"])
 _CLICK_RANGE = Range(1, 1000)
 
 
@@ -91,6 +92,7 @@ def _segmenters(registry: Registry, spec: Any, given: dict[str, Any], folder: Pa
     clicks = _CLICKS.convert(given.pop("clicks", 20), "the method") if plugin.interactive else 0
     if plugin.interactive and clicks not in _CLICK_RANGE:
         raise InputError(f"clicks must be {_CLICK_RANGE}, not {clicks}.")
+    first = _FIRST_PROMPT.convert(given.pop("first_prompt", "point"), "the method") if plugin.interactive else None
     seeded = "seed" in parameters and "seed" not in {**given, **parse_spec(spec)[1]}
     swept = [key for key, value in given.items() if key in parameters and parameters[key].is_sweep(value)]
     for label, values in _combinations(given, swept):
@@ -98,7 +100,7 @@ def _segmenters(registry: Registry, spec: Any, given: dict[str, Any], folder: Pa
         for key, value in bound.values.items():
             if isinstance(value, Path) and not value.exists():
                 raise InputError(f"{key} names {value}, which does not exist. Paths are relative to the campaign file.")
-        yield label, Computed(bound, levels, clicks, keep_labels, seeded)
+        yield label, Computed(bound, levels, clicks, keep_labels, seeded, box_first=first == "box")
 
 
 def _commands(command: Any, given: dict[str, Any], folder: Path) -> Iterator[tuple[str, Method]]:

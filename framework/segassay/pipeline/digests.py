@@ -30,7 +30,7 @@ from segassay.registry.sources import own_source
 from segassay_api import Codec, InputError, Metric, Segmenter
 from segassay_api._imports import import_closure
 from segassay_api.codecs import Reads
-from segassay_api.plugin import Plugin
+from segassay_api.plugin import Plugin, call
 
 _APPLICATION = Path(__file__).parents[1]
 _ONLY_PRESENTING = ("authoring", "cli", "report", "visuals", "workbench")
@@ -105,6 +105,7 @@ class Digests:
         if method not in self._known:
             if isinstance(method, Computed):
                 own: Any = self.bound(method.segmenter), method.levels, method.clicks, method.keep_labels
+                own += method.box_first, self._version(method.segmenter)
             else:
                 program = shutil.which(method.arguments[0])
                 named = [self._content(path) for path in self.paths_in(method.arguments)]
@@ -134,6 +135,16 @@ class Digests:
             if path in loose or os.path.isfile(path):
                 sources[path] = own_source(plugin, module, loose[path] if path in loose else Path(path).read_bytes())
         return sources
+
+    def _version(self, bound: Bound[Segmenter]) -> str | None:
+        """What the segmenter says of its own version. It runs here, so it gets its files by their whole paths."""
+        if not bound.plugin.version:
+            return None
+        values = dict(bound.values)
+        for key, value in values.items():
+            if value and isinstance(value, str) and os.path.exists(self.folder / value):
+                values[key] = str(self.folder / value)
+        return str(call(bound.plugin.version, values))
 
     def _with_imports(self, name: str) -> str:
         """The digest of a module, of those that it imports, and of the versions of the libraries that they import."""

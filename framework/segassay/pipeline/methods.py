@@ -4,7 +4,7 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -17,7 +17,7 @@ from segassay.segmenting.checking import Wanted, check_shape, label_shape
 from segassay.segmenting.simulated_user import simulate
 from segassay.workers.tasks import TaskFailed, failing_the_task
 from segassay.workers.workspace import Workspace
-from segassay_api import Labels, Mask, Pair, Protocol, Segmentation, Segmenter, Stack
+from segassay_api import Labels, Mask, Pair, Prompt, Protocol, Segmentation, Segmenter, Stack
 from segassay_api.atomic import atomic_write
 
 
@@ -51,6 +51,8 @@ class Computed:
     """The part of each video to segment, as positions counted from 0."""
     options: Mapping[str, Any] = field(default_factory=dict)
     """Protocol options for its predictions alone. They change how it is scored, and not what it predicts."""
+    box_first: bool = False
+    """The simulated user starts with a box around the object."""
 
     def with_seed(self, seed: int | None) -> "Computed":
         """This method with its parameter `seed` set, if that is the campaign's to set."""
@@ -82,7 +84,7 @@ class Computed:
             if truth is None:
                 result = image.segment(scribbles, self._wanted, self.level)
             else:
-                result = _clicked(image, Pair(truth, truth, conditions.protocol), self.clicks)
+                result = _clicked(image, Pair(truth, truth, conditions.protocol), self.clicks, self.box_first)
         return result, watch.seconds
 
     @property
@@ -92,16 +94,16 @@ class Computed:
         return "levels" if self.levels else "mask"
 
 
-def _clicked(image: PreparedImage, pair: Pair, clicks: int) -> Stack:
+def _clicked(image: PreparedImage, pair: Pair, clicks: int, box_first: bool) -> Stack:
     """Return the result after each click of a simulated user who sees the truth."""
 
-    def respond(scribbles: Labels) -> Labels:
-        mask = image.segment(scribbles)
+    def respond(prompts: Sequence[Prompt]) -> Labels:
+        mask = image.segment(prompts)
         assert isinstance(mask, Mask)
         return mask.labels
 
     with failing_the_task():
-        return simulate(respond, pair.foreground.truth, pair.void, clicks)
+        return simulate(respond, pair.foreground.truth, pair.void, clicks, box_first)
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,4 +164,6 @@ def _without_folders(value: Any) -> Any:
         return {key: _without_folders(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):
         return list(map(_without_folders, value))
-    return value.name if isinstance(value, Path) else value
+    if isinstance(value, Path) or (isinstance(value, str) and Path(value).is_absolute()):
+        return Path(value).name
+    return value

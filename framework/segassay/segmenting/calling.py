@@ -4,23 +4,26 @@ Every entry point goes through it, so a segmenter gives the same mask in Python,
 the workbench.
 """
 
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, TypeAlias
+
+import numpy as np
 
 from segassay.io.colour import to_rgb
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry
 from segassay.segmenting.checking import Wanted, check_result, label_shape, placed
+from segassay.segmenting.prompts import as_prompts, as_scribbles, check_prompts, mark_one_object
 from segassay_api import (
     BACKGROUND,
-    OBJECT,
     InputError,
     Labels,
     Mask,
     Pixels,
     PluginError,
+    Prompt,
     Scan,
     Segmentation,
     Segmenter,
@@ -31,6 +34,8 @@ from segassay_api.seeding import seed_globals, seeded
 
 Guard: TypeAlias = Callable[[], AbstractContextManager[object]]
 """Makes a context that surrounds the segmenter's own work, so that its errors can be told from bad input."""
+Guidance: TypeAlias = Labels | Sequence[Prompt]
+"""What a user gives an interactive segmenter: an array of scribbles, or prompts. Each is converted to the other."""
 
 
 def load_model(bound: Bound[Segmenter], seed: int | None = None) -> Any:
@@ -46,7 +51,7 @@ def run_segmenter(
     model: Any,
     image: Pixels | Scan,
     *,
-    scribbles: Labels | None = None,
+    guidance: Guidance | None = None,
     wanted: Wanted = "mask",
     level: float | None = None,
     **options: Any,
@@ -55,17 +60,17 @@ def run_segmenter(
 
     Args:
         image: As its file holds it. The segmenter gets a copy. The mask of a `Scan` gets its grid and spacing.
-        scribbles: For an interactive segmenter: labels where the user drew, and 0 elsewhere.
+        guidance: For an interactive segmenter: prompts, or labels where the user drew and 0 elsewhere.
         wanted: The kind of result that the caller can use.
         level: The altitude at which to cut a hierarchy, in place of the segmenter's own choice.
         options: The `seed`, `source`, `any_shape` and `guard` of `PreparedImage`.
     """
-    return PreparedImage(bound, model, image, **options).segment(scribbles, wanted, level)
+    return PreparedImage(bound, model, image, **options).segment(guidance, wanted, level)
 
 
 @dataclass
 class PreparedImage:
-    """An image that can be segmented again and again with other scribbles. The segmenter's `prepare` runs once."""
+    """An image that can be segmented again and again with other prompts. The segmenter's `prepare` runs once."""
 
     bound: Bound[Segmenter]
     model: Any
@@ -80,6 +85,8 @@ class PreparedImage:
     guard: Guard = nullcontext
     _prepared: list[Any] = field(default_factory=list)
     _copy: Pixels | None = None
+    _state: dict[Any, Any] = field(default_factory=dict)
+    _last_prompts: tuple[Prompt, ...] = ()
 
     def prepare(self) -> Any:
         """Return the segmenter's input: a fresh copy of the image, or what its `prepare` has made of one."""
@@ -89,7 +96,7 @@ class PreparedImage:
             if not plugin.prepare:
                 return self._copy
             with _seeded(self.seed), self.guard():
-                self._prepared.append(self.bound.call(plugin.prepare, self._copy))
+                self._prepared.append(self.bound.call(plugin.prepare, self._copy, self.model))
         return self._prepared[0]
 
     def input_was_changed(self) -> bool:
@@ -98,28 +105,45 @@ class PreparedImage:
         return self._copy is not None and self._copy.tobytes() != original.tobytes()
 
     def segment(
-        self, scribbles: Labels | None = None, wanted: Wanted = "mask", level: float | None = None
+        self, guidance: Guidance | None = None, wanted: Wanted = "mask", level: float | None = None
     ) -> Segmentation:
         """Call the segmenter, and return its checked result. The arguments are those of `run_segmenter`."""
         shape = label_shape(self.image)
-        _check_scribbles(self.bound.plugin, scribbles, shape)
+        _check_guidance(self.bound.plugin, guidance, shape)
+        inputs = {} if guidance is None else self._guiding_inputs(guidance, shape)
+        one_object = "scribbles" in inputs and mark_one_object(inputs["scribbles"])
         subject = self.prepare()
         with _seeded(self.seed), self.guard():
-            returned = self._call(subject, None if scribbles is None else scribbles.copy())
+            returned = self._call(subject, inputs)
             result = check_result(returned, None if self.any_shape else shape, wanted, level)
         if not isinstance(result, Mask):
             return result
-        if scribbles is not None and result.background is None and _mark_one_object(scribbles):
+        if one_object and result.background is None:
             result = replace(result, background=BACKGROUND)
         return placed(result, self.image)
 
-    def _call(self, subject: Any, scribbles: Labels | None) -> Any:
+    def _guiding_inputs(self, guidance: Guidance, shape: tuple[int, ...]) -> dict[str, Any]:
+        """Those of `scribbles`, `prompts` and `state` that the segmenter takes."""
+        plugin = self.bound.plugin
+        inputs: dict[str, Any] = {}
+        if "scribbles" in arguments_of(plugin.function)[0]:
+            inputs["scribbles"] = guidance.copy() if isinstance(guidance, np.ndarray) else as_scribbles(guidance, shape)
+        if plugin.prompt_inputs:
+            prompts = as_prompts(guidance) if isinstance(guidance, np.ndarray) else tuple(guidance)
+            if prompts[: len(self._last_prompts)] != self._last_prompts:  # Nothing may remain of an undone click.
+                self._state = {}
+            self._last_prompts = prompts
+            offered = {"prompts": prompts, "state": self._state}
+            inputs |= {name: offered[name] for name in plugin.prompt_inputs}
+        return inputs
+
+    def _call(self, subject: Any, guiding: dict[str, Any]) -> Any:
         bound, plugin = self.bound, self.bound.plugin
         if plugin.video:
             return next(bound.call(plugin.function, iter([subject]), self.model), None)
         if plugin.setup and "image" in arguments_of(plugin.function)[0]:  # Then the model may come first.
-            return bound.call(plugin.function, self.model, image=subject, scribbles=scribbles)
-        return bound.call(plugin.function, subject, self.model, scribbles=scribbles)
+            return bound.call(plugin.function, self.model, image=subject, **guiding)
+        return bound.call(plugin.function, subject, self.model, **guiding)
 
 
 def run_on_shot(
@@ -148,7 +172,7 @@ def run_on_shot(
         nonlocal shape
         for frame in _read_aside(frames):
             shape, image = label_shape(frame), _private_copy(plugin, frame, "The frame")
-            yield bound.call(plugin.prepare, image) if plugin.prepare else image
+            yield bound.call(plugin.prepare, image, model) if plugin.prepare else image
 
     with _seeded(seed):
         results = bound.call(plugin.function, inputs(), model)
@@ -190,14 +214,12 @@ def _private_copy(segmenter: Segmenter, image: Pixels | Scan, source: object) ->
         return pixels.copy() if segmenter.raw else to_rgb(pixels, source)
 
 
-def _check_scribbles(segmenter: Segmenter, scribbles: Labels | None, shape: tuple[int, ...]) -> None:
-    if segmenter.interactive != (scribbles is not None):
-        verb = "needs" if scribbles is None else "does not take"
+def _check_guidance(segmenter: Segmenter, guidance: Guidance | None, shape: tuple[int, ...]) -> None:
+    if segmenter.interactive != (guidance is not None):
+        verb = "needs" if guidance is None else "does not take"
         raise InputError(f"{segmenter.name} {verb} scribbles (--scribbles).")
-    if scribbles is not None and scribbles.shape != shape:
-        raise InputError(f"The scribbles have shape {scribbles.shape}, but the image has {shape}.")
-
-
-def _mark_one_object(scribbles: Labels) -> bool:
-    """Scribbles of 1 and 2 alone mark an object and its background. Any others mark regions."""
-    return bool(scribbles.min() >= 0 and scribbles.max() <= max(OBJECT, BACKGROUND))
+    if isinstance(guidance, np.ndarray):
+        if guidance.shape != shape:
+            raise InputError(f"The scribbles have shape {guidance.shape}, but the image has {shape}.")
+    elif guidance is not None:
+        check_prompts(guidance, shape)

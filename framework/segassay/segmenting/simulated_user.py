@@ -1,48 +1,67 @@
 """A user who clicks on the deepest error (Xu et al., 2016; Sofiiuk et al., 2021), to score interactive segmenters."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from segassay_api import BACKGROUND, OBJECT, Bools, Floats, Labels, Mask, Stack
+from segassay.segmenting.prompts import paint
+from segassay_api import OBJECT, Bools, Box, Floats, Labels, Mask, Point, Prompt, Stack
 
 RADIUS = 5
 
 
-def simulate(segment: Callable[[Labels], Labels], truth: Bools, void: Bools | None, clicks: int) -> Stack:
+def simulate(
+    segment: Callable[[Sequence[Prompt]], Labels], truth: Bools, void: Bools | None, clicks: int, box: bool = False
+) -> Stack:
     """The object that `segment` finds after each of `clicks` clicks, starting from an empty mask.
 
-    `segment` gets all clicks so far as scribbles, and labels the object 1. A click is a disc of `RADIUS`, or less
-    where the error is thinner, so it never marks a pixel wrongly. With nothing left to click on, the result repeats.
+    `segment` gets all prompts so far, and labels the object 1. A point has a radius of `RADIUS`, or less where the
+    error is thinner, so it never marks a pixel wrongly. With nothing left to click on, the result repeats.
+
+    Args:
+        box: The tightest box around the object takes the place of the first click.
     """
     counted = np.ones(truth.shape, np.bool_) if void is None else ~void
-    scribbles = np.zeros(truth.shape, np.uint8)
+    clicked = np.zeros(truth.shape, np.uint8)
     found = np.zeros(truth.shape, np.bool_)
+    prompts: list[Prompt] = []
     results = []
     for _ in range(clicks):
-        missed = _depths(truth & ~found & counted, scribbles)
-        excess = _depths(found & ~truth & counted, scribbles)
-        label, depths = (OBJECT, missed) if missed.max() > excess.max() else (BACKGROUND, excess)
-        if depths.any():
-            _click(scribbles, depths, label)
-            found = np.asarray(segment(scribbles.copy()) == OBJECT)
+        missed, excess = truth & ~found & counted, found & ~truth & counted
+        prompt = _box_around(missed) if box and not prompts else _next_click(missed, excess, clicked)
+        if prompt is not None:
+            if isinstance(prompt, Point):
+                paint(clicked, prompt, 1)
+            prompts.append(prompt)
+            found = np.asarray(segment(tuple(prompts)) == OBJECT)
         results.append(Mask(found))
     return Stack(tuple(results))
 
 
-def _depths(error: Bools, scribbles: Labels) -> Floats:
+def _box_around(pixels: Bools) -> Box | None:
+    positions = np.argwhere(pixels)
+    if not len(positions):
+        return None
+    return Box(tuple(positions.min(axis=0).tolist()), tuple((positions.max(axis=0) + 1).tolist()))
+
+
+def _next_click(missed: Bools, excess: Bools, clicked: Labels) -> Point | None:
+    in_missed, in_excess = _depths(missed, clicked), _depths(excess, clicked)
+    label, depths = (OBJECT, in_missed) if in_missed.max() > in_excess.max() else (0, in_excess)
+    if not depths.any():
+        return None
+    centre = tuple(map(int, np.unravel_index(depths.argmax(), depths.shape)))
+    # A pixel at exactly that depth lies outside the error.
+    return Point(centre, label, min(RADIUS, math.nextafter(depths[centre], 0)))
+
+
+def _depths(error: Bools, clicked: Labels) -> Floats:
     """Each unmarked pixel's distance to the outside of the error, or of the image."""
     from scipy import ndimage
 
     depths = np.zeros(error.shape)
     for box in ndimage.find_objects(error.view(np.uint8)):
         depths[box] = ndimage.distance_transform_edt(np.pad(error[box], 1))[(slice(1, -1),) * error.ndim]
-    depths[scribbles != 0] = 0
+    depths[clicked != 0] = 0
     return depths
-
-
-def _click(scribbles: Labels, depths: Floats, label: int) -> None:
-    centre = np.unravel_index(depths.argmax(), depths.shape)
-    axes: tuple[Labels, ...] = np.indices(depths.shape, sparse=True)
-    distances = np.sqrt(sum((axis - middle) ** 2 for axis, middle in zip(axes, centre, strict=True)))
-    scribbles[(distances <= RADIUS) & (distances < depths[centre])] = label
