@@ -127,3 +127,24 @@ def test_categories_pair_by_name_and_a_clash_stops(tmp_path):
     assert score(tmp_path, document(["a.jpg"], [(7, "cat"), (3, "dog")]), truth, "pq") == 1
     with pytest.raises(InputError, match="cow"):
         score(tmp_path, document(["a.jpg"], [(3, "cow"), (7, "dog")]), truth, "pq")
+
+
+def test_normalised_polygons_are_refused_and_not_scored_as_empty(tmp_path):
+    truth = document(["a.jpg", "b.jpg"])
+    normalised = [
+        each | {"segmentation": [[value / (40, 24)[k % 2] for k, value in enumerate(each["segmentation"][0])]]}
+        for each in results(truth)
+    ]
+    with pytest.raises(InputError, match=r"corners from 0 to 1.*Multiply each x"):
+        score(tmp_path, normalised, truth, "coco_ap")
+    speck = results(truth)[0] | {"segmentation": polygon(0, 0, 1), "score": 0.1}
+    assert score(tmp_path, [*results(truth), speck], truth, "coco_ap") == pytest.approx(1)
+
+
+def test_results_with_ids_alone_are_told_to_name_their_files(tmp_path):
+    found = results(document(["a.jpg", "b.jpg"], categories=[(3, "cat")]))
+    label_images(tmp_path / "truth", "ab", [1])
+    with pytest.raises(InputError, match='Give each result the "file_name"'):
+        score(tmp_path, found, "truth", "dice")
+    named = [each | {"file_name": name} for each, name in zip(found, ["a.jpg", "b.jpg"], strict=True)]
+    assert score(tmp_path, named, "truth", "dice") == 1

@@ -23,14 +23,9 @@ def refuse_expanded(prediction: Side, truths: Sequence[Path]) -> None:
         return
     if not (_are_other_items(prediction, truths) or _is_whole_folder(prediction.location, truths)):
         return
-    paths = [prediction.location, *truths]
-    count = _count_predictions(paths)
-    sides = [_pattern_of(paths[:count]), _pattern_of(paths[count:])]
-    if count == 1 and prediction.location.is_file() and (own := _own_truth(prediction, truths)):
-        sides[1] = str(own)
+    sides = _meant_sides(prediction, truths)
     cure = "Give one file, folder or quoted pattern for each side"
-    if count < len(paths) and (count == 1 or len(paths) > count + 1 or paths[-1].is_dir() != paths[0].is_dir()):
-        cure += f", as in: segassay score '{sides[0]}' '{sides[1]}'"
+    cure += f", as in: segassay score '{sides[0]}' '{sides[1]}'" if sides else "."
     raise InputError(
         f"Every path after the first is taken for one annotator's truth, but {abbreviate(truths, 4)} seem to be "
         f"different items or methods. Did the shell expand a star? {cure}\n"
@@ -105,6 +100,22 @@ def _is_whole_folder(prediction: Path, truths: Sequence[Path]) -> bool:
     return len(run) <= len(truths) or len({re.sub(r"\d+", "", name) for name in alike}) == 1
 
 
+def _meant_sides(prediction: Side, truths: Sequence[Path]) -> tuple[str, str] | None:
+    """Return the two arguments that were probably meant, or None if the paths do not tell."""
+    paths = [prediction.location, *truths]
+    if _count_neighbours(paths) == len(paths) and len({re.sub(r"\d+", "", path.name) for path in paths}) == 1:
+        return None  # They are one numbered series, so the other side is missing.
+    count = _count_predictions(paths)
+    predictions, others = paths[:count], paths[count:]
+    if count == 1 and prediction.location.is_file():
+        return str(prediction.location), str(_own_truth(prediction, truths))
+    if count == 1 or len(others) > 1 or others[0].is_dir() != paths[0].is_dir():
+        return _pattern_of(predictions), _pattern_of(others)
+    if evidence.counts_from_start([path.stem for path in predictions]) and others[0].is_file():
+        return _pattern_of(predictions).replace("{name}", "{object}"), str(others[0])
+    return None
+
+
 def _count_neighbours(paths: Sequence[Path]) -> int:
     return next((index for index, path in enumerate(paths) if path.parent != paths[0].parent), len(paths))
 
@@ -118,9 +129,9 @@ def _count_predictions(paths: Sequence[Path]) -> int:
     return neighbours if neighbours < len(paths) else 1
 
 
-def _own_truth(prediction: Side, truths: Sequence[Path]) -> Path | None:
+def _own_truth(prediction: Side, truths: Sequence[Path]) -> Path:
     words = _words(f"{prediction.location.parent.name}/{prediction.names[0]}")
-    return max(truths, key=lambda path: len(words & _words(f"{path.parent.name}/{path.name}")), default=None)
+    return max(truths, key=lambda path: len(words & _words(f"{path.parent.name}/{path.name}")))
 
 
 def _pattern_of(paths: Sequence[Path]) -> str:

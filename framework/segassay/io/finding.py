@@ -60,7 +60,8 @@ def find(location: Path, suffixes: Collection[str], descriptions: Collection[str
     elif location.is_file():
         found = {stem(location, suffixes): [location]}
     else:
-        hint = " A pattern needs {name}, as in masks/{name}_label.png." if "*" in str(location) else ""
+        before, star, after = str(location).rpartition("*")
+        hint = f" A pattern needs {{name}}, as in '{before}{{name}}{after}'." if star else ""
         raise InputError(f"{location} does not exist.{hint}")
     if not allows_several(location):
         refuse_namesakes(found)

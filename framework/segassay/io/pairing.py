@@ -81,6 +81,7 @@ def pair_predictions(
     found: dict[str, Source | None] = dict.fromkeys(item.name for item in items if saved.omits_empty)
     if saved.omits_empty and not saved.items:
         return found
+    _refuse_unrelated(items, saved, where)
     cure = None if allow_missing or saved.omits_empty else "Add them, or count them as failed with --missing worst."
     truths = {item.name: item.truths for item in items}
     for name, entry in _pair_listed(items, saved, "prediction", where, cure).items():
@@ -92,6 +93,30 @@ def pair_predictions(
         source = entry.truths[0] if entry.truths else None
         found[name] = replace(source, truths=truths[name]) if isinstance(source, DrawnOnTruth) else source
     return found
+
+
+def _refuse_unrelated(items: Sequence[Item], saved: Listing, where: Path) -> None:
+    """Stop if no name pairs, in the cases where the usual advice, a pattern with `{name}`, cannot help."""
+    is_lone_truth = len(items) == 1 and len(saved.items) > 1 and where.is_dir()
+    if not (saved.omits_empty or is_lone_truth):
+        return
+    names, others = [item.name for item in items], [entry.name for entry in saved.items]
+    known = {*names, *(alias for item in items for alias in item.aliases)}
+    if not known.isdisjoint(others) or match_names(names, others):
+        return
+    fault = f"No prediction in {where} ({abbreviate(others, 3)}) has the name of a truth ({abbreviate(names, 3)})."
+    if saved.omits_empty:
+        raise InputError(
+            f'{fault} Give each result the "file_name" of its image, or score against the annotation file whose ids '
+            "the results use."
+        )
+    first = saved.items[0].truths[0]
+    if isinstance(first, Path) and first.parent == where:
+        suffix = first.name[len(others[0]) :]
+        raise InputError(
+            f"{fault} Give the one file that belongs to it. If the files are parts of one mask, give "
+            f"'{where / '{object}'}{suffix}' for objects, or '{where / '{class}'}{suffix}' for classes."
+        )
 
 
 def list_masks(registry: Registry, location: Path, video: bool = False, items: Sequence[Item] = ()) -> Listing:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, TypeAlias, TypedDict
 
 import numpy as np
 
-from segassay_api import NO_CATEGORY, InputError, Mask, Pair, Score, Segment, metric
+from segassay_api import NO_CATEGORY, InputError, Mask, Pair, Score, Segment, abbreviate, metric
 from segassay_plugins._rle import pycocotools, rles_of
 
 _Ties: TypeAlias = Annotated[
@@ -116,8 +116,8 @@ def _pool(items: Sequence[_Counts]) -> Score:
     details = {"classes_in_mean": len(categories), "unscored_categories": unscored}
     if unscored and len(items) > 1:  # Once for the data set, and not again for each item's row.
         logging.getLogger("segassay").warning(
-            f"coco_ap leaves out predictions in {len(unscored)} categories that are not among the classes, "
-            f"such as {unscored[0]}. If that is unexpected, check that both files number their categories alike."
+            f"coco_ap leaves out predictions whose category is not among the classes: {abbreviate(unscored)}. "
+            "If that is unexpected, check that both files number their categories alike."
         )
     if not categories:
         return Score(math.nan, dict.fromkeys(_PARTS, math.nan), details=details)

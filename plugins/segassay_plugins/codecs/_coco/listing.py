@@ -21,11 +21,14 @@ from segassay_plugins.codecs._coco.schema import (
 )
 
 _ID_DIGITS = 12
+_LARGEST_SHARE = 1.5  # A normalised corner may lie a little outside its image.
 
 
 def read_listing(path: Path, photographs: Path | None = None) -> Listing:
     """Return a file's images as items. `photographs` is the folder in which their file names start."""
     document = read_document(path)
+    if isinstance(document, Instances):
+        _refuse_normalised(path, document)
     is_results = document.images is None
     images, by_image = _images_of_results(path, document) if is_results else _listed_images(path, document)
     class_names = {category.id: category.name for category in document.categories if category.name}
@@ -54,6 +57,17 @@ def read_listing(path: Path, photographs: Path | None = None) -> Listing:
     if isinstance(document, Panoptic):
         return Listing(items, protocol, other_tasks=("instance", "semantic"))
     return Listing(items, protocol, omits_empty=is_results, other_tasks=("semantic",))
+
+
+def _refuse_normalised(path: Path, document: Instances) -> None:
+    """Stop if all polygons lie in the first pixel. They would enclose nothing, and every object would be missed."""
+    shapes = (entry.segmentation for entry in document.annotations)
+    polygons = [polygon for shape in shapes if isinstance(shape, list) for polygon in shape if any(polygon)]
+    if polygons and all(max(polygon) <= _LARGEST_SHARE for polygon in polygons):
+        raise InputError(
+            f"The polygons in {path} have corners from 0 to 1, as YOLO's do, but COCO counts in pixels. "
+            "Multiply each x by its image's width, and each y by its height."
+        )
 
 
 def _listed_images(path: Path, document: Instances | Panoptic) -> tuple[list[Photograph], list[list[Any]]]:
