@@ -6,6 +6,7 @@ import pytest
 import segassay
 from protocol_masks import box, following, store
 from segassay import Accumulator, InputError
+from segassay_api import Mask
 
 TRUTH, PREDICTION = box(0, 0, 20, 20) + box(30, 0, 10, 10, 2), box(0, 10, 20, 20) + box(30, 0, 10, 10, 2)
 DICE = (0.5 + 1) / 2
@@ -83,6 +84,14 @@ def test_an_accumulator_asks_about_a_second_leading_axis(leading):
     volumes = np.broadcast_to(TRUTH, (*leading, 6, 48, 48))
     with pytest.raises(InputError, match="axes='bdhw'"):
         Accumulator(["dice"], task="semantic").update(volumes, volumes)
+
+
+def test_an_accumulator_of_volumes_takes_thin_ones_in_their_truths_order():
+    volume = np.stack([box(0, 0, 9, 20)] * 3)
+    accumulator = Accumulator(["dice"], task="binary", ndim=3)
+    accumulator.update(volume, volume)
+    accumulator.update(volume[None], [Mask(volume, axes="whd")])
+    assert accumulator.compute()["dice"] == 1
 
 
 def test_an_accumulator_takes_spacings_and_names():

@@ -8,7 +8,7 @@ import tifffile
 from PIL import Image
 
 import segassay
-from harness import save_all, write
+from harness import save, save_all, write
 from protocol_masks import box, cells, following, organs
 from segassay import InputError
 from segassay_api import CITYSCAPES_TRAINING_IDS, Mask
@@ -127,6 +127,18 @@ def test_truths_whose_palettes_differ_are_asked_about(tmp_path):
         with_palette(tmp_path / "p" / f"{name}.png", np.where(SCENE == 3, 0, SCENE), order)
     scores = following("colours", tmp_path / "p", tmp_path / "t", ["dice"], task="semantic")
     assert scores["dice"] == pytest.approx(2 / 3)
+
+
+def test_the_void_of_masks_in_rgb_is_asked_about(tmp_path):
+    colours = np.vstack([COLOURS[:3], [224, 224, 192]])
+    files = save(tmp_path / "p.png", COLOURS[SCENE % 3]), save(tmp_path / "t.png", colours[SCENE])
+    assert following("ignore", *files, ["miou"])["miou"] == 1
+    with pytest.raises(InputError, match="with 255 for the void colour"):
+        segassay.score(files[0], save(tmp_path / "t.png", COLOURS[SCENE]), ["miou"], ignore=255)
+
+
+def test_an_untrained_model_is_no_renumbering():
+    assert segassay.score(np.full((48, 48), 5), box(0, 0, 9, 9), ["miou"])["miou"] == 0
 
 
 def test_colours_without_any_colour_are_refused():

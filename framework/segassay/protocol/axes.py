@@ -2,7 +2,7 @@
 
 An axis has a letter: `b` for the items of a batch, `c` for classes that compete for each pixel, `l` for labels that
 may overlap, `n` for objects, and `d`, `h` and `w` for depth, height and width. A codec writes `?` for an axis whose
-meaning its file does not state.
+meaning its file does not state. A dot is an axis of space whose order is not known.
 """
 
 from dataclasses import replace
@@ -44,9 +44,10 @@ def spatial_mask(mask: Mask, protocol: Protocol, source: object) -> Mask:
         return mask
     letters = letters_of(mask, protocol.axes, source)
     mask, letters = _without_single_axes(mask, letters, protocol)
-    if not protocol.axes and "c" in letters and not mask.exact:
+    is_stated = bool(protocol.axes) or "." in letters
+    if not is_stated and "c" in letters and not mask.exact:
         letters = letters.replace("c", "?")  # tifffile calls the slices of any ImageJ or OME volume channels.
-    if not protocol.axes or "?" in letters:
+    if not is_stated or "?" in letters:
         letters = _recognised(mask, letters, source)
     if letters == "?hw":
         letters = "dhw"
@@ -126,7 +127,7 @@ def _add_up_to_one(planes: Labels) -> bool:
 def _without_single_axes(mask: Mask, letters: str, protocol: Protocol) -> tuple[Mask, str]:
     """Drop the axes of length 1, with their spacing. Two axes always stay, so that one row is still a picture."""
     spacing = mask.spacing
-    in_space = [axis for axis, letter in enumerate(letters) if letter in SPACE]
+    in_space = [axis for axis, letter in enumerate(letters) if letter in SPACE + "."]
     if set(letters) == {"?"} or (spacing and len(spacing) == len(letters) and "?" in letters):
         in_space = list(range(len(letters)))
     kept = [axis for axis, side in enumerate(mask.shape) if side > 1 or (letters[axis] in "ln" and protocol.axes)]
@@ -174,6 +175,8 @@ def _recognised(mask: Mask, letters: str, source: object) -> str:
     channels = likely_channels(shape) or _disjoint_planes(mask.labels)
     if channels == "hwc" and is_grey_picture(np.moveaxis(mask.labels, 2, 0)):
         return "hwc"
+    if channels == "chw" and mask.labels.dtype.kind in "iu" and not is_binary(mask.labels):
+        return letters  # Planes that hold labels are no class scores.
     if channels and letters[channels.index("c")] == "?":
         classes, labels, objects, batch = (channels.replace("c", letter) for letter in "clnb")
         raise InputError(

@@ -190,6 +190,28 @@ def _colours_against_numbers(evidence: Evidence) -> str | None:
     )
 
 
+def _void_without_colour(evidence: Evidence) -> str | None:
+    """`--ignore` names a label, but classes are coded by colour, and no colour has that label."""
+    ignore, table = evidence.given.get("ignore"), evidence.found.get("colours")
+    if not table or ignore in (None, 0) or (ignore == 255 and 255 in table.values()):
+        return None
+    if any(summary.palette for summary in evidence.masks.truths):
+        return None
+    listed = ",".join(f"{colour}={label}" for colour, label in table.items())
+    return (
+        f"Classes are coded by colour, so --ignore {ignore} does not say which of them is void. "
+        f"Give --colours '{listed}', with {ignore} for the void colour."
+    )
+
+
+def _background_of_classes(evidence: Evidence) -> str | None:
+    """`--prediction-background` is given for classes, whose numbers must be the truths'."""
+    own, true = evidence.given.get("prediction_background"), evidence.given.get("background", 0)
+    if evidence.task != "semantic" or None in (own, true) or own == true:
+        return None
+    return f"The background is one of the classes. In place of --prediction-background, give --label-map {own}={true}."
+
+
 def _no_colours(evidence: Evidence) -> str | None:
     """`--colours` is given, but no mask has colours."""
     masks = evidence.masks
@@ -286,6 +308,7 @@ OPTION_CHECKS: Sequence[Rule[Evidence, str]] = (
     Rule("unsuited metric", _metrics_do_not_suit, "another metric or `--task`"),
     Rule("pieces", _pieces_without_objects, "`--task instance`, or `--task panoptic` for classes"),
     Rule("groups", _groups_without_classes, "`--task semantic`"),
+    Rule("background of classes", _background_of_classes, "`--label-map`"),
     Rule("threshold on classes", _threshold_on_classes, "leaving one out"),
 )
 MASK_CHECKS: Sequence[Rule[Evidence, str]] = (
@@ -297,6 +320,7 @@ MASK_CHECKS: Sequence[Rule[Evidence, str]] = (
     Rule("groups and names", _groups_of_named_classes, "`--classes`"),
     Rule("names and numbers", _names_against_numbers, "`--classes`"),
     Rule("colours and numbers", _colours_against_numbers, "`--colours`"),
+    Rule("void colour", _void_without_colour, "`--colours`"),
     Rule("no colours", _no_colours, "leaving it out"),
     Rule("no black", _colours_without_black, "`--colours`"),
     Rule("other background", _other_background, "`--prediction-background`"),

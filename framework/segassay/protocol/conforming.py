@@ -36,8 +36,6 @@ def conform_truth(mask: Mask, protocol: Protocol, source: object) -> Mask:
             f"The spacing has {len(mask.spacing)} values, but {source} has shape {mask.shape}. "
             "Give one for each axis, in the array's order (--spacing). An accumulator of volumes needs ndim=3."
         )
-    if not protocol.spacing:
-        mask = in_unit(mask, protocol.unit, source)
     mask = labels_of(_by_category(mask, protocol, protocol.background, source), protocol, "truth", source)
     if mask.class_names:
         mask = with_common_numbers(mask, protocol)
@@ -84,6 +82,9 @@ def make_panel(
         if truths and prediction.shape != truths[0].shape:
             truths = cover_all(truths, prediction, protocol, "The prediction")
         truths = [_with_spacing_of(prediction, truth, protocol) for truth in truths]
+    if protocol.unit and not protocol.spacing:
+        # Only now, since a prediction that names no unit shares the one in its truth's file.
+        truths = [in_unit(truth, protocol.unit, "The truth") for truth in truths]
     if protocol.consensus and truths:
         truths = [consensus_of(truths, protocol)]
     return Panel(prediction, truths, protocol, image)
@@ -100,8 +101,7 @@ def _with_spacing_of(prediction: Mask, truth: Mask, protocol: Protocol) -> Mask:
     """A truth whose file states no spacing gets the prediction's."""
     if truth.spacing or not prediction.spacing:
         return truth
-    stated = in_unit(prediction, protocol.unit, "The prediction")
-    return replace(truth, spacing=stated.spacing, unit=stated.unit)
+    return replace(truth, spacing=prediction.spacing, unit=prediction.unit)
 
 
 def _with_void(mask: Mask, protocol: Protocol, source: object) -> Mask:

@@ -11,6 +11,8 @@ from segassay.protocol.units import common_unit
 from segassay_api import abbreviate
 
 MOST_COLOURS = LABELS_KEPT - 50
+_VOC_VOID = 0xC0E0E0
+"""The cream colour in which VOC and its many followers draw the void label 255."""
 
 
 def _soft_boundaries(evidence: Evidence) -> Decision | None:
@@ -66,6 +68,8 @@ def _classes_in_colour(evidence: Evidence) -> Decision | None:
     indexed = {colour: label for each in masks.truths for label, colour in each.palette}
     if len(set(indexed.values())) < len(indexed):
         indexed = {}
+    if _VOC_VOID in colours:
+        indexed.setdefault(_VOC_VOID, 255)
     # The truths' colours come first, so that a class has one number whatever was predicted.
     true = {0}.union(*map(_colours_of, masks.truths))
     others = [*sorted(true - indexed.keys()), *sorted(colours - true)]

@@ -35,7 +35,8 @@ def common_numbering(tables: Iterable[Mapping[int, str]], given: Mapping[int, st
 
 def selected_by_name(numbering: Mapping[int, str], names: Iterable[str]) -> dict[int, str]:
     """The classes with these names. One that `numbering` lacks gets a free number."""
-    numbers, selected = _numbers(numbering), {}
+    numbers = _numbers(numbering)
+    selected: dict[int, str] = {}
     for name in names:
         selected[numbers.get(_key(name), max([*numbering, *selected]) + 1)] = name
     return selected

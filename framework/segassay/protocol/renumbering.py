@@ -74,7 +74,8 @@ class Confusion:
         foreign = self.moved.keys() - self.true.keys() - set(known)
         onto_absent = any(self.moved[label] not in self.predicted for label in foreign)
         mostly_moved = len(self.moved) >= 3 and 2 * len(self.moved) > len(self.matches)
-        if not foreign or not (onto_absent or mostly_moved):
+        # An untrained model may put one label nearly everywhere, which matches the background and nothing else.
+        if not foreign or len(self.matches) < 2 or not (onto_absent or mostly_moved):
             return {}
         moves = {label: true for label, true in self.moved.items() if mostly_moved or label not in self.exchanged}
         # If both sides hold their classes in one order, that also pairs those which were predicted badly.

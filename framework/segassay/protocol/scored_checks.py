@@ -237,7 +237,7 @@ def _unknown_label_on_a_class(labels: ScoredLabels) -> str | None:
     strangers = labels.confusion.strangers([*protocol.classes, *protocol.class_names])
     # Predicting the background or void in place of a class is a plain miss.
     strangers = {label: true for label, true in strangers.items() if label != protocol.ignore or label == 0}
-    if not strangers:
+    if not strangers or (protocol.classes and protocol.classes.keys().isdisjoint(strangers.values())):
         return None
     label = min(strangers.keys() - labels.confusion.true.keys(), default=min(strangers))
     objects = " If the labels are objects, give --task instance." if labels.config.task_source == "likely" else ""
@@ -272,6 +272,14 @@ def scored_notes(labels: ScoredLabels) -> Iterator[str]:
         )
     if protocol.task == "semantic" and protocol.classes and true and true.isdisjoint(protocol.classes):
         yield f"No truth holds any of the classes {abbreviate(protocol.classes)}: they hold {abbreviate(sorted(true))}."
+    over_classes = [bound.text for bound in labels.config.metrics if set(bound.plugin.tasks) <= {"semantic", "binary"}]
+    if (
+        protocol.task == "semantic"
+        and over_classes
+        and protocol.classes
+        and protocol.background not in (None, *protocol.classes)
+    ):
+        yield f"The background is not among the classes, so {abbreviate(over_classes)} leaves it out."
     has_objects = any("overlaps" not in counts for counts in labels.items.values())
     if has_objects and not protocol.components and 1 in (len(predicted), len(true)):
         yield (
@@ -286,7 +294,8 @@ def _video_notes(labels: ScoredLabels) -> Iterator[str]:
         listed = abbreviate(f"{count} of {item}" for item, count in unscored.items() if count)
         yield f"Predicted frames that have no truth are left out: {listed}."
     permuted = [item for item, counts in labels.items.items() if counts.get("permuted")]
-    if permuted and "ids" not in labels.config.given:
+    follows_objects = any(bound.plugin.takes_clip for bound in labels.config.metrics)
+    if permuted and follows_objects and "ids" not in labels.config.given:
         yield (
             f"In {abbreviate(permuted, 4)}, objects have other ids than in the truth, and are scored so. "
             "If the method chooses its own ids, give --ids matched."

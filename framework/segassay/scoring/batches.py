@@ -31,24 +31,33 @@ def items_by_ndim(value: Any, ndim: int | None, source: str) -> list[Segmentatio
     ):
         return [item for each in value for item in items_by_ndim(each, ndim, source)]
     mask, item_axes = codecs.as_segmentation(value), ndim or 2
-    if not isinstance(mask, Mask) or mask.axes or mask.spacing or mask.labels.ndim <= item_axes:
+    if not isinstance(mask, Mask) or mask.axes or mask.spacing or mask.labels.ndim < item_axes:
         return [mask]
+    if mask.labels.ndim == item_axes:
+        return [mask if item_axes == 2 else replace(mask, axes="." * item_axes)]
     shape = list(mask.shape)
     for axis in (*range(len(shape) - 1, 0, -1), 0):
         is_a_row_of_a_batch = len(shape) == item_axes + 1 and 0 < axis < len(shape) - 1
         if len(shape) > item_axes and shape[axis] == 1 and not is_a_row_of_a_batch:
             del shape[axis]
-    extra, space = len(shape) - item_axes, "dhw"[-item_axes:]
+    extra, space = len(shape) - item_axes, "." * item_axes
     is_one_volume = extra == 1 and mask.shape[0] == 1 and shape[0] > 1  # As a batch of one, 1 x D x H x W, is.
     classes = class_axis(mask.labels.reshape(shape), [extra - 1, len(shape) - 1]) if extra else None
-    if classes is not None:
+    # One full tile among empty ones adds up to 1 as well.
+    is_in_doubt = (
+        extra == 1 and classes == 0 and all(plane.min() == plane.max() for plane in mask.labels.reshape(shape))
+    )
+    if classes is not None and not is_in_doubt:
         space, extra = f"c{space}" if classes == extra - 1 else f"{space}c", extra - 1
-    elif ((extra > 1 or is_one_volume) and ndim is None) or (
-        extra and likely_channels(tuple(shape[-3:])) == "hwc" and item_axes == 2
+    elif (
+        is_in_doubt
+        or ((extra > 1 or is_one_volume) and ndim is None)
+        or (extra and likely_channels(tuple(shape[-3:])) == "hwc" and item_axes == 2)
     ):
         raise InputError(
             f"{source} has shape {mask.shape}, which may hold classes or volumes as well as a batch. Name its axes, as "
-            "in axes='bchw' for class scores, axes='bhwc' with the classes last, or axes='bdhw' for volumes."
+            "in axes='bchw' for class scores, axes='bhwc' with the classes last, axes='bhw' for pictures, "
+            "or axes='bdhw' for volumes."
         )
     shape = [-1, *shape[extra:]]
     batch = replace(
