@@ -168,3 +168,12 @@ def test_a_campaign_names_the_key_and_the_one_method_that_needs_it(project):
     project.campaign(methods + re.search(r'label_map = "[^"]*"', str(stop.value))[0], 'metrics = ["miou"]')
     results = project.run().to_dict()["methods"]
     assert [results[name]["summary"]["miou"] for name in ("right", "shifted")] == [1, 1]
+
+
+def test_training_ids_against_raw_cityscapes_truths_are_sent_to_the_training_files(data):
+    stem = data / "semantic/cityscapes/gtFine/frankfurt_000000_000294_gtFine"
+    with pytest.raises(InputError, match=r"labelTrainIds\.png files as truths with --ignore 255"):
+        segassay.score(f"{stem}_labelTrainIds.png", f"{stem}_labelIds.png", ["miou"])
+    assert (
+        following("label-map", f"{stem}_labelIds.png", f"{stem}_labelTrainIds.png", ["miou"], ignore=255)["miou"] == 1
+    )

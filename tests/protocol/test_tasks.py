@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from skimage.measure import label
 
 import segassay
 from protocol_masks import advice, box, cells, folder, following, organs
@@ -115,3 +116,15 @@ def test_pieces_of_classes_match_only_within_their_class():
 )
 def test_real_pairs_need_no_option(data, prediction, truth, task, options):
     assert segassay.score(data / prediction, data / truth, ["dice"], jobs=1, **options).protocol.task == task
+
+
+@pytest.mark.parametrize("side", [48, 128])
+def test_tiles_of_real_nuclei_are_never_scored_as_classes(data, side):
+    pictures = [segassay.read_labels(path) for path in sorted((data / "nuclei/dsb2018/masks").iterdir())]
+    truth = np.stack([each[y : y + side, x : x + side] for each in pictures for y in (0, side) for x in (0, side)])
+    prediction = np.stack([label(tile) for tile in truth])
+    try:
+        scores = segassay.score(prediction, truth, ["dice"], axes="bhw")
+    except InputError as stop:
+        scores = segassay.score(prediction, truth, ["dice"], axes="bhw", **advice(str(stop), "task"))
+    assert scores["dice"] == 1

@@ -185,6 +185,12 @@ def _cityscapes_ids(labels: ScoredLabels) -> str | None:
         table = CITYSCAPES_TRAINING_IDS
     if not table:
         return None
+    if 33 not in table and labels.confusion.true.keys() - table.values():
+        return (
+            "The predictions hold Cityscapes' training ids, but the truths hold its raw ids, some of which Cityscapes "
+            "does not score. Use the *_labelTrainIds.png files as truths with --ignore 255, or run a campaign on the "
+            "cityscapes data set. To score the labels as they are, give --label-map none."
+        )
     held, wanted = ("raw", "training") if 33 in table else ("training", "raw")
     return (
         f"The predictions hold Cityscapes' {held} ids, but the truths hold its {wanted} ids. "
@@ -202,7 +208,8 @@ def _classes_are_offset(labels: ScoredLabels) -> str | None:
         return None
     cure = f"--label-map {offset:+d}"
     if background is not None and confusion.matches.get(background) == background:
-        cure = write_label_map({label: label + offset for label in labels.objects("predicted")})
+        moves = {label: label + offset for label in labels.objects("predicted")}
+        cure = write_label_map({label: new for label, new in moves.items() if new > background})
     objects = " If the labels are objects, give --task instance." if labels.config.task_source == "likely" else ""
     return (
         f"Each predicted class lies on the true class whose number is {abs(offset)} "
@@ -211,8 +218,8 @@ def _classes_are_offset(labels: ScoredLabels) -> str | None:
 
 
 def _numbers_are_unrelated(labels: ScoredLabels) -> str | None:
-    """The truths only made classes likely, and most regions that match have unrelated numbers."""
-    if labels.config.task_source != "likely" or not labels.may_be_renumbered:
+    """The truths look like classes, but most regions that match have unrelated numbers."""
+    if labels.config.task_source == "options" or not labels.may_be_renumbered:
         return None
     matches = labels.confusion.matches_in_items
     of_objects = {pair: times for pair, times in matches.items() if pair[1] != labels.protocol.background}
@@ -221,7 +228,8 @@ def _numbers_are_unrelated(labels: ScoredLabels) -> str | None:
     unrelated = sum(times for (label, true), times in of_objects.items() if true not in (label, moved.get(label)))
     if len(labels.items) == 1:
         unrelated += sum(moved.get(true) != label for label, true in moved.items())
-    if sum(of_objects.values()) < _ENOUGH_MATCHES or 2 * unrelated <= sum(of_objects.values()):
+    share = 0.5 if labels.config.task_source == "likely" else 0.75
+    if sum(of_objects.values()) < _ENOUGH_MATCHES or unrelated <= share * sum(of_objects.values()):
         return None
     return (
         "The truths look like classes, but most regions that match have unrelated numbers. Give --task instance if "

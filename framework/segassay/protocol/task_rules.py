@@ -157,7 +157,8 @@ def _many_alike(evidence: Evidence) -> Decision | None:
     """Truths hold many regions of similar size on a background of 0, and do not share one set of labels."""
     truths = _Truths(evidence)
     fewest = _MANY_IN_A_VOLUME if truths.in_volume else _FEW + 1 if truths.numbered else _MANY
-    shared = truths.all_the_same or (truths.uses_of_a_label >= 2 and max(evidence.true_labels) <= 255)
+    # Tiles of labelled pictures use the same numbers too, but many more of them than alike classes would.
+    shared = truths.all_the_same or (truths.uses_of_a_label >= 2 and len(evidence.true_labels) <= _MANY_IN_A_VOLUME)
     is_crowded = truths.counts[-1] > 255 and truths.mostly(lambda summary: summary.mostly_zero)
     if is_crowded or (truths.like_objects and truths.counts[-1] >= fewest and not shared and not truths.in_patient):
         return _task(
