@@ -39,27 +39,34 @@ __all__ = [
     "segment_files",
     "write_labels",
 ]
-_HOMES = (
-    "segassay_api",
-    "segassay.api.scoring",
-    "segassay.api.files",
-    "segassay.api.exporting",
-    "segassay.io.video.opening",
-    "segassay.api.accumulator",
-    "segassay.api.segmenting",
-    "segassay.api.ranking",
-    "segassay.campaign.running",
-    "segassay.authoring.check",
-)
+_HOMES = {
+    "Accumulator": "segassay.api.accumulator",
+    "CampaignResults": "segassay.results.campaign",
+    "InputError": "segassay_api",
+    "PluginError": "segassay_api",
+    "Scores": "segassay.results.scores",
+    "SegassayError": "segassay_api",
+    "check_plugins": "segassay.authoring.check",
+    "export": "segassay.api.exporting",
+    "open_video": "segassay.io.video.opening",
+    "rank": "segassay.api.ranking",
+    "read_image": "segassay.api.files",
+    "read_labels": "segassay.api.files",
+    "read_segmentation": "segassay.api.files",
+    "run": "segassay.campaign.running",
+    "score": "segassay.api.scoring",
+    "segment": "segassay.api.segmenting",
+    "segment_files": "segassay.api.segmenting",
+    "write_labels": "segassay.api.files",
+}
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that a worker or one command loads only its own part."""
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version("segassay")
-    for home in _HOMES if name in __all__ else ():
-        if hasattr(module := importlib.import_module(home), name):
-            return globals().setdefault(name, getattr(module, name))
+    if name in _HOMES:
+        return globals().setdefault(name, getattr(importlib.import_module(_HOMES[name]), name))
     raise AttributeError(f"module 'segassay' has no attribute {name!r}")
 
 

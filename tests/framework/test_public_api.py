@@ -4,6 +4,7 @@ import ast
 import re
 from pathlib import Path
 
+import segassay
 import segassay_api
 import segassay_plugins
 
@@ -34,3 +35,7 @@ def test_the_manual_lists_every_exported_name_and_no_other():
     section = manual.partition("## What `segassay_api` exports")[2]
     first_cells = [line.split("|")[1] for line in section.splitlines() if line.startswith("| `")]
     assert sorted(re.findall(r"`(\w+)`", "".join(first_cells))) == sorted(segassay_api.__all__)
+
+
+def test_every_public_name_of_the_application_can_be_imported():
+    assert all(getattr(segassay, name).__name__ == name for name in segassay.__all__)

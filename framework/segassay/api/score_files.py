@@ -1,11 +1,13 @@
 """Scoring files and folders: the pipeline with saved masks in place of a segmenter."""
 
+from __future__ import annotations
+
 import os
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
@@ -18,15 +20,10 @@ from segassay.io.pairing import candidates
 from segassay.io.parts import source_record
 from segassay.io.sides import Side
 from segassay.messages import log
-from segassay.pipeline.cache import Cache
-from segassay.pipeline.digests import Digests
 from segassay.pipeline.evaluation import Evaluation
-from segassay.pipeline.freshness import Freshness
 from segassay.pipeline.methods import Saved
 from segassay.pipeline.planning import Planner
-from segassay.pipeline.provenance import dataset_record, origin_record, run_record
 from segassay.pipeline.score_stage import ScoreStage
-from segassay.pipeline.store import Store
 from segassay.progress import Progress
 from segassay.protocol.resolving import task_from_options
 from segassay.registry.binding import Bound
@@ -36,6 +33,9 @@ from segassay.results.scores import Scores
 from segassay.scoring.arrays import as_truth
 from segassay.workers.runner import Runner
 from segassay_api import InputError, Item, Listing, Mask, Metric
+
+if TYPE_CHECKING:
+    from segassay.pipeline.cache import Cache
 
 
 def score_files(
@@ -55,9 +55,11 @@ def score_files(
     truth = truth[0] if isinstance(truth, list | tuple) and len(truth) == 1 and _is_path(truth[0]) else truth
     if truth is not None and not any(map(_is_path, truth if isinstance(truth, list | tuple) else [truth])):
         truth = as_truth(truth)
-    masks = [pred, *(truth if isinstance(truth, list | tuple) else [] if truth is None else [truth])]
+    truths = [] if truth is None else [truth]
+    if isinstance(truth, list | tuple):
+        truths = list(truth)
     task = task_from_options(options, metrics)
-    listing, saved = _listings(registry, pred, masks[1:], images, task, output)
+    listing, saved = _listings(registry, pred, truths, images, task, output)
     listing = with_facts(listing, Path(facts) if facts else None, resample_by)
     if listing.protocol.get("task") == "video":
         options = {**options, "task": "video"}
@@ -69,24 +71,40 @@ def score_files(
         # A few pairs are scored sooner than a worker starts, but only a worker can survive an untried plugin.
         tried = registry.are_built_in(bound.plugin for bound in metrics)
         runner = stack.enter_context(Runner(registry, jobs, head_start=tried, items=len(listing.items)))
-        store = stack.enter_context(closing(Store(Path(output).absolute()))) if output else None
-        if store:
-            store.check_results("score")
-        cache = Cache(store, Freshness(Digests(registry, Path.cwd(), store.folder))) if store else None
+        cache = stack.enter_context(_opened_output(registry, Path(output).absolute())) if output else None
         plan = Planner(registry, runner, cache, progress).plan(listing, [(method, saved)], options, metrics)
         if cache:
             stack.enter_context(closing(cache.freshness)).surroundings.ignore(plan.sources())
         evaluation = Evaluation(plan, runner, ScoreStage(cache, None), progress=progress)
         (scores,), _ = evaluation.run()
         if cache:
-            from segassay.report import ensure_report
-
-            names = {("predictions", ""): method}
-            origin = origin_record(cache.store.folder, Path.cwd(), masks[1:])
-            run = run_record({"": dataset_record(plan, names, evaluation.costs, cache)}, names, origin)
-            save_results(cache.store.folder, scores.document(), run)
-            ensure_report(cache.store.folder, scores, registry)
+            _save(scores, evaluation, cache, truths)
         return scores
+
+
+@contextmanager
+def _opened_output(registry: Registry, folder: Path) -> Iterator[Cache]:
+    """Open and lock the output folder. A `score` that keeps nothing starts sooner without these modules."""
+    from segassay.pipeline.cache import Cache
+    from segassay.pipeline.digests import Digests
+    from segassay.pipeline.freshness import Freshness
+    from segassay.pipeline.store import Store
+
+    with closing(Store(folder)) as store:
+        store.check_results("score")
+        yield Cache(store, Freshness(Digests(registry, Path.cwd(), store.folder)))
+
+
+def _save(scores: Scores, evaluation: Evaluation, cache: Cache, truths: Sequence[Any]) -> None:
+    """Write the results, run.json and the report."""
+    from segassay.pipeline.provenance import dataset_record, origin_record, run_record
+    from segassay.report import ensure_report
+
+    folder, plan = cache.store.folder, evaluation.plan
+    names = {("predictions", ""): plan.planned_methods[0].method}
+    datasets = {"": dataset_record(plan, names, evaluation.costs, cache)}
+    save_results(folder, scores.document(), run_record(datasets, names, origin_record(folder, Path.cwd(), truths)))
+    ensure_report(folder, scores, cache.digests.registry)
 
 
 def _listings(

@@ -1,7 +1,6 @@
 """Reading a TOML file that a person wrote."""
 
 import re
-import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +23,8 @@ _CURES = {
 
 def read_toml(path: Path, role: str) -> dict[str, Any]:
     """Read a TOML file. `role` says in messages what it is for, such as "campaign"."""
+    import tomllib
+
     try:
         text = path.read_text(encoding="utf-8-sig")
         return tomllib.loads(text)

@@ -1,5 +1,7 @@
 """Taking every item of a plan through both stages, for every method and baseline."""
 
+from __future__ import annotations
+
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -13,12 +15,8 @@ from segassay.pipeline import steps
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.methods import Computed, Conditions, External, Method, Saved
 from segassay.pipeline.planning import Plan, PlannedMethod
-from segassay.pipeline.predict_stage import PredictStage
-from segassay.pipeline.predictions import Request
-from segassay.pipeline.provenance import Costs
-from segassay.pipeline.run_folder import remove
+from segassay.pipeline.predictions import Costs, Request, remove
 from segassay.pipeline.score_stage import ScoreStage
-from segassay.pipeline.spot_checks import SpotChecks
 from segassay.pipeline.subjects import Failure, Human, OneRegion, OtherScene, Prediction, Subject, other_scenes
 from segassay.progress import Progress, tracked
 from segassay.protocol.resolving import ScoringConfig
@@ -28,6 +26,8 @@ from segassay.workers.tasks import Job, Task, TaskFailed
 from segassay_api import InputError
 
 if TYPE_CHECKING:
+    from segassay.pipeline.predict_stage import PredictStage
+    from segassay.pipeline.spot_checks import SpotChecks
     from segassay.results.scores import Scores
 
 BASELINES = ("human", "mismatched", "one_region")
@@ -58,12 +58,13 @@ class Evaluation:
     _records: dict[object, dict[str, list[Record]]] = field(default_factory=lambda: defaultdict(dict))
     _shapes: dict[int, tuple[int, ...]] = field(default_factory=dict)
 
-    def run(self) -> "tuple[list[Scores], dict[str, Scores]]":
+    def run(self) -> tuple[list[Scores], dict[str, Scores]]:
         """The scores of each method, and of each baseline that this data set allows."""
         for planned in self.plan.planned_methods:
             if not isinstance(planned.method, Saved) and planned.method not in self._discarded:
                 self.discard_outdated(planned.method)
-        self._spot_checks.check_metrics()
+        if self.score_stage.cache:
+            self._spot_checks.check_metrics()
         # Methods share each decoded item, but each model gets a pass of its own, so that a worker holds only one.
         passes: dict[int, list[PlannedMethod]] = defaultdict(list)
         for planned in self.plan.planned_methods:
@@ -117,7 +118,10 @@ class Evaluation:
 
     @property
     def _spot_checks(self) -> SpotChecks:
-        return SpotChecks(self.plan, self.runner, self.score_stage, self.predict_stage, self.request)
+
+        from segassay.pipeline import spot_checks  # A `score` that stores nothing starts sooner without it.
+
+        return spot_checks.SpotChecks(self.plan, self.runner, self.score_stage, self.predict_stage, self.request)
 
     def _finish(self, jobs: Iterable[Job[None]], doing: str) -> None:
         for _ in tracked(self.runner.run(jobs), len(self.plan.entries), doing, self.progress):
@@ -204,7 +208,7 @@ class Evaluation:
         known_as = digest("mismatched", other and (yield from self.score_stage.cache.truths(other)))
         self._records["mismatched"][entry.label] = yield from self._score(entry, OtherScene(other), known_as)
 
-    def _scores_of(self, planned: PlannedMethod) -> "Scores":
+    def _scores_of(self, planned: PlannedMethod) -> Scores:
         try:
             return self._scores(planned.method, planned.config, self._levels(planned))
         except InputError as error:
@@ -214,7 +218,7 @@ class Evaluation:
             where = f" Put it in {self.tables[planned.method]}." if _IS_FOR_ONE_METHOD.search(str(error)) else ""
             raise InputError(f"{self.tables[planned.method]}: {error}{where}") from None
 
-    def _scores(self, key: object, config: ScoringConfig, thresholds: Sequence[float] = ()) -> "Scores":
+    def _scores(self, key: object, config: ScoringConfig, thresholds: Sequence[float] = ()) -> Scores:
         from segassay.results.scores import Scores  # `segment` starts sooner without it.
 
         records, entries = self._records.pop(key), self.plan.entries

@@ -8,7 +8,6 @@ import numpy as np
 
 from segassay.hashing import file_digest
 from segassay.io import codecs
-from segassay.io.ownership import Ownership, mask_folder_ownership, with_checksum
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.methods import Computed, Conditions, External
 from segassay.pipeline.predictions import Destination, Predicted
@@ -94,6 +93,8 @@ class ImageItem:
         self, prediction: Segmentation, destination: Destination, method: Computed, output: Path
     ) -> Path:
         """A mask gets shared, so it says itself which picture it belongs to and whether it has been changed."""
+        from segassay.io.ownership import Ownership, mask_folder_ownership, with_checksum
+
         registry, item, stem = self.workspace.registry, self.entry.open(self.workspace), destination.stem
         if not isinstance(prediction, Mask):
             path = Path(f"{stem}.npz")

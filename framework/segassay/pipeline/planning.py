@@ -1,11 +1,13 @@
 """Everything that is checked and decided before any work: pairing, the protocol, the metrics."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from segassay.hashing import digest
 from segassay.io.pairing import list_masks, pair_predictions
@@ -13,7 +15,6 @@ from segassay.io.parts import files_behind
 from segassay.messages import describe_error
 from segassay.pipeline import steps
 from segassay.pipeline.batches import holds_batches, split_items, split_predictions
-from segassay.pipeline.cache import Cache
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.methods import Computed, Method, Saved
 from segassay.progress import Progress, tracked
@@ -28,6 +29,9 @@ from segassay.workers.runner import Runner
 from segassay.workers.tasks import Job, Task, TaskFailed
 from segassay_api import Dataset, InputError, Item, Listing, Metric, PluginError, Protocol, SegassayError, Source
 from segassay_api.errors import abbreviate
+
+if TYPE_CHECKING:
+    from segassay.pipeline.cache import Cache
 
 _numbers = count()
 

@@ -1,15 +1,20 @@
 """Predictions, and the store that alone decides whether a saved one is still current."""
 
+from __future__ import annotations
+
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from segassay.pipeline.entries import Entry
-from segassay.pipeline.evidence import Evidence
-from segassay.pipeline.freshness import Freshness, Stamper
 from segassay.pipeline.methods import Computed, Conditions, External
+
+if TYPE_CHECKING:
+    from segassay.pipeline.evidence import Evidence
+    from segassay.pipeline.freshness import Freshness, Stamper
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,22 @@ class Predicted:
     """Says how far a video decodes, if it ended early."""
     complete: bool = True
     """False if its file is gone or damaged, or some of its frames are still to be made."""
+
+
+@dataclass
+class Costs:
+    """The time and memory that a method took on a data set, and where its predictions are."""
+
+    seconds: list[float] = field(default_factory=list)
+    peak_memory: int | None = None
+    files: dict[str, str] = field(default_factory=dict)
+
+    def add(self, item: str, predicted: Predicted, file: str | None) -> None:
+        """Count one item's prediction, which is shown as `file`."""
+        self.seconds.append(predicted.seconds)
+        self.peak_memory = max(self.peak_memory or 0, predicted.peak_memory or 0) or None
+        if file:
+            self.files[item] = file
 
 
 class PredictionStore(ABC):
@@ -101,3 +122,11 @@ class PredictionStore(ABC):
     @abstractmethod
     def hide_others(self, folder: str, shown: Collection[str]) -> None:
         """Stop showing the predictions of earlier runs, where that costs no data."""
+
+
+def remove(prediction: Path) -> None:
+    """Delete a prediction's file, folder or link."""
+    if prediction.is_dir() and not prediction.is_symlink():
+        shutil.rmtree(prediction)
+    else:
+        prediction.unlink(missing_ok=True)

@@ -5,7 +5,6 @@ import os
 import platform
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,29 +12,13 @@ from segassay.io.parts import source_record
 from segassay.pipeline.cache import Cache
 from segassay.pipeline.methods import Computed, External, Method, Saved
 from segassay.pipeline.planning import Plan
-from segassay.pipeline.predictions import Predicted
+from segassay.pipeline.predictions import Costs
 from segassay.results.lazy_rows import LazyRows
 from segassay.scoring.records import mean
 from segassay_api.hooks import PROJECT
 
 Names = Mapping[tuple[str, str], Method]
 """Each method by its name and the label of its variant."""
-
-
-@dataclass
-class Costs:
-    """The time and memory that a method took on a data set, and where its predictions are."""
-
-    seconds: list[float] = field(default_factory=list)
-    peak_memory: int | None = None
-    files: dict[str, str] = field(default_factory=dict)
-
-    def add(self, item: str, predicted: Predicted, file: str | None) -> None:
-        """Count one item's prediction, which is shown as `file`."""
-        self.seconds.append(predicted.seconds)
-        self.peak_memory = max(self.peak_memory or 0, predicted.peak_memory or 0) or None
-        if file:
-            self.files[item] = file
 
 
 def run_record(

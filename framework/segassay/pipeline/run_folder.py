@@ -14,7 +14,7 @@ from segassay.io.ownership import Ownership, unchanged_mask
 from segassay.messages import log
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.freshness import Freshness
-from segassay.pipeline.predictions import Destination, Predicted, PredictionStore, Request
+from segassay.pipeline.predictions import Destination, Predicted, PredictionStore, Request, remove
 from segassay.pipeline.store import Store
 from segassay.registry.registry import Registry
 from segassay_api import InputError
@@ -173,14 +173,6 @@ class RunFolder(PredictionStore):
 
     def _stem(self, name: str) -> str:
         return os.path.join(self._cache, name[0], name)
-
-
-def remove(prediction: Path) -> None:
-    """Delete a prediction's file, folder or link."""
-    if prediction.is_dir() and not prediction.is_symlink():
-        shutil.rmtree(prediction)
-    else:
-        prediction.unlink(missing_ok=True)
 
 
 def file_name(name: str) -> str:

@@ -1,15 +1,15 @@
 """The second cached stage: scoring a subject, by those metrics whose results are not already stored."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from segassay.hashing import digest
 from segassay.pipeline import steps
-from segassay.pipeline.cache import Cache
 from segassay.pipeline.entries import Entry
-from segassay.pipeline.evidence import Evidence
 from segassay.pipeline.subjects import Failure, Subject
 from segassay.protocol.resolving import ScoringConfig
 from segassay.protocol.scored_checks import check_one_item
@@ -17,6 +17,10 @@ from segassay.registry.binding import Bound
 from segassay.scoring.records import Record
 from segassay.workers.tasks import Job, Task, TaskFailed
 from segassay_api import InputError, Metric
+
+if TYPE_CHECKING:
+    from segassay.pipeline.cache import Cache
+    from segassay.pipeline.evidence import Evidence
 
 
 @dataclass

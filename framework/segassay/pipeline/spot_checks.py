@@ -24,8 +24,7 @@ from segassay.pipeline.evidence import Evidence
 from segassay.pipeline.methods import Computed, Conditions, External, Saved
 from segassay.pipeline.planning import Plan, PlannedMethod
 from segassay.pipeline.predict_stage import PredictStage
-from segassay.pipeline.predictions import Destination, Predicted, Request
-from segassay.pipeline.run_folder import remove
+from segassay.pipeline.predictions import Destination, Predicted, Request, remove
 from segassay.pipeline.score_stage import ScoreStage
 from segassay.pipeline.subjects import Prediction
 from segassay.pipeline.surroundings import Watch

@@ -1,5 +1,7 @@
 """The steps of the pipeline that run on a worker."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -8,8 +10,6 @@ from typing import TYPE_CHECKING
 
 from segassay.hashing import digest
 from segassay.pipeline.entries import Entry
-from segassay.pipeline.evidence import Evidence
-from segassay.pipeline.freshness import Stamper
 from segassay.pipeline.image_items import ImageItem
 from segassay.pipeline.methods import Computed, Conditions, External
 from segassay.pipeline.predictions import Destination, Predicted
@@ -24,10 +24,12 @@ from segassay.workers.workspace import Workspace
 from segassay_api import InputError, Metric, Protocol, Segmenter, Source
 
 if TYPE_CHECKING:
+    from segassay.pipeline.evidence import Evidence
+    from segassay.pipeline.freshness import Stamper
     from segassay.pipeline.video_items import VideoItem
 
 
-def load(workspace: Workspace, entry: Entry) -> "ImageItem | VideoItem":
+def load(workspace: Workspace, entry: Entry) -> ImageItem | VideoItem:
     """Return the object that predicts and scores this item. No other step asks whether it is an image or a video."""
     if not entry.is_video:
         return ImageItem(workspace, entry)

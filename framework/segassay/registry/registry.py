@@ -28,10 +28,17 @@ _BUILT_IN = "segassay_plugins"
 _Kind = TypeVar("_Kind", bound=Plugin)
 
 
-class _Manager(pluggy.PluginManager):
-    def parse_hookimpl_opts(self, plugin: object, name: str) -> Any:
-        """Inspecting every other attribute too would slow each command by a tenth of a second."""
-        return super().parse_hookimpl_opts(plugin, name) if name.startswith(f"{hooks.PROJECT}_") else None
+class _HooksOf:
+    """A module or plugin as pluggy is to see it. Inspecting its other attributes too would slow every command."""
+
+    def __init__(self, source: object) -> None:
+        names = [f"{hooks.PROJECT}_{source.kind}s"] if isinstance(source, Plugin) else dir(source)
+        for name in names:
+            if name.startswith(f"{hooks.PROJECT}_"):
+                setattr(self, name, getattr(source, name))
+
+    def __dir__(self) -> list[str]:
+        return list(vars(self))
 
 
 @dataclass(frozen=True)
@@ -54,7 +61,7 @@ class Registry:
         self._homes: dict[Plugin, _Loaded] = {}
         self._with_hooks: list[_Loaded] = []
         self._used_by_objects = Usage()
-        self._manager = _Manager(hooks.PROJECT)
+        self._manager = pluggy.PluginManager(hooks.PROJECT)
         self._manager.add_hookspecs(hooks)
         self._plugins: dict[type[Plugin], dict[str, Any]] = {kind: {} for kind in KINDS}
         for name, load in loading.installed():
@@ -155,8 +162,9 @@ class Registry:
         for source in (loaded, *(member for member in members if isinstance(member, Plugin))):
             if isinstance(source, Plugin) and not is_built_in(source):
                 _ = source.parameters  # A bad annotation is reported now, not at first use.
-            if (isinstance(source, Plugin) or _has_hooks(source)) and not self._manager.is_registered(source):
-                self._manager.register(source, str(id(source)))
+            name = str(id(source))
+            if (isinstance(source, Plugin) or _has_hooks(source)) and not self._manager.has_plugin(name):
+                self._manager.register(_HooksOf(source), name)
 
     def _add(self, kind: type[Plugin], plugin: Plugin) -> None:
         if self.overriding and self._is_extra(plugin) and not self._is_extra(self._plugins[kind].get(plugin.name)):

@@ -85,12 +85,6 @@ def write_report(
     return run.folder / REPORT
 
 
-def ensure_report(folder: Path, results: Scores | CampaignResults, registry: Registry) -> None:
-    """Write the report, unless `save_results` found the last one still current."""
-    if not run_folder_ownership(folder).owns(folder / REPORT):
-        write_report(folder, results, plugins=registry)
-
-
 def _sections(run: Run, registry: Registry) -> tuple[dict[str, list[Block]], str]:
     """Return the sections that have content, and the methods paragraph."""
     from segassay.report import (

@@ -1,7 +1,6 @@
 """`Run`: the results of a campaign or of `score`, as the terminal, the report and the workbench all read them."""
 
 import json
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -49,7 +48,11 @@ class Run:
         record = record or {}
         run = cls(folder, {}, record.get("campaign") or "", record.get("seeds", ()), record.get("versions", {}))
         origin = Origin.from_json(folder, record.get("origin", {}))
-        campaign = tomllib.loads(run.campaign)
+        campaign: dict[str, Any] = {}
+        if run.campaign:  # `score` has none, and starts sooner without the parser.
+            import tomllib
+
+            campaign = tomllib.loads(run.campaign)
         run.leaderboard = campaign.get("leaderboard")
         tables = campaign.get("datasets") or {"": campaign.get("dataset", {})}
         if "methods" not in results:  # `score` saves its one method bare.

@@ -80,5 +80,7 @@ def bootstrap_interval(replicates: Floats, size: int) -> tuple[float, float]:
     if size < 2 or not len(defined):
         return math.nan, math.nan
     tail = math.erfc(math.sqrt(size / (size - 1) / 2) * critical_value(size - 1)) / 2
-    low, high = np.quantile(defined, [tail, 1 - tail], method="weibull").tolist()
+    # These are `np.quantile(method="weibull")`, whose first call would take longer than a small run's statistics.
+    ranks = np.array([tail, 1 - tail]) * (len(defined) + 1)
+    low, high = np.interp(ranks, np.arange(1, len(defined) + 1), np.sort(defined)).tolist()
     return low, high

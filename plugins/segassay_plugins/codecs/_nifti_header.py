@@ -3,7 +3,6 @@
 It is parsed here because importing nibabel takes longer than reading and scoring a whole brain scan.
 """
 
-import html
 import logging
 import math
 import re
@@ -161,12 +160,16 @@ def class_names(extensions: bytes) -> dict[int, str]:
     """
     if b"<CaretExtension" not in extensions:
         return {}
+    import html
+
     labels = _LABEL.findall(extensions.decode(errors="replace"))
     return {int(key): literal or html.unescape(escaped) for key, literal, escaped in labels if int(key)}
 
 
 def label_table(names: Mapping[int, str]) -> bytes:
     """The Caret extension that `class_names` reads."""
+    import html
+
     labels = []
     for label, name in names.items():
         text = html.escape(name) if "]" in name else f"<![CDATA[{name}]]>"
