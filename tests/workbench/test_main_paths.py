@@ -139,6 +139,9 @@ def test_as_a_user_who_cannot_write_to_the_data(view, firefox, data_folder, with
     take_the_main_paths(user, server, lambda: next(tmp_path.glob("home/segassay/data-*")))
     assert "Correct" not in firefox.find_element("css selector", ".stage").text
 
+    firefox.navigate(server.at("annotate", item="new.png"))
+    user.see("Saved as")
+    user.press("0")  # This label must not carry over, or the brush would erase.
     firefox.navigate(server.at("annotate", item="old.png"))
     user.see("This is the given truth")
     user.draw((100, 10), (110, 10))

@@ -82,10 +82,13 @@ export function createToolbox(repaint) {
     set({ label });
     toolbox.offer([label]);
   };
-  /** Take one of a mask's own labels, or a mask of 0 and 255 would be corrected with 1. */
+  /**
+   * Take one of a mask's own labels, or a mask of 0 and 255 would be corrected with 1.
+   * None is not kept from the last picture's scribbles, or the brush would erase.
+   */
   toolbox.adopt = (own, more) => {
     unlisted = more;
-    if (!own.includes(pen.label)) set({ label: own.find(Boolean) ?? pen.label });
+    if (!pen.label || !own.includes(pen.label)) set({ label: own.find(Boolean) ?? (pen.label || 1) });
   };
   toolbox.size = () => (pen.tool === "relabel" || pen.tool === "take" ? 1 : pen.size);
   toolbox.take = (label) => {
