@@ -55,7 +55,8 @@ def saving(server, folder):
 
 
 def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
+    shown = (path for path in folder.rglob("[!.]*") if not path.parent.name.startswith("."))
+    return {path: path.read_bytes() for path in shown if path.is_file()}
 
 
 def test_a_range_that_fails_or_is_cancelled_leaves_the_old_result(server, saving, folder):
