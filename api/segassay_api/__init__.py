@@ -2,6 +2,7 @@
 
 from segassay_api.arrays import Bools, Floats, Image, Integers, Labels, Pixels, as_labels
 from segassay_api.atomic import atomic_write
+from segassay_api.blocks import BlockArray, Window, identity_of, in_blocks
 from segassay_api.codecs import Codec, Correction, codec
 from segassay_api.commands import Command, command
 from segassay_api.contingency import Contingency
@@ -12,7 +13,7 @@ from segassay_api.hooks import hookimpl
 from segassay_api.host import Host
 from segassay_api.items import Drawing, Folder, Item, Listing, Source
 from segassay_api.levels import BoundaryMap, Hierarchy, Segmentation, Stack
-from segassay_api.limits import MAX_OVERLAPS, check_size
+from segassay_api.limits import MAX_OVERLAPS, check_size, is_large
 from segassay_api.masks import NO_CATEGORY, Mask, Segment
 from segassay_api.memo import intermediate
 from segassay_api.metrics import Metric, metric
@@ -39,6 +40,7 @@ __all__ = [
     "NO_CATEGORY",
     "OBJECT",
     "SEQUENCE_INDEX_FILE",
+    "BlockArray",
     "Bools",
     "BoundaryMap",
     "Box",
@@ -91,6 +93,7 @@ __all__ = [
     "Stack",
     "Task",
     "Video",
+    "Window",
     "abbreviate",
     "are_parts",
     "as_labels",
@@ -101,7 +104,10 @@ __all__ = [
     "command",
     "dataset",
     "hookimpl",
+    "identity_of",
+    "in_blocks",
     "intermediate",
+    "is_large",
     "is_views_folder",
     "mask_from_classes",
     "mask_from_objects",

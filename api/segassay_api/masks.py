@@ -29,6 +29,7 @@ class Mask:
     """Labels with their metadata. Wherever a `Mask` is taken, a bare array will do."""
 
     labels: Labels
+    """For a mask that is larger than memory, a `BlockArray`. Its `void` is then one too."""
     spacing: tuple[float, ...] | None = None
     """The size of a pixel along each array axis of space."""
     unit: str | None = None
