@@ -88,6 +88,13 @@ def test_every_hook_option_and_campaign_key_is_documented():
         assert [name for name in names if f"`{name}" not in read(page)] == []
 
 
+def test_the_architecture_page_names_files_that_exist():
+    packages = [ROOT / "framework/segassay", ROOT / "api/segassay_api", ROOT / "plugins/segassay_plugins", ROOT]
+    paths = re.findall(r"`([\w./]+(?:\.py|/))`", read("docs/architecture.md"))
+    assert len(paths) > 100
+    assert [path for path in paths if not any((package / path).exists() for package in packages)] == []
+
+
 def test_links_between_pages_resolve():
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
         for target, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", read(page)):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+from sklearn.metrics import jaccard_score
 
 import segassay
 from harness import save, save_all, write
@@ -174,6 +175,10 @@ def test_training_ids_against_raw_cityscapes_truths_are_sent_to_the_training_fil
     stem = data / "semantic/cityscapes/gtFine/frankfurt_000000_000294_gtFine"
     with pytest.raises(InputError, match=r"labelTrainIds\.png files as truths with --ignore 255"):
         segassay.score(f"{stem}_labelTrainIds.png", f"{stem}_labelIds.png", ["miou"])
-    assert (
-        following("label-map", f"{stem}_labelIds.png", f"{stem}_labelTrainIds.png", ["miou"], ignore=255)["miou"] == 1
-    )
+    scores = following("label-map", f"{stem}_labelIds.png", f"{stem}_labelTrainIds.png", ["miou"], ignore=255)
+    # The source scaled its two files down separately, so they differ in a few pixels.
+    raw, truth = (np.array(Image.open(f"{stem}_{kind}.png")) for kind in ("labelIds", "labelTrainIds"))
+    scored = truth != 255
+    mapped = np.vectorize(CITYSCAPES_TRAINING_IDS.get)(raw)
+    expected = jaccard_score(truth[scored], mapped[scored], labels=np.unique(truth[scored]), average="macro")
+    assert scores["miou"] == pytest.approx(expected)
