@@ -1,6 +1,6 @@
 """Everything that a segassay plugin imports."""
 
-from segassay_api.arrays import Bools, Floats, Image, Integers, Labels, Pixels, as_labels
+from segassay_api.arrays import Bools, Floats, Image, Integers, Labels, Pixels, as_array, as_labels
 from segassay_api.atomic import atomic_write
 from segassay_api.blocks import BlockArray, Window, identity_of, in_blocks
 from segassay_api.codecs import Codec, Correction, codec
@@ -26,6 +26,7 @@ from segassay_api.parameters import Range
 from segassay_api.planes import are_parts, mask_from_classes, mask_from_objects
 from segassay_api.pooling import Counts, LevelPooling, LevelResults, Score, best_index
 from segassay_api.presets import Preset, preset
+from segassay_api.probabilities import Probabilities
 from segassay_api.prompts import Box, Point, Prompt, Scribble
 from segassay_api.protocol import ClassKey, Protocol, Task
 from segassay_api.runs import Runs, RunTable
@@ -77,6 +78,7 @@ __all__ = [
     "PluginError",
     "Point",
     "Preset",
+    "Probabilities",
     "Prompt",
     "Protocol",
     "Range",
@@ -96,6 +98,7 @@ __all__ = [
     "Window",
     "abbreviate",
     "are_parts",
+    "as_array",
     "as_labels",
     "atomic_write",
     "best_index",

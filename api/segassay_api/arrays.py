@@ -21,9 +21,21 @@ Integers: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float64]
 
 
+def as_array(values: Any) -> NDArray[Any]:
+    """Return `values` as a NumPy array. A PyTorch tensor may have any type, lie on any device and have gradients."""
+    if isinstance(values, list | tuple) and values and hasattr(values[0], "detach"):
+        return np.stack([as_array(value) for value in values])
+    if not hasattr(values, "detach"):
+        return np.asarray(values)
+    tensor = values.detach().cpu().to_dense()
+    if tensor.is_floating_point() and tensor.element_size() < 4:  # NumPy has no bfloat16 or float8.
+        tensor = tensor.float()
+    return np.asarray(tensor.numpy())
+
+
 def as_labels(values: ArrayLike, source: object = "The array") -> Labels:
     """Return `values` as integers or booleans, refusing whatever would change on the way."""
-    array = np.asarray(values)
+    array = as_array(values)
     kind = array.dtype.kind
     if kind not in "biuf":
         raise InputError(f"{source} holds {array.dtype} values, but labels are whole numbers.")

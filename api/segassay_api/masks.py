@@ -6,6 +6,7 @@ from typing import Any
 
 from segassay_api.arrays import Bools, Labels
 from segassay_api.grid import Grid
+from segassay_api.probabilities import Probabilities
 
 NO_CATEGORY = -1
 """The category of an object whose file states none."""
@@ -77,6 +78,20 @@ class Mask:
     image_id: int | str | None = None
     """The image's id in a COCO file. It orders objects of equal score in different images."""
 
+    probabilities: Probabilities | None = None
+    """The probability of each class at each pixel, where the labels came from those."""
+
+    @classmethod
+    def from_probabilities(cls, probabilities: Probabilities) -> "Mask":
+        """The likeliest class of each pixel, with the probabilities kept beside it."""
+        return cls(
+            probabilities.labels(),
+            probabilities=probabilities,
+            class_names=probabilities.class_names,
+            task="semantic" if len(probabilities.planes) > 2 else None,
+            exact=True,
+        )
+
     @property
     def has_categories(self) -> bool:
         """Whether the file lists its objects, each with its class."""
@@ -98,4 +113,6 @@ class Mask:
             orientation=self.orientation and "".join(self.orientation[axis] for axis in order),
             axes=self.axes and "".join(self.axes[axis] for axis in order),
             grid=self.grid and self.grid.along(order),
+            probabilities=self.probabilities
+            and self.probabilities.with_planes(self.probabilities.planes.transpose(0, *(axis + 1 for axis in order))),
         )

@@ -15,7 +15,7 @@ from segassay_api.pooling import Better, LevelPooling
 from segassay_api.protocol import TASKS, Task
 from segassay_api.video import Clip
 
-Needs: TypeAlias = Literal["truth", "image", "scores"]
+Needs: TypeAlias = Literal["truth", "image", "scores", "probabilities"]
 Accepts: TypeAlias = Literal["labels", "levels", "boundaries"]
 
 
@@ -125,8 +125,8 @@ def metric(
         part_ranges: The range of each part whose range is not the metric's. Intervals are kept within it.
         levels: Its own way to sum up a hierarchy's levels.
         accepts: Single label maps, "levels" (hierarchies and stacks), soft "boundaries".
-        needs: Which of the "truth", the "image" and the objects' confidence "scores" it reads. One that needs
-            scores is the default for predictions that have them.
+        needs: Which of the "truth", the "image", the class "probabilities" and the objects' confidence "scores" it
+            reads. One that needs scores is the default for predictions that have them.
         ranks: False if a useless segmentation can score perfectly. Sweeps are then not chosen by it unless asked.
         primary: Its benchmark ranks methods by it, as DAVIS does by J&F. It then ranks wherever it is listed, unless
             `rank_by` names another.

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from segassay_api.arrays import Bools, Integers, Labels, as_labels
+from segassay_api.arrays import Bools, Floats, Integers, Labels, as_labels
 from segassay_api.contingency import Contingency
 from segassay_api.errors import InputError
 from segassay_api.grid import Grid
 from segassay_api.masks import Mask
 from segassay_api.memo import intermediate
+from segassay_api.probabilities import Probabilities
 from segassay_api.protocol import ClassKey, Protocol
 from segassay_api.runs import LabelRuns, Runs, RunTable
 
@@ -72,6 +73,31 @@ class Pair:
     def truth(self) -> Labels:
         """The true labels, read-only."""
         return _read_only(self.truth_mask.labels)
+
+    @cached_property
+    def probabilities(self) -> Probabilities:
+        """The prediction's class probabilities, on the truth's grid and in its numbering.
+
+        In a binary task the classes are 0 and 1, and all but the background count as 1.
+        """
+        found = self.prediction_mask.probabilities
+        if found is None or found.shape != self.shape:
+            raise InputError(
+                "The metric needs class probabilities, and the prediction has none. Return Probabilities(values) or "
+                "Probabilities.from_logits(values), or say what an array's floats are with --class-scores "
+                "probabilities or --class-scores logits."
+            )
+        if self.truth_mask.labels.dtype != np.bool_:
+            return found
+        background = self.protocol.prediction_background if len(found.class_labels) > 2 or found.classes else 0
+        return found.renumbered(lambda label: int(label != background))
+
+    def object_probabilities(self) -> tuple[Floats, Bools]:
+        """For each pixel outside the void, the probability of the foreground and whether it truly is foreground.
+
+        For a pair from `of_class`, the foreground is that class. The pixels are those of the whole image.
+        """
+        return self.foreground.object_probabilities()
 
     @property
     def unit(self) -> str | None:
@@ -243,6 +269,13 @@ class _Selection(Pair):
             return bool(whole.prediction.any()), bool(whole.truth.any())
         hits, extra, missed, _ = self.overlap
         return hits + extra > 0, hits + missed > 0
+
+    def object_probabilities(self) -> tuple[Floats, Bools]:
+        whole = self._whole
+        labels = np.array(whole.probabilities.class_labels)
+        chosen = labels[self._is_selected(labels, _PREDICTION, whole.truth)]
+        predicted, true = whole.probabilities.of(chosen.tolist()), self._is_selected(whole.truth, _TRUTH, whole.truth)
+        return (predicted.ravel(), true.ravel()) if whole.void is None else (predicted[~whole.void], true[~whole.void])
 
     @property
     def foreground(self) -> Pair:

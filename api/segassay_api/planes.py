@@ -1,38 +1,45 @@
 """Masks that come as one true-or-false plane for each object or class. The planes may overlap."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from segassay_api.arrays import Bools, Integers, Labels
+from segassay_api.arrays import Bools, Integers, Labels, as_array, as_labels
 from segassay_api.errors import InputError
 from segassay_api.masks import NO_CATEGORY, Mask, Segment
 
 _APART = 0.1
 
 
-def mask_from_objects(planes: Iterable[Bools]) -> Mask:
+def mask_from_objects(
+    planes: Iterable[Bools],
+    scores: ArrayLike | None = None,
+    categories: ArrayLike | None = None,
+    *,
+    crowd: ArrayLike | None = None,
+    areas: ArrayLike | None = None,
+) -> Mask:
     """Number the objects of one or more planes from the largest down, whatever their order. Empty ones are none.
 
     Where objects overlap, the label map shows the smallest on top, and each keeps its whole shape in `segments`.
+    With a confidence score or a category for each plane, the objects keep their order, the surest is on top, and an
+    empty one still counts as a detection. `crowd` and `areas` are COCO's, for a truth.
 
     >>> mask_from_objects([np.array([[False, True, False]]), np.array([[True, False, True]])]).labels.tolist()
     [[1, 2, 1]]
     """
-    shape: tuple[int, ...] = ()
-    objects = []
-    for plane in planes:
-        shape = plane.shape
-        objects.append(np.flatnonzero(plane.ravel(order="F")))  # Run-length masks count down the columns.
+    shape, objects = _pixels_of(planes)
+    if any(column is not None for column in (scores, categories, crowd, areas)):
+        return _listed(shape, objects, scores, categories, crowd, areas)
     objects = sorted(filter(len, objects), key=lambda pixels: (-len(pixels), pixels.astype(">i8").tobytes()))
     flat = np.zeros(np.prod(shape), np.min_scalar_type(len(objects)))
     for label, pixels in enumerate(objects, 1):
         flat[pixels] = label
     segments = None
-    if np.count_nonzero(flat) < sum(map(len, objects)):
-        if len(shape) != 2:
-            raise InputError("The objects overlap, which only those of a 2-D image may. Give each voxel to one object.")
+    if _overlap(flat, objects, shape):
         segments = tuple(
             Segment(label, NO_CATEGORY, rle={"size": list(shape), "counts": _run_lengths(pixels, flat.size)})
             for label, pixels in enumerate(objects, 1)
@@ -45,6 +52,59 @@ def mask_from_objects(planes: Iterable[Bools]) -> Mask:
         background=0,
         arbitrary_numbers=True,
     )
+
+
+def _pixels_of(planes: Any) -> tuple[tuple[int, ...], list[Integers]]:
+    """The shape of the planes, and the pixels of each, counted down the columns as run-length masks count them."""
+    shape: tuple[int, ...] = ()
+    if hasattr(planes, "shape"):
+        planes = as_array(planes)
+        planes = planes[:, 0] if planes.ndim == 4 and planes.shape[1] == 1 else planes  # As from Mask R-CNN.
+        shape = planes.shape[1:]
+    objects = []
+    for plane in map(as_array, planes):
+        if shape and plane.shape != shape:
+            raise InputError(f"The objects' masks have the shapes {shape} and {plane.shape}. Give all the image's.")
+        shape = plane.shape
+        if plane.dtype != np.bool_ and not ((plane == 0) | (plane == (255 if plane.max() == 255 else 1))).all():
+            raise InputError("An object's mask is not true or false. Threshold the masks first, as in masks > 0.5.")
+        objects.append(np.flatnonzero(plane.ravel(order="F")))
+    if not shape:
+        raise InputError("Objects are masks of shape N x H x W. For no object, give an array of shape 0 x H x W.")
+    return shape, objects
+
+
+def _listed(shape: tuple[int, ...], objects: Sequence[Integers], *columns: ArrayLike | None) -> Mask:
+    """Objects with their scores, categories, crowd flags and areas."""
+    count = len(objects)
+    names, defaults = ("scores", "labels", "iscrowd", "area"), (None, NO_CATEGORY, False, None)
+    scores, categories, crowd, areas = map(partial(_column, count), names, columns, defaults)
+    categories = as_labels(categories, "The list of the objects' classes").tolist()
+    flat = np.zeros(np.prod(shape), np.min_scalar_type(count))
+    for index in sorted(range(count), key=lambda k: (not crowd[k], scores[k] or 0, -len(objects[k]))):
+        flat[objects[index]] = index + 1
+    _overlap(flat, objects, shape)
+    segments = []
+    for k, pixels in enumerate(objects):
+        rle = {"size": list(shape), "counts": _run_lengths(pixels, flat.size)} if len(shape) == 2 else None
+        segments.append(Segment(k + 1, int(categories[k]), bool(crowd[k]), scores[k], areas[k], rle))
+    return Mask(flat.reshape(shape, order="F"), segments=tuple(segments), task="instance", exact=True, background=0)
+
+
+def _column(count: int, name: str, values: ArrayLike | None, default: object) -> list[Any]:
+    if values is None:
+        return [default] * count
+    column = as_array(values)
+    if column.shape != (count,) or column.dtype.kind not in "biuf" or not np.isfinite(column).all():
+        raise InputError(f"There are {count} masks, so {name} must be a list of {count} numbers, none of them NaN.")
+    return list(column.tolist())
+
+
+def _overlap(flat: Labels, objects: Sequence[Integers], shape: tuple[int, ...]) -> bool:
+    found = bool(np.count_nonzero(flat) < sum(map(len, objects)))
+    if found and len(shape) != 2:
+        raise InputError("The objects overlap, which only those of a 2-D image may. Give each voxel to one object.")
+    return found
 
 
 def mask_from_classes(planes: Iterable[tuple[int, Bools]], highest: int) -> Mask:

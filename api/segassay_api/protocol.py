@@ -59,6 +59,8 @@ class Protocol:
     """Values from this one up are foreground."""
     threshold_on: Literal["prediction", "truth", "both", "neither"] = "neither"
     """The side that holds greys or probabilities. A file that is plainly blurred is thresholded on either."""
+    class_scores: Literal["probabilities", "logits"] | None = None
+    """What a prediction's floats are. Only planes that add up to 1 at every pixel are known without it."""
     components: Literal[4, 8, 6, 18, 26] | None = None
     """Split each label into its connected pieces, with this many neighbours to a pixel."""
     components_on: Literal["prediction", "truth", "both"] = "both"

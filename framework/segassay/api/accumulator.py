@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from segassay.io.codecs import as_segmentation
 from segassay.protocol.options import bind_metrics, bind_options
 from segassay.protocol.presets import with_preset_options
 from segassay.protocol.resolving import ScoringConfig, resolve_protocol, task_from_options
@@ -14,9 +13,9 @@ from segassay.protocol.survey import ItemSummary, Survey
 from segassay.registry.registry import Extra, load_registry
 from segassay.results.scores import Scores
 from segassay.scoring.arrays import PREDICTION, TRUTH, needs_summaries, score_arrays, summarise_arrays
-from segassay.scoring.batches import items_by_ndim, items_of
+from segassay.scoring.batches import items_by_axes, items_by_ndim
 from segassay.scoring.records import Record
-from segassay_api import InputError, Mask, Metric, Protocol, Segmentation, abbreviate
+from segassay_api import InputError, Mask, Metric, Protocol, Segmentation, abbreviate, as_array
 
 
 @dataclass
@@ -82,7 +81,8 @@ class Accumulator:
         """Add one item, or a batch as an array or a list.
 
         Args:
-            pred: An array, or a `Mask`, which keeps its own spacing and position.
+            pred: An array, a tensor, `Probabilities`, a dict of objects with their `masks`, `scores` and `labels`,
+                or a `Mask`, which keeps its own spacing and position. The items of a list may differ in size.
             spacing: The size of a pixel along each axis of an item, or one such list for each item of the batch.
             names: The item's name, or one for each item of the batch. By default, items are numbered.
         """
@@ -135,23 +135,12 @@ class Accumulator:
 
     def _split(self, value: Any, source: str) -> list[Segmentation]:
         axes = self._options.get("axes")
-        if not axes:
-            return items_by_ndim(value, self._ndim, source)
-        if isinstance(value, list | tuple) and value and hasattr(value[0], "shape"):
-            return [item for each in value for item in self._split_one(each, axes.replace("b", ""), source)]
-        return self._split_one(value, axes, source)
-
-    @staticmethod
-    def _split_one(value: Any, axes: str, source: str) -> list[Segmentation]:
-        found = as_segmentation(value)
-        if not isinstance(found, Mask):
-            return [found]
-        return items_of(found, axes, source)
+        return items_by_axes(value, axes, source) if axes else items_by_ndim(value, self._ndim, source)
 
     def _with_spacing(self, truths: Sequence[Segmentation], spacing: Any) -> list[Segmentation]:
         if "spacing" in self._options:
             raise InputError("Give the spacing either to the accumulator or to update, not to both.")
-        steps = np.asarray(spacing, np.float64)
+        steps = as_array(spacing).astype(np.float64)
         if steps.ndim == 1:
             steps = np.tile(steps, (len(truths), 1))
         if steps.ndim != 2 or len(steps) != len(truths) or not (np.isfinite(steps) & (steps > 0)).all():

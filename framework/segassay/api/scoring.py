@@ -1,7 +1,7 @@
 """`score`: arrays, files or folders in, scores out."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,17 +13,18 @@ from segassay.io import Location, codecs
 from segassay.progress import Progress
 from segassay.protocol.options import bind_metrics, bind_options
 from segassay.protocol.presets import with_preset_options
+from segassay.protocol.resolving import is_video
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Extra, Registry, load_registry
 from segassay.results.scores import Scores
 from segassay.scoring.arrays import PREDICTION, TRUTH, as_truth, resolve_for_arrays, score_arrays
-from segassay.scoring.batches import items_of
-from segassay_api import InputError, Metric, Segmentation
+from segassay.scoring.batches import is_a_list_of_masks, items_by_axes
+from segassay_api import InputError, Metric, Probabilities, Segmentation
 
 
 def score(
-    pred: ArrayLike | Segmentation | Location,
-    truth: ArrayLike | Segmentation | Location | Sequence[ArrayLike | Location] | None = None,
+    pred: ArrayLike | Segmentation | Probabilities | Mapping[str, Any] | Sequence[Any] | Location,
+    truth: ArrayLike | Segmentation | Mapping[str, Any] | Sequence[Any] | Location | None = None,
     metrics: Iterable[str | Metric] | None = None,
     *,
     images: ArrayLike | Location | None = None,
@@ -38,7 +39,9 @@ def score(
     """Score predictions against truths: two arrays, two files, or two folders or patterns paired by name.
 
     Args:
-        truth: A list holds one array, file or folder for each annotator.
+        pred: Besides arrays: tensors, `Probabilities`, or a dict of objects with `masks`, `scores` and `labels`. A
+            list holds items, which may differ in size, and then the truth lists as many.
+        truth: For one prediction, a list holds one array, file or folder for each annotator.
         metrics: Specs such as "dice" or "hd95:convention=medpy". By default, the task's usual ones.
         images: The photographs, for metrics that look at them.
         facts: A CSV table with a row for each item. Each of its columns, such as the site, gives subgroups.
@@ -60,20 +63,37 @@ def score(
         from segassay.api.score_files import score_files
 
         return score_files(registry, pred, truth, images, bound, given, jobs, output, progress, facts, resample_by)
-    pairs = [(codecs.as_segmentation(pred), None if truth is None else as_truth(truth))]
+    axes = given.get("axes") or ""
     photographs: Any = [images]
-    if "b" in (given.get("axes") or ""):
-        pairs = _split_batch(*pairs[0], given["axes"])
+    is_listed = is_a_list_of_masks(pred) and isinstance(truth, list | tuple) and not is_video(given, bound)
+    if not (is_listed or "b" in axes):
+        pairs = [(_one_prediction(pred, axes), None if truth is None else as_truth(truth))]
+    else:
+        pairs = _split_batch(pred, truth, axes)
         photographs = [None] * len(pairs) if images is None else images
     config = resolve_for_arrays(registry, given, bound, pairs)
     return Scores(config, {str(k): score_arrays(config, *pair, photographs[k]) for k, pair in enumerate(pairs)})
 
 
-def _split_batch(
-    prediction: Segmentation, truth: Segmentation | None, axes: str
-) -> list[tuple[Segmentation, Segmentation | None]]:
-    predictions = items_of(prediction, axes, PREDICTION)
-    truths = [None] * len(predictions) if truth is None else items_of(truth, axes, TRUTH)
+def _one_prediction(pred: Any, axes: str) -> Segmentation:
+    if isinstance(pred, Probabilities) and axes:
+        return items_by_axes(pred, axes, PREDICTION)[0]
+    if isinstance(pred, Probabilities) and len(pred.shape) == 3 and len(pred.planes) == pred.shape[0] > 1:
+        raise InputError(
+            f"The prediction has probabilities of shape {pred.planes.shape}, whose first two axes could both be the "
+            "classes. Give axes='bchw' for a batch, or axes='cdhw' for a volume."
+        )
+    return codecs.as_segmentation(pred)
+
+
+def _split_batch(pred: Any, truth: Any, axes: str) -> list[tuple[Segmentation, Segmentation | None]]:
+    """The pairs of two batches, or of two lists."""
+    truths: Sequence[Segmentation | None]
+    if "b" in axes:
+        predictions = items_by_axes(pred, axes, PREDICTION)
+        truths = [None] * len(predictions) if truth is None else items_by_axes(truth, axes, TRUTH)
+    else:
+        predictions, truths = [_one_prediction(each, axes) for each in pred], [as_truth(each) for each in truth]
     if len(predictions) != len(truths):
         raise InputError(f"The prediction is a batch of {len(predictions)}, but the truth of {len(truths)}.")
     return list(zip(predictions, truths, strict=True))

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from segassay.batch import inputs as listing
@@ -20,7 +19,7 @@ from segassay.segmenting.calling import Guidance, load_model, run_segmenter
 from segassay.segmenting.checking import Wanted, placed
 from segassay.segmenting.scribbles import read_scribbles
 from segassay.visuals.named import bind_view
-from segassay_api import InputError, Mask, Prompt, Scan, Segmenter, as_labels
+from segassay_api import InputError, Mask, Prompt, Scan, Segmenter, as_array, as_labels
 
 _last_model: dict[object, Any] = {}
 
@@ -38,7 +37,8 @@ def segment(
 ) -> Any:
     """Segment one image, given as an array or a file, and return its labels.
 
-    If the segmenter returns a `Mask` with segments, class names or a spacing, so does this function. The segmenter's
+    If the segmenter returns a `Mask` with segments, class names or a spacing, so does this function. `Probabilities`
+    and scored objects come back in a `Mask` too. The segmenter's
     random numbers are seeded as in every other command, and the caller's own generators are left as they were.
 
     Args:
@@ -53,7 +53,7 @@ def segment(
     registry, bound = _bind(segmenter, parameters, plugins)
     if isinstance(image, str | os.PathLike):
         image = codecs.read_scan(registry, Path(image))
-    scan = image if isinstance(image, Scan) else Scan(np.asarray(image))
+    scan = image if isinstance(image, Scan) else Scan(as_array(image))
     if isinstance(scribbles, str | os.PathLike):
         scribbles = read_scribbles(registry, Path(scribbles))
     guidance: Guidance | None = None if scribbles is None else as_labels(scribbles, "The scribbles")
@@ -69,7 +69,9 @@ def segment(
 
 
 def _says_more_than_its_labels(mask: Mask) -> bool:
-    return mask.segments is not None or any((mask.spacing, mask.grid, mask.class_names, mask.members))
+    return mask.segments is not None or any(
+        (mask.spacing, mask.grid, mask.class_names, mask.members, mask.probabilities)
+    )
 
 
 def segment_files(

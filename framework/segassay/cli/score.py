@@ -38,6 +38,7 @@ def score(
     colours: Annotated[str | None, Option(metavar="#000000=0,#800000=1", help="The label of each colour.")] = None,
     threshold: Annotated[str | None, Option(metavar="X", help="Values from X up are foreground.")] = None,
     threshold_on: Annotated[str | None, Option(metavar="SIDE", help="prediction, truth or both.")] = None,
+    class_scores: Annotated[str | None, Option(metavar="probabilities|logits", help="What floats are.")] = None,
     components: Annotated[str | None, Option(metavar="4|8|6|18|26", help="Split labels into connected pieces.")] = None,
     components_on: Annotated[str | None, Option(metavar="SIDE", help="prediction, truth or both.")] = None,
     axes: Annotated[str | None, Option(metavar="chw", help="What each axis is: c class, n object, d, h, w.")] = None,

@@ -1,5 +1,6 @@
 """Choosing the codec for a file, and calling it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -12,7 +13,19 @@ from segassay.io.class_tables import with_class_table
 from segassay.messages import describe_error
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry, origin
-from segassay_api import Codec, InputError, Labels, Mask, PluginError, Scan, Segmentation, as_labels
+from segassay_api import (
+    Codec,
+    InputError,
+    Labels,
+    Mask,
+    PluginError,
+    Probabilities,
+    Scan,
+    Segmentation,
+    as_array,
+    as_labels,
+    mask_from_objects,
+)
 from segassay_api.atomic import atomic_write
 from segassay_api.codecs import Reads, Writes
 from segassay_api.parameters import bind
@@ -100,14 +113,30 @@ def read_segmentation(registry: Registry, path: Path) -> Segmentation:
 
 
 def as_segmentation(value: Any) -> Segmentation:
-    """Wrap an array in a `Mask`, with a masked array's hidden pixels as void. Return others as they are."""
+    """Make a `Mask` of an array, a tensor, probabilities or a dict of objects. What a masked array hides is void."""
     if type(value) is np.ndarray:
         return Mask(value)
     if isinstance(value, Segmentation):
         return value
     if isinstance(value, np.ma.MaskedArray):
         return Mask(value.data, void=np.ma.getmaskarray(value))
-    return Mask(np.asarray(value))
+    if isinstance(value, Probabilities):
+        return Mask.from_probabilities(value)
+    if isinstance(value, Mapping):
+        return _listed_objects(value)
+    return Mask(as_array(value))
+
+
+def _listed_objects(entry: Mapping[str, Any]) -> Mask:
+    """One image's objects, as torchmetrics and torchvision list them."""
+    if "masks" not in entry:
+        raise InputError(
+            f"A dict of objects needs the key 'masks', and may have 'scores' and 'labels'. This one has {list(entry)}. "
+            "For a network's output, take its logits: Probabilities.from_logits(output['out'])."
+        )
+    return mask_from_objects(
+        entry["masks"], entry.get("scores"), entry.get("labels"), crowd=entry.get("iscrowd"), areas=entry.get("area")
+    )
 
 
 def write_labels(registry: Registry, path: Path, labels: Labels | Segmentation) -> None:
@@ -127,7 +156,7 @@ def save(registry: Registry, stem: Path, segmentation: Segmentation) -> Path:
 
 def _saved_suffix(segmentation: Segmentation) -> str:
     """NIfTI for the mask of a medical scan, so that a viewer lays it over the scan. Otherwise PNG, if it fits."""
-    if not isinstance(segmentation, Mask):
+    if not isinstance(segmentation, Mask) or segmentation.probabilities:
         return ".npz"
     if segmentation.axes in ("wh", "whd"):
         return ".nii.gz"

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from segassay.protocol.planes import is_binary, is_grey_picture, merge_planes
+from segassay.protocol.planes import add_up_to_one, is_binary, is_grey_picture, merge_planes
 from segassay_api import InputError, Labels, Mask, Protocol
 
 SPACE = "dhw"
@@ -18,7 +18,6 @@ _LETTERS = "b" + _PLANES + SPACE
 _FEWEST_PIXELS = 64  # A smaller array can be one-hot by chance.
 _MOST_CHANNELS = 4
 _SMALLEST_OBJECT = 9
-_SUM_TOLERANCE = 0.02  # Probabilities in 16-bit floats add up to 1 only roughly.
 
 
 def check_letters(axes: str) -> str:
@@ -114,14 +113,9 @@ def class_axis(values: Labels, candidates: list[int]) -> int | None:
             continue
         # The first pixel rules out nearly every volume, at no cost.
         corner = planes.T[(0,) * (planes.ndim - 1)]
-        if _add_up_to_one(corner) and _add_up_to_one(planes):
+        if add_up_to_one(corner) and add_up_to_one(planes):
             return axis
     return None
-
-
-def _add_up_to_one(planes: Labels) -> bool:
-    sums = planes.sum(axis=0, dtype=np.float32)
-    return bool(planes.min() >= 0 and np.abs(sums - 1).max() <= _SUM_TOLERANCE)
 
 
 def _without_single_axes(mask: Mask, letters: str, protocol: Protocol) -> tuple[Mask, str]:
@@ -147,6 +141,7 @@ def _without_single_axes(mask: Mask, letters: str, protocol: Protocol) -> tuple[
         labels=mask.labels.reshape(shape),
         void=None if mask.void is None else mask.void.reshape(shape),
         boundaries=None if mask.boundaries is None else mask.boundaries.reshape(shape),
+        probabilities=mask.probabilities and mask.probabilities.reshaped(shape),
         spacing=spacing,
         grid=mask.grid.along(steps) if mask.grid and len(mask.grid.steps) == len(in_space) else mask.grid,
         orientation=mask.orientation and "".join(mask.orientation[index : index + 1] for index in steps),
@@ -157,7 +152,7 @@ def _without_single_axes(mask: Mask, letters: str, protocol: Protocol) -> tuple[
 def _recognised(mask: Mask, letters: str, source: object) -> str:
     """Name a class axis where that is certain, and stop where the array may be something other than a volume."""
     shape = mask.shape
-    if len(shape) <= 2 or set("b" + _PLANES) & set(letters):
+    if len(shape) <= 2 or (mask.probabilities and len(shape) == 3) or set("b" + _PLANES) & set(letters):
         return letters
     ends = [axis for axis in (0, len(shape) - 1) if letters[axis] in "?d"]
     ends += [axis for axis in range(1, len(shape) - 1) if letters[axis] == "?" and set(letters) != {"?"}]

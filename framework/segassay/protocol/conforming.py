@@ -12,6 +12,7 @@ from segassay.protocol.consensus import consensus_of
 from segassay.protocol.interpreting import foreground, labels_of, relabelled, with_nan_as_void
 from segassay.protocol.names import paired_by_colour, paired_by_name, renumbered, with_common_numbers
 from segassay.protocol.presets import refuse_unknown_labels
+from segassay.protocol.probabilities import spatial_prediction
 from segassay.protocol.units import in_unit
 from segassay_api import BoundaryMap, Image, InputError, Mask, Panel, Protocol, Segmentation, Stack
 
@@ -60,7 +61,7 @@ def conform_prediction(
         if truths:
             check_same_shape(prediction, truths[0], source)
         return prediction
-    mask = _without_void(spatial_mask(prediction, protocol, source), protocol)
+    mask = _without_void(spatial_prediction(prediction, protocol, source), protocol)
     if not protocol.soft:
         mask = _predicted_labels(mask, truths[0] if truths else None, protocol, source)
     if truths:

@@ -11,10 +11,21 @@ from segassay.protocol.conforming import annotators, prediction_kind
 from segassay.protocol.greyscale import is_blurred, is_scattered
 from segassay.protocol.interpreting import is_fractional, with_nan_as_void
 from segassay.protocol.pieces import count_pieces
+from segassay.protocol.probabilities import spatial_prediction
 from segassay_api import Contingency, Labels, Mask, Protocol, Segmentation, Stack, as_labels
 
 LABELS_KEPT = 300
-_READING = ("axes", "background", "ignore", "label_map", "label_offset", "no_void", "spacing", "threshold")
+_READING = (
+    "axes",
+    "background",
+    "class_scores",
+    "ignore",
+    "label_map",
+    "label_offset",
+    "no_void",
+    "spacing",
+    "threshold",
+)
 _SAMPLED = 4001
 _LARGE = 1 << 23
 _ALIKE = 8
@@ -100,7 +111,7 @@ def summarise_prediction(
         return summary
     if not isinstance(prediction, Mask):
         return MaskSummary(str(source), prediction_kind(prediction))
-    prediction = _prepared(prediction, reading, source)
+    prediction = _with_void(spatial_prediction(prediction, reading, source), reading)
     summary = _summarise([prediction], None, source)
     summary.ranked = any(segment.score is not None for segment in prediction.segments or ())
     summary.scattered = summary.fractional or (len(summary.labels) > 2 and is_scattered(prediction))
@@ -112,7 +123,11 @@ def summarise_prediction(
 
 
 def _prepared(mask: Mask, reading: Protocol, source: object) -> Mask:
-    mask = with_nan_as_void(spatial_mask(mask, reading, source))
+    return _with_void(spatial_mask(mask, reading, source), reading)
+
+
+def _with_void(mask: Mask, reading: Protocol) -> Mask:
+    mask = with_nan_as_void(mask)
     # Scoring asks about a file that calls 0 void, and until then it is best taken for the background.
     keeps_void = mask.void is None or not (reading.no_void or (mask.axes and not mask.labels[mask.void].any()))
     return mask if keeps_void else replace(mask, void=None)

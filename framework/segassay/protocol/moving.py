@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segassay.protocol.placement import Placement
-from segassay_api import InputError, Mask, Segment
+from segassay_api import InputError, Mask, Probabilities, Segment
 
+_CERTAIN_LOGIT = 1000
 Move = Callable[[NDArray[Any], int], NDArray[Any]]
 """Takes an array of a mask, and the value for pixels that it does not cover."""
 
@@ -56,8 +57,20 @@ def moved(mask: Mask, move: Move, background: int) -> Mask:
         labels=move(labels, background),
         void=None if mask.void is None else move(mask.void, 0),
         boundaries=None if mask.boundaries is None else move(mask.boundaries, 0),
+        probabilities=mask.probabilities and _moved_probabilities(mask.probabilities, move, background),
         segments=mask.segments and tuple(_moved_segment(segment, move) for segment in mask.segments),
     )
+
+
+def _moved_probabilities(probabilities: Probabilities, move: Move, background: int) -> Probabilities:
+    """Where the prediction does not reach, the background is certain."""
+    classes = probabilities.class_labels
+    certain = classes.index(background) if background in classes else 0
+    if len(probabilities.planes) == 1:
+        fills = [_CERTAIN_LOGIT * (1 if certain else -1) if probabilities.logits else certain]
+    else:
+        fills = [(_CERTAIN_LOGIT if probabilities.logits else 1) * (k == certain) for k in range(len(classes))]
+    return probabilities.with_planes(np.stack(list(map(move, probabilities.planes, fills))))
 
 
 def _moved_segment(segment: Segment, move: Move) -> Segment:

@@ -59,7 +59,9 @@ def renumbered(mask: Mask, new_label: Callable[[int], int]) -> Mask:
             members[new_label(label)] = (*members.get(new_label(label), ()), *mask.members.get(label, (label,)))
         return replace(mask, members=members, class_names=names)
     palette = {new_label(label): colour for label, colour in mask.palette.items()}
-    return replace(mask, labels=relabelled(mask.labels, new_label), class_names=names, palette=palette)
+    probabilities = mask.probabilities and mask.probabilities.renumbered(new_label)
+    labels = relabelled(mask.labels, new_label)
+    return replace(mask, labels=labels, class_names=names, palette=palette, probabilities=probabilities)
 
 
 def with_common_numbers(mask: Mask, protocol: Protocol) -> Mask:

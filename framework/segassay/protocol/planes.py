@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from segassay_api import Bools, InputError, Labels, Mask, Protocol, mask_from_classes, mask_from_objects
+from segassay_api import Bools, InputError, Labels, Mask, Probabilities, Protocol, mask_from_classes, mask_from_objects
+from segassay_api.probabilities import SUM_TOLERANCE
 
 
 def merge_planes(mask: Mask, axis: int, letter: str, protocol: Protocol, source: object) -> Mask:
@@ -21,12 +22,18 @@ def merge_planes(mask: Mask, axis: int, letter: str, protocol: Protocol, source:
         merged = mask_from_objects(_thresholded(planes, protocol, source))
     else:
         merged = mask_from_classes(enumerate(_thresholded(planes, protocol, source), 1), len(planes))
-    return _with_planes_merged(mask, merged, axis)
+    return without_axis(mask, merged, axis)
 
 
 def has_own_threshold(axes: str | None) -> bool:
     """Whether these axes have planes that are each thresholded, so that a threshold does not make the task binary."""
     return not set("ln").isdisjoint(axes or "")
+
+
+def add_up_to_one(planes: Labels) -> bool:
+    """Whether the values along the first axis are those of one-hot masks or probabilities."""
+    sums = planes.sum(axis=0, dtype=np.float32)
+    return bool(planes.min() >= 0 and np.abs(sums - 1).max() <= SUM_TOLERANCE)
 
 
 def is_binary(planes: Labels) -> bool:
@@ -53,6 +60,10 @@ def _from_classes(planes: Labels, protocol: Protocol, source: object) -> Mask:
     """The class of each pixel, from one-hot planes or from scores."""
     if is_grey_picture(planes):
         return Mask(planes[0])
+    # Logits never add up to 1 at every pixel, so this is no guess.
+    is_soft = planes.dtype.kind == "f" and add_up_to_one(planes)
+    if is_soft and (protocol.threshold is None or len(planes) == 2):
+        return Mask.from_probabilities(Probabilities(planes.clip(max=1) if planes.max() > 1 else planes))
     multi_label = (protocol.axes or "chw").replace("c", "l")
     if protocol.threshold is not None:
         raise InputError(
@@ -73,7 +84,7 @@ def _from_classes(planes: Labels, protocol: Protocol, source: object) -> Mask:
     return Mask(labels, task="semantic" if len(planes) > 2 else None, exact=True)
 
 
-def _with_planes_merged(mask: Mask, merged: Mask, axis: int) -> Mask:
+def without_axis(mask: Mask, merged: Mask, axis: int) -> Mask:
     """What the planes amount to, with the file's own metadata."""
     has_own_step = mask.spacing is not None and len(mask.spacing) == mask.labels.ndim
     others = [index for index in range(mask.labels.ndim) if index != axis]
@@ -82,6 +93,7 @@ def _with_planes_merged(mask: Mask, merged: Mask, axis: int) -> Mask:
         labels=merged.labels,
         segments=merged.segments,
         members=merged.members,
+        probabilities=merged.probabilities,
         task=merged.task,
         exact=merged.exact,
         void=None if mask.void is None else np.asarray(mask.void.any(axis=axis)),

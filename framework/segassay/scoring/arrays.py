@@ -4,8 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
-
 from segassay.io.codecs import as_segmentation
 from segassay.io.colour import to_rgb
 from segassay.protocol.conforming import annotators, conform_prediction, conform_truths, make_panel
@@ -16,7 +14,7 @@ from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry
 from segassay.scoring.measuring import measure
 from segassay.scoring.records import Record
-from segassay_api import InputError, Mask, MaskSequence, Metric, Segmentation, Stack, Task
+from segassay_api import InputError, Mask, MaskSequence, Metric, Segmentation, Stack, Task, as_array
 
 PREDICTION, TRUTH = "The prediction", "The truth"
 
@@ -96,12 +94,12 @@ def score_arrays(
         from segassay.scoring.clips import measure_clip
 
         check_needs(config.metrics, truth is not None, image is not None)
-        frame = None if image is None else lambda number: to_rgb(np.asarray(image[number]), "The frame")
+        frame = None if image is None else lambda number: to_rgb(as_array(image[number]), "The frame")
         return measure_clip(_frames(prediction), _frames(truth) if truth else None, protocol, frame, config.metrics)
     truths = conform_truths([(mask, TRUTH) for mask in annotators(truth, TRUTH)], protocol) if truth else []
     check_needs(config.metrics, bool(truths), image is not None)
     conformed = conform_prediction(prediction, truths, protocol, PREDICTION)
-    photograph = None if image is None else lambda: to_rgb(np.asarray(image), "The image")
+    photograph = None if image is None else lambda: to_rgb(as_array(image), "The image")
     return measure(make_panel(conformed, truths, protocol, photograph), config.metrics)
 
 

@@ -6,10 +6,49 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from segassay.io import codecs
 from segassay.protocol.axes import class_axis, letters_of, likely_channels, split_batch
 from segassay.registry.registry import Registry
-from segassay_api import InputError, Mask, Segmentation, Source
+from segassay_api import InputError, Mask, Probabilities, Segmentation, Source
+
+
+def is_a_list_of_masks(value: Any) -> bool:
+    """Whether it lists arrays, masks, probabilities or dicts of objects, and is no nested list of numbers."""
+    return (
+        isinstance(value, list | tuple)
+        and bool(value)
+        and all(isinstance(e, Mask | Probabilities | Mapping) or getattr(e, "ndim", 0) > 1 for e in value)
+    )
+
+
+def items_by_axes(value: Any, axes: str, source: object) -> list[Segmentation]:
+    """The items of a list, an array or probabilities whose axes are stated. Those of a list have no batch axis."""
+    if is_a_list_of_masks(value):
+        return [item for each in value for item in items_by_axes(each, axes.replace("b", ""), source)]
+    if isinstance(value, Probabilities):
+        return _probability_items(value, axes, source)
+    found = codecs.as_segmentation(value)
+    if not isinstance(found, Mask) or found.probabilities or found.segments is not None:
+        return [found]
+    return items_of(found, axes, source)
+
+
+def _probability_items(probabilities: Probabilities, axes: str, source: object) -> list[Segmentation]:
+    planes = probabilities.planes
+    single = axes.replace("b", "")
+    letters = next(
+        (each for each in (axes, single, f"c{single}", single.replace("c", "")) if len(each) == planes.ndim), ""
+    )
+    if not letters or letters.count("c") > 1 or set("ln") & set(letters):
+        raise InputError(f"{source} has probabilities of shape {planes.shape}, which axes={axes!r} does not fit.")
+    for letter in "cb":
+        if letter not in letters:
+            planes, letters = planes[None], letter + letters
+    batch = np.moveaxis(planes, (letters.index("b"), letters.index("c")), (0, 1))
+    space = letters.replace("b", "").replace("c", "")
+    return [replace(Mask.from_probabilities(probabilities.with_planes(item)), axes=space) for item in batch]
 
 
 def items_of(batch: Segmentation, axes: str, source: object) -> list[Segmentation]:
@@ -24,13 +63,14 @@ def items_by_ndim(value: Any, ndim: int | None, source: str) -> list[Segmentatio
 
     An item has `ndim` axes, 2 by default. Axes of length 1 play no part, and a class axis is kept with its item.
     """
-    if (
-        isinstance(value, list | tuple)
-        and value
-        and all(isinstance(e, Mask) or getattr(e, "ndim", 0) > 1 for e in value)
-    ):
+    if is_a_list_of_masks(value):
         return [item for each in value for item in items_by_ndim(each, ndim, source)]
+    if isinstance(value, Probabilities):
+        items = _probability_items(value, "bc" + "." * (ndim or 2), source)
+        return [replace(item, axes=None) for item in items if isinstance(item, Mask)]
     mask, item_axes = codecs.as_segmentation(value), ndim or 2
+    if isinstance(mask, Mask) and (mask.probabilities or mask.segments is not None):
+        return [mask]
     if not isinstance(mask, Mask) or mask.axes or mask.spacing or mask.labels.ndim < item_axes:
         return [mask]
     if mask.labels.ndim == item_axes:

@@ -4,7 +4,19 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
-from segassay_api import BoundaryMap, Hierarchy, Mask, Pixels, PluginError, Scan, Segmentation, Stack, as_labels
+from segassay.io.codecs import as_segmentation
+from segassay_api import (
+    BoundaryMap,
+    Hierarchy,
+    Mask,
+    Pixels,
+    PluginError,
+    Probabilities,
+    Scan,
+    Segmentation,
+    Stack,
+    as_labels,
+)
 
 Wanted: TypeAlias = Literal["mask", "levels", "chosen", "mask_or_hierarchy"]
 """The kind of result that a caller can use.
@@ -76,11 +88,15 @@ def placed(mask: Mask, image: Pixels | Scan) -> Mask:
 
 def _as_mask(returned: Any, shape: tuple[int, ...] | None) -> Mask:
     """Keep what a `Mask` says about its objects and its place, but nothing that would choose how it is judged."""
-    given = returned if isinstance(returned, Mask) else Mask(returned)
+    if isinstance(returned, Probabilities):
+        returned = _with_class_axis_first(returned, shape)
+    given = as_segmentation(returned)
+    assert isinstance(given, Mask)
     try:
         labels = as_labels(given.labels, "Its result")
     except ValueError as error:
-        raise PluginError(f"{str(error).partition(' For ')[0]} Return one array of integers or booleans.") from None
+        cure = "Return one array of integers or booleans, or Probabilities.from_logits(values) for a network's output."
+        raise PluginError(f"{str(error).partition(' For ')[0]} {cure}") from None
     boolean = labels.dtype == bool
     mask = Mask(
         labels.astype("uint8" if boolean else labels.dtype),  # A copy, as the segmenter may use its array again.
@@ -94,13 +110,26 @@ def _as_mask(returned: Any, shape: tuple[int, ...] | None) -> Mask:
         members=dict(given.members),
         palette=dict(given.palette),
         background=given.background,
+        probabilities=deepcopy(given.probabilities),
         exact=True,
         boolean=boolean or given.boolean,
     )
     mask = _without_padding_axes(mask, shape)
+    if mask.probabilities:
+        mask = replace(mask, probabilities=mask.probabilities.reshaped(mask.shape))
     if mask.spacing is not None and len(mask.spacing) != mask.labels.ndim:
         raise PluginError(f"Its mask has shape {mask.shape} but the spacing {mask.spacing}. Give one size an axis.")
     return mask
+
+
+def _with_class_axis_first(probabilities: Probabilities, shape: tuple[int, ...] | None) -> Probabilities:
+    """Drop the batch axis of 1 x C x H x W, and give one object's volume a class axis."""
+    planes = probabilities.planes
+    if shape is not None and planes.shape == shape:
+        return probabilities.with_planes(planes[None])
+    if len(planes) == 1 and planes.ndim == (2 if shape is None else len(shape)) + 2:
+        return probabilities.with_planes(planes[0])
+    return probabilities
 
 
 def _without_padding_axes(mask: Mask, shape: tuple[int, ...] | None) -> Mask:

@@ -2,7 +2,7 @@
 
 import zipfile
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from itertools import repeat
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segassay_api import BoundaryMap, Hierarchy, InputError, Mask, Segmentation, Stack, codec
+from segassay_api import BoundaryMap, Hierarchy, InputError, Mask, Probabilities, Segmentation, Stack, codec
 from segassay_plugins.codecs._arrays import array_mask
 from segassay_plugins.codecs._header import KEY, dump_header, load_header, mask_entries, mask_fields
 from segassay_plugins.codecs._npy_stream import read_array
@@ -24,6 +24,9 @@ _KINDS: dict[str, type[Segmentation]] = {
 }
 # The first readers of version 1 refuse any other name in a mask's `fields`. The rest goes in `details`.
 _MASK_FIELDS = ("spacing", "unit", "orientation", "exif_orientation", "lossy", "colour_coded", "grey_colours", "task")
+_PLANES = ("class_probabilities", "class_logits")
+"""Compressing these takes long and saves little."""
+_NNUNET_NAMES = ("probabilities", "softmax")
 
 
 @codec(suffixes=[".npz"], reads="labels")
@@ -36,6 +39,8 @@ def read_npz_labels(path: Path) -> Segmentation:
             with archive.open(members[name]) as stream:
                 return read_array(stream, members[name].file_size, path)
 
+        if KEY not in members and len(members) == 1 and (name := next(iter(members))) in _NNUNET_NAMES:
+            return _from_nnunet(array_mask(load(name), path))
         if KEY not in members:
             if len(members) != 1:
                 raise InputError(
@@ -52,6 +57,11 @@ def read_npz_labels(path: Path) -> Segmentation:
     return data
 
 
+def _from_nnunet(mask: Mask) -> Mask:
+    """nnU-Net saves classes x z x y x x, as SimpleITK orders a volume: the reverse of the axes of its NIfTI files."""
+    return replace(mask, axes="cdhw") if mask.labels.ndim == 4 else mask
+
+
 @codec(suffixes=[".npz"], writes="labels")
 def write_npz_labels(path: Path, data: Segmentation) -> None:
     """Any mask, stack, hierarchy or boundary map, with all its metadata."""
@@ -63,6 +73,7 @@ def write_npz_labels(path: Path, data: Segmentation) -> None:
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, array in arrays.items():
             # A member opened by name is dated 1980, so equal data gives equal bytes.
+            archive.compression = zipfile.ZIP_STORED if name.endswith(_PLANES) else zipfile.ZIP_DEFLATED
             with archive.open(f"{name}.npy", "w", force_zip64=True) as stream:
                 np.lib.format.write_array(stream, np.ascontiguousarray(array), allow_pickle=False)
 
@@ -82,6 +93,11 @@ def _take_apart(data: Segmentation, arrays: _Arrays, prefix: str = "") -> tuple[
     if not isinstance(data, Mask):
         return plain, {}
     details = mask_entries(data, without=_MASK_FIELDS)
+    if data.probabilities:  # A reader that does not know these arrays passes over them, and still gets the labels.
+        arrays[prefix + ("class_logits" if data.probabilities.logits else "class_probabilities")] = (
+            data.probabilities.planes
+        )
+        arrays[prefix + "plane_classes"] = np.array(data.probabilities.class_labels)
     plain |= {name: details.pop(name) for name in ("provenance", "segments") if name in details}
     return plain, details
 
@@ -99,4 +115,13 @@ def _assemble(
     given: dict[str, Any] = {**plain, **values}
     if holder is Mask:
         given |= mask_fields({**plain, **details})
+        given["probabilities"] = _probabilities(arrays, prefix)
     return holder(**given)
+
+
+def _probabilities(arrays: _Arrays, prefix: str) -> Probabilities | None:
+    for name in _PLANES:
+        if prefix + name in arrays:
+            found = Probabilities(arrays[prefix + name], logits=name == "class_logits")
+            return found.renumbered(arrays[prefix + "plane_classes"].tolist().__getitem__)
+    return None

@@ -1,0 +1,165 @@
+"""A network's probability of each class at each pixel."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from segassay_api.arrays import Floats, Labels, as_array
+from segassay_api.errors import InputError
+
+SUM_TOLERANCE = 0.02
+"""Probabilities in 16-bit floats add up to 1 only roughly."""
+
+
+class Probabilities:
+    """The probability of each class at each pixel, as C x H x W or C x D x H x W. Plane k belongs to class k.
+
+    A single plane, 1 x H x W or H x W, is the probability of the object. Metrics on labels get each pixel's likeliest
+    class. Any array or PyTorch tensor will do, and it is not copied.
+
+    >>> Probabilities([[[0.9, 0.2]], [[0.1, 0.8]]]).labels().tolist()
+    [[0, 1]]
+    >>> Probabilities.from_logits([[0.0, 800.0]]).of([1]).tolist()
+    [[0.5, 1.0]]
+    """
+
+    planes: NDArray[Any]
+    """The numbers as they were given, which are logits if `logits` is true."""
+    logits: bool
+    classes: tuple[int, ...] | None = None
+    """The class of each plane, once a label map has changed them. A single plane has two: background and object."""
+    class_names: Mapping[int, str]
+
+    def __init__(
+        self, values: ArrayLike, class_names: Mapping[int, str] | Sequence[str] = (), *, logits: bool = False
+    ) -> None:
+        planes = as_array(values)
+        if planes.dtype.kind not in "biuf" or planes.ndim < 2 or not planes.size:
+            raise InputError(
+                f"Probabilities are numbers of shape C x H x W or C x D x H x W, not {planes.dtype} of {planes.shape}."
+            )
+        planes = planes.astype(np.float64 if planes.itemsize >= 8 else np.float32, copy=False)
+        _check_range(planes, logits)
+        is_a_table = planes.ndim == 2 and not logits and len(planes) > 1 and _add_up_to_one(planes)
+        self.planes = planes[None] if planes.ndim == 2 and not is_a_table else planes
+        self.logits = logits
+        self.class_names = dict(class_names if isinstance(class_names, Mapping) else enumerate(class_names))
+
+    @classmethod
+    def from_logits(cls, values: ArrayLike, class_names: Mapping[int, str] | Sequence[str] = ()) -> "Probabilities":
+        """The softmax of a network's raw output over its classes, or the sigmoid of a single plane."""
+        return cls(values, class_names, logits=True)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the image, without the class axis."""
+        return self.planes.shape[1:]
+
+    @property
+    def class_labels(self) -> tuple[int, ...]:
+        """The class of each plane of `values`."""
+        return self.classes or tuple(range(max(len(self.planes), 2)))
+
+    @property
+    def values(self) -> NDArray[Any]:
+        """The probabilities, with a plane for each class. The object's single plane is joined by the background's."""
+        if len(self.planes) == 1:
+            return np.stack([self.of(self.class_labels[:1]), self.of(self.class_labels[1:])])
+        if not self.logits:
+            return self.planes
+        powers = np.exp(self.planes - self.planes.max(axis=0))
+        return np.asarray(powers / powers.sum(axis=0))
+
+    def of(self, classes: Sequence[int]) -> Floats:
+        """The probability that each pixel belongs to any of these classes, in float64."""
+        total = np.zeros(self.shape)
+        for index, label in enumerate(self.class_labels):
+            if label in classes:
+                total += self._plane(index)
+        return total
+
+    def labels(self) -> Labels:
+        """The likeliest class of each pixel, and the first among equals. An object needs a probability of 0.5."""
+        if len(self.planes) == 1:
+            best = (self.planes[0] >= (0 if self.logits else 0.5)).view(np.uint8)
+        else:
+            best = self._likeliest_planes()
+        return best if self.classes is None else np.array(self.classes)[best]
+
+    def with_planes(self, planes: NDArray[Any]) -> "Probabilities":
+        """The same kind of numbers for the same classes, such as a crop of these. They are not checked again."""
+        changed = copy(self)
+        changed.planes = planes
+        vars(changed).pop("_log_sums", None)
+        return changed
+
+    def reshaped(self, shape: Sequence[int]) -> "Probabilities":
+        """The same probabilities for an image of this shape, as when an axis of length 1 is dropped."""
+        return self.with_planes(self.planes.reshape(len(self.planes), *shape))
+
+    def renumbered(self, new_label: Callable[[int], int]) -> "Probabilities":
+        """Give each class another number. Classes that get the same one have their probabilities added."""
+        labels = tuple(map(new_label, self.class_labels))
+        if labels == self.class_labels:
+            return self
+        distinct = tuple(dict.fromkeys(labels))
+        changed = copy(self)
+        changed.classes = labels
+        if 1 < len(distinct) < len(labels):
+            changed = changed.with_planes(np.stack([changed.of([label]) for label in distinct]))
+            changed.classes, changed.logits = distinct, False
+        return changed
+
+    def __repr__(self) -> str:
+        return f"Probabilities({len(self.class_labels)} classes, shape {self.shape})"
+
+    def _plane(self, index: int) -> Floats:
+        if len(self.planes) == 1:
+            single = self.planes[0].astype(np.float64)
+            if self.logits:
+                return np.asarray(np.exp(-np.logaddexp(0, -single if index else single)))
+            return single if index else 1 - single
+        if not self.logits:
+            return np.asarray(self.planes[index], np.float64)
+        if "_log_sums" not in vars(self):
+            top = self.planes.max(axis=0).astype(np.float64)
+            self._log_sums = top + np.log(sum(np.exp(plane - top) for plane in self.planes))
+        return np.asarray(np.exp(self.planes[index] - self._log_sums))
+
+    def _likeliest_planes(self) -> Labels:
+        from segassay_api._probability_kernels import argmax
+
+        # A NIfTI volume lies in memory with its first axis fastest, and is read in that order.
+        is_reversed = self.planes[0].flags.f_contiguous and not self.planes[0].flags.c_contiguous
+        planes = self.planes.T.transpose(-1, *range(len(self.shape))) if is_reversed else self.planes
+        best = np.empty(planes.shape[1:], np.uint8 if len(planes) <= 256 else np.int32)
+        lowest_top, worst_sum = argmax(np.ascontiguousarray(planes).reshape(len(planes), -1), best.reshape(-1))
+        if lowest_top == -math.inf:
+            raise InputError("All logits of a pixel are minus infinity, so it has no class.")
+        if not self.logits and worst_sum > SUM_TOLERANCE:
+            raise InputError(
+                f"The probabilities of shape {self.planes.shape} do not add up to 1 along the first axis. Put the "
+                "class axis first, or name the axes, as in axes='bchw'. Give one object's volume as values[None], and "
+                "classes that may overlap as a plain array with axes='lhw' and a threshold."
+            )
+        return best.T if is_reversed else best
+
+
+def _check_range(planes: NDArray[Any], logits: bool) -> None:
+    highest = float(planes.max())
+    if math.isnan(highest) or highest == math.inf:
+        kind = "logits" if logits else "probabilities"
+        raise InputError(f"The {kind} hold {'NaN' if math.isnan(highest) else 'infinity'}. Check the model's output.")
+    if not logits and ((lowest := float(planes.min())) < 0 or highest > 1 + 1e-5):
+        raise InputError(
+            f"Probabilities lie between 0 and 1, but these run from {lowest:g} to {highest:g}. "
+            "For a network's raw output, use Probabilities.from_logits, or --class-scores logits."
+        )
+
+
+def _add_up_to_one(planes: NDArray[Any]) -> bool:
+    return bool(np.abs(planes.sum(axis=0) - 1).max() <= SUM_TOLERANCE)

@@ -1,0 +1,57 @@
+"""Keeping a prediction's class probabilities beside its labels."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from segassay.protocol.axes import SPACE, letters_of, spatial_mask
+from segassay.protocol.planes import without_axis
+from segassay_api import InputError, Mask, Probabilities, Protocol
+
+
+def spatial_prediction(mask: Mask, protocol: Protocol, source: object) -> Mask:
+    """Do as `spatial_mask` does, and apply the options `class_scores` and `threshold` to probabilities."""
+    if protocol.class_scores and mask.probabilities is None:
+        mask = _as_stated(mask, protocol, source)
+    mask = spatial_mask(mask, protocol, source)
+    if mask.probabilities is None or protocol.threshold is None:
+        return mask
+    classes = mask.probabilities.class_labels
+    if len(classes) > 2:
+        raise InputError(
+            f"{source} has the probabilities of {len(classes)} classes, and a pixel gets the likeliest. "
+            "Leave out --threshold, which is for one object against its background."
+        )
+    if not 0 < protocol.threshold <= 1:
+        raise InputError(
+            f"The threshold is {protocol.threshold:g}, but it applies to probabilities, also where {source} holds "
+            "logits. Give one above 0 and up to 1, such as --threshold 0.5."
+        )
+    # In the precision of the probabilities, 0.7 in float32 reaches a threshold of 0.7.
+    precision = np.float64 if mask.probabilities.logits else mask.probabilities.planes.dtype
+    is_object = mask.probabilities.of(classes[1:]).astype(precision) >= protocol.threshold
+    return replace(mask, labels=is_object.view(np.uint8), boolean=True)
+
+
+def _as_stated(mask: Mask, protocol: Protocol, source: object) -> Mask:
+    """Read an array as the option `class_scores` says. Where nothing names its axes, the classes come first."""
+    if mask.labels.dtype.kind != "f":
+        raise InputError(
+            f"{source} holds whole numbers, not {protocol.class_scores}. Save them as floats, or return "
+            "Probabilities from the segmenter. For labels, leave out --class-scores and a method's threshold."
+        )
+    letters = letters_of(mask, protocol.axes, source)
+    if len(letters) > 2 and "c" not in letters:
+        letters = letters.replace("?", "c", 1)
+    if not set(letters) <= set(SPACE + "c?"):
+        raise InputError(f"--class-scores is for one item's competing classes, but {source} has the axes {letters}.")
+    axis = letters.find("c")
+    planes = mask.labels[None] if axis < 0 else np.moveaxis(mask.labels, axis, 0)
+    try:
+        merged = Mask.from_probabilities(Probabilities(planes, logits=protocol.class_scores == "logits"))
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    if axis < 0:
+        return replace(mask, labels=merged.labels, probabilities=merged.probabilities, exact=True, lossy=False)
+    space = letters.replace("c", "")
+    return replace(without_axis(mask, merged, axis), axes=None if "?" in space else space)
