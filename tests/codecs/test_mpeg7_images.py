@@ -46,6 +46,7 @@ def test_berkeley_images_validate_with_exact_boxes_and_outlines(data, tmp_path):
         assert check_boxes(path, valid(path, data)) == 1
         assert np.array_equal(segassay.read_labels(path), labels)
         assert np.array_equal(segassay.read_labels(without_mask(path)), labels)
+        path.unlink()  # It has been edited, so the next export would not replace it.
     path = export(tmp_path, tmp_path / "all.xml", media=photographs[0].parent, schema=schema_file(data))
     tree = valid(path, data)
     assert check_boxes(path, tree) == 3

@@ -172,7 +172,7 @@ def test_cityscapes_ids_equal_the_published_training_ids(host, data, caplog):
     assert np.array_equal(item.truths[0]().labels, np.vectorize(published.get)(raw))
     assert published.items() <= listing.protocol["label_map"].items()
     assert (len(listing.protocol["classes"]), listing.protocol["classes"][13]) == (19, "car")
-    assert "label_map" not in cityscapes(host, path=root, numbering="train").protocol
+    assert cityscapes(host, path=root, numbering="train").protocol["label_map"] == "none"
     assert not caplog.text
     cityscapes(host, path=root)
     assert 'numbering = "raw"' in caplog.text
