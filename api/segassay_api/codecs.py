@@ -11,7 +11,7 @@ from segassay_api.hooks import hookimpl
 from segassay_api.masks import Mask
 from segassay_api.plugin import Plugin, check_inputs
 
-Reads: TypeAlias = Literal["image", "labels", "listing", "video"]
+Reads: TypeAlias = Literal["image", "labels", "shapes", "listing", "video"]
 Writes: TypeAlias = Literal["image", "labels", "description", "correction"]
 
 
@@ -35,6 +35,9 @@ class Codec(Plugin):
     reads: Reads | None
     writes: Writes | None
     magic: tuple[bytes, ...]
+    recognises: Callable[[Path], bool] | None = None
+    photograph: Callable[[Path], str | None] | None = None
+    omits_empty: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -56,6 +59,9 @@ def codec(
     reads: Reads | None = None,
     writes: Writes | None = None,
     magic: Sequence[bytes] = (),
+    recognises: Callable[[Path], bool] | None = None,
+    photograph: Callable[[Path], str | None] | None = None,
+    omits_empty: bool = False,
     name: str | None = None,
 ) -> Callable[[Callable[..., Any]], Codec]:
     """Register a function that decodes `(path)` or encodes `(path, data)`.
@@ -64,11 +70,15 @@ def codec(
         suffixes: The file endings that it takes, in any letter case. The longest match wins.
         reads: "image" returns `Pixels`, or a `Scan` if the file says where they lie; "labels" returns `Labels`, a
             `Mask`, `Stack`, `Hierarchy` or `BoundaryMap`, or a `MaskSequence`; "listing" returns a `Listing`, for a
-            file that holds many items; "video" returns a `Video`.
+            file that holds many items; "video" returns a `Video`; "shapes", for what an annotation tool saves, returns
+            a `Mask`, or a `Drawing` if the file does not state the image's size.
         writes: "image" gets an `Image`; "labels" gets a `Mask`, `Stack`, `Hierarchy` or `BoundaryMap`;
             "description" gets the `Path` of saved labels, and describes them for other systems; "correction" gets a
             `Correction` from the workbench.
         magic: The bytes with which such files begin. They choose the reader when a suffix is wrong or shared.
+        recognises: Tells by its content whether a file is of this format, where a suffix such as ".json" does not.
+        photograph: For shapes, gives the file name of the image that they were drawn on, which is then no mask.
+        omits_empty: For shapes, says that the tool writes no file for an image without objects.
         name: Defaults to the function's name.
     """
 
@@ -80,6 +90,9 @@ def codec(
             reads=reads,
             writes=writes,
             magic=tuple(magic),
+            recognises=recognises,
+            photograph=photograph,
+            omits_empty=omits_empty,
         )
 
     return register

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from segassay_api.arrays import Pixels
 from segassay_api.errors import InputError
 from segassay_api.levels import Segmentation
+from segassay_api.masks import Mask
 
 Source: TypeAlias = Path | Pixels | Segmentation | Callable[[], Pixels | Segmentation]
 """A file for the codecs to read, the data itself, or a function that a worker calls to get it."""
@@ -32,16 +33,18 @@ class Item:
     """Other names under which a prediction may be saved."""
     facts: Mapping[str, str] = field(default_factory=dict)
     """What else is known about it, such as {"site": "Oslo"}. Each fact divides the items into subgroups."""
+    canvas: Source | None = None
+    """A mask whose size and position the truths take if they state none, and there is no image. segassay sets it."""
 
 
 @dataclass(frozen=True)
 class Drawing:
-    """A source of shapes whose file does not state the image's size. As a prediction, it is drawn at its truth's."""
+    """A source of shapes whose file does not state the image's size. It is drawn on the other side's grid."""
 
-    draw: Callable[[tuple[int, int]], Segmentation]
-    """It takes the height and the width."""
+    draw: Callable[[Mask], Segmentation]
+    """It takes a mask of the same image, with the axes "hw" or "dhw", whose labels tell nothing but their shape."""
     refusal: str
-    """The error for when there is no truth to give a size."""
+    """The error for when nothing gives a size."""
 
     def __call__(self) -> Segmentation:
         raise InputError(self.refusal)

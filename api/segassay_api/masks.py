@@ -77,6 +77,10 @@ class Mask:
     """The file gave its classes only names, or its objects no labels, so the numbers mean nothing to another mask."""
     image_id: int | str | None = None
     """The image's id in a COCO file. It orders objects of equal score in different images."""
+    fill_rule: str | None = None
+    """For drawn shapes, whose they are and how they became pixels, as in "YOLO polygons are filled as …"."""
+    remarks: Mapping[str, int] = field(default_factory=dict)
+    """How many drawn shapes each remark applies to, such as {"Shapes without area": 3}. The results add them up."""
 
     probabilities: Probabilities | None = None
     """The probability of each class at each pixel, where the labels came from those."""

@@ -1,6 +1,7 @@
 """Choosing the codec for a file, and calling it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -15,6 +16,7 @@ from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry, origin
 from segassay_api import (
     Codec,
+    Drawing,
     InputError,
     Labels,
     Mask,
@@ -63,15 +65,33 @@ def reader(registry: Registry, path: Path, kind: Reads) -> Bound[Codec]:
             head = file.read(_HEAD)
     except OSError as error:
         raise InputError(f"Cannot open {path}: {error.strerror}.") from None
+    if kind == "labels" and (drawn := shapes_reader(registry, path)):
+        return _best(registry, {drawn: 0}, path)
     name, ranks = path.name.lower(), {}
     for codec in _readers(registry, kind):
         if name.endswith(codec.suffixes) or head.startswith(codec.magic):
             magic = max((len(start) for start in codec.magic if head.startswith(start)), default=0)
-            ranks[codec] = (bool(magic) or not codec.magic, _suffix_length(codec, path), magic)
+            is_its_kind = bool(magic) or not codec.magic
+            # A codec that knows the content comes before one that takes any file, and that before one that declines.
+            content = 1 if codec.recognises is None else 2 * codec.recognises(path)
+            ranks[codec] = (is_its_kind, content, _suffix_length(codec, path), magic)
+    if not ranks and kind == "labels":  # Its codec can best say what is wrong with a file that it does not recognise.
+        declined = [codec for codec in _readers(registry, "shapes") if name.endswith(codec.suffixes)]
+        ranks = dict.fromkeys(declined[:1], (True, 0, 0, 0))
     if not ranks:
         known = ", ".join(sorted(suffixes(registry, kind)))
         raise InputError(f"No codec reads {path} as {kind}. Save it as one of {known}, or add a codec plugin.")
     return _best(registry, ranks, path)
+
+
+def shapes_reader(registry: Registry, path: Path) -> Codec | None:
+    """The codec that reads this file as one image's drawn shapes, if its suffix and its content suit one."""
+    name = path.name.lower()
+    for codec in _readers(registry, "shapes"):
+        with suppress(OSError):
+            if name.endswith(codec.suffixes) and (codec.recognises is None or codec.recognises(path)):
+                return codec
+    return None
 
 
 @lru_cache(maxsize=16)
@@ -118,6 +138,8 @@ def as_segmentation(value: Any) -> Segmentation:
         return Mask(value)
     if isinstance(value, Segmentation):
         return value
+    if isinstance(value, Drawing):
+        return value()
     if isinstance(value, np.ma.MaskedArray):
         return Mask(value.data, void=np.ma.getmaskarray(value))
     if isinstance(value, Probabilities):

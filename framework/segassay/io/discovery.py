@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from segassay.io import codecs, finding
+from segassay.io.drawings import masks_among
 from segassay.messages import log
 from segassay.registry.registry import Registry
 from segassay_api import Folder, InputError
@@ -34,7 +35,7 @@ def discover(registry: Registry, location: Path, kind: Kind, avoided: Collection
         pattern = location.relative_to(root) if root != location else None
         if pattern and kind == "labels":
             suffixes = codecs.suffixes(registry, kind)  # A pattern may ask for the descriptions of masks.
-        yield from _Walk(kind, suffixes, pattern, avoided).folders(root, "", (root.resolve(),))
+        yield from _Walk(registry, kind, suffixes, pattern, avoided).folders(root, "", (root.resolve(),))
     else:
         yield Folder("", location.parent, finding.find(location, suffixes), [])
 
@@ -48,6 +49,7 @@ def suffixes_of(registry: Registry, kind: Kind) -> set[str]:
 
 @dataclass(frozen=True)
 class _Walk:
+    registry: Registry
     kind: Kind
     suffixes: Collection[str]
     pattern: Path | None
@@ -84,11 +86,22 @@ class _Walk:
             matches = finding.matches(path / self.pattern, self.suffixes)
             found = finding.by_name((match.name, match.path) for match in matches)
         else:
+            if self.kind == "labels":
+                files, others = self._with_shapes(path, files, others)
             found = finding.by_name((finding.stem(file, self.suffixes), file) for file in files)
         for own, paths in found.items():
             if len(paths) > 1 and self.kind == "labels":
                 found[own] = [file for file in paths if not _holds_probabilities(file)] or paths
         return Folder(name, path, found, sorted(subfolders, key=finding.natural), sorted(others))
+
+    def _with_shapes(self, path: Path, rasters: list[Path], others: list[str]) -> tuple[list[Path], list[str]]:
+        """Return a folder's masks and the names of its other entries, once files of drawn shapes are considered."""
+        endings = tuple(codecs.suffixes(self.registry, "shapes"))
+        candidates = [path / name for name in others if name.lower().endswith(endings)]
+        if not candidates:
+            return rasters, others
+        masks = masks_among(self.registry, rasters, candidates)
+        return list(masks), list({*others, *(file.name for file in rasters)} - {file.name for file in masks})
 
     def _may_enter(self, folder: Path, above: tuple[Path, ...]) -> bool:
         if folder.resolve() in (*above, *self.avoided) or os.path.isfile(folder / _RUN_STORE):

@@ -8,8 +8,9 @@ from typing import Literal
 
 from segassay.io import cases, codecs, finding
 from segassay.io.discovery import Kind, suffixes_of
+from segassay.io.drawings import omits_empty
 from segassay.io.image_names import images_in, mask_names
-from segassay.io.listed_results import DrawnOnTruth, for_items
+from segassay.io.listed_results import for_items
 from segassay.io.parts import Parts, parts_by_pattern
 from segassay.io.sides import Side, counted_folders, files_of, folder_of, in_natural_order
 from segassay.io.video_folders import sequences
@@ -83,15 +84,13 @@ def pair_predictions(
         return found
     _refuse_unrelated(items, saved, where)
     cure = None if allow_missing or saved.omits_empty else "Add them, or count them as failed with --missing worst."
-    truths = {item.name: item.truths for item in items}
     for name, entry in _pair_listed(items, saved, "prediction", where, cure).items():
         if len(entry.truths) > 1:
             raise InputError(
                 f"{name} has several predictions: {abbreviate(entry.truths)}. Narrow the pattern, or if they are parts "
                 "of one mask, write {class} or {object} where they differ."
             )
-        source = entry.truths[0] if entry.truths else None
-        found[name] = replace(source, truths=truths[name]) if isinstance(source, DrawnOnTruth) else source
+        found[name] = entry.truths[0] if entry.truths else None
     return found
 
 
@@ -129,7 +128,7 @@ def candidates(
 ) -> Listing:
     """Return what a side holds, looking where the names of `items` lead."""
     if side.listing:
-        return for_items(side.registry, side.listing, items)
+        return for_items(side.listing, items)
     if video or role == "video":
         found = sequences(side, side.stills if side.kind == "labels" and side.clips else None)
         return _listing(_under_item_names({name: [path] for name, path in found.items()}, items, side.registry))
@@ -142,7 +141,8 @@ def candidates(
         sources |= {name: [paths[0] for paths in folder.files.values()] for name, folder in own.items()}
     elif own:
         sources |= cases.sources_in(side, own, _kind_of_truths(items, own), annotators=role == "truth")
-    return _listing(_under_item_names(sources, items, side.registry))
+    listing = _listing(_under_item_names(sources, items, side.registry))
+    return replace(listing, omits_empty=role == "prediction" and omits_empty(side.registry, listing))
 
 
 def folders_for(side: Side, names: Collection[str]) -> tuple[list[Folder], cases.Cases]:

@@ -38,6 +38,8 @@ class Side:
         """The items, if the location is one file that holds many, as COCO's does."""
         endings = tuple(codecs.suffixes(self.registry, "listing"))
         if self.kind == "labels" and self.location.name.lower().endswith(endings) and self.location.is_file():
+            if codecs.shapes_reader(self.registry, self.location):
+                return None
             listing: Listing = codecs.read(self.registry, self.location, "listing")
             return listing
         return self._panoptic_listing() if self.kind == "labels" and self.location.is_dir() else None

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from segassay.hashing import digest
+from segassay.io.drawings import with_canvas
 from segassay.io.pairing import list_masks, pair_predictions
 from segassay.io.parts import files_behind
 from segassay.messages import describe_error
@@ -126,6 +127,7 @@ class Planner:
                 saved = pair_predictions(listing.items, masks, method.location, own.get("missing") == "worst")
                 if batches is not None:
                     saved = split_predictions(self.registry, saved, batches, own)
+                entries = [replace(each, item=with_canvas(each.item, saved.get(each.item.name))) for each in entries]
                 config = self._resolve(own, metrics, self._survey(entries, saved, own, known_truths))
                 of_saved[index] = PlannedMethod(method, config, saved)
                 metrics = config.metrics

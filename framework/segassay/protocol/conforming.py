@@ -174,6 +174,8 @@ def _predicted_labels(mask: Mask, truth: Mask | None, protocol: Protocol, source
 
 def _by_category(mask: Mask, protocol: Protocol, background: int | None, source: object) -> Mask:
     """Where a file lists its objects, labels are object numbers. A semantic task wants their classes."""
+    if mask.fill_rule and protocol.task == "binary":
+        return replace(mask, labels=mask.labels != 0, segments=None, class_names={})
     if mask.segments is None or protocol.task != "semantic":
         return mask
     if not mask.has_categories:

@@ -93,10 +93,16 @@ def _colours_of(summary: MaskSummary) -> set[int]:
 def _names_in_truths(evidence: Evidence) -> Decision | None:
     """The truths name their classes, as NRRD files and folders with a file for each class do."""
     typical = evidence.masks.typical_truth
-    if evidence.task not in ("semantic", "panoptic") or not typical or not typical.class_names:
+    is_drawn = typical is not None and typical.fill_rule is not None
+    if not typical or evidence.task not in ("semantic", "panoptic", *(["instance"] if is_drawn else [])):
         return None
-    truths = [typical] if typical.listed else evidence.masks.truths  # One file lists the categories of all images.
+    if not (typical.class_names or is_drawn):
+        return None
+    # One COCO file lists the categories of all its images.
+    truths = [typical] if typical.listed and not is_drawn else evidence.masks.truths
     tables = [dict(each.class_names) for each in truths]
+    if not any(tables):
+        return None
     given, own = evidence.given.get("class_names", {}), common_numbering(tables, {})
     # Names alone count from 0. If the first is a class of the truths, though, they are a choice among those classes.
     if "background" not in evidence.given and 0 in given and label_named(given[0], own):
@@ -108,6 +114,17 @@ def given_names(evidence: Evidence) -> dict[int, str]:
     """The names that the user or the data set gave to classes."""
     listed = {label: name for label, name in evidence.given.get("classes", {}).items() if name != str(label)}
     return {**evidence.given.get("class_names", {}), **listed}
+
+
+def _one_drawn_class(evidence: Evidence) -> Decision | None:
+    """The task is `instance`, the truths are drawn shapes of one class, and the predicted objects have no class."""
+    masks = evidence.masks
+    if evidence.task != "instance" or not masks.typical_truth or not masks.typical_truth.fill_rule:
+        return None
+    names = {dict(each.class_names).get(category, category) for each in masks.truths for category in each.categories}
+    if len(names) != 1 or any(each.categories or (each.listed and not each.fill_rule) for each in masks.predictions):
+        return None
+    return Decision({"categories": "ignore"})
 
 
 def _mixed_units(evidence: Evidence) -> Decision | None:
@@ -202,6 +219,7 @@ ENCODING_RULES: Sequence[Rule[Evidence, Decision]] = (
     Rule("shaded side", _side_with_shades, "`--threshold-on` that side", "threshold_on"),
     Rule("colours", _classes_in_colour, "Each colour is a class, and black is the background.", "colours"),
     Rule("names", _names_in_truths, "A class keeps one number in all items, and has its name.", "names in files"),
+    Rule("one drawn class", _one_drawn_class, "`--categories ignore`", "categories"),
     Rule("units", _mixed_units, "All are converted to mm, or else to the smallest.", "unit"),
     Rule("one background", _same_background, "It is the predictions' too.", "prediction_background"),
     Rule("stated background", _stated_background, "That label is the truths' background.", "background"),

@@ -1,5 +1,6 @@
 """Summing up an item's masks in the few facts from which the rules tell what their labels mean."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,7 +13,7 @@ from segassay.protocol.greyscale import is_blurred, is_scattered
 from segassay.protocol.interpreting import is_fractional, with_nan_as_void
 from segassay.protocol.pieces import count_pieces
 from segassay.protocol.probabilities import spatial_prediction
-from segassay_api import Contingency, Labels, Mask, Protocol, Segmentation, Stack, as_labels
+from segassay_api import NO_CATEGORY, Contingency, Labels, Mask, Protocol, Segmentation, Stack, as_labels
 
 LABELS_KEPT = 300
 _READING = (
@@ -67,6 +68,13 @@ class MaskSummary:
     ranked: bool = False
     """Its objects have confidence scores."""
     arbitrary_numbers: bool = False
+    fill_rule: str | None = None
+    """How its shapes became pixels, if it was drawn."""
+    remarks: dict[str, int] = field(default_factory=dict)
+    shapes: int = 0
+    """The number of its drawn objects."""
+    categories: list[int] = field(default_factory=list)
+    """The classes that its drawn objects have."""
     unit: str | None = None
     """The unit of its spacing: empty if the file names none, and None if it has no spacing."""
     in_patient: bool = False
@@ -149,6 +157,8 @@ def _summarise(masks: Sequence[Mask], ignore: int | None, source: object) -> Mas
         in_patient=first.labels.ndim == 3 and (first.orientation is not None or first.axes == "whd"),
         fractional=any(is_fractional(mask.labels) for mask in masks),
     )
+    if first.fill_rule:
+        _add_shapes(summary, masks)
     if summary.fractional or summary.listed:  # The numbers of listed objects mean nothing.
         return summary
     areas = [_areas(as_labels(m.labels if m.void is None else m.labels[~m.void], source)) for m in masks]
@@ -163,6 +173,16 @@ def _summarise(masks: Sequence[Mask], ignore: int | None, source: object) -> Mas
         summary.alike = sizes[-1] <= _ALIKE * sizes[len(sizes) // 2]
         summary.mostly_zero = areas[0].get(0, 0) >= sizes[-1]
     return summary
+
+
+def _add_shapes(summary: MaskSummary, masks: Sequence[Mask]) -> None:
+    segments = masks[0].segments or ()
+    sizes = sorted(segment.area or 0 for segment in segments)
+    summary.fill_rule, summary.shapes = masks[0].fill_rule, len(segments)
+    summary.remarks = dict(sum((Counter(mask.remarks) for mask in masks), Counter[str]()))
+    summary.categories = sorted({segment.category for segment in segments} - {NO_CATEGORY})
+    # Among hundreds of cells a few are clumps, so the largest twentieth is left aside.
+    summary.alike = bool(sizes) and sizes[-1 - len(sizes) // 20] <= _ALIKE * sizes[len(sizes) // 2]
 
 
 def _areas(labels: Labels) -> dict[int, int]:

@@ -1,5 +1,6 @@
 """Resolving the protocol and the metrics, by the user's options, the rules that settle and the rules that stop."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
@@ -117,6 +118,8 @@ def _notes(evidence: Evidence, protocol: Protocol, metrics: Sequence[Bound[Metri
     given, task = evidence.given, protocol.task
     if task == "video" and protocol.ids == "given" and any(bound.plugin.name.startswith("davis") for bound in metrics):
         yield "As in the DAVIS challenge, J and F leave out the first and the last frame of each video."
+    if task != "video":
+        yield from _drawing_notes(evidence.masks)
     if example := suspect_background(evidence):
         yield f"{background_advice(example)}."
     for name, tasks in _ONLY_FOR.items():
@@ -132,6 +135,19 @@ def _notes(evidence: Evidence, protocol: Protocol, metrics: Sequence[Bound[Metri
         yield f"For {abbreviate(bound.text for bound in binary)}, every label but 0 is foreground."
     if protocol.ignore is not None and any(bound.plugin.unit == "length" for bound in binary):
         yield "For distances, void is cleared from both masks, so the rim of a void area counts as surface."
+
+
+def _drawing_notes(masks: Survey) -> Iterator[str]:
+    """Name the rule by which drawn shapes became pixels, and count the shapes that were not simply filled."""
+    sides = {}
+    if masks.typical_truth and masks.typical_truth.fill_rule:
+        sides["truths"] = masks.truths
+    if masks.typical_prediction and masks.typical_prediction.fill_rule:
+        sides["predictions"] = masks.predictions
+    yield from sorted({each.fill_rule for side in sides.values() for each in side if each.fill_rule})
+    for name, side in sides.items():
+        for remark, count in sum((Counter(each.remarks) for each in side), Counter[str]()).items():
+            yield f"{remark}: {count:,} in the {name}."
 
 
 def _unannotated_classes(evidence: Evidence, protocol: Protocol) -> list[str]:

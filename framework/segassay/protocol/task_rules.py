@@ -116,6 +116,24 @@ def _stated_by_file(evidence: Evidence) -> Decision | None:
     return task and _task(evidence, task, "that is what this kind of truth holds")
 
 
+def _drawn_objects(evidence: Evidence) -> Decision | None:
+    """The truths are drawn shapes, and most have many of similar size, at least five to a class."""
+    drawn = [summary for summary in evidence.masks.truths if summary.shapes]
+    crowded = [each for each in drawn if each.alike and each.shapes > _FEW * max(len(each.categories), 1)]
+    if 2 * len(crowded) > len(drawn):
+        return _task(evidence, "instance", "the truths are many drawn shapes of similar size")
+    return None
+
+
+def _drawn_regions(evidence: Evidence) -> Decision | None:
+    """The truths are other drawn shapes, of one class or of none."""
+    drawn = [summary for summary in evidence.masks.truths if summary.fill_rule]
+    names = {dict(summary.class_names).get(category) for summary in drawn for category in summary.categories}
+    if not drawn or len(names) > 1:
+        return None
+    return _task(evidence, "binary", "the truths are drawn regions of one kind")
+
+
 def _named_classes(evidence: Evidence) -> Decision | None:
     """The truths name more than one class."""
     names = {name for summary in evidence.masks.truths for label, name in summary.class_names if label}
@@ -124,7 +142,8 @@ def _named_classes(evidence: Evidence) -> Decision | None:
 
 def _two_values(evidence: Evidence) -> Decision | None:
     """All truths together hold at most two values, such as 0 and 255."""
-    if len(evidence.true_labels) > 2 or not evidence.masks.truths:
+    is_drawn = any(summary.fill_rule for summary in evidence.masks.truths)
+    if len(evidence.true_labels) > 2 or not evidence.masks.truths or is_drawn:
         return None
     if evidence.given.get("components"):
         return _task(evidence, "instance", "binary masks are split into pieces")
@@ -170,7 +189,8 @@ def _many_alike(evidence: Evidence) -> Decision | None:
 def _few_labels(evidence: Evidence) -> Decision | None:
     """All truths together hold at most four labels besides 0, as tumour masks do."""
     labels = frozenset[int]().union(*_Truths(evidence).label_sets)
-    if not evidence.masks.truths or len(labels) > _FEW:
+    is_drawn = any(summary.fill_rule for summary in evidence.masks.truths)
+    if not evidence.masks.truths or len(labels) > _FEW or is_drawn:
         return None
     return _classes(evidence, "the truths hold only a few labels", certain=False)
 
@@ -220,6 +240,8 @@ TASK_FROM_OPTIONS: Sequence[Rule[Evidence, Decision]] = (
 )
 TASK_FROM_TRUTHS: Sequence[Rule[Evidence, Decision]] = (
     Rule("kind of file", _stated_by_file, "that task", "task"),
+    Rule("drawn objects", _drawn_objects, "`instance`", "task"),
+    Rule("drawn regions", _drawn_regions, "`binary`", "task"),
     Rule("named classes", _named_classes, "`semantic`; with `--components`, `panoptic`", "task"),
     Rule("two values", _two_values, "`binary`; with `--components`, `instance`", "task"),
     Rule("annotators", _annotators_label_everything, "`partition`", "task"),

@@ -10,9 +10,22 @@ import numpy as np
 from segassay.io import codecs
 from segassay.io.colour import to_rgb
 from segassay.messages import describe_error
+from segassay.protocol.canvas import canvas_of, canvas_of_image
 from segassay.protocol.conforming import annotators, conform_prediction, conform_truths
 from segassay.registry.registry import Registry
-from segassay_api import Image, InputError, Item, Mask, MaskSequence, Pixels, Protocol, Scan, Segmentation, Source
+from segassay_api import (
+    Drawing,
+    Image,
+    InputError,
+    Item,
+    Mask,
+    MaskSequence,
+    Pixels,
+    Protocol,
+    Scan,
+    Segmentation,
+    Source,
+)
 from segassay_api.codecs import Reads
 
 
@@ -108,7 +121,31 @@ class LoadedItem:
         found = self._fetch(source, "labels", role)
         if isinstance(found, MaskSequence):
             raise InputError(f"{self.describe(source, role)} holds the masks of a video. Give --task video.")
+        if isinstance(found, Drawing):
+            found = found.draw(self._canvas(found, role))
         return codecs.as_segmentation(found)
+
+    def _canvas(self, drawing: Drawing, role: str) -> Mask:
+        """The grid for shapes that state no size: a truth's, or else the image's, and the prediction's last of all."""
+        if role != "truth" and self.item.truths:
+            return canvas_of(*self.stored_truths[0])
+        for source in self.item.truths if len(self.item.truths) > 1 else ():
+            if not isinstance(found := self._fetch(source, "labels", "truth"), Drawing):
+                return canvas_of(codecs.as_segmentation(found), source)
+        if self.item.image is not None:
+            try:
+                return canvas_of_image(self.scan)
+            except InputError:  # A slide is too large to decode, but its prediction may be read in blocks.
+                if self.item.canvas is None:
+                    raise
+        if self.item.canvas is not None:
+            found = self._fetch(self.item.canvas, "labels", "prediction")
+            if not isinstance(found, Drawing | MaskSequence):
+                found = codecs.as_segmentation(found)
+                if isinstance(self.item.canvas, Path):
+                    self._previewed = self.item.canvas, found
+                return canvas_of(found, self.describe(self.item.canvas, "prediction"))
+        raise InputError(drawing.refusal)
 
     def describe(self, source: Source | None, role: str) -> object:
         """Name a source in a message: by its path, or as in "The truth of cat"."""
@@ -118,6 +155,6 @@ class LoadedItem:
         if isinstance(source, Path):
             return codecs.read(self._registry, source, kind)
         try:
-            return source() if callable(source) else source
+            return source() if callable(source) and not isinstance(source, Drawing) else source
         except Exception as error:
             raise InputError(f"Cannot load the {role} of {self.item.name}: {describe_error(error)}") from error

@@ -9,7 +9,7 @@ from typing import Any
 
 from segassay_api import Drawing, InputError, Item, Listing, Source
 from segassay_plugins._rle import pycocotools
-from segassay_plugins.codecs._coco.masks import Names, instance_mask, panoptic_mask
+from segassay_plugins.codecs._coco.masks import Names, instance_mask, instances_on, panoptic_mask
 from segassay_plugins.codecs._coco.schema import (
     Instance,
     Instances,
@@ -159,7 +159,7 @@ def _instances(path: Path, image: Photograph, own: Sequence[Instance], is_result
     if shape is not None:
         return partial(instance_mask, source, image.id, shape, entries, names)
     refusal = f'{source} has no size. Give its "height" and "width" under "images", or its masks as RLE.'
-    return Drawing(partial(instance_mask, source, image.id, annotations=entries, names=names), refusal)
+    return Drawing(partial(instances_on, source, image.id, entries, names), refusal)
 
 
 def _panoptic(path: Path, image: Photograph, own: Sequence[PanopticImage], names: Names) -> Source:

@@ -53,6 +53,13 @@ def instance_mask(
     )
 
 
+def instances_on(source: str, image_id: int | str, entries: Sequence[Annotation], names: Names, canvas: Mask) -> Mask:
+    """Draw objects whose file states no size at the size of another mask."""
+    if len(canvas.shape) != 2:
+        raise InputError(f"{source} has polygons on a flat image, but the other side has shape {canvas.shape}.")
+    return instance_mask(source, image_id, (canvas.shape[0], canvas.shape[1]), entries, names)
+
+
 def _compressed(segmentation: Any, shape: tuple[int, int], source: str) -> Rle:
     tools = pycocotools("mask")
     if isinstance(segmentation, list):

@@ -1,0 +1,57 @@
+"""Files of drawn shapes: which ones in a folder are masks, and what gives them a size."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from segassay.io import codecs, finding
+from segassay.messages import log
+from segassay.registry.registry import Registry
+from segassay_api import Drawing, Item, Listing, Source, abbreviate
+
+_PHOTOGRAPHS = {".jpg", ".jpeg"}
+
+
+def masks_among(registry: Registry, rasters: Sequence[Path], others: Sequence[Path]) -> Sequence[Path]:
+    """Return a folder's masks: its `rasters`, or else those of its `others` that hold drawn shapes.
+
+    Annotation tools save `cat.json` beside the photograph `cat.jpg`, which is then no mask. Beside any other raster,
+    shapes are passed over, since they may be an export of it or one of a data set's side files.
+    """
+    by_stem = {path.stem: path for path in others}
+    photographs = set(_PHOTOGRAPHS)
+    namesakes = {path.suffix.lower(): path for path in rasters if path.stem in by_stem}
+    for suffix, raster in namesakes.items():
+        if _is_drawn_on(registry, by_stem[raster.stem], raster):
+            photographs.add(suffix)
+    if all(path.suffix.lower() in photographs for path in rasters) and (namesakes or not rasters):
+        drawn = [path for path in others if codecs.shapes_reader(registry, path)]
+        stems = {path.stem for path in rasters}
+        return drawn if not rasters or any(path.stem in stems for path in drawn) else rasters
+    unused = [by_stem[path.stem] for path in namesakes.values()]
+    if unused := [path for path in unused if codecs.shapes_reader(registry, path)]:
+        log.warning(
+            f"Passing over shapes such as {abbreviate(unused, 2)}, and reading the rasters beside them. "
+            f"To read the shapes, give the pattern '{unused[0].parent}/{{name}}{unused[0].suffix}'."
+        )
+    return rasters
+
+
+def _is_drawn_on(registry: Registry, shapes: Path, raster: Path) -> bool:
+    """Whether a file of shapes names this raster as its photograph, as LabelMe's `imagePath` does."""
+    codec = codecs.shapes_reader(registry, shapes)
+    photograph = codec.photograph(shapes) if codec and codec.photograph else None
+    return photograph is not None and finding.normal(photograph) == finding.normal(raster.name)
+
+
+def omits_empty(registry: Registry, listing: Listing) -> bool:
+    """Whether these are files of a tool that writes none for an image without objects, as YOLO does."""
+    first = next((source for item in listing.items for source in item.truths), None)
+    codec = codecs.shapes_reader(registry, first) if isinstance(first, Path) else None
+    return codec is not None and codec.omits_empty
+
+
+def with_canvas(item: Item, prediction: Source | None) -> Item:
+    """Let an item's truths take the prediction's size, if they turn out to be shapes that state none."""
+    may_be_drawn = any(isinstance(truth, Path | Drawing) for truth in item.truths)
+    return replace(item, canvas=prediction) if may_be_drawn and item.canvas is None else item

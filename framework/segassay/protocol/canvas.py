@@ -1,0 +1,40 @@
+"""The grid that a mask or an image lends to shapes whose file states no size."""
+
+import numpy as np
+
+from segassay.protocol.axes import spatial_mask
+from segassay_api import Mask, Protocol, Scan, Segmentation, Stack
+
+_MOST_CHANNELS = 4
+
+
+def canvas_of(segmentation: Segmentation, source: object) -> Mask:
+    """Return a blank mask with the shape and the position of this one, and the axes "hw" or "dhw"."""
+    if isinstance(segmentation, Stack):
+        segmentation = segmentation.masks[0]
+    if not isinstance(segmentation, Mask):
+        return Mask(_blank(segmentation.shape), axes="hw")
+    mask = spatial_mask(segmentation, Protocol(), source)
+    return _upright(Mask(_blank(mask.shape), mask.spacing, mask.unit, mask.orientation, axes=mask.axes, grid=mask.grid))
+
+
+def canvas_of_image(scan: Scan) -> Mask:
+    """Return the canvas of an image, without its channels."""
+    shape = scan.pixels.shape
+    if scan.axes:
+        shape = shape[: len(scan.axes)]
+    elif len(shape) > 2 and shape[-1] <= _MOST_CHANNELS:
+        shape = shape[:-1]
+    return _upright(scan.place(Mask(_blank(shape))))
+
+
+def _blank(shape: tuple[int, ...]) -> np.ndarray[tuple[int, ...], np.dtype[np.uint8]]:
+    return np.broadcast_to(np.uint8(0), shape)
+
+
+def _upright(mask: Mask) -> Mask:
+    """Tools count rows and then columns, where NIfTI counts x first."""
+    axes = mask.axes or ""
+    if sorted(axes) not in (["h", "w"], ["d", "h", "w"]):
+        return mask
+    return mask.transposed([axes.index(letter) for letter in sorted(axes)])
