@@ -161,7 +161,7 @@ def test_a_labelme_export_in_vocs_layout(host, data):
     assert listing.protocol["classes"][16] == "potted plant"
 
 
-def test_cityscapes_ids_equal_the_published_training_ids(host, data, caplog):
+def test_cityscapes_ids_equal_the_published_training_ids(host, data):
     root = data / "semantic/cityscapes"
     raw, training = (np.array(Image.open(root / f"gtFine/{FRAME}_gtFine_label{kind}Ids.png")) for kind in ("", "Train"))
     listing = cityscapes(host, path=root, numbering="raw")
@@ -173,9 +173,7 @@ def test_cityscapes_ids_equal_the_published_training_ids(host, data, caplog):
     assert published.items() <= listing.protocol["label_map"].items()
     assert (len(listing.protocol["classes"]), listing.protocol["classes"][13]) == (19, "car")
     assert cityscapes(host, path=root, numbering="train").protocol["label_map"] == "none"
-    assert not caplog.text
-    cityscapes(host, path=root)
-    assert 'numbering = "raw"' in caplog.text
+    assert "label_map" not in cityscapes(host, path=root).protocol  # So that raw ids stop the run.
 
 
 def test_cityscapes_splits_and_cities(host, tmp_path):
