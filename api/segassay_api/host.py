@@ -8,6 +8,7 @@ from typing import Literal, TypeVar
 from segassay_api.arrays import Image, Labels
 from segassay_api.items import Folder, Item, Listing, Source
 from segassay_api.levels import Segmentation
+from segassay_api.masks import Mask
 from segassay_api.pair import Pair
 from segassay_api.protocol import Task
 from segassay_api.video import MaskSequence, Video
@@ -27,6 +28,9 @@ class Host(typing.Protocol):
 
     def segmenter(self, spec: str) -> Callable[[Image], Labels]:
         """Look up a segmenter such as `srm:q=64`."""
+
+    def mask_segmenter(self, spec: str) -> Callable[[Image], Mask]:
+        """Look up a segmenter, and get its whole `Mask`, which holds the probabilities if it gives any."""
 
     def read_image(self, path: Path) -> Image:
         """Decode a photograph."""

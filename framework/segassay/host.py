@@ -29,6 +29,7 @@ from segassay_api import (
     Item,
     Labels,
     Listing,
+    Mask,
     MaskSequence,
     Metric,
     Pair,
@@ -58,13 +59,17 @@ class PluginHost(Host):
         return lambda pair: value_of(bound, pair)
 
     def segmenter(self, spec: str) -> Callable[[Image], Labels]:
+        mask_of = self.mask_segmenter(spec)
+        return lambda image: mask_of(image).labels
+
+    def mask_segmenter(self, spec: str) -> Callable[[Image], Mask]:
         bound = self._look_up(Segmenter, spec)
         model = load_model(bound)
 
-        def labels_of(image: Image) -> Any:
-            return run_segmenter(bound, model, image).labels  # type: ignore[union-attr]
+        def mask_of(image: Image) -> Any:
+            return run_segmenter(bound, model, image)
 
-        return labels_of
+        return mask_of
 
     def read_image(self, path: Path) -> Image:
         return to_rgb(codecs.read(self.registry, self._noted(path), "image"), path)
