@@ -59,6 +59,8 @@ class Protocol:
     """Values from this one up are foreground."""
     threshold_on: Literal["prediction", "truth", "both", "neither"] = "neither"
     """The side that holds greys or probabilities. A file that is plainly blurred is thresholded on either."""
+    object_threshold: float | None = None
+    """A campaign method's own `threshold`: the probability from which its pixel is object. It never touches a truth."""
     class_scores: Literal["probabilities", "logits"] | None = None
     """What a prediction's floats are. Only planes that add up to 1 at every pixel are known without it."""
     components: Literal[4, 8, 6, 18, 26] | None = None

@@ -15,11 +15,11 @@ from segassay.pipeline.methods import Computed
 from segassay.progress import Progress
 from segassay.registry.binding import Bound, bind_spec
 from segassay.registry.registry import Extra, Registry, load_registry
-from segassay.segmenting.calling import Guidance, load_model, run_segmenter
+from segassay.segmenting.calling import Guidance, load_model, name_of, run_segmenter
 from segassay.segmenting.checking import Wanted, placed
 from segassay.segmenting.scribbles import read_scribbles
 from segassay.visuals.named import bind_view
-from segassay_api import InputError, Mask, Prompt, Scan, Segmenter, as_array, as_labels
+from segassay_api import InputError, Item, Mask, Prompt, Scan, Segmenter, as_array, as_labels
 
 _last_model: dict[object, Any] = {}
 
@@ -38,8 +38,8 @@ def segment(
     """Segment one image, given as an array or a file, and return its labels.
 
     If the segmenter returns a `Mask` with segments, class names or a spacing, so does this function. `Probabilities`
-    and scored objects come back in a `Mask` too. The segmenter's
-    random numbers are seeded as in every other command, and the caller's own generators are left as they were.
+    and scored objects come back in a `Mask` too. The segmenter's random numbers are seeded as in every other command,
+    and the caller's own generators are left as they were.
 
     Args:
         segmenter: A spec such as "srm" or "srm:q=64", or a decorated function.
@@ -51,7 +51,9 @@ def segment(
     For example, `segment("cat.jpg", "srm", q=64)` returns an array of the photograph's height and width.
     """
     registry, bound = _bind(segmenter, parameters, plugins)
+    name = ""
     if isinstance(image, str | os.PathLike):
+        name = name_of(Path(image))
         image = codecs.read_scan(registry, Path(image))
     scan = image if isinstance(image, Scan) else Scan(as_array(image))
     if isinstance(scribbles, str | os.PathLike):
@@ -62,7 +64,8 @@ def segment(
             raise InputError("Give either scribbles or prompts. A Scribble can be one of the prompts.")
         guidance = tuple(prompts)
     wanted: Wanted = "levels" if hierarchy else "mask"
-    result = run_segmenter(bound, _model(bound), Scan(scan.pixels, scan.axes), guidance=guidance, wanted=wanted)
+    unplaced, item = Scan(scan.pixels, scan.axes), Item(name, spacing=scan.spacing)
+    result = run_segmenter(bound, _model(bound), unplaced, guidance=guidance, wanted=wanted, item=item)
     if not isinstance(result, Mask):
         return result
     return placed(result, scan) if _says_more_than_its_labels(result) else result.labels
@@ -83,6 +86,7 @@ def segment_files(
     frames: str | slice | None = None,
     sequence: bool = False,
     keep_labels: bool = False,
+    keep_probabilities: bool = False,
     hierarchy: bool = False,
     level: float | None = None,
     scribbles: Location | None = None,
@@ -101,6 +105,7 @@ def segment_files(
         frames: The part of each video to segment, such as "0:100:5".
         sequence: A folder or pattern holds the frames of one video.
         keep_labels: The labels are classes, so they are not renumbered to follow regions through a video.
+        keep_probabilities: Save each image's class probabilities with its labels, as `NAME.npz`.
         hierarchy: Save each image's whole hierarchy, as `NAME.npz`.
         level: The altitude at which to cut a hierarchy.
         views: Pictures to save under `output/views`, such as "boundaries" or "region:label=3".
@@ -115,6 +120,8 @@ def segment_files(
     shown = [bind_view(spec) for spec in dict.fromkeys([views] if isinstance(views, str) else views)]
     if isinstance(frames, slice):
         frames = ":".join("" if part is None else str(part) for part in (frames.start, frames.stop, frames.step))
+    if videos and keep_probabilities:
+        raise InputError(f"{min(videos.values())} is a video, but --keep-probabilities is for still images only.")
     if videos:
         _check_suits_video(bound.plugin, hierarchy, next(iter(videos.values())))
     elif frames is not None:
@@ -133,6 +140,7 @@ def segment_files(
             bound,
             levels=hierarchy,
             keep_labels=keep_labels,
+            keep_probabilities=keep_probabilities,
             level=KEYS["level"].convert(level, "segment"),
             frames=parse_frames(":" if frames is None else frames),
         ),

@@ -27,6 +27,7 @@ class Settings:
     frames: str | None = None
     sequence: bool = False
     keep_labels: bool = False
+    keep_probabilities: bool = False
     hierarchy: bool = False
     level: Annotated[float, Range(0, 1)] | None = None
     scribbles: Path | None = None

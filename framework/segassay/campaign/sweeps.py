@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from segassay.pipeline.methods import Computed, External, Method, Saved
 from segassay.protocol.options import bind_options
@@ -21,6 +21,7 @@ MAX_VARIANTS = 10_000
 _KINDS = ("segmenter", "predictions", "command")
 _SAVED_OPTIONS = (
     "axes",
+    "class_scores",
     "colours",
     "geometry",
     "label_map",
@@ -34,6 +35,8 @@ _SAVED_OPTIONS = (
 _READING_OPTIONS = ("label_map", "prediction_background")
 _HIERARCHY, _CLICKS = Parameter("hierarchy", bool), Parameter("clicks", int)
 _KEEP_LABELS = Parameter("keep_labels", bool)
+_KEEP_PROBABILITIES = Parameter("keep_probabilities", bool)
+_THRESHOLD = Parameter("threshold", Annotated[float, Range(0, 1, open=True)])
 _FIRST_PROMPT = Parameter("first_prompt", Literal["point", "box"])
 _CLICK_RANGE = Range(1, 1000)
 
@@ -56,7 +59,8 @@ def read_method(registry: Registry, name: str, table: Mapping[str, Any], folder:
         raise InputError(f"It needs one of segmenter, predictions or command. {problem}".strip())
     rest = {key: value for key, value in table.items() if key not in kinds}
     if kinds == ["predictions"]:
-        return Sweep({"": _saved(table["predictions"], rest, folder)})
+        swept = ["threshold"] if isinstance(rest.get("threshold"), list) else []
+        return Sweep({label: _saved(table["predictions"], each, folder) for label, each in _combinations(rest, swept)})
     # These say how its results are read. A segmenter or command that has a parameter of the same name keeps it.
     spec = table.get("segmenter", name)
     if kinds == ["command"]:
@@ -67,7 +71,7 @@ def read_method(registry: Registry, name: str, table: Mapping[str, Any], folder:
     variants = (
         _commands(table["command"], rest, folder) if kinds == ["command"] else _segmenters(registry, spec, rest, folder)
     )
-    return Sweep({label: replace(method, options=options) for label, method in variants})
+    return Sweep({label: replace(method, options={**options, **method.options}) for label, method in variants})
 
 
 def _plugin(registry: Registry, spec: object) -> Segmenter:
@@ -95,12 +99,25 @@ def _segmenters(registry: Registry, spec: Any, given: dict[str, Any], folder: Pa
     first = _FIRST_PROMPT.convert(given.pop("first_prompt", "point"), "the method") if plugin.interactive else None
     seeded = "seed" in parameters and "seed" not in {**given, **parse_spec(spec)[1]}
     swept = [key for key, value in given.items() if key in parameters and parameters[key].is_sweep(value)]
+    keep_probabilities = _KEEP_PROBABILITIES.convert(given.pop("keep_probabilities", False), "the method")
+    has_threshold = "threshold" in given and "threshold" not in parameters
+    if has_threshold and plugin.interactive:
+        raise InputError("A simulated user corrects a mask, so an interactive segmenter cannot have a threshold.")
+    if has_threshold and isinstance(given["threshold"], list):
+        swept.append("threshold")  # As the last, its values follow one another, and share each prediction.
+    bound = None
     for label, values in _combinations(given, swept):
-        bound = bind_spec(registry, Segmenter, spec, values, folder)
+        options = (
+            {"object_threshold": _THRESHOLD.convert(values.pop("threshold"), "the method")} if has_threshold else {}
+        )
+        wanted = bind_spec(registry, Segmenter, spec, values, folder)
+        if bound is None or repr(bound.values) != repr(wanted.values):
+            bound = wanted
         for key, value in bound.values.items():
             if isinstance(value, Path) and not value.exists():
                 raise InputError(f"{key} names {value}, which does not exist. Paths are relative to the campaign file.")
-        yield label, Computed(bound, levels, clicks, keep_labels, seeded, box_first=first == "box")
+        method = Computed(bound, levels, clicks, keep_labels, seeded, options=options, box_first=first == "box")
+        yield label, replace(method, keep_probabilities=keep_probabilities)
 
 
 def _commands(command: Any, given: dict[str, Any], folder: Path) -> Iterator[tuple[str, Method]]:

@@ -29,6 +29,9 @@ def segment(
     keep_labels: Annotated[
         bool, Option("--keep-labels", help="The labels are classes: do not renumber them to follow regions.")
     ] = False,
+    keep_probabilities: Annotated[
+        bool, Option("--keep-probabilities", help="Save a network's probabilities too, as NAME.npz.")
+    ] = False,
     hierarchy: Annotated[bool, Option("--hierarchy", help="Save the whole hierarchy, as NAME.npz.")] = False,
     level: Annotated[float | None, Option(metavar="0..1", help="The altitude at which to cut a hierarchy.")] = None,
     scribbles: Annotated[Path | None, Option(help="A file or folder, for an interactive segmenter.")] = None,
@@ -47,7 +50,7 @@ def segment(
 
     options: dict[str, Any] = {"segmenter": spec, "frames": frames, "sequence": sequence, "keep_labels": keep_labels}
     options |= {"hierarchy": hierarchy, "level": level, "scribbles": scribbles, "views": view, "truth": truth}
-    options |= {"timeout": timeout, "plugins": plugin}
+    options |= {"timeout": timeout, "plugins": plugin, "keep_probabilities": keep_probabilities}
     given = {key: value for key, value in options.items() if value is not None and value is not False}
     if params is None and spec is None:
         raise InputError("Choose a segmenter, as in --with srm, or give a parameter file with --params.")

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain, groupby
 from math import isnan
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from segassay.hashing import digest
+from segassay.messages import log
 from segassay.pipeline import steps
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.methods import Computed, Conditions, External, Method, Saved
 from segassay.pipeline.planning import Plan, PlannedMethod
-from segassay.pipeline.predictions import Costs, Request, remove
+from segassay.pipeline.predictions import Costs, Predicted, Request, remove
 from segassay.pipeline.score_stage import ScoreStage
 from segassay.pipeline.subjects import Failure, Human, OneRegion, OtherScene, Prediction, Subject, other_scenes
 from segassay.progress import Progress, tracked
@@ -32,6 +34,8 @@ if TYPE_CHECKING:
 
 BASELINES = ("human", "mismatched", "one_region")
 _IS_FOR_ONE_METHOD = re.compile("--label-map|--prediction-background")
+_Made: TypeAlias = dict[str, Predicted | TaskFailed | InputError]
+"""What one segmenter has just made of some items, by their labels. The variants of a threshold sweep share it."""
 
 
 @dataclass
@@ -66,12 +70,14 @@ class Evaluation:
         if self.score_stage.cache:
             self._spot_checks.check_metrics()
         # Methods share each decoded item, but each model gets a pass of its own, so that a worker holds only one.
-        passes: dict[int, list[PlannedMethod]] = defaultdict(list)
+        passes: dict[tuple[int, int], list[PlannedMethod]] = defaultdict(list)
         for planned in self.plan.planned_methods:
-            passes[id(self.predict_stage and self.predict_stage.setups.of(planned.method))].append(planned)
-        for number, planned_methods in enumerate(passes.values()):
-            job = partial(self._item, planned_methods=planned_methods, with_baselines=not number)
-            self._finish(map(job, self.plan.entries), "Scoring" if not number else f"Scoring with model {number + 1}")
+            model = self.predict_stage and self.predict_stage.setups.of(planned.method)
+            passes[id(model), _batch_size(planned.method)].append(planned)
+        for number, ((_, size), planned_methods) in enumerate(passes.items()):
+            job = partial(self._items, planned_methods=planned_methods, with_baselines=not number)
+            doing = "Scoring" if not number else f"Scoring with model {number + 1}"
+            self._finish(map(job, _batches(self.plan.entries, size)), doing)
         for method, costs in self.costs.items():
             if self.predict_stage:
                 self.predict_stage.store.hide_others(self.folders[method], costs.files.values())
@@ -91,9 +97,10 @@ class Evaluation:
         if (method, entry.seed) not in self._seeded:  # Digests and pickles are remembered by identity.
             seeded = method.with_seed(entry.seed) if isinstance(method, Computed) else method
             protocol, output = self.plan.config.protocol, self.predict_stage.store.output
+            probabilities = isinstance(method, Computed) and _needs_probabilities(method, self.plan.config)
             self._seeded[method, entry.seed] = (
                 seeded,
-                Conditions(self.score_stage.timeout, entry.seed or 0, protocol, output),
+                Conditions(self.score_stage.timeout, entry.seed or 0, protocol, output, probabilities),
             )
         return self.predict_stage.request(entry, *self._seeded[method, entry.seed])
 
@@ -123,26 +130,69 @@ class Evaluation:
 
         return spot_checks.SpotChecks(self.plan, self.runner, self.score_stage, self.predict_stage, self.request)
 
-    def _finish(self, jobs: Iterable[Job[None]], doing: str) -> None:
-        for _ in tracked(self.runner.run(jobs), len(self.plan.entries), doing, self.progress):
+    def _finish(self, jobs: Iterable[Job[Sequence[Entry]]], doing: str) -> None:
+        for _ in tracked(chain.from_iterable(self.runner.run(jobs)), len(self.plan.entries), doing, self.progress):
             pass
 
-    def _item(self, entry: Entry, planned_methods: Sequence[PlannedMethod], with_baselines: bool) -> Job[None]:
-        name = entry.label
-        for planned in planned_methods:
-            method = planned.method
-            job = (
-                self._saved(entry, planned)
-                if isinstance(method, Saved)
-                else self._computed(entry, method, planned.config)
-            )
-            self._records[method][name] = yield from job
+    def _items(
+        self, entries: Sequence[Entry], planned_methods: Sequence[PlannedMethod], with_baselines: bool
+    ) -> Job[Sequence[Entry]]:
+        """Take one item through both stages, or several if the segmenters take batches."""
+        for _, variants in groupby(planned_methods, _predictor):
+            yield from self._variants(entries, list(variants))
         if with_baselines and self.plan.entries[0].item.truths:
-            for baseline, subject in (("human", Human()), ("one_region", OneRegion())):
-                if baseline in self.baselines:
-                    self._records[baseline][name] = yield from self._score(entry, subject, baseline)
-            if "mismatched" in self.baselines:
-                self._shapes[entry.number] = yield from self._shape(entry)
+            for entry in entries:
+                yield from self._baselines(entry)
+        return entries
+
+    def _variants(self, entries: Sequence[Entry], variants: Sequence[PlannedMethod]) -> Job[None]:
+        """Score methods that differ only in their threshold, and so share their predictions."""
+        made: _Made = {}
+        try:
+            if len(entries) > 1:
+                made |= yield from self._batch(entries, variants)
+            for entry in entries:
+                for planned in variants:
+                    if isinstance(planned.method, Saved):
+                        records = yield from self._saved(entry, planned)
+                    else:
+                        records = yield from self._computed(entry, planned.method, planned.config, made)
+                    self._records[planned.method][entry.label] = records
+        finally:
+            for predicted in made.values():
+                if isinstance(predicted, Predicted) and self.predict_stage and not self.predict_stage.store.keep:
+                    remove(predicted.path)
+
+    def _baselines(self, entry: Entry) -> Job[None]:
+        for baseline, subject in (("human", Human()), ("one_region", OneRegion())):
+            if baseline in self.baselines:
+                self._records[baseline][entry.label] = yield from self._score(entry, subject, baseline)
+        if "mismatched" in self.baselines:
+            self._shapes[entry.number] = yield from self._shape(entry)
+
+    def _batch(self, entries: Sequence[Entry], variants: Sequence[PlannedMethod]) -> Job[_Made]:
+        """Make the missing predictions in one go. If that fails, none is made, and each item then has its own try."""
+        method, requests = variants[0].method, []
+        assert self.predict_stage and isinstance(method, Computed)
+        for entry in entries:
+            request = yield from self.request(entry, method)
+            stored = self._stored(request, method)
+            if stored and stored.complete:
+                continue
+            for planned in variants:
+                if (yield from self._known_scores(entry, stored, planned.config)) is None:
+                    requests.append(request)
+                    break
+        if len(requests) < 2:
+            return {}
+        try:
+            batch = yield from self.predict_stage.compute_batch(requests)
+        except TaskFailed as error:
+            log.warning(f"A batch of {method.segmenter.text} failed, so its items run one at a time: {error}")
+            return {}
+        except InputError:  # The item whose file is at fault will say so.
+            return {}
+        return {request.entry.label: predicted for request, predicted in zip(requests, batch, strict=True)}
 
     def _saved(self, entry: Entry, planned: PlannedMethod) -> Job[list[Record]]:
         if entry.item.name not in planned.saved:
@@ -152,35 +202,48 @@ class Evaluation:
         fresh = planned.method in self.fresh
         return (yield from self._score(entry, Prediction(source), known, planned.config, fresh))
 
-    def _computed(self, entry: Entry, method: Computed | External, config: ScoringConfig) -> Job[list[Record]]:
-        stage, costs, fresh = self.predict_stage, self.costs[method], method in self.fresh
+    def _computed(
+        self, entry: Entry, method: Computed | External, config: ScoringConfig, made: _Made
+    ) -> Job[list[Record]]:
+        stage, costs = self.predict_stage, self.costs[method]
         assert stage
-        store, request = stage.store, (yield from self.request(entry, method))
-        stored = None if fresh and method not in self._discarded else store.current(request)
-        if stored and not store.keep:  # Its scores may still be known.
-            known = self.score_stage.stored((yield from self.score_stage.keys(entry, stored.digest, config)), config)
-            if len(known) == len(config.metrics):
-                costs.add(entry.label, stored, None)
-                return list(known.values())
-        try:
-            if stored and stored.complete:
-                predicted = stored
-            else:
-                predicted = yield from stage.compute(request, resume=bool(stored) and store.holds_one_version)
-        except (TaskFailed, InputError) as error:
-            if isinstance(error, InputError) and config.protocol.missing == "refuse":
-                raise
-            self.failures[method][entry.label] = str(error)
-            return (yield from self._fail(entry, str(error), config))
+        store, predicted = stage.store, made.get(entry.label)
+        if predicted is None:
+            request = yield from self.request(entry, method)
+            predicted = self._stored(request, method)
+            known = yield from self._known_scores(entry, predicted, config)
+            if predicted and known is not None:
+                costs.add(entry.label, predicted, None)
+                return known
+            if not (predicted and predicted.complete):
+                try:
+                    predicted = yield from stage.compute(request, resume=bool(predicted) and store.holds_one_version)
+                except (TaskFailed, InputError) as error:
+                    if isinstance(error, InputError) and config.protocol.missing == "refuse":
+                        raise
+                    predicted = error
+                made[entry.label] = predicted
+        if not isinstance(predicted, Predicted):
+            self.failures[method][entry.label] = str(predicted)
+            return (yield from self._fail(entry, str(predicted), config))
         costs.add(entry.label, predicted, store.show(predicted, self.folders[method], entry))
         if predicted.damage:
             self.failures[method][entry.label] = predicted.damage
-        try:
-            subject = Prediction(predicted.path, predicted.digest)
-            return (yield from self._score(entry, subject, predicted.digest, config, fresh))
-        finally:
-            if not store.keep and predicted is not stored:
-                remove(predicted.path)
+        subject = Prediction(predicted.path, predicted.digest)
+        return (yield from self._score(entry, subject, predicted.digest, config, method in self.fresh))
+
+    def _stored(self, request: Request, method: Method) -> Predicted | None:
+        assert self.predict_stage
+        if method in self.fresh and method not in self._discarded:
+            return None
+        return self.predict_stage.store.current(request)
+
+    def _known_scores(self, entry: Entry, stored: Predicted | None, config: ScoringConfig) -> Job[list[Record] | None]:
+        """All the scores of a prediction whose file was not kept, if they are stored."""
+        if not stored or not self.predict_stage or self.predict_stage.store.keep:
+            return None
+        known = self.score_stage.stored((yield from self.score_stage.keys(entry, stored.digest, config)), config)
+        return list(known.values()) if len(known) == len(config.metrics) else None
 
     def _score(
         self, entry: Entry, subject: Subject, known_as: str, config: ScoringConfig | None = None, fresh: bool = False
@@ -203,10 +266,11 @@ class Evaluation:
             cache.put("facts", [(key, shape, [])])
         return tuple(shape)
 
-    def _mismatch(self, entry: Entry, other: Entry | None) -> Job[None]:
+    def _mismatch(self, entry: Entry, other: Entry | None) -> Job[Sequence[Entry]]:
         assert self.score_stage.cache
         known_as = digest("mismatched", other and (yield from self.score_stage.cache.truths(other)))
         self._records["mismatched"][entry.label] = yield from self._score(entry, OtherScene(other), known_as)
+        return [entry]
 
     def _scores_of(self, planned: PlannedMethod) -> Scores:
         try:
@@ -232,3 +296,32 @@ class Evaluation:
             return [float(click + 1) for click in range(method.clicks)]
         asked = isinstance(method, Computed) and method.levels
         return [(level + 1) / (levels + 1) for level in range(levels)] if asked else []
+
+
+def _batch_size(method: Method) -> int:
+    return (isinstance(method, Computed) and method.segmenter.plugin.batch) or 1
+
+
+def _batches(entries: Sequence[Entry], size: int) -> Iterator[Sequence[Entry]]:
+    """Images of one seed, `size` at a time. A video is a job of its own."""
+    waiting: dict[int | None, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        if entry.is_video:
+            yield [entry]
+            continue
+        waiting[entry.seed].append(entry)
+        if len(waiting[entry.seed]) == size:
+            yield waiting.pop(entry.seed)
+    yield from waiting.values()
+
+
+def _predictor(planned: PlannedMethod) -> object:
+    """What makes a method's predictions. The variants of a threshold sweep have the same."""
+    return planned.method.segmenter if isinstance(planned.method, Computed) else planned.method
+
+
+def _needs_probabilities(method: Computed, config: ScoringConfig) -> bool:
+    protocol = config.protocol
+    if method.keep_probabilities or "object_threshold" in method.options or protocol.class_scores:
+        return True
+    return protocol.threshold is not None or any("probabilities" in bound.plugin.needs for bound in config.metrics)

@@ -39,12 +39,26 @@ class ImageItem:
             seconds = method.write(workspace, item, conditions, path)
             return Predicted(path, file_digest(path), seconds)
         scribbles = read_scribbles(workspace.registry, entry.scribbles) if entry.scribbles else None
+        if not destination.key:
+            reset_peak()
+        prediction, seconds = method.predict(workspace, item, conditions, scribbles)
+        return self.save(prediction, seconds, destination, method, conditions)
+
+    def save(
+        self,
+        prediction: Segmentation,
+        seconds: float,
+        destination: Destination,
+        method: Computed,
+        conditions: Conditions,
+    ) -> Predicted:
+        """Save what a segmenter has just predicted."""
+        workspace = self.workspace
+        if isinstance(prediction, Mask) and prediction.probabilities and not conditions.probabilities:
+            prediction = replace(prediction, probabilities=None)
         if destination.key:  # Nothing reads the digests or the peak memory of a mask folder's masks.
-            prediction, seconds = method.predict(workspace, item, conditions, scribbles)
             path = self._save_in_mask_folder(prediction, destination, method, conditions.output)
             return Predicted(path, "" if isinstance(prediction, Mask) else file_digest(path), seconds)
-        reset_peak()
-        prediction, seconds = method.predict(workspace, item, conditions, scribbles)
         memory = peak()
         if isinstance(prediction, Mask):
             prediction = replace(prediction, provenance=method.provenance)

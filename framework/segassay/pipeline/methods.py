@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from segassay.io import codecs
 from segassay.registry.binding import Bound
 from segassay.scoring.items import LoadedItem
-from segassay.segmenting.calling import PreparedImage
+from segassay.segmenting.calling import PreparedImage, run_on_batch
 from segassay.segmenting.checking import Wanted, check_shape, label_shape
 from segassay.segmenting.simulated_user import simulate
 from segassay.workers.tasks import TaskFailed, failing_the_task
@@ -30,6 +30,8 @@ class Conditions:
     protocol: Protocol = field(default_factory=Protocol)
     output: Path = field(default_factory=Path)
     """The run folder or mask folder."""
+    probabilities: bool = False
+    """Save the class probabilities with the labels. They are large, so they are kept only where they are needed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,8 @@ class Computed:
     """Protocol options for its predictions alone. They change how it is scored, and not what it predicts."""
     box_first: bool = False
     """The simulated user starts with a box around the object."""
+    keep_probabilities: bool = False
+    """Save its class probabilities, even if no metric needs them."""
 
     def with_seed(self, seed: int | None) -> "Computed":
         """This method with its parameter `seed` set, if that is the campaign's to set."""
@@ -70,15 +74,7 @@ class Computed:
         self, workspace: Workspace, item: LoadedItem, conditions: Conditions, scribbles: Labels | None
     ) -> tuple[Segmentation, float]:
         """The prediction, and the seconds that it took."""
-        image = PreparedImage(
-            self.segmenter,
-            workspace.model,
-            item.scan,
-            seed=conditions.seed,
-            source=item.image_source,
-            any_shape=bool(conditions.protocol.resize) and not self.clicks,
-            guard=failing_the_task,
-        )
+        image = self._image(workspace, item, conditions)
         truth = item.truths(conditions.protocol)[0] if self.clicks else None
         with workspace.timed(conditions.timeout) as watch:
             if truth is None:
@@ -86,6 +82,27 @@ class Computed:
             else:
                 result = _clicked(image, Pair(truth, truth, conditions.protocol), self.clicks, self.box_first)
         return result, watch.seconds
+
+    def predict_batch(
+        self, workspace: Workspace, items: Sequence[LoadedItem], conditions: Conditions
+    ) -> tuple[list[Segmentation], float]:
+        """The predictions of a segmenter that takes batches, and the mean seconds that they took."""
+        images = [self._image(workspace, item, conditions) for item in items]
+        with workspace.timed(conditions.timeout and conditions.timeout * len(items)) as watch:
+            results = run_on_batch(images, self._wanted, self.level)
+        return results, watch.seconds / len(items)
+
+    def _image(self, workspace: Workspace, item: LoadedItem, conditions: Conditions) -> PreparedImage:
+        return PreparedImage(
+            self.segmenter,
+            workspace.model,
+            item.scan,
+            seed=conditions.seed,
+            source=item.image_source,
+            item=item.item,
+            any_shape=bool(conditions.protocol.resize) and not self.clicks,
+            guard=failing_the_task,
+        )
 
     @property
     def _wanted(self) -> Wanted:

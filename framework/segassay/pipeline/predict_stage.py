@@ -1,7 +1,7 @@
 """The first cached stage: running a method on an item."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from segassay.hashing import digest
@@ -12,6 +12,7 @@ from segassay.pipeline.entries import Entry
 from segassay.pipeline.methods import Computed, Conditions, External, Method
 from segassay.pipeline.predictions import Predicted, PredictionStore, Request
 from segassay.registry.registry import Registry
+from segassay.segmenting.calling import item_inputs
 from segassay.workers.tasks import Job, Task
 from segassay_api.plugin import arguments_of
 
@@ -45,11 +46,15 @@ class PredictStage:
 
     def request(self, entry: Entry, method: Computed | External, conditions: Conditions) -> Job[Request]:
         """Work out the key of an item's prediction."""
-        parts = [self.inputs.digests.method(method), (yield from self._image(entry))]
+        parts: list[object] = [self.inputs.digests.method(method), (yield from self._image(entry))]
         if isinstance(method, Computed):
             parts.append(repr((method.level, method.frames if entry.is_video else None)))
             if method.clicks:
                 parts += [(yield from self.inputs.truths(entry)), digest(conditions.protocol)]
+            plugin = method.segmenter.plugin
+            parts += filter(None, (item_inputs(plugin, function, entry.item) for function in plugin.functions))
+            if conditions.probabilities:
+                parts.append("with probabilities")
         if entry.scribbles:
             parts.append((yield from self.inputs.source(entry, "scribbles", entry.scribbles)))
         key = digest(*parts, repr((conditions.seed, conditions.protocol.resize, entry.is_video)))
@@ -59,13 +64,25 @@ class PredictStage:
         """Run the method and store its prediction. With `resume`, a video's finished frames are kept."""
         if not resume:
             self.store.discard([request])
-        freshness = self.store.freshness
-        stamper = freshness.stamper(request.method)
+        stamper = self.store.freshness.stamper(request.method)
         predicted: Predicted = yield self.task(steps.predict, request, self.store.destination(request), stamper)
-        freshness.notice(request.method, predicted.evidence)
+        self._record(request, predicted)
+        return predicted
+
+    def compute_batch(self, requests: Sequence[Request]) -> Job[list[Predicted]]:
+        """Run one segmenter on several images at once, under the same conditions, and store each prediction."""
+        self.store.discard(requests)
+        task = self.task(steps.predict_batch, requests[0], None, self.store.freshness.stamper(requests[0].method))
+        arguments = [request.entry for request in requests], list(map(self.store.destination, requests))
+        batch: list[Predicted] = yield replace(task, arguments=arguments)
+        for request, predicted in zip(requests, batch, strict=True):
+            self._record(request, predicted)
+        return batch
+
+    def _record(self, request: Request, predicted: Predicted) -> None:
+        self.store.freshness.notice(request.method, predicted.evidence)
         self.store.record(request, predicted)
         self.computed += 1
-        return predicted
 
     def task(self, function: Callable[..., object], request: Request, argument: object, *shared: object) -> Task:
         """Return a call of `function(workspace, entry, argument, method, conditions, *shared)` that has the model."""

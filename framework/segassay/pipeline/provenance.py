@@ -87,7 +87,9 @@ def dataset_record(plan: Plan, methods: Names, costs: Mapping[Method, Costs], ca
 
 def _parameters(method: Computed | External | Saved) -> dict[str, Any]:
     if isinstance(method, Computed):
-        return {"segmenter": method.segmenter.plugin.name, **method.segmenter.values}
+        values = {"segmenter": method.segmenter.plugin.name, **method.segmenter.values}
+        threshold = method.options.get("object_threshold")
+        return values if threshold is None else {**values, "threshold": threshold}
     if isinstance(method, External):
         return {"command": method.arguments}
     return {"predictions": method.location, **method.options}

@@ -19,6 +19,7 @@ from segassay.protocol.survey import ItemSummary
 from segassay.registry.binding import Bound
 from segassay.scoring.records import Record
 from segassay.segmenting.calling import load_model
+from segassay.workers.memory import reset_peak
 from segassay.workers.tasks import failing_the_task
 from segassay.workers.workspace import Workspace
 from segassay_api import InputError, Metric, Protocol, Segmenter, Source
@@ -58,6 +59,24 @@ def predict(
         Destination(destination.stem, destination.key, stamper), method, conditions
     )
     return replace(predicted, evidence=stamper.stamp(method)) if stamper else predicted
+
+
+def predict_batch(
+    workspace: Workspace,
+    entries: Sequence[Entry],
+    destinations: Sequence[Destination],
+    method: Computed,
+    conditions: Conditions,
+    stamper: Stamper | None,
+) -> list[Predicted]:
+    """Run a segmenter that takes batches on these images, and save each one's prediction."""
+    reset_peak()
+    predictions, seconds = method.predict_batch(workspace, [entry.open(workspace) for entry in entries], conditions)
+    evidence = stamper.stamp(method) if stamper else ()
+    return [
+        replace(ImageItem(workspace, entry).save(prediction, seconds, place, method, conditions), evidence=evidence)
+        for entry, prediction, place in zip(entries, predictions, destinations, strict=True)
+    ]
 
 
 def score(

@@ -37,7 +37,9 @@ def frames_agree(workspace: Workspace, entry: Entry, folder: Path, method: Compu
     tracker = Tracker()
     with closing(open_source(registry, entry.item.image, plugin.raw)) as video:
         images = (frame_of(video, frame.number) for frame in shot)
-        masks = run_on_shot(method.segmenter, workspace.model, images, level=method.level, seed=conditions.seed)
+        masks = run_on_shot(
+            method.segmenter, workspace.model, images, level=method.level, seed=conditions.seed, item=entry.item
+        )
         with closing(masks):
             for frame in shot[: len(saved)]:
                 with failing_the_task(), workspace.timed(conditions.timeout):

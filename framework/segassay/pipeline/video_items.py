@@ -45,7 +45,13 @@ class VideoItem:
             return Predicted(folder, folder_digest(folder), seconds)
         reset_peak()
         writer = SequenceWriter(
-            self.workspace, method, conditions, folder, self.plan(destination, method), destination.stamper
+            self.workspace,
+            method,
+            conditions,
+            folder,
+            self.plan(destination, method),
+            destination.stamper,
+            self.entry.item,
         )
         writer.write(source)
         digest = "" if destination.key else folder_digest(folder)

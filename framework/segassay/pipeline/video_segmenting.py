@@ -18,7 +18,7 @@ from segassay.segmenting.calling import run_on_shot
 from segassay.segmenting.tracking import Tracker
 from segassay.workers.tasks import TaskFailed, failing_the_task
 from segassay.workers.workspace import Workspace
-from segassay_api import Image, InputError, Mask, Video
+from segassay_api import Image, InputError, Item, Mask, Video
 from segassay_api.video import mean_colour
 
 
@@ -32,6 +32,7 @@ class SequenceWriter:
     folder: Path
     index: Index
     stamper: Stamper | None
+    item: Item
     seconds: float = 0.0
     """The segmenter's time so far."""
     _colours: dict[int, list[int]] = field(default_factory=dict)
@@ -78,7 +79,9 @@ class SequenceWriter:
     def _masks(self, video: Video, shot: Sequence[Frame]) -> Iterator[Mask]:
         method, conditions, workspace = self.method, self.conditions, self.workspace
         images = (self._image(video, frame) for frame in shot)
-        masks = run_on_shot(method.segmenter, workspace.model, images, level=method.level, seed=conditions.seed)
+        masks = run_on_shot(
+            method.segmenter, workspace.model, images, level=method.level, seed=conditions.seed, item=self.item
+        )
         with closing(masks):
             for frame in shot:
                 try:

@@ -119,7 +119,8 @@ def summarise_prediction(
         return summary
     if not isinstance(prediction, Mask):
         return MaskSummary(str(source), prediction_kind(prediction))
-    prediction = _with_void(spatial_prediction(prediction, reading, source), reading)
+    # A threshold such as 128 may yet turn out to be meant for the truth's greys.
+    prediction = _with_void(spatial_prediction(prediction, replace(reading, threshold_on="truth"), source), reading)
     summary = _summarise([prediction], None, source)
     summary.ranked = any(segment.score is not None for segment in prediction.segments or ())
     summary.scattered = summary.fractional or (len(summary.labels) > 2 and is_scattered(prediction))

@@ -14,7 +14,10 @@ def spatial_prediction(mask: Mask, protocol: Protocol, source: object) -> Mask:
     if protocol.class_scores and mask.probabilities is None:
         mask = _as_stated(mask, protocol, source)
     mask = spatial_mask(mask, protocol, source)
-    if mask.probabilities is None or protocol.threshold is None:
+    threshold = protocol.object_threshold or protocol.threshold
+    if mask.probabilities is None and protocol.object_threshold:
+        raise InputError(f"{source} has only labels. Return Probabilities, or leave out the method's threshold.")
+    if mask.probabilities is None or threshold is None or (threshold > 1 and protocol.threshold_on == "truth"):
         return mask
     classes = mask.probabilities.class_labels
     if len(classes) > 2:
@@ -22,14 +25,14 @@ def spatial_prediction(mask: Mask, protocol: Protocol, source: object) -> Mask:
             f"{source} has the probabilities of {len(classes)} classes, and a pixel gets the likeliest. "
             "Leave out --threshold, which is for one object against its background."
         )
-    if not 0 < protocol.threshold <= 1:
+    if not 0 < threshold <= 1:
         raise InputError(
-            f"The threshold is {protocol.threshold:g}, but it applies to probabilities, also where {source} holds "
+            f"The threshold is {threshold:g}, but it applies to probabilities, also where {source} holds "
             "logits. Give one above 0 and up to 1, such as --threshold 0.5."
         )
     # In the precision of the probabilities, 0.7 in float32 reaches a threshold of 0.7.
     precision = np.float64 if mask.probabilities.logits else mask.probabilities.planes.dtype
-    is_object = mask.probabilities.of(classes[1:]).astype(precision) >= protocol.threshold
+    is_object = mask.probabilities.of(classes[1:]).astype(precision) >= threshold
     return replace(mask, labels=is_object.view(np.uint8), boolean=True)
 
 
@@ -38,7 +41,7 @@ def _as_stated(mask: Mask, protocol: Protocol, source: object) -> Mask:
     if mask.labels.dtype.kind != "f":
         raise InputError(
             f"{source} holds whole numbers, not {protocol.class_scores}. Save them as floats, or return "
-            "Probabilities from the segmenter. For labels, leave out --class-scores and a method's threshold."
+            "Probabilities from the segmenter. For labels, leave out --class-scores."
         )
     letters = letters_of(mask, protocol.axes, source)
     if len(letters) > 2 and "c" not in letters:

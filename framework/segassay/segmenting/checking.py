@@ -59,6 +59,19 @@ def check_result(
     return result
 
 
+def split_results(returned: Any, count: int) -> list[Any]:
+    """Return the result for each image of a batch, from a list or from the first axis of what a segmenter returned."""
+    if isinstance(returned, Probabilities):
+        results = [returned.with_planes(planes if planes.ndim > 2 else planes[None]) for planes in returned.planes]
+    elif isinstance(returned, list | tuple) or getattr(returned, "ndim", 0) > 2:
+        results = list(returned)
+    else:
+        raise PluginError("It takes a batch, so it must return a list of results, or an array with a batch axis first.")
+    if len(results) != count:
+        raise PluginError(f"It was given a batch of {count}, but returned {len(results)} results.")
+    return results
+
+
 def check_shape(segmentation: Segmentation, shape: tuple[int, ...] | None) -> None:
     """Raise `PluginError` unless the segmentation has this shape. None allows any."""
     if shape is not None and segmentation.shape != shape:
