@@ -3,7 +3,6 @@
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from segassay_api import _margins
 from segassay_api.arrays import Integers, Labels
 from segassay_api.jit import kernel
 
@@ -12,8 +11,6 @@ _SLOT_BITS = 12
 _GATHER_BITS = np.uint64(0x0102040810204080)  # Multiplying by this collects eight 0/1 bytes in the top byte.
 _MIX_PREDICTED = np.uint64(0x9E3779B97F4A7C15)
 _MIX_TRUE = np.uint64(0xC2B2AE3D27D4EB4F)
-
-add_margins = kernel(_margins.add_margins)
 
 
 @kernel

@@ -8,7 +8,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from segassay_api._margins import add_margins
 from segassay_api.arrays import Floats, Integers, Labels
 from segassay_api.errors import InputError
 from segassay_api.limits import MAX_OVERLAPS
@@ -18,7 +17,7 @@ _Cells: TypeAlias = tuple[Integers, Integers, Integers]
 _UNSIGNED = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
 _BATCH = 1 << 16
 _DENSE_CELLS = 1 << 14
-_PIXELS_PER_CELL = 1 << 10  # What NumPy counts while Python adds one cell to the margins.
+_NUMPY_BATCH = 1 << 18
 _pixels_before_kernels = 1 << 26
 
 
@@ -39,22 +38,17 @@ class Contingency:
     row_sums: Integers
     """The area of each predicted region."""
     column_sums: Integers
-    row_max: Integers
-    """Each predicted region's largest overlap."""
-    column_max: Integers
     total: int
 
     def __init__(self, predicted: Labels, true: Labels, counts: Integers) -> None:
         """Build the table from cells in any order. Cells of the same two labels add up."""
         predicted, true, self.counts = _add_up(predicted, true, counts)
+        self.row_labels, self.rows = _number(predicted)
         self.column_labels, self.columns = _number(true)
-        self.rows = np.empty(len(true), np.int64)
-        by_row, by_column = np.zeros((3, len(true)), np.int64), np.zeros((2, len(self.column_labels)), np.int64)
-        add = _kernels().add_margins if _kernels_pay(len(true) * _PIXELS_PER_CELL) else add_margins
-        height, self.total = add(predicted, self.columns, self.counts, self.rows, by_row, by_column)
-        by_row = by_row[:, :height].copy()
-        self.row_labels, self.row_sums, self.row_max = by_row[0], by_row[1], by_row[2]
-        self.column_sums, self.column_max = by_column[0], by_column[1]
+        counts = self.counts.astype(np.float64)  # Doubles count exactly up to 2**53.
+        self.row_sums = np.bincount(self.rows, counts).astype(np.int64)
+        self.column_sums = np.bincount(self.columns, counts).astype(np.int64)
+        self.total = int(np.add.reduce(self.row_sums))
 
     @classmethod
     def count(cls, prediction: Labels, truth: Labels, ignore: int | None = None) -> "Contingency":
@@ -86,6 +80,16 @@ class Contingency:
     def true(self) -> Integers:
         """Each cell's true label."""
         return self.column_labels[self.columns]
+
+    @cached_property
+    def row_max(self) -> Integers:
+        """Each predicted region's largest overlap."""
+        return self.best_in_row(self.counts)
+
+    @cached_property
+    def column_max(self) -> Integers:
+        """Each true region's largest overlap."""
+        return self.best_in_column(self.counts)
 
     @cached_property
     def cell_row_sums(self) -> Integers:
@@ -133,10 +137,16 @@ def _partial_cells(prediction: Labels, truth: Labels) -> Iterator[_Cells]:
 
 
 def _runs(prediction: Labels, truth: Labels) -> Iterator[_Cells]:
-    for start in range(0, len(truth), _BATCH):
-        predicted, true = prediction[start : start + _BATCH], truth[start : start + _BATCH]
-        ends = np.flatnonzero(np.append((predicted[1:] != predicted[:-1]) | (true[1:] != true[:-1]), True))
-        yield predicted[ends].astype(np.int64), true[ends].astype(np.int64), np.diff(ends, prepend=-1)
+    for start in range(0, len(truth), _NUMPY_BATCH):
+        predicted, true = prediction[start : start + _NUMPY_BATCH], truth[start : start + _NUMPY_BATCH]
+        is_end = np.empty(len(true), np.bool_)
+        np.not_equal(predicted[1:], predicted[:-1], out=is_end[:-1])
+        is_end[:-1] |= true[1:] != true[:-1]
+        is_end[-1] = True
+        ends = is_end.nonzero()[0]
+        lengths = ends + 1
+        lengths[1:] = ends[1:] - ends[:-1]
+        yield predicted[ends].astype(np.int64), true[ends].astype(np.int64), lengths
 
 
 def _merged_runs(prediction: Labels, truth: Labels) -> Iterator[_Cells]:
