@@ -60,17 +60,24 @@ def test_thinning_equals_scikit_image(height, width, density, seed):
     assert np.array_equal(thin(image), morphology.thin(image))
 
 
-@given(sides, sides, st.floats(0, 0.6), st.floats(0, 5), seeds)
+@given(sides, sides, st.floats(0, 0.6), st.floats(0, 12), seeds)
 def test_the_paired_pixels_are_those_of_a_best_matching(height, width, density, radius, seed):
     rng = np.random.default_rng(seed)
     for excess in (0.7, 1, 1.1, 2):
         predicted, true = rng.random((2, height, width)) < np.array([excess * density, density])[:, None, None]
-        near = pixel_graph.Neighbourhoods(predicted, radius)
-        links = near.links(*np.divmod(np.flatnonzero(true), width))
+        near, places = pixel_graph.Neighbourhoods(predicted), np.divmod(np.flatnonzero(true), width)
+        links = near.links(*places, radius)
         paired, distances = paired_columns(links, near.size), cdist(np.argwhere(predicted), np.argwhere(true))
         best = best_matching(distances, radius)
-        assert paired.sum() == count_pairs(links, near.size) == best[0]
+        assert paired.sum() == count_pairs(near, *places, radius) == best[0]
         assert best_matching(distances[paired], radius) == best
+
+
+def test_dense_boundaries_that_lie_apart_are_paired_over_the_whole_radius():
+    predicted, true = np.zeros((2, 20, 40), bool)
+    predicted[:, :20], true[:, 20:] = True, True
+    pairs = count_pairs(pixel_graph.Neighbourhoods(predicted), *np.nonzero(true), 14)
+    assert pairs == best_matching(cdist(np.argwhere(predicted), np.argwhere(true)), 14)[0] == 14 * 20
 
 
 @given(sides, sides, st.floats(0, 0.2), seeds)

@@ -99,11 +99,12 @@ def _match(panel: Panel, tolerance: float) -> list[int]:
     truth, boundaries = _truth(panel.whole or panel), _strong_enough(panel)
     if boundaries is None:
         boundaries = in_block(panel.prediction, np.not_equal)
-    predicted = Neighbourhoods(thin(_outside(truth.void, boundaries)), tolerance * math.hypot(*boundaries.shape))
+    radius = tolerance * math.hypot(*boundaries.shape)
+    predicted = Neighbourhoods(thin(_outside(truth.void, boundaries)))
     if len(truth.pixels) == 1:  # Which pixels are paired only matters where several annotators may share them.
-        pairs = count_pairs(predicted.links(*truth.pixels[0]), predicted.size)
+        pairs = count_pairs(predicted, *truth.pixels[0], radius)
         return [pairs, predicted.size, pairs, truth.size]
-    paired = [paired_columns(predicted.links(*pixels), predicted.size) for pixels in truth.pixels]
+    paired = [paired_columns(predicted.links(*pixels, radius), predicted.size) for pixels in truth.pixels]
     return [int(np.count_nonzero(np.any(paired, axis=0))), predicted.size, int(np.count_nonzero(paired)), truth.size]
 
 

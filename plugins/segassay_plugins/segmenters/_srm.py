@@ -1,8 +1,12 @@
 """The kernels of statistical region merging. An edge is 2 * pixel, plus 1 if it leads down and not right."""
 
 import math
+from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 from segassay_api import Floats, Image, Labels
 from segassay_api.jit import kernel
@@ -93,7 +97,11 @@ def _merge(values: Image, width: int, edges: Labels, q: float, parents: Labels, 
         enough[area] = math.sqrt(_bound(float(area), size, q)) * area
     pending = np.empty((_BATCH, 2), np.uint32)
     for start in range(0, len(edges), _BATCH):
-        for index in range(_sift(edges[start : start + _BATCH], width, parents, pending)):
+        count = _sift(edges[start : start + _BATCH], width, parents, sums, pending)
+        for edge in edges[start + _BATCH : start + 2 * _BATCH]:
+            _prefetch(parents, np.int64(edge >> 1))
+            _prefetch(parents, np.int64((edge >> 1) + (edge & 1) * width))
+        for index in range(count):
             a, b = np.uint32(find(parents, pending[index, 0])), np.uint32(find(parents, pending[index, 1]))
             if a == b:
                 continue
@@ -113,11 +121,27 @@ def _merge(values: Image, width: int, edges: Labels, q: float, parents: Labels, 
                     sums[a, 3] += sums[b, 3]
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Ask the processor to bring the element at a flat index into its cache, without waiting for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), pointer)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        builder.call(prefetch, [address, number(0), number(3), number(1)])  # Read, keep in all caches, data.
+
+    return types.void(array, types.int64), generate
+
+
 @kernel
-def _sift(edges: Labels, width: int, parents: Labels, pending: Labels) -> int:
+def _sift(edges: Labels, width: int, parents: Labels, sums: Labels, pending: Labels) -> int:
     """Climb a fixed way from both ends of each edge, and keep the pairs that have not met. Return their count.
 
     Half of all edges lie inside a region. Without branches they cost no mispredictions, and cache misses overlap.
+    On noise, edges of one weight lie far apart, so the sums that the merges will read are fetched ahead too.
     """
     kept = 0
     for index in range(len(edges)):
@@ -127,6 +151,8 @@ def _sift(edges: Labels, width: int, parents: Labels, pending: Labels) -> int:
         for _ in range(_CLIMB):
             a, b = np.uint32(parents[a]), np.uint32(parents[b])
         pending[np.uint32(kept), 0], pending[np.uint32(kept), 1] = a, b
+        _prefetch(sums, a * sums.shape[1])
+        _prefetch(sums, b * sums.shape[1])
         kept += a != b
     return kept
 

@@ -1,5 +1,6 @@
 """Which predicted boundary pixels lie close enough to which true ones."""
 
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -24,22 +25,18 @@ class Links(NamedTuple):
 
 
 class Neighbourhoods:
-    """A predicted boundary map, indexed so that the pixels within `radius` of any point are quick to list."""
+    """A predicted boundary map, indexed so that the pixels near any point are quick to list."""
 
-    def __init__(self, boundaries: Bools, radius: float) -> None:
+    def __init__(self, boundaries: Bools) -> None:
         self._height, self._width = boundaries.shape
         self._xs = np.flatnonzero(boundaries) % self._width
         self._before = _count_before(boundaries.ravel())
         self.size = len(self._xs)
-        radius += 1e-9  # A whole number of pixels must survive the trip through a share of the diagonal.
-        down, across = (np.arange(min(int(radius) + 1, side)) for side in boundaries.shape)
-        distances = np.hypot(down[:, None], across)
-        self._half_widths = (distances <= radius).sum(axis=1) - 1
-        self._costs = np.rint(100 * distances).astype(np.int32)
 
-    def links(self, ys: Integers, xs: Integers) -> Links:
-        """Link the true pixels at these places to the predicted ones within reach."""
-        where = (ys, xs, self._before, self._height, self._width, self._half_widths)
+    def links(self, ys: Integers, xs: Integers, radius: float) -> Links:
+        """Link the true pixels at these places to the predicted ones within `radius`."""
+        half_widths, costs = _disc(radius, self._height, self._width)
+        where = (ys, xs, self._before, self._height, self._width, half_widths)
         starts = _row_starts(*where)
         if starts[-1] > MAX_LINKS:
             raise InputError(
@@ -47,8 +44,22 @@ class Neighbourhoods:
                 f"over the limit of {MAX_LINKS:,}. Lower it (boundary_f:tolerance=...), or choose other metrics (-m)."
             )
         links = Links(starts, np.empty(starts[-1], np.int32), np.empty(starts[-1], np.int32))
-        _fill(*where, self._xs, self._costs, links)
+        _fill(*where, self._xs, costs, links)
         return links
+
+    @property
+    def density(self) -> float:
+        """The share of the image that is predicted as boundary."""
+        return self.size / (self._height * self._width)
+
+
+@lru_cache(maxsize=8)
+def _disc(radius: float, height: int, width: int) -> tuple[Integers, Indices]:
+    """For a quarter of a disc, how far each of its rows reaches, and the cost of each offset."""
+    radius += 1e-9  # A whole number of pixels must survive the trip through a share of the diagonal.
+    down, across = (np.arange(min(int(radius) + 1, side)) for side in (height, width))
+    distances = np.hypot(down[:, None], across)
+    return (distances <= radius).sum(axis=1) - 1, np.rint(100 * distances).astype(np.int32)
 
 
 @kernel

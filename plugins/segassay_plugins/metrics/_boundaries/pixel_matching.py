@@ -4,14 +4,17 @@ Only the set of paired predicted pixels is wanted. Every largest matching has th
 minimising only where predicted pixels outnumber true ones (Dulmage and Mendelsohn, 1958).
 """
 
+import math
+
 import numpy as np
 
-from segassay_api import Bools
+from segassay_api import Bools, Integers
 from segassay_api.jit import kernel
 from segassay_plugins.metrics._boundaries.largest_matching import FREE, largest_matching
-from segassay_plugins.metrics._boundaries.pixel_graph import Indices, Links
+from segassay_plugins.metrics._boundaries.pixel_graph import Indices, Links, Neighbourhoods
 
 _FAR = 1 << 60
+_FEW_LINKS = 16
 
 
 def paired_columns(links: Links, column_count: int) -> Bools:
@@ -22,9 +25,21 @@ def paired_columns(links: Links, column_count: int) -> Bools:
     return np.asarray(scarce | (_assign(links, rows, scarce) != FREE))
 
 
-def count_pairs(links: Links, column_count: int) -> int:
-    """The size of the best matching, which is quicker to find than its pixels."""
-    return int(np.count_nonzero(largest_matching(links, column_count)[0] != FREE))
+def count_pairs(predicted: Neighbourhoods, ys: Integers, xs: Integers, radius: float) -> int:
+    """The size of the best matching of these true pixels, which is quicker to find than its pixels.
+
+    The radius grows with the image, so dense boundaries have links in proportion to the square of the pixels. But
+    there, short links mostly pair every pixel of one side already, and longer ones could not add a pair.
+    """
+    reach = radius
+    if math.pi * radius**2 * predicted.density > 2 * _FEW_LINKS:
+        reach = math.sqrt(_FEW_LINKS / (math.pi * predicted.density))
+    while True:
+        owners, _ = largest_matching(predicted.links(ys, xs, reach), predicted.size)
+        pairs = int(np.count_nonzero(owners != FREE))
+        if reach == radius or pairs == min(len(ys), predicted.size):
+            return pairs
+        reach = min(2 * reach, radius)
 
 
 @kernel
