@@ -62,7 +62,7 @@ def test_a_label_map_may_be_a_file(tmp_path, text):
     assert segassay.score([[0, 10, 20]], [[0, 1, 2]], ["miou"], label_map=path)["miou"] == 1
 
 
-@pytest.mark.parametrize("text", ["", "1,2\n1,3", "truth,prediction\n1,2", "1,2,3", "{1: 2}"])
+@pytest.mark.parametrize("text", ["", "1,2\n1,3", "truth,prediction\n1,2", "1,2,3", "{1: 2}", "#REF!,2\n3,4"])
 def test_a_faulty_label_map_is_named(tmp_path, text):
     with pytest.raises(InputError, match=r"map\.csv"):
         segassay.score([[0, 1]], [[0, 1]], ["miou"], label_map=write(tmp_path / "map.csv", text))

@@ -242,8 +242,8 @@ def test_every_team_is_averaged_over_all_cases(seed, protocol):
 
 
 def test_an_invented_label_adds_no_criterion():
-    truth = np.array([[0, 1, 1]], np.uint8)
-    board = board_of([truth], {"A": [truth], "B": [np.array([[7, 1, 1]], np.uint8)]}, PROTOCOLS[1], metrics=("dice",))
+    truth, invented = np.array([[[0, 0, 0, 1, 1]], [[7, 0, 0, 1, 1]]], np.uint8)
+    board = board_of([truth], {"A": [truth], "B": [invented]}, PROTOCOLS[1], metrics=("dice",))
     assert list(board.scores) == ["dice@1"]
 
 

@@ -11,6 +11,7 @@ from segassay_api import InputError
 
 _NUMBER = r"[+-]?\d+(?:\.0*)?"
 _PAIR = re.compile(rf'"?({_NUMBER})"?\s*(?:->|[=:,;\s])\s*"?({_NUMBER})"?[,;\s]*')
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")  # A spreadsheet's #N/A or #REF! is a faulty cell, and no comment.
 _EXAMPLES = "pairs such as 0=7,13=26, an offset such as +1, a file with one pair on each line, or none"
 
 
@@ -54,7 +55,8 @@ def _read_file(path: Path) -> dict[int, int]:
             return _table((f"{old}={new}" for old, new in json.loads(text, object_pairs_hook=list)), path)
         except json.JSONDecodeError as error:
             raise InputError(f"{path} is not valid JSON: {error}.") from None
-    lines = [line for whole in text.splitlines() if (line := whole.partition("#")[0].strip(" \t,;"))]
+    lines = [_COMMENT.sub("", line).strip(" \t,;") for line in text.splitlines()]
+    lines = [line for line in lines if line]
     if lines and not re.search(r"\d", lines[0]):
         _check_heading(lines.pop(0), path)
     if not lines:

@@ -103,6 +103,8 @@ def stated_protocol(protocol: Mapping[str, Any]) -> str:
     """The task, and whatever differs from the defaults."""
     usual = Protocol().to_dict()
     stated = {name: value for name, value in protocol.items() if name == "task" or value != usual.get(name)}
+    if stated.pop("by_name", True) is False and not stated.keys() & {"label_map", "label_offset"}:
+        stated["label_map"] = "none"
     if groups := stated.pop("label_groups", None):
         stated["classes"] = ",".join(f"{'+'.join(map(str, labels))}={name}" for name, labels in groups.items())
     for name in ("classes", "class_names", "labels", "things", "colours"):
