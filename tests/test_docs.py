@@ -21,7 +21,7 @@ from segassay_api import hooks
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"((?:^<!-- .* -->\n)*)^```(\w+)\n((?s:.*?))^```", re.MULTILINE)
 PAGES = ["README.md", "docs/tutorial.md", "docs/scoring.md", "docs/geometry.md", "docs/campaigns.md", "docs/plugins.md"]
-PAGES += ["docs/medical.md", "docs/leaderboards.md", "docs/challenge.md"]
+PAGES += ["docs/medical.md", "docs/leaderboards.md", "docs/challenge.md", "docs/models.md"]
 
 
 def read(page):

@@ -165,6 +165,7 @@ def test_check_says_what_to_fix(tmp_path):
 
 def test_built_in_segmenters_keep_the_contract():
     files = {Path(each.function.__code__.co_filename) for each in load_registry().all(Segmenter)}
+    files = {file for file in files if file.name != "models.py"}  # They need a model, and have tests of their own.
     report = {name: found for file in files for name, found in segassay.check_plugins(file, timeout=120).items()}
     assert {"srm", "kmeans"} <= set(report)
     assert not any(report.values()), report

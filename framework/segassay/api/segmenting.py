@@ -174,7 +174,9 @@ def _model(bound: Bound[Segmenter]) -> Any:
     """Keeps the last model, so that a loop over images loads it once, but again after its files change."""
     if not bound.plugin.setup:
         return None
-    files = [value for value in bound.values.values() if isinstance(value, str | Path) and os.path.isfile(value)]
+    named = [value for value in bound.values.values() if isinstance(value, str | Path)]
+    named += [child for value in named if os.path.isdir(value) for child in sorted(Path(value).iterdir())]
+    files = [value for value in named if os.path.isfile(value)]
     key = bound.plugin, repr(bound.values), *((os.stat(file).st_mtime_ns, os.stat(file).st_size) for file in files)
     if key not in _last_model:
         _last_model.clear()

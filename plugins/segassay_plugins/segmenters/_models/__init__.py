@@ -1,0 +1,1 @@
+"""Running pretrained networks. Only these modules import PyTorch, transformers and ONNX Runtime."""

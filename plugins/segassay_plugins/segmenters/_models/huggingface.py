@@ -1,0 +1,109 @@
+"""Semantic, instance and panoptic models of transformers, each with its own pre- and post-processing."""
+
+import inspect
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from transformers.models.auto import modeling_auto
+from transformers.models.auto.image_processing_auto import AutoImageProcessor
+
+from segassay_api import Image, InputError, Mask, Probabilities, mask_from_objects
+from segassay_plugins.segmenters._models.loading import Checkpoint, enlarged
+
+_QUERY_MODELS = {
+    **modeling_auto.MODEL_FOR_INSTANCE_SEGMENTATION_MAPPING_NAMES,
+    **modeling_auto.MODEL_FOR_UNIVERSAL_SEGMENTATION_MAPPING_NAMES,
+}
+"""These predict a set of masks, each with a class, from which any kind of result can be made."""
+
+
+class Pipeline:
+    """A checkpoint's network and image processor."""
+
+    def __init__(self, model: str, kind: str | None, stuff: str, device: str | None) -> None:
+        checkpoint = Checkpoint(model)
+        config = checkpoint.config
+        self._by_pixel = config.model_type in modeling_auto.MODEL_FOR_SEMANTIC_SEGMENTATION_MAPPING_NAMES
+        self.kind = _checked_kind(model, config.model_type, self._by_pixel, kind)
+        self._stuff = _class_numbers(stuff, config.num_labels) if self.kind == "panoptic" else []
+        name = "AutoModelForSemanticSegmentation" if self._by_pixel else _QUERY_MODELS[config.model_type]
+        self._network = checkpoint.network(getattr(transformers, name), device)
+        self._processor = checkpoint.load(AutoImageProcessor)
+        # transformers calls a class that nobody has named LABEL_0, and so on.
+        self._names = {label: name for label, name in config.id2label.items() if name != f"LABEL_{label}"}
+
+    @torch.inference_mode()
+    def segment(self, image: Image, min_score: float) -> Mask | Probabilities:
+        """Return the result at the image's size. Objects that score below `min_score` are left out."""
+        options: dict[str, Any] = {"return_tensors": "pt", "input_data_format": "channels_last"}
+        # The logits are stretched over the whole picture, so the network must see all of it and nothing else.
+        for step in ("do_center_crop", "do_pad") if self._by_pixel else ():
+            if getattr(self._processor, step, False):
+                options[step] = False
+        outputs = self._network(**self._processor(image, **options).to(self._network.device))
+        shape = image.shape[:2]
+        if self._by_pixel:
+            logits = enlarged(outputs.logits[0], shape)
+            return Probabilities.from_logits(logits, self._names if len(logits) > 1 else {})
+        for name, value in outputs.items():  # Some post-processing works on the CPU alone.
+            if isinstance(value, torch.Tensor):
+                outputs[name] = value.cpu()
+        post_process = getattr(self._processor, f"post_process_{self.kind}_segmentation", None)
+        if post_process is None:
+            raise InputError(f"This model has no {self.kind} result. Give another kind.")
+        offered = {
+            "threshold": min_score,
+            "return_binary_maps": True,
+            "label_ids_to_fuse": set(self._stuff),
+            "stuff_classes": self._stuff,
+        }
+        taken = {name: value for name, value in offered.items() if name in inspect.signature(post_process).parameters}
+        (result,) = post_process(outputs, target_sizes=[shape], **taken)
+        if self.kind == "semantic":
+            return Mask(result.numpy(), class_names=self._names)
+        return self._objects(result["segmentation"], result["segments_info"], shape)
+
+    def _objects(self, found: torch.Tensor, infos: list[dict[str, Any]], shape: tuple[int, ...]) -> Mask:
+        """`found` is a stack of masks, which may overlap, or a map of the objects' ids."""
+        infos = list({info["id"]: info for info in infos}.values())  # The fused pieces of a stuff class share one id.
+        planes = np.zeros((len(infos), *shape), bool)
+        for plane, info in zip(planes, infos, strict=True):
+            plane[...] = found[info["id"]] > 0 if found.ndim == 3 else found == info["id"]
+        objects = mask_from_objects(planes, [info["score"] for info in infos], [info["label_id"] for info in infos])
+        return replace(objects, class_names=self._names)
+
+
+def _checked_kind(model: str, model_type: str, by_pixel: bool, kind: str | None) -> str:
+    if by_pixel:
+        if kind not in (None, "semantic"):
+            raise InputError(f"{model} gives each pixel a class, and knows no objects. Leave out kind={kind}.")
+        return "semantic"
+    if model_type.startswith("sam"):
+        raise InputError(f"{model} needs prompts. Use sam:model={model}.")
+    if model_type not in _QUERY_MODELS:
+        raise InputError(f"{model} is a {model_type} model, which transformers does not use for segmentation.")
+    if model_type in ("oneformer", "videomt"):
+        raise InputError(f"{model} needs more input than a picture. Register it in a plugin of your own.")
+    if kind is None:
+        raise InputError(
+            f"{model} does not say what it was trained for. Give kind=semantic, kind=instance or kind=panoptic."
+        )
+    return kind
+
+
+def _class_numbers(text: str, count: int) -> list[int]:
+    """Read "0-2,5" as [0, 1, 2, 5]."""
+    if text.lower() == "none":
+        return []
+    ranges = [re.fullmatch(r"\s*(\d+)\s*(?:-\s*(\d+)\s*)?", part) for part in text.split(",")]
+    ends = [(int(found[1]), int(found[2] or found[1])) for found in ranges if found]
+    if len(ends) < len(ranges) or not all(first <= last < count for first, last in ends):
+        raise InputError(
+            f"A panoptic model does not say which of its classes 0 to {count - 1} are stuff, such as sky, with one "
+            "segment each. Give their numbers, as in stuff=80-132 for COCO, stuff=0-10 for Cityscapes, or stuff=none."
+        )
+    return [number for first, last in ends for number in range(first, last + 1)]

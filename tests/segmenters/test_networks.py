@@ -1,0 +1,186 @@
+"""`sam` and `huggingface` against transformers' own processors, on tiny networks and on the real SAM."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+import transformers as tf
+from PIL import Image
+from skimage.data import astronaut
+
+import segassay
+import tiny_models
+from harness import save
+from segassay.segmenting.simulated_user import simulate
+from segassay_api import Box, InputError, Mask, PluginError, Point, Scribble
+from segassay_plugins.segmenters._models import locating
+from segassay_plugins.segmenters.models import huggingface, sam
+
+PHOTO = astronaut()[:384:8, ::8].copy()
+SHAPE = PHOTO.shape[:2]
+
+
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    top = tmp_path_factory.mktemp("models")
+    return {name: str(getattr(tiny_models, name)(top / name)) for name in ("segformer", "mask2former", "sam")}
+
+
+@torch.inference_mode()
+def by_transformers(folder, network, processor, kind, **options):
+    processor = processor.from_pretrained(folder)
+    outputs = network.from_pretrained(folder)(**processor(Image.fromarray(PHOTO), return_tensors="pt"))
+    return getattr(processor, f"post_process_{kind}_segmentation")(outputs, target_sizes=[SHAPE], **options)[0]
+
+
+def by_segformer(folder):
+    return by_transformers(folder, tf.SegformerForSemanticSegmentation, tf.SegformerImageProcessorPil, "semantic")
+
+
+def by_mask2former(folders, kind, **options):
+    parts = tf.Mask2FormerForUniversalSegmentation, tf.Mask2FormerImageProcessorPil
+    return by_transformers(folders["mask2former"], *parts, kind, **options)
+
+
+def test_a_semantic_model_gives_named_probabilities(folders):
+    found = segassay.segment(PHOTO, "huggingface", model=folders["segformer"])
+    assert np.array_equal(found.labels, by_segformer(folders["segformer"]))
+    assert len(np.unique(found.labels)) > 1
+    assert (found.class_names, found.probabilities.values.shape) == (tiny_models.NAMES, (3, *SHAPE))
+
+
+def test_classes_are_paired_by_name(folders):
+    found = segassay.segment(PHOTO, "huggingface", model=folders["mask2former"], kind="semantic")
+    expected = np.asarray(by_mask2former(folders, "semantic"))
+    truth = Mask(np.array([7, 23, 26])[expected], class_names={7: "road", 23: "sky", 26: "car"})
+    assert segassay.score(found, truth, "miou", task="semantic")["miou"] == 1
+
+
+def test_instances_keep_their_overlaps_scores_and_classes(folders):
+    from pycocotools import mask as coco
+
+    found = segassay.segment(PHOTO, "huggingface:kind=instance,min_score=0", model=folders["mask2former"])
+    expected = by_mask2former(folders, "instance", threshold=0, return_binary_maps=True)
+    planes = [coco.decode(dict(each.rle)) for each in found.segments]
+    assert np.array_equal(planes, expected["segmentation"])
+    assert np.sum(planes, axis=0).max() > 1
+    described = [(each["label_id"], each["score"]) for each in expected["segments_info"]]
+    assert [(each.category, each.score) for each in found.segments] == described
+
+
+@pytest.mark.parametrize("kind", ["instance", "panoptic"])
+def test_a_model_may_find_nothing(folders, kind):
+    found = segassay.segment(PHOTO, "huggingface:min_score=1,stuff=none", model=folders["mask2former"], kind=kind)
+    assert (found.segments, found.labels.any()) == ((), False)
+
+
+def test_panoptic_segments_have_their_classes(folders):
+    found = segassay.segment(PHOTO, "huggingface:kind=panoptic,stuff=0-1,min_score=0", model=folders["mask2former"])
+    expected = by_mask2former(folders, "panoptic", threshold=0, label_ids_to_fuse={0, 1})
+    assert len(found.segments) == len({each["id"] for each in expected["segments_info"]}) > 0
+    for segment in found.segments:
+        pixels = found.labels == segment.label
+        info = next(each for each in expected["segments_info"] if each["id"] == expected["segmentation"][pixels][0])
+        assert np.array_equal(pixels, expected["segmentation"] == info["id"])
+        assert segment.category == info["label_id"]
+
+
+@pytest.mark.parametrize(
+    ("spec", "model", "message"),
+    [
+        ("huggingface", "mask2former", "Give kind=semantic"),
+        ("huggingface:kind=panoptic", "mask2former", "stuff=80-132"),
+        ("huggingface:kind=panoptic,stuff=1-3", "mask2former", "classes 0 to 2"),
+        ("huggingface:kind=instance", "segformer", "knows no objects"),
+        ("huggingface:device=abacus", "segformer", "Try device=cpu"),
+        ("huggingface", "sam", "Use sam:model="),
+    ],
+)
+def test_a_wrong_setting_is_explained(folders, spec, model, message):
+    with pytest.raises((InputError, PluginError), match=message):
+        segassay.segment(PHOTO, spec, model=folders[model])
+
+
+def test_a_backbone_gets_no_random_head(tmp_path):
+    with pytest.raises(InputError, match="has no weights for decode_head"):
+        huggingface.setup(model=str(tiny_models.segformer(tmp_path, kind=tf.SegformerModel)))
+
+
+def test_a_model_is_loaded_again_after_retraining(tmp_path):
+    for seed in (0, 1):
+        folder = str(tiny_models.segformer(tmp_path, seed))
+        assert np.array_equal(segassay.segment(PHOTO, "huggingface", model=folder).labels, by_segformer(folder))
+
+
+def test_the_version_of_a_hub_model_is_its_commit(monkeypatch):
+    def download(name, file, revision):
+        return f"/cache/{name}/snapshots/{revision or 'latest'}/{file}"
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    assert [sam.version(model=name) for name in ("a/b", "a/b@v1")] == ["latest", "v1"]
+    assert huggingface.version is sam.version
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setattr(locating.importlib.util, "find_spec", lambda name: None)
+    with pytest.raises(InputError, match=r"pip install 'segassay\[models\]'"):
+        sam.setup()
+
+
+def test_other_work_imports_no_network_library(tmp_path):
+    code = (
+        "import sys, segassay\n"
+        f"segassay.score(segassay.segment({str(save(tmp_path / 'a.png', PHOTO))!r}, 'slic'), [[0] * 64] * 48, 'gce')\n"
+        "print(*{'torch', 'transformers', 'onnxruntime', 'huggingface_hub'} & set(sys.modules))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""
+
+
+@pytest.fixture(scope="module")
+def embedded(folders):
+    return sam.prepare(PHOTO, sam.setup(model=folders["sam"]))
+
+
+@torch.inference_mode()
+def test_sam_gets_what_its_own_processor_would_give(folders, embedded):
+    sizes = {"size": {"longest_edge": 128}, "pad_size": {"height": 128, "width": 128}}
+    processor = tf.SamProcessor(tf.SamImageProcessorPil(**sizes))
+    network = tf.SamModel.from_pretrained(folders["sam"])
+
+    def decoded(previous=None, **prompts):
+        inputs = processor(Image.fromarray(PHOTO), return_tensors="pt", **prompts).to(torch.float32)
+        logits = network(**inputs, input_masks=previous, multimask_output=False).pred_masks
+        (masks,) = processor.post_process_masks(logits, inputs["original_sizes"], inputs["reshaped_input_sizes"])
+        return logits[0], masks[0, 0].numpy()
+
+    box, boxes = Box((5, 10), (31, 51)), [[[10, 5, 50, 30]]]
+    logits, first = decoded(input_boxes=boxes)
+    _, second = decoded(logits, input_boxes=boxes, input_points=[[[20, 12]]], input_labels=[[0]])
+    assert not np.array_equal(first, second)
+    assert np.array_equal(embedded.segment([box]), first)
+    assert np.array_equal(embedded.segment([box, Point((12, 20), 0)]), second)
+
+
+def test_a_mask_depends_on_the_prompts_alone(folders, embedded):
+    prompts = [Point((9, 9)), Scribble(((20, 5), (20, 6)), 2), Point((30, 40), 0), Box((1, 2), (30, 40), 3)]
+    one_by_one = [embedded.segment(prompts[:count]) for count in (1, 2, 3, 4, 2)]
+    assert np.array_equal(one_by_one[1], one_by_one[4])
+    assert np.array_equal(one_by_one[3], segassay.segment(PHOTO, "sam", model=folders["sam"], prompts=prompts))
+    assert not embedded.segment([Point((9, 9), 0)]).any()
+
+
+def test_the_real_sam_finds_objects_from_a_click_and_a_box(data):
+    """The only test that downloads a model."""
+    image = segassay.read_image(data / "scribbles/images/124084.jpg")
+    truth = np.asarray(Image.open(data / "scribbles/ground-truth/124084.png").convert("L"))
+    embedded = sam.prepare(image, sam.setup())
+    rows, columns = np.nonzero(truth == 255)
+    box = Box((rows.min(), columns.min()), (rows.max() + 1, columns.max() + 1), 2)
+
+    def iou(found):
+        return (found & (truth == 255)).sum() / ((found | (truth == 255)) & (truth != 128)).sum()
+
+    assert iou(embedded.segment([box]) == 2) > 0.9
+    assert iou(simulate(embedded.segment, truth == 255, truth == 128, 4).masks[-1].labels) > 0.9
