@@ -22,6 +22,7 @@ def describe(segmenter: Segmenter) -> dict[str, Any]:
         "name": segmenter.name,
         "summary": segmenter.summary,
         "interactive": segmenter.interactive,
+        "prompts": "prompts" in segmenter.prompt_inputs,
         "video": segmenter.video,
         "fields": [_field(parameter) for parameter in segmenter.parameters.values()],
     }
@@ -84,6 +85,8 @@ def _control(annotation: Any) -> dict[str, Any]:
         options = [option for option in arguments if option is not type(None)]
         if len(options) == 1 and (control := _control(options[0]))["kind"] in ("whole", "number"):
             return control
+        if get_origin(options[0]) is Literal and options[1:] == [str]:  # Other text may not name a file here anyway.
+            return _control(options[0])
     if origin is Literal:
         return {"kind": "choice", "choices": arguments}
     return {"kind": _KINDS.get(annotation, "text")}

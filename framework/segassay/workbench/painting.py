@@ -24,6 +24,8 @@ def layers(strokes: list[Stroke], shape: tuple[int, ...]) -> tuple[Labels, Label
     scribbles = np.full(shape, UNPAINTED, np.int32)
     paint = scribbles.copy()
     for stroke in strokes:
+        if stroke.tool == "box":
+            continue
         # In version 1 a scribble of 0 was paint.
         is_scribble = stroke.tool == "scribble" and not (stroke.legacy and stroke.label == 0)
         is_paint = not is_scribble and stroke.tool != "eraser"
@@ -58,7 +60,7 @@ def corrected(labels: Labels, strokes: list[Stroke]) -> Labels:
     for stroke in strokes:
         if stroke.tool == "relabel":
             _relabel(painted, stroke)
-        else:
+        elif stroke.tool != "box":
             _trace(stroke, (painted, 0 if stroke.tool == "eraser" else stroke.label))
     return painted
 
@@ -84,6 +86,13 @@ def carried(strokes: list[Stroke], before: Image, after: Image) -> list[Stroke]:
     return [moved(stroke) for stroke in strokes]
 
 
+def touched_by(stroke: Stroke, shape: tuple[int, ...]) -> Labels:
+    """Return 1 wherever the pen has been, and 0 elsewhere."""
+    touched = np.zeros(shape, np.uint8)
+    _trace(stroke, (touched, 1))
+    return touched
+
+
 def _trace(stroke: Stroke, *targets: tuple[Labels, int]) -> None:
     """Give each canvas its value wherever the pen's ring has been.
 
@@ -107,7 +116,7 @@ def _draw_line(canvas: Labels, points: _Points, thickness: int, value: int) -> N
 def _edge(points: _Points, size: int, shape: tuple[int, int]) -> Integers:
     """The flat indices of a stroke's pixels outside its core. They are kept, since every save paints every stroke."""
     height, width = shape
-    path = _path(np.array(points))
+    path = path_through(np.array(points))
     path = path[((path > -size) & (path < np.add((width, height), size))).all(axis=1)]
     # A disc that moves pixel by pixel covers its first position, and then whatever its rim passes over.
     disc, rim = _disc_and_rim(size)
@@ -122,7 +131,7 @@ def _edge(points: _Points, size: int, shape: tuple[int, int]) -> Integers:
     return np.flatnonzero(covered.view(bool))
 
 
-def _path(points: Integers) -> Integers:
+def path_through(points: Integers) -> Integers:
     """The pixels along straight lines through the points, each next to the one before."""
     steps = np.abs(np.diff(points, axis=0)).max(axis=1, initial=1)
     times = np.concatenate([[0], np.cumsum(steps)])
@@ -142,9 +151,7 @@ def _disc_and_rim(size: int) -> tuple[Integers, Integers]:
 
 def _relabel(labels: Labels, stroke: Stroke) -> None:
     """Each piece that the stroke touches gets its label. The background does only if it is clicked, as a hole is."""
-    touched = np.zeros(labels.shape, np.uint8)
-    _trace(stroke.model_copy(update={"size": 1}), (touched, 1))
-    rows, columns = np.nonzero(touched)
+    rows, columns = np.nonzero(touched_by(stroke.model_copy(update={"size": 1}), labels.shape))
     over_objects = bool(labels[rows, columns].any())
     for y, x in zip(rows.tolist(), columns.tolist(), strict=True):
         if labels[y, x] != stroke.label and (labels[y, x] or not over_objects):

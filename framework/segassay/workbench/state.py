@@ -8,6 +8,7 @@ from fastapi import Depends, Request, Response
 
 from segassay.results.files import to_json
 from segassay.workbench.allowed_paths import AllowedPaths
+from segassay.workbench.annotation_workers import AnnotationWorkers
 from segassay.workbench.preferences import Preferences
 from segassay.workbench.saving import Saver
 from segassay.workbench.serial_worker import SerialWorker
@@ -20,13 +21,15 @@ class AppState:
     def __init__(self, paths: AllowedPaths, preferences: Preferences, timeout: float) -> None:
         self.paths, self.preferences = paths, preferences
         self.pictures, self.segmenting = SerialWorker(paths.registry, timeout), SerialWorker(paths.registry, timeout)
+        self.spare = SerialWorker(paths.registry, timeout)
+        self.annotating = AnnotationWorkers(self.segmenting, self.spare)
         self.shots = SerialWorker(paths.registry, None)
         self.checked_masks: dict[object, Path] = {}
         self.saver = Saver(paths, timeout)
 
     def close(self) -> None:
         """End the workers."""
-        for part in (self.pictures, self.segmenting, self.shots, self.saver):
+        for part in (self.pictures, self.segmenting, self.spare, self.shots, self.saver):
             part.close()
 
 

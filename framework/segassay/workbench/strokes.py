@@ -15,9 +15,9 @@ StatedTask = Literal["binary", "semantic", "instance", "partition"]
 
 
 class Stroke(BaseModel):
-    """One movement of the pen, through points given as (x, y)."""
+    """One movement of the pen, through points given as (x, y). A box has its first and last as corners."""
 
-    tool: Literal["scribble", "brush", "eraser", "relabel"]
+    tool: Literal["scribble", "box", "brush", "eraser", "relabel"]
     label: int = Field(ge=0, le=MOST_LABELS)
     size: int = Field(ge=1, le=2000)
     points: list[tuple[_Coordinate, _Coordinate]] = Field(min_length=1)

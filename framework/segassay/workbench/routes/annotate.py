@@ -10,6 +10,7 @@ from pydantic import Field
 from segassay.workbench import meanings, store
 from segassay.workbench.allowed_paths import TRUTH
 from segassay.workbench.annotation_target import AnnotationTarget, TargetQuery
+from segassay.workbench.annotation_workers import prepares_ahead
 from segassay.workbench.forms import bind_form
 from segassay.workbench.state import State, answer, show
 from segassay.workbench.strokes import AnnotationFile, Drawing, DrawingSettings, Edit, Meaning, StatedTask
@@ -118,7 +119,8 @@ def preview(state: State, asked: PreviewRequest) -> Response:
     """The mask of a suggested drawing. Nothing is saved."""
     target = AnnotationTarget(state, asked)
     trial = _trial(target, asked.drawing)
-    made = state.segmenting.run(annotating.fill, trial, asked.drawing.strokes, needs=trial.segmenter, work=trial.key)
+    worker = state.annotating.for_clicks(trial)
+    made = worker.run(annotating.fill, trial, asked.drawing.strokes, needs=trial.segmenter, work=trial.key)
     return show(made or annotating.NO_MASK)
 
 
@@ -126,7 +128,16 @@ def preview(state: State, asked: PreviewRequest) -> Response:
 def prepare(state: State, asked: PreviewRequest) -> Response:
     """Do the segmenter's slow first step while the user is still aiming the first stroke."""
     trial = _trial(AnnotationTarget(state, asked), asked.drawing)
-    state.segmenting.run(annotating.prepare, trial, needs=trial.segmenter, work=trial.key)
+    state.annotating.for_clicks(trial).run(annotating.prepare, trial, needs=trial.segmenter, work=trial.key)
+    return answer()
+
+
+@router.post("/prepare-next")
+def prepare_next(state: State, asked: PreviewRequest) -> Response:
+    """Do a network's first step for a picture that the user will probably open next."""
+    trial = _trial(AnnotationTarget(state, asked), asked.drawing)
+    if prepares_ahead(trial.segmenter.plugin):
+        state.annotating.for_next(trial).run(annotating.prepare, trial, needs=trial.segmenter, work=trial.key)
     return answer()
 
 
@@ -185,7 +196,8 @@ def _make(target: AnnotationTarget, history: AnnotationFile, draft: Path) -> Pic
         return state.pictures.run(annotating.correct, correction, draft, cancellable=False)
     trial = _trial(target, drawing)
     arguments = trial, drawing.strokes, draft, history.meaning or Meaning()
-    return state.segmenting.run(annotating.fill, *arguments, needs=trial.segmenter, work=trial.key, cancellable=False)
+    worker = state.annotating.for_clicks(trial)
+    return worker.run(annotating.fill, *arguments, needs=trial.segmenter, work=trial.key, cancellable=False)
 
 
 def _trial(target: AnnotationTarget, settings: DrawingSettings) -> Trial:

@@ -102,6 +102,7 @@ def scores(state: State, asked: ScoresRequest) -> Response:
 def stop(state: State) -> Response:
     """End the running segmenter, and drop the requests that wait for it."""
     state.segmenting.stop()
+    state.spare.stop()
     return answer()
 
 

@@ -18,6 +18,8 @@ import { onScreen } from "./unsaved.js";
 
 /** The last choice under "Save to". It also holds for a picture that is opened from the library. */
 let lastPreferred;
+/** The last choice under "Fill with". It holds for the next new picture. */
+let lastFilling;
 
 /** With `campaign`, the item is one of its results, and `method` and `metric` lead back to where it was compared. */
 export async function annotate(page) {
@@ -45,6 +47,7 @@ class AnnotateScreen {
 
   constructor(page, facts, steps) {
     this.page = page;
+    this.nextItem = facts.next;
     this.stage = new Stage(["Annotation"], page);
     [this.pane] = this.stage.panes;
     this.timeline = facts.video ? new Timeline(page, facts).load(page.state.item) : null;
@@ -133,7 +136,7 @@ class AnnotateScreen {
       annotation.receive(found.stored, askedAt);
       if (saved.obstacle && !found.takes_scribbles) throw new Error(saved.obstacle);
       this.pane.show(picture.bitmap);
-      this.#begin(new Editor(annotation, found, saved), saved);
+      this.#begin(new Editor(annotation, found, saved, lastFilling), saved);
       if (annotation.maskSavedAt > askedAt) this.reopen(); // What has just been loaded may be older than that save.
     } catch (error) {
       if (request.outdated()) return;
@@ -160,7 +163,7 @@ class AnnotateScreen {
 
   #buildForm() {
     const interactive = session.segmenters.filter((each) => each.interactive);
-    const change = (changes) => this.#changeSettings(changes);
+    const change = (changes) => this.#changeSettings((lastFilling = changes));
     fill(this.form, segmenterForm(interactive, this.editor.drawing, change));
   }
 
@@ -170,6 +173,14 @@ class AnnotateScreen {
     if (!drawing || drawing.correcting) return;
     const settings = { ...drawing, strokes: [], undone: [] };
     await request.post("prepare", { ...annotation.target, drawing: settings }).catch(() => {});
+    const { item, frame } = annotation.target;
+    const next = this.timeline ? { item, frame: frame + 1 } : { item: this.nextItem };
+    if (next.item == null || !this.#takesPrompts() || request.outdated()) return;
+    await request.post("prepare-next", { ...next, drawing: settings }).catch(() => {});
+  }
+
+  #takesPrompts() {
+    return Boolean(session.segmenters.find(({ name }) => name === this.editor?.drawing.segmenter)?.prompts);
   }
 
   /** Show a suggestion's mask, or another annotator's. */
@@ -268,7 +279,7 @@ class AnnotateScreen {
     this.origin.offerStart(hasOriginal && editor.found.takes_scribbles, drawing.correcting);
     this.origin.offerAnnotators(mask.annotators, drawing.annotator);
     this.filling.hidden = this.meaning.element.hidden = drawing.correcting;
-    this.tools.correct(drawing.correcting);
+    this.tools.adapt(drawing.correcting, this.#takesPrompts());
     this.#renderProgress(editor.annotation, drawing);
   }
 
@@ -298,18 +309,19 @@ class AnnotateScreen {
       return `${title} ${how}. ${obstacle} You will be asked before it is replaced.`;
     }
     if (hasOlderStrokes) return `${title} has been deleted by another program.`;
-    return drawing.strokes.length || drawing.undone.length
-      ? "Nothing is drawn."
-      : "Scribble inside each region to begin.";
+    if (drawing.strokes.length || drawing.undone.length) return "Nothing is drawn.";
+    if (this.#takesPrompts()) return "Click an object, or draw a box around it.";
+    return "Scribble inside each region to begin.";
   }
 
   #draw(phase, pixel) {
-    const { tool, label, size } = this.tools.pen;
+    const { tool, label } = this.tools.pen;
     const points = this.wetStroke?.points;
     if (!this.editor) return;
     if (phase === "end") this.#liftPen();
     else if (phase === "start" && tool === "take") this.#takeLabel(pixel);
-    else if (phase === "start") this.wetStroke = { tool, label, size: tool === "relabel" ? 1 : size, points: [pixel] };
+    else if (phase === "start") this.wetStroke = { tool, label, size: this.tools.size(), points: [pixel] };
+    else if (this.wetStroke?.tool === "box") points[1] = pixel;
     else if (points && String(pixel) !== String(points.at(-1))) points.push(pixel);
     this.pane.repaint();
   }

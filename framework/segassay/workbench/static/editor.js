@@ -8,15 +8,19 @@ export class Editor {
    */
   #start = null;
 
-  /** `found` is the server's answer about the drawing, and `mask` the one about the mask on disk. */
-  constructor(annotation, found, mask) {
+  /**
+   * `found` is the server's answer about the drawing, and `mask` the one about the mask on disk.
+   * A picture that was never drawn on starts with the segmenter and parameters in `filling`, if given.
+   */
+  constructor(annotation, found, mask, filling) {
     Object.assign(this, { annotation, found });
     const { drawing } = annotation;
     const outdated = found.outdated && !annotation.edits.length;
     if (outdated || (!drawing.strokes.length && !drawing.undone.length)) {
       const suggestion = annotation.unsaved ? null : found.suggestion;
       const correcting = mask.origin !== "none" && mask.origin !== "own" && !mask.obstacle;
-      const settings = { ...settingsOf(suggestion ?? drawing), correcting };
+      const untouched = !suggestion && !found.stored.revision && !annotation.edits.length;
+      const settings = { ...settingsOf(suggestion ?? drawing), ...(untouched && filling), correcting };
       this.#start = { settings, strokes: suggestion?.strokes ?? [], outdated, revision: found.stored.revision };
     }
   }

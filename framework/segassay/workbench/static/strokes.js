@@ -6,7 +6,12 @@ const layer = new OffscreenCanvas(1, 1);
 export const penCentre = (pixel, size) => pixel.map((at) => (size % 2 ? at : at + 0.5));
 
 /** A stroke that stays in the margin around the picture is no stroke. */
-export function touchesPicture({ points, size }, { width, height }) {
+export function touchesPicture({ tool, points, size }, { width, height }) {
+  if (tool === "box") {
+    const [from, to] = [points[0], points.at(-1)];
+    const spans = (side, axis) => Math.max(from[axis], to[axis]) >= 0 && Math.min(from[axis], to[axis]) < side;
+    return from[0] !== to[0] && from[1] !== to[1] && [width, height].every(spans);
+  }
   const touches = (pixel) => {
     const [x, y] = penCentre(pixel, size);
     return Math.hypot(Math.max(-x, 0, x - width + 1), Math.max(-y, 0, y - height + 1)) <= size / 2;
@@ -19,6 +24,17 @@ export function touchesPicture({ points, size }, { width, height }) {
   });
 }
 
+function paintBox(context, points, colour, scale) {
+  const [[left, top], [right, bottom]] = [points[0], points.at(-1)];
+  context.globalCompositeOperation = "source-over";
+  for (const [strokeStyle, width] of [
+    ["#fff", 4],
+    [`rgb(${colour ?? "0,0,0"})`, 2],
+  ]) {
+    Object.assign(context, { strokeStyle, lineWidth: width / scale }).strokeRect(left, top, right - left, bottom - top);
+  }
+}
+
 /** They go on a layer of their own, so that the eraser takes strokes away and leaves the picture. */
 export function paintStrokes(target, strokes, colours, scale) {
   const { width, height } = target.canvas;
@@ -29,6 +45,10 @@ export function paintStrokes(target, strokes, colours, scale) {
   context.translate(0.5, 0.5);
   context.lineCap = context.lineJoin = "round";
   for (const { tool, label, size, points, wet } of strokes) {
+    if (tool === "box") {
+      paintBox(context, points, colours[label], scale);
+      continue;
+    }
     context.beginPath();
     const [x, y] = penCentre(points[0], size);
     context.moveTo(x - 0.01, y);

@@ -3,11 +3,19 @@ import { get } from "./api.js";
 import { button, fill, h, section, swatch, toggles } from "./dom.js";
 import { prefer, session } from "./session.js";
 
-const TOOLS = { scribble: "Scribble", brush: "Brush", eraser: "Eraser", relabel: "Relabel", take: "Take" };
+const TOOLS = { scribble: "Scribble", box: "Box", brush: "Brush", eraser: "Eraser", relabel: "Relabel", take: "Take" };
+const KEYS = { s: "scribble", x: "box", b: "brush", e: "eraser", r: "relabel", t: "take" };
 const ADVICE = {
   scribble: "Draw inside each region, and the rest is filled in. None marks the background.",
   brush: "Paints exactly where you draw, over the fill.",
   eraser: "Removes scribbles and paint, and the fill returns.",
+};
+
+const PROMPTING = {
+  scribble: "Click an object. Click again to add to it, or with None to take away. A new label (A) begins another.",
+  box: "Drag a box around an object. Each box begins another one.",
+  brush: ADVICE.brush,
+  eraser: "Removes clicks, paint, and any box whose outline you cross.",
 };
 
 const CORRECTING = {
@@ -22,12 +30,12 @@ export function createToolbox(repaint) {
   const pen = { label: 1, size: 5, opacity: 0.5, ...session.preferences.pen, tool: "scribble" };
   const toolbox = { pen, colours: [] };
   const offered = new Set([0, 1, 2, 3]);
-  let correcting = null;
+  let suited = null; // The tools on offer, each with its advice.
   let painter = "brush"; // The tool to go back to after taking a label.
   let unlisted = false; // The mask holds labels between those on offer.
   const set = (changes) => {
     prefer({ pen: Object.assign(pen, changes) });
-    advice.textContent = (correcting ? CORRECTING : ADVICE)[pen.tool];
+    advice.textContent = suited[pen.tool];
     [...labels.children].forEach((each) => (each.ariaPressed = Number(each.value) === pen.label));
     size.value = pen.size;
     repaint();
@@ -65,12 +73,13 @@ export function createToolbox(repaint) {
     fill(labels, sorted.map(choice));
     set({});
   };
-  /** While a mask is corrected, nothing is filled in, so there is no scribble. */
-  toolbox.correct = (now) => {
-    if (now === correcting) return;
-    const ended = correcting && !now;
-    correcting = now;
-    const suited = correcting ? CORRECTING : ADVICE;
+  /** While a mask is corrected, nothing is filled in, so there is no scribble. Only prompts can be boxes. */
+  toolbox.adapt = (correcting, takesPrompts) => {
+    const filling = takesPrompts ? PROMPTING : ADVICE;
+    const now = correcting ? CORRECTING : filling;
+    if (now === suited) return;
+    const ended = suited === CORRECTING;
+    suited = now;
     fill(
       tools,
       Object.keys(suited).map((tool) => buttons[tool]),
@@ -90,7 +99,7 @@ export function createToolbox(repaint) {
     unlisted = more;
     if (!pen.label || !own.includes(pen.label)) set({ label: own.find(Boolean) ?? (pen.label || 1) });
   };
-  toolbox.size = () => (pen.tool === "relabel" || pen.tool === "take" ? 1 : pen.size);
+  toolbox.size = () => (["box", "relabel", "take"].includes(pen.tool) ? 1 : pen.size);
   toolbox.take = (label) => {
     choose(label);
     tools.choose(painter);
@@ -99,7 +108,8 @@ export function createToolbox(repaint) {
   const add = () => choose(unlisted ? Math.max(...offered) + 1 : firstGap());
   const resize = (factor, by) => () => set({ size: Math.min(Math.max(Math.round(pen.size * factor + by), 1), 200) });
   toolbox.keys = { a: add, "[": resize(0.8, -0.5), "]": resize(1.25, 0.5) };
-  for (const tool in TOOLS) toolbox.keys[tool[0]] = () => buttons[tool].isConnected && tools.choose(tool);
+  for (const [key, tool] of Object.entries(KEYS))
+    toolbox.keys[key] = () => buttons[tool].isConnected && tools.choose(tool);
   for (let label = 0; label < 10; label++) toolbox.keys[label] = () => choose(label);
   toolbox.sections = [
     section(
@@ -111,6 +121,6 @@ export function createToolbox(repaint) {
     ),
     section("Label", labels, h("div", {}, button("Add a label", add, { title: "Add a label (A)" }))),
   ];
-  toolbox.correct(false);
+  toolbox.adapt(false, false);
   return toolbox;
 }

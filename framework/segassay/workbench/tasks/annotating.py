@@ -10,14 +10,16 @@ import numpy as np
 from segassay import views
 from segassay.io import codecs
 from segassay.io.video.opening import FrameFolder
+from segassay.segmenting.calling import Guidance
 from segassay.segmenting.shots import find_cuts
 from segassay.workbench import painting
 from segassay.workbench.editable import Editable
+from segassay.workbench.prompting import prompts_of
 from segassay.workbench.strokes import Meaning, Stroke
 from segassay.workbench.tasks.exploring import Trial
 from segassay.workbench.tasks.frames import Picture, Still, open_video
 from segassay.workers.workspace import Workspace
-from segassay_api import Image, InputError, Labels, Mask
+from segassay_api import Box, Image, InputError, Labels, Mask
 
 _OFFERED = 24
 NO_MASK = Picture(b"{}", media_type="application/json")
@@ -65,7 +67,7 @@ def fill(
     is_painted = paint != painting.UNPAINTED
     seconds = 0.0
 
-    def segment(marks: Labels) -> Labels:
+    def segment(marks: Guidance) -> Labels:
         nonlocal seconds
         image, started = trial.prepared(workspace), time.perf_counter()
         result = image.segment(marks)
@@ -73,7 +75,15 @@ def fill(
         seconds = time.perf_counter() - started
         return result.labels
 
-    if scribbles.max() != painting.UNPAINTED:
+    plugin = trial.segmenter.plugin
+    takes_prompts = "prompts" in plugin.prompt_inputs
+    has_boxes = any(stroke.tool == "box" for stroke in strokes)
+    prompts = prompts_of(strokes, scribbles) if takes_prompts or has_boxes else []
+    if not takes_prompts and any(isinstance(prompt, Box) for prompt in prompts):
+        raise InputError(f"{plugin.name} takes no boxes. Undo or erase them, or fill with sam.")
+    if takes_prompts and prompts:
+        labels = np.where(is_painted, paint, segment(prompts))
+    elif not takes_prompts and scribbles.max() != painting.UNPAINTED:
         labels = np.where(is_painted, paint, painting.filled(scribbles, segment))
     elif is_painted.any():
         labels = np.maximum(paint, 0)
