@@ -64,7 +64,7 @@ def test_the_bootstrap_is_challengers(data):
 
 def test_several_metrics_average_their_ranks_and_a_tie_can_be_broken(ranked):
     board = ranked(TABLE)
-    assert (board.mean_ranks, board.ranks) == ({"B": 1.5, "A": 2, "C": 2.5}, {"B": 1, "A": 2, "C": 3})
+    assert (board.overall, board.ranks) == ({"B": 1.5, "A": 2, "C": 2.5}, {"B": 1, "A": 2, "C": 3})
     tied = TABLE.replace("1250.5", "4")
     assert ranked(tied).ranks == {"A": 1, "B": 1, "C": 3}
     assert ranked(tied, tie_break="hd95").ranks == {"B": 1, "A": 2, "C": 3}
@@ -153,12 +153,31 @@ def test_giving_up_a_narrow_lead_wins_no_test(ranked):
     assert ranked(without, scheme="significance", worst={"dice": 0}).ranks["B"] == 2
 
 
+def test_breaking_a_tie_of_differences_escapes_no_test(ranked):
+    """Four equal leads give p = 0.036, and four unequal ones p = 0.0502."""
+    whole = "team,case,dice\nA,0,1\nB,0,1\n" + "".join(f"B,{case},{case / 8 + 0.25}\n" for case in range(1, 5))
+    own = [f"A,{case},{case / 8}\n" for case in range(1, 5)]
+    for kept in range(5):
+        assert ranked(whole + "".join(own[:kept]), scheme="significance").ranks == {"B": 1, "A": 2}
+
+
+def test_wins_that_a_team_hands_to_one_rival_do_not_lift_it_past_another(ranked):
+    """Without its last case, A loses to B on Dice. That puts C second there, and level with A by the mean of ranks."""
+    dice = {"A": [1, 1, 50, 50, 1, 99], "B": [31, 31, 51, 51, 31, 31], "C": [60, 60, 31, 31, 60, 60], "D": [30] * 6}
+    iou = {"A": 4, "B": 1, "C": 3, "D": 2}
+    rows = [f"{team},{case},{value}%,{iou[team]}%\n" for team in dice for case, value in enumerate(dice[team])]
+    whole = "".join(["team,case,dice,iou\n", *rows])
+    before, after = (ranked(text, scheme="significance") for text in (whole, whole.replace("A,5,99%", "A,5,")))
+    assert [board.criterion_ranks["dice"]["C"] for board in (before, after)] == [1, 2]
+    assert before.overall == pytest.approx({"A": 3 / 6, "C": 3 / 6, "B": 1 / 6, "D": 1 / 6})
+    assert after.overall == pytest.approx({"A": 3 / 6, "C": 3 / 6, "B": 2 / 6, "D": 1 / 6})
+    assert before.ranks["A"] == after.ranks["A"]
+
+
 def assert_no_better(before, after):
-    """Rivals win more tests against A, which can reorder them. So for significance only each criterion is certain."""
     for name, ranks in after.criterion_ranks.items():
         assert ranks["A"] >= before.criterion_ranks[name]["A"]
-    if after.rules.scheme != "significance":
-        assert after.ranks["A"] >= before.ranks["A"]
+    assert after.ranks["A"] >= before.ranks["A"]
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)

@@ -45,9 +45,10 @@ def naive_wins(values, holm):
 def naive_ranks(criteria, scheme, ties, holm):
     if scheme == "mean_rank":
         overall = np.mean([stats.rankdata(-values, ties, axis=0) for values in criteria], axis=(0, 2))
+    elif scheme == "significance":
+        overall = -np.sum([naive_wins(values, holm) for values in criteria], axis=0)
     else:
-        score = {"mean": lambda v: v.mean(1), "median": lambda v: np.median(v, 1)}.get(scheme)
-        scores = [score(values) if score else naive_wins(values, holm) for values in criteria]
+        scores = [{"mean": np.mean, "median": np.median}[scheme](values, axis=1) for values in criteria]
         overall = np.mean([stats.rankdata(-each, ties) for each in scores], axis=0)
     return stats.rankdata(overall.round(9), ties).tolist()
 

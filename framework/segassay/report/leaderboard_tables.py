@@ -41,11 +41,12 @@ def rules_in_words(board: Leaderboard) -> str:
     if rules.scheme == "mean_rank":
         sentences = [f"In every case, teams are ranked on {subject}. The mean of all their ranks decides."]
     else:
-        how = f"by their {rules.scheme}"
+        how, last_step = f"by their {rules.scheme}", "the mean of those ranks"
         if rules.scheme == "significance":
             correction = ", with Holm's correction" if rules.holm else ""
             how = f"by how many others they beat in one-sided Wilcoxon signed-rank tests at {ALPHA:.0%}{correction}"
-        then = ", and then by the mean of those ranks" if several else ""
+            last_step = "the mean share of the others that they beat"
+        then = f", and then by {last_step}" if several else ""
         sentences = [f"Teams are ranked on {subject} {how}{then}."]
     if rules.average_classes:
         sentences.append("The classes of a case are averaged first.")
@@ -79,13 +80,13 @@ def disagreement(board: Leaderboard) -> str:
 
 
 def _main_table(board: Leaderboard, shown: Sequence[Criterion]) -> Table:
-    several, stability, mean_ranks = len(board.criteria) > 1, board.stability, board.mean_ranks
+    several, stability, overall = len(board.criteria) > 1, board.stability, board.overall
     titles, cells = _criterion_columns(board, shown)
     rows = [
         [
             f"{rank:g}",
             _label(board, team),
-            f"{mean_ranks[team]:.2f}" if several else "",
+            f"{overall[team]:.2f}" if several else "",
             *cells[team],
             wording.rank_span(*stability.teams[team].interval) if stability else "",
             str(len(board.missing[team])) if team in board.missing else "",
@@ -97,8 +98,9 @@ def _main_table(board: Leaderboard, shown: Sequence[Criterion]) -> Table:
     caption = f"Leaderboard by {board.rules.scheme} over {cases}."
     if shown:
         caption += f" {_cells_in_words(board)}"
-    header = ["rank", "team", "mean rank", *titles, "95% ranks", "missing"]
-    stacked = {**titles, "mean rank": ("mean", "rank"), "95% ranks": ("95%", "ranks")}
+    header = ["rank", "team", board.overall_title, *titles, "95% ranks", "missing"]
+    first_word, second_word = board.overall_title.split()
+    stacked = {**titles, board.overall_title: (first_word, second_word), "95% ranks": ("95%", "ranks")}
     return Table("leaderboard", caption, header, rows, 2, stacked=stacked if len(shown) > 1 else {})
 
 

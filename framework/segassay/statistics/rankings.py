@@ -63,7 +63,7 @@ class Ranking:
     """For each criterion: the mean or median merit, the mean rank, or the share of the other teams that are beaten."""
     criterion_ranks: Floats
     overall: Floats
-    """The mean rank over the criteria, by which the teams are ranked."""
+    """What the teams are ranked by: the mean over the criteria of their rank, or of the share that they beat."""
     ranks: Floats
 
 
@@ -80,8 +80,9 @@ def rank_teams(
     scores = np.array([_scores(merits, scheme, ties, holm, bootstrap) for merits in criteria])
     criterion_ranks = rank(-scores if scheme == "mean_rank" else scores, ties)
     # BraTS and FeTS average the ranks of all cases and criteria at once, with no ranking in between.
-    overall = (scores if scheme == "mean_rank" else criterion_ranks).mean(axis=0)
-    ranks = rank(-overall, ties)
+    # So it is with wins: a team that leaves out a case hands its rivals wins, which reorder the rivals' ranks.
+    overall = (criterion_ranks if scheme in ("mean", "median") else scores).mean(axis=0)
+    ranks = rank(overall if scheme == "significance" else -overall, ties)
     if tie_break is not None:
         second = rank_teams([tie_break], scheme, ties=ties, holm=holm, bootstrap=bootstrap).ranks
         ranks = rank(-(ranks * 2 * ranks.shape[-1] + second), ties)
@@ -119,10 +120,13 @@ def kendall_tau(ranks: Floats, others: Floats) -> Floats:
     return np.asarray(agreement / np.where(scale > 0, scale, np.nan))
 
 
-def signed_rank_z(differences: Floats, blocks: Integers, weights: Floats) -> tuple[Floats, Floats]:
+def signed_rank_z(
+    differences: Floats, blocks: Integers, weights: Floats, largest: float = math.inf
+) -> tuple[Floats, Floats]:
     """Return the z of Wilcoxon's one-sided signed-rank test in each sample, for positive and for negative differences.
 
     Zeros are dropped, and ties and continuity are corrected for. A sample that has only zeros gives NaN.
+    A difference beyond `largest` stands for a case that one side left out.
     """
     nonzero = np.flatnonzero(differences)
     if not len(nonzero):
@@ -136,8 +140,23 @@ def signed_rank_z(differences: Floats, blocks: Integers, weights: Floats) -> tup
     mid_ranks = counts.cumsum(axis=1) - (counts - 1) / 2
     excess = np.einsum("ij,ij->i", signed, mid_ranks) / 2
     variance = np.einsum("ij,ij,ij->i", counts, mid_ranks, mid_ranks) / 4
-    deviation = np.sqrt(np.where(variance > 0, variance, np.nan))
-    return (excess - 0.5) / deviation, (-excess - 0.5) / deviation
+    variances = [variance, variance]
+    given = int(np.count_nonzero(np.abs(differences[order[starts]]) <= largest))
+    if given < len(starts):
+        # Ties make a win easier. So that leaving out a case cannot save a team by breaking a tie, such cases count as
+        # tied with the commonest difference where the team might lose, and as untied where it might win.
+        untied = variance + _tie_correction(counts[:, given:]).sum(axis=1)
+        commonest = counts[:, :given].max(axis=1, initial=0)
+        left_out, balance = counts[:, given:].sum(axis=1), signed[:, given:].sum(axis=1)
+        by_loser = (left_out + balance) / 2, (left_out - balance) / 2
+        variances = [untied + _tie_correction(commonest) - _tie_correction(commonest + each) for each in by_loser]
+    first, second = (np.sqrt(np.where(each > 0, each, np.nan)) for each in variances)
+    return (excess - 0.5) / first, (-excess - 0.5) / second
+
+
+def _tie_correction(sizes: Floats) -> Floats:
+    """Return what groups of equal differences take from the variance of the signed-rank statistic."""
+    return (sizes**3 - sizes) / 48
 
 
 def _scores(merits: Merits, scheme: Scheme, ties: Ties, holm: bool, bootstrap: bool) -> Floats:
@@ -158,7 +177,8 @@ def _scores(merits: Merits, scheme: Scheme, ties: Ties, holm: bool, bootstrap: b
     # A test needs independent values, so the cases of one subject are averaged first.
     by_unit = np.array([np.bincount(units.index, row) for row in values]) / np.bincount(units.index)
     blocks = np.arange(units.count) % MOST_BLOCKS
-    return np.concatenate([_wins(by_unit, blocks, part, holm) for part in parts]) / max(teams - 1, 1)
+    largest = 4 * (merits.largest or 1)  # Above any difference of two results, and far below one with the floor.
+    return np.concatenate([_wins(by_unit, blocks, part, holm, largest) for part in parts]) / max(teams - 1, 1)
 
 
 def _means(values: Floats, blocks: Integers, weights: Floats) -> Floats:
@@ -178,12 +198,13 @@ def _medians(values: Floats, blocks: Integers, weights: Floats) -> Floats:
     return medians
 
 
-def _wins(values: Floats, blocks: Integers, weights: Floats, holm: bool) -> Floats:
+def _wins(values: Floats, blocks: Integers, weights: Floats, holm: bool, largest: float) -> Floats:
     """Return how many other teams each team is significantly better than, in each sample."""
     teams = len(values)
     z = np.full((len(weights), teams, teams), np.nan)
     for first, second in combinations(range(teams), 2):
-        z[:, first, second], z[:, second, first] = signed_rank_z(values[first] - values[second], blocks, weights)
+        differences = values[first] - values[second]
+        z[:, first, second], z[:, second, first] = signed_rank_z(differences, blocks, weights, largest)
     least = _least_z_by_holm(z.reshape(len(z), -1))[:, None, None] if holm else _critical_z(1)
     return np.asarray((z >= least).sum(axis=2), np.float64)
 

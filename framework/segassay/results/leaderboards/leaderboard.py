@@ -94,9 +94,14 @@ class Leaderboard:
         return self._by_team(self._full.ranks[0])
 
     @property
-    def mean_ranks(self) -> dict[str, float]:
-        """Each team's mean rank over the criteria, by which it is ranked."""
+    def overall(self) -> dict[str, float]:
+        """What each team is ranked by: its mean rank over the criteria, or with `significance` its mean share."""
         return self._by_team(self._full.overall[0])
+
+    @property
+    def overall_title(self) -> str:
+        """The heading of a column of `overall`."""
+        return "mean share" if self.rules.scheme == "significance" else "mean rank"
 
     @property
     def scores(self) -> dict[str, dict[str, float]]:
@@ -152,7 +157,7 @@ class Leaderboard:
             "ranks": self.ranks,
             "scheme": self.rules.scheme,
             "rules": asdict(self.rules),
-            "mean_ranks": self.mean_ranks,
+            "overall": self.overall,
             "criteria": criteria,
             "schemes": {
                 name: {"ranks": self.schemes[name], "kendall_tau": tau} for name, tau in self.agreement.items()
@@ -165,7 +170,7 @@ class Leaderboard:
 
     def to_rows(self) -> list[list[Any]]:
         """Return a header and a row for each team, as `rank --format csv` prints them."""
-        columns = {"mean rank": self.mean_ranks}
+        columns = {self.overall_title: self.overall}
         ranks = self.criterion_ranks
         for name, scores in self.scores.items():
             columns |= {name: scores, f"{name} rank": ranks[name]}
