@@ -145,7 +145,7 @@ def test_objects_weigh_equally_and_a_failure_loses_all_of_its_own():
 def test_an_unknown_id_is_refused_unless_ids_are_matched():
     truths = bars(5, 5, 5)
     predictions = [7 * mask for mask in truths]
-    with pytest.raises(InputError, match=r"lacks: 7\..*--ids matched.*in a campaign"):
+    with pytest.raises(InputError, match=r"lacks: 7\..*--ids matched"):
         pooled(davis_j, [clip(predictions, truths)])
     (row,) = pooled(davis_j, [clip(predictions, truths, ids="matched")]).details["rows"]
     assert (row["true"], row["predicted"], row["mean"]) == (1, 7, 1)

@@ -146,7 +146,7 @@ function markSides(context, scale, { width, height }, sides) {
     [width / 2, height - margin],
   ];
   Object.assign(context, { textAlign: "center", textBaseline: "middle", fillStyle: "#fff", strokeStyle: "#000" });
-  Object.assign(context, { font: "bold 13px system-ui", lineWidth: 3 });
+  Object.assign(context, { font: "bold 13px system-ui", lineWidth: 3, lineJoin: "round" });
   places.forEach((place, index) => {
     context.save();
     context.translate(...place);

@@ -103,7 +103,7 @@ def _refuse_strangers(clip: Clip, labels: set[int]) -> None:
             where = f" of {clip.prediction.provenance['segmenter']}{where}"
         raise InputError(
             f"The prediction{where} has labels that its truth lacks: {abbreviate(sorted(labels))}. If the method chose "
-            'its own labels, match them to the truth\'s with --ids matched, or ids = "matched" in a campaign.'
+            "its own labels, match them to the truth's with --ids matched."
         )
 
 
