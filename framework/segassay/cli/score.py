@@ -25,6 +25,7 @@ def score(
     background: Annotated[str | None, Option(metavar="N", help="The label that is no object, or none.")] = None,
     prediction_background: Annotated[str | None, Option(metavar="N", help="If the prediction's differs.")] = None,
     classes: Annotated[str | None, Option(metavar="1=liver,2+3=gut", help="Select, join and name labels.")] = None,
+    class_names: Annotated[str | None, Option(metavar="1=liver", help="Only name labels, to pair named files.")] = None,
     labels: Annotated[str | None, Option(metavar="0,1,2", help="Refuse a mask that holds any other label.")] = None,
     both_empty: Annotated[str | None, Option(metavar="undefined|best", help="If neither side holds a class.")] = None,
     missed_distance: Annotated[str | None, Option(metavar="X", help="If only one does. [default: diagonal]")] = None,

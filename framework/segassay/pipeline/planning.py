@@ -19,6 +19,7 @@ from segassay.pipeline.batches import holds_batches, split_items, split_predicti
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.methods import Computed, Method, Saved
 from segassay.progress import Progress, tracked
+from segassay.protocol.classes import with_given
 from segassay.protocol.inspecting import MaskSummary, reading_of
 from segassay.protocol.options import bind_metrics, bind_options
 from segassay.protocol.resolving import ScoringConfig, is_video, resolve_protocol
@@ -107,7 +108,7 @@ class Planner:
 
         Saved masks may come with their listing, where the caller has listed them itself.
         """
-        options = {**bind_options(_protocol_for(listing, metrics), "the data set's protocol"), **given}
+        options = with_given(bind_options(_protocol_for(listing, metrics), "the data set's protocol"), given)
         batches = split_items(self.registry, listing.items, options) if holds_batches(options) else None
         items = listing.items if batches is None else [item for batch in batches.values() for item in batch]
         entries = entries_of(items)

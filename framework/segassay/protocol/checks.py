@@ -102,6 +102,38 @@ def _names_against_numbers(evidence: Evidence) -> str | None:
     )
 
 
+def _numbers_vary(evidence: Evidence) -> str | None:
+    """Only numbers can pair the classes, but one side's files number the same names differently, as DICOM-SEG does."""
+    masks = evidence.masks
+    truth, prediction = masks.typical_truth, masks.typical_prediction
+    if evidence.task != "semantic" or not truth or not prediction or evidence.option("by_name") is False:
+        return None
+    known = {**evidence.found.get("class_names", {}), **given_names(evidence)}
+    if prediction.class_names and not truth.class_names and not prediction.listed:
+        if any(label_named(name, known) is not None for _, name in prediction.class_names):
+            return None
+        named = masks.predictions
+    elif truth.class_names and not prediction.class_names and not truth.listed and not given_names(evidence):
+        named = masks.truths
+        if any(dict(summary.class_names) == known for summary in named):  # A file with every class settles it.
+            return None
+    else:
+        return None
+    first_use: dict[str, tuple[int, str]] = {}
+    for summary in named:
+        names = dict(summary.class_names)
+        for name, (label, source) in first_use.items():
+            if (own := label_named(name, names)) not in (None, label):
+                table = ",".join(f"N={each}" for each in dict.fromkeys([*first_use, *names.values()]))
+                return (
+                    f"The class {name!r} has the number {label} in {source}, but {own} in {summary.source}, so these "
+                    "numbers are not the other side's labels. Say which label each class has there, as in "
+                    f"--class-names '{table}' with a number for each N."
+                )
+        first_use |= {name: (label, summary.source) for label, name in names.items() if name not in first_use}
+    return None
+
+
 def _threshold_on_classes(evidence: Evidence) -> str | None:
     """`--threshold` is given for a task with classes."""
     if has_own_threshold(evidence.given.get("axes")):
@@ -319,6 +351,7 @@ MASK_CHECKS: Sequence[Rule[Evidence, str]] = (
     Rule("levels", _levels_against_labels, "`--task partition`"),
     Rule("groups and names", _groups_of_named_classes, "`--classes`"),
     Rule("names and numbers", _names_against_numbers, "`--classes`"),
+    Rule("varying numbers", _numbers_vary, "`--class-names`"),
     Rule("colours and numbers", _colours_against_numbers, "`--colours`"),
     Rule("void colour", _void_without_colour, "`--colours`"),
     Rule("no colours", _no_colours, "leaving it out"),

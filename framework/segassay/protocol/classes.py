@@ -47,6 +47,23 @@ def class_options(value: object) -> dict[str, Any]:
     return options
 
 
+def label_names(options: Mapping[str, Any]) -> dict[int, str]:
+    """The names that these options give to single labels."""
+    listed = {label: name for label, name in options.get("classes", {}).items() if name != str(label)}
+    return {**options.get("class_names", {}), **listed}
+
+
+def with_given(stated: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Lay the given options over those that a data set or preset states.
+
+    Classes that are chosen or joined by number alone keep the stated names, by which named files are paired.
+    """
+    options = {**stated, **given}
+    if given.get("classes") and not label_names(given):
+        options["class_names"] = label_names(stated)
+    return options
+
+
 def _texts(value: object) -> list[str]:
     """The entries of "1,2+3" or of [1, [2, 3]], each as text."""
     if isinstance(value, str):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from segassay.protocol.classes import label_names
 from segassay.protocol.inspecting import LABELS_KEPT, MaskSummary, reading_of
 from segassay.protocol.interpreting import GREY_TO_COLOUR, colour_name
 from segassay.protocol.names import common_numbering, label_named, selected_by_name
@@ -112,8 +113,7 @@ def _names_in_truths(evidence: Evidence) -> Decision | None:
 
 def given_names(evidence: Evidence) -> dict[int, str]:
     """The names that the user or the data set gave to classes."""
-    listed = {label: name for label, name in evidence.given.get("classes", {}).items() if name != str(label)}
-    return {**evidence.given.get("class_names", {}), **listed}
+    return label_names(evidence.given)
 
 
 def _one_drawn_class(evidence: Evidence) -> Decision | None:

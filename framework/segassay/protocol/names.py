@@ -81,6 +81,7 @@ def paired_by_name(prediction: Mask, truth: Mask, protocol: Protocol, source: ob
     own = {label: _key(name) for label, name in prediction.class_names.items()}
     moves = {label: numbers[name] for label, name in own.items() if name in numbers}
     if not moves and not truth.class_names:  # The user's names alone pair nothing, and so change nothing.
+        _check_numbers_are_labels(prediction, protocol, source)
         return prediction
     strangers = own.keys() - moves.keys() - {protocol.prediction_background}
     if strangers:
@@ -107,6 +108,20 @@ def paired_by_name(prediction: Mask, truth: Mask, protocol: Protocol, source: ob
         )
     beyond = max([*numbers.values(), *protocol.classes]) + 1
     return _moved(prediction, moves | {label: beyond + label for label in strangers})
+
+
+def _check_numbers_are_labels(prediction: Mask, protocol: Protocol, source: object) -> None:
+    """Slicer and DICOM-SEG files count their segments from 1, so an absent class moves all later ones down."""
+    names = prediction.class_names
+    highest = max(names)
+    is_counted = prediction.cropped and names.keys() >= {*range(1, highest + 1)}
+    if is_counted and highest < max(protocol.classes, default=0):
+        table = ",".join(f"N={name}" for label, name in names.items() if label)
+        raise InputError(
+            f"{source} numbers its segments up to {highest}, but the classes go up to {max(protocol.classes)}, so "
+            f"these numbers may not be labels. Say which label each has, as in --class-names '{table}' with a number "
+            "for each N, or give --label-map none if they are the labels."
+        )
 
 
 def _is_by_files(mask: Mask) -> bool:

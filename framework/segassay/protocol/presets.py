@@ -8,6 +8,7 @@ from typing import Any
 
 from segassay.io.toml import read_toml
 from segassay.messages import describe_error
+from segassay.protocol.classes import with_given
 from segassay.protocol.options import bind_metrics, bind_options
 from segassay.registry.binding import Bound, ByClass, bind_spec, parse_spec
 from segassay.registry.registry import Registry, load_registry
@@ -33,7 +34,7 @@ def with_preset_options(registry: Registry, options: Mapping[str, Any], folder: 
         specs = [specs] if isinstance(specs, str) and ":" in specs else specs
         specs = Parameter("metrics", list[str]).convert(specs, "the preset")
         bind_metrics(registry, specs)
-        return {**bind_options(stated, "the preset", folder), **options, _METRICS: specs}
+        return {**with_given(bind_options(stated, "the preset", folder), options), _METRICS: specs}
     except InputError as error:
         raise InputError(f"{spec}: {error}") from None
 

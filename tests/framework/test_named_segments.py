@@ -1,0 +1,61 @@
+"""DICOM-SEG files count their segments from 1, so an absent class must not move the others to wrong labels."""
+
+import json
+
+import nibabel
+import numpy as np
+import pytest
+
+import segassay
+from harness import cli_json, write
+from medical_files import AFFINE, write_dicom_seg
+from segassay_api import InputError
+
+NAMES = {1: "necrosis", 2: "oedema", 3: "enhancing"}
+NAMED = "1=necrosis,2=oedema,3=enhancing"
+
+
+def save(folder, cases, as_dicom=()):
+    """Each case holds the given labels, each in a place of its own."""
+    folder.mkdir()
+    for case, present in cases.items():
+        labels = np.zeros((8, 8, 4), np.uint8)
+        for label in present:
+            labels[2 * label : 2 * label + 2, 2:6, 1:3] = label
+        if case in as_dicom:
+            write_dicom_seg(folder / case, {NAMES[label]: labels == label for label in present})
+        else:
+            nibabel.save(nibabel.Nifti1Image(labels, AFFINE), folder / f"{case}.nii.gz")
+    return folder
+
+
+def test_a_presets_groups_keep_the_names_of_the_data_set(tmp_path):
+    cases = {"a": (3, 2, 1), "b": (2, 3)}
+    save(tmp_path / "labelsTr", cases)
+    save(tmp_path / "team", cases, "ab")
+    write(tmp_path / "dataset.json", json.dumps({"labels": {name: label for label, name in NAMES.items()}}))
+    campaign = """
+        preset = "brats2023"
+        metrics = ["dice"]
+        baselines = false
+        dataset = { name = "nnunet", path = "." }
+        methods.team.predictions = "team"
+    """
+    results = segassay.run(write(tmp_path / "challenge.toml", campaign), tmp_path / "out", jobs=1)
+    assert results["team"].datasets[""].best["dice"] == 1
+
+
+@pytest.mark.parametrize(
+    ("cases", "dicom_truths", "dicom_predictions", "options", "cause"),
+    [
+        ({"a": (1, 2, 3), "b": (2, 3)}, "", "ab", {}, "'oedema' has the number 2 in .*a.dcm, but 1 in .*b.dcm"),
+        ({"a": (1, 2, 3), "b": (2, 3)}, "", "b", {"preset": "brats2023"}, "b.dcm numbers its segments up to 2"),
+        ({"a": (1, 2, 3), "b": (2, 3), "c": (2, 3)}, "abc", "", {}, "'oedema' has the number 2"),
+    ],
+)
+def test_numbers_that_are_no_labels_stop_the_run(tmp_path, cases, dicom_truths, dicom_predictions, options, cause):
+    sides = save(tmp_path / "team", cases, dicom_predictions), save(tmp_path / "truth", cases, dicom_truths)
+    with pytest.raises(InputError, match=f"{cause}.*--class-names 'N="):
+        segassay.score(*sides, ["dice"], jobs=1, **options)
+    given = [f"--{name}={value}" for name, value in options.items()]
+    assert cli_json("score", *sides, "-m", "dice", "--jobs=1", *given, "--class-names", NAMED)["summary"]["dice"] == 1
