@@ -21,6 +21,7 @@ from segassay.io.parts import source_record
 from segassay.io.sides import Side
 from segassay.messages import log
 from segassay.pipeline.evaluation import Evaluation
+from segassay.pipeline.explaining import explained
 from segassay.pipeline.methods import Saved
 from segassay.pipeline.planning import Planner
 from segassay.pipeline.score_stage import ScoreStage
@@ -75,6 +76,7 @@ def score_files(
         plan = Planner(registry, runner, cache, progress).plan(listing, [(method, saved)], options, metrics)
         if cache:
             stack.enter_context(closing(cache.freshness)).surroundings.ignore(plan.sources())
+            plan = explained(registry, plan)
         evaluation = Evaluation(plan, runner, ScoreStage(cache, None), progress=progress)
         (scores,), _ = evaluation.run()
         if cache:

@@ -15,6 +15,7 @@ from segassay.io.exporting import write_description
 from segassay.pipeline.cache import Cache
 from segassay.pipeline.digests import Digests
 from segassay.pipeline.evaluation import Evaluation
+from segassay.pipeline.explaining import explained
 from segassay.pipeline.freshness import Freshness
 from segassay.pipeline.methods import Method, Saved
 from segassay.pipeline.planning import Plan, Planner
@@ -143,7 +144,7 @@ class _Run:
         campaign, names = self.campaign, _methods(self.campaign, dataset)
         planner = Planner(campaign.registry, self.runner, self.cache, self.progress, with_keys)
         options, rank_by = campaign.datasets[dataset].options, campaign.settings.rank_by
-        plan = planner.plan(reported, list(names.values()), options, campaign.metrics)
+        plan = explained(campaign.registry, planner.plan(reported, list(names.values()), options, campaign.metrics))
         texts = [bound.text for bound in plan.config.metrics]
         if rank_by is not None and rank_by not in texts and rank_by.rpartition(".")[0] not in texts:
             raise unknown_name("metric", rank_by, texts, "rank_by")

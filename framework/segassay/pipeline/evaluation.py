@@ -22,6 +22,7 @@ from segassay.pipeline.score_stage import ScoreStage
 from segassay.pipeline.subjects import Failure, Human, OneRegion, OtherScene, Prediction, Subject, other_scenes
 from segassay.progress import Progress, tracked
 from segassay.protocol.resolving import ScoringConfig
+from segassay.scoring.error_kinds import computed_metrics
 from segassay.scoring.records import Record
 from segassay.workers.runner import Runner
 from segassay.workers.tasks import Job, Task, TaskFailed
@@ -243,7 +244,7 @@ class Evaluation:
         if not stored or not self.predict_stage or self.predict_stage.store.keep:
             return None
         known = self.score_stage.stored((yield from self.score_stage.keys(entry, stored.digest, config)), config)
-        return list(known.values()) if len(known) == len(config.metrics) else None
+        return list(known.values()) if len(known) == len(computed_metrics(config)) else None
 
     def _score(
         self, entry: Entry, subject: Subject, known_as: str, config: ScoringConfig | None = None, fresh: bool = False

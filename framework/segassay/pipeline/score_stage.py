@@ -14,6 +14,7 @@ from segassay.pipeline.subjects import Failure, Subject
 from segassay.protocol.resolving import ScoringConfig
 from segassay.protocol.scored_checks import check_one_item
 from segassay.registry.binding import Bound
+from segassay.scoring.error_kinds import computed_metrics
 from segassay.scoring.records import Record
 from segassay.workers.tasks import Job, Task, TaskFailed
 from segassay_api import InputError, Metric
@@ -40,18 +41,18 @@ class ScoreStage:
             self._protocols[id(config)] = digest(replace(config.protocol, missing="refuse"))
         shared = subject_digest + (yield from self.cache.truths(entry)) + self._protocols[id(config)]
         start, keys = digest(shared)[:16], []  # With one beginning, an item's rows share a page of the store's index.
-        for bound in config.metrics:
+        for bound in computed_metrics(config):
             image = (yield from self.cache.image(entry)) if "image" in bound.plugin.needs else ""
             keys.append(start + digest(shared + image + self.cache.digests.bound(bound)))
         return keys
 
     def stored(self, keys: Sequence[str], config: ScoringConfig) -> dict[int, Record]:
         """Return the current records among those stored under these keys, by the number of their metric."""
-        records = {}
+        records, metrics = {}, computed_metrics(config)
         for index, key in enumerate(keys):
             assert self.cache
             row, evidence = self.cache.find("scores", key)
-            if row is not None and self.cache.freshness.is_current(config.metrics[index], evidence):
+            if row is not None and self.cache.freshness.is_current(metrics[index], evidence):
                 records[index] = Record(**row)
         return records
 
@@ -64,17 +65,26 @@ class ScoreStage:
         self, entry: Entry, subject: Subject, config: ScoringConfig, keys: Sequence[str], known: dict[int, Record]
     ) -> Job[list[Record]]:
         """Every metric's record, given the `known` ones. A failure is not stored, so the next run tries again."""
-        wanted = [index for index in range(len(config.metrics)) if index not in known]
+        metrics = computed_metrics(config)
+        wanted = [index for index in range(len(metrics)) if index not in known]
         if wanted:
-            results = yield from self._score(entry, subject, config, [config.metrics[k] for k in wanted], bool(keys))
+            asked = [metrics[index] for index in wanted if index < len(config.metrics)]
+            try:
+                results = yield from self._score(entry, subject, config, [metrics[k] for k in wanted], bool(keys))
+            except InputError:
+                if len(asked) == len(wanted):
+                    raise
+                # The metric that nobody asked for may be the one that cannot score this item.
+                results = (yield from self._score(entry, subject, config, asked, bool(keys))) if asked else []
+                results.append((Record("undefined"), ()))
             new = dict(zip(wanted, results, strict=True))
             known = known | {index: record for index, (record, _) in new.items()}
-            self.computed += len(wanted)
+            self.computed += len(asked)
             if self.cache and keys:
                 rows = [(keys[k], record.to_dict(), used) for k, (record, used) in new.items() if not record.cause]
                 self.cache.put("scores", rows)
                 for index, (_, evidence) in new.items():
-                    self.cache.freshness.notice(config.metrics[index], evidence)
+                    self.cache.freshness.notice(metrics[index], evidence)
         records = [known[index] for index in range(len(known))]
         if records and records[0].labels:
             check_one_item(config, entry.item.name, records[0].labels)

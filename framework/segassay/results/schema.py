@@ -2,15 +2,19 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
 from segassay.registry.registry import load_registry
 from segassay.results.columns import range_of
 from segassay.results.entries import UNBOUNDED, number
+from segassay.results.findings.losses import KIND_NAMES
 from segassay.results.runs import Run
 from segassay.statistics.estimates import within
 from segassay_api import Metric
 from segassay_api.pooling import Better
+
+_CLASS_ROWS = TypeAdapter(list[tuple[int | str, bool, int, int, int, int, int, int, int]])
+_OBJECT_ROWS = TypeAdapter(list[tuple[int | None, str, int, int, int, float]])
 
 
 class _Strict(BaseModel):
@@ -63,6 +67,21 @@ class _Subgroup(_Strict):
     classes: dict[str, dict[str, _Summary]]
 
 
+class _ErrorKinds(_Strict):
+    metric: Literal["iou_errors", "pq_errors"]
+    items: dict[str, list[list[Any]]]
+    failed: list[str]
+    unsorted: list[str]
+
+    @model_validator(mode="after")
+    def _has_whole_rows(self) -> Self:
+        rows = [row for annotators in self.items.values() for rows in annotators for row in rows]
+        (_OBJECT_ROWS if self.metric == "pq_errors" else _CLASS_ROWS).validate_python(rows)
+        if self.metric == "pq_errors" and not {row[1] for row in rows} <= KIND_NAMES.keys():
+            raise ValueError("A kind of error is unknown.")
+        return self
+
+
 class _Scores(_Strict):
     protocol: dict[str, Any]
     metrics: dict[str, _Metric] = Field(min_length=1)
@@ -76,6 +95,7 @@ class _Scores(_Strict):
     failures: dict[str, str]
     notes: list[str]
     subgroups: dict[str, dict[str, _Subgroup]] = {}
+    error_kinds: _ErrorKinds | None = None
 
 
 def check_and_upgrade(run: Run) -> None:

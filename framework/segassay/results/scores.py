@@ -12,6 +12,7 @@ from segassay.results.files import SCHEMA_VERSION
 from segassay.results.lazy_rows import LazyRows
 from segassay.results.ranking_result import ranking_result
 from segassay.results.subgroups import Facts, split_by_facts, unused_fact_notes
+from segassay.scoring.error_kinds import ExplainedConfig, error_kinds_entry
 from segassay.scoring.records import Record, worst_first
 from segassay.statistics.units import Units
 from segassay_api import ClassKey, InputError, Metric
@@ -33,6 +34,10 @@ class Scores(Mapping[str, float]):
         groups: Mapping[str, str | None] | None = None,
         facts: Facts | None = None,
     ) -> None:
+        self._error_kinds = {}
+        if isinstance(config, ExplainedConfig):
+            self._error_kinds = {"error_kinds": error_kinds_entry(config, records)}
+            config, records = config.asked, {item: row[:-1] for item, row in records.items()}
         self.protocol = config.protocol
         self.groups = {item: group for item, group in groups.items() if group and item in records} if groups else {}
         """The subject or video of each item that has one. Items of one group are not independent."""
@@ -165,6 +170,7 @@ class Scores(Mapping[str, float]):
             "failures": self.failures,
             "notes": self.notes,
             **self._described_subgroups(bootstrap),
+            **self._error_kinds,
         }
 
     def to_frame(self) -> "DataFrame":

@@ -50,6 +50,11 @@ def _class_areas(pair: Pair) -> _Areas:
     return [[label, *counts] for label, counts in areas.items() if _is_scored(pair, label)]
 
 
+def scored_classes(pair: Pair) -> list[ClassKey]:
+    """Return the classes of a pair that `miou` takes the mean of."""
+    return [areas[0] for areas in _class_areas(pair)]
+
+
 def _all_missed(pair: Pair) -> _Areas:
     itself = Pair(pair.truth_mask, pair.truth_mask, pair.protocol)
     if _has_joined_classes(itself):  # Classes may overlap, so each of them can be wrong at every pixel.

@@ -12,8 +12,12 @@ LowestIou: TypeAlias = Annotated[float, Range(0, 1), "The lowest IoU at which tw
 
 @intermediate
 def matches_of(pair: Pair, by_category: bool, threshold: float, /) -> Integers:
-    """The cells of `objects_of` that match: as many as possible with IoU ≥ `threshold`, then the highest total IoU."""
-    objects = objects_of(pair, by_category)
+    """The cells of `objects_of` that match."""
+    return matches_among(objects_of(pair, by_category), threshold)
+
+
+def matches_among(objects: Objects, threshold: float) -> Integers:
+    """The cells that match: as many as possible with IoU ≥ `threshold`, then the highest total IoU."""
     cells = np.flatnonzero(objects.iou >= threshold)
     # All the IoUs together then weigh less than one more match.
     return heaviest_matching(objects, cells, 1 + objects.iou[cells] / (len(cells) + 1))

@@ -1,0 +1,1 @@
+"""Sorting wrong pixels and wrong objects into kinds."""
