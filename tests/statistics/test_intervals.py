@@ -16,18 +16,24 @@ from segassay.results.scores import Scores
 from segassay.scoring.records import Record
 from segassay.statistics.pooled import Resampling
 from segassay.statistics.units import Units
-from segassay_api import Protocol, Score
+from segassay_api import Protocol, Score, metric
 
 
-def scores_of(metric, records, groups=None, task="semantic"):
-    config = ScoringConfig(Protocol(task=task), bind_metrics(load_registry(), [metric]))
+@metric(better="higher", range=(-np.inf, np.inf), worst=0)
+def unbounded(pair):
+    """A metric whose intervals are never cut to its range."""
+    return 0.0
+
+
+def scores_of(spec, records, groups=None, task="semantic"):
+    config = ScoringConfig(Protocol(task=task), bind_metrics(load_registry([unbounded]), [spec]))
     rows = records if isinstance(records, dict) else {str(number): record for number, record in enumerate(records)}
     return Scores(config, {item: [record] for item, record in rows.items()}, groups=groups)
 
 
-def means(values, groups=None):
+def means(values, groups=None, spec="unbounded"):
     named = {str(item): f"subject {group}" for item, group in enumerate(groups if groups is not None else ())}
-    return scores_of("dice", [Record(value=float(value)) for value in values], named).columns["dice"]
+    return scores_of(spec, [Record(value=float(value)) for value in values], named).columns[spec]
 
 
 def confusions(random, count):
@@ -55,6 +61,8 @@ def coverage(intervals, truth):
 def test_the_normal_interval_of_independent_items_is_students(values):
     expected = stats.t.interval(0.95, len(values) - 1, np.mean(values), stats.sem(values))
     assert means([*values, np.nan]).interval == pytest.approx(expected)
+    shares = means(np.divide(values, 1000), spec="dice")
+    assert shares.interval == pytest.approx(np.clip(np.divide(expected, 1000), 0, 1))
 
 
 def test_copies_of_an_item_in_its_group_do_not_narrow_the_intervals():

@@ -86,7 +86,7 @@ def test_square_pixels_scale_the_estimate_and_others_are_refused(trained):
     with pytest.raises(InputError, match="cannot be converted to the spacing"):
         estimate(trained[0], spacing=(1, 2))
     with pytest.raises(InputError, match="scores images"):
-        estimate(trained[0], WRONG[None], TRUTH[None])
+        estimate(trained[0], np.stack([WRONG] * 8), np.stack([TRUTH] * 8))
 
 
 def test_a_missing_prediction_counts_as_the_diagonal(trained, tmp_path):
