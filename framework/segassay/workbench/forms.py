@@ -39,7 +39,10 @@ def bind_form(paths: AllowedPaths, name: str, given: Mapping[str, Any]) -> Bound
             if isinstance(value, Path):
                 paths.readable(value)
             elif isinstance(value, str) and value not in offered and _may_name_a_file(value):
-                raise Forbidden(f"{key} of {name} is text, so it may not name a file. Declare it as a Path.")
+                raise Forbidden(
+                    f"{key} of {name} is text, so here it may not look like a path. Give it to segassay segment or "
+                    "in a campaign, or declare it as a Path if the segmenter is your own."
+                )
     return bound
 
 
