@@ -41,12 +41,18 @@ def test_tables_as_spreadsheets_save_them(tmp_path, text):
         ("item,site\nx,a\n", None, "names none of the items"),
         ("item,site\n007,a\n010,a\né,a\n007,b\n", None, "line 5, is a second row for 007"),
         ("item,site\n007,a\n010,a\né,\n", "site", "gives é no site"),
+        ("item,subject\n007,a\n010,NA\né,NA\n", "subject", "gives 010 no subject"),
         ("item,site\n007,a\n010,a\né,a\n", "sites", "Did you mean 'site'"),
     ],
 )
 def test_bad_tables_are_refused(tmp_path, text, unit, message):
     with pytest.raises(InputError, match=message):
         facts(tmp_path, text, resample_by=unit)
+
+
+def test_full_width_letters_make_no_other_subgroup(tmp_path):
+    items = facts(tmp_path, "item,site\n007,A1\n010,\uff21\uff11\né,A1\n")
+    assert [item.facts["site"] for item in items] == ["A1"] * 3
 
 
 def test_a_number_that_could_be_two_items_is_neither(tmp_path):

@@ -1,6 +1,7 @@
 """A CSV table of facts about a data set's items, such as each one's site, scanner and subject."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from segassay.io.csv_tables import CsvTable, read_csv_table
 from segassay.io.finding import normal
+from segassay.io.written_numbers import NO_VALUE
 from segassay.messages import log
 from segassay_api import InputError, Item, Listing, abbreviate, unknown_name
 from segassay_api.pairing import match_names
@@ -43,7 +45,8 @@ def with_facts(listing: Listing, path: Path | None, resample_by: str | None) -> 
     items = []
     for item in listing.items:
         row = [usual[cell] for usual, cell in zip(spellings, rows[item.name], strict=True)]
-        if unit is not None and not row[unit]:
+        # All items whose subject is `NA` would otherwise count as one subject.
+        if unit is not None and row[unit].casefold() in NO_VALUE:
             raise InputError(f"{path} gives {item.name} no {table.columns[unit]}, which is resampled. Fill it in.")
         facts = {
             name: row[index] for index, name in enumerate(table.columns) if row[index] and index not in (key, unit)
@@ -56,12 +59,13 @@ def _spellings(cells: Sequence[str], column: str | None) -> dict[str, str]:
     """Return the commonest spelling of each value, so that `oslo` and `Oslo` are one subgroup, and say so."""
     texts = {cell: " ".join(normal(cell).split()) for cell in cells}
     counts = Counter(texts[cell] for cell in cells)
+    keys = {text: unicodedata.normalize("NFKC", text).casefold() for text in counts}
     usual: dict[str, str] = {}
     for text in sorted(counts, key=lambda text: (-counts[text], text)):
-        first = usual.setdefault(text.casefold(), text)
+        first = usual.setdefault(keys[text], text)
         if column and first != text:
             log.warning(f"Under {column}, {text!r} is taken for {first!r}.")
-    return {cell: usual[text.casefold()] for cell, text in texts.items()}
+    return {cell: usual[keys[text]] for cell, text in texts.items()}
 
 
 def _read(path: Path) -> CsvTable:

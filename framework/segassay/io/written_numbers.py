@@ -5,7 +5,8 @@ import re
 from collections.abc import Sequence
 from unicodedata import normalize
 
-_NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "none", "null", "-", "–", "—"}
+NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "none", "null", "-", "–", "—"}
+"""How people and programs write that a value is missing, in small letters."""
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?|inf(inity)?)")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[., '’])\d{3}((?P=mark)\d{3})*(?P<fraction>[.,]\d+)?")
 _LARGEST = 1e100
@@ -41,7 +42,7 @@ def _decimal_mark(text: str) -> str:
 
 
 def _number(text: str, mark: str) -> float | None:
-    if text in _NO_VALUE:
+    if text in NO_VALUE:
         return math.nan
     grouped = _THOUSANDS.fullmatch(text)
     if grouped and grouped["mark"] != mark and (mark or grouped["mark"] not in ".,"):

@@ -3,6 +3,7 @@
 import math
 import re
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -144,12 +145,14 @@ class TableSource:
         title = table.columns[column]
         names = [_cleaned(row[column]) for row in table.rows]
         spellings: dict[str, str] = {}
+        uses = Counter(names)
         for line, name in zip(table.lines, names, strict=True):
             if not name:
                 raise InputError(f"{table.path}, line {line}, has no {title}. Name it, or delete the row.")
-            if titles == _CASE and name.casefold() in _SUMMARIES:
+            # A team may be called Average, but it then has more than one row.
+            if _spelling(name) in _SUMMARIES and (titles == _CASE or (titles == _TEAM and uses[name] == 1)):
                 raise InputError(f"{table.path}, line {line}, has {name!r} in place of a {title}. Delete such rows.")
-            if (other := spellings.setdefault(name.casefold(), name)) != name:
+            if (other := spellings.setdefault(_spelling(name), name)) != name:
                 raise InputError(
                     f"{table.path}, line {line}, has the {title} {name!r}, and an earlier line {other!r}. "
                     "Spell them alike, or rename one if they differ."
@@ -241,6 +244,12 @@ def _installed_scale(registry: Registry, text: str, numbers: Floats) -> Scale | 
 
 def _matches(metric: str, pattern: str) -> bool:
     return metric.casefold() == pattern.casefold() or fnmatchcase(metric.casefold(), pattern.casefold())
+
+
+@lru_cache(maxsize=4096)
+def _spelling(name: str) -> str:
+    """Return what two ways to type a name share. Capitals, full-width letters and a last full stop do not count."""
+    return normalize("NFKC", name).casefold().removesuffix(".")
 
 
 @lru_cache(maxsize=4096)
