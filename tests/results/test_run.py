@@ -21,6 +21,7 @@ from segassay.protocol.resolving import ScoringConfig
 from segassay.registry.registry import load_registry
 from segassay.report import write_report
 from segassay.report.methods_text import paragraph
+from segassay.results import wording
 from segassay.results.campaign import CampaignResults, MethodScores, Variants
 from segassay.results.files import to_csv, to_json
 from segassay.results.long_names import shorten
@@ -139,3 +140,9 @@ def test_the_methods_paragraph_follows_the_protocol(options, said, unsaid):
     text = paragraph(segassay.score(truth.clip(0, 1), truth, ["dice"], **options).to_run())
     assert [phrase for phrase in said if phrase not in text] == []
     assert unsaid not in text
+
+
+def test_options_are_stated_as_a_user_types_them():
+    protocol = Protocol(task="semantic", background=None, classes={1: "liver", 2: "2"}, labels=(0, 1, 2), no_void=True)
+    stated = set(wording.stated_protocol(protocol.to_dict()).split(", "))
+    assert stated == {"task semantic", "background none", "classes 1=liver,2", "labels 0,1,2", "ignore none"}

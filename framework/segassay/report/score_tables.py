@@ -59,7 +59,8 @@ def classes(dataset: DatasetResults) -> Iterator[Block]:
             header = ["class", *(wording.marked(short[each.label], each.optimistic(name)) for each in some_methods)]
             caption = f"{name} for each class{on(dataset)}, with the normal 95% interval where two units hold it."
             title = name + on(dataset)
-            yield Table(f"classes-{title}", caption, header, rows, folded=title if position else "")
+            part = "" if len(some_methods) == len(methods) else f": {abbreviate(header[1:])}"
+            yield Table(f"classes-{title}", caption, header, rows, folded=title + part if position else "")
 
 
 def failures(dataset: DatasetResults) -> Iterator[Block]:

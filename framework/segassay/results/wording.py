@@ -110,7 +110,18 @@ def stated_protocol(protocol: Mapping[str, Any]) -> str:
     for name in ("classes", "class_names", "labels", "things", "colours"):
         if not isinstance(stated.get(name), str) and len(stated.get(name) or ()) > _LISTED:
             stated[name] = f"({len(stated[name])} listed)"
-    return ", ".join(f"{name} {value}" for name, value in stated.items())
+    if stated.pop("no_void", False):
+        stated["ignore"] = None
+    return ", ".join(f"{name} {_as_typed(value)}" for name, value in stated.items())
+
+
+def _as_typed(value: object) -> str:
+    """Return an option's value as a user would give it, such as `1=liver,2=spleen`."""
+    if isinstance(value, Mapping):
+        return ",".join(str(key) if str(key) == entry else f"{key}={entry}" for key, entry in value.items())
+    if isinstance(value, list | tuple):
+        return ",".join(map(str, value))
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
 
 
 def one_region_note(metric: str, better: Better, baseline: float, methods: Mapping[str, float]) -> str:
