@@ -1,12 +1,13 @@
 """COCO run-length masks, which let objects overlap. pycocotools handles them."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from segassay_api import InputError, Labels, Mask
+from segassay_api import InputError, Integers, Labels, Mask
 
 Rle: TypeAlias = Mapping[str, Any]
 
@@ -32,6 +33,18 @@ def rles_of(mask: Mask) -> dict[int, Rle]:
     if any(tuple(rle["size"]) != mask.shape for rle in rles.values()):
         raise InputError("COCO objects cannot be resized. Save the predictions at the size of the truth.")
     return rles
+
+
+def spans_of(counts: Sequence[bytes | str], shape: tuple[int, ...], source: str) -> tuple[Integers, Integers]:
+    """Decode the compressed runs of an image's objects, as `_rle_kernels` holds them. Invalid runs are refused."""
+    from segassay_plugins._rle_kernels import decode
+
+    texts = [text.encode() if isinstance(text, str) else text for text in counts]
+    lengths = np.array([len(text) for text in texts], np.int64)
+    spans, firsts, bad = decode(np.frombuffer(b"".join(texts), np.uint8), lengths, math.prod(shape))
+    if bad >= 0:
+        raise InputError(f"{source}: the runs of its object {bad + 1} do not add up to {shape[0]}x{shape[1]} pixels.")
+    return spans, firsts
 
 
 def _encode(labels: Labels) -> dict[int, Rle]:

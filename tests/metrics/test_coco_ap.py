@@ -116,3 +116,43 @@ def test_run_length_masks_score_like_label_maps(seed):
     ]
     assert results[0].value > 0
     assert results == [results[0]] * 4
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_scenes_equal_pycocotools(seed, tmp_path):
+    """Boxes of all three sizes, with crowds, tied scores and overlaps, empty masks and over 100 detections."""
+    generator, shape = np.random.default_rng(seed), (130, 140)
+    true, found = [], []
+
+    def entry(image, category, top, left, height, width):
+        pixels = np.zeros(shape, np.uint8, order="F")
+        pixels[top : top + height, left : left + width] = 1
+        runs = {"size": shape, "counts": tools.encode(pixels)["counts"].decode()}
+        return {"image_id": image, "category_id": category, "segmentation": runs, "area": int(pixels.sum())}
+
+    for image in range(5):
+        for _ in range(generator.integers(1, 12)):
+            category, box = int(generator.integers(2)), [*generator.integers(3, size=2) * 8]
+            box += [generator.choice([8, 32, 40, 96, 110])] * 2
+            true.append({**entry(image, category, *box), "id": len(true) + 1, "iscrowd": int(generator.random() < 0.2)})
+            for _ in range(generator.integers(4 if image else 60)):
+                moved = np.abs(box + generator.integers(-1, 2, size=4) * 8)
+                found.append({**entry(image, category, *moved), "score": round(generator.random(), 1)})
+    images = [{"id": k, "height": shape[0], "width": shape[1]} for k in range(5)]
+    truth, results = tmp_path / "truth.json", tmp_path / "results.json"
+    truth.write_text(
+        json.dumps({"info": {}, "images": images, "annotations": true, "categories": [{"id": 0}, {"id": 1}]})
+    )
+    results.write_text(json.dumps(found))
+    ours = np.nan_to_num(twelve(pooled(coco_ap, read_pairs(results, truth))), nan=-1)
+    assert ours == pytest.approx(official(results, truth), abs=1e-12)
+
+
+def test_the_limit_on_detections_can_be_raised_for_many_objects():
+    labels = np.arange(1, 401).reshape(20, 20)
+    prediction = Mask(labels, segments=tuple(Segment(k, -1, score=1 / k) for k in range(1, 401)))
+    pairs = [Pair(prediction, labels, INSTANCE)]
+    usual = pooled(coco_ap, pairs)
+    assert usual.value == pytest.approx(26 / 101)  # Recall ends at a quarter.
+    assert usual.details["images_over_max_detections"] == 1
+    assert pooled(coco_ap, pairs, max_detections=400).value == pytest.approx(1)

@@ -172,11 +172,12 @@ def test_resampling_does_not_repeat_the_warnings_of_a_pool(caplog):
     assert caplog.messages == ["later"]
 
 
-def test_coco_ap_is_too_slow_to_pool_again_and_gets_no_interval(tmp_path):
+def test_coco_ap_is_pooled_again_for_its_interval(tmp_path):
     mask = {"size": [1, 3], "counts": [1, 1, 1]}
     found = [{"id": k, "image_id": k, "category_id": 1, "segmentation": mask, "score": 1} for k in range(3)]
     images = [{"id": k, "file_name": f"{k}.jpg", "height": 1, "width": 3} for k in range(3)]
     truth = write(tmp_path / "t.json", json.dumps({"images": images, "annotations": found, "categories": [{"id": 1}]}))
     scores = segassay.score(write(tmp_path / "r.json", json.dumps(found[:2])), truth, ["coco_ap"], jobs=1)
     assert scores["coco_ap"] == pytest.approx(67 / 101)  # Precision is 1 up to a recall of 2/3.
-    assert np.isnan(scores.columns["coco_ap"].interval).all()
+    assert sorted(scores.columns["coco_ap"].left_out) == pytest.approx([51 / 101, 51 / 101, 1])
+    assert scores.columns["coco_ap"].interval == (0, 1)

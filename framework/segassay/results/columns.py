@@ -98,14 +98,12 @@ class Column:
         """The result in each bootstrap sample."""
         if not self.resampling:
             return replicates_of_mean(self._array, self.units)
-        if not self._affordable:
-            return np.empty(0)
         return self.resampling.replicates(partial(_read, part=self.part, class_key=self.class_key), self.value)
 
     @property
     def left_out(self) -> list[float]:
         """A pooled score without each fold of the units."""
-        scores = self.resampling.left_out if self.resampling and self._affordable else ()
+        scores = self.resampling.left_out if self.resampling else ()
         return [_read(score, self.part, self.class_key) for score in scores]
 
     @property
@@ -116,11 +114,6 @@ class Column:
     @cached_property
     def _sample(self) -> list[float]:
         return [] if self.pooled else [value for value in self.values.values() if value == value]
-
-    @property
-    def _affordable(self) -> bool:
-        """Pooling a metric that ranks every detection by confidence takes about as long as scoring it."""
-        return "scores" not in self.metric.plugin.needs
 
     @property
     def _array(self) -> Floats:

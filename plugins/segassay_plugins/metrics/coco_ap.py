@@ -1,63 +1,48 @@
-"""COCO mask AP. pycocotools matches the objects of each image, and later accumulates the outcomes."""
+"""COCO mask AP. The objects of each image are matched, and the outcomes of all images are then ranked by score."""
 
-import io
 import logging
 import math
-from collections.abc import Mapping, Sequence
-from contextlib import redirect_stdout
-from typing import Annotated, Any, Literal, TypeAlias, TypedDict
+from base64 import b64decode, b64encode
+from collections.abc import Sequence
+from typing import Annotated, Literal, TypeAlias, TypedDict
 
 import numpy as np
 
-from segassay_api import NO_CATEGORY, InputError, Mask, Pair, Score, Segment, abbreviate, metric
-from segassay_plugins._rle import pycocotools, rles_of
+from segassay_api import NO_CATEGORY, InputError, Mask, Pair, Range, Score, Segment, abbreviate, metric
+from segassay_plugins._rle import rles_of, spans_of
 
 _Ties: TypeAlias = Annotated[
     Literal["file", "mask"],
     "What orders an image's objects of equal score: their place in the file, as in pycocotools, or their masks.",
 ]
-_Annotation: TypeAlias = dict[str, Any]
-
+_MostDetections: TypeAlias = Annotated[
+    int, Range(10), "How many of the best-scored detections count, for each image and category."
+]
 _PARTS = ("50", "75", "small", "medium", "large", "ar1", "ar10", "ar100", "ar_small", "ar_medium", "ar_large")
-_SIZES, _THRESHOLDS = 4, 10
-_MATCHED, _IGNORED, _ZERO = 1, 2, ord("0")
-
-
-class _Category(TypedDict):
-    scores: list[float]
-    outcomes: str
-    """One digit for each size range, threshold and detection. Lists would make a data set's counts huge."""
-    true: list[int]
-    """For each size range, the true objects that count."""
 
 
 class _Counts(TypedDict):
     image_id: int | str
-    categories: dict[str, _Category]
+    table: str
+    """The table from `match`, in Base64. Lists would make a data set's counts huge, and pooling them slow."""
     unscored: list[int]
     """Predicted categories that are not among the protocol's classes."""
+    cut_off: bool
+    """The limit on detections left out some of them, in a category that has more true objects than that."""
 
 
-def _annotations(pair: Pair, mask: Mask, segments: Sequence[Segment], ties: str) -> list[_Annotation]:
-    rles, area_of = rles_of(mask), pycocotools("mask").area
-    by_category = pair.protocol.categories == "match" and pair.truth_mask.has_categories
+def _objects(pair: Pair, mask: Mask, segments: Sequence[Segment], ties: str) -> list[tuple[Segment, bytes]]:
+    """The objects that are scored, each with its compressed runs."""
+    rles = rles_of(mask)
     classes = pair.protocol.classes if mask.has_categories else {}
-    annotations: list[_Annotation] = [
-        {
-            "image_id": 0,
-            "category_id": segment.category if by_category else 0,
-            "segmentation": rles[segment.label],
-            "area": int(area_of(rles[segment.label])) if segment.area is None else segment.area,
-            "iscrowd": segment.crowd,
-            "score": segment.score,
-        }
+    objects = [
+        (segment, rles[segment.label]["counts"])
         for segment in segments
         if segment.label in rles and (not classes or segment.category in classes)
     ]
     if ties == "mask":
-        annotations.sort(key=lambda entry: (entry["segmentation"]["counts"], entry["area"], entry["iscrowd"]))
-    # pycocotools reads an id of 0 as "no match".
-    return [{**annotation, "id": number} for number, annotation in enumerate(annotations, 1)]
+        objects.sort(key=lambda entry: (entry[1], entry[0].area or 0, entry[0].crowd))
+    return objects
 
 
 def _true_objects(pair: Pair) -> Sequence[Segment]:
@@ -69,79 +54,46 @@ def _true_objects(pair: Pair) -> Sequence[Segment]:
     return [Segment(label, NO_CATEGORY) for label in labels if label not in no_objects]
 
 
-def _evaluate(pair: Pair, detections: list[_Annotation], ties: str) -> _Counts:
+def _evaluate(pair: Pair, detections: list[tuple[Segment, bytes]], ties: str, most: int) -> _Counts:
+    from segassay_plugins.metrics._objects.average_precision import match
+
     truth = pair.truth_mask
-    true = _annotations(pair, truth, _true_objects(pair), ties)
-    categories = sorted({annotation["category_id"] for annotation in true + detections})
-    height, width = truth.shape
-    shared = {"images": [{"id": 0, "height": height, "width": width}], "categories": [{"id": c} for c in categories]}
-    indexes = [pycocotools("coco").COCO() for _ in range(2)]
-    with redirect_stdout(io.StringIO()):
-        for index, annotations in zip(indexes, (true, detections), strict=True):
-            index.dataset = {**shared, "annotations": annotations}
-            index.createIndex()
-        evaluation = pycocotools("cocoeval").COCOeval(*indexes, "segm")
-        evaluation.evaluate()
-    packed = {str(c): _pack(evaluation.evalImgs[k * _SIZES : (k + 1) * _SIZES]) for k, c in enumerate(categories)}
-    return {"image_id": truth.image_id or 0, "categories": packed, "unscored": []}
-
-
-def _pack(sizes: Sequence[Mapping[str, Any]]) -> _Category:
-    digits = [_ZERO + _MATCHED * (size["dtMatches"] > 0) + _IGNORED * size["dtIgnore"] for size in sizes]
-    return {
-        "scores": sizes[0]["dtScores"],
-        "outcomes": np.array(digits, np.uint8).tobytes().decode(),
-        "true": [int((size["gtIgnore"] == 0).sum()) for size in sizes],
-    }
-
-
-def _unpack(category: _Category | None, size: int) -> dict[str, Any] | None:
-    if category is None:
-        return None
-    digits = np.frombuffer(category["outcomes"].encode(), np.uint8).reshape(_SIZES, _THRESHOLDS, -1)[size]
-    return {
-        "dtScores": category["scores"],
-        "dtMatches": digits & _MATCHED,
-        "dtIgnore": digits & _IGNORED,
-        "gtIgnore": np.zeros(category["true"][size]),
-    }
+    true = _objects(pair, truth, _true_objects(pair), ties)
+    by_category = pair.protocol.categories == "match" and truth.has_categories
+    detections.sort(key=lambda entry: (entry[0].category if by_category else 0, -(entry[0].score or 0)))
+    segments = [segment for segment, _ in true + detections]
+    spans, firsts = spans_of([runs for _, runs in true + detections], truth.shape, "A mask")
+    categories = np.array([segment.category if by_category else 0 for segment in segments], np.int64)
+    facts = [(math.nan if each.area is None else each.area, each.crowd, each.score or 0) for each in segments]
+    table = match(spans, firsts, categories, np.array(facts, np.float64).reshape(-1, 3), len(true), most)
+    cut_off = len(table) < len(segments) and np.unique_counts(categories[: len(true)]).counts.max(initial=0) > most
+    text = b64encode(table.astype("<i8", copy=False).tobytes()).decode()
+    return {"image_id": truth.image_id or 0, "table": text, "unscored": [], "cut_off": bool(cut_off)}
 
 
 def _pool(items: Sequence[_Counts]) -> Score:
+    from segassay_plugins.metrics._objects.average_precision import CATEGORY, SCORE, summarise
+
     # Equal scores in different images go by image id, as in pycocotools, and never by the order of the items.
-    ordered = sorted(items, key=lambda item: (isinstance(item["image_id"], str), item["image_id"], repr(item)))
-    images = [item["categories"] for item in ordered]
-    categories = sorted({int(name) for image in images for name, counts in image.items() if counts["true"][0]})
+    ordered = sorted(items, key=lambda item: (isinstance(item["image_id"], str), item["image_id"], item["table"]))
+    table = np.frombuffer(b"".join([b64decode(item["table"]) for item in ordered]), "<i8").reshape(-1, 5)
+    order = np.lexsort((-table.view("<f8")[:, SCORE], table[:, CATEGORY]))
+    categories, by_category, (value, *parts) = (array.tolist() for array in summarise(table.take(order, axis=0)))
     unscored = sorted({category for item in items for category in item["unscored"]})
-    details = {"classes_in_mean": len(categories), "unscored_categories": unscored}
+    log = logging.getLogger("segassay")
     if unscored and len(items) > 1:  # Once for the data set, and not again for each item's row.
-        logging.getLogger("segassay").warning(
+        log.warning(
             f"coco_ap leaves out predictions whose category is not among the classes: {abbreviate(unscored)}. "
             "If that is unexpected, check that both files number their categories alike."
         )
-    if not categories:
-        return Score(math.nan, dict.fromkeys(_PARTS, math.nan), details=details)
-    evaluation = pycocotools("cocoeval").COCOeval(iouType="segm")
-    evaluation.params.imgIds, evaluation.params.catIds = list(range(len(images))), categories
-    evaluation._paramsEval = evaluation.params
-    evaluation.evalImgs = [
-        _unpack(image.get(name), size) for name in map(str, categories) for size in range(_SIZES) for image in images
-    ]
-    with redirect_stdout(io.StringIO()):
-        evaluation.accumulate()
-        evaluation.summarize()
-    value, *parts = np.where(evaluation.stats < 0, np.nan, evaluation.stats).tolist()
-    by_category = evaluation.eval["precision"][:, :, :, 0, -1].mean(axis=(0, 1))
-    return Score(
-        value,
-        dict(zip(_PARTS, parts, strict=True)),
-        dict(zip(categories, by_category.tolist(), strict=True)),
-        details,
-    )
+    details = {"classes_in_mean": len(categories), "unscored_categories": unscored}
+    if cut_off := sum(item["cut_off"] for item in items):
+        details["images_over_max_detections"] = cut_off
+    return Score(value, dict(zip(_PARTS, parts, strict=True)), dict(zip(categories, by_category, strict=True)), details)
 
 
 def _nothing_detected(pair: Pair) -> _Counts:
-    return _evaluate(pair, [], "file")
+    return _evaluate(pair, [], "file", 100)
 
 
 @metric(
@@ -153,16 +105,17 @@ def _nothing_detected(pair: Pair) -> _Counts:
     accepts=["labels"],
     needs=["truth", "scores"],
 )
-def coco_ap(pair: Pair, *, ties: _Ties = "file") -> _Counts:
+def coco_ap(pair: Pair, *, ties: _Ties = "file", max_detections: _MostDetections = 100) -> _Counts:
     """COCO mask average precision over IoU 0.5 to 0.95, with the other eleven COCO numbers as parts. It needs scores.
 
     Formula: the area under the precision-recall curve at 101 recall levels, from the 100 best-scored detections of
     each image and category, averaged over ten thresholds and the categories. `.50` and `.75` take one threshold;
     `.small`, `.medium` and `.large` one size; `.ar1`, `.ar10`, `.ar100` and `.ar_small` to `.ar_large` are recalls.
+    For images with more than 100 objects of a category, such as cells, raise `max_detections`; `.ar100` follows it.
     Against a label image, which has no categories, all objects count as one category.
     Empty: a category without true objects stays out of the mean.
     Void: a detection that matches a crowd is dropped. Void pixels get no special treatment.
-    Source: Lin et al., 2014, computed by pycocotools.
+    Source: Lin et al., 2014.
     Verified: the twelve published numbers of the COCO API's demo results, and pycocotools run on whole files.
     """
     segments = pair.prediction_mask.segments
@@ -171,7 +124,7 @@ def coco_ap(pair: Pair, *, ties: _Ties = "file") -> _Counts:
             "coco_ap ranks objects by their scores, and the prediction has objects without one. Give a COCO results "
             'file with scores, or use object_accuracy, which is the "AP" of cell imaging.'
         )
-    counts = _evaluate(pair, _annotations(pair, pair.prediction_mask, segments, ties), ties)
+    counts = _evaluate(pair, _objects(pair, pair.prediction_mask, segments, ties), ties, max_detections)
     if pair.protocol.classes:
         counts["unscored"] = sorted({segment.category for segment in segments} - pair.protocol.classes.keys())
     return counts

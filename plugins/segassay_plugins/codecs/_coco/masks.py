@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from segassay_api import InputError, Mask, Segment, check_size
-from segassay_plugins._rle import Rle, pycocotools
+from segassay_plugins._rle import Rle, pycocotools, spans_of
 from segassay_plugins.codecs._raster import packed_colours
 
 Annotation = Mapping[str, Any]
@@ -22,7 +22,7 @@ def instance_mask(
     names: Names | None = None,
 ) -> Mask:
     """Objects count from 1 in the file's order. Each keeps its whole mask; the label map shows the last on top."""
-    from segassay_plugins.codecs._coco.paint import paint
+    from segassay_plugins._rle_kernels import paint
 
     check_size(shape, source)
     segments = tuple(
@@ -36,12 +36,9 @@ def instance_mask(
         )
         for label, entry in enumerate(annotations, 1)
     )
-    flat = np.zeros(shape[0] * shape[1], np.int32)
-    texts = {segment.label: np.frombuffer(segment.rle["counts"], np.uint8) for segment in segments if segment.rle}
-    # Painting also checks the runs, which pycocotools would trust.
-    for label, text in texts.items():
-        if not paint(text, label, flat):
-            raise InputError(f"{source}: the runs of its object {label} do not add up to {shape[0]}x{shape[1]} pixels.")
+    flat = np.zeros(shape[0] * shape[1], np.uint8 if len(segments) < 255 else np.int32)
+    # Decoding also checks the runs, which pycocotools would trust.
+    paint(*spans_of([segment.rle["counts"] for segment in segments if segment.rle], shape, source), flat)
     return Mask(
         flat.reshape(shape, order="F"),
         segments=segments,
