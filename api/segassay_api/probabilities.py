@@ -88,7 +88,7 @@ class Probabilities:
             best = (self.planes[0] >= (0 if self.logits else 0.5)).view(np.uint8)
         else:
             best = self._likeliest_planes()
-        return best if self.classes is None else np.array(self.classes)[best]
+        return best if self.classes is None else np.take(self.classes, best)
 
     def with_planes(self, planes: NDArray[Any]) -> "Probabilities":
         """The same kind of numbers for the same classes, such as a crop of these. They are not checked again."""
@@ -122,7 +122,7 @@ class Probabilities:
             single = self.planes[0].astype(np.float64)
             if self.logits:
                 return np.asarray(np.exp(-np.logaddexp(0, -single if index else single)))
-            return single if index else 1 - single
+            return np.asarray(single if index else 1 - single)
         if not self.logits:
             return np.asarray(self.planes[index], np.float64)
         if "_log_sums" not in vars(self):

@@ -7,6 +7,7 @@ from segassay import registry
 
 if TYPE_CHECKING:
     from segassay.api.accumulator import Accumulator
+    from segassay.api.comparing import compare
     from segassay.api.exporting import export
     from segassay.api.files import read_image, read_labels, read_segmentation, write_labels
     from segassay.api.ranking import rank
@@ -17,16 +18,18 @@ if TYPE_CHECKING:
     from segassay.io.video.opening import open_video
     from segassay.results.campaign import CampaignResults
     from segassay.results.scores import Scores
-    from segassay_api import InputError, PluginError, SegassayError
+    from segassay_api import InputError, PluginError, Probabilities, SegassayError
 
 __all__ = [
     "Accumulator",
     "CampaignResults",
     "InputError",
     "PluginError",
+    "Probabilities",
     "Scores",
     "SegassayError",
     "check_plugins",
+    "compare",
     "export",
     "open_video",
     "rank",
@@ -44,9 +47,11 @@ _HOMES = {
     "CampaignResults": "segassay.results.campaign",
     "InputError": "segassay_api",
     "PluginError": "segassay_api",
+    "Probabilities": "segassay_api",
     "Scores": "segassay.results.scores",
     "SegassayError": "segassay_api",
     "check_plugins": "segassay.authoring.check",
+    "compare": "segassay.api.comparing",
     "export": "segassay.api.exporting",
     "open_video": "segassay.io.video.opening",
     "rank": "segassay.api.ranking",

@@ -1,6 +1,5 @@
 """`segassay report` and `segassay compare`."""
 
-import math
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
@@ -11,7 +10,6 @@ from typer import Argument, Exit, Option
 from segassay.cli.options import Plugins
 from segassay.cli.terminal import finish
 from segassay.messages import log
-from segassay_api import InputError
 
 
 class Shown(StrEnum):
@@ -45,14 +43,11 @@ def compare(
     form: Annotated[Shown, Option("--format", case_sensitive=False)] = Shown.table,
 ) -> None:
     """Compare two runs item by item. Exit with status 1 if B is significantly worse than A, or fails on new items."""
+    from segassay.api import comparing
     from segassay.cli.tables import print_changes
-    from segassay.results.compare import compare_runs
     from segassay.results.files import to_json
-    from segassay.results.runs import read_run
 
-    if math.isnan(tolerance + alpha):
-        raise InputError("--tolerance and --alpha must be numbers.")
-    found = compare_runs(read_run(first), read_run(second), metric or (), method or (), tolerance, alpha)
+    found = comparing.compare(first, second, metric or (), methods=method or (), tolerance=tolerance, alpha=alpha)
     if form is Shown.json:
         print(to_json({"regressed": found.regressed, **asdict(found)}), end="")
     else:

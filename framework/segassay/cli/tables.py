@@ -79,25 +79,12 @@ def print_leaderboard(board: "Leaderboard") -> None:
 
 def print_changes(found: "Changes") -> None:
     """Print what `compare` found, and whether it is a regression."""
-    rows = [
-        [
-            change.dataset,
-            change.method,
-            wording.title(marked(change.metric, change.optimistic), change.better),
-            *map(decimal, (change.before, change.after, change.comparison.gain)),
-            wording.span(change.comparison.interval),
-            wording.effect_size(change.comparison.effect),
-            wording.p_value(change.comparison.p),
-            change.verdict,
-        ]
-        for change in found.changes
-    ]
-    print_table(["data set", "method", "metric", "A", "B", "gain", "95% interval", "effect", "p (Holm)", ""], rows, 3)
+    print_table(*found.table(), 3)
     if any(change.optimistic for change in found.changes):
         print(f"{PICKED} Optimistic: a variant, level or annotator is picked on these same items.")
     if any(change.verdict == "no clear change" and change.comparison.gain < 0 for change in found.changes):
         print("Some scores fell, but within the tolerance or the noise. To count every fall, give --alpha 1.")
-    print("B is worse than A." if found.regressed else "No regression.")
+    print(found.conclusion)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str] | None], text_columns: int = 1) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from segassay.results.files import LONE_METHOD, SCHEMA_VERSION
+from segassay.results.notebook import run_as_html
 from segassay.results.runs import Run
 from segassay.results.scores import Scores
 from segassay.scoring.records import mean
@@ -78,6 +79,13 @@ class MethodScores(Mapping[str, float]):
     def __repr__(self) -> str:
         return f"MethodScores({dict(self)})"
 
+    def _repr_html_(self) -> str:
+        return run_as_html(self.to_run())
+
+    def to_run(self) -> Run:
+        """Return these results as a run with one method."""
+        return CampaignResults({LONE_METHOD: self}, {}, Path(), {}).to_run()
+
     @property
     def per_item(self) -> dict[str, dict[str, float]]:
         """The results of each item. With several data sets, an item is named `DATASET/ITEM`."""
@@ -131,6 +139,9 @@ class CampaignResults(Mapping[str, MethodScores]):
 
     def __len__(self) -> int:
         return len(self.methods)
+
+    def _repr_html_(self) -> str:
+        return run_as_html(self.to_run())
 
     @property
     def failures(self) -> dict[str, dict[str, str]]:

@@ -5,8 +5,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from segassay.results import wording
 from segassay.results.dataset_results import DatasetResults
 from segassay.results.method_results import MethodResults
+from segassay.results.notebook import html_table
 from segassay.results.runs import Run
 from segassay.statistics.comparisons import Comparison, holm
 from segassay_api import InputError
@@ -59,6 +61,31 @@ class Changes:
     def regressed(self) -> bool:
         """Whether a score got worse, or an item fails that did not."""
         return bool(self.new_failures) or any(change.verdict == "worse" for change in self.changes)
+
+    @property
+    def conclusion(self) -> str:
+        """`regressed`, in words."""
+        return "B is worse than A." if self.regressed else "No regression."
+
+    def table(self) -> tuple[list[str], list[list[str]]]:
+        """The header and a row for each change, as text."""
+        rows = [
+            [
+                change.dataset,
+                change.method,
+                wording.title(wording.marked(change.metric, change.optimistic), change.better),
+                *map(wording.decimal, (change.before, change.after, change.comparison.gain)),
+                wording.span(change.comparison.interval),
+                wording.effect_size(change.comparison.effect),
+                wording.p_value(change.comparison.p),
+                change.verdict,
+            ]
+            for change in self.changes
+        ]
+        return ["data set", "method", "metric", "A", "B", "gain", "95% interval", "effect", "p (Holm)", ""], rows
+
+    def _repr_html_(self) -> str:
+        return html_table(*self.table(), self.conclusion)
 
 
 def compare_runs(

@@ -83,6 +83,11 @@ class Scores(Mapping[str, float]):
     def __repr__(self) -> str:
         return f"Scores({', '.join(f'{name}={value:.6g}' for name, value in self.items())})"
 
+    def _repr_html_(self) -> str:
+        from segassay.results.notebook import run_as_html
+
+        return run_as_html(self.to_run())
+
     @cached_property
     def per_item(self) -> dict[str, dict[str, float]]:
         """The results of each item, as in `scores.per_item["cat"]["dice"]`."""
