@@ -58,7 +58,7 @@ CLIPS = {
     "uncompressed.avi": {"codec": "rawvideo", "pixels": "bgr24"},
     "wmv2.wmv": {"codec": "wmv2", "g": 12},
     "vp8.webm": {"codec": "libvpx", "g": 12},
-    "vp9.webm": {"codec": "libvpx-vp9", "g": 12, "stamps": UNEVEN},
+    "vp9.webm": {"codec": "libvpx-vp9", "g": 12, "crf": 32, "b": 0, "stamps": UNEVEN},
     "animated.gif": {"codec": "gif", "pixels": "rgb8"},
 }
 
@@ -139,6 +139,7 @@ def test_writing_to_a_frame_harms_no_other(clips, name):
         frame[:] = video[number][:] = 0
 
 
+@pytest.mark.skipif(not hasattr(av.VideoStream, "set_display_rotation"), reason="this PyAV cannot write a rotation")
 @pytest.mark.parametrize("mirrored", [False, True])
 @pytest.mark.parametrize("degrees", [0, 90, 180, 270])
 def test_rotation_moves_a_marked_corner(tmp_path, degrees, mirrored):

@@ -10,17 +10,18 @@ import av
 from av.stream import Disposition
 
 from segassay_api import InputError, check_size
-from segassay_plugins.codecs._video.pictures import WORTH_THREADS
+from segassay_plugins.codecs._video.pictures import PYAV_VERSION, WORTH_THREADS
 
 # FFmpeg goes by content, so a playlist called clip.mp4 would open whatever it names. These formats name nothing.
 _FORMATS = "mov,matroska,avi,asf,flv,ogg,mxf,dv,mpeg,mpegts,mpegvideo,m4v,h264,hevc,mjpeg,jpeg_pipe,yuv4mpegpipe,gif"
 _LOCAL_ONLY = {"protocol_whitelist": "file", "format_whitelist": _FORMATS}
 _GIF_END, _GIF_TAIL = b"\0;", 16
 _TRANSPORT_PACKETS = (188, 192, 204)
+_BOX_HEADER = 8
 _Packet: TypeAlias = "av.Packet[Any]"
 _DURATION_SLACK = Fraction(1, 4)
-# PyAV 18, the last for Python 3.11, refuses a title that is not UTF-8 without this. PyAV 19 has no such option.
-_ANY_TITLE: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+# Up to 18, the last for Python 3.11, PyAV refuses a title that is not UTF-8 without this. 19 has no such option.
+_ANY_TITLE: dict[str, Any] = {"metadata_errors": "replace"} if PYAV_VERSION < 19 else {}
 
 
 class Decoder:
@@ -54,7 +55,7 @@ class Decoder:
         """The most ticks by which a key frame so far is decoded before it is shown."""
         self.wanted_from: int | None = None
         """Frames before this time stamp are passed over, unless others depend on them."""
-        self._path, self._packets = path, 0
+        self._path = path
         self._last: dict[int, _Packet] = {}
 
     def frames(self, key: int | None = None) -> Iterator[av.VideoFrame]:
@@ -93,7 +94,7 @@ class Decoder:
         if self.format == "mpegts":
             return all(self._path.stat().st_size % size for size in _TRANSPORT_PACKETS)
         if "mov" in self.format:
-            return self._packets < len(self.stream.index_entries)
+            return _ends_inside_its_media(self._path)
         if "matroska" not in self.format or not self._container.duration:
             return False
         ends = [((packet.pts or 0) + (packet.duration or 0)) * packet.time_base for packet in self._last.values()]
@@ -120,7 +121,6 @@ class Decoder:
                     continue
                 self._last[packet.stream_index] = packet
                 if packet.stream_index == index:
-                    self._packets += 1
                     self.damaged |= packet.is_corrupt
                     if packet.is_keyframe and packet.pts is not None and packet.dts is not None:
                         self.lead = max(self.lead, packet.pts - packet.dts)
@@ -130,6 +130,24 @@ class Decoder:
         except IndexError:  # PyAV's last step trips over streams that appeared after the header.
             pass
         yield None
+
+
+def _ends_inside_its_media(path: Path) -> bool:
+    """Whether an MP4 or QuickTime file is shorter than the box that holds its frames, or than their next header."""
+    start, length = 0, path.stat().st_size
+    with path.open("rb") as file:
+        while start + _BOX_HEADER <= length:
+            file.seek(start)
+            header = file.read(2 * _BOX_HEADER)
+            size = int.from_bytes(header[:4])
+            if size == 1:  # A size of 64 bits follows the box's name.
+                size = int.from_bytes(header[_BOX_HEADER:])
+            if size < _BOX_HEADER:  # It runs to the end of the file.
+                return False
+            start += size
+            if start > length:  # Some cameras append data that is no box.
+                return header[4:_BOX_HEADER] in (b"mdat", b"moof")
+    return False
 
 
 def _precedes(packet: "_Packet | None", key: int) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from functools import cache
+from typing import Any
 
 import av
 import numpy as np
@@ -10,6 +11,7 @@ from imagecodecs import deflate_crc32
 
 from segassay_api import Image
 
+PYAV_VERSION = int(av.__version__.partition(".")[0])
 _SLAB = 1 << 16
 WORTH_THREADS = 1 << 19  # Sharing out a picture of fewer pixels takes longer than it saves.
 
@@ -21,12 +23,13 @@ class Upright:
         matrix = first.side_data.get("DISPLAYMATRIX")
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
         self.rotation = round(math.degrees(math.atan2(-b, d)) / 90) % 4 * 90
-        self._threads = 0 if first.width * first.height >= WORTH_THREADS else 1
+        threads = 0 if first.width * first.height >= WORTH_THREADS else 1
+        self._options: dict[str, Any] = {"threads": threads} if PYAV_VERSION >= 17 else {}  # Earlier ones use one.
         self._transposed = abs(b) > abs(a)
         self._down, self._across = (-1 if sign < 0 else 1 for sign in ((b, c) if self._transposed else (d, a)))
 
     def __call__(self, frame: av.VideoFrame, converter: VideoReformatter) -> Image:
-        converted = converter.reformat(frame, format="rgb24", threads=self._threads)
+        converted = converter.reformat(frame, format="rgb24", **self._options)
         pixels = converted.to_ndarray()
         if self._transposed:
             pixels = pixels.transpose(1, 0, 2)

@@ -72,7 +72,8 @@ class Survey:
             if self._origin is None or (number and shown - self._origin <= self.starts[-2]):
                 self._origin = shown - self.starts[-1]  # The clock starts, or starts again where files were joined.
             self.starts[-1] = shown - self._origin
-        self.starts.append(self.starts[-1] + (frame.duration if frame.duration > 0 else self._period))
+        duration = getattr(frame, "duration", 0)  # PyAV 14 does not tell it.
+        self.starts.append(self.starts[-1] + (duration if duration > 0 else self._period))
 
 
 class Times(Sequence[Fraction]):
