@@ -99,6 +99,7 @@ def _versions() -> dict[str, str]:
     """Python, segassay, its libraries, and every installed plugin package."""
     needed = (line for line in importlib.metadata.requires(PROJECT) or () if "extra ==" not in line)
     names = {re.split(r"[^\w.-]", line)[0] for line in needed}
+    names |= {"opencv-python", "opencv-contrib-python", "opencv-contrib-python-headless"}  # Any build gives `cv2`.
     names |= {entry.dist.name for entry in importlib.metadata.entry_points(group=PROJECT) if entry.dist}
     found = (each for name in sorted(names) for each in list(importlib.metadata.distributions(name=name))[:1])
     return {"python": platform.python_version(), **dict(map(_name_and_version, found))}
