@@ -4,9 +4,12 @@ import json
 import subprocess
 import sys
 import textwrap
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 from PIL import Image
 
 IMPORTS = "import os, time\nfrom pathlib import Path\nimport numpy as np\nfrom segassay_api import *\n"
@@ -14,7 +17,7 @@ IMPORTS = "import os, time\nfrom pathlib import Path\nimport numpy as np\nfrom s
 
 def cli(*arguments, cwd=None, status=0, env=None):
     command = [sys.executable, "-m", "segassay", *map(str, arguments)]
-    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, timeout=600)
+    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, encoding="utf-8", timeout=600)
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stderr
     return done
@@ -25,6 +28,26 @@ def cli_json(*arguments, **options):
         raise AssertionError(f"{constant} is not JSON")
 
     return json.loads(cli(*arguments, "--format", "json", **options).stdout, parse_constant=refuse)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def is_running(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def try_link(link, target):
+    """Make a symbolic link, and say whether it is there. Windows needs a privilege, and Wine 8 only pretends."""
+    with suppress(OSError):
+        link.symlink_to(target, target_is_directory=(link.parent / target).is_dir())
+    return link.is_symlink()
 
 
 def save(path, values, dtype=np.uint8, **options):

@@ -45,6 +45,7 @@ def save_model(path):
     save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), path)
 
 
+@pytest.mark.skipif(not shutil.which("sh"), reason="the examples are written for sh")
 @pytest.mark.parametrize("page", PAGES)
 def test_the_examples_run(page, tmp_path, request):
     env = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}

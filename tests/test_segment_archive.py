@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import segassay
-from harness import plugin, save, write
+from harness import plugin, save, try_link, write
 from mpeg7_documents import texts, valid
 from segassay import InputError, segment_files
 from segassay.batch.inputs import find_inputs, masks_for
@@ -38,7 +38,7 @@ def archive(tmp_path_factory):
         lossless(root / file, frames) if file.endswith(".mkv") else save(root / file, frames[0])
     for stray in ("1999/clip.srt", "1999/clip.xml", "photo.heic", "._b.png", ".thumbs/b.png"):
         write(root / stray, "")
-    (root / "1999/loop").symlink_to(root)
+    try_link(root / "1999/loop", root)
     assert list(segment_files(root, "srm", root / "out", views=["mean"], jobs=1).written) == [*listed(root)]
     return root
 

@@ -1,5 +1,4 @@
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -133,7 +132,6 @@ def test_resuming_gives_the_same_files(clip, methods, tmp_path, monkeypatch, nam
         assert contents(tmp_path / "out" / "clip") == contents(whole)
 
 
-@pytest.mark.skipif(os.name == "nt", reason="sends a POSIX signal")
 def test_a_killed_command_carries_on(clip, methods, tmp_path):
     arguments = ["segment", clip, "--with", "shuffled", "-o", tmp_path / "out", "--plugin", methods]
     hanging = {**os.environ, "STOP_AT": "6", "SLEEP": "600"}
@@ -142,7 +140,7 @@ def test_a_killed_command_carries_on(clip, methods, tmp_path):
             (tmp_path / "calls").exists() and (tmp_path / "calls").stat().st_size > 5
         ):
             time.sleep(0.02)
-        process.send_signal(signal.SIGKILL)
+        process.kill()
     calls(tmp_path)
     cli(*arguments)
     assert (calls(tmp_path), len(masks(tmp_path / "out" / "clip"))) == (

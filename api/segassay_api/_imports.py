@@ -11,13 +11,15 @@ from functools import cache
 from importlib.machinery import PathFinder
 from pathlib import Path
 
+from segassay_api._files import change_time_ns
+
 # Parsing would take several times as long. Text that only looks like an import adds a module at worst.
 _IMPORT = re.compile(r"(?:^|[:;])[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*\)|[\w., \t*]+)", re.MULTILINE)
 
 
 def is_library(path: str) -> bool:
     """Return whether an absolute path lies in Python's own library or among the installed packages."""
-    return f"{path}{os.sep}".startswith(_library_folders())
+    return os.path.normcase(f"{path}{os.sep}").startswith(_library_folders())
 
 
 def imported_names(source: str, package: str) -> Iterator[str]:
@@ -75,12 +77,15 @@ def _library_folders() -> tuple[str, ...]:
     # On Windows, `site` also lists the environment's root, which may hold the user's project.
     folders += [folder for folder in site.getsitepackages() if folder not in (sys.prefix, sys.base_prefix)]
     folders.append(site.getusersitepackages())
-    return tuple({os.path.join(spell(folder), "") for folder in folders for spell in (str, os.path.realpath)})
+    if sys.platform == "win32":
+        folders.append(os.path.join(sys.base_prefix, "DLLs"))  # The compiled half of Python's own library.
+    folders += [os.path.realpath(folder) for folder in folders]
+    return tuple({os.path.normcase(os.path.join(folder, "")) for folder in folders})  # Windows spells `Lib` and `lib`.
 
 
 def _read(path: str, package: str) -> tuple[bytes, list[str]]:
     status = os.stat(path)
-    return _read_version(path, package, status.st_ctime_ns, status.st_mtime_ns, status.st_size)
+    return _read_version(path, package, change_time_ns(path, status), status.st_mtime_ns, status.st_size)
 
 
 @cache

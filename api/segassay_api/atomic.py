@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from segassay_api._files import when_free
+
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
@@ -14,6 +16,6 @@ def atomic_write(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".{secrets.token_hex(6)}{''.join(path.suffixes[-2:])}")
     try:
         yield draft
-        os.replace(draft, path)
+        when_free(lambda: os.replace(draft, path))
     finally:
         draft.unlink(missing_ok=True)

@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from segassay_api._files import append
+
 ORIGINS = ".segassay-origins"
 """A line of JSON for each image that `segment` has made a mask of in this folder."""
 
@@ -23,9 +25,8 @@ class Origin(NamedTuple):
 
 
 def note_origin(folder: Path, origin: Origin) -> None:
-    """One write, so that workers' lines do not mix. It starts a new line, as a crash may have cut the last."""
-    with (folder / ORIGINS).open("ab", buffering=0) as file:
-        file.write(f"\n{json.dumps(origin._asdict())}".encode())
+    """Add a mask's origin. It starts a new line, as a crash may have cut the last."""
+    append(folder / ORIGINS, f"\n{json.dumps(origin._asdict())}")
 
 
 def read_mask_origins(folder: Path) -> dict[tuple[str, str], Origin]:

@@ -1,6 +1,8 @@
 """What segassay tells the user besides results. Unless logging is set up, it goes to standard error."""
 
 import logging
+import os
+import sys
 import traceback
 from pathlib import Path
 
@@ -8,14 +10,26 @@ from segassay_api import SegassayError
 
 log = logging.getLogger("segassay")
 _OBSERVER = str(Path(__file__).parent / "registry" / "observing.py")  # Its wrappers are never the cause.
+_LONGEST_WINDOWS_PATH = 247  # That of a folder, unless long paths are enabled. A file's may have 259 characters.
 
 
 def describe_error(error: BaseException) -> str:
     """One line for an exception from a plugin: what it was, and the last line of Python that it passed."""
     if isinstance(error, SegassayError):
         return str(error)
-    text = f"{type(error).__name__}: {error}".removesuffix(": ")
+    text = f"{type(error).__name__}: {error}".removesuffix(": ") + windows_cure(error)
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != _OBSERVER]
     if isinstance(error, SyntaxError) or not frames:
         return text
     return f"{text} ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"
+
+
+def windows_cure(error: BaseException) -> str:
+    """Return what to add to an error about a file whose cause Windows leaves unsaid. For other errors it is empty."""
+    if sys.platform == "win32" and isinstance(error, OSError):
+        paths = [os.path.abspath(name) for name in (error.filename, error.filename2) if isinstance(name, str | Path)]
+        if isinstance(error, PermissionError):
+            return ". If another program, such as Excel, has the file open, close it there." if paths else ""
+        if any(len(path) > _LONGEST_WINDOWS_PATH for path in paths):
+            return ". The path may be too long for Windows. Use a folder with a shorter path, or enable long paths."
+    return ""

@@ -2,7 +2,9 @@
 
 import atexit
 import gc
+import io
 import os
+import sys
 import threading
 
 _IMPORTING_SECONDS = 1.0
@@ -17,3 +19,10 @@ def start_quickly() -> None:
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=gc.enable)  # A fork has no timer.
     atexit.register(gc.freeze)
+
+
+def print_in_utf8() -> None:
+    """Windows would write to a file or a pipe in its old encoding, which lacks arrows and most alphabets."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)

@@ -12,6 +12,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from lxml import etree
 
 import segassay
+from harness import try_link
 from mpeg7_documents import boxes, check_boxes, extents, find, label_of, numbers, schema_file, texts, valid
 from segassay import InputError, export
 
@@ -169,7 +170,8 @@ def test_odd_names_resolve_after_the_folder_has_moved(data, tmp_path, name):
 
 def test_references_resolve_from_a_linked_folder(data, tmp_path):
     (tmp_path / "deep/er").mkdir(parents=True)
-    (tmp_path / "link").symlink_to(tmp_path / "deep/er")
+    if not try_link(tmp_path / "link", tmp_path / "deep/er"):
+        pytest.skip("symbolic links cannot be made here")
     segassay.write_labels(tmp_path / "mask.png", BOX)
     path = export(tmp_path / "mask.png", tmp_path / "link/mask.xml")
     assert texts(valid(path, data), "//m:MediaUri") == ["../../mask.png"]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import segassay
+from harness import try_link
 from mpeg7_documents import check_boxes, find, label_of, read, schema_file, texts, valid
 from segassay import InputError, export
 from segassay_plugins.codecs._mpeg7.times import Clock, seconds_of
@@ -94,7 +95,7 @@ def test_a_davis_sequence(data, tmp_path):
 def test_each_inner_folder_is_a_sequence_only_on_request(data, tmp_path):
     for name in ("a", "b"):
         save_frames(tmp_path / "masks" / name, {0: [0, 1], 1: [1, 1]})
-    (tmp_path / "masks/a/loop").symlink_to(tmp_path / "masks")
+    try_link(tmp_path / "masks/a/loop", tmp_path / "masks")
     tree = valid(export(tmp_path / "masks", tmp_path / "x.xml"), data)
     assert texts(tree, "//m:Image//m:Title") == ["a/00000", "a/00001", "b/00000", "b/00001"]
     tree = valid(export(tmp_path / "masks", tmp_path / "x.xml", sequence=True), data)

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from harness import save, write
+from harness import save, try_link, write
 from segassay.campaign.file import read_campaign
 from segassay.io.toml import read_toml
 from segassay_api import InputError
@@ -71,7 +71,8 @@ def test_tuning_may_use_another_data_set_and_numbers_name_items(project, data):
     ],
 )
 def test_a_wrong_selection_or_tuning_is_refused(project, lines, top, message):
-    (project.folder / "link").symlink_to("images")
+    if not try_link(project.folder / "link", "images") and "link" in lines + top:
+        pytest.skip("symbolic links cannot be made here")
     save(project.folder / "other" / "a.png", [0, 1])
     (project.folder / "copy").mkdir()
     shutil.copy(project.folder / "images" / "b.png", project.folder / "copy" / "a.png")

@@ -12,11 +12,13 @@ import time
 import pytest
 
 import segassay
-from harness import cli, cli_json
+from harness import cli, cli_json, is_running, wait_for
 from segassay.results.files import to_json
 
+WINDOWS = sys.platform == "win32"
+BAD_READ = "np.lib.stride_tricks.as_strided(np.zeros(1), (2,), (2**46,)).sum()"
 FAULTY = """
-import ctypes, re
+import re
 
 @segmenter
 def faulty(image):
@@ -40,8 +42,8 @@ def faulty(image):
         ("return labels / 2", "whole numbers"),
         ("return None", "returned nothing"),
         ("os._exit(7)", "status 7"),
-        ("os.kill(os.getpid(), 9)", "signal 9"),
-        ("ctypes.string_at(0)", "Segmentation fault"),
+        ("os.kill(os.getpid(), 9)", "status 9" if WINDOWS else "signal 9"),
+        (BAD_READ, "access violation (mine.py, line" if WINDOWS else "Segmentation fault"),
     ],
 )
 def test_a_faulty_segmenter_fails_one_item(project, fault, cause):
@@ -106,19 +108,7 @@ def test_a_failed_setup_fails_its_method_once(project, action):
     assert len((project.folder / "loads.log").read_text().split()) == 1
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
-    return bool(state) and not state.startswith("Z")
-
-
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGTERM] if WINDOWS else [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_run_leaves_no_worker_and_keeps_what_it_finished(project, stop):
     fault = "Path('pid').exists() or (Path('pid').write_text(str(os.getpid())), time.sleep(600))"
     campaign = project.campaign("[methods.faulty]", code=FAULTY.format(fault=fault))
@@ -161,6 +151,7 @@ def test_twenty_kills_at_random_moments_end_in_the_same_results(project):
     assert to_json(resumed.to_dict()) == to_json(undisturbed.to_dict())
 
 
+@pytest.mark.skipif(WINDOWS, reason="imitates a full disk by a POSIX limit")
 def test_a_full_disk_ends_with_a_message_and_the_rerun_is_right(project):
     code = """
         @segmenter

@@ -3,7 +3,7 @@
 import pytest
 
 import segassay
-from harness import save
+from harness import save, try_link
 from segassay import InputError
 
 
@@ -24,7 +24,7 @@ def test_sub_folders_pair_by_their_paths(tmp_path, truth):
     for name in ("a", "x/a", "x/y/a"):
         make(tmp_path, f"p/{name}.png", f"t/{name}_gt.png", f"i/{name}.jpg")
     make(tmp_path, "p/views/mean/a.png", "p/.old/a.png")
-    (tmp_path / "p/x/loop").symlink_to(tmp_path / "p")
+    try_link(tmp_path / "p/x/loop", tmp_path / "p")
     assert dice(tmp_path, truth=truth, images=tmp_path / "i", output=tmp_path / "o") == {"a": 1, "x/a": 1, "x/y/a": 1}
 
 

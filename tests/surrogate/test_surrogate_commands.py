@@ -165,7 +165,7 @@ def test_no_command_writes_among_its_inputs(surrogate, plants, trained):
 
 def test_real_rosettes_train_from_their_bare_folder(surrogate, data, tmp_path):
     for path in (data / "plants/A1").glob("plant00*"):
-        (tmp_path / path.name).symlink_to(path)
+        (tmp_path / path.name).write_bytes(path.read_bytes())
     report = surrogate("train", tmp_path, "-o", tmp_path / "model.json", "--format", "json")
     assert report["plants"] == len(list(tmp_path.glob("*_label.png")))
     assert report["models"]["cost_aware"]["test_r2"] > 0.98

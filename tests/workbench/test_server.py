@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import segassay
-from harness import cli, plugin, save
+from harness import cli, plugin, save, try_link
 
 PLUGINS = """
     import mimetypes
@@ -32,10 +32,10 @@ def top(tmp_path_factory):
     for name in ("given/a.png", "given/linked/a.png", "given/b.png", "outside/secret.png"):
         save(top / name, noise)
     (top / "given/truth").mkdir()
-    (top / "given/link.png").symlink_to(top / "outside/secret.png")
-    (top / "given/truth/a.png").symlink_to(top / "outside/secret.png")
+    try_link(top / "given/link.png", top / "outside/secret.png")
+    try_link(top / "given/truth/a.png", top / "outside/secret.png")
     for name in ("truth", "segmented"):
-        (top / "given/linked" / name).symlink_to(top / "outside")
+        try_link(top / "given/linked" / name, top / "outside")
     (top / "given/broken.png").write_bytes(b"no picture")
     save(top / "given/c.png", noise)
     return top
@@ -73,9 +73,17 @@ def test_a_foreign_host_or_origin_is_refused_even_with_the_token(server, header)
 
 
 def test_nothing_outside_the_given_folder_is_read_or_written(server, top):
-    for item in ("../outside/secret.png", top / "outside/secret.png", "link.png", "a\0.png"):
+    for item in ("../outside/secret.png", top / "outside/secret.png", "a\0.png"):
         for route in ("picture", "thumbnail", "drawing", "timeline"):
             assert server.get(route, item=item).status_code == 403
+
+
+def test_no_link_leads_outside_the_given_folder(server, top):
+    if not (top / "given/link.png").is_symlink():
+        pytest.skip("symbolic links cannot be made here")
+    for route in ("picture", "thumbnail", "drawing", "timeline"):
+        assert server.get(route, item="link.png").status_code == 403
+    assert server.post("result", item="a.png", segmenter="reader", parameters={"file": "link.png"}).status_code == 403
     assert server.get("folder", path="linked/truth").status_code == 403
     assert "link.png" not in server.get("folder").text
     assert server.post("scores", item="a.png", segmenter="reader").status_code == 403
@@ -91,7 +99,6 @@ def test_no_parameter_names_a_file_outside(server, top):
     for secret in (str(top / "outside/secret.png"), "../outside/secret.png"):
         assert [status(file=secret), status(files={"k": [secret]}), status(text=secret)] == [403] * 3
         assert status(f"reader:file={secret}") == 400
-    assert status(file="link.png") == 403
     assert [status(file="a.png"), status(text="a/b"), status(text="words")] == [200] * 3
 
 

@@ -16,6 +16,7 @@ from segassay.io.video.opening import is_video
 from segassay.messages import log
 from segassay.registry.registry import Registry
 from segassay_api import InputError, Item, abbreviate
+from segassay_api._files import name_key
 from segassay_api.video import SEQUENCE_INDEX_FILE, VIEWS
 
 _FIRST_FRAME = re.compile(r"/0+[01]?$")
@@ -123,12 +124,14 @@ def _told_apart(found: Collection[tuple[str, Path]]) -> dict[str, Path]:
         for folder in PurePosixPath(name).parents:
             suffixes[str(folder).casefold()].add("")
     named: dict[str, Path] = {}
+    first: dict[str, Path] = {}
     longer = []
     for name, path in found:
         if len(suffixes[name.casefold()]) > 1 and path.is_file():
             name += path.suffix
             longer.append(name)
-        other = named.setdefault(name, path)
+        named.setdefault(name, path)
+        other = first.setdefault(name_key(name), path)
         if other != path and other.resolve() != path.resolve():
             raise InputError(
                 f"{other} and {path} would both be saved as {name}. Give a folder that holds both, or two outputs."

@@ -127,7 +127,7 @@ def _commands(command: Any, given: dict[str, Any], folder: Path) -> Iterator[tup
     for placeholder in ("input", "output", *given):
         if not any(f"{{{placeholder}}}" in argument for argument in arguments):
             raise InputError(f"No argument of the command holds {{{placeholder}}}.")
-    if os.sep in arguments[0] or (not shutil.which(arguments[0]) and (folder / arguments[0]).is_file()):
+    if os.path.dirname(arguments[0]) or (not shutil.which(arguments[0]) and (folder / arguments[0]).is_file()):
         arguments[0] = str(folder / os.path.expanduser(arguments[0]))
     if not shutil.which(arguments[0]):
         raise InputError(f"{arguments[0]} is not a program that can be run. Check its path and that it is executable.")

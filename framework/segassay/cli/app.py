@@ -1,7 +1,6 @@
 """The `segassay` program: its commands, and how errors become a message and an exit status."""
 
 import inspect
-import io
 import logging
 import signal
 import sys
@@ -13,8 +12,10 @@ from typing import Annotated, Any
 import typer
 
 from segassay.cli import campaigns, export, plugins, rank, report, score, segment, view
-from segassay.messages import log
+from segassay.cli.windows_arguments import without_single_quotes
+from segassay.messages import log, windows_cure
 from segassay.registry.registry import Registry, load_registry
+from segassay.startup import print_in_utf8
 from segassay_api import Command, SegassayError
 
 BAD_INPUT = 2
@@ -24,13 +25,14 @@ def main() -> None:
     """Run the command line. An expected error is printed as one message, without a traceback."""
     log.addHandler(_StandardError())
     log.propagate = False
-    if isinstance(sys.stdout, io.TextIOWrapper):  # Tables hold arrows, which Windows' encoding for a file lacks.
-        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
+    print_in_utf8()
+    if sys.platform == "win32":
+        sys.argv[1:] = without_single_quotes(sys.argv[1:])
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwinds, and so stops the workers.
     try:
         build_app(sys.argv[1:])(prog_name="segassay")
     except (SegassayError, OSError, MemoryError) as error:
-        print(f"Error: {str(error) or 'Out of memory.'}", file=sys.stderr)
+        print(f"Error: {str(error) or 'Out of memory.'}{windows_cure(error)}", file=sys.stderr)
         sys.exit(BAD_INPUT)
 
 

@@ -65,7 +65,7 @@ def new(
 
     folder = write_package(name, output)
     (module,) = folder.glob("*/__init__.py")
-    install = f"pip install -e '{folder.absolute()}[test]'"
+    install = f'pip install -e "{folder.absolute()}[test]"'
     print(f"Wrote {folder}. Your segmenter goes in {module}. Next:\n  {install}\n  pytest {folder}")
 
 

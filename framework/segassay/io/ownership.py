@@ -21,6 +21,7 @@ from segassay.hashing import file_digest
 from segassay.io import codecs
 from segassay.registry.registry import Registry
 from segassay_api import InputError, Mask
+from segassay_api._files import append
 from segassay_api.atomic import atomic_write
 
 LEDGER = ".segassay-written"
@@ -89,9 +90,8 @@ class Ownership:
         """List a file as ours, with the digest `content` or else as it is now."""
         name, content = self._name(path), content or file_digest(path)
         if content not in self._digests.get(name, ()):
-            # One write, so that workers' lines do not mix. It starts a new line, as a crash may have cut the last.
-            with (self.folder / LEDGER).open("ab", buffering=0) as ledger:
-                ledger.write(f"\n{content} {name}\n".encode())
+            # It starts a new line, as a crash may have cut the last.
+            append(self.folder / LEDGER, f"\n{content} {name}\n")
 
     def remove(self, path: Path) -> None:
         """Delete a file if it is ours, and leave it alone if it is not."""

@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -154,6 +155,8 @@ class External:
             re.sub(r"\{(input|output|seed)\}", lambda match: str(values[match[1]]), argument)
             for argument in self.arguments
         ]
+        if sys.platform == "win32":
+            arguments = _for_windows(arguments)
         with failing_the_task(), workspace.timed(conditions.timeout) as watch:
             done = subprocess.run(arguments, stdin=subprocess.DEVNULL, capture_output=True)
         if done.returncode or not output.exists():
@@ -161,6 +164,19 @@ class External:
             what = f"exited with status {done.returncode}" if done.returncode else "wrote nothing to {output}"
             raise TaskFailed(f"The command {what}. {said}".strip())
         return watch.seconds
+
+
+def _for_windows(arguments: list[str]) -> list[str]:
+    """Find the program as a shell would. Windows itself looks beside Python first, and finds no batch file."""
+    program = shutil.which(arguments[0]) or arguments[0]
+    if program.lower().endswith((".bat", ".cmd")):
+        for argument in arguments[1:]:
+            if special := re.search(r'[&|<>^%"\r\n]', argument):
+                raise TaskFailed(
+                    f"A batch file would take the {special[0]!r} in {argument} for part of a command. "
+                    "Rename it, or give the program that the batch file starts as the command."
+                )
+    return [program, *arguments[1:]]
 
 
 @dataclass(frozen=True, eq=False)

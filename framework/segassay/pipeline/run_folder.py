@@ -3,7 +3,9 @@
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterator, Sequence
+import sys
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from stat import S_ISDIR
@@ -18,8 +20,13 @@ from segassay.pipeline.predictions import Destination, Predicted, PredictionStor
 from segassay.pipeline.store import Store
 from segassay.registry.registry import Registry
 from segassay_api import InputError
+from segassay_api._files import change_time_ns, name_key
 from segassay_api.atomic import atomic_write
 from segassay_api.video import SEQUENCE_INDEX_FILE
+
+_UNSAFE = r'^\.|[\x00-\x1f<>:"/\\|?*%]'
+if sys.platform == "win32":  # It drops a last dot or space, and takes `aux.png` for a device.
+    _UNSAFE += r"|[. ]$|^(?=(?i:con|prn|aux|nul|com[0-9¹²³]|lpt[0-9¹²³]|conin\$|conout\$) *(\.|$))."
 
 
 class RunFolder(PredictionStore):
@@ -33,6 +40,7 @@ class RunFolder(PredictionStore):
         self._registry, self._database = registry, database
         self._cache = os.path.join(database.folder, "cache")
         self._hashed: dict[tuple[int, ...], str] = {}
+        self._folders: set[str] = set()
 
     def find(self, request: Request) -> Predicted | None:
         stored = self._database.get("predictions", request.key)
@@ -46,6 +54,9 @@ class RunFolder(PredictionStore):
         return True
 
     def check(self, folder: str, entries: Sequence[Entry]) -> None:
+        self._folders.add(folder)
+        _refuse_twins(sorted(self._folders))
+        _refuse_twins(entry.label for entry in entries)
         foreign = [path for path in self._links(folder) if not self._is_ours(path)]
         names = {file_name(entry.label) for entry in entries} if foreign else set()
         suffixes = ("", *codecs.mask_suffixes(self._registry))
@@ -166,7 +177,7 @@ class RunFolder(PredictionStore):
             return None
         if S_ISDIR(status.st_mode):
             return folder_digest(Path(path))
-        version = status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        version = status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, change_time_ns(path, status)
         if version not in self._hashed or not status.st_ino:
             self._hashed[version] = file_digest(Path(path))
         return self._hashed[version]
@@ -176,17 +187,32 @@ class RunFolder(PredictionStore):
 
 
 def file_name(name: str) -> str:
-    """A name as one safe component of a path."""
-    return re.sub(r'^\.|[\x00-\x1f<>:"/\\|?*%]', lambda match: f"%{ord(match[0]):02X}", name)
+    """A name as one safe component of a path: `a/b` becomes `a%2Fb`."""
+    return re.sub(_UNSAFE, lambda match: f"%{ord(match[0]):02X}", name)
+
+
+def _refuse_twins(names: Iterable[str]) -> None:
+    """Stop if two names would be one file, so that one prediction would be shown and exported for both."""
+    if name_key("A") != name_key("a"):
+        return
+    first: dict[str, str] = {}
+    for name in names:
+        if (other := first.setdefault(name_key(name), name)) != name:
+            raise InputError(
+                f"{other} and {name} differ only in capital letters, so on this system their predictions would share "
+                "a file. Rename one of them."
+            )
 
 
 def _link(target: Path, link: Path) -> None:
+    """Link to a file or folder in the cache, or copy it where that cannot be done."""
     os.makedirs(link.parent, exist_ok=True)
-    try:
-        if target.is_dir():
-            link.symlink_to(os.path.relpath(target, link.parent), target_is_directory=True)
-        else:
+    with suppress(OSError):  # This file system has no links.
+        if not target.is_dir():
             link.hardlink_to(target)
-    except OSError:  # This file system has no links.
-        with atomic_write(link) as draft:
-            (shutil.copytree if target.is_dir() else shutil.copyfile)(target, draft)
+            return
+        if sys.platform != "win32":  # There a link to a folder needs a privilege that few users have.
+            link.symlink_to(os.path.relpath(target, link.parent), target_is_directory=True)
+            return
+    with atomic_write(link) as draft:
+        (shutil.copytree if target.is_dir() else shutil.copyfile)(target, draft)

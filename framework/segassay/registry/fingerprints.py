@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from segassay.hashing import digest, file_digest
+from segassay_api._files import change_time_ns
 
 
 def file_version(path: str) -> str:
@@ -15,7 +16,9 @@ def file_version(path: str) -> str:
         status = os.stat(path)
     except (OSError, ValueError):
         return ""
-    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}" if stat.S_ISREG(status.st_mode) else ""
+    if not stat.S_ISREG(status.st_mode):
+        return ""
+    return f"{status.st_size}:{status.st_mtime_ns}:{change_time_ns(path, status)}"
 
 
 def file_content(path: str) -> str:

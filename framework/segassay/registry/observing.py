@@ -11,6 +11,7 @@ import importlib
 import importlib.util
 import inspect
 import os
+import re
 import sys
 import threading
 import time
@@ -26,6 +27,7 @@ from typing import Any
 import segassay_api
 from segassay.registry.fingerprints import file_time, file_version, folder_listing, path_type
 from segassay.registry.usage import Usage, UseKind
+from segassay_api._files import change_time_ns
 from segassay_api._imports import is_library
 
 _OUR_PACKAGES = ("segassay", "segassay_api")
@@ -170,7 +172,7 @@ def _on_open(usage: Usage, file: Any, _mode: object = None, flags: int = os.O_RD
 def _remove_if_outdated(bytecode: str, source: str) -> None:
     """Python trusts bytecode by the source's size and whole seconds, so it can miss an edit and run the old code."""
     with suppress(OSError):
-        if not is_library(source) and os.stat(source).st_ctime_ns > os.stat(bytecode).st_mtime_ns:
+        if not is_library(source) and change_time_ns(source, os.stat(source)) > os.stat(bytecode).st_mtime_ns:
             os.remove(bytecode)
 
 
@@ -178,7 +180,7 @@ def _is_scratch(path: str, item_began_ns: int, flags: int) -> bool:
     """Whether the plugin wrote this file: through Python, or by other means since it began this item."""
     if path in _written and not flags & os.O_RDWR:
         return True
-    return item_began_ns <= os.stat(path).st_ctime_ns <= time.time_ns()
+    return item_began_ns <= change_time_ns(path, os.stat(path)) <= time.time_ns() + _FILE_CLOCK_LAG_NS
 
 
 def _on_load(usage: Usage, file: Any, *_: object) -> None:
@@ -198,9 +200,12 @@ def _on_lookup(usage: Usage, file: Any, asks_for_time: bool) -> None:
 
 def _on_child_process(usage: Usage, _program: Any, arguments: Any, folder: Any, *_: object) -> None:
     """A child may read or write the files that it is given, so they are watched like the plugin's folder."""
-    words = os.fsdecode(arguments).split() if isinstance(arguments, str | bytes) else map(os.fsdecode, arguments)
-    if arguments[1:2] == ["-c"]:  # A shell's whole command line.
-        words = " ".join(words).split()
+    if isinstance(arguments, str | bytes):  # Windows has one line, with quotes around words that hold spaces.
+        words = [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|(\S+)', os.fsdecode(arguments))]
+    else:
+        words = list(map(os.fsdecode, arguments))
+    if words[1:2] in (["-c"], ["/c"]):  # A shell's whole command line.
+        words += " ".join(words).split()
     for word in words:
         path = _absolute(os.path.join(os.fsdecode(folder or ""), word.rpartition("=")[2]))
         began = _Process.item_began_ns
@@ -261,7 +266,7 @@ def _note_path(usage: Usage, kind: UseKind, path: str, fingerprint: Callable[[st
 def _absolute(file: Any) -> str:
     """Links are kept, so that pointing one elsewhere is noticed. Only `..` needs them followed."""
     path = os.fsdecode(file)
-    return os.path.realpath(path) if os.pardir in path.split(os.sep) else os.path.abspath(path)
+    return os.path.realpath(path) if os.pardir in path.replace(os.sep, "/").split("/") else os.path.abspath(path)
 
 
 def _is_input(path: str, loads: bool = False) -> bool:

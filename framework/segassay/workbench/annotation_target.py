@@ -122,6 +122,8 @@ class AnnotationTarget:
             return paths.written(self.query.item, STROKES, f"{self._name}.json")
         folder, name = (mask.parents[1], mask.stem) if self.takes_scribbles else (mask.parent, mask.name)
         own = under(folder / STROKES / f"{name}.json", folder)
+        if mask.drive != paths.output.drive:  # On Windows, no relative path leads to another drive.
+            return own
         # Up to 0.2.0 the history of a mask that was corrected in its own file lay under the output.
         mark = hashlib.sha256(os.fsencode(os.path.relpath(mask, paths.output))).hexdigest()[:12]
         older = paths.writable(paths.output / STROKES / f"{mask.stem}.{mark}.json")

@@ -4,6 +4,7 @@ import json
 import shlex
 import tempfile
 import threading
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -64,7 +65,9 @@ class Saver:
     def status(self, item: str) -> dict[str, Any]:
         """Whether this item is being saved and how far that has got, and which of its frames are saved."""
         running = self._running == item
-        progress = json.loads(self._progress.read_bytes()) if running and self._progress.exists() else None
+        progress = None
+        with suppress(OSError):  # There is none yet, or Windows is just replacing it.
+            progress = json.loads(self._progress.read_bytes()) if running else None
         result = SavedResult.of(self._paths, item)
         if self._busy.acquire(blocking=False):
             try:

@@ -46,7 +46,7 @@ class _Request:
         """The runner takes this for a crash, and replaces the process."""
         self.stopped = True
         if process := self.process:
-            with suppress(ProcessLookupError):
+            with suppress(OSError):  # It has ended already.
                 os.kill(process, getattr(signal, "SIGKILL", signal.SIGTERM))
 
     def helps(self, other: "_Request") -> bool:

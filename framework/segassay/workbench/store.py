@@ -16,6 +16,7 @@ from segassay.hashing import file_digest
 from segassay.workbench.annotation_target import AnnotationTarget
 from segassay.workbench.strokes import AnnotationFile, Edit
 from segassay_api import InputError, SegassayError, atomic_write
+from segassay_api._files import when_free
 
 histories_lock = threading.Lock()
 """Held to change a history or a mask. It is never held while a segmenter runs, so strokes can be kept meanwhile."""
@@ -120,7 +121,7 @@ def replace_mask(mask: Path, draft: Path, history: AnnotationFile, history_file:
     digest = file_digest(draft)
     history.digests.append(digest)
     history.write(history_file)
-    os.replace(draft, mask)
+    when_free(lambda: os.replace(draft, mask))
     history.digests = [digest]
 
 

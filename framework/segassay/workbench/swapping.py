@@ -3,9 +3,11 @@
 import json
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from segassay_api import atomic_write
+from segassay_api._files import when_free
 
 
 def move_together(moves: Sequence[tuple[Path, Path]], journal: Path) -> None:
@@ -18,7 +20,7 @@ def move_together(moves: Sequence[tuple[Path, Path]], journal: Path) -> None:
         draft.write_text(json.dumps(listed))
     try:
         for source, target in moves:
-            os.rename(source, target)
+            when_free(partial(os.rename, source, target))
     except BaseException:
         roll_back(journal)
         raise
@@ -31,5 +33,5 @@ def roll_back(journal: Path) -> None:
         return
     for source, target in reversed(json.loads(journal.read_bytes())):
         if os.path.lexists(journal.parent / target) and not os.path.lexists(journal.parent / source):
-            os.rename(journal.parent / target, journal.parent / source)
+            when_free(partial(os.rename, journal.parent / target, journal.parent / source))
     journal.unlink()

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import IO, Protocol, TypeAlias, cast
 
 from segassay.workers.tasks import Outcome
+from segassay_api._files import when_free
 
 Inbox: TypeAlias = "queue.SimpleQueue[tuple[object, bytes | Outcome | None]]"
 """Receives each reply with its worker, and None when that worker has died."""
@@ -22,6 +23,10 @@ _PROGRAM = "import segassay.startup as s; s.start_quickly(); import segassay.wor
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 # Otherwise glibc hands each item's arrays back to the kernel, and the next item pays for fresh pages.
 _KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
+# Ctrl+C is for the coordinator alone. A worker would take it for its item's failure.
+_OWN_GROUP_ON_WINDOWS = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+_SIGKILL = 9
+_FIRST_WINDOWS_CRASH = 0xC0000000  # From here on, an exit status is the code of an exception.
 
 
 class Worker(Protocol):
@@ -57,6 +62,7 @@ class WorkerProcess:
             cwd=folder,
             env=environment,
             start_new_session=True,
+            creationflags=_OWN_GROUP_ON_WINDOWS,
         )
         self._requests = cast(IO[bytes], self._process.stdin)
         threading.Thread(target=self._listen, args=(inbox,), daemon=True).start()
@@ -75,14 +81,15 @@ class WorkerProcess:
 
     def stop(self) -> None:
         """End it, and whatever it started."""
-        if sys.platform != "win32":
+        if sys.platform != "win32":  # There its children end with it, as `worker.py` has arranged.
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
         self._process.kill()
         self._process.wait()
         with suppress(OSError):
             self._requests.close()
-        shutil.rmtree(self._crash_log.parent, ignore_errors=True)
+        with suppress(OSError):
+            when_free(lambda: shutil.rmtree(self._crash_log.parent))
 
     def cause_of_death(self) -> str:
         """Say why it ended, and in which line of a plugin if that is known."""
@@ -92,12 +99,16 @@ class WorkerProcess:
         frames = re.findall(r'File "(.*)", line (\d+)', dump.rpartition("most recent call first")[2])
         frames = [frame for frame in frames if _is_a_plugins(Path(frame[0]))]
         where = f" ({Path(frames[0][0]).name}, line {frames[0][1]})" if frames else ""
-        if dump.startswith("Timeout"):
+        if re.search(r"^Timeout", dump, re.MULTILINE):  # Windows also logs exceptions that were handled.
             return f"It ran past the timeout{where}."
         status = self._process.returncode or 0
+        if status >= _FIRST_WINDOWS_CRASH:
+            names = re.findall(r"Windows fatal exception: ([a-z ]+)$", dump, re.MULTILINE)
+            name = f", {names[-1]}" if names else ""
+            return f"Its process crashed with code 0x{status:X}{name}{where}."
         if status >= 0:
             return f"Its process exited with status {status}."
-        hint = " The machine may have run out of memory." if -status == signal.SIGKILL else ""
+        hint = " The machine may have run out of memory." if -status == _SIGKILL else ""
         return f"Its process crashed with signal {-status}, {signal.strsignal(-status)}{where}.{hint}"
 
     def _listen(self, inbox: Inbox) -> None:

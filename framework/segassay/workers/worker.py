@@ -17,8 +17,10 @@ import cloudpickle
 
 from segassay.messages import describe_error, log
 from segassay.registry.registry import Registry
+from segassay.startup import print_in_utf8
 from segassay.workers.tasks import Outcome, Task, TaskFailed, attempt
 from segassay.workers.workspace import Workspace
+from segassay_api import _windows
 
 
 class _Replies(logging.Handler):
@@ -41,16 +43,20 @@ class _Replies(logging.Handler):
 
 def serve() -> None:
     """Answer the tasks that arrive on standard input, until the coordinator is gone."""
-    crash_log = Path(sys.argv[1])
+    if sys.platform == "win32":
+        _windows.end_children_with_this_process()
+        _windows.crash_without_a_dialog()
     requests, replies = os.fdopen(os.dup(0), "rb"), _Replies(os.fdopen(os.dup(1), "wb"))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # What a plugin prints must not mix with replies or results.
+    sys.stdout = sys.stderr
+    print_in_utf8()
     log.addHandler(replies)
     log.propagate = False
-    crashes = crash_log.open("w")
+    crashes = Path(sys.argv[1]).open("w")  # noqa: SIM115  It stays open for as long as the process lives.
     faulthandler.enable(crashes)
     inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(requests, inbox, crash_log), daemon=True).start()
+    threading.Thread(target=_listen, args=(requests, inbox, crashes), daemon=True).start()
     sys.path[:] = pickle.loads(inbox.get())
     registry, memory_gb, jobs_in_turn = pickle.loads(inbox.get())
     workspace = Workspace(Registry.start_worker(*registry), crashes, jobs_in_turn)
@@ -68,12 +74,13 @@ def serve() -> None:
             replies.send(Outcome(error=TaskFailed(describe_error(error))))
 
 
-def _listen(requests: IO[bytes], inbox: "queue.SimpleQueue[bytes]", crash_log: Path) -> None:
+def _listen(requests: IO[bytes], inbox: "queue.SimpleQueue[bytes]", crashes: IO[str]) -> None:
     try:
         while True:
             inbox.put(pickle.load(requests))
     finally:  # The coordinator is gone, and no worker or external command may outlive it.
+        crashes.close()  # Windows deletes no open file.
+        shutil.rmtree(Path(crashes.name).parent, ignore_errors=True)
         if sys.platform != "win32":
-            shutil.rmtree(crash_log.parent, ignore_errors=True)
             os.killpg(0, signal.SIGKILL)
         os._exit(1)
