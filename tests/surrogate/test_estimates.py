@@ -103,7 +103,7 @@ def test_a_missing_prediction_counts_as_the_diagonal(trained, tmp_path):
         (lambda text: text[:100], "not valid JSON"),
         (lambda text: "", "not valid JSON"),
         (lambda text: "[1]", "not a surrogate model"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "has version 2"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "has version 3"),
         (lambda text: re.sub(r'"deviation": [^,]+', '"deviation": 0', text), "damaged at features.0.deviation"),
         (lambda text: re.sub(r'"intercept": [^,]+', '"intercept": NaN', text), "damaged at intercept"),
         (lambda text: re.sub(r'"name": "\w+"', '"name": "luck"', text), "'luck' is not a feature"),

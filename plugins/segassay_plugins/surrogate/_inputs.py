@@ -4,6 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -53,13 +54,18 @@ def partners(host: Host, truths: Collection[str], location: Path, kind: Kind) ->
 
 def read_plant(host: Host, path: Path) -> Labels:
     """One image's labels, of which all but 0 are foreground."""
+    return read_mask(host, path).labels
+
+
+def read_mask(host: Host, path: Path) -> Mask:
+    """One image's mask, with its probabilities if the file holds any."""
     mask = host.read_labels(path)
     if not isinstance(mask, Mask) or mask.lossy or len(mask.shape) != 2:
         raise InputError(f"{path} is not one exact 2-D mask. Save it as a PNG file in which the background is 0.")
     labels = as_labels(mask.labels, path)
     if mask.colour_coded and len(np.unique(labels)) > _MOST_COLOURS:
         raise InputError(f"{path} is a photograph, not a mask. Name the masks with a pattern such as {{name}}_label.")
-    return labels
+    return replace(mask, labels=labels)
 
 
 def foreground_of(labels: Labels, segmenter: str, image: Path) -> Bools:

@@ -1,10 +1,11 @@
 """Split conformal intervals, which widen with the estimate."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from segassay_api import Floats
+from segassay_api import Bools, Floats
 from segassay_plugins.surrogate._model import Interval
 
 LEVEL = 0.9
@@ -26,3 +27,10 @@ def calibrate(estimates: Floats, values: Floats, perfect: float) -> Interval:
 
     offsets = (gaps.mean() or 1.0) * np.logspace(-3, 2, 16)
     return min(map(covering, offsets.tolist()), key=loss)
+
+
+def covered(estimates: Floats, values: Floats, perfect: float, folds: Sequence[Bools], usable: Bools) -> Bools:
+    """Whether each value lies in an interval that was calibrated on the `usable` samples of the other folds."""
+    intervals = [calibrate(estimates[usable & ~fold], values[usable & ~fold], perfect) for fold in folds]
+    margins = np.select(folds, [interval.margins(estimates, perfect) for interval in intervals])
+    return np.asarray(np.abs(estimates - values) <= margins + 1e-9)

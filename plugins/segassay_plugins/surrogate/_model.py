@@ -2,9 +2,10 @@
 
 import json
 import math
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, ValidationError, model_validator
@@ -12,17 +13,23 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFlo
 from segassay_api import Floats, Host, InputError, Pair
 from segassay_plugins.surrogate._measuring import FEATURES, feature, pair_of, sizes_of
 
-FORMAT, VERSION = "segassay-surrogate", 1
+FORMAT = "segassay-surrogate"
+WITH_TRUTH, WITHOUT_TRUTH = 1, 2
+"""The version of each kind of model file."""
+
 _FEATURE_SLACK = 0.05  # Of the training range, so that the next most extreme sample is not yet an outlier.
 _SIZE_SLACK = 1.25
 _LARGEST = 1e100
+_Saved = TypeVar("_Saved", bound="SavedModel")
 
 
-class _Strict(BaseModel):
+class Strict(BaseModel):
+    """A part of a model file. It cannot change, and takes no unknown key and no infinite number."""
+
     model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False, extra="forbid")
 
 
-class Target(_Strict):
+class Target(Strict):
     """The metric that is estimated, and what its values in training showed about it."""
 
     metric: str
@@ -34,12 +41,28 @@ class Target(_Strict):
     scaling: Literal["length", "none", "other"]
     """Whether it grows in step with the size of a pixel, ignores that, or depends on it in some other way."""
 
-    @property
-    def served_by(self) -> tuple[str, ...]:
-        """The metrics that can evaluate its model, the most fitting first."""
+    def served_by(self, version: int) -> tuple[str, ...]:
+        """Return the metrics that can evaluate its model of this version, the most fitting first."""
+        if version == WITHOUT_TRUTH:
+            return ("estimate",) if self.better == "higher" else ("error_estimate",)
         if self.better == "higher":
             return ("score_surrogate",)
         return ("mhd_surrogate", "error_surrogate") if self.metric == "mhd" else ("error_surrogate",)
+
+    def scale(self, spacing: tuple[float, ...]) -> float:
+        """Return what turns the value for pixels of size 1, which a model knows, into the value for this spacing."""
+        if spacing == (1, 1) or self.scaling == "none":
+            return 1.0
+        if self.scaling == "length" and math.isclose(*spacing, rel_tol=1e-6):
+            return spacing[0]
+        raise InputError(
+            f"A surrogate is trained on pixels of size 1, and its {self.metric} cannot be converted to the "
+            f"spacing {spacing}. Use {self.metric} itself, or give --spacing 1,1."
+        )
+
+    def from_error(self, errors: Floats) -> Floats:
+        """Return the values that lie this far from the perfect one."""
+        return self.perfect + (errors if self.better == "lower" else -errors)
 
     def clamp(self, values: Floats) -> Floats:
         """Limit estimates to the values that the metric can take."""
@@ -48,7 +71,7 @@ class Target(_Strict):
         return np.clip(values, min(self.worst, 0), self.perfect)
 
 
-class Term(_Strict):
+class Term(Strict):
     """One feature of a model: how it is standardised, its coefficient, and its range in training."""
 
     name: str
@@ -58,7 +81,7 @@ class Term(_Strict):
     range: tuple[float, float]
 
 
-class Interval(_Strict):
+class Interval(Strict):
     """An estimate's margin is `base + slope × |estimate - perfect|`."""
 
     level: Annotated[float, Field(gt=0, lt=1)]
@@ -85,12 +108,58 @@ class Estimate(NamedTuple):
         return cls(value, value, value)
 
 
-class Model(_Strict):
-    """A linear model that estimates one metric from cheap features, as it is saved in JSON."""
+def in_range(value: float, training_range: tuple[float, float]) -> bool:
+    """Return whether a feature lies within its range in training, or close to it."""
+    low, high = training_range
+    return low - _FEATURE_SLACK * (high - low) <= value <= high + _FEATURE_SLACK * (high - low)
+
+
+def size_in_range(pixels: int, training_range: tuple[int, int]) -> bool:
+    """Return whether an area lies within its range in training, or close to it."""
+    return training_range[0] / _SIZE_SLACK <= pixels <= training_range[1] * _SIZE_SLACK
+
+
+class SavedModel(Strict):
+    """What every model file holds."""
+
+    _indent: ClassVar[int | None] = 2
 
     format: str = FORMAT
-    version: int = VERSION
+    version: int
     target: Target
+
+    @property
+    def served_by(self) -> tuple[str, ...]:
+        """The metrics that can evaluate it, the most fitting first."""
+        return self.target.served_by(self.version)
+
+    def check_served_by(self, name: str, path: Path) -> None:
+        """Refuse a metric that would misname this model's results, or rank them the wrong way round."""
+        if name not in self.served_by:
+            raise InputError(f"{path} estimates {self.target.metric}. Score it with {self.served_by[0]}:model={path}.")
+
+    def failure(self, diagonal: Callable[[], float]) -> Estimate:
+        """Return what an item counts as if it has no prediction. A length counts as the image's diagonal."""
+        if self.target.better == "higher":
+            return Estimate.exactly(min(self.target.worst, 0))
+        return Estimate.exactly(diagonal() if self.target.scaling == "length" else self.target.worst)
+
+    def save(self, host: Host, path: Path) -> None:
+        """Write the model as JSON."""
+        host.write_file(path, f"{self.model_dump_json(indent=self._indent)}\n".encode())
+
+    def _with_interval(self, value: float, interval: Interval, scale: float, outside: list[str]) -> Estimate:
+        if not abs(value) < _LARGEST:
+            raise InputError(f"The surrogate's estimate is {value}, so its model is damaged. Train a new one.")
+        middle = self.target.clamp(np.array([value]))
+        ends = self.target.clamp(middle + interval.margins(middle, self.target.perfect) * (-1, 1))
+        return Estimate(float(middle[0] * scale), float(ends[0] * scale), float(ends[1] * scale), tuple(outside))
+
+
+class Model(SavedModel):
+    """A linear model that estimates one metric from cheap features of a mask and its truth."""
+
+    version: int = WITH_TRUTH
     intercept: float
     features: tuple[Term, ...]
     interval: Interval
@@ -103,15 +172,11 @@ class Model(_Strict):
             raise ValueError(f"{unknown[0]!r} is not a feature")
         return self
 
-    def save(self, host: Host, path: Path) -> None:
-        """Write the model as JSON."""
-        host.write_file(path, f"{self.model_dump_json(indent=2)}\n".encode())
-
     def estimate(self, host: Host, pair: Pair) -> Estimate:
         """Estimate the metric for two boolean masks. Empty and identical masks get their exact value."""
         if len(pair.shape) != 2:
             raise InputError(f"A surrogate scores images, not masks of shape {pair.shape}. Use {self.target.metric}.")
-        scale = self._scale(pair.spacing)
+        scale = self.target.scale(pair.spacing)
         if not all(pair.occupied):
             return Estimate.exactly(host.metric(self.target.metric)(pair))
         if _identical(pair):
@@ -122,29 +187,12 @@ class Model(_Strict):
         for term in self.features:
             measured = feature(host, term.name, self.target.metric)(pair)
             value += term.coefficient * (measured - term.mean) / term.deviation
-            low, high = term.range
-            if not low - _FEATURE_SLACK * (high - low) <= measured <= high + _FEATURE_SLACK * (high - low):
+            if not in_range(measured, term.range):
                 outside.append(term.name)
         for name, size in zip(("image_pixels", "foreground_pixels"), sizes_of(pair), strict=True):
-            low, high = getattr(self, name)
-            if not low / _SIZE_SLACK <= size <= high * _SIZE_SLACK:
+            if not size_in_range(size, getattr(self, name)):
                 outside.append(name)
-        if not abs(value) < _LARGEST:
-            raise InputError(f"The surrogate's estimate is {value}, so its model is damaged. Train a new one.")
-        middle = self.target.clamp(np.array([value]))
-        ends = self.target.clamp(middle + self.interval.margins(middle, self.target.perfect) * (-1, 1))
-        return Estimate(float(middle[0] * scale), float(ends[0] * scale), float(ends[1] * scale), tuple(outside))
-
-    def _scale(self, spacing: tuple[float, ...]) -> float:
-        """What turns the value for pixels of size 1, which the model knows, into the value for this spacing."""
-        if spacing == (1, 1) or self.target.scaling == "none":
-            return 1.0
-        if self.target.scaling == "length" and math.isclose(*spacing, rel_tol=1e-6):
-            return spacing[0]
-        raise InputError(
-            f"A surrogate is trained on pixels of size 1, and its {self.target.metric} cannot be converted to the "
-            f"spacing {spacing}. Use {self.target.metric} itself, or give --spacing 1,1."
-        )
+        return self._with_interval(value, self.interval, scale, outside)
 
 
 def _identical(pair: Pair) -> bool:
@@ -153,14 +201,23 @@ def _identical(pair: Pair) -> bool:
 
 
 def load_model(path: Path) -> Model:
-    """Read a model that `surrogate train` saved."""
+    """Read a model that `surrogate train` saved, for use with truths."""
+    return read_model(path, Model)
+
+
+def read_model(path: Path, kind: type[_Saved]) -> _Saved:
+    """Read a model of one kind. For a file of the other kind, the error names the metric that takes it."""
     if not path.is_file():
-        raise InputError(f"The model {path} does not exist. Make one with `segassay surrogate train TRUTH -o FILE`.")
-    return _parsed(path.read_bytes(), path)
+        flag = " --no-reference" if kind is not Model else ""
+        raise InputError(
+            f"The model {path} does not exist. Make one with `segassay surrogate train TRUTH{flag} -o FILE`."
+        )
+    model: _Saved = _parsed(path.read_bytes(), path, kind)
+    return model
 
 
 @lru_cache(maxsize=8)
-def _parsed(content: bytes, path: Path) -> Model:
+def _parsed(content: bytes, path: Path, kind: type[SavedModel]) -> Any:
     cure = "Make a new one with `segassay surrogate train`."
     try:
         header = json.loads(content)
@@ -168,11 +225,17 @@ def _parsed(content: bytes, path: Path) -> Model:
         raise InputError(f"The model {path} is not valid JSON ({error}). {cure}") from None
     if not isinstance(header, dict) or header.get("format") != FORMAT:
         raise InputError(f'{path} is not a surrogate model: it lacks "format": "{FORMAT}". {cure}')
-    if header.get("version") != VERSION:
-        raise InputError(f"The model {path} has version {header.get('version')!r}, but this reads {VERSION}. {cure}")
+    version = header.get("version")
+    if version not in (WITH_TRUTH, WITHOUT_TRUTH):
+        raise InputError(f"The model {path} has version {version!r}, but this reads 1 and 2. {cure}")
+    text = json.dumps(header)  # pydantic would refuse a byte-order mark.
     try:
-        return Model.model_validate_json(json.dumps(header))  # pydantic would refuse a byte-order mark.
+        if version == kind.model_fields["version"].default:
+            return kind.model_validate_json(text)
+        other = SavedModel.model_validate_json(json.dumps({"version": version, "target": header.get("target")}))
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "features"
         raise InputError(f"The model {path} is damaged at {place}: {first['msg']}. {cure}") from None
+    how = "from a mask and its truth" if version == WITH_TRUTH else "without truth"
+    raise InputError(f"{path} estimates {other.target.metric} {how}. Score it with {other.served_by[0]}:model={path}.")

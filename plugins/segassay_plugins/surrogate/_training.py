@@ -23,17 +23,24 @@ _TOLERANCES = (0.001, 0.01, 0.02, 0.04, 0.08, 0.15, 0.3, 0.5, 1.0, 2.0)
 
 
 def find_subjects(
-    host: Host, truth: Path, predictions: Sequence[Path], images: Path | None, segmenters: Sequence[str]
+    host: Host,
+    truth: Path,
+    predictions: Sequence[Path],
+    images: Path | None,
+    segmenters: Sequence[str],
+    no_reference: bool = False,
 ) -> list[Subject]:
-    """Pair each truth with its saved predictions and, if segmenters are named, with its photograph."""
+    """Pair each truth with its saved predictions and, for segmenters or `no_reference`, with its photograph."""
     truths = find_files(host, truth, "labels")
     for spec in segmenters:
         host.segmenter(spec)  # A mistyped name stops the run here, and not in each worker.
-    if images and not segmenters:
+    needed = bool(segmenters) or no_reference
+    if images and not needed:
         raise InputError("--images is only read by segmenters. Name one with --with, or leave it out.")
-    if segmenters and not images and not any(truth.glob("*_rgb.*")):
-        raise InputError("Segmenters need the photographs. Give their folder or pattern with --images.")
-    photographs = partners(host, truths, images or truth / "{name}_rgb", "image") if segmenters else {}
+    if needed and not images and not any(truth.glob("*_rgb.*")):
+        reader = "Estimates without truth" if no_reference else "Segmenters"
+        raise InputError(f"{reader} need the photographs. Give their folder or pattern with --images.")
+    photographs = partners(host, truths, images or truth / "{name}_rgb", "image") if needed else {}
     saved = {str(location): partners(host, truths, location, "labels") for location in predictions}
     return [
         Subject(name, path, photographs.get(name), {source: files[name] for source, files in saved.items()})

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, KFold
 
 from segassay_api import Bools, Floats, InputError
-from segassay_plugins.surrogate._intervals import calibrate
+from segassay_plugins.surrogate._intervals import calibrate, covered
 from segassay_plugins.surrogate._measuring import FEATURES, PAPER
 from segassay_plugins.surrogate._model import Interval, Model, Target, Term
 from segassay_plugins.surrogate._probing import Costs
@@ -116,9 +116,8 @@ class CrossValidation:
     @cached_property
     def covered(self) -> Bools:
         """Whether each sample lies in an interval that was calibrated on the other folds."""
-        perfect = self._trainer.target.perfect
-        margins = np.select(self._folds, [self.interval(~fold).margins(self.held_out, perfect) for fold in self._folds])
-        return np.asarray(np.abs(self.held_out - self._values) <= margins + 1e-9)
+        everything = np.ones(len(self._values), np.bool_)
+        return covered(self.held_out, self._values, self._trainer.target.perfect, self._folds, everything)
 
     def over_folds(self) -> dict[str, float]:
         """The means and deviations of the paper's Table III."""

@@ -13,6 +13,7 @@ from segassay_api import Host, InputError, atomic_write, command, unknown_name
 
 _log = logging.getLogger("segassay")
 _TRUTH = "Masks in which 0 is background: a folder, or a pattern such as 'A1/{name}_label.png'."
+_GRADES, _TOLERANCE, _RELATIVE_ERROR, _DEGRADED = 3, 0.04, 0.03, 2
 
 
 class Format(StrEnum):
@@ -68,24 +69,33 @@ def train(
     host: Host,
     truth: Annotated[Path, _argument(_TRUTH)],
     output: Annotated[Path, _option("Where to save the model.", "--output", "-o", metavar="MODEL.json")],
-    metric: Annotated[str, _option("The metric to learn.", "--metric", "-m", metavar="METRIC")] = "mhd",
+    metric: Annotated[
+        str | None,
+        _option("The metric to learn. [default: mhd; with --no-reference, dice]", "--metric", "-m", metavar="METRIC"),
+    ] = None,
+    no_reference: Annotated[
+        bool, _option("Learn from the photograph and the mask, to score without truth.", "--no-reference")
+    ] = False,
     predictions: Annotated[list[Path] | None, _option("Saved masks to learn from too. Repeatable.")] = None,
     segmenters: Annotated[
         list[str] | None, _option("A segmenter to learn from too. Repeatable.", "--with", metavar="SPEC")
     ] = None,
     images: Annotated[Path | None, _option("The photographs. [default: TRUTH/{name}_rgb]")] = None,
+    degraded: Annotated[
+        int, _option("With --no-reference: degraded copies of each photograph to segment.", min=0, max=100, metavar="N")
+    ] = _DEGRADED,
     errors: Annotated[
         list[str] | None, _option("Make only this kind of error. Repeatable.", "--error", metavar="KIND")
     ] = None,
-    grades: Annotated[int, _option("Synthetic errors of each kind for each truth.", min=0, metavar="N")] = 3,
+    grades: Annotated[int, _option("Synthetic errors of each kind for each truth.", min=0, metavar="N")] = _GRADES,
     keep: Annotated[Selection, _option("The model to save.")] = Selection.cost_aware,
-    tolerance: Annotated[float, _amount("The share by which selection may raise the full model's error.")] = 0.04,
-    relative_error: Annotated[float, _amount("An error that suffices for the cost-aware model.")] = 0.03,
+    tolerance: Annotated[float, _amount("The share by which selection may raise the full model's error.")] = _TOLERANCE,
+    relative_error: Annotated[float, _amount("An error that suffices for the cost-aware model.")] = _RELATIVE_ERROR,
     figure: Annotated[Path | None, _option("Draw accuracy against the number of features.", metavar="FILE")] = None,
     seed: Annotated[int, _seed()] = 0,
     form: Annotated[Format, _format()] = Format.table,
 ) -> None:
-    """Learn a fast estimate of a metric, and report whether it pays."""
+    """Learn an estimate of a metric, which is faster or needs no truth, and report whether it pays."""
     from segassay_plugins.surrogate import _errors, _printing, _samples, _tables, _training, _writing
 
     for kind in errors or ():
@@ -94,19 +104,45 @@ def train(
     if output.suffix.lower() != ".json":
         raise InputError(f"A model is a JSON file, so it cannot be saved as {output}. End the name in .json.")
     kinds, specs = list(dict.fromkeys(errors or _errors.KINDS)), list(dict.fromkeys(segmenters or ()))
-    subjects = _training.find_subjects(host, truth, predictions or (), images, specs)
+    if no_reference:
+        with_truth_only = {
+            "--error": bool(errors),
+            "--grades": grades != _GRADES,
+            "--keep": keep != Selection.cost_aware,
+            "--tolerance": tolerance != _TOLERANCE,
+            "--relative-error": relative_error != _RELATIVE_ERROR,
+            "--figure": bool(figure),
+        }
+        if given := [flag for flag, is_given in with_truth_only.items() if is_given]:
+            raise InputError(f"{given[0]} does not apply to --no-reference. Leave it out.")
+        if not specs and not predictions:
+            raise InputError(
+                "--no-reference learns from the masks of real segmenters. Name some with --with, or give saved masks "
+                "with --predictions."
+            )
+    elif degraded != _DEGRADED:
+        raise InputError("--degraded applies only to --no-reference. Add that, or leave it out.")
+    subjects = _training.find_subjects(host, truth, predictions or (), images, specs, no_reference)
     _writing.check_writable(host, output)
+    if no_reference:
+        from segassay_plugins.surrogate._no_reference import samples, tables, training
+
+        learned, report = training.train(host, subjects, samples.Recipe(metric or "dice", specs, degraded, seed))
+        learned.save(host, output)
+        _printing.print_report(form, {**report, "verdict": tables.verdict(report)}, tables.print_training)
+        _log.warning(f"Saved the model. Score masks with --images and -m {learned.served_by[0]}:model={output}")
+        return
     if figure:
         from segassay_plugins.surrogate import _figures
 
         _figures.check_figure(host, figure)
-    recipe = _samples.Recipe(metric, kinds, grades, specs, seed)
+    recipe = _samples.Recipe(metric or "mhd", kinds, grades, specs, seed)
     model, report = _training.train(host, subjects, recipe, keep.value, tolerance, relative_error)
     model.save(host, output)
     if figure:
         _figures.draw_sparsity(host, report, figure)
     _printing.print_report(form, {**report, "verdict": _tables.verdict(report)}, _tables.print_training)
-    _log.warning(f"Saved the {keep} model. Score with -m {model.target.served_by[0]}:model={output}")
+    _log.warning(f"Saved the {keep} model. Score with -m {model.served_by[0]}:model={output}")
 
 
 @command("surrogate response")

@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
-from segassay_api import Counts, Host, InputError, Pair, Score, Task, metric
+from segassay_api import Counts, Host, Pair, Panel, Score, Task, metric
 
 if TYPE_CHECKING:
     from segassay_plugins.surrogate._model import Model
@@ -25,23 +25,31 @@ def _pool(estimates: list[Counts]) -> Score:
 
 
 def _failed(pair: Pair, *, model: ModelFile) -> Counts:
-    from segassay_plugins.surrogate._model import Estimate, load_model
+    from segassay_plugins.surrogate._model import load_model
 
-    target = load_model(model).target
-    if target.better == "higher":
-        return Estimate.exactly(min(target.worst, 0))
-    return Estimate.exactly(pair.diagonal if target.scaling == "length" else target.worst)
+    return load_model(model).failure(lambda: pair.diagonal)
 
 
 def _model_for(name: str, path: Path) -> "Model":
-    """Refuse a model whose results this metric would misname, or rank the wrong way round."""
     from segassay_plugins.surrogate._model import load_model
 
     model = load_model(path)
-    suited = model.target.served_by
-    if name not in suited:
-        raise InputError(f"{path} estimates {model.target.metric}. Score it with {suited[0]}:model={path}.")
+    model.check_served_by(name, path)
     return model
+
+
+def _without_truth(name: str, path: Path, host: Host, panel: Panel) -> Counts:
+    from segassay_plugins.surrogate._no_reference.model import load_no_reference_model
+
+    model = load_no_reference_model(path)
+    model.check_served_by(name, path)
+    return model.estimate(host, panel)
+
+
+def _failed_without_truth(panel: Panel, *, model: ModelFile) -> Counts:
+    from segassay_plugins.surrogate._no_reference.model import diagonal_of, load_no_reference_model
+
+    return load_no_reference_model(model).failure(lambda: diagonal_of(panel))
 
 
 _TASKS: tuple[Task, ...] = ("binary", "instance")
@@ -89,3 +97,33 @@ def score_surrogate(host: Host, pair: Pair, *, model: ModelFile) -> Counts:
     Source: Minervini, Rusu and Tsaftaris.
     """
     return _model_for("score_surrogate", model).estimate(host, pair)
+
+
+_WITHOUT_TRUTH = _ESTIMATE | {"tasks": ("binary",), "binary": False, "needs": ["image"], "worst": _failed_without_truth}
+
+
+@metric(better="higher", lower_parts=["out_of_range"], accepts=["labels"], **_WITHOUT_TRUTH)
+def estimate(host: Host, panel: Panel, *, model: ModelFile) -> Counts:
+    """A learned estimate of `dice`, or of another metric for which higher is better, that needs no truth. It reads the
+    photograph and the mask. The model comes from `segassay surrogate train --no-reference`, and the parts are those of
+    `mhd_surrogate`.
+
+    Formula: perfect - max(0, intercept + Σ weight × √feature)². The main feature is the metric itself, with the guess
+    of a small network in place of the truth.
+    Empty: an empty mask scores the metric's worst value. It is undefined only if the network sees no foreground either,
+    and some truths were empty in training.
+    Void: plays no part, nor does any truth.
+    Verified: the exact `dice` on photographs and segmenters that it was not trained on.
+    """
+    return _without_truth("estimate", model, host, panel)
+
+
+@metric(better="lower", range=(0, math.inf), accepts=["labels"], **_WITHOUT_TRUTH)
+def error_estimate(host: Host, panel: Panel, *, model: ModelFile) -> Counts:
+    """As `estimate`, for a metric for which lower is better, such as `mhd`.
+
+    Formula: perfect + max(0, intercept + Σ weight × √feature)².
+    Empty: as for `estimate`.
+    Void: plays no part, nor does any truth.
+    """
+    return _without_truth("error_estimate", model, host, panel)

@@ -1,0 +1,1 @@
+"""Estimating a metric from the photograph and the mask alone."""
