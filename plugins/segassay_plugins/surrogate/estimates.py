@@ -99,7 +99,13 @@ def score_surrogate(host: Host, pair: Pair, *, model: ModelFile) -> Counts:
     return _model_for("score_surrogate", model).estimate(host, pair)
 
 
-_WITHOUT_TRUTH = _ESTIMATE | {"tasks": ("binary",), "binary": False, "needs": ["image"], "worst": _failed_without_truth}
+_WITHOUT_TRUTH: dict[str, Any] = {
+    **_ESTIMATE,
+    "tasks": ("binary",),
+    "binary": False,
+    "needs": ["image"],
+    "worst": _failed_without_truth,
+}
 
 
 @metric(better="higher", lower_parts=["out_of_range"], accepts=["labels"], **_WITHOUT_TRUTH)

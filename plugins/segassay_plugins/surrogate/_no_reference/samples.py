@@ -138,7 +138,7 @@ def _versions(host: Host, recipe: Recipe, subject: Subject, truth: Bools) -> Ite
 
 
 def _dice(first: Bools, second: Bools) -> float:
-    return 2 * np.count_nonzero(first & second) / max(np.count_nonzero(first) + np.count_nonzero(second), 1)
+    return 2 * int((first & second).sum()) / max(int(first.sum() + second.sum()), 1)
 
 
 def draw_pixels(host: Host, recipe: Recipe, split: Split, count: int, subject: Subject) -> list[Drawn]:

@@ -64,7 +64,8 @@ def train(host: Host, subjects: Sequence[Subject], recipe: Recipe) -> tuple[NoRe
     sizes = [len(each.samples) for each in found]
     fitter = Fitter(columns, values, np.repeat(folds, sizes), target)
     photographs = np.repeat([each.subject.name for each in found], sizes)
-    report = assess(fitter, samples, photographs) | {"split": split, "network": float(np.nanmedian(network_values))}
+    report = assess(fitter, samples, photographs)
+    report.update(split=split, network=float(np.nanmedian(network_values)))
     uses_probabilities = bool(report["probabilities"] and report["probabilities"]["used"])
     ranged = (*FEATURES, *SCENE, *(OF_PROBABILITIES if uses_probabilities else ()))
     model = NoReferenceModel(
