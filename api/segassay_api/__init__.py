@@ -2,7 +2,7 @@
 
 from segassay_api.arrays import Bools, Floats, Image, Integers, Labels, Pixels, as_array, as_labels
 from segassay_api.atomic import atomic_write
-from segassay_api.blocks import BlockArray, Window, identity_of, in_blocks
+from segassay_api.blocks import BlockArray, Window, identity_of, in_blocks, overlap_of, sample_of, within
 from segassay_api.codecs import Codec, Correction, codec
 from segassay_api.commands import Command, command
 from segassay_api.contingency import Contingency
@@ -23,6 +23,7 @@ from segassay_api.pair import Overlap, Pair
 from segassay_api.pairing import merge_annotators, pair_by_name
 from segassay_api.panel import Panel
 from segassay_api.parameters import Range
+from segassay_api.passes import BlockGrid, BlockPass, Columns
 from segassay_api.planes import are_parts, mask_from_classes, mask_from_objects
 from segassay_api.pooling import Counts, LevelPooling, LevelResults, Score, best_index
 from segassay_api.presets import Preset, preset
@@ -42,12 +43,15 @@ __all__ = [
     "OBJECT",
     "SEQUENCE_INDEX_FILE",
     "BlockArray",
+    "BlockGrid",
+    "BlockPass",
     "Bools",
     "BoundaryMap",
     "Box",
     "ClassKey",
     "Clip",
     "Codec",
+    "Columns",
     "Command",
     "Contingency",
     "Correction",
@@ -117,11 +121,14 @@ __all__ = [
     "mean_colour",
     "merge_annotators",
     "metric",
+    "overlap_of",
     "pair_by_name",
     "preset",
     "read_mask_origins",
+    "sample_of",
     "segmenter",
     "unit_ratio",
     "unit_symbol",
     "unknown_name",
+    "within",
 ]

@@ -35,7 +35,7 @@ def as_array(values: Any) -> NDArray[Any]:
 
 def as_labels(values: ArrayLike, source: object = "The array") -> Labels:
     """Return `values` as integers or booleans, refusing whatever would change on the way."""
-    array = as_array(values)
+    array: Any = values if hasattr(values, "stored_boxes") else as_array(values)  # A `BlockArray` stays one.
     kind = array.dtype.kind
     if kind not in "biuf":
         raise InputError(f"{source} holds {array.dtype} values, but labels are whole numbers.")
@@ -44,15 +44,17 @@ def as_labels(values: ArrayLike, source: object = "The array") -> Labels:
             whole = array.astype(np.int64)
         inexact = whole != array
         if inexact.any():
+            example = f"{array[inexact].flat[0]:g}" if isinstance(array, np.ndarray) else "fractions"
             raise InputError(
-                f"{source} holds {array[inexact].flat[0]:g}, but labels are whole numbers. "
+                f"{source} holds {example}, but labels are whole numbers. "
                 "For probabilities, give a threshold (--threshold)."
             )
-        return whole
+        array = whole
     if not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder("="))
-    if kind == "u" and array.itemsize == 8:
+    if kind == "u" and array.dtype.itemsize == 8:
         if array.size and array.max() >= 2**63:
             raise InputError(f"{source} holds {array.max()}, over the largest label, 2**63 - 1. Renumber it.")
-        return array.view(np.int64)
-    return array
+        array = array.view(np.int64) if isinstance(array, np.ndarray) else array.astype(np.int64)
+    labels: Labels = array
+    return labels

@@ -3,33 +3,34 @@
 import hashlib
 import math
 import os
-import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike, NDArray
 
 from segassay_api import limits
-from segassay_api.arrays import Integers, Labels
+from segassay_api._files import change_time_ns
 from segassay_api.errors import InputError
+from segassay_api.passes import BlockGrid, need_whole, state_without_caches
 
 Window: TypeAlias = tuple[slice, ...]
 """A slice for each axis. Each has a start and a stop inside the array, and no step."""
 
-
-class TooLargeToLoad(InputError):
-    """Something asked for all pixels at once of an array that is over the limit for that."""
+_SAMPLED_BLOCKS = 8
 
 
-class BlockArray(ABC):
+class BlockArray(NDArrayOperatorsMixin, ABC):
     """An array of which only a window is in memory at a time. A codec returns it as the `labels` of a `Mask`.
 
-    A subclass defines `read`, and must be picklable, since each worker reads its own blocks. `np.asarray` loads all
-    of it, if it has no more pixels than a mask in memory may.
+    A subclass defines `read`, and must be picklable, since each worker reads its own blocks. Operators, `np.where` and
+    `np.isin` give another such array. `sum`, `min`, `max`, `any`, `all`, `np.unique` and `np.count_nonzero` are exact,
+    and come from one count of its values. Anything else needs the whole array, which is loaded only if it fits.
 
     Args:
         chunks: The shape of the blocks in which it is cheapest to read.
@@ -39,12 +40,12 @@ class BlockArray(ABC):
     >>> class Stripes(BlockArray):
     ...     def read(self, window):
     ...         return np.mgrid[window][1] % 2
-    >>> Stripes((10**6, 10**6), np.int64, (1024, 1024), "stripes")[:1, :4]
-    array([[0, 1, 0, 1]])
+    >>> (Stripes((10**6, 10**6), np.int64, (1024, 1024), "stripes") + 5)[:1, :4]
+    array([[5, 6, 5, 6]])
     """
 
     in_memory = False
-    """It holds its pixels itself, so it is not worth sending to other workers."""
+    """It cannot be sent to other workers, or holds so much that it should not be."""
 
     def __init__(
         self, shape: Sequence[int], dtype: DTypeLike, chunks: Sequence[int], identity: str, fill: Any = 0
@@ -53,12 +54,16 @@ class BlockArray(ABC):
         self.dtype: np.dtype[Any] = np.dtype(dtype).newbyteorder("=")
         self.chunks = tuple(max(1, min(int(chunk), side)) for chunk, side in zip(chunks, self.shape, strict=True))
         self.identity, self.fill = identity, fill
+        if self.size > limits.MAX_COUNTED_PIXELS:
+            raise InputError(
+                f"An array of {limits.sides_text(self.shape)} is over the limit of 2**53 pixels. Is its header right?"
+            )
 
     @abstractmethod
     def read(self, window: Window) -> NDArray[Any]:
         """Return the pixels of a window. The caller does not write to them."""
 
-    def stored_boxes(self) -> Integers | None:
+    def stored_boxes(self) -> NDArray[np.int64] | None:
         """Boxes outside which every pixel is `fill` and is never read, or None if any pixel may differ from it.
 
         The result has the shape (boxes, 2, axes): each box's first pixel, and the one after its last. They may overlap.
@@ -76,153 +81,133 @@ class BlockArray(ABC):
         return math.prod(self.shape)
 
     @property
+    def window(self) -> Window:
+        """The window of all its pixels."""
+        return tuple(slice(0, side) for side in self.shape)
+
+    @property
     def root(self) -> "BlockArray":
-        """The array from which this one comes by only turning or dropping axes."""
+        """The array from which this one comes by only turning, flipping or dropping axes."""
         return self
 
     @cached_property
     def known(self) -> dict[str, Any]:
-        """What passes over its blocks have found in this process."""
+        """What passes over its blocks have found, where no run keeps that."""
         return {}
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Leave out every `cached_property`, so that an open file can be one."""
-        kind = type(self)
-        return {
-            key: value for key, value in vars(self).items() if type(getattr(kind, key, None)) is not cached_property
-        }
+    def part(self, window: Window) -> NDArray[Any]:
+        """Return the pixels of a window that may reach beyond the array. It holds zeros there."""
+        inside = overlap_of(window, self.window)
+        if inside == window:
+            return np.asarray(self.read(window), self.dtype)
+        padded = np.zeros([span.stop - span.start for span in window], self.dtype)
+        if all(span.start < span.stop for span in inside):
+            padded[within(inside, window)] = self.read(inside)
+        return padded
 
-    def __getitem__(self, slices: slice | Sequence[slice]) -> NDArray[Any]:
-        given = (slices,) if isinstance(slices, slice) else tuple(slices)
-        given += (slice(None),) * (self.ndim - len(given))
-        spans = [range(side)[each] for each, side in zip(given, self.shape, strict=True)]
-        if any(span.step != 1 for span in spans):
-            raise IndexError("An array that is read in blocks takes only slices without a step.")
-        if not all(spans):
-            return np.empty([len(span) for span in spans], self.dtype)
-        return np.asarray(self.read(tuple(slice(span.start, span.stop) for span in spans)), self.dtype)
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        self._check_loadable()
-        return np.array(self[:], dtype, copy=copy)
-
-    def _check_loadable(self) -> None:
+    def load(self) -> NDArray[Any]:
+        """Return all of its pixels, if they are no more than a mask in memory may have."""
         if self.size > limits.MAX_PIXELS:
-            raise TooLargeToLoad(
-                f"needs the whole array at once, but {'x'.join(map(str, self.shape))} is over the limit of "
-                f"{limits.MAX_PIXELS:,} pixels for that."
-            )
+            need_whole(self.shape)
+        whole, grid = np.full(self.shape, self.fill, self.dtype), BlockGrid.of([self])
+        for window in map(grid.window, grid.stored([self]).tolist()):
+            whole[window] = self.part(window)
+        return whole
 
-    def along(self, axes: Sequence[int]) -> Any:
-        """A view with these axes, in this order. Those that are left out must have length 1."""
-        return self if list(axes) == list(range(self.ndim)) else _View(self, axes)
+    @cached_property
+    def sample(self) -> NDArray[Any]:
+        """The busiest of a few blocks, for rules that tell from a mask's look what kind of values it holds."""
+        grid = BlockGrid.of([self])
+        blocks = grid.stored([self])
+        places = np.unique((np.arange(_SAMPLED_BLOCKS) * 2 + 1) * len(blocks) // (2 * _SAMPLED_BLOCKS))
+        parts = (self.part(grid.window(block)) for block in blocks[places].tolist())
+        return max(parts, key=_changes)
 
-    transpose = along
+    def along(self, axes: Sequence[int | None], flipped: Sequence[int] = ()) -> Any:
+        """A view with these axes, in this order, and then with the `flipped` ones reversed.
+
+        Axes that are left out must have length 1, and None adds such an axis.
+        """
+        if list(axes) == list(range(self.ndim)) and not flipped:
+            return self
+        return _views().Turned(self, axes, flipped)
+
+    def transpose(self, axes: Sequence[int]) -> Any:
+        """A view with its axes in this order."""
+        return self.along([int(axis) for axis in axes])
 
     def squeeze(self) -> Any:
         """A view without the axes of length 1."""
         return self.along([axis for axis, side in enumerate(self.shape) if side > 1])
 
-    def reshape(self, shape: Sequence[int]) -> Any:
-        """A view without some axes of length 1. Any other change of shape loads the array."""
-        kept: list[int] = []
-        for axis, side in enumerate(self.shape):
-            if len(kept) < len(shape) and shape[len(kept)] == side:
-                kept.append(axis)
-        if len(kept) == len(shape) and math.prod(shape) == self.size:
-            return self.along(kept)
-        return np.asarray(self).reshape(shape)
+    def reshape(self, *shape: Any) -> Any:
+        """A view with more or fewer axes of length 1. Any other change of shape needs the whole array."""
+        sides = tuple(np.ravel(shape).tolist())
+        if sides == self.shape:
+            return self
+        if [side for side in sides if side != 1] != [side for side in self.shape if side != 1]:
+            return np.asarray(self).reshape(sides)
+        long_axes = (axis for axis, side in enumerate(self.shape) if side != 1)
+        return self.along([None if side == 1 else next(long_axes) for side in sides])
 
-    def relabelled(self, old: Labels, new: Labels, others: Any = 0) -> Any:
-        """A view in which each of the rising values `old` becomes its entry in `new`, and any other becomes `others`."""
-        return Relabelled(self, old, new, others)
+    def placed(self, start: Sequence[int], shape: Sequence[int], fill: Any) -> Any:
+        """A view of another shape, in which this array begins at `start`. It holds `fill` where that does not reach."""
+        if not any(start) and tuple(shape) == self.shape:
+            return self
+        return _views().Placed(self, start, shape, fill)
+
+    def astype(self, dtype: DTypeLike, copy: bool = False) -> Any:
+        """A view with another type of values."""
+        return self if self.dtype == dtype else _views().Pixelwise(_views().cast, self, np.dtype(dtype).str)
+
+    def relabelled(self, old: NDArray[Any], new: NDArray[Any], others: Any = 0) -> Any:
+        """A view in which each of the rising values `old` is its entry in `new`, and any other is `others`."""
+        return _views().Pixelwise(_views().looked_up, self, old, new, others)
 
     def equals(self, value: float) -> Any:
         """A view that is true where this array has the value, such as a file's nodata value."""
-        return self.relabelled(np.array([value]), np.array([True]), False)
+        return self == value
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out every `cached_property`, so that an open file can be one."""
+        return state_without_caches(self)
 
-class Relabelled(BlockArray):
-    """A function of each pixel's value. Its counts follow from those of its source, without reading anything."""
+    def __getitem__(self, index: Any) -> NDArray[Any]:
+        given = index if isinstance(index, tuple) else (index,)
+        if len(given) <= self.ndim and all(isinstance(each, slice) and each.step in (None, 1) for each in given):
+            given += (slice(None),) * (self.ndim - len(given))
+            spans = [range(side)[each] for each, side in zip(given, self.shape, strict=True)]
+            if all(spans) and not limits.is_large(map(len, spans)):
+                return self.part(tuple(slice(span.start, span.stop) for span in spans))
+        return np.asarray(np.asarray(self)[index])
 
-    def __init__(self, source: BlockArray, old: Labels, new: Labels, others: Any) -> None:
-        self.source, self.old, self.new, self.others = source, old, new, new.dtype.type(others)
-        self.in_memory = source.in_memory
-        identity = identity_of(source.identity, old, new, others)
-        super().__init__(source.shape, new.dtype, source.chunks, identity, self.apply(np.array([source.fill]))[0])
+    def __len__(self) -> int:
+        return self.shape[0]
 
-    def apply(self, values: Labels) -> Labels:
-        """Return what these values of the source become."""
-        places = self.old.searchsorted(values).clip(max=len(self.old) - 1)
-        return np.where(self.old[places] == values, self.new[places], self.others)
+    def __bool__(self) -> bool:
+        """Always true, so that `if in_blocks(values)` reads well."""
+        return True
 
-    def read(self, window: Window) -> NDArray[Any]:
-        values = self.source[window]
-        flat = values.ravel()
-        starts = np.flatnonzero(np.concatenate(([True], flat[1:] != flat[:-1])))
-        return np.repeat(self.apply(flat[starts]), np.diff(starts, append=flat.size)).reshape(values.shape)
+    def __hash__(self) -> int:
+        return id(self)
 
-    def stored_boxes(self) -> Integers | None:
-        return self.source.stored_boxes()
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        if limits.is_large(self.shape):
+            need_whole(self.shape)
+        return np.asarray(self.load(), dtype)
 
-    def along(self, axes: Sequence[int]) -> Any:
-        return Relabelled(self.source.along(axes), self.old, self.new, self.others)
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
+        return _numpy().apply_ufunc(ufunc, method, operands, options)
 
-    transpose = along
+    def __array_function__(self, function: Callable[..., Any], types: Any, arguments: Any, options: Any) -> Any:
+        return _numpy().apply_function(self, function, arguments, options)
 
-
-class Covered(BlockArray):
-    """An array that has `value` wherever another, boolean one is true."""
-
-    def __init__(self, source: BlockArray, cover: BlockArray, value: int) -> None:
-        self._source, self._cover = source, cover
-        self._value = np.array(value, np.result_type(source.dtype, np.min_scalar_type(value)))
-        self.in_memory = source.in_memory or cover.in_memory
-        identity = identity_of(source.identity, cover.identity, value)
-        super().__init__(source.shape, self._value.dtype, source.chunks, identity, value if cover.fill else source.fill)
-
-    def read(self, window: Window) -> NDArray[Any]:
-        return np.where(self._cover[window], self._value, self._source[window])
-
-    def stored_boxes(self) -> Integers | None:
-        own, other = self._source.stored_boxes(), self._cover.stored_boxes()
-        return None if own is None or other is None else np.concatenate([own, other])
-
-
-class _View(BlockArray):
-    def __init__(self, source: BlockArray, axes: Sequence[int]) -> None:
-        self._source, self._axes, self.in_memory = source, [int(axis) for axis in axes], source.in_memory
-        shape, chunks = ([sides[axis] for axis in axes] for sides in (source.shape, source.chunks))
-        super().__init__(shape, source.dtype, chunks, identity_of(source.identity, self._axes), source.fill)
-
-    @property
-    def root(self) -> BlockArray:
-        return self._source.root
-
-    def read(self, window: Window) -> NDArray[Any]:
-        own = dict(zip(self._axes, window, strict=True))
-        dropped = [axis for axis in range(self._source.ndim) if axis not in own]
-        values = self._source[[own.get(axis, slice(0, 1)) for axis in range(self._source.ndim)]]
-        return values.transpose(*dropped, *self._axes)[(0,) * len(dropped)]
-
-    def stored_boxes(self) -> Integers | None:
-        boxes = self._source.stored_boxes()
-        return None if boxes is None else boxes[:, :, self._axes]
-
-
-class SlicedArray(BlockArray):
-    """Any object that NumPy's slices read, such as a Zarr, Dask or HDF5 array. It is never taken for unchanged."""
-
-    def __init__(self, array: Any) -> None:
-        self._array, self._is_dask = array, hasattr(array, "__dask_graph__")
-        # An open HDF5 file cannot be pickled, and a Zarr store without a folder may hold all of its chunks.
-        self.in_memory = not (self._is_dask or hasattr(getattr(array, "store", None), "root"))
-        chunks = getattr(array, "chunksize", None) or getattr(array, "chunks", None) or (1,) * len(array.shape)
-        super().__init__(array.shape, array.dtype, chunks, uuid.uuid4().hex)
-
-    def read(self, window: Window) -> NDArray[Any]:
-        part = self._array[window]
-        return np.asarray(part.compute(scheduler="synchronous") if self._is_dask else part)
+    def __getattr__(self, name: str) -> Any:
+        if name in ("any", "all", "min", "max", "sum"):
+            return lambda *arguments, **options: getattr(np, name)(self, *arguments, **options)
+        if not name.startswith("_") and hasattr(np.ndarray, name) and "shape" in vars(self):
+            return getattr(np.asarray(self), name)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
 
 def in_blocks(values: object) -> BlockArray | None:
@@ -230,23 +215,59 @@ def in_blocks(values: object) -> BlockArray | None:
     return None if type(values) is np.ndarray or not isinstance(values, BlockArray) else values
 
 
-def as_blocks(values: object) -> BlockArray:
-    """Return any array as one that is read in blocks."""
-    return in_blocks(values) or SlicedArray(values)
+def sliced(values: Any) -> Any:
+    """Return any array that takes NumPy's slices as a `BlockArray`."""
+    return in_blocks(values) or _views().Sliced(values)
+
+
+def sample_of(values: NDArray[Any]) -> NDArray[Any]:
+    """Return an array in memory as it is, and of one that is read in blocks a block that shows its look."""
+    blocks = in_blocks(values)
+    return values if blocks is None else blocks.sample
+
+
+def overlap_of(window: Window, other: Window) -> Window:
+    """Return the pixels that two windows share. If there are none, some slice does not stop after its start."""
+    return tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(window, other, strict=True))
+
+
+def within(window: Window, outer: Window) -> Window:
+    """Return the place of a window in the pixels of a larger one."""
+    return tuple(
+        slice(span.start - other.start, span.stop - other.start) for span, other in zip(window, outer, strict=True)
+    )
 
 
 def identity_of(*parts: object) -> str:
     """Return an identity for a `BlockArray` from arrays, text and numbers. A `Path` stands for its file's version.
 
-    The version is the file's place, size and times of change, so a file is never read for it.
+    The version is the file's place, size and times of change, so a file is never read for it. An entry from
+    `os.scandir` is quicker, and has only its name for a place.
     """
     hasher = hashlib.sha256()
     for part in parts:
-        if isinstance(part, Path):
-            status = os.stat(part)
-            part = os.path.realpath(part), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        if isinstance(part, Path | os.DirEntry):
+            status, place = part.stat(), os.path.realpath(part) if isinstance(part, Path) else part.name
+            part = place, status.st_size, status.st_mtime_ns, change_time_ns(part, status)
+        if isinstance(part, BlockArray):
+            part = part.identity
         if isinstance(part, np.ndarray):
             hasher.update(np.ascontiguousarray(part).tobytes())
             part = part.dtype.str, part.shape
         hasher.update(f"{part!a},".encode())
     return hasher.hexdigest()
+
+
+def _changes(values: NDArray[Any]) -> int:
+    """How many pixels differ from their left neighbours. NaN does not count."""
+    left, right = values[..., :-1], values[..., 1:]
+    return int(np.count_nonzero((left < right) | (left > right)))
+
+
+# These two modules build on this one.
+def _views() -> Any:
+    return import_module("segassay_api._block_views")
+
+
+def _numpy() -> Any:
+    return import_module("segassay_api._block_numpy")

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segassay_api.arrays import Floats, Integers, Labels
+from segassay_api.blocks import in_blocks
 from segassay_api.errors import InputError
 from segassay_api.limits import MAX_OVERLAPS
 
@@ -42,7 +43,7 @@ class Contingency:
 
     def __init__(self, predicted: Labels, true: Labels, counts: Integers) -> None:
         """Build the table from cells in any order. Cells of the same two labels add up."""
-        predicted, true, self.counts = _add_up(predicted, true, counts)
+        predicted, true, self.counts = add_up(predicted, true, counts)
         self.row_labels, self.rows = _number(predicted)
         self.column_labels, self.columns = _number(true)
         counts = self.counts.astype(np.float64)  # Doubles count exactly up to 2**53.
@@ -53,19 +54,12 @@ class Contingency:
     @classmethod
     def count(cls, prediction: Labels, truth: Labels, ignore: int | None = None) -> "Contingency":
         """Count the overlaps of two arrays of one shape, leaving out pixels whose true label is `ignore`."""
-        held: list[_Cells] = []
-        size, limit = 0, _BATCH
-        for cells in _partial_cells(prediction, truth):
-            held.append(cells)
-            size += len(cells[0])
-            if size > limit:
-                held = [_add_up(*_joined(held))]
-                size = len(held[0][0])
-                if size > MAX_OVERLAPS:
-                    raise InputError(f"Over {MAX_OVERLAPS:,} pairs of regions overlap, which is the limit. Use tiles.")
-                # Keeps the work linear when nearly every cell is distinct.
-                limit = min(max(limit, 4 * size), 2 * MAX_OVERLAPS)
-        predicted, true, counts = _joined(held)
+        if in_blocks(prediction) or in_blocks(truth):
+            from segassay_api.tallies import tally
+
+            (predicted, true), counts = tally(prediction, truth)
+        else:
+            predicted, true, counts = count_cells(prediction, truth)
         if ignore is not None:
             valid = true != ignore
             predicted, true, counts = predicted[valid], true[valid], counts[valid]
@@ -113,6 +107,23 @@ class Contingency:
     def best_in_column(self, values: NDArray[Any]) -> NDArray[Any]:
         """The largest of the cells' non-negative `values` in each column."""
         return _maxima(self.columns, values, len(self.column_labels))
+
+
+def count_cells(prediction: Labels, truth: Labels) -> _Cells:
+    """Return two labels and a number of pixels for each overlap. The same two labels may come up several times."""
+    held: list[_Cells] = []
+    size, limit = 0, _BATCH
+    for cells in _partial_cells(prediction, truth):
+        held.append(cells)
+        size += len(cells[0])
+        if size > limit:
+            held = [add_up(*_joined(held))]
+            size = len(held[0][0])
+            if size > MAX_OVERLAPS:
+                raise InputError(f"Over {MAX_OVERLAPS:,} pairs of regions overlap, which is the limit. Use tiles.")
+            # Keeps the work linear when nearly every cell is distinct.
+            limit = min(max(limit, 4 * size), 2 * MAX_OVERLAPS)
+    return _joined(held)
 
 
 def _kernels_pay(pixels: int) -> bool:
@@ -181,7 +192,7 @@ def _joined(parts: list[_Cells]) -> _Cells:
     return predicted, true, counts
 
 
-def _add_up(predicted: Labels, true: Labels, counts: Integers) -> _Cells:
+def add_up(predicted: Labels, true: Labels, counts: Integers) -> _Cells:
     """Sort cells by their two labels and add up the equal ones."""
     if not len(counts):
         return np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int64)
@@ -190,7 +201,7 @@ def _add_up(predicted: Labels, true: Labels, counts: Integers) -> _Cells:
     cells = (_most(predicted) - first_row + 1) * width
     if cells >= 2**63:
         (row_labels, rows), (column_labels, columns) = _number(predicted), _number(true)
-        rows, columns, counts = _add_up(rows, columns, counts)
+        rows, columns, counts = add_up(rows, columns, counts)
         return row_labels[rows], column_labels[columns], counts
     keys = predicted.astype(np.int64)
     if first_row:

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
 from segassay_api.arrays import Bools, Floats, Integers, Labels, as_labels
+from segassay_api.blocks import in_blocks
 from segassay_api.contingency import Contingency
 from segassay_api.errors import InputError
 from segassay_api.grid import Grid
@@ -22,6 +23,7 @@ _Members: TypeAlias = Mapping[Any, tuple[int, ...]]
 """A mask's `members`. Those of a consensus may be those of label groups, under their names."""
 _PLAIN = Protocol()
 _PREDICTION, _TRUTH = 0, 1
+_VOID = np.int64(-(2**63))
 
 
 class Overlap(NamedTuple):
@@ -36,7 +38,7 @@ class Overlap(NamedTuple):
 class Pair:
     """A prediction and a truth of one shape, with intermediates that are computed at most once.
 
-    Its arrays are shared between metrics and cannot be written to.
+    Its arrays are shared between metrics and cannot be written to. Those of a large item are `BlockArray`s.
     """
 
     shape: tuple[int, ...]
@@ -115,6 +117,11 @@ class Pair:
         return self._whole_truth.grid
 
     @property
+    def is_in_blocks(self) -> bool:
+        """Whether its arrays are too large for memory, and are read in blocks."""
+        return in_blocks(self._whole_truth.labels) is not None
+
+    @property
     def _whole_truth(self) -> Mask:
         return self.truth_mask
 
@@ -137,6 +144,8 @@ class Pair:
         """The overlaps of all regions, void left out."""
         if self.truth_mask.void is None or self.void is None:
             return Contingency.count(self.prediction_mask.labels, self.truth_mask.labels, self._ignore)
+        if in_blocks(self.void):
+            return Contingency.count(self.prediction, np.where(self.void, _VOID, self.truth), int(_VOID))
         valid = ~self.void
         return Contingency.count(self.prediction[valid], self.truth[valid])
 
@@ -240,7 +249,7 @@ class _Selection(Pair):
     @cached_property
     def truth_mask(self) -> Mask:  # type: ignore[override]
         void = self._whole.void
-        return Mask(self._select(self._whole.truth, _TRUTH), void=None if void is None else void[self._box])
+        return Mask(self._select(self._whole.truth, _TRUTH), void=None if void is None else self._cropped(void))
 
     @cached_property
     def contingency(self) -> Contingency:
@@ -312,19 +321,22 @@ class _Selection(Pair):
             return (slice(None),) * len(self.shape)
         return self.runs.box[-len(self.shape) :]
 
+    def _cropped(self, values: Labels) -> Labels:
+        return values if in_blocks(values) else values[self._box]
+
     def _select(self, labels: Labels, side: int) -> Bools:
-        selected = self._is_selected(labels[self._box], side, labels)
+        selected = self._is_selected(self._cropped(labels), side, labels)
         void = self._whole.void
-        return selected if void is None else selected & ~void[self._box]
+        return selected if void is None else selected & ~self._cropped(void)
 
     def _is_selected(self, values: Labels, side: int, source: Labels) -> Bools:
         if self.class_key is not None:
             wanted = self._whole.labels_of(self.class_key)[side]
-            return np.asarray(values == wanted[0]) if len(wanted) == 1 else np.isin(values, wanted)
+            return cast(Bools, values == wanted[0]) if len(wanted) == 1 else np.isin(values, wanted)
         if source.dtype == np.bool_:
             return values.astype(np.bool_, copy=False)
         background = self.protocol.background if side == _TRUTH else self.protocol.prediction_background
-        selected = np.asarray(values != background)
+        selected: Bools = values != background
         return selected if self.protocol.ignore is None else selected & (values != self.protocol.ignore)
 
 
@@ -377,6 +389,8 @@ def as_mask(labels: Labels | Mask) -> Mask:
 
 
 def _read_only(array: Labels) -> Labels:
+    if in_blocks(array):
+        return array
     view = array.view()
     view.flags.writeable = False
     return view

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from segassay_api import BlockArray
+
 _SEQUENCES, _SCALARS = list | tuple, str | bytes | int | float | Path | np.generic | None
 
 
@@ -23,6 +25,8 @@ def digest(*parts: Any) -> str:
         if isinstance(part, np.ndarray):
             hasher.update(f"{part.dtype}{part.shape}".encode())
             hasher.update(np.ascontiguousarray(part).data)
+        elif isinstance(part, BlockArray):
+            pending.append(part.identity)
         elif isinstance(part, _SEQUENCES):
             hasher.update(b"[%d" % len(part))
             pending += part

@@ -124,6 +124,6 @@ def test_unusable_archives_are_refused(folder, members, message):
 def test_the_size_is_checked_before_allocating(folder):
     with (folder / "a.npy").open("wb") as file:
         np.lib.format.write_array_header_1_0(file, {"descr": "<i8", "fortran_order": False, "shape": (10**6, 10**6)})
-    for read in (read_npy_labels, read_npy_image):
-        with pytest.raises(InputError, match="over the limit"):
+    for read, message in ((read_npy_labels, "is truncated"), (read_npy_image, "over the limit")):
+        with pytest.raises(InputError, match=message):
             read(folder / "a.npy")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from segassay.io import Location, codecs
+from segassay.io import Location, codecs, finding
 from segassay.registry.registry import Extra, load_registry
 from segassay_api import InputError, Labels, Mask, MaskSequence, Pixels, Segmentation, Stack, as_labels
 
@@ -16,7 +16,7 @@ def read_labels(path: Location, *, plugins: Iterable[Extra] = ()) -> Labels:
     """Read a mask of any known format. Several annotators, levels or frames lie along a first axis."""
     registry = load_registry(plugins)
     found: Any
-    if Path(path).is_dir():
+    if finding.is_folder(Path(path)):
         from segassay.io.video.sequences import read_sequence
 
         found = read_sequence(registry, Path(path))

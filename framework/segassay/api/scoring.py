@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from segassay.io import Location, codecs
+from segassay.io.large import holds_blocks, kept_in_blocks
 from segassay.progress import Progress
 from segassay.protocol.options import bind_metrics, bind_options
 from segassay.protocol.presets import with_preset_options
@@ -59,7 +60,9 @@ def score(
     registry = load_registry(plugins, objects)
     bound = bind_metrics(registry, specs) if registry.extras else _installed_metrics(registry, specs, os.getcwd())
     given = with_preset_options(registry, bind_options(options)) if options else {}
-    if output or facts or resample_by or _names_files(pred) or _names_files(truth) or _names_files(images):
+    pred, truth = kept_in_blocks(pred), kept_in_blocks(truth)
+    is_large = holds_blocks(pred) or holds_blocks(truth)
+    if output or facts or resample_by or is_large or _names_files(pred) or _names_files(truth) or _names_files(images):
         from segassay.api.score_files import score_files
 
         return score_files(registry, pred, truth, images, bound, given, jobs, output, progress, facts, resample_by)

@@ -23,7 +23,7 @@ def case_folders(side: Side, others: Sequence[Side], task: str | None) -> tuple[
     A folder is one item if another side has a file of its name. Where both sides have the folder, it is one item if
     its files are classes or objects, or if each side has a name of its own for its one file.
     """
-    if side.is_pattern or side.listing or not side.location.is_dir():
+    if side.is_pattern or side.listing or not finding.is_folder(side.location):
         return {}, None
     if named := named_folders(side, [name for other in others for name in other.names]):
         return named, None
@@ -49,7 +49,7 @@ def case_folders(side: Side, others: Sequence[Side], task: str | None) -> tuple[
 
 def named_folders(side: Side, names: Collection[str]) -> Cases:
     """Return the folders that have one of these items' names, and those beside them that are alike."""
-    if side.is_pattern or not side.location.is_dir():
+    if side.is_pattern or not finding.is_folder(side.location):
         return {}
     top, top_name = side.tree[""], finding.normal(side.location.resolve().name)
     if holds_sam_table(top) or (top.files and [*names] == [top_name] and not match_names(names, top.files)):

@@ -1,5 +1,6 @@
 """Choosing the codec for a file, and calling it."""
 
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -11,6 +12,7 @@ import numpy as np
 
 from segassay.io import finding
 from segassay.io.class_tables import with_class_table
+from segassay.io.large import loaded_unless_in_session
 from segassay.messages import describe_error
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry, origin
@@ -26,6 +28,7 @@ from segassay_api import (
     Segmentation,
     as_array,
     as_labels,
+    in_blocks,
     mask_from_objects,
 )
 from segassay_api.atomic import atomic_write
@@ -60,14 +63,17 @@ def find(registry: Registry, location: Path, kind: Reads) -> dict[str, list[Path
 
 def reader(registry: Registry, path: Path, kind: Reads) -> Bound[Codec]:
     """The codec that suits the file's suffix and first bytes. If they disagree, the bytes decide."""
+    holder, head = finding.holder_of(path), b""
+    is_zarr = os.path.isdir(path) and finding.is_store(path)
     try:
-        with open(path, "rb", buffering=0) as file:
-            head = file.read(_HEAD)
+        if not is_zarr:
+            with open(holder, "rb", buffering=0) as file:
+                head = file.read(_HEAD)
     except OSError as error:
         raise InputError(f"Cannot open {path}: {error.strerror}.") from None
     if kind == "labels" and (drawn := shapes_reader(registry, path)):
         return _best(registry, {drawn: 0}, path)
-    name, ranks = path.name.lower(), {}
+    name, ranks = finding.ZARR if is_zarr else holder.name.lower(), {}
     for codec in _readers(registry, kind):
         if name.endswith(codec.suffixes) or head.startswith(codec.magic):
             magic = max((len(start) for start in codec.magic if head.startswith(start)), default=0)
@@ -102,8 +108,10 @@ def _readers(registry: Registry, kind: Reads) -> list[Codec]:
 def read(registry: Registry, path: Path, kind: Reads) -> Any:
     """What the file holds, as its codec returns it. An image is its pixels alone."""
     found = _decode(registry, path, kind)
+    if kind == "labels" and in_blocks(found):
+        found = Mask(found)
     if kind == "labels" and isinstance(found, Mask):
-        return with_class_table(found, path)
+        return with_class_table(loaded_unless_in_session(found, path), path)
     return found.pixels if isinstance(found, Scan) else found
 
 

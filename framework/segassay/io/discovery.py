@@ -31,7 +31,7 @@ def discover(registry: Registry, location: Path, kind: Kind, avoided: Collection
     """
     root = finding.root_of(location)
     suffixes = suffixes_of(registry, kind)
-    if root.is_dir():
+    if finding.is_folder(root):
         pattern = location.relative_to(root) if root != location else None
         if pattern and kind == "labels":
             suffixes = codecs.suffixes(registry, kind)  # A pattern may ask for the descriptions of masks.
@@ -76,6 +76,7 @@ class _Walk:
                 if entry.name.startswith(finding.HIDDEN):
                     continue
                 is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+                is_folder = is_folder and not entry.name.lower().endswith(finding.ZARR)
                 if is_folder and self._may_enter(path / entry.name, above):
                     subfolders.append(entry.name)
                 elif not is_folder and not self.pattern and entry.name.lower().endswith(endings):

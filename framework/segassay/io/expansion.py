@@ -52,7 +52,7 @@ def refuse_parts(registry: Registry, items: Iterable[Item], truths: Sequence[Pat
 def _are_other_items(prediction: Side, truths: Sequence[Path]) -> bool:
     """Return whether some truths, but not all, carry the name of a predicted item."""
     location = prediction.location
-    if all(path.is_dir() for path in truths):
+    if all(finding.is_folder(path) for path in truths):
         names = [finding.normal(path.name) for path in truths]
         if len(set(names)) == 1:
             return False
@@ -91,8 +91,8 @@ def _is_whole_folder(prediction: Path, truths: Sequence[Path]) -> bool:
         path.name
         for path in prediction.parent.iterdir()
         if not path.name.startswith(".")
-        and path.is_dir() == prediction.is_dir()
-        and (path.is_dir() or path.suffix == prediction.suffix)
+        and finding.is_folder(path) == finding.is_folder(prediction)
+        and (finding.is_folder(path) or path.suffix == prediction.suffix)
     ]
     if sorted(alike) != sorted(path.name for path in run) or prediction.name != min(alike, key=str.lower):
         return False
@@ -107,11 +107,11 @@ def _meant_sides(prediction: Side, truths: Sequence[Path]) -> tuple[str, str] | 
         return None  # They are one numbered series, so the other side is missing.
     count = _count_predictions(paths)
     predictions, others = paths[:count], paths[count:]
-    if count == 1 and prediction.location.is_file():
+    if count == 1 and finding.is_file(prediction.location):
         return str(prediction.location), str(_own_truth(prediction, truths))
-    if count == 1 or len(others) > 1 or others[0].is_dir() != paths[0].is_dir():
+    if count == 1 or len(others) > 1 or finding.is_folder(others[0]) != finding.is_folder(paths[0]):
         return _pattern_of(predictions), _pattern_of(others)
-    if evidence.counts_from_start([path.stem for path in predictions]) and others[0].is_file():
+    if evidence.counts_from_start([path.stem for path in predictions]) and finding.is_file(others[0]):
         return _pattern_of(predictions).replace("{name}", "{object}"), str(others[0])
     return None
 
@@ -138,7 +138,7 @@ def _pattern_of(paths: Sequence[Path]) -> str:
     """Return one path or pattern that stands for all of these."""
     if len(paths) < 2:
         return str(paths[0]) if paths else ""
-    if paths[0].is_dir():
+    if finding.is_folder(paths[0]):
         return str(paths[0].parent)
     start, _, end = _split(paths)
     return f"{start}{{name}}{end}"
@@ -149,7 +149,7 @@ def _naming_parts(truths: Sequence[Path], kind: str) -> str:
     if len(truths) == 1:
         before, star, after = str(truths[0]).rpartition("*")
         return f"{before}{{{kind}}}{after}" if star else str(truths[0] / "{name}" / f"{{{kind}}}")
-    start, middles, end = _split([path / "{name}" if path.is_dir() else path for path in truths])
+    start, middles, end = _split([path / "{name}" if finding.is_folder(path) else path for path in truths])
     if any(os.sep in middle for middle in middles):
         return f"FOLDER/{{name}}/{{{kind}}}"
     listed = ",".join(middles)

@@ -1,6 +1,7 @@
 """Patterns such as `masks/{name}_gt.png`, and the names of the files in one folder."""
 
 import glob
+import os
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -11,6 +12,9 @@ from typing import NamedTuple
 from segassay_api import InputError, abbreviate
 
 HIDDEN = (".", "__MACOSX")
+ZARR = ".zarr"
+_ZARR_FILES = ("zarr.json", ".zarray", ".zgroup")
+_HDF5 = (".h5", ".hdf5", ".hdf")
 _PART = re.compile(r"\{(annotator|class|object)(?:=([^{}/]*))?\}")
 _PLACEHOLDER = re.compile(r"(\{name\}|\{(?:annotator|class|object)(?:=[^{}/]*)?\}|\*)")
 
@@ -22,6 +26,30 @@ class Match(NamedTuple):
     part: str
     """What stands in place of `{annotator}`, `{class}` or `{object}`."""
     path: Path
+
+
+def is_store(path: Path) -> bool:
+    """Return whether a path is one array's home but no file: a Zarr folder, or a data set inside an HDF5 file."""
+    if os.path.isdir(path):
+        return path.name.lower().endswith(ZARR) or any(os.path.isfile(path / name) for name in _ZARR_FILES)
+    return holder_of(path) != path
+
+
+def holder_of(path: Path) -> Path:
+    """Return `cells.h5` for `cells.h5/labels`, and any other path as it is."""
+    if ".h" not in str(path).lower():
+        return path
+    return next((each for each in path.parents if each.suffix.lower() in _HDF5 and each.is_file()), path)
+
+
+def is_file(path: Path) -> bool:
+    """Return whether a path is something that one codec reads: a file or a store."""
+    return path.is_file() or is_store(path)
+
+
+def is_folder(path: Path) -> bool:
+    """Return whether a path is a folder in which to look for files. A Zarr store is not."""
+    return path.is_dir() and not is_store(path)
 
 
 def is_pattern(location: Path) -> bool:
@@ -55,9 +83,9 @@ def find(location: Path, suffixes: Collection[str], descriptions: Collection[str
         found = by_name((match.name, match.path) for match in matches(location, suffixes))
         if not found:
             raise InputError(f"No file matches {location}.")
-    elif location.is_dir():
+    elif is_folder(location):
         found = _children(location, suffixes, descriptions)
-    elif location.is_file():
+    elif is_file(location):
         found = {stem(location, suffixes): [location]}
     else:
         before, star, after = str(location).rpartition("*")
@@ -107,11 +135,22 @@ def matches(pattern: Path, suffixes: Collection[str]) -> Iterator[Match]:
     endings = "|".join(map(re.escape, [ending] if ending else suffixes))
     expression = re.compile(f"{body}(?i:{endings})")
     only_name = normal(root.resolve().name)
-    for relative in glob.iglob("*/" * rest.count("/") + "*", root_dir=root):
-        match = expression.fullmatch(normal(Path(relative).as_posix()))
-        if match and not (root / relative).is_dir():
+    for relative, inner in _candidates(root, rest):
+        name = normal(Path(relative).as_posix())
+        match = None if inner else expression.fullmatch(name)
+        if not match and (inner or ZARR in name.lower()) and is_store(root / relative / inner):
+            match = re.fullmatch(body, f"{name}/{inner}" if inner else name)  # What lies in a store has no suffix.
+        if match and not is_folder(root / relative):
             groups = match.groupdict()
-            yield Match(groups.get("name", only_name), groups.get("part", ""), root / relative)
+            yield Match(groups.get("name", only_name), groups.get("part", ""), root / relative / inner)
+
+
+def _candidates(root: Path, pattern: str) -> Iterator[tuple[str, str]]:
+    """Yield the paths at a pattern's depth. If it leads into HDF5 files, yield those, each with the path inside."""
+    parts = pattern.split("/")
+    depth = next((k for k, part in enumerate(parts) if part.lower().endswith(_HDF5)), len(parts) - 1)
+    for relative in glob.iglob("*/" * depth + "*", root_dir=root):
+        yield relative, "/".join(parts[depth + 1 :])
 
 
 def stem(path: Path, suffixes: Collection[str]) -> str:
@@ -139,7 +178,7 @@ def natural(name: str) -> list[tuple[int, str]]:
 def _children(folder: Path, suffixes: Collection[str], descriptions: Collection[str]) -> dict[str, list[Path]]:
     visible = [path for path in folder.iterdir() if not path.name.startswith(HIDDEN)]
     endings = tuple(suffixes)
-    files = [path for path in visible if path.name.lower().endswith(endings) and not path.is_dir()]
+    files = [path for path in visible if path.name.lower().endswith(endings) and not is_folder(path)]
     if files:
         masks = [path for path in files if not path.name.lower().endswith(tuple(descriptions))]
         return by_name((stem(path, suffixes), path) for path in masks or files)

@@ -31,7 +31,7 @@ def list_folders(
     listing = list_items(sides, saved or ([pictures] if pictures else []), task)
     if pictures is None:
         return listing
-    if saved and pictures.location.is_dir() and listing.protocol.get("task") != "video":
+    if saved and finding.is_folder(pictures.location) and listing.protocol.get("task") != "video":
         _pass_over_unpaired(pictures, listing, ())
     return with_images(listing, pictures, rename=True)
 
@@ -53,7 +53,7 @@ def list_items(truths: Sequence[Side], others: Sequence[Side], task: str | None)
     )
     listing = merged(listings, all(is_single(side.location, own) for side, own in zip(truths, listings, strict=True)))
     for side in others:
-        if side.location.is_dir() and not side.listing:
+        if finding.is_folder(side.location) and not side.listing:
             _pass_over_unpaired(side, listing, videos)
     for side, folders in zip(truths, taken, strict=True):
         _pass_over_rest(side, folders, videos)
@@ -93,7 +93,7 @@ def is_single(location: Path, listing: Listing) -> bool:
     if len(listing.items) != 1 or "{name}" in str(location):
         return False
     truths = listing.items[0].truths
-    if location.is_dir():
+    if finding.is_folder(location):
         return any(isinstance(truth, Parts) and truth.pattern.parent == location.absolute() for truth in truths)
     return not location.exists() or any(isinstance(truth, Path) and truth == location for truth in truths)
 
@@ -107,9 +107,16 @@ def _without_truths(images: Side, others: Sequence[Side]) -> Listing:
 
 
 def _are_videos(truth: Side, others: Sequence[Side]) -> bool:
-    if truth.is_pattern or not truth.location.is_dir() or not others or any(each.kind != "labels" for each in others):
+    if (
+        truth.is_pattern
+        or not finding.is_folder(truth.location)
+        or not others
+        or any(each.kind != "labels" for each in others)
+    ):
         return False
-    written = all(each.location.is_dir() and each.clips and each.clips == list(each.folders) for each in others)
+    written = all(
+        finding.is_folder(each.location) and each.clips and each.clips == list(each.folders) for each in others
+    )
     return written or all(map(holds_sequences, (truth, *others)))
 
 
@@ -119,7 +126,9 @@ def _videos(truths: Sequence[Side], others: Sequence[Side]) -> Listing:
     (side,) = truths
     if side.listing:
         return side.listing
-    written = [each for each in others or truths if each.kind == "labels" and each.location.is_dir() and each.clips]
+    written = [
+        each for each in others or truths if each.kind == "labels" and finding.is_folder(each.location) and each.clips
+    ]
     found = sequences(side, [name for each in written for name in each.stills] if written else None)
     return Listing([Item(name, truths=[path]) for name, path in found.items()], {"task": "video"})
 

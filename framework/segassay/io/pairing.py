@@ -96,7 +96,7 @@ def pair_predictions(
 
 def _refuse_unrelated(items: Sequence[Item], saved: Listing, where: Path) -> None:
     """Stop if no name pairs, in the cases where the usual advice, a pattern with `{name}`, cannot help."""
-    is_lone_truth = len(items) == 1 and len(saved.items) > 1 and where.is_dir()
+    is_lone_truth = len(items) == 1 and len(saved.items) > 1 and finding.is_folder(where)
     if not (saved.omits_empty or is_lone_truth):
         return
     names, others = [item.name for item in items], [entry.name for entry in saved.items]

@@ -42,7 +42,7 @@ class Side:
                 return None
             listing: Listing = codecs.read(self.registry, self.location, "listing")
             return listing
-        return self._panoptic_listing() if self.kind == "labels" and self.location.is_dir() else None
+        return self._panoptic_listing() if self.kind == "labels" and finding.is_folder(self.location) else None
 
     def _panoptic_listing(self) -> Listing | None:
         """COCO keeps panoptic masks in a folder, and their categories in a JSON file of the same name beside it."""

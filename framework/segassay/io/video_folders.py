@@ -33,7 +33,7 @@ def sequences(side: Side, stills: Collection[str] | None = None) -> dict[str, Pa
 
 def holds_sequences(side: Side) -> bool:
     """Return whether a folder has no mask of its own, and its first sub-folder holds numbered files."""
-    if side.is_pattern or not side.location.is_dir() or side.stills or not side.folders:
+    if side.is_pattern or not finding.is_folder(side.location) or side.stills or not side.folders:
         return False
     if side.clips == list(side.folders):
         return True

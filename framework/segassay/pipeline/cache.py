@@ -12,6 +12,7 @@ from segassay.pipeline.digests import Digests
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.evidence import Evidence
 from segassay.pipeline.freshness import Freshness
+from segassay.pipeline.large_items import without_loading
 from segassay.pipeline.store import Store, Table
 from segassay.workers.tasks import Job, Task, TaskFailed
 from segassay_api import InputError, Source
@@ -73,8 +74,8 @@ class InputDigests:
 
     def _decode(self, entry: Entry, role: str, source: Source) -> Job[str]:
         try:
-            return str((yield Task(steps.decoded_digest, (entry, role, source))))
-        except TaskFailed:
+            return str((yield without_loading(Task(steps.decoded_digest, (entry, role, source)))))
+        except (InputError, TaskFailed):
             return ""
 
 

@@ -18,7 +18,7 @@ import cloudpickle
 
 import segassay_api
 from segassay.hashing import digest, file_digest, visible_children
-from segassay.io import codecs
+from segassay.io import codecs, finding
 from segassay.io.class_tables import class_table_of
 from segassay.pipeline.evidence import Witness
 from segassay.pipeline.methods import Computed, External
@@ -36,6 +36,7 @@ _APPLICATION = Path(__file__).parents[1]
 _ONLY_PRESENTING = ("authoring", "cli", "report", "visuals", "workbench")
 """These parts of the application change no stored result. Every other part counts, wherever code moves."""
 _APPLICATION_LIBRARIES = ("cv2", "numba", "numpy", "scipy", "skimage")
+_MOST_BYTES_HASHED = 2**27
 _SINGLE_FILE_CODECS = ("gif_bmp", "jpeg", "matlab", "npy", "npz", "png", "pnm", "seg", "tiff")
 """The built-in codecs that read no second file. It is a short cut: other codecs' files are decoded to be hashed."""
 
@@ -64,7 +65,7 @@ class Digests:
 
     def input_file(self, path: Path, kind: Reads) -> tuple[str, bool]:
         """Return the digest of a file or folder with its codec, and whether decoding it reads nothing else."""
-        if path.is_dir():  # Frames or parts, of which the first stands for the format of all.
+        if finding.is_folder(path):  # Frames or parts, of which the first stands for the format of all.
             endings = tuple(codecs.suffixes(self.registry, kind))
             first = next((child for child in visible_children(path) if child.name.lower().endswith(endings)), None)
             codec, is_whole = self.input_file(first, kind) if first else ("", True)
@@ -73,6 +74,8 @@ class Digests:
             plugin = codecs.reader(self.registry, path, kind).plugin
         except InputError:
             plugin = codecs.reader(self.registry, path, "video").plugin
+        if kind == "labels" and (finding.is_store(path) or path.stat().st_size > _MOST_BYTES_HASHED):
+            return self.plugin(plugin), False  # If it is read in blocks, its identity stands for its bytes.
         is_single = plugin.function.__module__.rpartition(".")[2] in _SINGLE_FILE_CODECS
         is_whole = is_built_in(plugin) and (is_single or plugin.reads == "video" or ".nii" in path.suffixes)
         if kind == "labels" and class_table_of(path):

@@ -28,4 +28,6 @@ class Entry:
 
     def open(self, workspace: Workspace) -> LoadedItem:
         """The item on this worker, which keeps it for the following steps."""
-        return workspace.recall("item", self.number, lambda: LoadedItem(workspace.registry, self.item))
+        item = workspace.recall("item", self.number, lambda: LoadedItem(workspace.registry, self.item))
+        item.refresh()
+        return item

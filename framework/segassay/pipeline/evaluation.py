@@ -15,6 +15,7 @@ from segassay.hashing import digest
 from segassay.messages import log
 from segassay.pipeline import steps
 from segassay.pipeline.entries import Entry
+from segassay.pipeline.large_items import LargeItems, without_loading
 from segassay.pipeline.methods import Computed, Conditions, External, Method, Saved
 from segassay.pipeline.planning import Plan, PlannedMethod
 from segassay.pipeline.predictions import Costs, Predicted, Request, remove
@@ -65,6 +66,7 @@ class Evaluation:
 
     def run(self) -> tuple[list[Scores], dict[str, Scores]]:
         """The scores of each method, and of each baseline that this data set allows."""
+        self.score_stage.large_items = self.plan.large_items or LargeItems(self.runner, None, self.progress)
         for planned in self.plan.planned_methods:
             if not isinstance(planned.method, Saved) and planned.method not in self._discarded:
                 self.discard_outdated(planned.method)
@@ -263,7 +265,7 @@ class Evaluation:
         key = digest("shape", (yield from cache.truths(entry)))
         shape = cache.get("facts", key)
         if shape is None:
-            shape = yield Task(steps.shape_of, (entry,))
+            shape = yield without_loading(Task(steps.shape_of, (entry,)))
             cache.put("facts", [(key, shape, [])])
         return tuple(shape)
 

@@ -5,18 +5,21 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from segassay.hashing import digest
 from segassay.io.drawings import with_canvas
+from segassay.io.findings import SavedFindings
 from segassay.io.pairing import list_masks, pair_predictions
 from segassay.io.parts import files_behind
 from segassay.messages import describe_error
 from segassay.pipeline import steps
 from segassay.pipeline.batches import holds_batches, split_items, split_predictions
 from segassay.pipeline.entries import Entry
+from segassay.pipeline.large_items import LargeItems, Purpose, unfit_metrics
 from segassay.pipeline.methods import Computed, Method, Saved
 from segassay.progress import Progress, tracked
 from segassay.protocol.classes import with_given
@@ -56,6 +59,8 @@ class Plan:
     planned_methods: Sequence[PlannedMethod]
     config: ScoringConfig
     """How computed predictions and baselines are scored. Saved masks have their own in `planned_methods`."""
+    large_items: LargeItems | None = None
+    """It holds what reading the masks has found of large items, so that scoring need not read them again."""
 
     def sources(self) -> Iterator[Path]:
         """Yield the file of every image, truth, scribble and saved prediction that the plan reads."""
@@ -129,11 +134,11 @@ class Planner:
                 if batches is not None:
                     saved = split_predictions(self.registry, saved, batches, own)
                 entries = [replace(each, item=with_canvas(each.item, saved.get(each.item.name))) for each in entries]
-                config = self._resolve(own, metrics, self._survey(entries, saved, own, known_truths))
+                config = self._resolve(own, metrics, self._survey(entries, saved, own, metrics, known_truths))
                 of_saved[index] = PlannedMethod(method, config, saved)
                 metrics = config.metrics
         if to_run:
-            common = self._resolve(options, metrics, self._survey(entries, {}, options, known_truths))
+            common = self._resolve(options, metrics, self._survey(entries, {}, options, metrics, known_truths))
         else:
             common = of_saved[0].config
         common = replace(common, protocol=replace(common.protocol, soft=False))
@@ -144,7 +149,7 @@ class Planner:
         _check_same_truth([each.config.protocol for each in planned])
         if common.protocol.task == "video":
             entries = [replace(entry, is_video=True) for entry in entries]
-        return Plan(entries, planned, common)
+        return Plan(entries, planned, common, self._large_items)
 
     def _suited(self, metrics: Sequence[Bound[Metric]], methods: Sequence[Computed]) -> Sequence[Bound[Metric]]:
         """Check that the metrics can score these segmenters.
@@ -165,13 +170,25 @@ class Planner:
         return metrics
 
     def _resolve(self, options: Mapping[str, Any], metrics: Sequence[Bound[Metric]], masks: Survey) -> ScoringConfig:
-        return replace(resolve_protocol(self.registry, options, metrics, masks), reworded=self.reworded)
+        config = replace(resolve_protocol(self.registry, options, metrics, masks), reworded=self.reworded)
+        too_large = None if config.has_named_metrics else masks.too_large
+        if not too_large:
+            return config
+        (unfit,) = self.runner.run([unfit_metrics(Purpose(config.metrics, config.protocol), too_large)])
+        notes = [f"These usual metrics need the whole array at once, and are left out: {', '.join(unfit)}."]
+        usual = tuple(bound for bound in config.metrics if bound.text not in unfit)
+        return replace(config, metrics=usual, notes=(*config.notes, *notes)) if unfit and usual else config
+
+    @cached_property
+    def _large_items(self) -> LargeItems:
+        return LargeItems(self.runner, SavedFindings(self.cache.store.folder) if self.cache else None, self.progress)
 
     def _survey(
         self,
         entries: Sequence[Entry],
         saved: Mapping[str, Source | None],
         options: Mapping[str, Any],
+        metrics: Sequence[Bound[Metric]],
         known_truths: dict[int, MaskSummary | None],
     ) -> Survey:
         """A survey that reads masks on the workers. `known_truths` spares later methods reading the truths again."""
@@ -182,7 +199,7 @@ class Planner:
             source = saved.get(entry.item.name) if with_prediction else None
             if source is None and entry.number in known_truths:
                 return ItemSummary(known_truths[entry.number], None)
-            summary = yield from self._summarise(entry, source, reading, lenient)
+            summary = yield from self._summarise(entry, source, reading, lenient, metrics)
             known_truths[entry.number] = summary.truth
             return summary
 
@@ -192,14 +209,17 @@ class Planner:
 
         return Survey(len(ordered), inspect)
 
-    def _summarise(self, entry: Entry, source: Source | None, reading: Protocol, lenient: bool) -> Job[ItemSummary]:
+    def _summarise(
+        self, entry: Entry, source: Source | None, reading: Protocol, lenient: bool, metrics: Sequence[Bound[Metric]]
+    ) -> Job[ItemSummary]:
         try:
             if self.cache:
                 truths, masks = (yield from self.cache.truths(entry)), (yield from self.cache.source(entry, "", source))
                 key = digest("summary", truths, masks, reading, lenient, entry.item.name)
                 if stored := self.cache.get("facts", key):
                     return ItemSummary(*(fields and MaskSummary(**fields) for fields in stored))
-            found: ItemSummary = yield Task(steps.summarise, (entry, source, reading, lenient))
+            task = Task(steps.summarise, (entry, source, reading, lenient))
+            found: ItemSummary = yield from self._large_items.run(task, entry, source, Purpose(metrics))
         except TaskFailed as error:
             raise InputError(f"Cannot read the masks of {entry.item.name}: {error}") from None
         if self.cache:

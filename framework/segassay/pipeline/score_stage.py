@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 from segassay.hashing import digest
 from segassay.pipeline import steps
 from segassay.pipeline.entries import Entry
-from segassay.pipeline.subjects import Failure, Subject
+from segassay.pipeline.large_items import LargeItems, Purpose
+from segassay.pipeline.subjects import Failure, Prediction, Subject
 from segassay.protocol.resolving import ScoringConfig
 from segassay.protocol.scored_checks import check_one_item
 from segassay.registry.binding import Bound
@@ -31,6 +32,8 @@ class ScoreStage:
     cache: Cache | None
     timeout: float | None
     computed: int = 0
+    large_items: LargeItems = field(init=False)
+    """The evaluation sets it to that of its plan."""
     _protocols: dict[int, str] = field(default_factory=dict)
 
     def keys(self, entry: Entry, subject_digest: str, config: ScoringConfig) -> Job[list[str]]:
@@ -97,11 +100,10 @@ class ScoreStage:
         timeout = None if isinstance(subject, Failure) else self.timeout
         stampers = [self.cache.freshness.stamper(bound) if self.cache and stamped else None for bound in metrics]
         try:
-            results = yield Task(
-                steps.score,
-                (entry, subject, timeout, stampers),
-                constants=(config.protocol, *metrics),
-            )
+            task = Task(steps.score, (entry, subject, timeout, stampers), constants=(config.protocol, *metrics))
+            spared = [bound.text for bound in metrics if bound not in config.metrics]
+            source = subject.source if isinstance(subject, Prediction) else None
+            results = yield from self.large_items.run(task, entry, source, Purpose(metrics, config.protocol, spared))
         except TaskFailed as error:
             if isinstance(subject, Failure):
                 raise InputError(f"Cannot score {entry.item.name}: {error}") from None

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from segassay.hashing import digest
+from segassay.io.large import holds_blocks
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.image_items import ImageItem
 from segassay.pipeline.methods import Computed, Conditions, External
 from segassay.pipeline.predictions import Destination, Predicted
 from segassay.pipeline.subjects import Subject
-from segassay.protocol.inspecting import summarise_prediction, summarise_truths
+from segassay.protocol.inspecting import count_together, summarise_prediction, summarise_truths
 from segassay.protocol.survey import ItemSummary
 from segassay.registry.binding import Bound
 from segassay.scoring.records import Record
@@ -101,11 +102,16 @@ def summarise(
     """Sum up an item's truths and its saved prediction. If `lenient`, an unreadable prediction is passed over."""
     item = entry.open(workspace)
     truths = item.stored_truths
+    prediction, name = None, item.describe(source, "prediction")
+    if source is not None and truths and holds_blocks(truths[0][0]):
+        with suppress(InputError):  # It comes up again below, where it is handled.
+            prediction = item.preview(source)
+            count_together(prediction, name, truths[0][0], reading)
     true = summarise_truths(truths, reading) if truths else None
     if source is None:
         return ItemSummary(true, None)
     try:
-        prediction, name = item.preview(source), item.describe(source, "prediction")
+        prediction = prediction or item.preview(source)
         return ItemSummary(true, summarise_prediction(prediction, name, truths[0][0] if truths else None, reading))
     except InputError:
         if not lenient:

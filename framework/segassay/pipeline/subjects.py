@@ -75,7 +75,7 @@ class OneRegion:
         if protocol.task == "semantic" and (table := Pair(truths[0], truths[0], protocol).contingency).total:
             label = int(table.column_labels[table.column_sums.argmax()])
         kind = np.bool_ if protocol.task == "binary" else np.min_scalar_type(label)
-        return [(Mask(np.full(truths[0].shape, label, kind)), truths)]
+        return [(Mask(np.full_like(truths[0].labels, label, kind)), truths)]
 
 
 Baseline: TypeAlias = Human | OtherScene | OneRegion

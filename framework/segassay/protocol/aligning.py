@@ -205,11 +205,14 @@ def _beyond(mask: Mask, placement: Placement, background: int) -> int:
     start, stop = placement.box
     if placement.is_exact and (start >= 0).all() and (stop <= placement.target.shape).all():
         return 0
-    back, everywhere = placement.reversed, np.broadcast_to(True, placement.target.shape)
-    inside = shifting(back, mask.shape)(everywhere, 0) if placement.is_exact else back.sampled(everywhere, False)
     labelled = mask.labels != background
     if mask.void is not None:
         labelled &= ~mask.void
+    if placement.is_exact:
+        inside = shifting(placement, placement.target.shape)(labelled, 0)
+        return int(np.count_nonzero(labelled) - np.count_nonzero(inside))
+    labelled = np.asarray(labelled)
+    inside = placement.reversed.sampled(np.broadcast_to(True, placement.target.shape), False)
     return int(np.count_nonzero(labelled & ~inside.reshape(mask.shape)))
 
 

@@ -10,13 +10,14 @@ from dataclasses import replace
 import numpy as np
 
 from segassay.protocol.planes import add_up_to_one, is_binary, is_grey_picture, merge_planes
-from segassay_api import InputError, Labels, Mask, Protocol
+from segassay_api import InputError, Labels, Mask, Protocol, in_blocks, sample_of
+from segassay_api.limits import MAX_PIXELS
 
 SPACE = "dhw"
 _PLANES = "cln"
 _LETTERS = "b" + _PLANES + SPACE
 _FEWEST_PIXELS = 64  # A smaller array can be one-hot by chance.
-_MOST_CHANNELS = 4
+_MOST_CHANNELS, _MOST_CLASSES = 4, 4096
 _SMALLEST_OBJECT = 9
 
 
@@ -108,6 +109,15 @@ def split_batch(mask: Mask, letters: str) -> list[Mask]:
 def class_axis(values: Labels, candidates: list[int]) -> int | None:
     """The axis along which every pixel's values add up to 1, as those of one-hot masks and probabilities do."""
     for axis in candidates:
+        if in_blocks(values):
+            line = tuple(slice(_MOST_CLASSES if each == axis else 1) for each in range(values.ndim))
+            if values.shape[axis] > _MOST_CLASSES or not add_up_to_one(values[line].ravel()):
+                continue
+            block = sample_of(values)
+            if block.shape[axis] == values.shape[axis] and not add_up_to_one(np.moveaxis(block, axis, 0)):
+                continue
+            if values.dtype.kind != "f" and not is_binary(block):
+                continue
         planes = np.moveaxis(values, axis, 0)
         if len(planes) < 2 or planes[0].size < _FEWEST_PIXELS or planes.dtype.kind not in "biuf":
             continue
@@ -185,6 +195,9 @@ def _recognised(mask: Mask, letters: str, source: object) -> str:
 def _disjoint_planes(values: Labels) -> str | None:
     """The axes "chw" or "hwc", if a binary array's planes hardly overlap. The slices of a volume do."""
     if values.dtype.kind not in "biu" or min(values.shape) < 3 or values.size < 3 * _FEWEST_PIXELS:
+        return None
+    # So many planes of objects do not occur, and only a binary array that may hold them is worth loading.
+    if in_blocks(values) and (values.size > MAX_PIXELS or not is_binary(sample_of(values))):
         return None
     first = np.unravel_index(np.argmax(values), values.shape)
     for axis, letters in ((0, "chw"), (2, "hwc")):

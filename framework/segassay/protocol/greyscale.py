@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from segassay_api import Mask
+from segassay_api import Mask, sample_of
 
 _FEWEST_SHADES = 6
 
 
 def is_scattered(mask: Mask) -> bool:
     """Whether the values between black and white rarely equal both their right and lower neighbours."""
-    values = mask.labels
-    if values.ndim != 2 or mask.exact or values.dtype.kind == "b":
+    if mask.labels.ndim != 2 or mask.exact or mask.labels.dtype.kind == "b":
         return False
+    values = sample_of(mask.labels)
     corner = values[:-1, :-1]
     shades = (corner != 0) & (corner != 255)
     flat = shades & (corner == values[1:, :-1]) & (corner == values[:-1, 1:])
@@ -25,6 +25,7 @@ def is_blurred(mask: Mask) -> bool:
         return True
     if values.ndim != 2 or values.dtype.char != "B":
         return False
+    values = sample_of(values)
     if values.max() != 255 or np.count_nonzero(values) == np.count_nonzero(values == 255):
         return False
     shades = values[(values != 0) & (values != 255)]

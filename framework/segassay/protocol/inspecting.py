@@ -13,7 +13,18 @@ from segassay.protocol.greyscale import is_blurred, is_scattered
 from segassay.protocol.interpreting import is_fractional, with_nan_as_void
 from segassay.protocol.pieces import count_pieces
 from segassay.protocol.probabilities import spatial_prediction
-from segassay_api import NO_CATEGORY, Contingency, Labels, Mask, Protocol, Segmentation, Stack, as_labels
+from segassay_api import (
+    NO_CATEGORY,
+    Contingency,
+    Labels,
+    Mask,
+    Protocol,
+    Segmentation,
+    Stack,
+    as_labels,
+    in_blocks,
+    limits,
+)
 
 LABELS_KEPT = 300
 _READING = (
@@ -41,6 +52,8 @@ class MaskSummary:
     kind: str = "labels"
     """Either "labels", "levels" for a hierarchy or stack, or "boundaries" for a soft boundary map."""
     ndim: int = 2
+    too_large: list[int] = field(default_factory=list)
+    """Its shape, if that is over the limit for an array in memory."""
     annotators: int = 1
     labels: list[int] = field(default_factory=list)
     """The lowest `LABELS_KEPT` labels, void aside."""
@@ -100,6 +113,18 @@ def reading_of(options: Mapping[str, Any]) -> Protocol:
     return Protocol(**{name: options[name] for name in _READING if name in options})
 
 
+def count_together(prediction: Segmentation, source: object, truth: Segmentation, reading: Protocol) -> None:
+    """Count the overlaps of a large pair before either side is summed up. That one pass then serves all three."""
+    if not (isinstance(prediction, Mask) and isinstance(truth, Mask) and in_blocks(prediction.labels)):
+        return
+    from segassay_api.tallies import is_countable, tally
+
+    masks = spatial_prediction(prediction, reading, source), spatial_mask(truth, reading, "The truth")
+    sides = [blocks for mask in masks if (blocks := in_blocks(mask.labels)) and is_countable(blocks)]
+    if len(sides) == 2 and sides[0].shape == sides[1].shape:
+        tally(*sides)
+
+
 def summarise_truths(truths: Sequence[tuple[Segmentation, object]], reading: Protocol) -> MaskSummary:
     """Sum up an item's truths, each given with its source. `reading` holds the options that the user gave."""
     masks = [_prepared(mask, reading, source) for truth, source in truths for mask in annotators(truth, source)]
@@ -138,8 +163,9 @@ def _prepared(mask: Mask, reading: Protocol, source: object) -> Mask:
 def _with_void(mask: Mask, reading: Protocol) -> Mask:
     mask = with_nan_as_void(mask)
     # Scoring asks about a file that calls 0 void, and until then it is best taken for the background.
-    keeps_void = mask.void is None or not (reading.no_void or (mask.axes and not mask.labels[mask.void].any()))
-    return mask if keeps_void else replace(mask, void=None)
+    if mask.void is None or not (reading.no_void or (mask.axes and not (mask.void & (mask.labels != 0)).any())):
+        return mask
+    return replace(mask, void=None)
 
 
 def _summarise(masks: Sequence[Mask], ignore: int | None, source: object) -> MaskSummary:
@@ -147,6 +173,7 @@ def _summarise(masks: Sequence[Mask], ignore: int | None, source: object) -> Mas
     summary = MaskSummary(
         str(source),
         ndim=first.labels.ndim,
+        too_large=list(first.shape) if first.labels.size > limits.MAX_PIXELS else [],
         task=first.task,
         background=first.background,
         class_names=sorted(first.class_names.items()),
@@ -162,7 +189,7 @@ def _summarise(masks: Sequence[Mask], ignore: int | None, source: object) -> Mas
         _add_shapes(summary, masks)
     if summary.fractional or summary.listed:  # The numbers of listed objects mean nothing.
         return summary
-    areas = [_areas(as_labels(m.labels if m.void is None else m.labels[~m.void], source)) for m in masks]
+    areas = [_areas_outside_void(mask, source) for mask in masks]
     summary.labels = sorted({label for each in areas for label in list(each)[:LABELS_KEPT]})
     summary.highest = max(max(each, default=0) for each in areas)
     summary.palette = [(label, first.palette[label]) for label in areas[0] if label in first.palette]
@@ -184,6 +211,14 @@ def _add_shapes(summary: MaskSummary, masks: Sequence[Mask]) -> None:
     summary.categories = sorted({segment.category for segment in segments} - {NO_CATEGORY})
     # Among hundreds of cells a few are clumps, so the largest twentieth is left aside.
     summary.alike = bool(sizes) and sizes[-1 - len(sizes) // 20] <= _ALIKE * sizes[len(sizes) // 2]
+
+
+def _areas_outside_void(mask: Mask, source: object) -> dict[int, int]:
+    if not in_blocks(mask.labels):
+        return _areas(as_labels(mask.labels if mask.void is None else mask.labels[~mask.void], source))
+    labels = as_labels(mask.labels, source)
+    table = Contingency.count(labels, np.zeros_like(labels, np.bool_) if mask.void is None else mask.void, ignore=True)
+    return dict(zip(table.row_labels.tolist(), table.row_sums.tolist(), strict=True))
 
 
 def _areas(labels: Labels) -> dict[int, int]:
@@ -209,10 +244,15 @@ def _compare_with_truth(summary: MaskSummary, prediction: Mask, truth: Mask) -> 
 
 
 def _find_background(summary: MaskSummary, predicted: Labels, true: Labels) -> None:
-    if 0 in summary.labels and (predicted.flat[0] == 0 or true.flat[0] != 0):  # The usual case costs nothing.
+    if in_blocks(predicted) or in_blocks(true):
+        table = Contingency.count(as_labels(predicted), as_labels(true))
+        cells = table.counts.cumsum().searchsorted(np.linspace(1, table.total, _SAMPLED))
+        sample, outside = table.predicted[cells], table.true[cells] == 0
+    elif 0 in summary.labels and (predicted.flat[0] == 0 or true.flat[0] != 0):  # The usual case costs nothing.
         return
-    places = np.linspace(0, true.size - 1, min(true.size, _SAMPLED), dtype=np.intp)
-    sample, outside = predicted.flat[places], true.flat[places] == 0
+    else:
+        places = np.linspace(0, true.size - 1, min(true.size, _SAMPLED), dtype=np.intp)
+        sample, outside = predicted.flat[places], true.flat[places] == 0
     if not outside.any():
         return
     values, counts = np.unique(sample[outside], return_counts=True)

@@ -2,13 +2,25 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
 from segassay.protocol.greyscale import has_many_shades, is_blurred
 from segassay.protocol.planes import has_own_threshold
-from segassay_api import Bools, Contingency, InputError, Integers, Labels, Mask, Protocol, as_labels, check_size
+from segassay_api import (
+    Bools,
+    Contingency,
+    InputError,
+    Integers,
+    Labels,
+    Mask,
+    Protocol,
+    as_labels,
+    check_size,
+    in_blocks,
+    sample_of,
+)
 from segassay_api.errors import abbreviate
 from segassay_api.limits import MAX_PIXELS
 
@@ -35,7 +47,7 @@ def _labels(mask: Mask, protocol: Protocol, side: Literal["prediction", "truth"]
     values = mask.labels
     if not 1 <= values.ndim <= 3 or not values.size:
         raise InputError(f"{source} has shape {values.shape}, but a mask has pixels along one, two or three axes.")
-    if values.size > MAX_PIXELS:
+    if values.size > MAX_PIXELS and not in_blocks(values):
         check_size(values.shape, source)
     if values.dtype.kind == "b" or (mask.exact and values.dtype.kind != "f"):
         return values != 0 if mask.boolean and protocol.task == "binary" else values
@@ -50,7 +62,7 @@ def _labels(mask: Mask, protocol: Protocol, side: Literal["prediction", "truth"]
     except InputError:
         if values.dtype.kind != "f":
             raise
-        raise InputError(f"{source} {_fractions_advice(values, protocol)}") from None
+        raise InputError(f"{source} {_fractions_advice(sample_of(values), protocol)}") from None
     if protocol.colours and (mask.colour_coded or mask.grey_colours):
         packed = labels if mask.colour_coded else labels * np.int64(GREY_TO_COLOUR)
         return _by_colour_table(packed, {}, protocol, source)
@@ -106,8 +118,11 @@ def present_labels(labels: Labels) -> list[int]:
 
 def is_fractional(values: Labels) -> bool:
     """Whether any value is no whole number."""
-    """Return whether any value is not a whole number."""
-    return values.dtype.kind == "f" and bool((values != np.rint(values)).any())
+    if values.dtype.kind != "f":
+        return False
+    if in_blocks(values) and is_fractional(sample_of(values)):  # That spares a pass.
+        return True
+    return bool((values != np.rint(values)).any())
 
 
 def foreground(labels: Labels, background: int | None, ignore: int | None, source: object) -> Bools:
@@ -122,7 +137,7 @@ def foreground(labels: Labels, background: int | None, ignore: int | None, sourc
         return selected
     if has_many_shades(Mask(labels), ignore):
         raise InputError(f"{source} {NEEDS_THRESHOLD}")
-    found = np.unique(labels[objects]).tolist()
+    found = [label for label in np.unique(labels).tolist() if label not in (background, ignore)]
     if high == 255 and not selected.all():
         raise InputError(
             f"{source} should be binary, but besides {background} and 255 it holds {abbreviate(found[:-1], 4)}. "
@@ -185,12 +200,18 @@ def _by_colour_table(values: Labels, palette: Mapping[int, int], protocol: Proto
 
 def relabelled(labels: Labels, new_label: Callable[[int], int]) -> Integers:
     """Replace each label, calling `new_label` once for each that occurs."""
+    if blocks := in_blocks(labels):
+        distinct = np.unique(labels)
+        return cast(Integers, blocks.relabelled(distinct, _new_labels(distinct, new_label)))
     if labels.ndim > 1 and labels.flags.f_contiguous and not labels.flags.c_contiguous:
         return relabelled(labels.T, new_label).T
     flat = labels.ravel()
     starts = np.flatnonzero(np.concatenate(([True], flat[1:] != flat[:-1])))
     distinct, which = np.unique(flat[starts], return_inverse=True)
-    table = np.array([new_label(int(label)) for label in distinct], np.int64)
-    if table.min() >= 0 and table.max() < 256:  # A volume in 64 bits would take eight times the memory.
-        table = table.astype(np.uint8)
-    return np.repeat(table[which], np.diff(starts, append=flat.size)).reshape(labels.shape)
+    return np.repeat(_new_labels(distinct, new_label)[which], np.diff(starts, append=flat.size)).reshape(labels.shape)
+
+
+def _new_labels(labels: Labels, new_label: Callable[[int], int]) -> Labels:
+    table = np.array([new_label(int(label)) for label in labels], np.int64)
+    # A volume in 64 bits would take eight times the memory.
+    return table.astype(np.uint8) if table.min() >= 0 and table.max() < 256 else table

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segassay.protocol.placement import Placement
-from segassay_api import InputError, Mask, Probabilities, Segment
+from segassay_api import InputError, Mask, Probabilities, Segment, in_blocks
 
 _CERTAIN_LOGIT = 1000
 Move = Callable[[NDArray[Any], int], NDArray[Any]]
@@ -37,6 +37,8 @@ def shifting(placement: Placement, shape: tuple[int, ...]) -> Move:
     first, last = start.clip(0, placement.target.shape), stop.clip(0, placement.target.shape)
 
     def shift(values: NDArray[Any], fill: int) -> NDArray[Any]:
+        if blocks := in_blocks(turned(values, placement)):
+            return cast(NDArray[Any], blocks.placed(start.tolist(), placement.target.shape, fill).reshape(shape))
         part = turned(values, placement)[tuple(map(slice, first - start, last - start))]
         if part.shape == placement.target.shape:
             return part.reshape(shape)

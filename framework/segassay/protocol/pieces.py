@@ -2,20 +2,23 @@
 
 import numpy as np
 
-from segassay_api import Labels
+from segassay.protocol.block_pieces import label_pieces, pieces_in_blocks
+from segassay_api import Contingency, Labels, in_blocks
 
 _SPECK = 0.1  # Of the largest piece with the same label.
 
 
 def count_pieces(labels: Labels, background: int, fewest_pixels: int = 1) -> tuple[int, int]:
     """Return the number of pieces, and of those that are neither the largest of their label nor specks."""
-    from skimage.measure import label
-
-    pieces, count = label(labels, background, return_num=True)
-    owners = np.zeros(count + 1, labels.dtype)
-    owners[pieces] = labels
+    if blocks := in_blocks(labels):
+        pieces, owners = pieces_in_blocks(blocks, background, labels.ndim)
+        table = Contingency.count(pieces, pieces)
+        areas = table.row_sums[table.row_labels != 0]
+    else:
+        pieces, owners = label_pieces(labels, background, labels.ndim)
+        areas = np.bincount(pieces.ravel())[1:]
+    count = len(areas)
     distinct, which = np.unique(owners[1:], return_inverse=True)
-    areas = np.bincount(pieces.ravel())[1:]
     largest = np.zeros(len(distinct), areas.dtype)
     np.maximum.at(largest, which, areas)
     sizeable = areas >= np.maximum(_SPECK * largest[which], fewest_pixels)

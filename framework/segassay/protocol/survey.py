@@ -52,6 +52,12 @@ class Survey:
         """The typical truth and prediction, as far as there are any."""
         return [summary for summary in (self.typical_truth, self.typical_prediction) if summary]
 
+    @property
+    def too_large(self) -> tuple[int, ...] | None:
+        """The shape of a mask that can never be loaded whole, if one has been read so far."""
+        summaries = filter(None, (*self._truths.values(), *self._predictions.values()))
+        return next((tuple(summary.too_large) for summary in summaries if summary.too_large), None)
+
     @cached_property
     def truths(self) -> list[MaskSummary]:
         """Every item's truth."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from segassay.io import codecs
 from segassay.io.colour import to_rgb
+from segassay.io.large import kept_in_blocks, loaded_unless_in_session
 from segassay.messages import describe_error
 from segassay.protocol.canvas import canvas_of, canvas_of_image
 from segassay.protocol.conforming import annotators, conform_prediction, conform_truths
@@ -25,8 +26,10 @@ from segassay_api import (
     Scan,
     Segmentation,
     Source,
+    is_large,
 )
 from segassay_api.codecs import Reads
+from segassay_api.passes import is_in_session
 
 
 class LoadedItem:
@@ -36,6 +39,7 @@ class LoadedItem:
         self._registry, self.item = registry, item
         self._conformed: tuple[Protocol, list[Mask]] | None = None
         self._previewed: tuple[Path, Segmentation] | None = None
+        self._read_large_in_session: bool | None = None
 
     @cached_property
     def scan(self) -> Scan:
@@ -84,7 +88,7 @@ class LoadedItem:
         """
         truths = self.truths(protocol)
         if source is None:
-            return Mask(np.zeros(truths[0].shape, np.uint8), segments=())
+            return Mask(np.zeros_like(truths[0].labels, np.uint8), segments=())
         previewed, self._previewed = self._previewed, None
         if previewed and isinstance(source, Path) and previewed[0] == source:
             stored = previewed[1]
@@ -123,7 +127,16 @@ class LoadedItem:
             raise InputError(f"{self.describe(source, role)} holds the masks of a video. Give --task video.")
         if isinstance(found, Drawing):
             found = found.draw(self._canvas(found, role))
-        return codecs.as_segmentation(found)
+        found = codecs.as_segmentation(kept_in_blocks(found))
+        if is_large(found.shape):
+            self._read_large_in_session = is_in_session()
+        return loaded_unless_in_session(found, self.describe(source, role))
+
+    def refresh(self) -> None:
+        """Forget large masks that were read in blocks if they are now needed whole, and the other way round."""
+        if self._read_large_in_session not in (None, is_in_session()):
+            self._conformed = self._previewed = self._read_large_in_session = None
+            vars(self).pop("stored_truths", None)
 
     def _canvas(self, drawing: Drawing, role: str) -> Mask:
         """The grid for shapes that state no size: a truth's, or else the image's, and the prediction's last of all."""

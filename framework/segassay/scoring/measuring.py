@@ -13,7 +13,8 @@ from segassay.registry.binding import Bound
 from segassay.scoring.classes import check_class_parameters, for_class, is_by_class, over_classes, pool_counts
 from segassay.scoring.records import Record, gravest, over_annotators, plain
 from segassay.scoring.units import unit_of
-from segassay_api import ClassKey, Clip, InputError, Metric, Pair, Panel, PluginError, Score
+from segassay_api import ClassKey, Clip, InputError, Mask, Metric, Pair, Panel, PluginError, Score, in_blocks
+from segassay_api.passes import WholeArrayNeeded
 
 _ROUNDING = 1e-9
 _NUMBERS = (float, int, np.number, np.bool_)
@@ -202,7 +203,7 @@ def _missed_distance(metric: Metric, pair: Pair) -> float | None:
 def called(bound: Bound[Metric], subject: Pair | Panel | Clip) -> Record:
     """Call a metric, and check what it returns against the range that it declared."""
     metric = bound.plugin
-    result = bound.main(subject)
+    result = _main_in_blocks(bound, subject) if _is_in_blocks(subject) else bound.main(subject)
     if metric.pool:
         return Record(counts=[plain(result)])
     if isinstance(result, Score) and not result.parts and not result.classes:
@@ -210,6 +211,27 @@ def called(bound: Bound[Metric], subject: Pair | Panel | Clip) -> Record:
         record.rows = plain(result.details.get("rows")) or ()
         return record
     return _checked(result, metric)
+
+
+def _is_in_blocks(subject: Pair | Panel | Clip) -> bool:
+    if isinstance(subject, Panel):
+        return isinstance(subject.segmentation, Mask) and bool(in_blocks(subject.segmentation.labels))
+    return isinstance(subject, Pair) and subject.is_in_blocks
+
+
+def _main_in_blocks(bound: Bound[Metric], subject: Any) -> Any:
+    """Call a metric on a large item. If it needs the whole arrays, say that it does."""
+    try:
+        return bound.main(subject)
+    except WholeArrayNeeded as need:
+        need.metric = bound.text
+        raise
+    except InputError:
+        raise
+    except Exception as error:  # Compiled code takes only NumPy's own arrays, and says so in many ways.
+        whole = WholeArrayNeeded(subject.shape if isinstance(subject, Pair) else subject.prediction.shape)
+        whole.metric = f"{bound.text} (in blocks it fails with {describe_error(error)})"
+        raise whole from error
 
 
 def _checked(result: object, metric: Metric) -> Record:
@@ -238,6 +260,8 @@ def _worst(bound: Bound[Metric], subject: Pair | Panel | Clip) -> Any:
 
 def _all_void(pair: Pair) -> bool:
     mask, ignore = pair.truth_mask, pair.protocol.ignore
-    if (ignore is None or mask.labels.flat[0] != ignore) and (mask.void is None or not mask.void.flat[0]):
-        return False
+    if not in_blocks(mask.labels):  # The first pixel settles it for nearly every mask.
+        is_ignored = ignore is not None and mask.labels.flat[0] == ignore
+        if not is_ignored and (mask.void is None or not mask.void.flat[0]):
+            return False
     return pair.void is not None and bool(pair.void.all())

@@ -9,8 +9,9 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import count, takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 import cloudpickle
 
@@ -45,6 +46,9 @@ class _Slot:
     answered: bool = False
 
 
+_Answer: TypeAlias = tuple[Job[Any], Outcome, _Slot | None]
+
+
 class Runner:
     """Runs jobs on up to `jobs` processes, which start when first needed.
 
@@ -69,14 +73,15 @@ class Runner:
         if jobs is not None and jobs < 1:
             raise InputError(f"jobs must be at least 1, not {jobs}.")
         self._registry, self._folder, self._memory_gb, self._cluster = registry, folder, memory_gb, cluster
-        self._width = 1 if items == 1 else jobs or (sys.maxsize if cluster else _cores())
+        self._full_width = jobs or (sys.maxsize if cluster else _cores())
+        self._width = 1 if items == 1 else self._full_width
         self._in_turn = _JOBS_IN_TURN_ON_A_CLUSTER if cluster else _JOBS_IN_TURN
         self._pace = Pace()
         self._slots: list[_Slot] = []
         self._constants: dict[int, tuple[bytes, object]] = {}
         self._losses: Counter[Job[Any] | None] = Counter()
         self._inbox: Inbox = queue.SimpleQueue()
-        self._answered: deque[tuple[Job[Any], Outcome, _Slot | None]] = deque()
+        self._answered: deque[_Answer] = deque()
         self._failed_setups: dict[int, Outcome] = {}
         self._notes: set[str] = set()
         self._thread = WorkerThread(Workspace(registry), self._inbox, alone=items == 1) if head_start else None
@@ -96,22 +101,53 @@ class Runner:
 
     def run(self, jobs: Iterable[Job[_Result]]) -> Iterator[_Result]:
         """Yield each job's result as it finishes. Only a few jobs are started ahead."""
-        waiting, active = iter(jobs), 0
         self._failed_setups.clear()
+        return self._run(jobs, deque())
+
+    def spread(self, tasks: Iterable[Task]) -> Iterator[tuple[int, Any]]:
+        """Share out the parts of one item among all workers, and yield each one's number and result as it finishes.
+
+        A job may call this. The other jobs then wait until it has returned.
+        """
+        errors: list[Exception] = []
+
+        def job(number: int, task: Task) -> Job[tuple[int, Any] | None]:
+            try:
+                return number, (yield task)
+            except Exception as error:  # It is raised once the parts that are under way have come back.
+                errors.append(error)
+                return None
+
+        width, self._width = self._width, self._full_width
+        others: deque[_Answer] = deque()
+        try:
+            yield from filter(None, self._run(takewhile(lambda _: not errors, map(job, count(), tasks)), others))
+        finally:
+            self._width = width
+            self._answered += others
+        if errors:
+            raise errors[0]
+
+    def _run(self, jobs: Iterable[Job[_Result]], others: deque[_Answer]) -> Iterator[_Result]:
+        """The answers for jobs that are not among these go to `others`."""
+        waiting, active = iter(jobs), set[Job[Any]]()
         while True:
             if self._answered:
-                job, outcome, slot = self._answered.popleft()
+                job, outcome, slot = answer = self._answered.popleft()
+                if job not in active:
+                    others.append(answer)
+                    continue
                 try:
                     task = job.throw(outcome.error) if outcome.error else job.send(outcome.value)
                 except StopIteration as finished:
-                    active -= 1
+                    active.remove(job)
                     yield finished.value
                 else:
                     self._dispatch(job, task, slot)
             elif not self._inbox.empty():  # Jobs are dealt by the length of the queues, which must be up to date.
                 self._receive()
-            elif active < self._capacity() and (fresh := next(waiting, None)):
-                active += 1
+            elif len(active) < self._capacity() and (fresh := next(waiting, None)):
+                active.add(fresh)
                 self._answered.append((fresh, Outcome(), None))
             elif active:
                 self._receive()
@@ -157,7 +193,7 @@ class Runner:
         return min(self._width, self._cluster.threads()) if self._cluster else self._width
 
     def _uses_processes(self) -> bool:
-        return not self._thread or any(slot.answered for slot in self._slots)
+        return not self._thread or (self._width > 1 and any(slot.answered for slot in self._slots))
 
     def _dispatch(self, job: Job[Any], task: Task, slot: _Slot | None) -> None:
         if id(task.setup) in self._failed_setups:

@@ -3,13 +3,14 @@
 import math
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from tifffile import TiffFile, TiffTags
 
-from segassay_api import Bools, Grid, Labels, Mask
+from segassay_api import Bools, Grid, Labels, Mask, in_blocks
 from segassay_plugins.codecs._placing import checked_grid
+from segassay_plugins.codecs._tiff_tiles import in_tiles
 
 _PIXEL_SCALE, _TIE_POINTS, _TRANSFORMATION, _KEYS, _KEY_NUMBERS, _NODATA = 33550, 33922, 34264, 34735, 34736, 42113
 _MODEL, _RASTER_TYPE, _GEOGRAPHIC_CRS, _PROJECTED_CRS, _LINEAR_UNIT = 1024, 1025, 2048, 3072, 3076
@@ -73,7 +74,7 @@ def _crs(keys: dict[int, Any], *, in_degrees: bool) -> str:
     return f"custom:{zlib.crc32(repr(definition).encode()):08x}" if definition else "map"
 
 
-def stated_void(file: TiffFile, labels: Labels) -> Bools | None:
+def stated_void(file: TiffFile, labels: Labels, path: Path) -> Bools | None:
     """The pixels that hold the file's nodata value, or that its mask page hides."""
     void: Any = np.False_
     if stated := str(file.pages.first.tags.valueof(_NODATA, "")).strip():
@@ -82,7 +83,10 @@ def stated_void(file: TiffFile, labels: Labels) -> Bools | None:
             void = np.isnan(labels) if math.isnan(nodata) else labels == (int(nodata) if nodata % 1 == 0 else nodata)
     for series in file.series[1:]:
         if series.keyframe.is_mask and series.shape == labels.shape:
-            void = void | (series.asarray(maxworkers=1) == 0)
+            shown: Any = in_tiles(file, series, path) if in_blocks(labels) else None
+            void = void | ((series.asarray(maxworkers=1) if shown is None else shown) == 0)
+    if in_blocks(void):  # Only a pass over it could tell whether it is empty.
+        return cast(Bools, void)
     return np.asarray(void) if void.any() else None
 
 

@@ -15,21 +15,22 @@ from segassay_plugins.codecs._damage import damaged, truncated
 _BLOCK = 2**20
 
 
-def read_array(stream: IO[bytes], length: int, path: Path, channels: int = 1) -> NDArray[Any]:
-    """Read a stream of `length` bytes. A last axis of up to `channels` does not count towards the size limit."""
+def read_header(stream: IO[bytes], path: Path) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    """Return the array's shape, whether it is in Fortran order, and its type. Its values come next in the stream."""
     try:
-        read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
-        shape, is_fortran, dtype = read_header(stream)
+        parse = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
+        shape, is_fortran, dtype = parse(stream)
     except (ValueError, SyntaxError, TokenError):
         raise damaged(path, "NumPy", "an array has no valid header") from None
-    if dtype.hasobject and path.name.endswith("_seg.npy"):
-        raise InputError(
-            f"{path} is Cellpose's pickled session, which could run code. Save its masks as an image: in Cellpose, "
-            "choose File > Save masks as PNG/tif, or run it with --save_png or --save_tif."
-        )
     if dtype.kind not in "biuf":
         found = "pickled Python objects, which could run code" if dtype.hasobject else f"{dtype} values"
         raise InputError(f"{path} holds {found}. Save a plain array of numbers.")
+    return shape, is_fortran, dtype
+
+
+def read_array(stream: IO[bytes], length: int, path: Path, channels: int = 1) -> NDArray[Any]:
+    """Read a stream of `length` bytes. A last axis of up to `channels` does not count towards the size limit."""
+    shape, is_fortran, dtype = read_header(stream, path)
     check_size(shape[:-1] if shape and shape[-1] <= channels else shape, path)
     size = math.prod(shape) * dtype.itemsize
     if not 0 <= size <= length:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,6 +34,13 @@ def patient_grid(origin: ArrayLike, steps: ArrayLike, path: Path, space: str = "
     to_ras = np.diag([1.0 if side in "RAS" else -1.0 for side in space])[: len(start)]
     with np.errstate(invalid="ignore"):
         return checked_grid(start @ to_ras, moves @ to_ras, path)
+
+
+def stage_geometry(axes: str, sizes: ArrayLike, centre: ArrayLike, unit: str | None, path: Path) -> dict[str, Any]:
+    """The `grid`, `spacing` and `unit` of a microscope's array, from the centre of its first pixel along `axes`."""
+    directions = np.eye(3)[["whd".index(letter) for letter in axes]]
+    grid = checked_grid(np.asarray(centre) @ directions, np.asarray(sizes)[:, None] * directions, path, "stage")
+    return {"grid": grid, "spacing": grid.spacing, "unit": unit or None} if grid else {}
 
 
 def stated_spacing(sizes: Sequence[float], path: Path) -> tuple[float, ...] | None:

@@ -65,7 +65,7 @@ class Raster:
             colour_coded=colour_coded,
             grey_colours=samples.shape[-1] >= 3 and samples.dtype == np.uint8 and not colour_coded,
             axes=self.axes,
-            palette={} if self.palette is None else _palette_colours(self.palette.tobytes()),
+            palette={} if self.palette is None else palette_colours(self.palette.tobytes()),
         )
 
     def _warn_of_greys(self, palette: NDArray[Any]) -> None:
@@ -125,7 +125,7 @@ class Raster:
 
 
 @lru_cache(maxsize=16)
-def _palette_colours(palette: bytes) -> Mapping[int, int]:
+def palette_colours(palette: bytes) -> Mapping[int, int]:
     """The packed colour of each index. The masks of a data set share one palette, so it is unpacked once."""
     colours = np.frombuffer(palette, np.uint8).reshape(-1, 3)
     return dict(enumerate((colours @ (1, 256, 65536)).tolist()))

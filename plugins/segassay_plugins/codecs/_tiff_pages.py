@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, FILLORDER, PHOTOMETRIC, FileHandle, TiffFile, TiffPage, TiffPageSeries
 
-from segassay_api import InputError, check_size
+from segassay_api import InputError, Mask, check_size, is_large
 from segassay_plugins.codecs._arrays import MOST_AXES
 from segassay_plugins.codecs._damage import damaged, truncated
-from segassay_plugins.codecs._raster import ORIENTATION_TAG, Raster, known_orientation
+from segassay_plugins.codecs._raster import ORIENTATION_TAG, Raster, known_orientation, palette_colours
 from segassay_plugins.codecs._tiff_lzw import tables_start_well
 
 _JPEG = (COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY)
@@ -70,6 +70,30 @@ def decode(file: TiffFile, path: Path, *, as_labels: bool) -> Raster:
     elif page.photometric == PHOTOMETRIC.MINISWHITE and samples.dtype.kind == "u" and not as_labels:
         samples = (white or np.iinfo(samples.dtype).max) - samples
     return Raster(path, samples, _palette(page), white, orientation, lossy, axes)
+
+
+def large_mask(file: TiffFile, path: Path) -> Mask | None:
+    """A large mask whose pixels stay in the file. None if it is small, or must be converted as a whole."""
+    _check_complete(file, path)
+    series, *others = _full_size_series(file, path)
+    page = series.keyframe
+    is_upright = known_orientation(page.tags.valueof(ORIENTATION_TAG)) == 1
+    is_plain = is_upright and page.photometric in _DIRECT and page.compression not in _JPEG
+    if others or not is_plain or not is_large(series.shape):
+        return None
+    from segassay_plugins.codecs._tiff_tiles import in_tiles
+
+    array = in_tiles(file, series, path)
+    if array is None:
+        return None
+    stored_axes = _stored_axes(file, series, as_labels=True)
+    kept = [index for index, axis in enumerate(stored_axes) if array.shape[index] > 1 or axis in "ZYX"]
+    labels, palette = array.along(kept), _palette(page)
+    return Mask(
+        labels.astype(np.uint8) if array.dtype == bool else labels,
+        axes="".join(_LETTERS.get(stored_axes[index], "?") for index in kept),
+        palette={} if palette is None else palette_colours(palette.tobytes()),
+    )
 
 
 def _stored_axes(file: TiffFile, series: TiffPageSeries, *, as_labels: bool) -> str:

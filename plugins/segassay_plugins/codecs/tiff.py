@@ -11,8 +11,6 @@ from segassay_plugins.codecs._header import KEY, dump_header, load_header, mask_
 if TYPE_CHECKING:
     from tifffile import TiffFile
 
-    from segassay_plugins.codecs._raster import Raster
-
 _SUFFIXES = [".tif", ".tiff"]
 _MAGIC = [b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"]
 
@@ -24,19 +22,20 @@ def read_tiff_image(path: Path) -> Scan:
 
     with opened(path) as file:
         raster = decode(file, path, as_labels=False)
-        return Scan(raster.pixels(), raster.axes.replace("?", "d"), **_geometry(file, raster))
+        geometry = _geometry(file, raster.axes, raster.orientation, path)
+        return Scan(raster.pixels(), raster.axes.replace("?", "d"), **geometry)
 
 
 @codec(suffixes=_SUFFIXES, magic=_MAGIC, reads="labels")
 def read_tiff_labels(path: Path) -> Mask:
     """TIFF masks and label volumes, with the size and position that ImageJ, OME-TIFF or GeoTIFF states."""
     from segassay_plugins.codecs._geotiff import stated_void
-    from segassay_plugins.codecs._tiff_pages import decode, opened
+    from segassay_plugins.codecs._tiff_pages import decode, large_mask, opened
 
     with opened(path) as file:
-        raster = decode(file, path, as_labels=True)
-        mask = raster.mask()
-        stated: dict[str, Any] = _geometry(file, raster) | {"void": stated_void(file, mask.labels)}
+        mask = large_mask(file, path) or decode(file, path, as_labels=True).mask()
+        stated = _geometry(file, mask.axes or "", mask.exif_orientation, path)
+        stated["void"] = stated_void(file, mask.labels, path)
         own = file.shaped_metadata[0].get(KEY) if file.shaped_metadata else None
     if own is not None:
         stated |= mask_fields(load_header(own.encode(), path))
@@ -67,16 +66,16 @@ def write_tiff_labels(path: Path, data: Segmentation) -> None:
     )
 
 
-def _geometry(file: "TiffFile", raster: "Raster") -> dict[str, Any]:
+def _geometry(file: "TiffFile", axes: str, orientation: int, path: Path) -> dict[str, Any]:
     """The `spacing`, `unit` and `grid` that the file states."""
     from segassay_plugins.codecs._geotiff import map_geometry
     from segassay_plugins.codecs._tiff_microscopy import microscope_geometry
 
-    stated = map_geometry(file, raster.axes, raster.path) or microscope_geometry(file, raster.axes)
-    if raster.orientation == 1:
+    stated = map_geometry(file, axes, path) or microscope_geometry(file, axes)
+    if orientation == 1:
         return stated
     # The pixels were turned as a viewer shows them, so the position of the stored ones no longer holds.
     spacing = stated.get("spacing")
-    if spacing and raster.orientation >= 5:
+    if spacing and orientation >= 5:
         spacing = (*spacing[:-2], spacing[-1], spacing[-2])
     return {"spacing": spacing, "unit": stated.get("unit")}

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 
-from segassay_api import Pair, Range, metric
+from segassay_api import Floats, Pair, Range, metric
 from segassay_plugins.metrics._distances.bits import count, eroded
 from segassay_plugins.metrics._distances.surfaces import Surface, packed, surfaces
 
@@ -100,10 +100,9 @@ def hd95(pair: Pair, *, convention: Convention = "deepmind") -> float:
     both = surfaces(pair, convention)
     if convention == "deepmind":
         return max(covering_value(*surface, 0.95) for surface in both)
-    lists = [surface.distances for surface in both]
     if convention == "medpy":
-        lists = [np.concatenate(lists)]
-    return max(float(np.percentile(distances, 95)) for distances in lists)
+        return _percentile_95(*map(np.concatenate, zip(*both, strict=True)))
+    return max(_percentile_95(*surface) for surface in both)
 
 
 @metric(better="lower", range=(0, math.inf), unit="length", binary=True, worst=_diagonal, default_for=["binary"])
@@ -174,6 +173,16 @@ def boundary_iou(
     radii = [max(1, round(ratio * diagonal)) for diagonal in diagonals]
     predicted, true = (mask & ~eroded(mask, grid.axes, radii) for mask in (grid.prediction, grid.truth))
     return count(predicted & true) / count(predicted | true)
+
+
+def _percentile_95(distances: Floats, counts: Floats) -> float:
+    """The linearly interpolated percentile of distances that each occur so many times."""
+    total = counts.sum()
+    if total == len(distances):
+        return float(np.percentile(distances, 95))
+    order, rank = distances.argsort(), 0.95 * (total - 1)
+    below, above = distances[order[counts[order].cumsum().searchsorted([math.floor(rank), math.ceil(rank)], "right")]]
+    return float(below + (above - below) * (rank % 1))
 
 
 def _size(both: tuple[Surface, Surface]) -> float:

@@ -1,10 +1,11 @@
 """Measures between two partitions, all from one contingency table. 0 is a region like any other."""
 
 import math
+from typing import Annotated
 
 import numpy as np
 
-from segassay_api import Floats, Integers, Pair, intermediate, metric
+from segassay_api import Contingency, Floats, Integers, Pair, intermediate, metric
 
 
 @intermediate
@@ -17,10 +18,15 @@ def _shares(pair: Pair) -> tuple[Floats, Floats, Floats]:
 
 @intermediate
 def _pixel_pairs(pair: Pair) -> tuple[int, int, int, int]:
+    return _pairs_in(pair.contingency)
+
+
+def _pairs_in(table: Contingency) -> tuple[int, int, int, int]:
     """Pairs of pixels that share a region in both maps, in the prediction, in the truth; and all pairs."""
-    table = pair.contingency
 
     def within(areas: Integers) -> int:
+        if table.total**2 >= 2**63:  # From three billion pixels on, the squares overflow 64 bits.
+            return sum(area * (area - 1) for area in areas.tolist()) // 2
         return (int(areas.dot(areas)) - table.total) // 2
 
     return within(table.counts), within(table.row_sums), within(table.column_sums), math.comb(table.total, 2)
@@ -89,6 +95,27 @@ def adjusted_rand(pair: Pair) -> float:
     both, predicted, true, total = _pixel_pairs(pair)
     denominator = (predicted + true) * total - 2 * predicted * true
     return 2 * (both * total - predicted * true) / denominator if denominator else 1.0
+
+
+@metric(better="lower", range=(0, 1))
+def adapted_rand_error(
+    pair: Pair, *, keep_zero: Annotated[bool, "Count the pixels whose true label is 0, as one more region."] = False
+) -> float:
+    """Adapted Rand error of the SNEMI3D challenge: 1 minus the F-score of the pixel pairs that are joined.
+
+    Formula: 1 - 2X / (A + B), without the pixels whose true label is 0; 0 if neither side joins a pair.
+    Empty: undefined if the truth is 0 everywhere.
+    Source: Arganda-Carreras et al., 2015.
+    Verified: scikit-image's `adapted_rand_error`, on gala's electron microscopy volumes too.
+    """
+    table = pair.contingency
+    if not keep_zero:
+        kept = table.true != 0
+        if not kept.any():
+            return math.nan
+        table = Contingency(table.predicted[kept], table.true[kept], table.counts[kept])
+    both, predicted, true, _ = _pairs_in(table)
+    return 1 - 2 * both / (predicted + true) if predicted + true else 0.0
 
 
 @metric(better="higher", range=(0, 1), ranks=False)

@@ -1,7 +1,7 @@
 """The intermediates that all distance measures share."""
 
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,10 @@ from segassay_plugins.metrics._distances.bits import Bits, Grid, count, eroded
 
 
 class Surface(NamedTuple):
-    """For each element of one mask's surface, the distance to the other mask's surface, and the element's weight."""
+    """For each element of one mask's surface, the distance to the other mask's surface, and the element's weight.
+
+    Of a large item, one entry stands for all elements at one distance, with the sum of their weights.
+    """
 
     distances: Floats
     weights: Floats
@@ -40,6 +43,11 @@ def surfaces(pair: Pair, convention: str) -> tuple[Surface, Surface]:
 
 @intermediate
 def _surfaces(pair: Pair, between_pixels: bool) -> tuple[Surface, Surface]:
+    if pair.is_in_blocks and len(pair.shape) > 1:
+        from segassay_plugins.metrics._distances.block_surfaces import surfaces_in_blocks
+
+        masks: list[Any] = [pair.prediction, pair.truth]
+        return surfaces_in_blocks(masks, tuple(map(float, pair.spacing)), between_pixels)
     if pair.class_key is None:
         return surfaces_in(packed(pair), between_pixels)
     from segassay_plugins.metrics._distances.run_surfaces import surfaces_of_runs

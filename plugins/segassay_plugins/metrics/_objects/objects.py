@@ -98,7 +98,7 @@ def objects_of(pair: Pair, by_category: bool, /) -> Objects:
 
 def truth_alone(pair: Pair, by_category: bool) -> Objects:
     """The true objects beside no predicted ones, for an item that failed."""
-    blank = Mask(np.zeros(pair.shape, np.uint8))
+    blank = Mask(np.zeros_like(pair.truth, np.uint8))
     return objects_of(Pair(blank, pair.truth_mask, replace(pair.protocol, prediction_background=0)), by_category)
 
 

@@ -1,0 +1,157 @@
+"""Arrays that are computed, block by block, from others."""
+
+import uuid
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from segassay_api.arrays import Integers
+from segassay_api.blocks import BlockArray, Window, identity_of, overlap_of, within
+
+
+class Pixelwise(BlockArray):
+    """A function of each pixel's values in its `sources`. Its other operands are the same for all pixels."""
+
+    def __init__(self, function: Callable[..., Any], *operands: Any) -> None:
+        self._function, self._operands = function, operands
+        self.sources = [operand for operand in operands if isinstance(operand, BlockArray)]
+        self.in_memory = any(source.in_memory for source in self.sources)
+        fill = self.apply(lambda source: np.array([source.fill], source.dtype))
+        chunks = np.max([source.chunks for source in self.sources], axis=0)
+        super().__init__(self.sources[0].shape, fill.dtype, chunks, identity_of(function.__name__, *operands), fill[0])
+
+    def apply(self, values_of: Callable[[BlockArray], NDArray[Any]]) -> NDArray[Any]:
+        """Call the function with some values of each source."""
+        operands = [values_of(each) if isinstance(each, BlockArray) else each for each in self._operands]
+        with np.errstate(all="ignore"):
+            return np.asarray(self._function(*operands))
+
+    def read(self, window: Window) -> NDArray[Any]:
+        parts: dict[str, NDArray[Any]] = {}
+
+        def values_of(array: BlockArray) -> NDArray[Any]:
+            if array.identity not in parts:  # A file that occurs twice in an expression is read once.
+                parts[array.identity] = array.apply(values_of) if isinstance(array, Pixelwise) else array.part(window)
+            return parts[array.identity]
+
+        return self.apply(values_of)
+
+    def stored_boxes(self) -> Integers | None:
+        found = []
+        for source in {source.identity: source for source in self.sources}.values():
+            boxes = source.stored_boxes()
+            if boxes is None:
+                return None
+            found.append(boxes)
+        return found[0] if len(found) == 1 else np.unique(np.concatenate(found), axis=0)
+
+    def along(self, axes: Sequence[int | None], flipped: Sequence[int] = ()) -> Any:
+        turned = [each.along(axes, flipped) if isinstance(each, BlockArray) else each for each in self._operands]
+        return Pixelwise(self._function, *turned)
+
+
+def cast(values: NDArray[Any], dtype: str) -> NDArray[Any]:
+    """Change the type of values."""
+    return values.astype(dtype)
+
+
+def looked_up(values: NDArray[Any], old: NDArray[Any], new: NDArray[Any], others: Any) -> NDArray[Any]:
+    """Replace each of the rising values `old` by its entry in `new`, with one search for each run of equal values."""
+    flat = values.ravel()
+    starts = np.flatnonzero(np.concatenate(([True], flat[1:] != flat[:-1])))
+    places = old.searchsorted(flat[starts]).clip(max=len(old) - 1)
+    found = np.where(old[places] == flat[starts], new[places], new.dtype.type(others))
+    return np.repeat(found, np.diff(starts, append=flat.size)).reshape(values.shape)
+
+
+class Constant(BlockArray):
+    """One value everywhere."""
+
+    def __init__(self, shape: Sequence[int], dtype: DTypeLike, value: Any) -> None:
+        super().__init__(shape, dtype, (1,) * len(shape), identity_of(tuple(shape), np.array(value, dtype)), value)
+
+    def read(self, window: Window) -> NDArray[Any]:
+        return np.full([span.stop - span.start for span in window], self.fill, self.dtype)
+
+    def stored_boxes(self) -> Integers:
+        return np.empty((0, 2, self.ndim), np.int64)
+
+
+class Turned(BlockArray):
+    """See `BlockArray.along`."""
+
+    def __init__(self, source: BlockArray, axes: Sequence[int | None], flipped: Sequence[int]) -> None:
+        self._source, self._axes, self._flipped = source, list(axes), tuple(sorted(map(int, flipped)))
+        self.in_memory = source.in_memory
+        shape = [1 if axis is None else source.shape[axis] for axis in axes]
+        chunks = [1 if axis is None else source.chunks[axis] for axis in axes]
+        super().__init__(shape, source.dtype, chunks, identity_of(source, self._axes, self._flipped), source.fill)
+
+    @property
+    def root(self) -> BlockArray:
+        return self._source.root
+
+    def along(self, axes: Sequence[int | None], flipped: Sequence[int] = ()) -> Any:
+        """Two turns make one, so that equal views have one identity, and are counted once."""
+        own = [None if axis is None or self.shape[axis] == 1 else self._axes[axis] for axis in axes]
+        reversed_twice = {place for place, axis in enumerate(axes) if axis in self._flipped}
+        return self._source.along(own, sorted(reversed_twice.symmetric_difference(flipped)))
+
+    def read(self, window: Window) -> NDArray[Any]:
+        spans = list(window)
+        for axis in self._flipped:
+            spans[axis] = slice(self.shape[axis] - window[axis].stop, self.shape[axis] - window[axis].start)
+        own = dict(zip(self._axes, spans, strict=True))
+        source_axes = range(self._source.ndim)
+        values = self._source.part(tuple(own.get(axis, slice(0, 1)) for axis in source_axes))
+        order = [axis for axis in self._axes if axis is not None] + [axis for axis in source_axes if axis not in own]
+        return np.flip(values.transpose(order).reshape([span.stop - span.start for span in window]), self._flipped)
+
+    def stored_boxes(self) -> Integers | None:
+        boxes = self._source.stored_boxes()
+        if boxes is None:
+            return None
+        added = np.broadcast_to([0, 1], (len(boxes), 2))
+        turned = np.stack([added if axis is None else boxes[:, :, axis] for axis in self._axes], axis=-1)
+        for axis in self._flipped:
+            turned[:, :, axis] = self.shape[axis] - turned[:, ::-1, axis]
+        return turned
+
+
+class Placed(BlockArray):
+    """See `BlockArray.placed`."""
+
+    def __init__(self, source: BlockArray, start: Sequence[int], shape: Sequence[int], fill: Any) -> None:
+        self._source, self._start, self.in_memory = source, [int(place) for place in start], source.in_memory
+        super().__init__(shape, source.dtype, source.chunks, identity_of(source, self._start, tuple(shape), fill), fill)
+
+    def read(self, window: Window) -> NDArray[Any]:
+        shifted = tuple(slice(s.start - by, s.stop - by) for s, by in zip(window, self._start, strict=True))
+        inside = overlap_of(shifted, self._source.window)
+        values = np.full([span.stop - span.start for span in window], self.fill, self.dtype)
+        if all(span.start < span.stop for span in inside):
+            values[within(inside, shifted)] = self._source.part(inside)
+        return values
+
+    def stored_boxes(self) -> Integers:
+        boxes = self._source.stored_boxes()
+        if boxes is None or self._source.fill != self.fill:
+            boxes = np.array([[(0,) * self.ndim, self._source.shape]])
+        return boxes + self._start
+
+
+class Sliced(BlockArray):
+    """Any object that NumPy's slices read, such as a Zarr, Dask or HDF5 array. It is never taken for unchanged."""
+
+    in_memory = True
+
+    def __init__(self, array: Any) -> None:
+        self._array = array
+        usual = (1024, 1024) if len(array.shape) == 2 else (128,) * len(array.shape)
+        chunks = getattr(array, "chunksize", None) or getattr(array, "chunks", None) or usual
+        super().__init__(array.shape, array.dtype, chunks, uuid.uuid4().hex)
+
+    def read(self, window: Window) -> NDArray[Any]:
+        return np.asarray(self._array[window])

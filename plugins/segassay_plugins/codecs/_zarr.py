@@ -1,0 +1,101 @@
+"""Finding the labels in a Zarr store, and reading their chunks."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segassay_api import InputError, Integers, Mask, Window, identity_of
+from segassay_plugins.codecs._damage import header_faults
+from segassay_plugins.codecs._ome_zarr import finest_level, label_image, ome_attributes
+from segassay_plugins.codecs._stored_array import StoredArray, boxes_at, library, only_one
+
+_CHUNK_NAME = re.compile(r"(?:c[./])?(\d{1,18}(?:[./]\d{1,18})*)")
+
+
+def read_labels(path: Path) -> Mask:
+    """Read an array, a label image, an image that has one label image, or a group that has one member."""
+    zarr = library("zarr", path)
+    try:
+        node = zarr.open(path, mode="r")
+    except FileNotFoundError:
+        raise InputError(f"{path} is no Zarr array or group: it has no zarr.json, .zarray or .zgroup.") from None
+    if isinstance(node, zarr.Array):
+        return _level_of_its_image(path) or Mask(ZarrArray(path).as_labels())
+    attributes = ome_attributes(node.attrs)
+    with header_faults(path, "OME-Zarr"):
+        if "multiscales" not in attributes:
+            return read_labels(path / only_one(path, _members(path), "array"))
+        if label_images := _members(path / "labels"):
+            return read_labels(path / only_one(path, [f"labels/{name}" for name in label_images], "label image"))
+        level = finest_level(attributes)
+        if ".." in Path(level).parts or Path(level).is_absolute() or not _is_node(path / level):
+            raise InputError(f"{path} lists the level {level}, but does not hold it. Copy or save it again.")
+        return label_image(ZarrArray(path / level), attributes, level, path)
+
+
+def _level_of_its_image(path: Path) -> Mask | None:
+    """A level that the user has named keeps the axes and the spacing that its image states."""
+    if not _is_node(path.parent):
+        return None
+    attributes = ome_attributes(library("zarr", path).open(path.parent, mode="r").attrs)
+    with header_faults(path.parent, "OME-Zarr"):
+        levels = [str(level["path"]) for each in attributes.get("multiscales", ())[:1] for level in each["datasets"]]
+        return label_image(ZarrArray(path), attributes, path.name, path) if path.name in levels else None
+
+
+def _members(group: Path) -> list[str]:
+    return sorted(child.name for child in group.iterdir() if _is_node(child)) if group.is_dir() else []
+
+
+def _is_node(folder: Path) -> bool:
+    return any(os.path.isfile(folder / name) for name in ("zarr.json", ".zarray", ".zgroup"))
+
+
+class ZarrArray(StoredArray):
+    """One array of a store. A chunk without a file holds the fill value, and is never read."""
+
+    format_name = "Zarr"
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        array = self._array
+        self._file_shape = array.shards or array.chunks
+        identity = identity_of(os.path.realpath(path), sorted(self._files))
+        super().__init__(path, array.shape, array.dtype, array.chunks, identity, array.fill_value or 0)
+
+    @cached_property
+    def _array(self) -> Any:
+        return library("zarr", self.path).open_array(self.path, mode="r")
+
+    @cached_property
+    def _files(self) -> list[tuple[str, str]]:
+        """The name and the version of each file."""
+        return list(_files_in(str(self.path), "", depth=len(self._file_shape)))
+
+    def decode(self, window: Window) -> NDArray[Any]:
+        return np.asarray(self._array[window])
+
+    def stored_boxes(self) -> Integers:
+        """The chunks, or the shards, that have a file."""
+        return self._boxes
+
+    @cached_property
+    def _boxes(self) -> Integers:
+        names = filter(None, (_CHUNK_NAME.fullmatch(name) for name, *_ in self._files))
+        places = [place for name in names if len(place := re.split("[./]", name[1])) == self.ndim]
+        return boxes_at(np.array(places, np.int64).reshape(-1, self.ndim) * self._file_shape, self._file_shape)
+
+
+def _files_in(folder: str, prefix: str, depth: int) -> Iterator[tuple[str, str]]:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if not entry.is_dir():
+                yield prefix + entry.name, identity_of(entry)
+            elif depth:
+                yield from _files_in(entry.path, f"{prefix}{entry.name}/", depth - 1)
