@@ -81,7 +81,10 @@ def test_objects_across_seams_with_a_void_of_its_own(sides, seed):
 
 
 @few
-@given(pairs(), st.sampled_from([{}, {"ignore": 3}, {"label_groups": {"a": [1, 2], "b": [2, 4]}}, {"label_map": "1=2,2=1"}]))
+@given(
+    pairs(),
+    st.sampled_from([{}, {"ignore": 3}, {"label_groups": {"a": [1, 2], "b": [2, 4]}}, {"label_map": "1=2,2=1"}]),
+)
 def test_classes(sides, options):
     assert_same(sides, ["miou", "dice", "accuracy", "assd"], task="semantic", **{"label_map": "none", **options})
 
