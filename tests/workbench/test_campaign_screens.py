@@ -72,7 +72,10 @@ def picture(response):
 
 def test_from_a_class_to_its_worst_slice_along_each_axis(server, page):
     page.goto(server.at("ranking", path="organs/results"))
-    expect(page.locator("table.leaderboard tbody tr")).to_contain_text("net")
+    team = page.locator("table.leaderboard").get_by_role("cell", name="net")
+    page.set_viewport_size({"width": 320, "height": 768})  # The criteria must not squeeze the name to one letter.
+    assert team.bounding_box()["width"] > 150
+    page.set_viewport_size({"width": 1366, "height": 768})
     kidney = page.locator("table.classes tr", has_text="kidney")
     kidney.get_by_role("link", name=f"{(1 + 2 / 3) / 2:.4f}").click()
     expect(page.get_by_role("heading", name="net: dice of kidney")).to_be_visible()
