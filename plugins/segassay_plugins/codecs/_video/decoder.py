@@ -20,7 +20,7 @@ _TRANSPORT_PACKETS = (188, 192, 204)
 _BOX_HEADER = 8
 _Packet: TypeAlias = "av.Packet[Any]"
 _DURATION_SLACK = Fraction(1, 4)
-# Up to 18, the last for Python 3.11, PyAV refuses a title that is not UTF-8 without this. 19 has no such option.
+# Up to 18, PyAV refuses a title that is not UTF-8 without this. PyAV 19 has no such option.
 _ANY_TITLE: dict[str, Any] = {"metadata_errors": "replace"} if PYAV_VERSION < 19 else {}
 
 
