@@ -89,6 +89,27 @@ class Gallery:
     examples: list[Example]
     legend: Legend
     folded: bool = False
+    anchor: str = ""
+    """The id by which a statement links to it."""
+
+
+@dataclass
+class Statement:
+    """A finding, with a link to the gallery of its examples."""
+
+    text: str
+    detail: str
+    anchor: str
+    items: Sequence[str]
+
+
+@dataclass
+class Statements:
+    """A titled list of findings."""
+
+    kind: ClassVar[str] = "statements"
+    title: str
+    statements: list[Statement]
 
 
 @dataclass
@@ -100,7 +121,7 @@ class Listing:
     text: str
 
 
-Block: TypeAlias = Table | Plot | Note | Gallery | Listing
+Block: TypeAlias = Table | Plot | Note | Gallery | Statements | Listing
 
 
 def on(dataset: DatasetResults) -> str:

@@ -14,8 +14,9 @@ from segassay.report.earlier_pictures import EarlierPictures
 from segassay.report.inputs import RunInputs
 from segassay.results import wording
 from segassay.results.dataset_results import DatasetResults
+from segassay.results.entries import number
 from segassay.results.method_results import MethodResults
-from segassay.visuals.drawing import draw
+from segassay.visuals.drawing import Style, draw
 from segassay.visuals.scored import Position, ScoredItem
 from segassay_api import Image, InputError
 
@@ -30,37 +31,53 @@ def worst_items(dataset: DatasetResults, registry: Registry, earlier: EarlierPic
     for place, method in enumerate(dataset.in_order()):
         result = dataset.result(method)
         gallery = Gallery(method.label + on(dataset), [], {}, place >= _OPEN)
-        for item, value in _worst(method, result):
-            title = wording.marked(f"{item}: {result} {wording.decimal(value)}", method.optimistic(result))
-            example, legend = Example(wording.printable(title)), Legend()
-            try:
-                if place < _MOST_METHODS:
-                    example, legend = _illustrated(example, inputs, method, item, result)
-            except Exception as error:  # No picture is worth a failed run.
-                example.remark = f"No picture: {describe_error(error)}"
-            if not example.pictures or example.lacks_image:
-                example, legend = earlier.find(gallery.title, example.title) or (example, legend)
-            gallery.examples.append(example)
-            gallery.legend |= legend
+        for item in _worst(method, result):
+            add_example(gallery, inputs, method, item, result, earlier, pictured=place < _MOST_METHODS)
         if gallery.examples:
             yield gallery
 
 
-def _worst(method: MethodResults, result: str) -> list[tuple[str, float]]:
+def add_example(
+    gallery: Gallery,
+    inputs: RunInputs,
+    method: MethodResults,
+    item: str,
+    result: str,
+    earlier: EarlierPictures,
+    *,
+    kind: str | None = None,
+    pictured: bool = True,
+) -> None:
+    """Add one item's pictures to a gallery. With a `kind` of error, even an empty one, errors are coloured by kind."""
+    value = wording.decimal(number(method.items[item].get(result)))
+    title = wording.marked(f"{item}: {result} {value}", method.optimistic(result))
+    example, legend = Example(wording.printable(title)), Legend()
+    try:
+        if pictured:
+            example, legend = _illustrated(example, inputs, method, item, result, kind)
+    except Exception as error:  # No picture is worth a failed run.
+        example.remark = f"No picture: {describe_error(error)}"
+    if not example.pictures or example.lacks_image:
+        example, legend = earlier.find(gallery.title, example.title) or (example, legend)
+    gallery.examples.append(example)
+    gallery.legend |= legend
+
+
+def _worst(method: MethodResults, result: str) -> list[str]:
     """Failures have a table of their own."""
     ordered = method.worst_first(result) if result in method.results else []
-    return [(item, value) for item, value in ordered if item not in method.failures and math.isfinite(value)][:_WORST]
+    return [item for item, value in ordered if item not in method.failures and math.isfinite(value)][:_WORST]
 
 
 def _illustrated(
-    example: Example, inputs: RunInputs, method: MethodResults, item: str, result: str
+    example: Example, inputs: RunInputs, method: MethodResults, item: str, result: str, kind: str | None
 ) -> tuple[Example, Legend]:
     """The example with its pictures, and the legend of its error map."""
     source = inputs.prediction(method, item)
     scored = inputs.scored(inputs.load(item), source, method, inputs.focus(method, item, result))
     if inputs.has_changed(scored, method, item, result):
         raise InputError("Its masks have changed since they were scored. Score them again.")
-    at = scored.worst()
+    at = scored.most_of(kind) if kind else scored.worst()
     remarks = _remarks(scored, at, result)
     try:
         image, lacks_image = scored.image(at), False
@@ -76,7 +93,8 @@ def _illustrated(
     classes = {name: colour for drawing in drawings.values() for name, colour in drawing.legend.items()}
     legend = Legend()
     if scored.annotators:
-        drawings["errors"] = errors = draw(scored, at, "prediction", "errors", None, _SIDE)
+        style: Style = "errors" if kind is None else "kinds"
+        drawings["errors"] = errors = draw(scored, at, "prediction", style, None, _SIDE)
         legend.update(errors.legend)
         remarks.append(errors.remark)
     pictures = {name: _data_url(drawing.picture) for name, drawing in drawings.items()}

@@ -90,6 +90,7 @@ def _sections(run: Run, registry: Registry) -> tuple[dict[str, list[Block]], str
     from segassay.report import (
         costs,
         distributions,
+        findings,
         gallery,
         leaderboard,
         precision_recall,
@@ -111,7 +112,9 @@ def _sections(run: Run, registry: Registry) -> tuple[dict[str, list[Block]], str
         rankings = {"Ranking": each(ranking.ranking), "Leaderboard": board}
     else:
         rankings = {"Leaderboard": board, "Ranking by one metric": each(ranking.ranking)}
+    opening, evidence = findings.findings_sections(run, registry, earlier)
     sections = {
+        "Findings": opening,
         **rankings,
         "Scores": [*each(score_tables.overview), *score_tables.in_full(datasets)],
         "Paired comparisons": each(ranking.paired),
@@ -124,6 +127,7 @@ def _sections(run: Run, registry: Registry) -> tuple[dict[str, list[Block]], str
         "Sweeps": each(sweeps.sweeps),
         "Time": each(costs.costs),
         "Failures": each(score_tables.failures),
+        "Behind the findings": evidence,
         "Worst items": each(lambda dataset: gallery.worst_items(dataset, registry, earlier)),
         "Methods": [Note(methods), *methods_section(run)],
     }

@@ -14,7 +14,7 @@ from segassay.visuals.scored import Position, ScoredItem
 from segassay_api import Bools, BoundaryMap, Image, InputError, Integers, Labels, Mask, Pair, Protocol
 
 Side: TypeAlias = Literal["truth", "prediction"]
-Style: TypeAlias = Literal["image", "overlay", "boundaries", "mean", "labels", "errors"]
+Style: TypeAlias = Literal["image", "overlay", "boundaries", "mean", "labels", "errors", "kinds"]
 
 _GREY = 128
 _LONGEST_STRETCH = 4096
@@ -92,7 +92,8 @@ def draw(
     """Draw the truth or the prediction of one slice or frame.
 
     Args:
-        style: "errors" is the prediction's error map. For the truth it is "overlay".
+        style: "errors" is the prediction's error map, and "kinds" colours it by the kinds of error where the task has
+            them. For the truth both are "overlay".
         image: What `scored.image(at)` gave, or None to draw without it.
         longest: The length of the picture's longer side. By default no pixel is lost.
     """
@@ -101,8 +102,10 @@ def draw(
     if style == "image":
         return Drawing(canvas.backdrop(image))
     if isinstance(shown, BoundaryMap):
-        return _soft(scored, at, shown, style, image, canvas)
-    if style == "errors" and side == "prediction":
+        return _soft(scored, at, shown, "errors" if style == "kinds" else style, image, canvas)
+    if style == "kinds" and side == "prediction" and (kinds := scored.kinds(at)):
+        return Drawing(canvas.fitted(views.painted(kinds.codes, kinds.legend)), kinds.used_legend, kinds.remark)
+    if style in ("errors", "kinds") and side == "prediction":
         return _errors(scored, at, shown, canvas)
     if style == "mean":
         behind = Canvas(shown.shape, None, None).backdrop(image)
@@ -112,7 +115,7 @@ def draw(
     return _coloured(scored, at, side, shown, None if style == "labels" else image, canvas)
 
 
-def point_at(scored: ScoredItem, at: Position, side: Side, x: int, y: int) -> dict[str, str]:
+def point_at(scored: ScoredItem, at: Position, side: Side, x: int, y: int, by_kind: bool = False) -> dict[str, str]:
     """What the truth has at a point of a picture, and for a prediction what that has and how it counts."""
     shown = scored.truth(at) if side == "truth" else scored.prediction(at)
     pixel, found = _canvas(scored, at, shown, None).pixel(x, y), {}
@@ -124,7 +127,9 @@ def point_at(scored: ScoredItem, at: Position, side: Side, x: int, y: int) -> di
         found["prediction"] = f"strength {shown.strength[pixel]:.2f}"
     elif side == "prediction":
         found["prediction"] = _label_name(shown, int(shown.labels[pixel]), scored, side)
-        if truth:
+        if truth and by_kind and (kinds := scored.kinds(at)):
+            found["kind"] = list(kinds.legend)[kinds.codes[pixel]]
+        elif truth:
             errors = scored.errors(at)
             found["counts as"] = list(errors.legend)[errors.codes(shown, truth)[pixel]]
     return found

@@ -15,6 +15,7 @@ from segassay.scoring.items import LoadedItem
 from segassay.visuals import backdrops
 from segassay.visuals.errors import ClassErrors, ErrorMap, ForegroundErrors, PartitionErrors
 from segassay.visuals.focus import Focus
+from segassay.visuals.kinds import KindMap, kind_map
 from segassay.visuals.object_errors import ObjectErrors, best_on_top
 from segassay.visuals.slicing import Slicing, slicings
 from segassay_api import BoundaryMap, Hierarchy, Image, InputError, Mask, Pair, Panel, Protocol, Source, Stack
@@ -90,6 +91,14 @@ class ScoredItem(ABC):
     def worst(self, axis: int | None = None) -> Position:
         """The slice or frame that cost the score in focus most. If none has an error, one that shows the truth."""
 
+    def kinds(self, at: Position) -> KindMap | None:
+        """The kind of error at each pixel of `prediction(at)`, or None if its task has no kinds."""
+        return None
+
+    def most_of(self, kind: str) -> Position:
+        """The slice with the most pixels of a kind of error, or else the worst."""
+        return self.worst()
+
     @property
     def level(self) -> float | None:
         """The threshold at which a prediction with many levels is shown."""
@@ -157,6 +166,16 @@ class ScoredImage(ScoredItem):
     def errors(self, at: Position) -> ErrorMap:
         return self._errors
 
+    def kinds(self, at: Position) -> KindMap | None:
+        return self._kinds and self._kinds._replace(codes=self._cut(Mask(self._kinds.codes), at).labels)
+
+    def most_of(self, kind: str) -> Position:
+        if not self._slicings or not self._kinds:
+            return self.worst()
+        axis = self._slicings[0].axis
+        pixels = np.count_nonzero(np.moveaxis(self._kinds.of_kind(kind), axis, 0), axis=(1, 2))
+        return Position(int(pixels.argmax()), axis)
+
     def score(self) -> float:
         if not isinstance(self._panel.segmentation, Mask):
             return math.nan  # Scoring all levels again would take as long as the run did.
@@ -221,6 +240,10 @@ class ScoredImage(ScoredItem):
     @cached_property
     def _errors(self) -> ErrorMap:
         return error_map(self.registry, self.pair, self.focus)
+
+    @cached_property
+    def _kinds(self) -> KindMap | None:
+        return kind_map(self.registry, self.pair, self.focus.label)
 
     @cached_property
     def _flat_protocol(self) -> Protocol:

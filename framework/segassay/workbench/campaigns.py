@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from segassay.io import finding
+from segassay.registry.registry import Registry
 from segassay.results.dataset_results import DatasetResults
 from segassay.results.files import RESULTS
 from segassay.results.method_results import MethodResults
 from segassay.results.runs import Run, read_run
 from segassay.workbench.allowed_paths import is_campaign
+from segassay.workbench.editable import can_write
 from segassay_api import ClassKey, InputError
 
 _Entry = TypeVar("_Entry")
@@ -62,6 +64,13 @@ def own_masks(dataset: DatasetResults, item: str) -> list[Path]:
     saved = (dataset.prediction(method, item) for method in dataset.variants if method.saved)
     paths = dict.fromkeys([*dataset.files(item).truths, *filter(None, saved)])
     return [path for path in paths if not finding.is_pattern(path)]  # A mask in several files cannot be corrected.
+
+
+def correctable_masks(registry: Registry, dataset: DatasetResults, item: str) -> list[Path]:
+    """Those of a flat item's own masks that can be drawn on. That takes its image, and a format that can be written."""
+    if image_of(dataset, item) is None:
+        return []
+    return [path for path in own_masks(dataset, item) if can_write(registry, path)]
 
 
 @lru_cache(maxsize=2)

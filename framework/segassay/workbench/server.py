@@ -17,7 +17,7 @@ from fastapi.staticfiles import StaticFiles
 from segassay.workbench.allowed_paths import Forbidden
 from segassay.workbench.clients import WatchClients
 from segassay.workbench.guard import Guard
-from segassay.workbench.routes import annotate, campaign, explore, library
+from segassay.workbench.routes import annotate, campaign, explore, findings, library
 from segassay.workbench.state import AppState, answer
 from segassay.workbench.store import MaskInTheWay
 from segassay_api import InputError, SegassayError
@@ -31,7 +31,7 @@ def build_app(state: AppState, token: str, port: int) -> Guard:
     """The application, behind its guard."""
     app = FastAPI(openapi_url=None)
     app.state.workbench = state
-    for screen in (library, explore, annotate, campaign):
+    for screen in (library, explore, annotate, campaign, findings):
         app.include_router(screen.router, prefix="/api")
     for suffix, kind in _STATIC_TYPES.items():
         mimetypes.add_type(kind, suffix)

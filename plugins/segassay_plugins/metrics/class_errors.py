@@ -23,7 +23,7 @@ def _classes(pair: Pair) -> dict[ClassKey | None, bool]:
     """Return the classes of `miou` and those of the binary metrics, with whether each is among the latter."""
     if pair.protocol.task != "semantic":
         return {None: True}
-    return dict.fromkeys(scored_classes(pair), False) | dict.fromkeys(pair.classes, True)
+    return {key: key in pair.classes for key in (*scored_classes(pair), *pair.classes)}
 
 
 def _all_missed(pair: Pair) -> _Counts:

@@ -49,6 +49,11 @@ class Finding:
     reach: float = 1.0
     """The share of the items to which the cost applies."""
 
+    @property
+    def kind(self) -> str:
+        """The kind of error that it is about, if it is about one."""
+        return self.subject if self.topic in ("kind", "size") else ""
+
 
 def of_kinds(losses: Losses) -> Iterator[Finding]:
     """Yield what each kind of error costs."""
@@ -57,10 +62,12 @@ def of_kinds(losses: Losses) -> Iterator[Finding]:
         cost = _not_below_zero(losses.cost(rows))
         text = f"{KIND_NAMES[kind].capitalize()} cost {with_interval(cost.gain, cost.interval)} {losses.score}."
         detail = f"{_extent_of(losses, kind, rows)} {_main_class(losses, rows)}".strip()
-        examples = _largest(losses.item_names, losses.by_item(rows))
-        yield Finding(
-            losses.method, "kind", kind, text, detail, losses.score, cost.gain, cost.interval, cost.p, examples
-        )
+        by_item, method = losses.by_item(rows), losses.method
+        # The t-test is weak where a few items hold most of the cost. The sign test is not, so each gets half the level.
+        one_sided = [cost.p / 2, 0.5 ** len(np.unique(method.units.index[by_item > 0]))]
+        p = 2 * float(np.min(one_sided))
+        examples = _largest(losses.item_names, by_item)
+        yield Finding(method, "kind", kind, text, detail, losses.score, cost.gain, cost.interval, p, examples)
 
 
 def of_sizes(losses: Losses) -> Iterator[Finding]:
@@ -122,8 +129,8 @@ def of_lead(lead: Lead) -> Finding:
     total, score, rival = lead.total, lead.leader.score, lead.rival.method
     text = f"{lead.leader.method.label} leads {rival.label} by {with_interval(total.gain, total.interval)} {score}."
     parts = [f"in {KIND_NAMES[kind]} ({decimal(part.gain)})" for kind, part in list(lead.by_kind.items())[:1]]
-    parts += [f"in the class {name} ({decimal(part)})" for name, part in list(lead.by_class.items())[:1]]
-    parts += [f"on the item {name} ({decimal(part)})" for name, part in list(lead.by_item.items())[:1]]
+    parts += [f"in class {name} ({decimal(part)})" for name, part in list(lead.by_class.items())[:1]]
+    parts += [f"on item {name} ({decimal(part)})" for name, part in list(lead.by_item.items())[:1]]
     detail = f"It gains most {', '.join(parts[:-1])} and {parts[-1]}."
     examples = _largest(list(lead.by_item), np.array(list(lead.by_item.values())))
     return Finding(rival, "lead", rival.name, text, detail, score, total.gain, total.interval, total.p, examples)
@@ -141,7 +148,8 @@ def _extent_of(losses: Losses, kind: str, rows: Bools) -> str:
         return f"They are {items}."
     if kind in _PIXEL_KINDS:
         missed = (losses.shares * losses.true)[rows] @ (1 / losses.weights[rows]) / losses.shares[rows].sum()
-        return f"{_PIXEL_KINDS[kind]} Missed pixels make {missed:.0%} of this loss, and false ones {1 - missed:.0%}."
+        side = "Missed" if missed > 0.5 else "False"
+        return f"{_PIXEL_KINDS[kind]} {side} pixels make {max(missed, 1 - missed):.0%} of this loss."
     if kind == "false":
         return f"There are {round(2 * losses.weights[rows].sum()):,}, in {items}."
     if kind == "outline":
@@ -154,7 +162,7 @@ def _main_class(losses: Losses, rows: Bools) -> str:
     if len(shares) < 2:
         return ""
     name = max(shares, key=shares.__getitem__)
-    return f"The class {name} has the largest part, {shares[name] / sum(shares.values()):.0%}."
+    return f"Class {name} has the largest part, {shares[name] / sum(shares.values()):.0%}."
 
 
 def _largest(names: Sequence[str], amounts: Floats) -> list[str]:

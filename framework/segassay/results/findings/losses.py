@@ -95,6 +95,9 @@ class Losses:
                 for key, kind, *numbers in _object_rows(stored) if score == "pq" else self._pixel_rows(stored):
                     code = _CODES["failed" if item in failed else kind]
                     table.append((len(item_of_pair), class_numbers.setdefault(key, len(class_numbers)), code, *numbers))
+                if not self._formula.pooled:
+                    item_of_pair.append(number)
+            if self._formula.pooled:  # Its annotators' counts are summed, and not their scores averaged.
                 item_of_pair.append(number)
         columns = np.array(table, np.float64).reshape(-1, 8).T.copy()
         pairs, self.classes, self._kinds, self.sizes = columns[:4].astype(np.int64)

@@ -1,13 +1,13 @@
 """The findings of a run: the few statements that matter and survive a correction for multiple tests."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from segassay.results.dataset_results import DatasetResults
 from segassay.results.findings import candidates
 from segassay.results.findings.candidates import Finding
 from segassay.results.findings.leads import Lead, lead_between
-from segassay.results.findings.losses import Losses, losses_of
+from segassay.results.findings.losses import KIND_NAMES, Losses, losses_of
 from segassay.results.runs import Run
 from segassay.statistics.comparisons import holm
 
@@ -46,7 +46,7 @@ def diagnose(run: Run) -> dict[str, Diagnosis]:
         kept = sorted(filter(_matters, certain), key=lambda each: -each.cost * each.reach)
         for method in diagnosis.dataset.in_order():
             own = [each for each in kept if each.method is method and each.topic != "lead"]
-            diagnosis.findings += _few(own)
+            diagnosis.findings += _with_caveat(_few(own), diagnosis.tested)
         diagnosis.findings += [each for each in certain if each.topic == "lead"]
     return diagnoses
 
@@ -75,3 +75,16 @@ def _few(findings: list[Finding]) -> list[Finding]:
     others = [each for each in findings if each not in first_of_topics]
     kept = [*first_of_topics, *others][:MOST_FOR_A_METHOD]
     return [each for each in findings if each in kept]
+
+
+def _with_caveat(findings: list[Finding], tested: list[Finding]) -> list[Finding]:
+    """A reader takes the first kind for the most costly, so say if a more costly one has failed its test."""
+    first = next((each for each in findings if each.topic == "kind"), None)
+    if first is None:
+        return findings
+    kinds = [each for each in tested if each.topic == "kind" and each.method is first.method]
+    largest = max(kinds, key=lambda each: each.cost)
+    if largest.cost <= first.cost:
+        return findings
+    caveat = f"{KIND_NAMES[largest.kind].capitalize()} cost more here, but too few items have them to be certain."
+    return [replace(each, detail=f"{each.detail} {caveat}") if each is first else each for each in findings]

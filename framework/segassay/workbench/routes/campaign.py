@@ -13,10 +13,10 @@ from segassay.results.leaderboards.leaderboard import Leaderboard
 from segassay.results.leaderboards.rules import Rules
 from segassay.results.long_names import shorten
 from segassay.results.method_results import MethodResults, class_names
+from segassay.scoring.error_kinds import EXPLAINING_METRICS
 from segassay.visuals.drawing import Style
 from segassay.visuals.scored import Position
 from segassay.workbench import campaigns
-from segassay.workbench.editable import can_write
 from segassay.workbench.state import State, answer, show
 from segassay.workbench.tasks import comparing
 from segassay.workbench.tasks.comparing import Clicked
@@ -121,8 +121,7 @@ def describe(state: State, dataset: TheDataset, clicked: TheItem) -> Response:
     order = [name for name, _ in chosen.worst_first(clicked.result, key)]
     at = order.index(item) if item in order else -1
     facts = state.pictures.run(comparing.describe, clicked)
-    drawable = campaigns.image_of(dataset, item) is not None and not facts["axes"]
-    own = [path for path in campaigns.own_masks(dataset, item) if drawable and can_write(state.paths.registry, path)]
+    own = [] if facts["axes"] else campaigns.correctable_masks(state.paths.registry, dataset, item)
 
     def correctable(path: Path | None) -> Path | None:
         return path if path in own else None
@@ -139,6 +138,7 @@ def describe(state: State, dataset: TheDataset, clicked: TheItem) -> Response:
         **facts,
         **_class_facts(chosen, clicked.result, key),
         methods=methods,
+        has_kinds=chosen.protocol["task"] in EXPLAINING_METRICS and facts["annotators"] > 0,
         frames=facts["axes"][0]["numbers"] if facts["axes"] else None,
         # A file of several annotators would shift the others' places.
         truths=list(map(correctable, truths)) if len(truths) in (1, facts["annotators"]) else [],
@@ -183,9 +183,11 @@ def point(
     method: str | None = None,
     frame: int | None = None,
     axis: int | None = None,
+    view: Style = "errors",
 ) -> Response:
     """The classes or objects at a point of a picture."""
-    return answer(found=state.pictures.run(comparing.point, clicked, method, Position(frame, axis), x, y))
+    at = Position(frame, axis)
+    return answer(found=state.pictures.run(comparing.point, clicked, method, at, x, y, view == "kinds"))
 
 
 def _ranking(dataset: DatasetResults) -> dict[str, Any]:

@@ -58,7 +58,7 @@ export async function comparison(page) {
         const made = await request.get("campaign/panel", { ...shown, method: methods[index - 1]?.name });
         pane.show(made.bitmap);
         fill(pane.note, caption(index, made));
-        pictures.push({ ...made, isErrorMap: view === "errors" && index > 0 });
+        pictures.push({ ...made, isErrorMap: ["errors", "kinds"].includes(view) && index > 0 });
       } catch (error) {
         if (isCancelled(error)) return;
         pane.fail(error);
@@ -76,12 +76,13 @@ export async function comparison(page) {
     const having = (selector) => stage.panes.find(({ canvas }) => canvas.matches(selector));
     const index = stage.panes.indexOf(having(":hover") ?? having(":focus"));
     const at = { method: methods[index - 1]?.name, frame: timeline?.number, x: pixel[0], y: pixel[1] };
-    const { found = {} } = await request.get("campaign/point", { ...asked(), ...at }).catch(() => ({}));
+    const { view } = state;
+    const { found = {} } = await request.get("campaign/point", { ...asked(), ...at, view }).catch(() => ({}));
     const parts = Object.entries(found).map(([side, text]) => `${side}: ${text}`);
     if (!request.outdated()) fill(readout, parts.join(" · "));
   });
 
-  const views = pageToggles(page, "view", "View", VIEWS);
+  const views = pageToggles(page, "view", "View", facts.has_kinds ? { ...VIEWS, kinds: "Kinds" } : VIEWS);
   const steps = stepper(facts, (other) => page.link({ item: other, frame: null }));
   const moves = timeline ? { ...timeline.keys, w: goToWorst } : { ArrowLeft: steps.back, ArrowRight: steps.on };
   shortcuts(page.signal, { ...stage.keys, ...moves, ...views.keys, p: steps.back, n: steps.on });

@@ -3,6 +3,7 @@ import { annotate } from "./annotate.js";
 import { comparison } from "./comparison.js";
 import { button, fill, h } from "./dom.js";
 import { explore } from "./explore.js";
+import { findings } from "./findings.js";
 import { items } from "./items.js";
 import { home, library } from "./library.js";
 import { Page } from "./page.js";
@@ -11,7 +12,7 @@ import { resumeSaves } from "./save_queue.js";
 import { loadSession, prefer, session } from "./session.js";
 import { showUnsaved } from "./unsaved.js";
 
-const screens = new Map(Object.entries({ library, explore, annotate, ranking, items, comparison }));
+const screens = new Map(Object.entries({ library, explore, annotate, ranking, findings, items, comparison }));
 const [main, trail, actions] = ["main", "#trail", "#actions"].map((each) => document.querySelector(each));
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 let leaving = new AbortController();

@@ -19,7 +19,8 @@ export async function ranking(page) {
   const sections = datasets.map((dataset) => [methodTable(page, dataset), classTable(page, dataset)]);
   const board = has_leaderboard && (await leaderboard(page));
   await page.settled();
-  return { element: h("div.page", {}, heading, board, sections), trail: trail(path) };
+  const actions = h("a.button", { href: address("findings", { path }) }, "Findings");
+  return { element: h("div.page", {}, heading, board, sections), trail: trail(path), actions };
 }
 
 /** A value turned so that higher is better, or NaN. */
@@ -28,7 +29,7 @@ function merit(value, better) {
 }
 
 /** Lets a name such as "boundary_f.ods_precision" wrap between its words. */
-const breakable = (name) => name.split(/(?<=[_.:,])(?=\D)/).map((word) => [word, h("wbr")]);
+const breakable = (name) => name.split(/(?<=[_.:,@])(?=\D)/).map((word) => [word, h("wbr")]);
 
 function table(kind, titles, lines) {
   return h("div.card", {}, h(`table.${kind}`, {}, h("thead", {}, h("tr", {}, titles)), h("tbody", {}, lines)));
@@ -41,7 +42,7 @@ async function leaderboard(page) {
     const { caption, header, rows } = await page.get("campaign/leaderboard", { path: page.state.path });
     const cells = (tag, texts) => texts.map((text) => h(tag, {}, text));
     const lines = rows.map((row) => h("tr", {}, cells("td", row)));
-    return section(table("leaderboard", cells("th", header), lines), h("p.quiet", {}, caption));
+    return section(table("leaderboard", cells("th", header.map(breakable)), lines), h("p.quiet", {}, caption));
   } catch (error) {
     return section(h("p.bad", {}, error.message));
   }

@@ -119,7 +119,7 @@ def panel(workspace: Workspace, clicked: Clicked, method: str | None, style: Sty
     scored, side = _pane(item, method)
     facts: dict[str, Any] = {}
     try:
-        image = None if style == "labels" or (style == "errors" and method) else item.image(at)
+        image = None if style == "labels" or (style in ("errors", "kinds") and method) else item.image(at)
     except InputError as error:
         image, facts["problem"] = None, str(error)
     drawing = draw(scored, at, side, style, image)
@@ -129,10 +129,12 @@ def panel(workspace: Workspace, clicked: Clicked, method: str | None, style: Sty
     return Picture.of(drawing.picture, legend=drawing.legend, remark=drawing.remark, **facts)
 
 
-def point(workspace: Workspace, clicked: Clicked, method: str | None, at: Position, x: int, y: int) -> dict[str, str]:
+def point(
+    workspace: Workspace, clicked: Clicked, method: str | None, at: Position, x: int, y: int, by_kind: bool
+) -> dict[str, str]:
     """What lies at a point of one pane."""
     scored, side = _pane(clicked.open(workspace), method)
-    return point_at(scored, at, side, x, y)
+    return point_at(scored, at, side, x, y, by_kind)
 
 
 def frame_numbers(workspace: Workspace, sequence: Path) -> list[int]:

@@ -60,7 +60,8 @@ def near(
     height, count = box[1, 1] - box[0, 1], 0
     for run in range(len(runs)):
         z, y, start, stop = runs[run, 0], runs[run, 1], runs[run, 2], runs[run, 3]
-        left, right, has_islands = np.int64(start), np.int64(stop), False  # All that is outside left:right is near.
+        left, right = int(np.int64(start)), int(np.int64(stop))  # All that is outside left:right is near.
+        has_islands = False
         for step in range(len(reach)):
             plane, line, width = z + reach[step, 0] - box[0, 0], y + reach[step, 1] - box[0, 1], reach[step, 2]
             if plane < 0 or plane >= box[1, 0] - box[0, 0] or line < 0 or line >= height:
@@ -80,7 +81,7 @@ def near(
                 target += 1
             if left >= right:
                 break
-        begun = np.int64(start)
+        begun = int(np.int64(start))
         if left < right:
             x = left
             while x < right:

@@ -1,0 +1,26 @@
+import numpy as np
+from playwright.sync_api import expect
+
+import planted
+import segassay
+
+
+def test_a_finding_leads_to_its_example_and_a_suspect_truth_to_its_correction(tmp_path, view, page):
+    random = np.random.default_rng(0)
+    scenes = [planted.scene(random) for _ in range(10)]
+    methods = {"exact": scenes, "merging": [scenes[0], *(planted.merged(each, random) for each in scenes[1:])]}
+    truths = [planted.missed(scenes[0], random), *scenes[1:]]
+    file = planted.campaign(tmp_path, truths, methods, "task = 'instance'\nmetrics = ['pq']")
+    segassay.run(file, tmp_path / "out", jobs=1, report=False)
+    page.goto(view(tmp_path / "out").url)
+    page.get_by_role("link", name="Findings").click()
+
+    page.locator("li", has_text="Merged objects cost").get_by_role("link").first.click()
+    expect(page.get_by_role("button", name="Kinds")).to_have_attribute("aria-pressed", "true")
+    expect(page.locator(".legend")).to_contain_text("merged")
+
+    page.go_back()
+    expect(page.get_by_role("link", name="Correct")).to_have_count(1)
+    page.locator("tr", has_text="item000").get_by_role("link", name="Correct").click()
+    expect(page.locator(".pane canvas").first).to_be_visible()
+    assert "#/annotate?" in page.url and "truth%2Fitem000.png" in page.url
