@@ -44,8 +44,7 @@ class Probabilities:
             )
         planes = planes.astype(np.float64 if planes.itemsize >= 8 else np.float32, copy=False)
         _check_range(planes, logits)
-        is_a_table = planes.ndim == 2 and not logits and len(planes) > 1 and _add_up_to_one(planes)
-        self.planes = planes[None] if planes.ndim == 2 and not is_a_table else planes
+        self.planes = planes[None] if planes.ndim == 2 else planes
         self.logits = logits
         self.class_names = dict(class_names if isinstance(class_names, Mapping) else enumerate(class_names))
 
@@ -84,10 +83,7 @@ class Probabilities:
 
     def labels(self) -> Labels:
         """The likeliest class of each pixel, and the first among equals. An object needs a probability of 0.5."""
-        if len(self.planes) == 1:
-            best = (self.planes[0] >= (0 if self.logits else 0.5)).view(np.uint8)
-        else:
-            best = self._likeliest_planes()
+        best = self.likeliest_planes()
         return best if self.classes is None else np.take(self.classes, best)
 
     def with_planes(self, planes: NDArray[Any]) -> "Probabilities":
@@ -130,17 +126,21 @@ class Probabilities:
             self._log_sums = top + np.log(sum(np.exp(plane - top) for plane in self.planes))
         return np.asarray(np.exp(self.planes[index] - self._log_sums))
 
-    def _likeliest_planes(self) -> Labels:
+    def likeliest_planes(self) -> Labels:
+        """For each pixel, the place of its likeliest class in `class_labels`."""
+        if len(self.planes) == 1:
+            return np.asarray(self.planes[0] >= (0 if self.logits else 0.5)).view(np.uint8)
         from segassay_api._probability_kernels import argmax
 
         # A NIfTI volume lies in memory with its first axis fastest, and is read in that order.
         is_reversed = self.planes[0].flags.f_contiguous and not self.planes[0].flags.c_contiguous
         planes = self.planes.T.transpose(-1, *range(len(self.shape))) if is_reversed else self.planes
         best = np.empty(planes.shape[1:], np.uint8 if len(planes) <= 256 else np.int32)
-        lowest_top, worst_sum = argmax(np.ascontiguousarray(planes).reshape(len(planes), -1), best.reshape(-1))
-        if lowest_top == -math.inf:
+        table = np.ascontiguousarray(planes).reshape(len(planes), -1)
+        faulty = argmax(table, best.reshape(-1), self.logits, SUM_TOLERANCE)
+        if faulty and self.logits:
             raise InputError("All logits of a pixel are minus infinity, so it has no class.")
-        if not self.logits and worst_sum > SUM_TOLERANCE:
+        if faulty:
             raise InputError(
                 f"The probabilities of shape {self.planes.shape} do not add up to 1 along the first axis. Put the "
                 "class axis first, or name the axes, as in axes='bchw'. Give one object's volume as values[None], and "
@@ -159,7 +159,3 @@ def _check_range(planes: NDArray[Any], logits: bool) -> None:
             f"Probabilities lie between 0 and 1, but these run from {lowest:g} to {highest:g}. "
             "For a network's raw output, use Probabilities.from_logits, or --class-scores logits."
         )
-
-
-def _add_up_to_one(planes: NDArray[Any]) -> bool:
-    return bool(np.abs(planes.sum(axis=0) - 1).max() <= SUM_TOLERANCE)

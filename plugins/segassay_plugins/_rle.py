@@ -1,8 +1,9 @@
-"""COCO run-length masks, which let objects overlap. pycocotools handles them."""
+"""COCO run-length masks, which let objects overlap."""
 
 import math
 from collections.abc import Mapping, Sequence
 from importlib import import_module
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -49,6 +50,8 @@ def spans_of(counts: Sequence[bytes | str], shape: tuple[int, ...], source: str)
 
 def _encode(labels: Labels) -> dict[int, Rle]:
     """Encode every label of a 2-D map, in one pass over its pixels."""
+    from segassay_plugins._rle_kernels import encode
+
     if labels.ndim != 2:
         raise InputError(f"COCO objects are two-dimensional, but the mask has shape {labels.shape}.")
     flat = labels.ravel(order="F")
@@ -56,8 +59,8 @@ def _encode(labels: Labels) -> dict[int, Rle]:
     values = flat[edges[:-1]].astype(np.int64)
     order = values.argsort(kind="stable")
     distinct, firsts = np.unique(values[order], return_index=True)
-    spans = np.split(np.stack([edges[order], edges[order + 1]], axis=1), firsts[1:])
-    compress = pycocotools("mask").frPyObjects
-    runs = (np.trim_zeros(np.diff(span.ravel(), prepend=0, append=flat.size), "b").tolist() for span in spans)
-    rles = (compress({"size": labels.shape, "counts": counts}, *labels.shape) for counts in runs)
+    spans = np.stack([edges[order], edges[order + 1]], axis=1)
+    text, places = encode(spans, np.append(firsts, len(spans)), flat.size)
+    whole = text.tobytes()
+    rles = ({"size": list(labels.shape), "counts": whole[start:end]} for start, end in pairwise(places.tolist()))
     return dict(zip(distinct.tolist(), rles, strict=True))

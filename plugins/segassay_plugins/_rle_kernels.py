@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from segassay_api import Integers
 from segassay_api.jit import kernel
 
+_MOST_DIGITS = 8
+
 
 @kernel
 def decode(text: NDArray[np.uint8], lengths: Integers, size: int) -> tuple[Integers, Integers, int]:
@@ -55,3 +57,22 @@ def paint(spans: Integers, firsts: Integers, flat: NDArray[Any]) -> None:
     for index in range(len(firsts) - 1):
         for row in range(firsts[index], firsts[index + 1]):
             flat[spans[row, 0] : spans[row, 1]] = index + 1
+
+
+@kernel
+def encode(spans: Integers, firsts: Integers, size: int) -> tuple[NDArray[np.uint8], Integers]:
+    """Undo `decode`. Return the text, and where each object's part of it starts and the last one ends."""
+    text, places = np.empty(_MOST_DIGITS * (2 * len(spans) + len(firsts)), np.uint8), np.zeros_like(firsts)
+    count = 0
+    for index in range(len(firsts) - 1):
+        edges = spans[firsts[index] : firsts[index + 1]].ravel()
+        position = last = last_but_one = 0
+        for run in range(len(edges) + (not len(edges) or edges[-1] < size)):
+            length = (edges[run] if run < len(edges) else size) - position
+            number = length - last_but_one if run > 2 else length
+            while not -16 <= number < 16:
+                text[count], count, number = 48 + 32 + (number & 31), count + 1, number >> 5
+            text[count], count = 48 + (number & 31), count + 1
+            position, last_but_one, last = position + length, last, length
+        places[index + 1] = count
+    return text[:count], places

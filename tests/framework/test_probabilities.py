@@ -39,10 +39,9 @@ def assert_calibration(scores, probabilities, truth, tolerance=1e-9):
 def test_a_worked_example_equals_torchmetrics_and_scikit_learn():
     table = [(0.7, 0.2, 0.1), (0.55, 0.35, 0.1), (0.1, 0.85, 0.05), (0.25, 0.3, 0.45), (0.05, 0.05, 0.9)]
     table = np.array([*table, (0.3, 0.65, 0.05)]).T
-    for values, truth in ((table, [0, 1, 1, 0, 2, 1]), (table[:, None], [[0, 1, 1, 0, 2, 1]])):
-        scores = score(Probabilities(values), np.array(truth), ["ece:bins=5", "nll", "brier"])
-        found = [scores[name] for name in ("ece:bins=5", "ece:bins=5.max", "nll", "brier")]
-        assert found == pytest.approx([0.316667, 0.5, 0.581909, 0.3325], abs=1e-6)
+    scores = score(Probabilities(table[:, None]), np.array([[0, 1, 1, 0, 2, 1]]), ["ece:bins=5", "nll", "brier"])
+    found = [scores[name] for name in ("ece:bins=5", "ece:bins=5.max", "nll", "brier")]
+    assert found == pytest.approx([0.316667, 0.5, 0.581909, 0.3325], abs=1e-6)
 
 
 @pytest.mark.parametrize("shape", [(12, 17), (5, 31, 23)])

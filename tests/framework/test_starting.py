@@ -22,4 +22,12 @@ def test_scoring_one_pair_loads_no_store_report_or_heavy_library(tmp_path):
     loaded = set(printed.rpartition("loaded")[2].split())
     assert "segassay.pipeline.evaluation" in loaded
     ours = ("pipeline.store", "pipeline.freshness", "pipeline.spot_checks", "report", "visuals", "campaign", "batch")
-    assert not loaded & {*(f"segassay.{name}" for name in ours), "numba", "scipy", "matplotlib", "pandas", "cv2", "torch"}
+    assert not loaded & {
+        *(f"segassay.{name}" for name in ours),
+        "numba",
+        "scipy",
+        "matplotlib",
+        "pandas",
+        "cv2",
+        "torch",
+    }

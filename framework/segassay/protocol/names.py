@@ -66,9 +66,11 @@ def renumbered(mask: Mask, new_label: Callable[[int], int]) -> Mask:
 
 def with_common_numbers(mask: Mask, protocol: Protocol) -> Mask:
     """Give each class of a truth the number that the protocol has for its name."""
+    if protocol.task not in _WITH_CLASSES and not mask.fill_rule:
+        return mask
     numbers = _numbers(protocol.class_names)
     moves = {label: numbers[_key(name)] for label, name in mask.class_names.items() if _key(name) in numbers}
-    return _moved(mask, moves) if protocol.task in _WITH_CLASSES or mask.fill_rule else mask
+    return _moved(mask, moves)
 
 
 def paired_by_name(prediction: Mask, truth: Mask, protocol: Protocol, source: object) -> Mask:

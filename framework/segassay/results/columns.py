@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -185,13 +185,20 @@ def _pooled_columns(bound: Bound[Metric], records: Mapping[str, Record], resampl
     pool, entries = resampling.pool, resampling.entries
     whole = pool(list(entries.values())) if entries else Score(math.nan)
     each = {item: pool([entry]) if len(entries) > 1 else whole for item, entry in entries.items()}
+    without_value: dict[str, Status] = {
+        item: "undefined" if record.status == "ok" else record.status for item, record in records.items()
+    }
+    holders = defaultdict(list)  # Of many classes, an item has few.
+    for item, score in each.items():
+        for key in score.classes:
+            holders[key].append(item)
 
     def column(part: str | None, class_key: ClassKey | None = None) -> Column:
-        values = {item: _read(each[item], part, class_key) if item in each else math.nan for item in records}
-        statuses: dict[str, Status] = {
-            item: "undefined" if record.status == "ok" and math.isnan(values[item]) else record.status
-            for item, record in records.items()
-        }
+        values, statuses = dict.fromkeys(records, math.nan), dict(without_value)
+        for item in each if class_key is None else holders[class_key]:
+            values[item] = _read(each[item], part, class_key)
+            if not math.isnan(values[item]):
+                statuses[item] = records[item].status
         value = _read(whole, part, class_key)
         return Column(bound, value, values, statuses, resampling.units, part, resampling, class_key=class_key)
 

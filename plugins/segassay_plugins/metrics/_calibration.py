@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from segassay_api.jit import kernel
 
-_BLOCK = 512
+_BLOCK = 2048
 _FAST = {"nnan", "nsz", "contract"}
 
 
@@ -24,26 +24,14 @@ def _float_from_bits(_: Any, bits: Any) -> Any:
 
 @kernel(fastmath=_FAST, inline="always")
 def _exp(x: Any) -> Any:
-    """The exponential of a float32 up to 0, as exact as that type. Unlike the C library's, it vectorises."""
-    x = max(x, np.float32(-80))
-    twos = np.floor(x * np.float32(1.4426950408889634) + np.float32(0.5))
-    rest = x - twos * np.float32(0.693359375) + twos * np.float32(2.12194440e-4)  # ln 2, in two parts.
-    series = np.float32(1 / 720) + rest * np.float32(1 / 5040)
-    series = np.float32(1 / 24) + rest * (np.float32(1 / 120) + rest * series)
-    series = np.float32(1 / 2) + rest * (np.float32(1 / 6) + rest * series)
-    series = np.float32(1) + rest * (np.float32(1) + rest * series)
-    return series * _float_from_bits(np.int32((np.int32(twos) + np.int32(127)) << np.int32(23)))
-
-
-@kernel(fastmath=_FAST)
-def _tops(planes: NDArray[Any], start: int, tops: NDArray[Any], best: NDArray[np.int32]) -> None:
-    """The highest value of each pixel of a block, and the first plane that has it."""
-    tops[:], best[:] = -np.inf, 0
-    for index in range(len(planes)):
-        row = planes[index, start : start + len(tops)]
-        for k in range(len(tops)):
-            best[k] = max(best[k], np.int32(index) * np.int32(row[k] > tops[k]))
-            tops[k] = max(row[k], tops[k])
+    """The exponential of a float32 up to 0, to about seven digits. Unlike the C library's, it vectorises."""
+    exponent = max(x * np.float32(1.4426950408889634), np.float32(-60))  # Of 2, and not of e.
+    whole = np.rint(exponent)
+    rest = exponent - whole
+    series = np.float32(0.009671516) + rest * np.float32(0.0013264727)  # A minimax polynomial for 2 ** rest.
+    series = np.float32(0.24022242) + rest * (np.float32(0.055507336) + rest * series)
+    series = np.float32(1) + rest * (np.float32(0.693147) + rest * series)
+    return series * _float_from_bits(np.int32((np.int32(whole) + np.int32(127)) << np.int32(23)))
 
 
 @kernel(fastmath=_FAST)
@@ -73,23 +61,28 @@ def _square_sums(planes: NDArray[Any], start: int, squares: NDArray[Any]) -> Non
 
 @kernel(fastmath=_FAST, error_model="numpy")
 def calibration_sums(
-    planes: NDArray[Any], logits: bool, true_planes: NDArray[np.int32], bins: int, least: float
+    planes: NDArray[Any],
+    logits: bool,
+    best_planes: NDArray[Any],
+    true_planes: NDArray[np.int32],
+    bins: int,
+    least: float,
 ) -> tuple[NDArray[np.float64], float, float]:
     """Sum over the pixels of classes x pixels in float64, leaving out those whose true plane is -1.
 
     Return a row for each bin with its pixels, their confidences and the correct ones; the sum of -ln p(true class),
     where p is at least `least`; and the sum of the squared errors.
     """
-    table, log_loss, squared_error = np.zeros((bins, 3)), 0.0, 0.0
-    scratch, best = np.empty((4, _BLOCK), planes.dtype), np.empty(_BLOCK, np.int32)
+    # Neighbours mostly share a bin. With tables in turn, one need not wait for the sum of the other.
+    tables, log_loss, squared_error = np.zeros((4, bins, 3)), 0.0, 0.0
+    scratch = np.empty((4, _BLOCK), planes.dtype)
     for start in range(0, planes.shape[1], _BLOCK):
-        true = true_planes[start : start + _BLOCK]
+        best, true = best_planes[start : start + _BLOCK], true_planes[start : start + _BLOCK]
         size = len(true)
         tops, sums, squares, own = scratch[0, :size], scratch[1, :size], scratch[2, :size], scratch[3, :size]
-        _tops(planes, start, tops, best[:size])
         sums[:], squares[:] = 0, 0
         for k in range(size):
-            own[k] = planes[max(true[k], 0), start + k]
+            tops[k], own[k] = planes[best[k], start + k], planes[max(true[k], 0), start + k]
         if logits:
             _softmax_sums(planes, start, tops, sums, squares)
             _to_probabilities(tops, sums, squares, own)
@@ -100,16 +93,16 @@ def calibration_sums(
             if true[k] < 0:
                 continue
             place = min(int(tops[k] * bins), bins - 1)
-            table[place, 0] += 1
-            table[place, 1] += tops[k]
-            table[place, 2] += best[k] == true[k]
+            tables[k & 3, place, 0] += 1
+            tables[k & 3, place, 1] += tops[k]
+            tables[k & 3, place, 2] += best[k] == true[k]
             squared_error += max(np.float64(squares[k]) - 2.0 * own[k] + 1.0, 0.0)
             product *= max(min(np.float64(own[k]), 1.0), least)
             if product < 1e-280:
                 log_loss -= math.log(product)
                 product = 1.0
         log_loss -= math.log(product)
-    return table, log_loss, squared_error
+    return tables[0] + tables[1] + tables[2] + tables[3], log_loss, squared_error
 
 
 @kernel(fastmath=_FAST, error_model="numpy")

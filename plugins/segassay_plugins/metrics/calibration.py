@@ -48,7 +48,8 @@ def _sums(pair: Pair, bins: int) -> tuple[Floats, float, float]:
     is_single = len(probabilities.planes) == 1
     planes = np.ascontiguousarray(probabilities.values if is_single else probabilities.planes)
     logits = probabilities.logits and not is_single
-    return calibration_sums(planes.reshape(len(planes), -1), logits, _true_planes(pair), bins, _LEAST_PROBABILITY)
+    best, true = probabilities.likeliest_planes().ravel(), _true_planes(pair)
+    return calibration_sums(planes.reshape(len(planes), -1), logits, best, true, bins, _LEAST_PROBABILITY)
 
 
 def _scored_pixels(pair: Pair) -> int:

@@ -152,7 +152,7 @@ def _instances(path: Path, image: Photograph, own: Sequence[Instance], is_result
             "score": entry.score,
             # pycocotools sizes a result by its box, if it has one.
             "area": (entry.bbox and entry.bbox[2] * entry.bbox[3]) if is_results else entry.area,
-            "segmentation": dict(entry.segmentation) if isinstance(entry.segmentation, Runs) else entry.segmentation,
+            "segmentation": vars(entry.segmentation) if isinstance(entry.segmentation, Runs) else entry.segmentation,
         }
         for entry in own
     ]

@@ -25,6 +25,7 @@ def instance_mask(
     from segassay_plugins._rle_kernels import paint
 
     check_size(shape, source)
+    tools = pycocotools("mask")
     segments = tuple(
         Segment(
             label,
@@ -32,7 +33,7 @@ def instance_mask(
             bool(entry["iscrowd"]),
             entry["score"],
             entry["area"],
-            _compressed(entry["segmentation"], shape, source),
+            _compressed(tools, entry["segmentation"], shape, source),
         )
         for label, entry in enumerate(annotations, 1)
     )
@@ -57,17 +58,19 @@ def instances_on(source: str, image_id: int | str, entries: Sequence[Annotation]
     return instance_mask(source, image_id, (canvas.shape[0], canvas.shape[1]), entries, names)
 
 
-def _compressed(segmentation: Any, shape: tuple[int, int], source: str) -> Rle:
-    tools = pycocotools("mask")
+def _compressed(tools: Any, segmentation: Any, shape: tuple[int, int], source: str) -> Rle:
     if isinstance(segmentation, list):
         if not segmentation or any(len(polygon) % 2 for polygon in segmentation):
             raise InputError(f"{source}: an object has no polygon of x, y pairs. A box alone is not a mask.")
         # Fewer than three corners enclose nothing, and pycocotools would take two for a box.
         if polygons := [polygon for polygon in segmentation if len(polygon) >= 6]:
             # pycocotools stores five points for each pixel of an outline, and does not check that it got the memory.
-            if sum(map(_outline_length, polygons)) > 4 * shape[0] * shape[1] + 10**6:
+            limit = 4 * shape[0] * shape[1] + 10**6
+            at_most = sum(len(polygon) * (max(polygon) - min(polygon)) for polygon in polygons)
+            if at_most > limit and sum(map(_outline_length, polygons)) > limit:
                 raise InputError(f"{source}: a polygon runs far outside the image. Give its corners in pixels.")
-            return dict(tools.merge(tools.frPyObjects(polygons, *shape)))
+            parts = tools.frPyObjects(polygons, *shape)
+            return dict(tools.merge(parts) if len(parts) > 1 else parts[0])
         segmentation = {"size": shape, "counts": [shape[0] * shape[1]]}
     height, width = segmentation["size"]
     if (height, width) != shape:
