@@ -38,6 +38,7 @@ class Codec(Plugin):
     recognises: Callable[[Path], bool] | None = None
     photograph: Callable[[Path], str | None] | None = None
     omits_empty: bool = False
+    one_image: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -62,6 +63,7 @@ def codec(
     recognises: Callable[[Path], bool] | None = None,
     photograph: Callable[[Path], str | None] | None = None,
     omits_empty: bool = False,
+    one_image: bool = False,
     name: str | None = None,
 ) -> Callable[[Callable[..., Any]], Codec]:
     """Register a function that decodes `(path)` or encodes `(path, data)`.
@@ -79,6 +81,7 @@ def codec(
         recognises: Tells by its content whether a file is of this format, where a suffix such as ".json" does not.
         photograph: For shapes, gives the file name of the image that they were drawn on, which is then no mask.
         omits_empty: For shapes, says that the tool writes no file for an image without objects.
+        one_image: For a description, says that it holds one image, and so no folder of masks.
         name: Defaults to the function's name.
     """
 
@@ -93,6 +96,7 @@ def codec(
             recognises=recognises,
             photograph=photograph,
             omits_empty=omits_empty,
+            one_image=one_image,
         )
 
     return register

@@ -10,7 +10,7 @@ from segassay_api.items import Folder, Item, Listing, Source
 from segassay_api.levels import Segmentation
 from segassay_api.masks import Mask
 from segassay_api.pair import Pair
-from segassay_api.protocol import Task
+from segassay_api.protocol import Protocol, Task
 from segassay_api.video import MaskSequence, Video
 
 _Input = TypeVar("_Input")
@@ -37,6 +37,9 @@ class Host(typing.Protocol):
 
     def read_labels(self, path: Path) -> Segmentation:
         """Decode a mask, or whatever else the file holds."""
+
+    def read_as_scored(self, prediction: Path, truth: Path | None, protocol: Protocol) -> list[Mask]:
+        """Return a prediction, and then its truth if there is one, as a metric gets them under this protocol."""
 
     def read_sequence(self, location: Path) -> MaskSequence:
         """Open a folder of masks, one for each frame."""

@@ -41,7 +41,7 @@ def mask_from_objects(
     segments = None
     if _overlap(flat, objects, shape):
         segments = tuple(
-            Segment(label, NO_CATEGORY, rle={"size": list(shape), "counts": _run_lengths(pixels, flat.size)})
+            Segment(label, NO_CATEGORY, rle={"size": list(shape), "counts": run_lengths(pixels, flat.size)})
             for label, pixels in enumerate(objects, 1)
         )
     return Mask(
@@ -86,7 +86,7 @@ def _listed(shape: tuple[int, ...], objects: Sequence[Integers], *columns: Array
     _overlap(flat, objects, shape)
     segments = []
     for k, pixels in enumerate(objects):
-        rle = {"size": list(shape), "counts": _run_lengths(pixels, flat.size)} if len(shape) == 2 else None
+        rle = {"size": list(shape), "counts": run_lengths(pixels, flat.size)} if len(shape) == 2 else None
         segments.append(Segment(k + 1, int(categories[k]), bool(crowd[k]), scores[k], areas[k], rle))
     return Mask(flat.reshape(shape, order="F"), segments=tuple(segments), task="instance", exact=True, background=0)
 
@@ -184,7 +184,7 @@ def _members(classes_of: Mapping[int, tuple[int, ...]]) -> dict[int, tuple[int, 
     return members
 
 
-def _run_lengths(pixels: Integers, size: int) -> bytes:
+def run_lengths(pixels: Integers, size: int) -> bytes:
     """COCO's compressed runs: signed numbers in digits of five bits, from the fourth on less the last but one."""
     breaks = np.flatnonzero(np.diff(pixels) > 1)
     edges = np.sort(np.concatenate((pixels[:1], pixels[breaks] + 1, pixels[breaks + 1], pixels[-1:] + 1)))

@@ -69,6 +69,8 @@ class Protocol:
     """The side that is split. The other one numbers its objects, of which some may lie in several pieces."""
     axes: str | None = None
     """What each axis of an array is, such as "bchw": batch, class, object (`n`), depth, height and width."""
+    size: tuple[Annotated[int, Range(1)], ...] | None = None
+    """The image's height and width, after the depth of a stack, for drawn truths whose files state none."""
     spacing: tuple[Annotated[float, Range(0, open=True)], ...] | None = None
     """The size of a pixel along each array axis, in place of what the files say."""
     unit: str | None = None

@@ -18,6 +18,7 @@ from segassay.registry.binding import Bound, Kind, bind_spec
 from segassay.registry.fingerprints import file_version
 from segassay.registry.registry import Registry
 from segassay.registry.usage import Usage
+from segassay.scoring.items import LoadedItem
 from segassay.scoring.measuring import value_of
 from segassay.segmenting.calling import load_model, run_segmenter
 from segassay.workers.runner import Runner
@@ -33,6 +34,7 @@ from segassay_api import (
     MaskSequence,
     Metric,
     Pair,
+    Protocol,
     Segmentation,
     Segmenter,
     Source,
@@ -76,6 +78,14 @@ class PluginHost(Host):
 
     def read_labels(self, path: Path) -> Segmentation:
         return codecs.read_segmentation(self.registry, self._noted(path))
+
+    def read_as_scored(self, prediction: Path, truth: Path | None, protocol: Protocol) -> list[Mask]:
+        truths = [self._noted(truth)] if truth else []
+        item = LoadedItem(self.registry, Item(prediction.name, truths=truths, canvas=prediction))
+        mask = item.prediction(self._noted(prediction), protocol)
+        if not isinstance(mask, Mask):
+            raise InputError(f"{prediction} holds several segmentations. Save the one that you want as a mask.")
+        return [mask, *item.truths(protocol)[:1]]
 
     def read_sequence(self, location: Path) -> MaskSequence:
         from segassay.io.video.sequences import read_sequence

@@ -128,6 +128,8 @@ def _campaign(path: Path, document: dict[str, Any], plugins: list[Extra]) -> Cam
     if settings.export and not settings.keep_predictions:
         raise InputError("An export refers to the predictions, so it needs keep_predictions = true.")
     export = bind_format(registry, settings.export, base=folder) if settings.export else None
+    if export and export.plugin.one_image:
+        raise InputError(f'A {export.plugin.name} file holds one image. For all predictions, set export = "coco".')
     metrics = bind_metrics(registry, settings.metrics, folder)
     _check_ranking(methods, metrics, settings.rank_by)
     check_leaderboard(document.get("leaderboard", {}), [bound.text for bound in metrics])

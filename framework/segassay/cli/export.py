@@ -49,3 +49,44 @@ def mpeg7(
             schema=schema,
         )
     log.warning(f"Wrote {output}{f', which is valid under {schema}' if schema else ''}.")
+
+
+_Classes = Annotated[str | None, Option(metavar="1=tumour,2=stroma", help="The labels are classes, not objects.")]
+_Ignore = Annotated[int | None, Option(metavar="N", help="The void label, which is no object.")]
+
+
+@app.command()
+def geojson(
+    labels: Annotated[Path, Argument(metavar="LABELS", help="One image's mask, of any size.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE.geojson", help="The file to write.")],
+    truth: Annotated[Path | None, Option(metavar="FILE", help="Write only the missed and the false objects.")] = None,
+    iou: Annotated[float, Option(metavar="X", help="With --truth, objects match above this IoU.")] = 0.5,
+    classes: _Classes = None,
+    ignore: _Ignore = None,
+    detections: Annotated[bool, Option("--detections", help="Write detections, for many thousands of cells.")] = False,
+    plugin: Plugins = None,
+) -> None:
+    """Write outlines that QuPath opens. Those of a GeoTIFF lie on its map."""
+    from segassay.api.exporting import export
+
+    settings = {"truth": truth, "iou": iou, "classes": classes, "ignore": ignore, "detections": detections}
+    with working():
+        export(labels, output, "geojson", plugins=plugin or (), **settings)
+    log.warning(f"Wrote {output}.")
+
+
+@app.command()
+def coco(
+    labels: Annotated[Path, Argument(metavar="LABELS", help="A mask, or a folder of them.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE.json", help="The file to write.")],
+    images: Annotated[Path | None, Option(metavar="DIR", help="The photographs, for their file names.")] = None,
+    classes: _Classes = None,
+    ignore: _Ignore = None,
+    plugin: Plugins = None,
+) -> None:
+    """Write COCO instances, which CVAT and most other tools import."""
+    from segassay.api.exporting import export
+
+    with working():
+        export(labels, output, "coco", plugins=plugin or (), images=images, classes=classes, ignore=ignore)
+    log.warning(f"Wrote {output}.")

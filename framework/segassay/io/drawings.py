@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from segassay.io import codecs, finding
 from segassay.messages import log
 from segassay.registry.registry import Registry
-from segassay_api import Drawing, Item, Listing, Source, abbreviate
+from segassay_api import Drawing, InputError, Item, Listing, Mask, Source, abbreviate
 
 _PHOTOGRAPHS = {".jpg", ".jpeg"}
 
@@ -51,7 +54,15 @@ def omits_empty(registry: Registry, listing: Listing) -> bool:
     return codec is not None and codec.omits_empty
 
 
-def with_canvas(item: Item, prediction: Source | None) -> Item:
-    """Let an item's truths take the prediction's size, if they turn out to be shapes that state none."""
+def with_canvas(item: Item, prediction: Source | None, size: Sequence[int] | None = None) -> Item:
+    """Let an item's truths take the given size, or else the prediction's, if they are shapes that state none."""
     may_be_drawn = any(isinstance(truth, Path | Drawing) for truth in item.truths)
-    return replace(item, canvas=prediction) if may_be_drawn and item.canvas is None else item
+    if not may_be_drawn or item.canvas is not None:
+        return item
+    if size and len(size) not in (2, 3):
+        raise InputError("The size is a height and a width, as in --size 1024,2048, or a stack's depth and then those.")
+    return replace(item, canvas=partial(_blank, tuple(size)) if size else prediction)
+
+
+def _blank(size: tuple[int, ...]) -> Mask:
+    return Mask(np.broadcast_to(np.uint8(0), size), axes="dhw"[-len(size) :], exact=True)

@@ -4,11 +4,13 @@ import math
 import os
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from segassay.io import finding
+from segassay.io.drawings import with_canvas
 from segassay.io.pairing import list_masks, pair_predictions
 from segassay.io.parts import parts_by_pattern, source_record
 from segassay.pipeline.planning import list_items
@@ -42,6 +44,15 @@ class RunInputs:
 
     def load(self, item: str) -> LoadedItem:
         """An item by its name in the results. Nothing is read yet."""
+        listed, method = self._item(item), next((each for each in self.dataset.methods if item in each.items), None)
+        if method is not None:
+            prediction = None
+            with suppress(InputError):
+                prediction = self.prediction(method, item)
+            listed = with_canvas(listed, prediction, method.protocol.get("size"))
+        return LoadedItem(self._registry, listed)
+
+    def _item(self, item: str) -> Item:
         entry, files = self.dataset.inputs.get(item), self.dataset.files(item)
         if entry is None:
             raise InputError(f"The run names no files for {item}.")
@@ -49,9 +60,9 @@ class RunInputs:
             listed = self._listed.get(self._name(item))
             if listed is None:
                 raise InputError(f"The data set no longer lists {item}.")
-            return LoadedItem(self._registry, replace(listed, image=files.image) if files.image else listed)
+            return replace(listed, image=files.image) if files.image else listed
         truths = [self._with_its_classes(path, None) for path in files.truths]
-        return LoadedItem(self._registry, Item(item, files.image, truths))
+        return Item(item, files.image, truths)
 
     def prediction(self, method: MethodResults, item: str) -> Source | None:
         """A method's prediction. None stands for one in which nothing was found."""

@@ -1,0 +1,165 @@
+"""Writing masks as GeoJSON and as COCO, so that annotation tools can open them."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from segassay_api import NO_CATEGORY, Host, InputError, Item, Mask, Pair, Protocol, Segment
+from segassay_plugins._rle import pycocotools, rles_of
+from segassay_plugins.codecs._drawn.maps import is_on_map, pixels_to_map
+from segassay_plugins.codecs._drawn.outlines import Polygon, outlines
+from segassay_plugins.metrics._objects.objects import objects_of
+
+_COLOURS = {"Missed": [0, 114, 178], "False": [213, 94, 0]}
+_COMPACT = (",", ":")
+
+
+def write_geojson(
+    path: Path, labels: Path, truth: Path | None, protocol: Protocol, iou: float, detections: bool, host: Host
+) -> None:
+    """Write a feature for each label, or with a truth, for each missed and each false object."""
+    masks = _flat_masks(labels, truth, protocol, host)
+    found = _objects(masks[0], labels, protocol) if truth is None else _errors(Pair(masks[0], masks[1], protocol), iou)
+    placed = next((mask for mask in masks if is_on_map(mask)), None)
+    document: dict[str, Any] = {"type": "FeatureCollection", "generator": "segassay"}
+    if placed and placed.grid and placed.grid.space.startswith("EPSG:"):
+        name = f"urn:ogc:def:crs:EPSG::{placed.grid.space.removeprefix('EPSG:')}"
+        is_standard = placed.grid.space == "EPSG:4326"
+        document |= {} if is_standard else {"crs": {"type": "name", "properties": {"name": name}}}
+    with path.open("w", encoding="utf-8") as file:
+        file.write(json.dumps(document, separators=_COMPACT)[:-1] + ',"features":[')
+        for number, (label, class_name, measurements, polygons) in enumerate(found):
+            properties: dict[str, Any] = {"name": str(label)}
+            if placed:
+                properties |= {"class": class_name} if class_name else {}
+                properties |= {name.lower(): value for name, value in measurements.items()}
+            else:
+                properties |= {"objectType": "detection" if detections else "annotation", "measurements": measurements}
+                properties |= {"classification": _classification(class_name)} if class_name else {}
+            feature = {"type": "Feature", "geometry": _geometry(polygons, placed), "properties": properties}
+            file.write(("," if number else "") + "\n" + json.dumps(feature, separators=_COMPACT))
+        file.write("\n]}\n")
+
+
+def _flat_masks(labels: Path, truth: Path | None, protocol: Protocol, host: Host) -> list[Mask]:
+    masks = host.read_as_scored(labels, truth, protocol)
+    if len(masks[0].shape) != 2:
+        raise InputError(f"{labels} has shape {masks[0].shape}, but this format holds flat images. Export one slice.")
+    return masks
+
+
+_Found = Iterator[tuple[int, str | None, Mapping[str, float], list[Polygon]]]
+"""Each object's label, class, measurements and outline."""
+
+
+def _objects(mask: Mask, source: Path, protocol: Protocol) -> _Found:
+    segments = {segment.label: segment for segment in mask.segments or ()}
+    for label, polygons in outlines(mask, source):
+        if label != protocol.ignore:
+            segment = segments.get(label)
+            scores = {"Score": segment.score} if segment and segment.score is not None else {}
+            category = _category(label, segment, mask, protocol)
+            yield label, None if category is None else _class_name(category, mask, protocol), scores, polygons
+
+
+def _category(label: int, segment: Segment | None, mask: Mask, protocol: Protocol) -> int | None:
+    """A listed object has its own class. Another label is a class if the file or the user names classes."""
+    if segment is not None:
+        return None if segment.category == NO_CATEGORY else segment.category
+    return label if mask.class_names or protocol.class_names else None
+
+
+def _class_name(category: int, mask: Mask, protocol: Protocol) -> str:
+    return protocol.class_names.get(category) or mask.class_names.get(category, str(category))
+
+
+def _errors(pair: Pair, iou: float) -> _Found:
+    """The objects that match none, each with the best overlap that it has."""
+    objects = objects_of(pair, False)
+    false, missed = objects.unmatched(np.flatnonzero(objects.iou > iou))
+    sides = (
+        ("Missed", pair.truth_mask, objects.true.labels, objects.columns, missed),
+        ("False", pair.prediction_mask, objects.predicted.labels, objects.rows, false),
+    )
+    for name, mask, labels, cells, is_wrong in sides:
+        best = np.zeros(len(labels))
+        np.maximum.at(best, cells, objects.iou)
+        for label, polygons in outlines(mask, "the errors", labels[is_wrong]):
+            yield label, name, {"IoU": round(float(best[labels.searchsorted(label)]), 4)}, polygons
+
+
+def _classification(name: str) -> dict[str, Any]:
+    return {"name": name, "color": _COLOURS[name]} if name in _COLOURS else {"name": name}
+
+
+def _geometry(polygons: list[Polygon], placed: Mask | None) -> dict[str, Any]:
+    """Rings end where they begin. Outer ones turn from the x axis towards the y axis, as the standard asks."""
+    coordinates = []
+    for polygon in polygons:
+        rings: list[Any] = polygon
+        if placed and placed.grid:
+            direction = 1 if np.linalg.det(placed.grid.steps) < 0 else -1
+            rings = [pixels_to_map(ring.astype(np.float64), placed.grid)[::direction] for ring in rings]
+        coordinates.append([[*points, points[0]] for points in (ring.tolist() for ring in rings)])
+    if len(coordinates) == 1:
+        return {"type": "Polygon", "coordinates": coordinates[0]}
+    return {"type": "MultiPolygon", "coordinates": coordinates}
+
+
+def write_coco(path: Path, labels: Path, images: Path | None, protocol: Protocol, host: Host) -> None:
+    """Write one file of instances for a mask or a folder of them. Masks are run lengths, which keep holes."""
+    tools, masks = pycocotools("mask"), _mask_files(labels, host)
+    file_names = _file_names(masks, images, host)
+    categories: dict[str, int] = {}
+    document: dict[str, Any] = {"info": {"description": "Written by segassay"}, "images": [], "annotations": []}
+    for image_id, (name, source) in enumerate(masks.items(), 1):
+        (mask,) = _flat_masks(source, None, protocol, host)
+        height, width = mask.shape
+        document["images"].append({"id": image_id, "file_name": file_names[name], "height": height, "width": width})
+        segments = {segment.label: segment for segment in mask.segments or ()}
+        for label, rle in rles_of(mask).items():
+            if label in (0, protocol.ignore):
+                continue
+            segment = segments.get(label)
+            category = _category(label, segment, mask, protocol)
+            class_name = "object" if category is None else _class_name(category, mask, protocol)
+            if class_name not in categories:  # A class keeps its number, unless another file has used that.
+                is_free = category and category not in categories.values()
+                categories[class_name] = category if category and is_free else max(categories.values(), default=0) + 1
+            annotation = {
+                "id": len(document["annotations"]) + 1,
+                "image_id": image_id,
+                "category_id": categories[class_name],
+                "segmentation": {"size": [height, width], "counts": rle["counts"].decode()},
+                "area": int(tools.area(rle)),
+                "bbox": tools.toBbox(rle).tolist(),
+                "iscrowd": int(bool(segment and segment.crowd)),
+            }
+            if segment and segment.score is not None:
+                annotation["score"] = segment.score
+            document["annotations"].append(annotation)
+    names = {number: name for name, number in categories.items()}
+    document["categories"] = [{"id": number, "name": names[number]} for number in sorted(names)]
+    path.write_text(json.dumps(document, separators=_COMPACT) + "\n", "utf-8")
+
+
+def _mask_files(labels: Path, host: Host) -> dict[str, Path]:
+    folders = host.discover(labels, "labels")
+    found = {folder.item_name(name): paths for folder in folders for name, paths in folder.files.items()}
+    if not found:
+        raise InputError(f"{labels} holds no mask. Give a mask, or a folder of them.")
+    if repeated := [name for name, paths in found.items() if len(paths) > 1]:
+        raise InputError(f"Several masks in {labels} are called {repeated[0]}. Choose with FOLDER/{{name}}.png.")
+    return {name: paths[0] for name, paths in found.items()}
+
+
+def _file_names(masks: Mapping[str, Path], images: Path | None, host: Host) -> dict[str, str]:
+    """Tools find an image by its file name. Without the images, it is taken to be the mask's."""
+    if images is None:
+        return {name: name + "".join(path.suffixes[-1:]) for name, path in masks.items()}
+    paired = host.pair([Item(name) for name in masks], images, "image")
+    files = {name: Path(str(sources[0])) for name, sources in paired.items()}
+    return {name: file.relative_to(images).as_posix() if images.is_dir() else file.name for name, file in files.items()}
