@@ -24,7 +24,7 @@ from segassay_api.pairing import merge_annotators, pair_by_name
 from segassay_api.panel import Panel
 from segassay_api.parameters import Range
 from segassay_api.passes import BlockGrid, BlockPass, Columns
-from segassay_api.planes import are_parts, mask_from_classes, mask_from_objects
+from segassay_api.planes import are_parts, mask_from_classes, mask_from_objects, run_lengths
 from segassay_api.pooling import Counts, LevelPooling, LevelResults, Score, best_index
 from segassay_api.presets import Preset, preset
 from segassay_api.probabilities import Probabilities
@@ -125,6 +125,7 @@ __all__ = [
     "pair_by_name",
     "preset",
     "read_mask_origins",
+    "run_lengths",
     "sample_of",
     "segmenter",
     "unit_ratio",

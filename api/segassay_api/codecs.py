@@ -81,7 +81,7 @@ def codec(
         recognises: Tells by its content whether a file is of this format, where a suffix such as ".json" does not.
         photograph: For shapes, gives the file name of the image that they were drawn on, which is then no mask.
         omits_empty: For shapes, says that the tool writes no file for an image without objects.
-        one_image: For a description, says that it holds one image, and so no folder of masks.
+        one_image: For a description, says that it holds one image. A large one is then read in blocks.
         name: Defaults to the function's name.
     """
 

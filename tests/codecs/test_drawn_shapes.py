@@ -239,6 +239,7 @@ IMAGE = '<image name="a" width="{}" height="20">{}</image>'
         (lambda path: write(path.with_suffix(".xml"), '<!DOCTYPE a [<!ENTITY b "c">]><annotations />'), "DOCTYPE"),
         (lambda path: write(path.with_suffix(".txt"), "0 10 10 20 10 20.5 20.5"), "Divide each x"),
         (lambda path: write(path.with_suffix(".txt"), "0 0.1 0.1 0.5 0.1 0.5 0.5 0.9 7"), "a track's id"),
+        (lambda path: write(path.with_suffix(".txt"), "0" + " 0 0 1 0.0001" * 5000), "thousands of times"),
         (lambda path: write(path.with_suffix(".txt"), "0 0,1 0,1 0,5 0,1 0,5 0,5"), "with spaces between"),
     ],
 )

@@ -2,25 +2,30 @@
 
 import os
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from segassay.io import Location
 from segassay.io.exporting import bind_format, write_description
 from segassay.registry.registry import Extra, load_registry
+from segassay.scoring.large import in_blocks_or_whole
 from segassay_api import InputError
+from segassay_api.passes import Session
 
 
 def export(
     labels: Location, output: Location, format: str = "mpeg7", *, plugins: Iterable[Extra] = (), **settings: Any
 ) -> Path:
-    """Describe saved labels in one file, and return its path. The file refers to the masks, so keep them with it.
+    """Describe saved labels in one file, and return its path. An MPEG-7 file refers to the masks, so keep them.
 
     Args:
         labels: A mask, a sequence's folder, or a folder of masks and sequences.
-        format: A spec such as "mpeg7" or "mpeg7:outlines=true".
+        format: A spec such as "geojson", "coco", "mpeg7" or "mpeg7:outlines=true".
         settings: The format's own, such as media="cat.jpg" or colours=True.
     """
     if not isinstance(labels, str | os.PathLike):
         raise InputError("A description refers to saved masks. Save the labels with write_labels, and give the path.")
-    return write_description(bind_format(load_registry(plugins), format, settings), Path(labels), Path(output))
+    codec = bind_format(load_registry(plugins), format, settings)
+    write = partial(write_description, codec, Path(labels), Path(output))
+    return in_blocks_or_whole(Session(), write) if codec.plugin.one_image else write()

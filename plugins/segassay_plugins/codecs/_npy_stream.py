@@ -22,6 +22,11 @@ def read_header(stream: IO[bytes], path: Path) -> tuple[tuple[int, ...], bool, n
         shape, is_fortran, dtype = parse(stream)
     except (ValueError, SyntaxError, TokenError):
         raise damaged(path, "NumPy", "an array has no valid header") from None
+    if dtype.hasobject and path.name.endswith("_seg.npy"):
+        raise InputError(
+            f"{path} is Cellpose's pickled session, which could run code. Save its masks as an image: in Cellpose, "
+            "choose File > Save masks as PNG/tif, or run it with --save_png or --save_tif."
+        )
     if dtype.kind not in "biuf":
         found = "pickled Python objects, which could run code" if dtype.hasobject else f"{dtype} values"
         raise InputError(f"{path} holds {found}. Save a plain array of numbers.")

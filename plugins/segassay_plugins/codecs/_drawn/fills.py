@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -122,9 +123,12 @@ def centre_fills(
     points = np.ascontiguousarray(points, np.float64)
     before = np.append(0, kernels.count_crossings(points, rings, size[0], top_is_inside).cumsum())
     check_runs(before[-1] // 2, source)
-    scratch = np.empty(np.diff(before[polygons]).max(initial=0), np.int64)
-    runs, firsts = np.empty((before[-1] // 2, 3), np.int32), np.zeros(len(polygons), np.int64)
-    kernels.fill_polygons(points, rings, polygons, size, top_is_inside, scratch, runs, firsts)
+    crossings, bounds = np.empty(before[-1], np.int64), before[polygons]
+    kernels.list_crossings(points, rings, size, top_is_inside, crossings)
+    for first, end in pairwise(bounds.tolist()):
+        crossings[first:end].sort()
+    runs, firsts = np.empty((len(crossings) // 2, 3), np.int32), np.zeros(len(polygons), np.int64)
+    kernels.pair_crossings(crossings, bounds, runs, firsts)
     return Fills.measured(runs[: firsts[-1]], firsts)
 
 

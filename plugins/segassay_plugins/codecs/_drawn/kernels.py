@@ -32,39 +32,31 @@ def count_crossings(points: Floats, rings: Integers, height: int, top_is_inside:
 
 
 @kernel
-def fill_polygons(
-    points: Floats,
-    rings: Integers,
-    polygons: Integers,
-    size: tuple[int, int],
-    top_is_inside: bool,
-    crossings: Integers,
-    runs: NDArray[np.int32],
-    firsts: Integers,
+def list_crossings(
+    points: Floats, rings: Integers, size: tuple[int, int], top_is_inside: bool, crossings: Integers
 ) -> None:
-    """Write the runs of pixels whose centres are inside each polygon by the even-odd rule.
-
-    Polygon `k` has the rings from `polygons[k]` up to `polygons[k + 1]`, and gets `runs[firsts[k] : firsts[k + 1]]`.
-    `crossings` is scratch space for the polygon that crosses the most rows.
-    """
+    """Write each crossing, ring after ring, as its row times 2³² plus the first column whose centre is right of it."""
     height, width = size
+    count = 0
+    for ring in range(len(rings) - 1):
+        previous = rings[ring + 1] - 1
+        for corner in range(rings[ring], rings[ring + 1]):
+            upper, lower = (previous, corner) if points[previous, 1] < points[corner, 1] else (corner, previous)
+            x0, y0, x1, y1 = points[upper, 0], points[upper, 1], points[lower, 0], points[lower, 1]
+            for row in range(_row_after(y0, height, top_is_inside), _row_after(y1, height, top_is_inside)):
+                x = (row + 0.5 - y0) * (x1 - x0) / (y1 - y0) + x0
+                crossings[count] = (row << 32) + math.floor(min(max(x, 0.0), width) + 0.5)
+                count += 1
+            previous = corner
+
+
+@kernel
+def pair_crossings(crossings: Integers, bounds: Integers, runs: NDArray[np.int32], firsts: Integers) -> None:
+    """Write a run from each polygon's first sorted crossing to its second, from the third to the fourth, and so on."""
     used = 0
-    for polygon in range(len(polygons) - 1):
-        count = 0
-        for ring in range(polygons[polygon], polygons[polygon + 1]):
-            previous = rings[ring + 1] - 1
-            for corner in range(rings[ring], rings[ring + 1]):
-                upper, lower = (previous, corner) if points[previous, 1] < points[corner, 1] else (corner, previous)
-                x0, y0, x1, y1 = points[upper, 0], points[upper, 1], points[lower, 0], points[lower, 1]
-                for row in range(_row_after(y0, height, top_is_inside), _row_after(y1, height, top_is_inside)):
-                    x = (row + 0.5 - y0) * (x1 - x0) / (y1 - y0) + x0
-                    crossings[count] = (row << 32) + math.floor(min(max(x, 0.0), width) + 0.5)
-                    count += 1
-                previous = corner
-        # numba's quicksort is quadratic on values that rise and then fall, as these do.
-        order = np.argsort(crossings[:count], kind="mergesort")
-        for index in range(0, count, 2):
-            start, stop = crossings[order[index]], crossings[order[index + 1]]
+    for polygon in range(len(bounds) - 1):
+        for index in range(bounds[polygon], bounds[polygon + 1], 2):
+            start, stop = crossings[index], crossings[index + 1]
             if start < stop:
                 runs[used, 0], runs[used, 1], runs[used, 2] = start >> 32, start & 0xFFFFFFFF, stop & 0xFFFFFFFF
                 used += 1

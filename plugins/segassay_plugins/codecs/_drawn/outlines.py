@@ -1,14 +1,14 @@
 """The outlines of labels along the edges of their pixels. Filled by the centre rule, they give those pixels again."""
 
 from collections.abc import Iterator
-from itertools import pairwise, product
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from segassay_api import Integers, Mask
+from segassay_api import BlockGrid, Integers, Mask, in_blocks
 from segassay_plugins._rle import has_rles, rles_of
 from segassay_plugins.codecs._drawn.fills import check_runs, runs_of_rle
 from segassay_plugins.codecs._drawn.kernels import follow_cycles
@@ -49,9 +49,11 @@ def _runs_of_objects(mask: Mask) -> Iterator[Integers]:
 
 
 def _runs_of_blocks(mask: Mask) -> Iterator[Integers]:
-    steps = [-(-_BLOCK // chunk) * chunk for chunk in getattr(mask.labels, "chunks", (1, 1))]
-    for top, left in product(range(0, mask.shape[0], steps[0]), range(0, mask.shape[1], steps[1])):
-        block = mask.labels[top : top + steps[0], left : left + steps[1]]
+    lazy = in_blocks(mask.labels)
+    grid = BlockGrid.of([lazy]) if lazy else BlockGrid(mask.shape, (_BLOCK, _BLOCK))
+    for number in grid.stored([lazy]) if lazy and not lazy.fill else grid.everywhere():
+        window = grid.window(int(number))
+        block, top, left = lazy.part(window) if lazy else mask.labels[window], window[0].start, window[1].start
         begins = np.ones(block.shape, np.bool_)
         begins[:, 1:] = block[:, 1:] != block[:, :-1]
         starts = np.flatnonzero(begins)

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from segassay_api import NO_CATEGORY, Bools, Floats, InputError, Integers, Mask, Segment, is_large
-from segassay_api.planes import run_lengths
+from segassay_api import NO_CATEGORY, Bools, Floats, InputError, Integers, Mask, Segment, is_large, run_lengths
 from segassay_plugins.codecs._drawn import kernels
 from segassay_plugins.codecs._drawn.fills import Fills, Size
 from segassay_plugins.codecs._drawn.painted import PaintedShapes

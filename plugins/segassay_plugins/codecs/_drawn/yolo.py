@@ -16,6 +16,8 @@ from segassay_plugins.codecs._drawn.sketch import WITHOUT_AREA, Sketch, size_of,
 
 RULE = "YOLO's polygons are filled together with their outlines at full size, as by Ultralytics."
 _LARGEST_SHARE = 1.5  # A corner may lie a little outside its image.
+_MOST_COMPARISONS = 2**27
+"""OpenCV sorts the edges in each row by bubble sort."""
 _LONGEST_SETTINGS = 2**20
 
 
@@ -92,6 +94,11 @@ def _filled(shares: Floats, size: Size, path: Path) -> Runs:
     top, left, height, width = crop_around(corners.astype(np.int64), 1, size)
     if not height or not width:
         return NO_RUNS
+    rows = corners[:, 1].clip(top, top + height) - top
+    ends = np.sort([rows, np.roll(rows, 1)], axis=0)
+    edges_in_rows = (np.bincount(ends[0], minlength=height + 1) - np.bincount(ends[1], minlength=height + 1)).cumsum()
+    if (edges_in_rows**2).sum() > _MOST_COMPARISONS:
+        raise InputError(f"{path} has a polygon that crosses single rows thousands of times. Are its corners in order?")
     crop = np.zeros((height, width), np.uint8)
     cv2.fillPoly(crop, [corners - np.array([left, top], np.int32)], (1,))
     return runs_of(crop, top, left)
