@@ -21,7 +21,7 @@ from PIL import Image
 
 import segassay
 from segassay.registry.registry import load_registry
-from segassay_api import Mask, Metric, Segment, Segmenter, Stack
+from segassay_api import Mask, Metric, Probabilities, Segment, Segmenter, Stack
 from segassay_api.parameters import REQUIRED
 
 KINDS = ("noise", "flat", "tiny regions", "Fortran order", "64 bits")
@@ -92,6 +92,9 @@ def scoring(metric, spec, task, kind, shape):
         image = None if image is None else [image] * FRAMES
     elif "scores" in metric.needs:
         sides = list(map(with_objects, sides))
+    elif "probabilities" in metric.needs:
+        sides = [side % 2 == 1 for side in sides]
+        sides[0] = Probabilities((0.3 * sides[0] + 0.7 * np.random.default_rng(0).random(shape))[None])
     elif "labels" not in metric.accepts:
         sides[0] = Stack((Mask(sides[0]),))
     options = {"ids": "matched"} if task == "video" else {}

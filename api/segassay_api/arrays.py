@@ -23,8 +23,14 @@ Floats: TypeAlias = NDArray[np.float64]
 
 def as_array(values: Any) -> NDArray[Any]:
     """Return `values` as a NumPy array. A PyTorch tensor may have any type, lie on any device and have gradients."""
-    if isinstance(values, list | tuple) and values and hasattr(values[0], "detach"):
-        return np.stack([as_array(value) for value in values])
+    if isinstance(values, list | tuple) and values and (hasattr(values[0], "shape") or isinstance(values[0], dict)):
+        arrays = [as_array(value) for value in values]
+        if len({array.shape for array in arrays}) > 1 or arrays[0].dtype == object:
+            raise InputError(
+                "The entries of a list are not arrays of one shape. If each is an item, give the predictions and the "
+                "truths both as lists, as in score(predictions, list(truths))."
+            )
+        return np.stack(arrays)
     if not hasattr(values, "detach"):
         return np.asarray(values)
     tensor = values.detach().cpu().to_dense()

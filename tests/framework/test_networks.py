@@ -129,3 +129,14 @@ def test_a_batch_needs_a_result_for_each_image():
             segassay.segment(image, segmenter(name="net", batch=2)(lambda images: returned))  # noqa: B023
     with pytest.raises(PluginError, match="cannot take a batch"):
         segmenter(name="net", batch=2)(lambda images, scribbles: images)
+
+
+def test_a_threshold_is_swept_on_saved_probabilities(tmp_path):
+    study = Study(tmp_path)
+    (study.folder / "saved").mkdir()
+    for name, grey in study.greys.items():
+        np.save(study.folder / f"saved/{name}.npy", grey / 255)
+    results, _ = study.run("predictions = 'saved'\nclass_scores = 'probabilities'\nthreshold = [0.3, 0.7]")
+    scores = results.methods["net"].datasets[""].scores
+    expected = {f"threshold={level}": np.mean([study.dice(name, level) for name in NAMES]) for level in (0.3, 0.7)}
+    assert {label: each["dice"] for label, each in scores.items()} == pytest.approx(expected)

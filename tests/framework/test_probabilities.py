@@ -93,8 +93,9 @@ def test_nothing_is_guessed_and_bad_numbers_are_refused():
         score(expit(logits), truth, ["ece", "miou"], axes="chw")
     with pytest.raises(InputError, match="--ignore 9"):
         score(Probabilities.from_logits(logits), np.where(truth == 0, 9, truth), ["nll"], task="semantic")
-    with pytest.raises(InputError, match="axes='bchw'"):
-        score(Probabilities.from_logits(np.zeros((2, 2, 9, 9))), np.zeros((2, 9, 9), int), ["miou"])
+    for batch in (1, 2, 3):
+        with pytest.raises(InputError, match="axes='bchw'"):
+            score(Probabilities.from_logits(np.zeros((batch, 2, 9, 9))), np.zeros((batch, 9, 9), int), ["miou"])
     for bad in (np.nan, np.inf):
         logits[2, 3, 4] = bad
         with pytest.raises(InputError, match=r"NaN|infinity"):

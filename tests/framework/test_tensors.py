@@ -47,6 +47,8 @@ def test_lists_of_unequal_sizes():
     accumulator = Accumulator(["dice"], task="binary")
     accumulator.update(predictions, truths)
     assert [accumulator.compute()["dice"], score(predictions, truths)["dice"]] == pytest.approx([expected] * 2)
+    with pytest.raises(InputError, match="both as lists"):
+        score(predictions, truths[0])
 
 
 def test_scored_objects_overlap_in_score_and_the_accumulator():
@@ -70,7 +72,7 @@ def test_scored_objects_overlap_after_a_segmenter_and_the_store(tmp_path):
             return [{"masks": masks * 1.0 - [[[0] * 9 + [1]], [[0] * 10]], "scores": [0.9, 0.5]} for masks in objects]
     """
     project.campaign("[methods.detector]", "metrics = ['coco_ap']", code)
-    # All three false objects rank first. That of the widest truth has an IoU of 5 / 9, and so matches at 0.5 and 0.55.
+    # The three false objects, which cover the true ones, rank first.
     results = project.run(report=True)
     assert results["detector"]["coco_ap.75"] == pytest.approx(0.5)
     saved = score(project.output / "predictions/detector", tmp_path / "truth", ["coco_ap"], jobs=1)

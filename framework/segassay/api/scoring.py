@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
@@ -62,15 +63,22 @@ def score(
     given = with_preset_options(registry, bind_options(options)) if options else {}
     pred, truth = kept_in_blocks(pred), kept_in_blocks(truth)
     is_large = holds_blocks(pred) or holds_blocks(truth)
+    axes = given.get("axes") or ""
+    is_listed = is_a_list_of_masks(pred) and isinstance(truth, list | tuple) and not is_video(given, bound)
+    if isinstance(pred, Probabilities) and "b" not in axes:
+        pred = _one_prediction(pred, truth, axes)
     if output or facts or resample_by or is_large or _names_files(pred) or _names_files(truth) or _names_files(images):
         from segassay.api.score_files import score_files
 
+        if isinstance(pred, Probabilities) or (is_listed and not _names_files(truth)):
+            raise InputError(
+                "A list of items or a batch of probabilities cannot be scored with files, facts or an output folder. "
+                "Save each item with write_labels and give the folder, or give only arrays."
+            )
         return score_files(registry, pred, truth, images, bound, given, jobs, output, progress, facts, resample_by)
-    axes = given.get("axes") or ""
     photographs: Any = [images]
-    is_listed = is_a_list_of_masks(pred) and isinstance(truth, list | tuple) and not is_video(given, bound)
     if not (is_listed or "b" in axes):
-        pairs = [(_one_prediction(pred, axes), None if truth is None else as_truth(truth))]
+        pairs = [(codecs.as_segmentation(pred), None if truth is None else as_truth(truth))]
     else:
         pairs = _split_batch(pred, truth, axes)
         photographs = [None] * len(pairs) if images is None else images
@@ -78,15 +86,23 @@ def score(
     return Scores(config, {str(k): score_arrays(config, *pair, photographs[k]) for k, pair in enumerate(pairs)})
 
 
-def _one_prediction(pred: Any, axes: str) -> Segmentation:
-    if isinstance(pred, Probabilities) and axes:
+def _one_prediction(pred: Any, truth: Any, axes: str) -> Segmentation:
+    """One item's prediction. Stop at probabilities that may be a batch, whose items would be taken for classes."""
+    if not isinstance(pred, Probabilities):
+        return codecs.as_segmentation(pred)
+    if axes:
         return items_by_axes(pred, axes, PREDICTION)[0]
-    if isinstance(pred, Probabilities) and len(pred.shape) == 3 and len(pred.planes) == pred.shape[0] > 1:
+    shape = pred.planes.shape
+    if len(shape) > 3 and shape[1] > 1 and _long_axes(getattr(truth, "shape", ())) == _long_axes(shape[:1] + shape[2:]):
         raise InputError(
-            f"The prediction has probabilities of shape {pred.planes.shape}, whose first two axes could both be the "
-            "classes. Give axes='bchw' for a batch, or axes='cdhw' for a volume."
+            f"The prediction has probabilities of shape {shape}, whose first axis may be a batch and not the classes. "
+            "Give axes='bchw' or axes='bcdhw' for a batch, or axes='cdhw' for one volume."
         )
     return codecs.as_segmentation(pred)
+
+
+def _long_axes(shape: Sequence[int]) -> list[int]:
+    return [size for size in shape if size > 1]
 
 
 def _split_batch(pred: Any, truth: Any, axes: str) -> list[tuple[Segmentation, Segmentation | None]]:
@@ -96,7 +112,9 @@ def _split_batch(pred: Any, truth: Any, axes: str) -> list[tuple[Segmentation, S
         predictions = items_by_axes(pred, axes, PREDICTION)
         truths = [None] * len(predictions) if truth is None else items_by_axes(truth, axes, TRUTH)
     else:
-        predictions, truths = [_one_prediction(each, axes) for each in pred], [as_truth(each) for each in truth]
+        truths = [as_truth(each) for each in truth]
+        padded = chain(truths, repeat(None))  # Lists of unequal lengths are refused below.
+        predictions = [_one_prediction(each, true, axes) for each, true in zip(pred, padded, strict=False)]
     if len(predictions) != len(truths):
         raise InputError(f"The prediction is a batch of {len(predictions)}, but the truth of {len(truths)}.")
     return list(zip(predictions, truths, strict=True))

@@ -43,7 +43,7 @@ def score(workspace: Workspace, bound: Bound[Metric], timeout: float, shape: tup
     metric, random = bound.plugin, np.random.default_rng(0)
     image, truth = scene(random, *shape)
     protocol = Protocol(task=next(iter(metric.tasks)) if "partition" not in metric.tasks else "partition")
-    if "labels" not in metric.accepts or metric.takes_clip or "scores" in metric.needs:
+    if "labels" not in metric.accepts or metric.takes_clip or {"scores", "probabilities"}.intersection(metric.needs):
         return ""
     poor = np.roll(second_opinion(random, truth), shape[1] // 3, axis=1)
     if protocol.task == "binary":

@@ -103,6 +103,7 @@ def stated_protocol(protocol: Mapping[str, Any]) -> str:
     """The task, and whatever differs from the defaults."""
     usual = Protocol().to_dict()
     stated = {name: value for name, value in protocol.items() if name == "task" or value != usual.get(name)}
+    stated.pop("object_threshold", None)  # It is one method's parameter.
     if stated.pop("by_name", True) is False and not stated.keys() & {"label_map", "label_offset"}:
         stated["label_map"] = "none"
     if groups := stated.pop("label_groups", None):

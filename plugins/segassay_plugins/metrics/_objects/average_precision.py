@@ -127,10 +127,10 @@ def _curve(rows: Integers, bit: int, true_count: int, precisions: Floats, found:
         if rows[k, HITS] >> bit & 1:
             precisions[hits] = (hits + 1) / (detections + _EPSILON)
             hits, first, among_ten = hits + 1, first + (rows[k, RANK] < 1), among_ten + (rows[k, RANK] < 10)
-    levels, highest, total = np.searchsorted(_RECALLS, hits / true_count, "right"), 0.0, 0.0
+    levels, highest, total = int(np.searchsorted(_RECALLS, hits / true_count, "right")), 0.0, 0.0
     for hit in range(hits - 1, -1, -1):
         highest = max(highest, precisions[hit])
-        below = np.searchsorted(_RECALLS, hit / true_count, "right") if hit else 0
+        below = int(np.searchsorted(_RECALLS, hit / true_count, "right")) if hit else 0
         total, levels = total + highest * (levels - below), below
     found[0] += total / len(_RECALLS)
     found[1] += first / true_count
@@ -140,8 +140,10 @@ def _curve(rows: Integers, bit: int, true_count: int, precisions: Floats, found:
 
 @kernel
 def summarise(table: Integers) -> tuple[Integers, Floats, Floats]:
-    """From rows in order of category and falling score: the categories with true objects, their APs, and COCO's twelve
-    numbers."""
+    """Return the categories that have true objects, the AP of each, and COCO's twelve numbers.
+
+    The rows must be in order of category and falling score.
+    """
     categories, by_category = np.empty(len(table), np.int64), np.empty(len(table))
     sums, counted, precisions = np.zeros((40, 4)), np.zeros(4), np.empty(len(table))
     start = scored = 0
