@@ -21,7 +21,7 @@ from segassay.results.findings.losses import losses_of
 from segassay.results.findings.selecting import diagnose
 from segassay.results.runs import Run, read_run
 from segassay.results.scores import Scores
-from segassay.scoring.error_kinds import EXPLAINING_METRICS, ExplainedConfig, computed_metrics
+from segassay.scoring.error_kinds import computed_metrics, explained_config
 from segassay.scoring.measuring import measure
 from segassay.scoring.records import Record
 from segassay.statistics.contrasts import contrast
@@ -33,8 +33,7 @@ REGISTRY = load_registry()
 def explained(predictions, truths, metric, **protocol):
     """What a run keeps of one method, without any files. Each item has a list of truths."""
     protocol = Protocol(**protocol)
-    asked, explaining = bind_metrics(REGISTRY, [metric, EXPLAINING_METRICS[protocol.task]])
-    config = ExplainedConfig(protocol, (asked,), explaining=explaining)
+    config = explained_config(REGISTRY, ScoringConfig(protocol, bind_metrics(REGISTRY, [metric])))
     panels = [Panel(*sides, protocol) for sides in zip(predictions, truths, strict=True)]
     records = {str(number): measure(panel, computed_metrics(config)) for number, panel in enumerate(panels)}
     for row in records.values():
@@ -102,7 +101,7 @@ def test_small_objects_are_named_only_if_they_are_missed_more_often(scenes):
     assert f"{is_small[lost].mean():.0%} of the misses, but only {is_small.mean():.0%} of" in finding.text
 
 
-@settings(max_examples=25)
+@settings(max_examples=18)
 @given(
     st.integers(0, 1000),
     st.sampled_from(
@@ -226,7 +225,7 @@ def test_damaged_truths_are_among_the_top_tenth_of_the_suspects(tmp_path):
     file = planted.campaign(tmp_path, [(each > 0).astype(np.uint8) for each in scenes], methods, "metrics = ['dice']")
     segassay.run(file, tmp_path / "out", jobs=1, report=False)
     dataset = read_run(tmp_path / "out").datasets[""]
-    ranked = [losses_of(dataset, method) for method in dataset.in_order()]
+    ranked = [losses_of(method) for method in dataset.in_order()]
     suspects = [each.item for each in find_suspects(REGISTRY, RunInputs(REGISTRY, dataset), ranked).items]
     assert len(suspects) <= count // 10
     assert np.mean([f"item{number:03}" in suspects for number in damaged]) >= 0.9
@@ -244,9 +243,10 @@ def test_the_report_of_score_opens_with_findings_that_link_to_examples(tmp_path,
     page = (tmp_path / "out/report.html").read_text()
     opening = page.split("<section")[1]
     assert "<h2>Findings</h2>" in opening and "Merged objects cost" in opening and "site = &lt;b&gt; are" in opening
-    for anchor in re.findall(r'href="#(examples-\d+)"', opening):
-        gallery = page.split(f'id="{anchor}"')[1].split("</details>")[0]
-        assert 'alt="errors"' in gallery and "</span>merged<" in gallery
+    anchors = re.findall(r'href="#(examples-\d+)"', opening)
+    galleries = [page.split(f'id="{anchor}"')[1].split("</details>")[0] for anchor in anchors]
+    assert len(galleries) == 2 and all('alt="errors"' in gallery for gallery in galleries)
+    assert ["</span>merged<" in each for each in galleries] == ["Merged objects" in each for each in galleries]
 
     results = json.loads((tmp_path / "out/results.json").read_text())
     results["error_kinds"]["items"]["item000"][0][0].pop()

@@ -144,7 +144,8 @@ class _Run:
         campaign, names = self.campaign, _methods(self.campaign, dataset)
         planner = Planner(campaign.registry, self.runner, self.cache, self.progress, with_keys)
         options, rank_by = campaign.datasets[dataset].options, campaign.settings.rank_by
-        plan = explained(campaign.registry, planner.plan(reported, list(names.values()), options, campaign.metrics))
+        plan = planner.plan(reported, list(names.values()), options, campaign.metrics)
+        plan = explained(campaign.registry, plan, rank_by)
         texts = [bound.text for bound in plan.config.metrics]
         if rank_by is not None and rank_by not in texts and rank_by.rpartition(".")[0] not in texts:
             raise unknown_name("metric", rank_by, texts, "rank_by")

@@ -13,7 +13,7 @@ from segassay.statistics.estimates import within
 from segassay_api import Metric
 from segassay_api.pooling import Better
 
-_CLASS_ROWS = TypeAdapter(list[tuple[int | str, bool, int, int, int, int, int, int, int]])
+_CLASS_ROWS = TypeAdapter(list[tuple[int | str, int, int, int, int, int, int, int]])
 _OBJECT_ROWS = TypeAdapter(list[tuple[int | None, str, int, int, int, float]])
 
 
@@ -68,7 +68,7 @@ class _Subgroup(_Strict):
 
 
 class _ErrorKinds(_Strict):
-    metric: Literal["iou_errors", "pq_errors"]
+    score: Literal["dice", "jaccard", "miou", "miou_per_image", "pq"]
     items: dict[str, list[list[Any]]]
     failed: list[str]
     unsorted: list[str]
@@ -76,8 +76,8 @@ class _ErrorKinds(_Strict):
     @model_validator(mode="after")
     def _has_whole_rows(self) -> Self:
         rows = [row for annotators in self.items.values() for rows in annotators for row in rows]
-        (_OBJECT_ROWS if self.metric == "pq_errors" else _CLASS_ROWS).validate_python(rows)
-        if self.metric == "pq_errors" and not {row[1] for row in rows} <= KIND_NAMES.keys():
+        (_OBJECT_ROWS if self.score == "pq" else _CLASS_ROWS).validate_python(rows)
+        if self.score == "pq" and not {row[1] for row in rows} <= KIND_NAMES.keys():
             raise ValueError("A kind of error is unknown.")
         return self
 

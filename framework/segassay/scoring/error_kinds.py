@@ -5,7 +5,8 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from segassay.protocol.resolving import ScoringConfig
-from segassay.registry.binding import Bound
+from segassay.registry.binding import Bound, bind_spec
+from segassay.registry.registry import Registry
 from segassay.scoring.records import Record
 from segassay_api import Metric, Task
 
@@ -16,6 +17,8 @@ EXPLAINING_METRICS: Mapping[Task, str] = {
     "instance": OF_OBJECTS,
     "panoptic": OF_OBJECTS,
 }
+_COUNTS_BACKGROUND = {"dice": False, "jaccard": False, "miou": True, "miou_per_image": True}
+"""The scores in which the costs of classes' errors can be stated."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,11 +26,24 @@ class ExplainedConfig(ScoringConfig):
     """Each item gets one more record, after those of `metrics`. It is no result, and can never fail a run."""
 
     explaining: Bound[Metric]
+    score: str
+    """The metric in which costs are stated."""
 
     @property
     def asked(self) -> ScoringConfig:
         """The configuration without that metric."""
         return ScoringConfig(**{field.name: getattr(self, field.name) for field in fields(ScoringConfig)})
+
+
+def explained_config(registry: Registry, config: ScoringConfig, rank_by: str | None = None) -> ExplainedConfig:
+    """Add the metric that sorts the errors of the configuration's task, which must have one."""
+    task = config.protocol.task
+    if EXPLAINING_METRICS[task] == OF_OBJECTS:
+        return ExplainedConfig(**vars(config), explaining=bind_spec(registry, Metric, OF_OBJECTS), score="pq")
+    names = (rank_by, *(bound.plugin.name for bound in config.metrics), "miou" if task == "semantic" else "dice")
+    score = next(name for name in names if name in _COUNTS_BACKGROUND)
+    explaining = bind_spec(registry, Metric, OF_CLASSES, {"background": _COUNTS_BACKGROUND[score]})
+    return ExplainedConfig(**vars(config), explaining=explaining, score=score)
 
 
 def computed_metrics(config: ScoringConfig) -> tuple[Bound[Metric], ...]:
@@ -46,4 +62,4 @@ def error_kinds_entry(config: ExplainedConfig, records: Mapping[str, Sequence[Re
                 failed.append(item)
         elif any(record.status != "undefined" for record in results):
             unsorted.append(item)
-    return {"metric": config.explaining.text, "items": items, "failed": failed, "unsorted": unsorted}
+    return {"score": config.score, "items": items, "failed": failed, "unsorted": unsorted}

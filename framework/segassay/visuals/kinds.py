@@ -59,7 +59,10 @@ def kind_map(registry: Registry, pair: Pair, label: ClassKey | None) -> KindMap 
     name = EXPLAINING_METRICS.get(pair.protocol.task)
     if name is None:
         return None
-    places = bind_spec(registry, Metric, name, {"locate": True}).main(pair)["places"]
+    settings = {"locate": True}
+    if name != OF_OBJECTS:  # Unless it is asked for, the background is left out: its errors would hide the others.
+        settings["background"] = label is not None and label not in pair.classes
+    places = bind_spec(registry, Metric, name, settings).main(pair)["places"]
     found = _of_objects(pair, places, label) if name == OF_OBJECTS else _of_classes(pair, places, label)
     if pair.void is not None:
         found.codes[pair.void] = list(found.legend).index("void")
@@ -73,8 +76,6 @@ def _of_classes(pair: Pair, places: _Places, label: ClassKey | None) -> KindMap:
         is_true = np.isin(pair.truth, pair.labels_of(label)[1])
     else:
         is_true = pair.foreground.truth
-        if pair.protocol.task == "semantic":  # The background's errors would hide those of the classes.
-            places = [place for place in places if place["class"] in pair.classes]
     order: Literal["C", "F"] = places[0]["order"] if places else "C"
     flat = is_true.astype(np.uint8).ravel(order)
     for code, name in enumerate(_CLASS_LEGEND):

@@ -3,34 +3,34 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Annotated, Any, NotRequired, TypedDict
+from typing import Annotated, Any, NotRequired, TypeAlias, TypedDict
 
 from segassay_api import ClassKey, Pair, Range, Score, metric
 from segassay_plugins.metrics.semantic import scored_classes
 
 _KINDS = ("boundary", "extent", "segment")
 _FOREGROUND = 1
+_Background: TypeAlias = Annotated[bool, "The background is a class, as for `miou`; or it is not, as for `jaccard`."]
 
 
 class _Counts(TypedDict):
     rows: list[list[Any]]
-    """For each class: its key; whether binary metrics score it, as they do not the background; its true positives;
-    its false pixels of each kind; and its missed pixels of each kind."""
+    """For each class: its key, its true positives, its false pixels of each kind and its missed ones."""
     places: NotRequired[list[dict[str, Any]]]
 
 
-def _classes(pair: Pair) -> dict[ClassKey | None, bool]:
-    """Return the classes of `miou` and those of the binary metrics, with whether each is among the latter."""
+def _classes(pair: Pair, background: bool) -> Sequence[ClassKey | None]:
+    """Return the classes of `miou`, or those of the binary metrics. None stands for the foreground."""
     if pair.protocol.task != "semantic":
-        return {None: True}
-    return {key: key in pair.classes for key in (*scored_classes(pair), *pair.classes)}
+        return [None]
+    return scored_classes(pair) if background else pair.classes
 
 
-def _all_missed(pair: Pair) -> _Counts:
+def _all_missed(pair: Pair, *, background: _Background = True) -> _Counts:
     itself, rows = Pair(pair.truth_mask, pair.truth_mask, pair.protocol), []
-    for key, is_binary in _classes(itself).items():
+    for key in _classes(itself, background):
         pixels = (itself if key is None else itself.of_class(key)).overlap.true_positives
-        rows.append([_FOREGROUND if key is None else key, is_binary, 0, 0, 0, 0, 0, 0, pixels])
+        rows.append([_FOREGROUND if key is None else key, 0, 0, 0, 0, 0, 0, pixels])
     return {"rows": rows}
 
 
@@ -54,7 +54,7 @@ def _mean(values: Sequence[float]) -> float:
 def _pool(items: Sequence[_Counts]) -> Score:
     gathered = defaultdict(list)
     for item in items:
-        for key, _, *pixels in item["rows"]:
+        for key, *pixels in item["rows"]:
             gathered[key].append(pixels)
     totals = {key: [sum(column) for column in zip(*rows, strict=True)] for key, rows in gathered.items()}
     shares = {key: _shares(*pixels) for key, pixels in totals.items() if any(pixels)}
@@ -83,6 +83,7 @@ def iou_errors(
     pair: Pair,
     *,
     width: Annotated[float, Range(0, 0.1, open=True), "A boundary's width, as a share of the diagonal."] = 0.01,
+    background: _Background = True,
     locate: Annotated[bool, "List the runs of pixels of each kind in each item's JSON output."] = False,
 ) -> _Counts:
     """1 − mIoU, split into `.boundary`, `.extent` and `.segment` errors. A binary task has the foreground alone.
@@ -98,12 +99,13 @@ def iou_errors(
     Source: Bernhard, Amoroso, Kindermann, Baraldi, Cucchiara, Tresp and Schubert, 2024.
     Verified: the authors' `beyond-iou` on PASCAL VOC, and a naive implementation in two and three dimensions.
     """
-    from segassay_plugins.metrics._error_kinds.pixels import area, flat_runs, sort_errors
+    from segassay_plugins.metrics._error_kinds.pixels import flat_runs, sort_errors
+    from segassay_plugins.metrics._error_kinds.run_sets import area
 
-    classes, rows, places = _classes(pair), [], []
-    for key, (runs, false, missed) in zip(classes, sort_errors(pair, list(classes), width), strict=True):
+    classes, rows, places = _classes(pair, background), [], []
+    for key, (runs, false, missed) in zip(classes, sort_errors(pair, classes, width), strict=True):
         name, errors = _FOREGROUND if key is None else key, [area(part) for part in (*false, *missed)]
-        rows.append([name, classes[key], area(runs.truth) - sum(errors[3:]), *errors])
+        rows.append([name, area(runs.truth) - sum(errors[3:]), *errors])
         for side, parts in (("false", false), ("missed", missed)) if locate else ():
             for kind, part in zip(_KINDS, parts, strict=True):
                 place = {"runs": flat_runs(part, runs.shape), "order": "F" if runs.transposed else "C"}

@@ -11,9 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from segassay.protocol.options import stored_protocol
-from segassay.results.dataset_results import DatasetResults
 from segassay.results.method_results import MethodResults
-from segassay.scoring.error_kinds import OF_OBJECTS
 from segassay.statistics.comparisons import Comparison, compare
 from segassay.statistics.estimates import Estimate
 from segassay_api import Bools, ClassKey, Floats, Integers
@@ -41,7 +39,7 @@ class _Formula(NamedTuple):
     """The sums run over all items. Otherwise each item has a score, and those are averaged."""
     hit_weight: int = 1
     binary: bool = False
-    """It leaves out the background, and follows the protocol's `both_empty`."""
+    """It follows the protocol's `both_empty`."""
 
 
 _FORMULAS = {
@@ -65,25 +63,20 @@ class _Row(NamedTuple):
     """Its true objects, or its missed pixels."""
 
 
-def losses_of(dataset: DatasetResults, method: MethodResults) -> "Losses | None":
-    """Return a method's losses in the score that best stands for the run, or None if its errors were not sorted."""
+def losses_of(method: MethodResults) -> "Losses | None":
+    """Return a method's losses, or None if its errors were not sorted."""
     entry = method.document.get("error_kinds")
     if not entry or not entry["items"]:
         return None
-    if entry["metric"] == OF_OBJECTS:
-        score = "pq"
-    else:
-        names = (dataset.metrics[text].name for text in (dataset.ranking_metric, *dataset.metrics))
-        usual = "miou" if method.protocol["task"] == "semantic" else "dice"
-        score = next((name for name in names if name in _FORMULAS), usual)
-    losses = Losses(method, score, entry)
+    losses = Losses(method, entry)
     return losses if losses.weights.any() else None
 
 
 class Losses:
     """A table with a row for each item, annotator, class, kind of error and, for objects, size."""
 
-    def __init__(self, method: MethodResults, score: str, entry: Mapping[str, Any]) -> None:
+    def __init__(self, method: MethodResults, entry: Mapping[str, Any]) -> None:
+        score: str = entry["score"]
         self.method, self.score, self._formula = method, score, _FORMULAS[score]
         self.unsorted: Sequence[str] = entry["unsorted"]
         """The items whose errors could not be sorted, and which are therefore left out."""
@@ -179,12 +172,11 @@ class Losses:
 
     def _pixel_rows(self, stored: Sequence[Sequence[Any]]) -> Iterator[_Row]:
         scale = self._formula.hit_weight
-        for key, is_binary, hits, *errors in stored:
-            if is_binary or not self._formula.binary:
-                yield _Row(key, "right", 0, scale * hits, scale * hits, scale * hits, 0)
-                for kind, false, missed in zip(_PIXEL_KINDS, errors[:3], errors[3:], strict=True):
-                    if false or missed:
-                        yield _Row(key, kind, 0, 0, false + missed, scale * missed, missed)
+        for key, hits, *errors in stored:
+            yield _Row(key, "right", 0, scale * hits, scale * hits, scale * hits, 0)
+            for kind, false, missed in zip(_PIXEL_KINDS, errors[:3], errors[3:], strict=True):
+                if false or missed:
+                    yield _Row(key, kind, 0, 0, false + missed, scale * missed, missed)
 
     def _estimate(self, numerators: Floats, weights: Floats, if_empty: float) -> Estimate:
         units = self.method.units

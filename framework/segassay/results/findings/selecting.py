@@ -52,7 +52,7 @@ def diagnose(run: Run) -> dict[str, Diagnosis]:
 
 
 def _tested(dataset: DatasetResults) -> Diagnosis:
-    losses = {method: losses_of(dataset, method) for method in dataset.in_order()}
+    losses = {method: losses_of(method) for method in dataset.in_order()}
     best = list(losses)[:MOST_METHODS]
     whole = [each for method in best if (each := losses[method]) and not each.unsorted]
     leads = [lead_between(whole[0], other) for other in whole[1:]]

@@ -15,7 +15,7 @@ def suspects(workspace: Workspace, folder: Path, name: str) -> dict[str, Any]:
     dataset = open_dataset(folder, name)
 
     def search() -> dict[str, Any]:
-        ranked = [losses for method in dataset.in_order() if (losses := losses_of(dataset, method))]
+        ranked = [losses for method in dataset.in_order() if (losses := losses_of(method))]
         found = find_suspects(workspace.registry, RunInputs(workspace.registry, dataset), ranked)
         return {"caption": found.caption, "items": list(map(vars, found.items))} if found else {"items": []}
 

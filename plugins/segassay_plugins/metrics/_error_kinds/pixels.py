@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segassay_api import Bools, ClassKey, InputError, Integers, Pair, Runs, RunTable
-from segassay_plugins.metrics._error_kinds.run_sets import line_starts, near, split
+from segassay_plugins.metrics._error_kinds.run_sets import box_around, line_starts, lines_of, near, split
 from segassay_plugins.metrics._pieces.components import meetings, pieces_of
 
 _TOUCHING = np.array([(planes, lines, 1) for planes, lines in product((0, -1, 1), repeat=2)])
@@ -47,11 +47,6 @@ def sort_errors(
         if void is not None:
             false = SortedErrors(*(split(part, void)[1] for part in false))
         yield runs, false, missed
-
-
-def area(runs: RunTable) -> int:
-    """Return the number of pixels in these runs."""
-    return int((runs[:, 3] - runs[:, 2]).sum())
 
 
 def flat_runs(runs: RunTable, shape: tuple[int, ...]) -> Integers:
@@ -111,20 +106,13 @@ class _ClassErrors:
     @cached_property
     def _right_pixels(self) -> tuple[_Targets, _Targets]:
         """The true positives, and the true negatives inside the box."""
-        (first_plane, first_line, left), (last_plane, last_line, right) = self._box.tolist()
-        lines = np.empty((last_plane - first_plane, last_line - first_line, 4), np.int32)
-        lines[..., 0], lines[..., 1] = np.arange(first_plane, last_plane)[:, None], np.arange(first_line, last_line)
-        lines[..., 2], lines[..., 3] = left, right
-        unpredicted = split(lines.reshape(-1, 4), self._runs.prediction)[1]
+        unpredicted = split(lines_of(self._box), self._runs.prediction)[1]
         return _Targets(self._hits, self._box), _Targets(split(unpredicted, self._missed)[1], self._box)
 
     @cached_property
     def _box(self) -> Integers:
         """Both masks with a margin of one pixel. No true negative beyond that is the nearest to any error."""
-        both = np.concatenate([self._runs.prediction, self._runs.truth])
-        low = [both[:, column].min() - 1 for column in range(3)]
-        high = [both[:, 0].max() + 2, both[:, 1].max() + 2, both[:, 3].max() + 1]
-        return np.clip(np.array([low, high], np.int64), 0, _as_volume(self._runs.shape))
+        return box_around(self._runs.prediction, self._runs.truth, np.array(_as_volume(self._runs.shape)))
 
 
 def _flagged(size: int, indices: Integers) -> Bools:

@@ -29,11 +29,43 @@ def split(runs: RunTable, by: RunTable) -> tuple[RunTable, RunTable]:
 
 
 @kernel
-def line_starts(runs: RunTable, box: Integers) -> Integers:
-    """Return the row of the first run of each line of a box, and then the number of runs.
+def area(runs: RunTable) -> int:
+    """Return the number of pixels in these runs."""
+    pixels = 0
+    for run in range(len(runs)):
+        pixels += runs[run, 3] - runs[run, 2]
+    return pixels
+
+
+@kernel
+def box_around(first: RunTable, second: RunTable, shape: Integers) -> Integers:
+    """Return the box that holds both sets with a margin of one pixel, as far as an image of this shape reaches.
 
     A box has two rows: its first plane, line and pixel, and those after its last.
     """
+    box = np.empty((2, 3), np.int64)
+    for axis in range(3):
+        low, high = shape[axis], 0
+        for runs in (first, second):
+            for run in range(len(runs)):
+                low, high = min(low, runs[run, axis]), max(high, runs[run, 3] if axis == 2 else runs[run, axis] + 1)
+        box[0, axis], box[1, axis] = max(low - 1, 0), min(high + 1, shape[axis])
+    return box
+
+
+@kernel
+def lines_of(box: Integers) -> RunTable:
+    """Return all pixels of a box."""
+    runs, count = np.empty(((box[1, 0] - box[0, 0]) * (box[1, 1] - box[0, 1]), 4), np.int32), 0
+    for z in range(box[0, 0], box[1, 0]):
+        for y in range(box[0, 1], box[1, 1]):
+            count = _append(runs, count, z, y, box[0, 2], box[1, 2])
+    return runs
+
+
+@kernel
+def line_starts(runs: RunTable, box: Integers) -> Integers:
+    """Return the row of the first run of each line of a box, and then the number of runs."""
     height = box[1, 1] - box[0, 1]
     starts = np.zeros((box[1, 0] - box[0, 0]) * height + 1, np.int64)
     for run in range(len(runs)):
