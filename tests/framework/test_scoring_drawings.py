@@ -179,3 +179,19 @@ def test_a_slide_s_errors_go_back_to_qupath(tmp_path, monkeypatch, loaded_pixels
         ("False", "5", 0.3333),
         ("False", "6", 0),
     ]
+
+
+def test_yolo_files_that_are_missing_or_unreadable_are_never_just_left_out(tmp_path):
+    line = "0 0.1 0.1 0.5 0.1 0.5 0.5\n"
+    for path in ("truth/x/a", "truth/x/b", "found/x/a", "found/x/c"):
+        write(tmp_path / f"{path}.txt", line)
+    write(tmp_path / "truth/log.txt", "")
+    sides = tmp_path / "found", tmp_path / "truth"
+    with pytest.raises(InputError, match=r"has no x/c\.txt"):
+        score(*sides, size=SIZE)
+    write(tmp_path / "truth/x/c.txt", "")
+    scores = score(*sides, size=SIZE)
+    assert (scores["object_precision"], scores["object_recall"]) == (0.5, 0.5)
+    write(tmp_path / "found/x/b.txt", f"class x y\n{line}")
+    with pytest.raises(InputError, match=r"Line 1 of .*b\.txt"):
+        score(*sides, size=SIZE)

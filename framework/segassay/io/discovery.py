@@ -88,20 +88,24 @@ class _Walk:
             found = finding.by_name((match.name, match.path) for match in matches)
         else:
             if self.kind == "labels":
-                files, others = self._with_shapes(path, files, others)
+                files, others = self._with_shapes(path, files, others, bool(subfolders))
             found = finding.by_name((finding.stem(file, self.suffixes), file) for file in files)
         for own, paths in found.items():
             if len(paths) > 1 and self.kind == "labels":
                 found[own] = [file for file in paths if not _holds_probabilities(file)] or paths
         return Folder(name, path, found, sorted(subfolders, key=finding.natural), sorted(others))
 
-    def _with_shapes(self, path: Path, rasters: list[Path], others: list[str]) -> tuple[list[Path], list[str]]:
+    def _with_shapes(
+        self, path: Path, rasters: list[Path], others: list[str], has_subfolders: bool
+    ) -> tuple[list[Path], list[str]]:
         """Return a folder's masks and the names of its other entries, once files of drawn shapes are considered."""
         endings = tuple(codecs.suffixes(self.registry, "shapes"))
         candidates = [path / name for name in others if name.lower().endswith(endings)]
         if not candidates:
             return rasters, others
         masks = masks_among(self.registry, rasters, candidates)
+        if has_subfolders and not rasters and not any(file.stat().st_size for file in masks):
+            return rasters, others  # An empty log beside folders of masks is no image without objects.
         return list(masks), list({*others, *(file.name for file in rasters)} - {file.name for file in masks})
 
     def _may_enter(self, folder: Path, above: tuple[Path, ...]) -> bool:

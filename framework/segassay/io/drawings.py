@@ -47,11 +47,36 @@ def _is_drawn_on(registry: Registry, shapes: Path, raster: Path) -> bool:
     return photograph is not None and finding.normal(photograph) == finding.normal(raster.name)
 
 
-def omits_empty(registry: Registry, listing: Listing) -> bool:
-    """Whether these are files of a tool that writes none for an image without objects, as YOLO does."""
-    first = next((source for item in listing.items for source in item.truths), None)
+def with_omitted_files(registry: Registry, predictions: Listing, items: Sequence[Item]) -> Listing:
+    """Allow for tools that write no file for an image without objects, as YOLO does.
+
+    A missing prediction then found nothing. A missing truth stops the run, since leaving its image out would hide the
+    false objects there.
+    """
+    names, predicted = {item.name for item in items}, {entry.name for entry in predictions.items}
+    if not names.isdisjoint(predicted) and (place := _place_of_omitting(registry, items)):
+        folder, suffix = place
+        if absent := [name for name in sorted(predicted - names) if not (folder / f"{name}{suffix}").exists()]:
+            raise InputError(
+                f"There are predictions for {abbreviate(absent, 3)}, but {folder} has no {absent[0]}{suffix}. "
+                "Add an empty file for each image without objects, or remove the predictions that should not count."
+            )
+    place = _place_of_omitting(registry, predictions.items)
+    if place is None:
+        return predictions
+    # A file that was not recognised is not missing. Its codec will say what is wrong with it.
+    files = {name: place[0] / f"{name}{place[1]}" for name in sorted(names - predicted)}
+    unread = [Item(name, truths=[file]) for name, file in files.items() if file.is_file()]
+    return replace(predictions, items=[*predictions.items, *unread], omits_empty=True)
+
+
+def _place_of_omitting(registry: Registry, items: Sequence[Item]) -> tuple[Path, str] | None:
+    """The top folder and the suffix of these items' files, if their tool writes none for an image without objects."""
+    name, first = next(((item.name, source) for item in items for source in item.truths), ("", None))
     codec = codecs.shapes_reader(registry, first) if isinstance(first, Path) else None
-    return codec is not None and codec.omits_empty
+    if not isinstance(first, Path) or codec is None or not codec.omits_empty:
+        return None
+    return first.absolute().parents[min(name.count("/"), len(first.absolute().parents) - 1)], first.suffix
 
 
 def with_canvas(item: Item, prediction: Source | None, size: Sequence[int] | None = None) -> Item:

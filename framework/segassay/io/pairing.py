@@ -8,7 +8,7 @@ from typing import Literal
 
 from segassay.io import cases, codecs, finding
 from segassay.io.discovery import Kind, suffixes_of
-from segassay.io.drawings import omits_empty
+from segassay.io.drawings import with_omitted_files
 from segassay.io.image_names import images_in, mask_names
 from segassay.io.listed_results import for_items
 from segassay.io.parts import Parts, parts_by_pattern
@@ -104,6 +104,8 @@ def _refuse_unrelated(items: Sequence[Item], saved: Listing, where: Path) -> Non
     if not known.isdisjoint(others) or match_names(names, others):
         return
     fault = f"No prediction in {where} ({abbreviate(others, 3)}) has the name of a truth ({abbreviate(names, 3)})."
+    if saved.omits_empty and not where.is_file():
+        raise InputError(f"{fault} Name each file after its image.")
     if saved.omits_empty:
         raise InputError(
             f'{fault} Give each result the "file_name" of its image, or score against the annotation file whose ids '
@@ -142,7 +144,9 @@ def candidates(
     elif own:
         sources |= cases.sources_in(side, own, _kind_of_truths(items, own), annotators=role == "truth")
     listing = _listing(_under_item_names(sources, items, side.registry))
-    return replace(listing, omits_empty=role == "prediction" and omits_empty(side.registry, listing))
+    if role != "prediction" or side.location.is_file():
+        return listing
+    return with_omitted_files(side.registry, listing, items)
 
 
 def folders_for(side: Side, names: Collection[str]) -> tuple[list[Folder], cases.Cases]:

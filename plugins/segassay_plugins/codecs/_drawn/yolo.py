@@ -1,6 +1,7 @@
 """YOLO's text files: one for each image, with a class and a polygon on each line."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -84,7 +85,7 @@ def _draw(path: Path, lines: Sequence[_Line], names: dict[int, str], canvas: Mas
             "Boxes without a polygon, which are filled": sum(line.is_box for line in lines),
         },
     )
-    return sketch.on(canvas)
+    return replace(sketch.on(canvas), task="instance")
 
 
 def _filled(shares: Floats, size: Size, path: Path) -> Runs:
