@@ -17,7 +17,7 @@ FORMAT = "segassay-surrogate"
 WITH_TRUTH, WITHOUT_TRUTH = 1, 2
 """The version of each kind of model file."""
 
-_FEATURE_SLACK = 0.05  # Of the training range, so that the next most extreme sample is not yet an outlier.
+FEATURE_SLACK = 0.05  # Of the training range, so that the next most extreme sample is not yet an outlier.
 _SIZE_SLACK = 1.25
 _LARGEST = 1e100
 _Saved = TypeVar("_Saved", bound="SavedModel")
@@ -108,10 +108,10 @@ class Estimate(NamedTuple):
         return cls(value, value, value)
 
 
-def in_range(value: float, training_range: tuple[float, float]) -> bool:
-    """Return whether a feature lies within its range in training, or close to it."""
+def in_range(value: float, training_range: tuple[float, float], slack: float = FEATURE_SLACK) -> bool:
+    """Return whether a feature lies within its range in training, or beyond it by at most `slack` of that range."""
     low, high = training_range
-    return low - _FEATURE_SLACK * (high - low) <= value <= high + _FEATURE_SLACK * (high - low)
+    return low - slack * (high - low) <= value <= high + slack * (high - low)
 
 
 def size_in_range(pixels: int, training_range: tuple[int, int]) -> bool:

@@ -6,7 +6,7 @@ import cv2
 import imagecodecs
 import numpy as np
 
-from segassay_api import Floats, Image
+from segassay_api import Image, Pixels
 from segassay_plugins.surrogate._errors import generator
 
 CLEAN = "clean"
@@ -42,7 +42,7 @@ def _is_grey(image: Image) -> bool:
     return np.array_equal(image[..., 0], image[..., 1]) and np.array_equal(image[..., 0], image[..., 2])
 
 
-def _as_bytes(values: Floats) -> Image:
+def _as_bytes(values: Pixels) -> Image:
     return np.clip(np.rint(values), 0, 255).astype(np.uint8)
 
 

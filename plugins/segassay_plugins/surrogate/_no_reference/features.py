@@ -101,7 +101,8 @@ _OF_MASK: dict[str, Callable[[_Case], float]] = {
     "outline_apart": lambda case: _area(case.outline & ~case.evidence.outline) / max(_area(case.outline), 1),
     "thinness": lambda case: _thinness(case.mask, case.outline),
 }
-FEATURES = (*_OF_MASK, "network_doubt", "network_against_split", "network_thinness")
+OF_PHOTOGRAPH = ("network_doubt", "network_against_split", "network_thinness")
+FEATURES = (*_OF_MASK, *OF_PHOTOGRAPH)
 ANCHOR = "against_network"
 """The feature that is an estimate on its own. The regression learns only how to correct it."""
 OF_PROBABILITIES = ("own_expected_error", "own_doubt")

@@ -11,6 +11,7 @@ from pydantic import model_validator
 from segassay_api import Floats, Host, InputError, Panel
 from segassay_plugins.surrogate._measuring import pair_of
 from segassay_plugins.surrogate._model import (
+    FEATURE_SLACK,
     WITHOUT_TRUTH,
     Estimate,
     Interval,
@@ -23,6 +24,7 @@ from segassay_plugins.surrogate._model import (
 )
 from segassay_plugins.surrogate._no_reference.features import (
     FEATURES,
+    OF_PHOTOGRAPH,
     OF_PROBABILITIES,
     SCENE,
     Evidence,
@@ -31,6 +33,8 @@ from segassay_plugins.surrogate._no_reference.features import (
 )
 from segassay_plugins.surrogate._no_reference.network import Network
 from segassay_plugins.surrogate._no_reference.photograph import Photograph, Split
+
+_PHOTOGRAPH_SLACK = 0.25  # Photographs are far fewer than masks, so their ranges in training are less complete.
 
 
 class Formula(Strict):
@@ -106,7 +110,11 @@ class NoReferenceModel(SavedModel):
         return self._with_interval(value, estimator.interval, scale, self._outside(features, mask.size))
 
     def _outside(self, features: Mapping[str, float], pixels: int) -> list[str]:
-        names = [name for name, ends in self.ranges.items() if name in features and not in_range(features[name], ends)]
+        names = []
+        for name, ends in self.ranges.items():
+            slack = _PHOTOGRAPH_SLACK if name in (*OF_PHOTOGRAPH, *SCENE) else FEATURE_SLACK
+            if name in features and not in_range(features[name], ends, slack):
+                names.append(name)
         return names if size_in_range(pixels, self.image_pixels) else [*names, "image_pixels"]
 
 

@@ -66,7 +66,8 @@ class Photograph:
     @property
     def _to_opponents(self) -> Floats:
         black, white = self.exposure
-        return np.array([[1 / 3, 1 / 3, 1 / 3, -black], [-1, 1, 0, 0], [0.5, 0.5, -1, 0]]) / (white - black)
+        rows: Floats = np.array([[1 / 3, 1 / 3, 1 / 3, -black], [-1, 1, 0, 0], [0.5, 0.5, -1, 0]])
+        return rows / (white - black)
 
     def cues(self, split: Bools) -> Iterator[Pixels]:
         """Yield the cues of one strip of rows after another, from the top, so that a large image fits in memory."""
