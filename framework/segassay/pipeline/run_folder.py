@@ -24,6 +24,7 @@ from segassay_api._files import change_time_ns, name_key
 from segassay_api.atomic import atomic_write
 from segassay_api.video import SEQUENCE_INDEX_FILE
 
+_COPY_MARK = ".segassay-copy"
 _UNSAFE = r'^\.|[\x00-\x1f<>:"/\\|?*%]'
 if sys.platform == "win32":  # It drops a last dot or space, and takes `aux.png` for a device.
     _UNSAFE += r"|[. ]$|^(?=(?i:con|prn|aux|nul|com[0-9¹²³]|lpt[0-9¹²³]|conin\$|conout\$) *(\.|$))."
@@ -134,7 +135,9 @@ class RunFolder(PredictionStore):
         return self._leads_into_cache(path) and os.path.isdir(path) and not self._changed_frames(Path(path))
 
     def _leads_into_cache(self, link: str | Path) -> bool:
-        return Path(os.path.realpath(link)).is_relative_to(os.path.realpath(self._cache))
+        """Whether this is a link into the cache, or a copy that was made in place of one."""
+        is_copy = os.path.isfile(os.path.join(link, _COPY_MARK))
+        return is_copy or Path(os.path.realpath(link)).is_relative_to(os.path.realpath(self._cache))
 
     def _changed_frames(self, sequence: Path) -> list[Path]:
         """The files that keep a sequence from being made again. Frames that were merely deleted do not."""
@@ -215,4 +218,8 @@ def _link(target: Path, link: Path) -> None:
             link.symlink_to(os.path.relpath(target, link.parent), target_is_directory=True)
             return
     with atomic_write(link) as draft:
-        (shutil.copytree if target.is_dir() else shutil.copyfile)(target, draft)
+        if target.is_dir():
+            shutil.copytree(target, draft)
+            (draft / _COPY_MARK).touch()
+        else:
+            shutil.copyfile(target, draft)
