@@ -14,6 +14,8 @@ _FEW = 4
 _MANY = 8
 _MOST_CLASSES = 150
 """No single image of a data set of classes holds more."""
+_MOST_REGIONS = 1000
+"""More drawn shapes than this in one image are cells or buildings, however much their sizes vary."""
 _MANY_IN_A_VOLUME = 33
 """A volume may hold 32 teeth or 24 vertebrae, which are alike and yet classes."""
 
@@ -117,11 +119,13 @@ def _stated_by_file(evidence: Evidence) -> Decision | None:
 
 
 def _drawn_objects(evidence: Evidence) -> Decision | None:
-    """The truths are drawn shapes, and most have many of similar size, at least five to a class."""
+    """The truths are drawn shapes, and most have five to a class of similar size, or over a thousand."""
     drawn = [summary for summary in evidence.masks.truths if summary.shapes]
-    crowded = [each for each in drawn if each.alike and each.shapes > _FEW * max(len(each.categories), 1)]
-    if 2 * len(crowded) > len(drawn):
+    alike = [each for each in drawn if each.alike and each.shapes > _FEW * max(len(each.categories), 1)]
+    if 2 * len(alike) > len(drawn):
         return _task(evidence, "instance", "the truths are many drawn shapes of similar size")
+    if 2 * sum(each.shapes > _MOST_REGIONS for each in drawn) > len(drawn):
+        return _task(evidence, "instance", "the truths are over a thousand drawn shapes each")
     return None
 
 
