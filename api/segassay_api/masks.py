@@ -88,6 +88,7 @@ class Mask:
     @classmethod
     def from_probabilities(cls, probabilities: Probabilities) -> "Mask":
         """The likeliest class of each pixel, with the probabilities kept beside it."""
+        probabilities = probabilities.settled()
         return cls(
             probabilities.labels(),
             probabilities=probabilities,

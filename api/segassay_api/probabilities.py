@@ -33,6 +33,7 @@ class Probabilities:
     classes: tuple[int, ...] | None = None
     """The class of each plane, once a label map has changed them. A single plane has two: background and object."""
     class_names: Mapping[int, str]
+    _likeliest: Labels | None = None
 
     def __init__(
         self, values: ArrayLike, class_names: Mapping[int, str] | Sequence[str] = (), *, logits: bool = False
@@ -89,12 +90,20 @@ class Probabilities:
     def with_planes(self, planes: NDArray[Any]) -> "Probabilities":
         """The same kind of numbers for the same classes, such as a crop of these. They are not checked again."""
         changed = copy(self)
-        changed.planes = planes
+        changed.planes, changed._likeliest = planes, None
         vars(changed).pop("_log_sums", None)
+        return changed
+
+    def settled(self) -> "Probabilities":
+        """The same, with each pixel's likeliest class worked out once. Their array must not change afterwards."""
+        changed = self.with_planes(self.planes)
+        changed._likeliest = changed.likeliest_planes()
         return changed
 
     def reshaped(self, shape: Sequence[int]) -> "Probabilities":
         """The same probabilities for an image of this shape, as when an axis of length 1 is dropped."""
+        if tuple(shape) == self.shape:
+            return self
         return self.with_planes(self.planes.reshape(len(self.planes), *shape))
 
     def renumbered(self, new_label: Callable[[int], int]) -> "Probabilities":
@@ -128,6 +137,8 @@ class Probabilities:
 
     def likeliest_planes(self) -> Labels:
         """For each pixel, the place of its likeliest class in `class_labels`."""
+        if self._likeliest is not None:
+            return self._likeliest
         if len(self.planes) == 1:
             return np.asarray(self.planes[0] >= (0 if self.logits else 0.5)).view(np.uint8)
         from segassay_api._probability_kernels import argmax

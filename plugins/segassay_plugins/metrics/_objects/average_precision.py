@@ -85,7 +85,11 @@ def match(
         table[true, CATEGORY], table[true, RANK], table[true, IGNORED] = categories[true], -1, ignored
     taken = np.zeros(true_count, np.int64)
     candidates, overlaps = np.empty(true_count, np.int64), np.empty(true_count)
-    starts, ends = extents[:true_count, 1].copy(), extents[:true_count, 2].copy()
+    # In order of their first pixels, the true objects that a detection can touch lie between two binary searches.
+    by_start = np.argsort(extents[:true_count, 1])
+    starts, reaches = extents[by_start, 1], extents[by_start, 2]
+    for place in range(1, true_count):
+        reaches[place] = max(reaches[place], reaches[place - 1])
     count, rank, score_bits = true_count, 0, facts.view(np.int64)
     for found in range(true_count, len(categories)):
         rank = rank + 1 if found > true_count and categories[found] == categories[found - 1] else 0
@@ -93,8 +97,8 @@ def match(
             continue
         pixels, start, end = extents[found]
         near = 0
-        for true in range(true_count):
-            if (starts[true] >= end) | (ends[true] <= start) or categories[true] != categories[found]:
+        for true in by_start[np.searchsorted(reaches, start, "right") : np.searchsorted(starts, end)]:
+            if extents[true, 2] <= start or categories[true] != categories[found]:
                 continue
             common = _intersection(spans[firsts[found] : firsts[found + 1]], spans[firsts[true] : firsts[true + 1]])
             union = pixels if facts[true, 1] else pixels + extents[true, 0] - common
