@@ -190,6 +190,6 @@ def _suspect_table(suspects: Suspects, inputs: RunInputs) -> Table:
     rows = []
     for each in suspects.items:
         files = ", ".join(path.name for path in inputs.dataset.files(each.item).truths)
-        rows.append([each.item, files, wording.decimal(each.agreement), wording.decimal(each.best)])
+        rows.append([each.item, files, wording.decimal(each.agreement), wording.decimal(each.score)])
     header = ["item", "truth", "against each other", "against the truth"]
     return Table(f"suspect-truths{on(inputs.dataset)}", suspects.caption, header, rows, 2)

@@ -12,12 +12,13 @@ from segassay.registry.registry import Registry
 from segassay.report.inputs import RunInputs
 from segassay.results.findings.losses import Losses
 from segassay.results.wording import counted
+from segassay.scoring.records import mean
 from segassay.visuals.focus import Focus
 from segassay.visuals.scored import ScoredImage, ScoredItem
 from segassay_api import InputError, Metric, Pair, Panel
 
 _MOST_METHODS = 3
-_SMALLEST_GAP = 0.05
+_SMALLEST_GAP = 0.03
 _LISTED_SHARE, _READ_SHARE = 0.1, 1 / 3
 _FEWEST_LISTED, _FEWEST_READ, _MOST_READ = 3, 10, 1000
 
@@ -28,9 +29,9 @@ class Suspect:
 
     item: str
     agreement: float
-    """The lowest score of any of the methods against another."""
-    best: float
-    """The highest score of any of them against the truth."""
+    """The mean score of the methods against each other."""
+    score: float
+    """Their mean score against the truth."""
     is_flat: bool
 
 
@@ -49,7 +50,7 @@ class Suspects:
         """How the items were found."""
         *names, last = (each.method.label for each in self.methods)
         text = (
-            f"A truth is suspect if {', '.join(names)} and {last} score at least {_SMALLEST_GAP} "
+            f"A truth is suspect if {', '.join(names)} and {last} score on average at least {_SMALLEST_GAP} "
             f"{self.methods[0].score} more against each other than against it. They were compared on the "
             f"{counted(self.compared, 'item')} with the lowest scores. Methods can also share a mistake."
         )
@@ -69,25 +70,25 @@ def find_suspects(registry: Registry, inputs: RunInputs, ranked: Sequence[Losses
         return None
     names = found.methods[0].item_names
     # An item has no score where the prediction is rightly empty.
-    best = np.nan_to_num([each.item_scores for each in found.methods], nan=1).max(axis=0)
+    scores = np.nan_to_num([each.item_scores for each in found.methods], nan=1)
     failed = {item for each in found.methods for item in each.method.failures}
     listed = max(_FEWEST_LISTED, math.ceil(_LISTED_SHARE * len(names)))
     read = min(max(_FEWEST_READ, math.ceil(_READ_SHARE * len(names))), _MOST_READ)
     focus = Focus(bind_spec(registry, Metric, found.methods[0].score))
-    for index in np.argsort(best, kind="stable")[:read]:
-        item, needed = names[index], best[index] + _SMALLEST_GAP
-        if needed > 1 or item in failed:
+    for index in np.argsort(scores.max(axis=0), kind="stable")[:read]:
+        item, score = names[index], float(scores[:, index].mean())
+        if score + _SMALLEST_GAP > 1 or item in failed:
             continue
         try:
             scored = _scored(inputs, found.methods, item, focus)
-            agreement = _agreement(scored, focus, needed)
+            agreement = _agreement(scored, focus)
         except InputError as error:
             found.unreadable[item] = str(error)
             continue
         found.compared += 1
-        if agreement >= needed:
-            found.items.append(Suspect(item, agreement, float(best[index]), not scored[0].axes))
-    found.items = sorted(found.items, key=lambda each: each.best - each.agreement)[:listed]
+        if agreement >= score + _SMALLEST_GAP:
+            found.items.append(Suspect(item, agreement, score, not scored[0].axes))
+    found.items = sorted(found.items, key=lambda each: each.score - each.agreement)[:listed]
     return found
 
 
@@ -96,15 +97,9 @@ def _scored(inputs: RunInputs, methods: Sequence[Losses], item: str, focus: Focu
     return [inputs.scored(loaded, inputs.prediction(each.method, item), each.method, focus) for each in methods]
 
 
-def _agreement(scored: Sequence[ScoredItem], focus: Focus, needed: float) -> float:
-    """Return the lowest score between two of the methods, or the first that is lower than `needed`."""
-    lowest = 1.0
-    for one, other in combinations(scored, 2):
-        assert isinstance(one, ScoredImage) and isinstance(other, ScoredImage)
-        lowest = min(lowest, _score_against(one.pair, other.pair, focus))
-        if lowest < needed:
-            break
-    return lowest
+def _agreement(scored: Sequence[ScoredItem], focus: Focus) -> float:
+    pairs = [each.pair for each in scored if isinstance(each, ScoredImage)]
+    return mean(_score_against(one, other, focus) for one, other in combinations(pairs, 2))
 
 
 def _score_against(one: Pair, other: Pair, focus: Focus) -> float:

@@ -42,10 +42,10 @@ function suspects(page, dataset) {
   const { path } = page.state;
   const body = h("div.stack", {}, h("p.quiet", { role: "status" }, "Comparing the methods with each other…"));
   const show = ({ items, caption, method, metric }) => {
-    const row = ({ item, agreement, best, truth }) => [
+    const row = ({ item, agreement, score, truth }) => [
       link(item, "comparison", { path, dataset, method, metric, item }),
       number(agreement),
-      number(best),
+      number(score),
       truth && link("Correct", "annotate", { campaign: path, dataset, method, metric, item, mask: truth }),
     ];
     const header = ["Item", "Against each other", "Against the truth", ""];
