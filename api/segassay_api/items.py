@@ -35,6 +35,8 @@ class Item:
     """What else is known about it, such as {"site": "Oslo"}. Each fact divides the items into subgroups."""
     canvas: Source | None = None
     """A mask whose size and position the truths take if they state none, and there is no image. segassay sets it."""
+    axes: str | None = None
+    """The option `axes`, which tells the size of a mask with planes of classes or objects. segassay sets it."""
 
 
 @dataclass(frozen=True)

@@ -195,3 +195,14 @@ def test_yolo_files_that_are_missing_or_unreadable_are_never_just_left_out(tmp_p
     write(tmp_path / "found/x/b.txt", f"class x y\n{line}")
     with pytest.raises(InputError, match=r"Line 1 of .*b\.txt"):
         score(*sides, size=SIZE)
+
+
+def test_shapes_take_the_size_of_one_plane_of_classes_or_objects(tmp_path):
+    shapes = geojson(tmp_path / "a.geojson", *(qupath(ring(*cell)) for cell in CELLS))
+    planes = np.array([boxes(SIZE, cell) for cell in CELLS])
+    logits = np.array([0.5 - planes.sum(axis=0), planes.sum(axis=0) - 0.5])
+    np.save(tmp_path / "logits.npy", logits)
+    np.save(tmp_path / "planes.npy", planes)
+    assert score(tmp_path / "logits.npy", shapes, "dice", axes="chw", task="binary")["dice"] == 1
+    assert score(tmp_path / "planes.npy", shapes, "pq", axes="nhw")["pq"] == 1
+    assert score(shapes, tmp_path / "planes.npy", "pq", axes="nhw")["pq"] == 1

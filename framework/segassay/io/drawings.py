@@ -79,14 +79,14 @@ def _place_of_omitting(registry: Registry, items: Sequence[Item]) -> tuple[Path,
     return first.absolute().parents[min(name.count("/"), len(first.absolute().parents) - 1)], first.suffix
 
 
-def with_canvas(item: Item, prediction: Source | None, size: Sequence[int] | None = None) -> Item:
+def with_canvas(item: Item, prediction: Source | None, size: Sequence[int] | None, axes: str | None = None) -> Item:
     """Let an item's truths take the given size, or else the prediction's, if they are shapes that state none."""
     may_be_drawn = any(isinstance(truth, Path | Drawing) for truth in item.truths)
     if not may_be_drawn or item.canvas is not None:
         return item
     if size and len(size) not in (2, 3):
         raise InputError("The size is a height and a width, as in --size 1024,2048, or a stack's depth and then those.")
-    return replace(item, canvas=partial(_blank, tuple(size)) if size else prediction)
+    return replace(item, canvas=partial(_blank, tuple(size)) if size else prediction, axes=axes)
 
 
 def _blank(size: tuple[int, ...]) -> Mask:

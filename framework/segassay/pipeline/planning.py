@@ -133,7 +133,7 @@ class Planner:
                 saved = pair_predictions(listing.items, masks, method.location, own.get("missing") == "worst")
                 if batches is not None:
                     saved = split_predictions(self.registry, saved, batches, own)
-                entries = [_with_canvas(entry, saved, options) for entry in entries]
+                entries = [_with_canvas(entry, saved, own) for entry in entries]
                 config = self._resolve(own, metrics, self._survey(entries, saved, own, metrics, known_truths))
                 of_saved[index] = PlannedMethod(method, config, saved)
                 metrics = config.metrics
@@ -228,7 +228,8 @@ class Planner:
 
 
 def _with_canvas(entry: Entry, saved: Mapping[str, Source | None], options: Mapping[str, Any]) -> Entry:
-    return replace(entry, item=with_canvas(entry.item, saved.get(entry.item.name), options.get("size")))
+    item = with_canvas(entry.item, saved.get(entry.item.name), options.get("size"), options.get("axes"))
+    return replace(entry, item=item)
 
 
 def _check_images(items: Sequence[Item]) -> None:

@@ -8,13 +8,17 @@ from segassay_api import Mask, Protocol, Scan, Segmentation, Stack
 _MOST_CHANNELS = 4
 
 
-def canvas_of(segmentation: Segmentation, source: object) -> Mask:
-    """Return a blank mask with the shape and the position of this one, and the axes "hw" or "dhw"."""
+def canvas_of(segmentation: Segmentation, source: object, axes: str | None = None) -> Mask:
+    """Return a blank mask with the shape and the position of this one, and the axes "hw" or "dhw".
+
+    Args:
+        axes: The user's option, if the mask has an axis of classes or objects.
+    """
     if isinstance(segmentation, Stack):
         segmentation = segmentation.masks[0]
     if not isinstance(segmentation, Mask):
         return Mask(_blank(segmentation.shape), axes="hw")
-    mask = spatial_mask(segmentation, Protocol(), source)
+    mask = spatial_mask(segmentation, Protocol(axes=axes), source)
     return _upright(Mask(_blank(mask.shape), mask.spacing, mask.unit, mask.orientation, axes=mask.axes, grid=mask.grid))
 
 

@@ -141,10 +141,10 @@ class LoadedItem:
     def _canvas(self, drawing: Drawing, role: str) -> Mask:
         """The grid for shapes that state no size: a truth's, or else the image's, and the prediction's last of all."""
         if role != "truth" and self.item.truths:
-            return canvas_of(*self.stored_truths[0])
+            return canvas_of(*self.stored_truths[0], self.item.axes)
         for source in self.item.truths if len(self.item.truths) > 1 else ():
             if not isinstance(found := self._fetch(source, "labels", "truth"), Drawing):
-                return canvas_of(codecs.as_segmentation(found), source)
+                return canvas_of(codecs.as_segmentation(found), source, self.item.axes)
         if self.item.image is not None:
             try:
                 return canvas_of_image(self.scan)
@@ -157,7 +157,7 @@ class LoadedItem:
                 found = codecs.as_segmentation(found)
                 if isinstance(self.item.canvas, Path):
                     self._previewed = self.item.canvas, found
-                return canvas_of(found, self.describe(self.item.canvas, "prediction"))
+                return canvas_of(found, self.describe(self.item.canvas, "prediction"), self.item.axes)
         raise InputError(drawing.refusal)
 
     def describe(self, source: Source | None, role: str) -> object:
