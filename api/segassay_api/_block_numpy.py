@@ -86,7 +86,7 @@ def _count_nonzero(array: BlockArray) -> int:
 
 
 def _full_like(array: BlockArray, fill_value: Any, dtype: DTypeLike | None = None) -> BlockArray:
-    return Constant(array.shape, array.dtype if dtype is None else dtype, fill_value)
+    return Constant(array, array.dtype if dtype is None else dtype, fill_value)
 
 
 def _isin(array: Any, values: Any) -> Any:

@@ -67,10 +67,10 @@ def looked_up(values: NDArray[Any], old: NDArray[Any], new: NDArray[Any], others
 
 
 class Constant(BlockArray):
-    """One value everywhere."""
+    """One value everywhere, in the shape and the chunks of another array."""
 
-    def __init__(self, shape: Sequence[int], dtype: DTypeLike, value: Any) -> None:
-        super().__init__(shape, dtype, (1,) * len(shape), identity_of(tuple(shape), np.array(value, dtype)), value)
+    def __init__(self, like: BlockArray, dtype: DTypeLike, value: Any) -> None:
+        super().__init__(like.shape, dtype, like.chunks, identity_of(like.shape, np.array(value, dtype)), value)
 
     def read(self, window: Window) -> NDArray[Any]:
         return np.full([span.stop - span.start for span in window], self.fill, self.dtype)

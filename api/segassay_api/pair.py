@@ -23,7 +23,8 @@ _Members: TypeAlias = Mapping[Any, tuple[int, ...]]
 """A mask's `members`. Those of a consensus may be those of label groups, under their names."""
 _PLAIN = Protocol()
 _PREDICTION, _TRUTH = 0, 1
-_VOID = np.int64(-(2**63))
+VOID_LABEL = np.int64(-(2**63))
+"""Stands for the void in a truth that is read in blocks."""
 
 
 class Overlap(NamedTuple):
@@ -145,7 +146,7 @@ class Pair:
         if self.truth_mask.void is None or self.void is None:
             return Contingency.count(self.prediction_mask.labels, self.truth_mask.labels, self._ignore)
         if in_blocks(self.void):
-            return Contingency.count(self.prediction, np.where(self.void, _VOID, self.truth), int(_VOID))
+            return Contingency.count(self.prediction, np.where(self.void, VOID_LABEL, self.truth), int(VOID_LABEL))
         valid = ~self.void
         return Contingency.count(self.prediction[valid], self.truth[valid])
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from segassay.protocol.planes import add_up_to_one, is_binary, is_grey_picture, merge_planes
-from segassay_api import InputError, Labels, Mask, Protocol, in_blocks, sample_of
+from segassay_api import BlockArray, InputError, Labels, Mask, Protocol, in_blocks, sample_of
 from segassay_api.limits import MAX_PIXELS
 
 SPACE = "dhw"
@@ -109,15 +109,8 @@ def split_batch(mask: Mask, letters: str) -> list[Mask]:
 def class_axis(values: Labels, candidates: list[int]) -> int | None:
     """The axis along which every pixel's values add up to 1, as those of one-hot masks and probabilities do."""
     for axis in candidates:
-        if in_blocks(values):
-            line = tuple(slice(_MOST_CLASSES if each == axis else 1) for each in range(values.ndim))
-            if values.shape[axis] > _MOST_CLASSES or not add_up_to_one(values[line].ravel()):
-                continue
-            block = sample_of(values)
-            if block.shape[axis] == values.shape[axis] and not add_up_to_one(np.moveaxis(block, axis, 0)):
-                continue
-            if values.dtype.kind != "f" and not is_binary(block):
-                continue
+        if (blocks := in_blocks(values)) and not _may_be_classes(blocks, axis):
+            continue
         planes = np.moveaxis(values, axis, 0)
         if len(planes) < 2 or planes[0].size < _FEWEST_PIXELS or planes.dtype.kind not in "biuf":
             continue
@@ -126,6 +119,18 @@ def class_axis(values: Labels, candidates: list[int]) -> int | None:
         if add_up_to_one(corner) and add_up_to_one(planes):
             return axis
     return None
+
+
+def _may_be_classes(values: BlockArray, axis: int) -> bool:
+    """Whether a large array's first pixel and one of its blocks leave it open, so that it has to be read whole."""
+    side = values.shape[axis]
+    line = tuple(slice(0, side if each == axis else 1) for each in range(values.ndim))
+    if side > _MOST_CLASSES or not add_up_to_one(values.part(line).ravel()):
+        return False
+    block = values.sample
+    if block.shape[axis] == side:
+        return add_up_to_one(np.moveaxis(block, axis, 0))
+    return values.dtype.kind == "f" or is_binary(block)
 
 
 def _without_single_axes(mask: Mask, letters: str, protocol: Protocol) -> tuple[Mask, str]:

@@ -11,6 +11,8 @@ _SPECK = 0.1  # Of the largest piece with the same label.
 def count_pieces(labels: Labels, background: int, fewest_pixels: int = 1) -> tuple[int, int]:
     """Return the number of pieces, and of those that are neither the largest of their label nor specks."""
     if blocks := in_blocks(labels):
+        if len(values := np.unique(labels)) == 1:  # That is known without a pass.
+            return int(values[0] != background), 0
         pieces, owners = pieces_in_blocks(blocks, background, labels.ndim)
         table = Contingency.count(pieces, pieces)
         areas = table.row_sums[table.row_labels != 0]

@@ -16,8 +16,9 @@ from segassay.results import wording
 from segassay.results.dataset_results import DatasetResults
 from segassay.results.entries import number
 from segassay.results.method_results import MethodResults
-from segassay.visuals.drawing import Style, draw
+from segassay.visuals.drawing import Side, Style, draw
 from segassay.visuals.scored import Position, ScoredItem
+from segassay.visuals.scored_large import PLACES, ScoredLarge
 from segassay_api import Image, InputError
 
 _WORST, _OPEN, _SIDE, _QUALITY = 3, 4, 280, 80
@@ -77,6 +78,8 @@ def _illustrated(
     scored = inputs.scored(inputs.load(item), source, method, inputs.focus(method, item, result))
     if inputs.has_changed(scored, method, item, result):
         raise InputError("Its masks have changed since they were scored. Score them again.")
+    if isinstance(scored, ScoredLarge):
+        return _in_places(example, scored)
     at = scored.most_of(kind) if kind else scored.worst()
     remarks = _remarks(scored, at, result)
     try:
@@ -100,6 +103,34 @@ def _illustrated(
     pictures = {name: _data_url(drawing.picture) for name, drawing in drawings.items()}
     remark = " ".join(filter(None, remarks))
     return replace(example, pictures=pictures, remark=remark, legend=classes, lacks_image=lacks_image), legend
+
+
+def _in_places(example: Example, scored: ScoredLarge) -> tuple[Example, Legend]:
+    """A large item has a row each for its errors, its truth and its prediction: the overview, then the worst places."""
+    places = [Position(number, PLACES) for number in scored.axes[0].numbers[: _WORST + 1]]
+    rows: dict[str, tuple[Side, Style]] = {
+        "errors": ("prediction", "errors"),
+        "truth": ("truth", "overlay"),
+        "prediction": ("prediction", "overlay"),
+    }
+    remarks = ["The overview shows the whole item in tiles, and numbers the places with the most errors."]
+    remarks += [f"{scored.caption(at).capitalize()}." for at in places[1:]]
+    try:
+        images = [scored.image(at) for at in places]
+    except InputError as error:
+        images = [None] * len(places)
+        remarks.append(str(error))
+    pictures, legend, classes = {}, Legend(), Legend()
+    for name, (side, style) in rows.items():
+        for at, image in zip(places, images, strict=True):
+            drawing = draw(scored, at, side, style, image)
+            pictures[f"{name} at place {at.number}" if at.number else f"{name}: overview"] = _data_url(drawing.picture)
+            if at.number:
+                (legend if name == "errors" else classes).update(drawing.legend)
+            elif name == "errors":
+                remarks.insert(1, f"Where it is darkest, {', '.join(drawing.legend)}.")
+    remark = " ".join([*remarks, scored.errors(places[0]).remark]).strip()
+    return replace(example, pictures=pictures, remark=remark, legend=classes), legend
 
 
 def _remarks(scored: ScoredItem, at: Position, result: str) -> list[str]:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from segassay.io import finding
 from segassay.io.drawings import with_canvas
+from segassay.io.findings import SavedFindings
 from segassay.io.pairing import list_masks, pair_predictions
 from segassay.io.parts import parts_by_pattern, source_record
 from segassay.pipeline.planning import list_items
@@ -23,6 +24,7 @@ from segassay.results.method_results import MethodResults
 from segassay.scoring.items import LoadedItem
 from segassay.visuals.focus import Focus
 from segassay.visuals.scored import ScoredImage, ScoredItem
+from segassay.visuals.scored_large import in_places_if_large
 from segassay.visuals.scored_video import ScoredVideo
 from segassay_api import ClassKey, Dataset, InputError, Item, Listing, Metric, Source
 from segassay_api.pairing import merge_annotators
@@ -81,8 +83,10 @@ class RunInputs:
     def scored(self, loaded: LoadedItem, source: Source | None, method: MethodResults, focus: Focus) -> ScoredItem:
         """An item and a prediction under the protocol by which that method was scored."""
         protocol = stored_protocol(method.protocol)
-        kind = ScoredVideo if protocol.task == "video" else ScoredImage
-        return kind(self._registry, loaded, source, protocol, focus)
+        if protocol.task == "video":
+            return ScoredVideo(self._registry, loaded, source, protocol, focus)
+        scored = ScoredImage(self._registry, loaded, source, protocol, focus)
+        return in_places_if_large(scored, SavedFindings(self.dataset.folder))
 
     def focus(
         self, method: MethodResults, item: str, result: str, label: ClassKey | None = None, annotator: int = 0
@@ -197,6 +201,9 @@ class RunInputs:
 
 def _last_written(path: Path) -> int:
     """A video's masks are a folder of files, and so are the parts of a pattern such as `case1/{class}.png`."""
-    path = finding.root_of(path) if finding.is_pattern(path) else path
-    files = [file for file in path.iterdir() if not file.name.startswith(".")] if path.is_dir() else [path]
+    path = finding.root_of(path) if finding.is_pattern(path) else finding.holder_of(path)
+    if finding.is_store(path):
+        files = list(path.rglob("*"))
+    else:
+        files = [file for file in path.iterdir() if not file.name.startswith(".")] if path.is_dir() else [path]
     return max((file.stat().st_mtime_ns for file in files if file.exists()), default=0)

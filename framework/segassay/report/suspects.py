@@ -15,6 +15,7 @@ from segassay.results.wording import counted
 from segassay.scoring.records import mean
 from segassay.visuals.focus import Focus
 from segassay.visuals.scored import ScoredImage, ScoredItem
+from segassay.visuals.scored_large import ScoredLarge
 from segassay_api import InputError, Metric, Pair, Panel
 
 _MOST_METHODS = 3
@@ -98,6 +99,8 @@ def _scored(inputs: RunInputs, methods: Sequence[Losses], item: str, focus: Focu
 
 
 def _agreement(scored: Sequence[ScoredItem], focus: Focus) -> float:
+    if any(isinstance(each, ScoredLarge) for each in scored):
+        raise InputError("It is read in blocks, and comparing each two methods would take a pass of its own.")
     pairs = [each.pair for each in scored if isinstance(each, ScoredImage)]
     return mean(_score_against(one, other, focus) for one, other in combinations(pairs, 2))
 

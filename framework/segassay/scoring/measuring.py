@@ -14,7 +14,7 @@ from segassay.scoring.classes import check_class_parameters, for_class, is_by_cl
 from segassay.scoring.records import Record, gravest, over_annotators, plain
 from segassay.scoring.units import unit_of
 from segassay_api import ClassKey, Clip, InputError, Mask, Metric, Pair, Panel, PluginError, Score, in_blocks
-from segassay_api.passes import WholeArrayNeeded
+from segassay_api.passes import WholeArrayNeeded, is_in_session
 
 _ROUNDING = 1e-9
 _NUMBERS = (float, int, np.number, np.bool_)
@@ -203,7 +203,7 @@ def _missed_distance(metric: Metric, pair: Pair) -> float | None:
 def called(bound: Bound[Metric], subject: Pair | Panel | Clip) -> Record:
     """Call a metric, and check what it returns against the range that it declared."""
     metric = bound.plugin
-    result = _main_in_blocks(bound, subject) if _is_in_blocks(subject) else bound.main(subject)
+    result = _main_in_blocks(bound, subject) if is_in_session() and _is_in_blocks(subject) else bound.main(subject)
     if metric.pool:
         return Record(counts=[plain(result)])
     if isinstance(result, Score) and not result.parts and not result.classes:

@@ -97,6 +97,8 @@ def draw(
         image: What `scored.image(at)` gave, or None to draw without it.
         longest: The length of the picture's longer side. By default no pixel is lost.
     """
+    if overview := scored.overview(at):
+        return Drawing(*overview.picture("errors" if side == "prediction" and style in ("errors", "kinds") else side))
     shown = scored.truth(at) if side == "truth" else scored.prediction(at)
     canvas = _canvas(scored, at, shown, longest)
     if style == "image":
@@ -117,6 +119,8 @@ def draw(
 
 def point_at(scored: ScoredItem, at: Position, side: Side, x: int, y: int, by_kind: bool = False) -> dict[str, str]:
     """What the truth has at a point of a picture, and for a prediction what that has and how it counts."""
+    if overview := scored.overview(at):
+        return overview.describe("truth" if side == "truth" else "errors", x, y)
     shown = scored.truth(at) if side == "truth" else scored.prediction(at)
     pixel, found = _canvas(scored, at, shown, None).pixel(x, y), {}
     truth = scored.truth(at) if scored.annotators else None

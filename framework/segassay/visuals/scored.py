@@ -17,6 +17,7 @@ from segassay.visuals.errors import ClassErrors, ErrorMap, ForegroundErrors, Par
 from segassay.visuals.focus import Focus
 from segassay.visuals.kinds import KindMap, kind_map
 from segassay.visuals.object_errors import ObjectErrors, best_on_top
+from segassay.visuals.overview import Overview
 from segassay.visuals.slicing import Slicing, slicings
 from segassay_api import BoundaryMap, Hierarchy, Image, InputError, Mask, Pair, Panel, Protocol, Source, Stack
 
@@ -93,6 +94,14 @@ class ScoredItem(ABC):
 
     def kinds(self, at: Position) -> KindMap | None:
         """The kind of error at each pixel of `prediction(at)`, or None if its task has no kinds."""
+        return None
+
+    def overview(self, at: Position) -> Overview | None:
+        """What is drawn in place of the masks, at the first position of a large item."""
+        return None
+
+    def caption(self, at: Position) -> str | None:
+        """Where a position lies, if its number does not say."""
         return None
 
     def most_of(self, kind: str) -> Position:

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from segassay_api import BlockArray, InputError, Integers, Window, abbreviate, is_large
+from segassay_api import BlockArray, InputError, Integers, Window, abbreviate, is_large, overlap_of, within
 from segassay_plugins.codecs._arrays import MOST_AXES
 from segassay_plugins.codecs._damage import damaged, truncated
 
 MOST_CHUNK_BYTES = 2**30
+_MOST_CHUNKS_SOUGHT = 1024
 
 
 class StoredArray(BlockArray):
@@ -43,11 +44,28 @@ class StoredArray(BlockArray):
 
     def read(self, window: Window) -> NDArray[Any]:
         try:
-            return self.decode(window)
+            return self._decode_stored(window)
         except (InputError, MemoryError):
             raise
         except Exception as error:  # Each compressor has its own kind of error.
             raise damaged(self.path, self.format_name, error) from error
+
+    def _decode_stored(self, window: Window) -> NDArray[Any]:
+        """A library looks for each chunk of a window. That takes minutes if they are tiny, even if all are absent."""
+        shape = [span.stop - span.start for span in window]
+        chunks = math.prod(shape) // math.prod(self.chunks)
+        boxes = self.stored_boxes() if chunks > _MOST_CHUNKS_SOUGHT else None
+        if boxes is None:
+            return self.decode(window)
+        starts, stops = np.array([(span.start, span.stop) for span in window]).T
+        boxes = boxes[((boxes[:, 0] < stops) & (boxes[:, 1] > starts)).all(axis=1)]
+        if 4 * len(boxes) > chunks:
+            return self.decode(window)
+        values = np.full(shape, self.fill, self.dtype)
+        for box in boxes.tolist():
+            shared = overlap_of(tuple(map(slice, *box)), window)
+            values[within(shared, window)] = self.decode(shared)
+        return values
 
     def as_labels(self) -> Any:
         """Itself if it is large, and otherwise its pixels."""

@@ -17,9 +17,10 @@ export async function comparison(page) {
   const { path, dataset, method, metric, item } = state;
   const source = { path, dataset, method, metric, class: state.class };
   const facts = await page.get("campaign/item", { ...source, item });
-  page.declare({ view: facts.partition ? "boundaries" : "overlay" });
   const axis = facts.axes.find((each) => each.axis === state.axis) ?? facts.axes[0];
-  const unit = axis?.axis === null ? "frame" : "slice";
+  const isLarge = axis?.name === "place";
+  const unit = isLarge ? "place" : axis?.axis === null ? "frame" : "slice";
+  page.declare({ view: isLarge ? "errors" : facts.partition ? "boundaries" : "overlay" });
   const annotator = () => Math.max(Math.min(state.annotator, facts.annotators - 1), 0);
   const asked = () => ({ ...source, item, clicked: method, annotator: annotator(), axis: axis?.axis });
 
@@ -30,16 +31,17 @@ export async function comparison(page) {
   };
   if (axis && state.frame === null) await goToWorst();
   const timeline = axis && new Timeline(page, { numbers: axis.numbers, unit });
+  if (isLarge) timeline.note.textContent = "The overview, then the worst places";
 
   const methods = facts.methods.toSorted((one, other) => (other.name === method) - (one.name === method));
   const stage = new Stage(["Truth", ...methods.map(({ name }) => name)], page);
   const correct = (mask) =>
-    mask && link("Correct", "annotate", { campaign: path, dataset, method, metric, item, mask });
+    mask && !isLarge && link("Correct", "annotate", { campaign: path, dataset, method, metric, item, mask });
   const caption = (index, made = {}) => {
-    const place = timeline && `${unit} ${timeline.number}`;
+    const place = made.caption ?? (timeline && `${unit} ${timeline.number}`);
     if (!index) return place ?? correct(facts.truths[annotator()]);
     const { result, value, file } = methods[index - 1];
-    const own = place && made.bitmap && `${place}: ${made.value == null ? "no score" : number(made.value)}`;
+    const own = !isLarge && place && made.bitmap && `${place}: ${made.value == null ? "no score" : number(made.value)}`;
     const level = made.level != null && `level ${Number(made.level.toPrecision(3))}`;
     return [[`${result} ${number(value)}`, own, level].filter(Boolean).join(" · "), correct(file)];
   };
@@ -90,7 +92,8 @@ export async function comparison(page) {
     views,
     annotatorChoice(facts.annotators, annotator(), (chosen) => page.set({ annotator: chosen })),
     choices(page, facts, axis),
-    timeline && button(`Worst ${unit}`, goToWorst, { title: `The ${unit} that cost this score most (W)` }),
+    isLarge && button("Overview", goToWorst, { title: "The whole item, with its worst places numbered (W)" }),
+    timeline && !isLarge && button(`Worst ${unit}`, goToWorst, { title: `The ${unit} that cost this score most (W)` }),
     stage.controls,
   ];
   const element = h(
@@ -98,7 +101,7 @@ export async function comparison(page) {
     {},
     h("div.row", {}, tools),
     facts.changed && h("p.bad", {}, CHANGED),
-    !facts.photograph && h("p.quiet", {}, NO_PHOTOGRAPH),
+    !facts.photograph && !isLarge && h("p.quiet", {}, NO_PHOTOGRAPH),
     problem,
     stage.element,
     readout,

@@ -11,6 +11,7 @@ from segassay.io.video.sequences import read_sequence
 from segassay.report.inputs import RunInputs
 from segassay.visuals.drawing import Side, Style, draw, point_at
 from segassay.visuals.scored import Position, ScoredItem
+from segassay.visuals.scored_large import ScoredLarge
 from segassay.visuals.scored_video import ScoredVideo
 from segassay.workbench.allowed_paths import Source
 from segassay.workbench.campaigns import find_class, find_method, open_dataset, own_masks, result_of
@@ -87,7 +88,10 @@ class _OpenItem:
         result = result_of(inputs.dataset, method, clicked.result)
         focus = inputs.focus(method, clicked.item, result, self._label, clicked.annotator)
         source = inputs.prediction(method, clicked.item) if with_prediction else None
-        return inputs.scored(self._loaded, source, method, focus)
+        scored = inputs.scored(self._loaded, source, method, focus)
+        if isinstance(scored, ScoredLarge) and name != clicked.method and isinstance(self.truth, ScoredLarge):
+            scored.guide = self.truth
+        return scored
 
 
 def describe(workspace: Workspace, clicked: Clicked) -> dict[str, Any]:
@@ -117,7 +121,7 @@ def panel(workspace: Workspace, clicked: Clicked, method: str | None, style: Sty
     """One method's prediction, or else the truth. A prediction comes with the score of this slice or frame."""
     item = clicked.open(workspace)
     scored, side = _pane(item, method)
-    facts: dict[str, Any] = {}
+    facts: dict[str, Any] = {"caption": scored.caption(at)}
     try:
         image = None if style == "labels" or (style in ("errors", "kinds") and method) else item.image(at)
     except InputError as error:
