@@ -34,7 +34,7 @@ def test_shapes_take_the_other_side_s_grid_and_are_named_in_the_notes(tmp_path):
     assert (scores.protocol.task, scores["object_recall"]) == ("instance", pytest.approx(4 / 6))
     assert "GeoJSON polygons hold the pixels whose centres are inside them." in scores.notes
     assert "Shapes without area, such as points and lines, which are not scored: 1 in the truths." in scores.notes
-    assert "does not state" not in (tmp_path / "out/report.html").read_text()
+    assert "No picture" not in (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert score(tmp_path / "drawn", tmp_path / "masks", "object_precision")["object_precision"] == pytest.approx(4 / 6)
     assert score(boxes(SIZE, *CELLS[:3]), tmp_path / "drawn/a.geojson", "dice", task="binary")["dice"] == 2 / 3
 
@@ -132,14 +132,14 @@ def test_outlines_are_valid_polygons_that_gdal_fills_with_the_same_pixels(seed):
 def test_geojson_of_classes_and_of_a_map_reads_back(tmp_path):
     labels = boxes(SIZE, (0, 0, 9, 9), (3, 3, 5, 5))
     path = segassay.export(save(tmp_path / "a.png", labels), tmp_path / "a.geojson", "geojson", classes="1=Tumor,2=Fat")
-    properties = json.loads(path.read_text())["features"][0]["properties"]
+    properties = json.loads(path.read_bytes())["features"][0]["properties"]
     assert (properties["objectType"], properties["classification"]) == ("annotation", {"name": "Tumor"})
     assert score(path, tmp_path / "a.png", "miou", classes="1=Tumor,2=Fat")["miou"] == 1
 
     grid = Grid((500000.25, 3999999.75), ((0, -0.5), (0.5, 0)), "EPSG:32633")
     segassay.write_labels(tmp_path / "map.tif", Mask(labels, (0.5, 0.5), "m", grid=grid))
     path = segassay.export(tmp_path / "map.tif", tmp_path / "map.geojson", "geojson")
-    inner = np.array(json.loads(path.read_text())["features"][1]["geometry"]["coordinates"][0])
+    inner = np.array(json.loads(path.read_bytes())["features"][1]["geometry"]["coordinates"][0])
     assert [*inner.min(axis=0), *inner.max(axis=0)] == [500001.5, 3999997.5, 500002.5, 3999998.5]
     assert np.linalg.det([inner[1] - inner[0], inner[2] - inner[1]]) > 0
     assert score(path, tmp_path / "map.tif", "pq", task="instance")["pq"] == 1
@@ -172,7 +172,7 @@ def test_a_slide_s_errors_go_back_to_qupath(tmp_path, monkeypatch, loaded_pixels
     assert score(tmp_path / "a.zarr", truth, "dice", task="binary")["dice"] == pytest.approx(2 * 52 / (56 + 72))
     assert score(tmp_path / "a.zarr", truth, "miou", classes="1=Cell")["miou"] == pytest.approx(12 / 72)
     path = segassay.export(tmp_path / "a.zarr", tmp_path / "errors.geojson", "geojson", truth=truth)
-    found = [each["properties"] for each in json.loads(path.read_text())["features"]]
+    found = [each["properties"] for each in json.loads(path.read_bytes())["features"]]
     assert [(each["classification"]["name"], each["name"], each["measurements"]["IoU"]) for each in found] == [
         ("Missed", "5", 0.3333),
         ("Missed", "6", 0),

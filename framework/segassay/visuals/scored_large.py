@@ -96,7 +96,7 @@ class ScoredLarge(ScoredImage):
 
     def kinds(self, at: Position) -> None:
         """Sorting pixels into kinds of error needs the whole arrays."""
-        return None
+        return
 
     def score(self) -> float:
         """The score in focus, from the saved counts where there are any."""
