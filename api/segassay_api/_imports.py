@@ -73,12 +73,12 @@ def import_closure(path: str, package: str) -> tuple[list[bytes], set[str]]:
 @cache
 def _library_folders() -> tuple[str, ...]:
     paths = sysconfig.get_paths()
-    folders = [paths[name] for name in ("stdlib", "platstdlib", "purelib", "platlib")]
+    folders = [paths[name] for name in ("stdlib", "purelib", "platlib")]
     # On Windows, `site` also lists the environment's root, which may hold the user's project.
     folders += [folder for folder in site.getsitepackages() if folder not in (sys.prefix, sys.base_prefix)]
     folders.append(site.getusersitepackages())
-    if sys.platform == "win32":
-        folders.append(os.path.join(sys.base_prefix, "DLLs"))  # The compiled half of Python's own library.
+    # The compiled half of Python's own library. On Windows, "platstdlib" may be the `lib` of the user's project.
+    folders.append(os.path.join(sys.base_prefix, "DLLs") if sys.platform == "win32" else paths["platstdlib"])
     folders += [os.path.realpath(folder) for folder in folders]
     return tuple({os.path.normcase(os.path.join(folder, "")) for folder in folders})  # Windows spells `Lib` and `lib`.
 

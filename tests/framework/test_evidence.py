@@ -46,6 +46,7 @@ def test_a_file_that_changed_after_it_was_read_is_never_current(tmp_path):
     assert not witness(tmp_path).unchanged(witness(tmp_path).stamp(usage))
 
 
+@pytest.mark.skipif(sys.platform == "win32" and sys.prefix == sys.base_prefix, reason="there it is Python's own")
 def test_a_folder_named_lib_is_no_library():
     assert is_library(np.__file__) and is_library(os.path.join(sysconfig.get_path("stdlib"), "this.py"))
     assert not is_library(os.path.join(sys.prefix, "lib", "models", "net.py"))

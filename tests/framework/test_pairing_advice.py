@@ -22,7 +22,7 @@ def advice(pred, truth):
     """Return the paths that the refusal quotes."""
     with pytest.raises(InputError) as refusal:
         segassay.score(pred, truth, ["pq"], jobs=1)
-    return re.findall(r"'(/[^']+)'", str(refusal.value))
+    return re.findall(r"'((?:/|\w:)[^']+)'", str(refusal.value))
 
 
 def test_a_folder_of_objects_against_one_truth(objects):
