@@ -8,6 +8,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 DATA = (Path(__file__).resolve().parents[2] / "shared" / "data").resolve()
+OPTIONAL = ("dask", "h5py", "onnxruntime", "pyproj", "rasterio", "torch", "transformers", "zarr")
 
 
 @pytest.fixture(scope="session")
@@ -25,3 +26,20 @@ def project(tmp_path):
     from harness import Project
 
     return Project(tmp_path)
+
+
+class _Module(pytest.Module):
+    """A file that imports the library of a missing extra is skipped. Some extras have no wheels for some systems."""
+
+    def collect(self):
+        try:
+            return super().collect()
+        except self.CollectError as error:
+            missing = error.__cause__.name if isinstance(error.__cause__, ModuleNotFoundError) else None
+            if missing in OPTIONAL and not os.environ.get("CI"):
+                pytest.skip(f"{missing} is not installed", allow_module_level=True)
+            raise
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    return _Module.from_parent(parent, path=module_path)
