@@ -36,6 +36,11 @@ def mask2former(folder):
     return saved(folder, tf.Mask2FormerForUniversalSegmentation, config, processor)
 
 
+def dinov2(folder):
+    config = tf.Dinov2Config(hidden_size=40, num_hidden_layers=1, num_attention_heads=1, patch_size=2, image_size=8)
+    return saved(folder, tf.Dinov2Model, config)
+
+
 def sam(folder):
     vision = tf.SamVisionConfig(
         hidden_size=16,

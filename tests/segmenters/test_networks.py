@@ -17,6 +17,7 @@ from segassay.segmenting.simulated_user import simulate
 from segassay_api import Box, InputError, Mask, PluginError, Point, Scribble
 from segassay_plugins.segmenters._models import locating
 from segassay_plugins.segmenters.models import huggingface, sam
+from segassay_plugins.segmenters.rsst import mrsst
 
 PHOTO = astronaut()[:384:8, ::8].copy()
 SHAPE = PHOTO.shape[:2]
@@ -25,7 +26,7 @@ SHAPE = PHOTO.shape[:2]
 @pytest.fixture(scope="module")
 def folders(tmp_path_factory):
     top = tmp_path_factory.mktemp("models")
-    return {name: str(getattr(tiny_models, name)(top / name)) for name in ("segformer", "mask2former", "sam")}
+    return {name: str(getattr(tiny_models, name)(top / name)) for name in ("segformer", "mask2former", "sam", "dinov2")}
 
 
 @torch.inference_mode()
@@ -120,7 +121,15 @@ def test_the_version_of_a_hub_model_is_its_commit(monkeypatch):
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
     assert [sam.version(model=name) for name in ("a/b", "a/b@v1")] == ["latest", "v1"]
-    assert huggingface.version is sam.version
+    assert [huggingface.version(model="a/b"), mrsst.version(features="a/b")] == ["latest", "latest"]
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 64), (48, 1), SHAPE])
+def test_mrsst_takes_features_of_a_picture_of_any_shape(folders, shape):
+    image = PHOTO[: shape[0], : shape[1]]
+    plain, tree = (segassay.segment(image, "mrsst", hierarchy=True, features=f) for f in (None, folders["dinov2"]))
+    assert np.array_equal(tree.leaves, plain.leaves)
+    assert np.array_equal(tree.altitudes, plain.altitudes) == (len(tree.parents) == 1)
 
 
 def test_a_missing_extra_is_named(monkeypatch):
@@ -132,7 +141,7 @@ def test_a_missing_extra_is_named(monkeypatch):
 def test_other_work_imports_no_network_library(tmp_path):
     code = (
         "import sys, segassay\n"
-        f"segassay.score(segassay.segment({str(save(tmp_path / 'a.png', PHOTO))!r}, 'slic'), [[0] * 64] * 48, 'gce')\n"
+        f"segassay.score(segassay.segment({str(save(tmp_path / 'a.png', PHOTO))!r}, 'mrsst'), [[0] * 64] * 48, 'gce')\n"
         "print(*{'torch', 'transformers', 'onnxruntime', 'huggingface_hub'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""

@@ -1,4 +1,5 @@
 import itertools
+from functools import partial
 
 import higra
 import numpy as np
@@ -13,12 +14,14 @@ from skimage.measure import label
 from segassay_api import Pair
 from segassay_plugins.metrics.covering import covering
 from segassay_plugins.metrics.partition import adjusted_rand
+from segassay_plugins.segmenters import rsst as plugins
 from segassay_plugins.segmenters._common.colour import to_luv
 from segassay_plugins.segmenters._common.regions import cracks
 from segassay_plugins.segmenters._rsst.superpixels import superpixels
-from segassay_plugins.segmenters._rsst.syntactic import Powers, _chords, _price, describe, merge_syntactically
-from segassay_plugins.segmenters.rsst import mrsst, rsst
+from segassay_plugins.segmenters._rsst.syntactic import WITH_FEATURES, _chords, _price, describe, merge_syntactically
+from segassay_plugins.segmenters._rsst.trees import syntactic_tree
 
+rsst, mrsst = plugins.rsst, partial(plugins.mrsst, network=None)
 images = arrays(np.uint8, st.tuples(st.integers(1, 14), st.integers(1, 14), st.just(3)))
 both = pytest.mark.parametrize("method", [rsst, mrsst], ids=["rsst", "mrsst"])
 
@@ -61,14 +64,16 @@ def test_rsst_from_pixels_is_higras_ward_tree():
     assert ours.parents.tolist() == theirs.parents().tolist()
 
 
-def test_second_stage_equals_describing_the_regions_afresh_after_each_merge():
+@pytest.mark.parametrize("features", [None, np.random.default_rng(0).random((4, 5, 6), np.float32)])
+def test_second_stage_equals_describing_the_regions_afresh_after_each_merge(features):
     luv = to_luv(noise(30, 40))
     labels, count = superpixels(luv, 40, smooth=True)
-    powers = Powers(straightness=0.0, edge=0.0, mean_colour=0.5)  # Those two are measured between leaves, once.
-    parents, costs = merge_syntactically(describe(luv, labels, count), powers)
+    # Straightness, edge and step are measured between leaves, once.
+    powers = WITH_FEATURES._replace(straightness=0.0, edge=0.0, feature_step=0.0, mean_colour=0.5)
+    parents, costs = merge_syntactically(describe(luv, labels, count, features), powers)
     for node in range(count, len(parents)):
         nodes, compact = np.unique(labels, return_inverse=True)
-        regions, pairs, links, speck = describe(luv, compact.astype(np.int32), len(nodes))
+        regions, pairs, links, speck = describe(luv, compact.astype(np.int32), len(nodes), features)
         prices = [_price((regions, speck, powers), a, b, links, link) for link, (a, b) in enumerate(pairs.tolist())]
         cheapest = nodes[pairs[np.argmin(prices)]]
         assert parents[cheapest].tolist() == [node, node]
@@ -130,6 +135,15 @@ def test_a_ground_with_many_dots_absorbs_the_faint_ones_first():
 def test_mrsst_keeps_a_gradient_whole_where_rsst_cuts_it():
     ramp = np.broadcast_to(np.arange(240, dtype=np.uint8)[:, None], (160, 240, 3))
     assert default_cut(mrsst(ramp)).max() == 0 < default_cut(rsst(ramp)).max()
+
+
+def test_a_networks_features_choose_among_equal_borders():
+    stripes = np.repeat(np.arange(4), 30)[None].repeat(60, axis=0)
+    luv = to_luv(np.repeat(np.where(stripes % 2, 170, 90), 3).reshape(60, 120, 3).astype(np.uint8))
+    for border in (1, 2, 3):
+        sides = (stripes >= border).astype(int)
+        tree = syntactic_tree(luv, 100, WITH_FEATURES, 2, np.eye(2, dtype=np.float32)[sides[::5, ::5]])
+        assert same_regions(default_cut(tree), sides)
 
 
 def test_each_feature_changes_the_tree(photographs):

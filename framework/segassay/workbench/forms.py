@@ -89,7 +89,8 @@ def _control(annotation: Any) -> dict[str, Any]:
         if len(options) == 1 and (control := _control(options[0]))["kind"] in ("whole", "number"):
             return control
         if get_origin(options[0]) is Literal and options[1:] == [str]:  # Other text may not name a file here anyway.
-            return _control(options[0])
+            choices = get_args(options[0])
+            return {"kind": "choice", "choices": (None, *choices) if _takes_none(annotation) else choices}
     if origin is Literal:
         return {"kind": "choice", "choices": arguments}
     return {"kind": _KINDS.get(annotation, "text")}

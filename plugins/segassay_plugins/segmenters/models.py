@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from segassay_api import Image, InputError, Labels, Mask, Pixels, Probabilities, Prompt, Range, segmenter
-from segassay_plugins.segmenters._models.locating import external_weights_digest, locate, require
+from segassay_plugins.segmenters._models.locating import Device, external_weights_digest, locate, require
 
 if TYPE_CHECKING:
     from segassay_plugins.segmenters._models.huggingface import Pipeline
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 
 _ROUNDING = 1e-5
 _Model = Annotated[str, "A name on the Hugging Face hub, optionally with @REVISION, or a folder."]
-_Device = Annotated[str | None, "Such as cpu or cuda:1. By default, a GPU if there is one."]
 _Side = Annotated[int, Range(1, 16384)]
 _Positive = Annotated[float, Range(0, open=True)]
 _KnownSam = Literal[
@@ -30,7 +29,7 @@ def _hub_revision(*, model: _Model) -> str:
     return locate(model)[1] or ""
 
 
-def _load_sam(*, model: _Sam = "facebook/sam2.1-hiera-tiny", device: _Device = None) -> Any:
+def _load_sam(*, model: _Sam = "facebook/sam2.1-hiera-tiny", device: Device = None) -> Any:
     require("torch", "transformers")
     from segassay_plugins.segmenters._models.sam import load
 
@@ -62,7 +61,7 @@ def _load_pipeline(
         Literal["semantic", "instance", "panoptic"] | None, "What a model such as Mask2Former was trained for."
     ] = None,
     stuff: Annotated[str, "The numbers of a panoptic model's stuff classes, such as 80-132, or none."] = "",
-    device: _Device = None,
+    device: Device = None,
 ) -> "Pipeline":
     require("torch", "transformers")
     from segassay_plugins.segmenters._models.huggingface import Pipeline

@@ -1,11 +1,16 @@
 """Recursive shortest spanning trees: hierarchies made by merging the most alike neighbours, one pair at a time."""
 
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from segassay_api import Hierarchy, Image, Range, segmenter
+from segassay_plugins.segmenters._models.locating import Device, locate, require
 
 _Regions = Annotated[int | None, Range(1), "Cut at this many regions, in place of the automatic stopping rule."]
 _Leaves = Annotated[int, Range(1), "The most regions that the first stage leaves, as the finest level."]
+_Features = Annotated[
+    Literal["facebook/dinov2-small"] | str | None,
+    "A DINOv2 model, by hub name or folder, whose features are a further cue. It needs the extra `models`.",
+]
 
 
 @segmenter
@@ -20,9 +25,23 @@ def rsst(image: Image, *, regions: _Regions = None, leaves: _Leaves = 4000) -> H
     return ward_tree(to_luv(image), leaves, regions)
 
 
-@segmenter
+def _load_network(*, features: _Features = None, device: Device = None) -> Any:
+    if features is None:
+        return None
+    require("torch", "transformers")
+    from segassay_plugins.segmenters._models.features import load
+
+    return load(features, device)
+
+
+def _hub_revision(*, features: _Features = None) -> str:
+    return "" if features is None else locate(features)[1] or ""
+
+
+@segmenter(setup=_load_network, version=_hub_revision)
 def mrsst(
     image: Image,
+    network: Any,
     *,
     regions: _Regions = None,
     leaves: _Leaves = 1000,
@@ -37,10 +56,14 @@ def mrsst(
     Source: a reconstruction after Adamek, O'Connor and Murphy, 2005.
     """
     from segassay_plugins.segmenters._common.colour import to_luv
-    from segassay_plugins.segmenters._rsst.syntactic import Powers
+    from segassay_plugins.segmenters._rsst.syntactic import WITH_FEATURES, Powers
     from segassay_plugins.segmenters._rsst.trees import syntactic_tree
 
-    powers = Powers()
+    powers, features = Powers(), None
+    if network is not None:
+        from segassay_plugins.segmenters._models.features import patch_features
+
+        powers, features = WITH_FEATURES, patch_features(image, network)
     if not homogeneity:
         powers = powers._replace(mean_colour=1.0, shades=0.0, lightness=0.0, texture=0.0)
     if not melting:
@@ -51,4 +74,4 @@ def mrsst(
         powers = powers._replace(straightness=0.0)
     if not inclusion:
         powers = powers._replace(exposure=0.0, frame=0.0)
-    return syntactic_tree(to_luv(image), leaves, powers, regions)
+    return syntactic_tree(to_luv(image), leaves, powers, regions, features)

@@ -23,7 +23,7 @@ export const directed = ({ name, better }) => name + (ARROWS[better] ?? "");
 
 /** `options` are values, or pairs of a value and its text. */
 export function select(name, options, value, change) {
-  const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
+  const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option ?? "none"]));
   const choices = pairs.map(([key, text]) => h("option", { selected: String(key) === String(value) }, String(text)));
   return h("select", { ariaLabel: name, onchange: (event) => change(pairs[event.target.selectedIndex][0]) }, choices);
 }

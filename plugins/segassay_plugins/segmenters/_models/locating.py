@@ -5,9 +5,11 @@ import importlib.util
 import mmap
 import re
 from pathlib import Path
+from typing import Annotated
 
 from segassay_api import InputError
 
+Device = Annotated[str | None, "Such as cpu or cuda:1. By default, a GPU if there is one."]
 # In an ONNX file, this key and one byte of length come before the name of a file of weights.
 _EXTERNAL_WEIGHTS = re.compile(rb"\x0a\x08location\x12([\x01-\x7f])")
 

@@ -3,10 +3,11 @@
 import math
 from typing import NamedTuple, TypeAlias
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from segassay_api import Floats, Integers, Labels
+from segassay_api import Floats, Integers, Labels, Pixels
 from segassay_api.jit import kernel
 from segassay_plugins.segmenters._common.regions import cracks, distinct_pairs, frame_lengths, region_sums
 from segassay_plugins.segmenters._rsst.appearance import PIXELS, SHADES, TEXTURES, appearance
@@ -16,7 +17,8 @@ from segassay_plugins.segmenters._rsst.superpixels import absorb, ward
 # A region's row starts with its mean colour. Areas and lengths are scaled to an image of PIXELS pixels.
 _AREA, _PERIMETER, _FRAME, _SHADES = 3, 4, 5, 6
 _TEXTURES = _SHADES + SHADES
-_LENGTH, _CHORD, _EDGE = range(3)  # A border's row.
+_FEATURES = _TEXTURES + TEXTURES  # The sum of a network's features, if there are any.
+_LENGTH, _CHORD, _EDGE, _FEATURE_STEP, _FEATURE_SLOPE = range(5)  # A border's row.
 _TILE = 24  # The scale at which a border counts as straight or jagged.
 _SPECK = 40  # Smaller regions are mostly mixed pixels along an edge, and merge sooner.
 _EDGE_PER_GAP = 0.35
@@ -37,7 +39,29 @@ class Powers(NamedTuple):
     straightness: float = 1.2
     exposure: float = 0.25
     frame: float = -0.5
+    feature_angle: float = 0.0
+    feature_purity: float = 0.0
+    feature_step: float = 0.0
+    feature_slope: float = 0.0
 
+
+WITH_FEATURES = Powers(
+    size=0.45,
+    union=-0.45,
+    shades=1.0,
+    lightness=-0.55,
+    texture=0.75,
+    edge=2.4,
+    neck=0.4,
+    straightness=1.5,
+    exposure=0.1,
+    frame=-0.1,
+    feature_angle=1.6,
+    feature_purity=-0.3,
+    feature_step=0.7,
+    feature_slope=1.2,
+)
+"""The powers for an image with DINOv2's features."""
 
 _Model: TypeAlias = tuple[Floats, float, Powers]
 
@@ -53,8 +77,14 @@ class Graph(NamedTuple):
     speck: float
 
 
-def describe(luv: NDArray[np.float32], leaves: Labels, count: int) -> Graph:
-    """Gather the statistics of the leaves and their borders, so that merging never returns to the pixels."""
+def describe(
+    luv: NDArray[np.float32], leaves: Labels, count: int, features: NDArray[np.float32] | None = None
+) -> Graph:
+    """Gather the statistics of the leaves and their borders, so that merging never returns to the pixels.
+
+    Args:
+        features: A network's unit vectors, on a coarse grid over the image.
+    """
     looks = appearance(luv)
     scale = math.sqrt(PIXELS / leaves.size)
     sums = region_sums(leaves, count, luv)
@@ -73,7 +103,27 @@ def describe(luv: NDArray[np.float32], leaves: Labels, count: int) -> Graph:
     shades = scale**2 * _histograms(leaves, count, looks.shades, SHADES) @ looks.kinship
     textures = scale**2 * _histograms(leaves, count, looks.textures, TEXTURES)
     regions = np.column_stack([means, scale**2 * sums[:, 3], perimeter, frame, shades, textures])
+    if features is not None:
+        totals, slopes = _feature_totals(features, leaves, count), _feature_slopes(features, leaves.shape)
+        directions = totals / np.linalg.norm(totals, axis=1, keepdims=True)
+        steps = np.linalg.norm(directions[pairs[:, 0]] - directions[pairs[:, 1]], axis=1) * lengths
+        regions = np.column_stack([regions, scale**2 * totals])
+        links = np.column_stack([links, scale * steps, scale * np.bincount(link_of, slopes.take(pixels).mean(axis=1))])
     return Graph(regions, pairs, links, _SPECK * max(1.0, scale**2))
+
+
+def _feature_totals(features: NDArray[np.float32], leaves: Labels, count: int) -> Floats:
+    """The sum of the features over each leaf's pixels, to which they are interpolated one dimension at a time."""
+    owners = leaves.ravel().astype(np.intp)
+    planes = (cv2.resize(plane, leaves.shape[::-1]) for plane in np.moveaxis(features, 2, 0))
+    return np.column_stack([np.bincount(owners, plane.ravel(), count) for plane in planes])
+
+
+def _feature_slopes(features: NDArray[np.float32], shape: tuple[int, ...]) -> Pixels:
+    """How much the features change from one patch to the next, at each pixel."""
+    down, across = np.gradient(features, axis=(0, 1))
+    slopes: Pixels = cv2.resize(np.sqrt((down**2 + across**2).sum(axis=2)), shape[::-1])
+    return slopes
 
 
 def _chords(leaves: Labels, pixels: Labels, link_of: Labels, tile: float) -> Floats:
@@ -115,8 +165,8 @@ def _price(model: _Model, a: int, b: int, links: Floats, link: int) -> float:
     size = area_a * area_b / union
     both = math.sqrt(area_a * area_b)
     shades = 1 - _affinity(regions[a, _SHADES:_TEXTURES], regions[b, _SHADES:_TEXTURES]) / both
-    texture = 1 - _affinity(regions[a, _TEXTURES:], regions[b, _TEXTURES:]) / both
-    return (
+    texture = 1 - _affinity(regions[a, _TEXTURES:_FEATURES], regions[b, _TEXTURES:_FEATURES]) / both
+    cost = (
         powers.size * math.log(size / 2200)
         + math.log(size / (size + speck))
         + powers.union * math.log(union / 30_000)
@@ -129,6 +179,28 @@ def _price(model: _Model, a: int, b: int, links: Floats, link: int) -> float:
         + powers.straightness * math.log((links[link, _CHORD] / length + 0.1) / 0.85)
         + powers.exposure * math.log((1.1 - length / min(around_a, around_b)) / 0.7)
         + powers.frame * math.log((min(regions[a, _FRAME] / around_a, regions[b, _FRAME] / around_b) + 0.1) / 0.15)
+    )
+    if regions.shape[1] > _FEATURES:
+        cost += _feature_price(model, a, b, links, link)
+    return float(cost)
+
+
+@kernel(fastmath=True, error_model="numpy")
+def _feature_price(model: _Model, a: int, b: int, links: Floats, link: int) -> float:
+    regions, _, powers = model
+    product = square_a = square_b = 0.0
+    for column in range(_FEATURES, regions.shape[1]):
+        product += regions[a, column] * regions[b, column]
+        square_a += regions[a, column] ** 2
+        square_b += regions[b, column] ** 2
+    lengths = math.sqrt(square_a * square_b)
+    # The mean of unit vectors has length 1 if they all agree, and less the more they differ.
+    purity = lengths / (regions[a, _AREA] * regions[b, _AREA])
+    return (
+        powers.feature_angle * math.log((1 - product / lengths + 0.1) / 0.3)
+        + powers.feature_purity * math.log(purity / 0.7)
+        + powers.feature_step * math.log((links[link, _FEATURE_STEP] / links[link, _LENGTH] + 0.1) / 0.4)
+        + powers.feature_slope * math.log((links[link, _FEATURE_SLOPE] / links[link, _LENGTH] + 0.1) / 0.4)
     )
 
 

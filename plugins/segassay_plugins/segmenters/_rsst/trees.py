@@ -25,12 +25,20 @@ def ward_tree(luv: NDArray[np.float32], most_leaves: int, regions: int | None) -
     return _hierarchy(leaves, parents, np.sqrt(costs / (_WARD_STOP * leaves.size)), regions)
 
 
-def syntactic_tree(luv: NDArray[np.float32], most_leaves: int, powers: Powers, regions: int | None) -> Hierarchy:
-    """Return M-RSST's hierarchy: superpixels merged by appearance, borders and shape."""
+def syntactic_tree(
+    luv: NDArray[np.float32],
+    most_leaves: int,
+    powers: Powers,
+    regions: int | None,
+    features: NDArray[np.float32] | None = None,
+) -> Hierarchy:
+    """Return M-RSST's hierarchy: superpixels merged by appearance, borders, shape and any `features`."""
     # Shape and texture say nothing about a few pixels, so a small image gets fewer leaves.
     enough = max(16, luv.size // 3 // _LEAST_MEAN_AREA)
     leaves, count = superpixels(luv, min(most_leaves, enough), smooth=True)
-    parents, costs = merge_syntactically(describe(luv, leaves, count), powers)
+    parents, costs = merge_syntactically(describe(luv, leaves, count, features), powers)
+    if features is not None:  # More cues spread the costs, and all fine levels would lie under an altitude of 0.01.
+        costs /= 2
     return _hierarchy(leaves, parents, np.exp(costs), regions)
 
 
