@@ -149,7 +149,7 @@ def main(root):
         print(f"| {name} | {processor[name]:.1f} s | {clock[name]:.1f} s | {peak / 1e6:,.0f} MB |", flush=True)
     for peer in peers:
         for metric, value in values[peer].items():
-            assert math.isclose(value, values["segassay"]["results"][metric]["value"], rel_tol=1e-9), (peer, metric)
+            assert math.isclose(value, values["segassay"]["summary"][metric], rel_tol=1e-9), (peer, metric)
     print(f"\nTen times the pixels take {clock['segassay'] / clock['a tenth']:.1f} times as long (at most 11).\n")
     for peer, target in zip(peers, (1 / 1.3, 2, 6), strict=False):
         report("40,960², processor time", processor["segassay"], peer, processor[peer], target)

@@ -29,6 +29,7 @@ BLOCK_PIXELS = 2**20
 _MOST_BLOCK_PIXELS = 2**24
 _MOST_CHUNKS_IN_A_BLOCK = 256
 _BATCH_PIXELS, _MOST_BATCHES = 2**26, 4096
+_LARGEST_REUSED = 2**25 - 2**16
 _VERSION = 1
 """Raise it when a pass finds something else than before, so that saved findings are not taken up."""
 
@@ -155,6 +156,9 @@ class BlockPass(ABC):
 
     def scan_batch(self, blocks: Integers) -> Columns:
         """Return the findings of one batch."""
+        # glibc hands freed memory back to the system until it has seen a larger piece freed. Each block would then
+        # pay for its pages anew, which can cost more than decoding it.
+        np.empty(_LARGEST_REUSED, np.uint8)
         return joined(self.scan(self.grid.window(block)) for block in blocks.tolist())
 
     def scan_all(self) -> Columns:

@@ -85,6 +85,8 @@ class Runner:
         self._failed_setups: dict[int, Outcome] = {}
         self._notes: set[str] = set()
         self._thread = WorkerThread(Workspace(registry), self._inbox, alone=items == 1) if head_start else None
+        self._thread_is_a_worker = head_start and items == 1
+        """It has read the lone item's headers and loaded the kernels, so it takes its share of that item's parts."""
         self._thread_slot, self._thread_until = _Slot(), time.monotonic() + _WORKER_START_SECONDS
 
     def __enter__(self) -> Self:
@@ -181,7 +183,7 @@ class Runner:
         if self._thread and (self._width == 1 or time.monotonic() < self._thread_until):
             return 1
         width = self._usable()
-        for _ in range(width - len(self._slots)):
+        for _ in range(width - self._thread_is_a_worker - len(self._slots)):
             self._slots.append(_Slot())
             if self._thread:
                 self._send(self._slots[-1], None, Task(_apply, (None, bool)))  # Its answer says that it is ready.
@@ -202,7 +204,8 @@ class Runner:
         if not self._uses_processes():
             slot = self._thread_slot
         elif slot is None or task.workers:
-            slot = min(self._slots[: self._usable()][: task.workers], key=lambda slot: len(slot.sent))
+            slots = [*self._slots, self._thread_slot] if self._thread_is_a_worker else self._slots
+            slot = min(slots[: self._usable()][: task.workers], key=lambda slot: len(slot.sent))
         if task.setup and slot.setup is not task.setup:
             slot.setup = task.setup
             self._send(slot, None, task.setup)

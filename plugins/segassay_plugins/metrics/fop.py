@@ -62,6 +62,8 @@ def _precision_and_recall(panel: Panel) -> list[float]:
     pairs = {annotator: pair for annotator, pair in enumerate(panel.pairs) if pair.contingency.total}
     if not pairs:
         return []
+    if panel.pairs[0].is_in_blocks:  # Ties need the whole array, and a refusal must not wait until one comes up.
+        np.asarray(panel.prediction)
     # Annotators may differ in void. The one who leaves the most pixels settles the predicted regions.
     widest = max(pairs.values(), key=lambda pair: pair.contingency.total)
     labels = widest.contingency.row_labels
