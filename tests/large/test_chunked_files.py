@@ -6,6 +6,7 @@ from contextlib import nullcontext
 
 import dask.array
 import h5py
+import numcodecs
 import numpy as np
 import pytest
 import tifffile
@@ -90,6 +91,17 @@ WRITERS = {
     "columns.npy": lambda path, values: np.save(path, np.asfortranarray(values.astype(">i4"))),
     "shards.zarr": lambda path, values: save_zarr(path, values, (8, 8), shards=(16, 24)),
     "dotted.zarr": lambda path, values: save_zarr(path, values, (9, 11), zarr_format=2, order="F"),
+    "delta.zarr": lambda path, values: save_zarr(
+        path,
+        values.astype(">i4"),
+        (9, 11),
+        zarr_format=2,
+        filters=[numcodecs.Delta(">i4")],
+        compressors=numcodecs.BZ2(),
+    ),
+    "turned.zarr": lambda path, values: save_zarr(
+        path, values, (9, 11), filters=zarr.codecs.TransposeCodec(order=(1, 0))
+    ),
     "filled.zarr": lambda path, values: save_zarr(path, np.where(values, values, 99), (8, 8), fill_value=99),
     "no suffix": lambda path, values: save_zarr(path, values[None, None], (1, 1, 16, 16)),
     "chunks.h5": lambda path, values: save_hdf5(path, data=values, chunks=(7, 9), compression="gzip"),

@@ -109,7 +109,7 @@ def only_one(path: Path, names: Sequence[str], kind: str) -> str:
 
 
 def library(name: str, path: Path) -> Any:
-    """Import zarr or h5py."""
+    """Import one of the libraries of the extra `zarr`."""
     try:
         return import_module(name)
     except ModuleNotFoundError:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -79,7 +80,19 @@ class ZarrArray(StoredArray):
         return list(_files_in(str(self.path), "", depth=len(self._file_shape)))
 
     def decode(self, window: Window) -> NDArray[Any]:
-        return np.asarray(self._array[window])
+        return np.asarray(self._decoding[window])
+
+    @cached_property
+    def _decoding(self) -> Any:
+        """The array with the codecs of zarrs, which decode a chunk straight into its place and so save a third."""
+        array = self._array
+        if array.order != "C" or not array.dtype.isnative or array.filters:  # zarrs takes only the usual layout.
+            return array
+        zarr, _ = library("zarr", self.path), library("zarrs", self.path)
+        # Workers give the parallelism. zarrs warns when it leaves an unusual codec to zarr.
+        settings = {"codec_pipeline.path": "zarrs.ZarrsCodecPipeline", "threading.max_workers": 1}
+        with zarr.config.set(settings), warnings.catch_warnings(action="ignore"):
+            return zarr.open_array(self.path, mode="r")
 
     def stored_boxes(self) -> Integers:
         """The chunks, or the shards, that have a file."""
