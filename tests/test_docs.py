@@ -22,7 +22,7 @@ ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"((?:^<!-- .* -->\n)*)^```(\w+)\n((?s:.*?))^```", re.MULTILINE)
 PAGES = ["README.md", "docs/tutorial.md", "docs/scoring.md", "docs/geometry.md", "docs/campaigns.md", "docs/plugins.md"]
 PAGES += ["docs/medical.md", "docs/leaderboards.md", "docs/challenge.md", "docs/models.md"]
-PAGES += ["docs/slides.md", "docs/pytorch.md", "docs/findings.md"]
+PAGES += ["docs/slides.md", "docs/pytorch.md", "docs/findings.md", "docs/large.md"]
 
 
 def read(page):

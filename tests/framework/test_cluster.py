@@ -7,7 +7,9 @@ import time
 
 import pytest
 
+import segassay
 from harness import cli, write
+from large_files import sparse_zarr
 
 CODE = """
 @segmenter
@@ -77,3 +79,18 @@ def test_what_a_plugin_reads_is_observed_on_a_cluster(project, cluster):
         results = project.run(cluster=cluster[0])
         found.append((results["reader"]["dice"], results.computed["predictions"]))
     assert found == [(1, 3), (1, 0), (0, 3)]
+
+
+def test_the_blocks_of_one_item_are_shared_out_on_a_cluster(tmp_path, cluster):
+    """Seventy blocks make two batches. Each predicted object covers three of its true object's four pixels."""
+    for folder, width in (("truth", 4), ("prediction", 3)):
+        objects = {(1024 * k, 1024 * k): [[k + 1] * width] for k in range(70)}
+        sparse_zarr(tmp_path / folder / "slide.zarr", (10**5, 10**5), objects, chunks=(1024, 1024), dtype="u1")
+    text = 'task = "instance"\nmetrics = ["pq"]\nbaselines = false\n[dataset]\nname = "folder"\ntruth = "truth"\n'
+    campaign = write(tmp_path / "campaign.toml", f'{text}[methods.model]\npredictions = "prediction"')
+    shown = []
+    results = segassay.run(
+        campaign, output=tmp_path / "out", cluster=cluster[0], progress=lambda *bar: shown.append(bar)
+    )
+    assert results["model"]["pq"] == 0.75
+    assert ("Counting overlaps", 2, 2) in shown

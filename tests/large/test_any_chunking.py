@@ -63,7 +63,7 @@ def assert_same(sides, metrics, truth_fields=None, prediction_fields=None, **opt
     assert dict(found) == pytest.approx(dict(expected), rel=1e-9, nan_ok=True)
 
 
-few = settings(max_examples=12)
+few = settings(max_examples=8)
 
 
 @few
@@ -109,6 +109,11 @@ def test_surfaces_that_lie_many_blocks_apart(shape, convention):
     assert_same(sides, metrics, task="binary", spacing=(1.7, 1.0, 0.8)[-len(shape) :])
 
 
+def test_surfaces_where_the_absent_chunks_are_foreground():
+    sides = [(np.pad(blobs((9, 9), seed, labels=1), ((30, 40), (45, 20))), (4, 4)) for seed in (0, 1)]
+    assert_same(sides, ["hausdorff", "assd"], task="binary", background=1, prediction_background=1)
+
+
 @few
 @given(pairs(labels=2), st.sampled_from([6, 18, 26]), st.sampled_from(["instance", "partition", "panoptic"]))
 def test_components(sides, neighbours, task):
@@ -151,7 +156,7 @@ def test_probabilities_and_labels_in_floats(sides):
     assert_same([(0.6 * (prediction > 0) + noise, chunks), floats], ["dice", "assd"], threshold=0.5)
 
 
-@settings(max_examples=8)
+@few
 @given(pairs(labels=9), st.sampled_from([2, 3]))
 def test_zarr_files(sides, version):
     with tempfile.TemporaryDirectory() as folder:

@@ -59,9 +59,14 @@ class _NearElements(BlockPass):
         self.spacing, self._between_pixels = spacing, between_pixels
 
     def blocks(self) -> Integers:
-        if any(mask.fill for mask in self.arrays):
-            return self.grid.everywhere()
-        return self.grid.stored(self.arrays, margin=1)
+        stored, shape = self.grid.stored(self.arrays, margin=1), self.grid.shape
+        if not any(mask.fill for mask in self.arrays):
+            return stored
+        # Where absent chunks are foreground, the faces of the whole array are surface too.
+        faces = np.tile([(0,) * len(shape), shape], (2 * len(shape), 1, 1))
+        for axis, side in enumerate(shape):
+            faces[2 * axis, 1, axis], faces[2 * axis + 1, 0, axis] = 1, side - 1
+        return np.union1d(stored, self.grid.touching(faces))
 
     def scan(self, window: Window) -> Columns:
         """Return the settled distances, and a row for the block: its number, any doubt, and each surface's box."""
