@@ -29,14 +29,15 @@ class Pixelwise(BlockArray):
             return np.asarray(self._function(*operands))
 
     def read(self, window: Window) -> NDArray[Any]:
-        parts: dict[str, NDArray[Any]] = {}
+        return self._read(window, {})
 
-        def values_of(array: BlockArray) -> NDArray[Any]:
-            if array.identity not in parts:  # A file that occurs twice in an expression is read once.
-                parts[array.identity] = array.apply(values_of) if isinstance(array, Pixelwise) else array.part(window)
-            return parts[array.identity]
-
-        return self.apply(values_of)
+    def _read(self, window: Window, parts: dict[str, NDArray[Any]]) -> NDArray[Any]:
+        """`parts` holds what has been read, so that a file which occurs twice in an expression is decoded once."""
+        for source in self.sources:
+            if source.identity not in parts:
+                part = source._read(window, parts) if isinstance(source, Pixelwise) else source.part(window)
+                parts[source.identity] = part
+        return self.apply(lambda source: parts[source.identity])
 
     def stored_boxes(self) -> Integers | None:
         found = []
