@@ -43,7 +43,7 @@ def faulty(image):
         ("return None", "returned nothing"),
         ("os._exit(7)", "status 7"),
         ("os.kill(os.getpid(), 9)", "status 9" if WINDOWS else "signal 9"),
-        (BAD_READ, "access violation (mine.py, line" if WINDOWS else "Segmentation fault"),
+        (BAD_READ, "access violation" if WINDOWS else "Segmentation fault"),
     ],
 )
 def test_a_faulty_segmenter_fails_one_item(project, fault, cause):

@@ -338,7 +338,8 @@ def test_variables_search_paths_and_far_folders_count(eight, tmp_path_factory, m
 
     @segmenter
     def child(image):
-        return image[..., 0] > int(subprocess.check_output(["cat", os.environ["TOOLS"] + "/level"]))
+        show = ["cmd", "/c", "type"] if sys.platform == "win32" else ["cat"]
+        return image[..., 0] > int(subprocess.check_output([*show, os.path.join(os.environ["TOOLS"], "level")]))
     """
     for name, folder in (("EARLY", early), ("LATE", late), ("TOOLS", tools)):
         monkeypatch.setenv(name, str(folder))
