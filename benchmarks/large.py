@@ -3,7 +3,8 @@
 Usage: python benchmarks/large.py [FOLDER]
 
 The pair is built in FOLDER once, from real nuclei, and is found there the next time. Every job is a process of its
-own, so all times include starting Python. Only Linux reports the memory of a process together with its workers.
+own, so all times include starting Python. The peers decode with zarr's own codecs, and segassay with those of zarrs.
+Only Linux reports the memory of a process together with its workers.
 """
 
 import importlib.util
@@ -151,6 +152,8 @@ def main(root):
         for metric, value in values[peer].items():
             assert math.isclose(value, values["segassay"]["summary"][metric], rel_tol=1e-9), (peer, metric)
     print(f"\nTen times the pixels take {clock['segassay'] / clock['a tenth']:.1f} times as long (at most 11).\n")
+    alone = processor["segassay, one process"]
+    report("40,960², processor time, one process", alone, "decode", processor["decode"], 1 / 1.3)
     for peer, target in zip(peers, (1 / 1.3, 2, 6), strict=False):
         report("40,960², processor time", processor["segassay"], peer, processor[peer], target)
 
