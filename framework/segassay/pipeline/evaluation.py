@@ -141,8 +141,11 @@ class Evaluation:
         self, entries: Sequence[Entry], planned_methods: Sequence[PlannedMethod], with_baselines: bool
     ) -> Job[Sequence[Entry]]:
         """Take one item through both stages, or several if the segmenters take batches."""
-        for _, variants in groupby(planned_methods, _predictor):
-            yield from self._variants(entries, list(variants))
+        groups = [list(variants) for _, variants in groupby(planned_methods, _predictor)]
+        if entries[0].number == 1:  # On first use, two workers then compile different segmenters and share them.
+            groups.reverse()
+        for variants in groups:
+            yield from self._variants(entries, variants)
         if with_baselines and self.plan.entries[0].item.truths:
             for entry in entries:
                 yield from self._baselines(entry)

@@ -50,7 +50,7 @@ class Neighbourhoods:
     @property
     def density(self) -> float:
         """The share of the image that is predicted as boundary."""
-        return self.size / (self._height * self._width)
+        return float(self.size / (self._height * self._width))
 
 
 @lru_cache(maxsize=8)
