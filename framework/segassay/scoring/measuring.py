@@ -29,6 +29,10 @@ def measure(panel: Panel, metrics: Sequence[Bound[Metric]]) -> list[Record]:
     if kind != "labels":
         return _measure_levels(panel, metrics)
     records = _measure_labels(panel, metrics)
+    if isinstance(panel.segmentation, Mask) and panel.segmentation.cropped:
+        for bound, record in zip(metrics, records, strict=True):
+            if record.status == "missed":
+                _check_diagonal_is_known(bound, panel)
     if panel.truths and panel.protocol.task in ("semantic", "instance", "panoptic"):
         counts = count_labels(panel.pairs[0])
         for record in records:
@@ -41,6 +45,7 @@ _KIND_NAMES = {"labels": "a single label map", "levels": "a hierarchy or stack",
 
 def failure(bound: Bound[Metric], panel: Panel, cause: str) -> Record:
     """The worst record that this item could have had."""
+    _check_diagonal_is_known(bound, panel)
     blank, metric = panel.without_prediction(), bound.plugin
     if metric.takes_panel:
         records = [worst_record(bound, blank)]
@@ -51,6 +56,19 @@ def failure(bound: Bound[Metric], panel: Panel, cause: str) -> Record:
     if metric.levels and metric.levels.extra:
         record.extra = plain(bound.call(metric.levels.extra, blank))
     return record
+
+
+def _check_diagonal_is_known(bound: Bound[Metric], panel: Panel) -> None:
+    """A miss costs the image's diagonal. If no file spans the image, a smaller prediction would pay less for it."""
+    metric = bound.plugin
+    uses_diagonal = metric.binary and metric.unit == "length" and not (metric.pool or metric.handles_empty)
+    is_unknown = bool(panel.truths) and all(truth.cropped for truth in panel.truths)
+    if uses_diagonal and is_unknown and panel.protocol.missed_distance is None:
+        raise InputError(
+            f"Where a class is missed, {bound.text} counts the image's diagonal. But DICOM-SEG and Slicer files may "
+            "leave out the empty parts of the image, so its size is unknown. State the distance, for example with "
+            "--missed-distance 374 for a brain scan in millimetres."
+        )
 
 
 def _failed_pair(bound: Bound[Metric], pair: Pair) -> Record:
