@@ -59,3 +59,13 @@ def test_numbers_that_are_no_labels_stop_the_run(tmp_path, cases, dicom_truths, 
         segassay.score(*sides, ["dice"], jobs=1, **options)
     given = [f"--{name}={value}" for name, value in options.items()]
     assert cli_json("score", *sides, "-m", "dice", "--jobs=1", *given, "--class-names", NAMED)["summary"]["dice"] == 1
+
+
+@pytest.mark.parametrize("predicted", [{"a": (1, 2), "b": (1,)}, {"a": (1, 2)}])
+def test_a_miss_is_not_measured_by_the_size_of_a_cropped_file(tmp_path, predicted):
+    truth = save(tmp_path / "truth", {"a": (1, 2), "b": (1, 2)}, "ab")
+    team = save(tmp_path / "team", predicted, "ab")
+    options = {"class_names": NAMED, "missing": "worst", "jobs": 1}
+    with pytest.raises(InputError, match="--missed-distance"):
+        segassay.score(team, truth, ["hd95"], **options)
+    assert segassay.score(team, truth, ["hd95"], missed_distance=400, **options)["hd95"] == 400 / 2 / len(predicted)

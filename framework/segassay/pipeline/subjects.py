@@ -48,7 +48,8 @@ class Human:
     def comparisons(self, workspace: Workspace, item: LoadedItem, protocol: Protocol) -> Comparisons:
         """Return each annotator's mask with those of the others."""
         truths = item.truths(protocol)
-        return [(mask, truths[:k] + truths[k + 1 :]) for k, mask in enumerate(truths) if len(truths) > 1]
+        masks = [replace(mask, cropped=False) for mask in truths] if len(truths) > 1 else []
+        return [(mask, truths[:k] + truths[k + 1 :]) for k, mask in enumerate(masks)]
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,8 @@ class OtherScene:
         """Return the other item's first truth with this item's truths."""
         if self.other is None:
             return []
-        truths = item.truths(protocol)
-        return [(replace(mask, spacing=None), truths) for mask in self.other.open(workspace).truths(protocol)[:1]]
+        truths, others = item.truths(protocol), self.other.open(workspace).truths(protocol)
+        return [(replace(mask, spacing=None, cropped=False), truths) for mask in others[:1]]
 
 
 class OneRegion:
