@@ -4,11 +4,12 @@ import sys
 import time
 
 import numpy as np
+import psutil
 import pytest
 from PIL import Image
 
 import segassay
-from harness import cli, plugin, save
+from harness import cli, is_running, plugin, save, wait_for
 from segassay import InputError, read_labels, segment_files
 from video_clips import encode, lossless, panning
 
@@ -140,7 +141,9 @@ def test_a_killed_command_carries_on(clip, methods, tmp_path):
             (tmp_path / "calls").exists() and (tmp_path / "calls").stat().st_size > 5
         ):
             time.sleep(0.02)
+        workers = psutil.Process(process.pid).children(recursive=True)
         process.kill()
+    wait_for(lambda: not any(is_running(worker.pid) for worker in workers))
     calls(tmp_path)
     cli(*arguments)
     assert (calls(tmp_path), len(masks(tmp_path / "out" / "clip"))) == (
