@@ -8,6 +8,7 @@ from segassay_api.commands import Command, command
 from segassay_api.contingency import Contingency
 from segassay_api.datasets import Dataset, dataset
 from segassay_api.errors import InputError, PluginError, SegassayError, abbreviate, unknown_name
+from segassay_api.extras import missing_extra
 from segassay_api.grid import Grid, unit_ratio, unit_symbol
 from segassay_api.hooks import hookimpl
 from segassay_api.host import Host
@@ -121,6 +122,7 @@ __all__ = [
     "mean_colour",
     "merge_annotators",
     "metric",
+    "missing_extra",
     "overlap_of",
     "pair_by_name",
     "preset",

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from segassay_api import InputError, Integers, Labels, Mask
+from segassay_api import InputError, Integers, Labels, Mask, missing_extra
 
 Rle: TypeAlias = Mapping[str, Any]
 
@@ -18,7 +18,7 @@ def pycocotools(module: str) -> Any:
     try:
         return import_module(f"pycocotools.{module}")
     except ModuleNotFoundError:
-        raise InputError("COCO objects need pycocotools. Install it with: pip install pycocotools") from None
+        raise missing_extra("Working with COCO's polygons or overlapping objects", "coco") from None
 
 
 def has_rles(mask: Mask) -> bool:

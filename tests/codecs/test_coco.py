@@ -141,7 +141,7 @@ def test_bad_files_are_refused_by_name(tmp_path, content, message):
 
 def test_the_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pycocotools.mask", None)
-    with pytest.raises(InputError, match="pip install pycocotools"):
+    with pytest.raises(InputError, match='pip install "pycocotools>='):
         read(tmp_path, document())
 
 

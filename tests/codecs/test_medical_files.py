@@ -218,5 +218,5 @@ def test_frames_at_uneven_positions_are_refused(tmp_path):
 def test_the_extra_is_named_if_pydicom_is_absent(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pydicom", None)
     (tmp_path / "a.dcm").touch()
-    with pytest.raises(InputError, match="pip install pydicom"):
+    with pytest.raises(InputError, match='pip install "pydicom>='):
         read(tmp_path / "a.dcm")

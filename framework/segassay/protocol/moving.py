@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segassay.protocol.placement import Placement
-from segassay_api import InputError, Mask, Probabilities, Segment, in_blocks
+from segassay_api import Mask, Probabilities, Segment, in_blocks, missing_extra
 
 _CERTAIN_LOGIT = 1000
 Move = Callable[[NDArray[Any], int], NDArray[Any]]
@@ -82,6 +82,6 @@ def _moved_segment(segment: Segment, move: Move) -> Segment:
     try:
         run_lengths = import_module("pycocotools.mask")
     except ModuleNotFoundError:
-        raise InputError("Moving overlapping objects needs pycocotools: pip install pycocotools") from None
+        raise missing_extra("Moving overlapping objects", "coco") from None
     rle = dict(segment.rle)
     return replace(segment, rle=run_lengths.encode(np.asfortranarray(move(run_lengths.decode(rle), 0))), area=None)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from segassay.results.files import to_csv
-from segassay_api import SegassayError
+from segassay_api import missing_extra
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -18,7 +18,7 @@ def to_frame(document: Mapping[str, Any]) -> "DataFrame":
     try:
         import pandas
     except ImportError:
-        raise SegassayError("Data frames need pandas. Install it with: pip install pandas") from None
+        raise missing_extra("A data frame", "frames") from None
     text = to_csv(document)
     numbers = {name: [""] for name in text.partition("\n")[0].split(",") if name not in _TEXT}
     converters: dict[str, Any] = {**dict.fromkeys(_TEXT, _unguarded), "value": lambda cell: float(cell or "nan")}

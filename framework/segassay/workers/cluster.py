@@ -14,7 +14,7 @@ from typing import Any
 from segassay.messages import describe_error, log
 from segassay.workers import relay
 from segassay.workers.process import Inbox
-from segassay_api import InputError
+from segassay_api import InputError, missing_extra
 
 _POLL_SECONDS = 2.0
 _GREETINGS = 1  # Messages to a new process that get no reply.
@@ -34,7 +34,7 @@ class Cluster:
         try:
             from distributed import Client
         except ImportError:
-            raise InputError("--cluster needs Dask. Install segassay with its `cluster` extra.") from None
+            raise missing_extra("Running on a cluster", "cluster") from None
         try:
             self.client: Any = Client(address, timeout=10, set_as_default=False, direct_to_workers=False)
         except (OSError, ValueError):

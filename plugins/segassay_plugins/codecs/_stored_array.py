@@ -10,7 +10,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from segassay_api import BlockArray, InputError, Integers, Window, abbreviate, is_large, overlap_of, within
+from segassay_api import (
+    BlockArray,
+    InputError,
+    Integers,
+    Window,
+    abbreviate,
+    is_large,
+    missing_extra,
+    overlap_of,
+    within,
+)
 from segassay_plugins.codecs._arrays import MOST_AXES
 from segassay_plugins.codecs._damage import damaged, truncated
 
@@ -113,4 +123,4 @@ def library(name: str, path: Path) -> Any:
     try:
         return import_module(name)
     except ModuleNotFoundError:
-        raise InputError(f"Reading {path} needs {name}: pip install 'segassay[zarr]'") from None
+        raise missing_extra(f"Reading {path}", "zarr") from None

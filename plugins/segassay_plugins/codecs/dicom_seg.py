@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from segassay_api import InputError, Mask, codec
+from segassay_api import InputError, Mask, codec, missing_extra
 from segassay_plugins.codecs._damage import damaged
 
 
@@ -17,7 +17,7 @@ def read_dicom_seg_labels(path: Path) -> Mask:
     try:
         import pydicom
     except ModuleNotFoundError:
-        raise InputError(f"{path} needs the dicom extra. Install it with: pip install pydicom") from None
+        raise missing_extra(f"Reading {path}", "dicom") from None
     from segassay_plugins.codecs._dicom_frames import assemble
 
     try:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from segassay_api import Floats, Grid, InputError, Mask
+from segassay_api import Floats, Grid, InputError, Mask, missing_extra
 
 LONGITUDE_LATITUDE = "EPSG:4326"
 _DIGITS = 7
@@ -66,9 +66,7 @@ def _reprojected(points: Floats, crs: str, target: str, path: Path) -> Floats:
     try:
         from pyproj import Transformer
     except ModuleNotFoundError:
-        raise InputError(
-            f"{path} is in {crs}, and the raster in {target}. To reproject it, install pyproj: pip install pyproj"
-        ) from None
+        raise missing_extra(f"{path} is in {crs}, and the raster in {target}. Reprojecting it", "geo") from None
     moved = np.column_stack(Transformer.from_crs(crs, target, always_xy=True).transform(*points.T.tolist()))
     if not np.isfinite(moved).all():
         raise InputError(f"{path} has points that are not in {crs}. Correct its `crs`, and give x before y.")

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Annotated
 
-from segassay_api import InputError
+from segassay_api import InputError, missing_extra
 
 Device = Annotated[str | None, "Such as cpu or cuda:1. By default, a GPU if there is one."]
 # In an ONNX file, this key and one byte of length come before the name of a file of weights.
@@ -18,7 +18,7 @@ def require(*libraries: str) -> None:
     """Say what to install if one of these libraries is missing."""
     for library in libraries:
         if importlib.util.find_spec(library) is None:
-            raise InputError(f"This segmenter needs {library}. Install it with: pip install 'segassay[models]'")
+            raise missing_extra(f"This segmenter uses {library}, so it", "models")
 
 
 def locate(model: str) -> tuple[str, str | None]:
