@@ -30,4 +30,5 @@ def test_scoring_one_pair_loads_no_store_report_or_heavy_library(tmp_path):
         "pandas",
         "cv2",
         "torch",
+        "pydantic",
     }
