@@ -31,7 +31,7 @@ def _to_bytes(values: Pixels, source: object) -> Image:
     if values.dtype.kind in "iu" and low >= 0 and high < 2**16:
         # Cameras put 10 or 12 bits into 16-bit files. Dividing those by 257 would leave a black picture.
         depth = next(depth for depth in _CAMERA_DEPTHS if high < 2**depth)
-        if 8 < depth < 16:
+        if 8 < depth < 16 or (depth == 8 and values.dtype.itemsize == 2):
             log.warning(f"Images with values below {2**depth} are read as {depth}-bit and scaled to 8 bits.")
         return (values >> (depth - 8)).astype(np.uint8)
     if low >= 0 and high <= 255:
