@@ -242,3 +242,23 @@ def test_labels_follow_an_object_to_the_next_frame(server, folder):
     np.testing.assert_allclose(carried[1]["points"], [(38, 32), (42, 32)], atol=1)
     second.draw(*carried).raise_for_status()
     np.testing.assert_array_equal(Image.open(folder / "truth/clip/00001.png"), frames[1][..., 0] > 128)
+
+
+def test_a_segmented_frame_is_corrected_in_its_own_file_and_exported(server, folder):
+    video = folder / "clip.mkv"
+    lossless(video, [PICTURE.astype(np.uint8)] * 2)
+    segassay.segment_files(video, "srm", folder / "segmented", jobs=1)
+    masks = [folder / f"segmented/clip/0000{frame}.png" for frame in (0, 1)]
+    before = [segassay.read_labels(mask) for mask in masks]
+    item = f"{folder.name}/clip.mkv"
+    assert Pen(server, item, frame=1).look()["chosen"] is None
+    assert Pen(server, item, frame=1, prefer="/segmented").look()["chosen"] == str(masks[1])
+
+    pen = Pen(server, item, frame=1, mask=str(masks[1]))
+    pen.draw(stroke("relabel", 99, (50, 60)), correcting=True, replace=True).raise_for_status()
+    assert Pen(server, item, frame=0, mask=str(masks[1])).send().status_code == 400
+
+    segassay.export(folder / "segmented/clip", folder / "clip.xml")
+    assert ">99<" in (folder / "clip.xml").read_text()
+    np.testing.assert_array_equal(segassay.read_labels(masks[0]), before[0])
+    np.testing.assert_array_equal(segassay.read_labels(masks[1]), np.where(THINGS == 2, 99, before[1]))

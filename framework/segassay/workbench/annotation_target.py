@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,14 +11,18 @@ from pydantic import BaseModel, Field
 
 from segassay.hashing import file_digest
 from segassay.io import codecs
-from segassay.workbench.allowed_paths import STROKES, TRUTH, Source, under
+from segassay.workbench.allowed_paths import STROKES, TRUTH, Forbidden, Source, under
 from segassay.workbench.campaigns import image_of, open_dataset, own_masks
 from segassay.workbench.editable import can_write
+from segassay.workbench.saved_result import SavedResult
 from segassay.workbench.state import AppState
 from segassay.workbench.strokes import AnnotationFile
 from segassay.workbench.tasks import annotating
 from segassay.workbench.tasks.frames import Still
 from segassay_api import InputError
+
+SAVED_RESULT = "/segmented"
+"""The role of a segmenter's saved mask. The slash keeps it apart from any annotator's name."""
 
 
 class TargetQuery(BaseModel):
@@ -56,7 +61,8 @@ class AnnotationTarget:
     @cached_property
     def choices(self) -> list[Path]:
         """The masks that can be corrected where they lie. A request can name no other file."""
-        return [path for path in self._existing if can_write(self.state.paths.registry, path)]
+        masks = dict.fromkeys([*self._existing, *self._frame_truths, *self._saved_masks])
+        return [path for path in masks if can_write(self.state.paths.registry, path)]
 
     @cached_property
     def chosen(self) -> Path | None:
@@ -64,7 +70,7 @@ class AnnotationTarget:
         if self.query.mask is not None:
             path = Path(self.query.mask)
             # Pairing a large folder takes long, so a choice is checked once and not for every stroke.
-            choice = self.query.campaign, self.query.item, path
+            choice = self.query.campaign, self.query.item, self.query.frame, path
             if choice not in self.state.checked_masks and path in self.choices:
                 self.state.checked_masks[choice] = path.resolve()
             if choice in self.state.checked_masks and self.state.checked_masks[choice] == path.resolve():
@@ -75,14 +81,19 @@ class AnnotationTarget:
                 return path
         if not self.only_in_place:
             return None
-        if self.choices:
-            return self.choices[0]
+        for path in self.choices:
+            if self.role(path) != SAVED_RESULT:  # A segmenter's mask is corrected only on request.
+                return path
         if self._rival:
             raise InputError(f"{self._rival} is already the truth of this picture. Draw into another folder (-o).")
         raise InputError("This picture has no mask that can be written.")
 
     def role(self, mask: Path) -> str:
         """What finds the corresponding mask of the next picture: "ann" for `cat/ann.png`, and "." for `cat.png`."""
+        if mask in self._frame_truths:
+            return "."
+        if mask not in self._existing:
+            return SAVED_RESULT
         has_own_folder = len(self._existing) > 1 or mask.parent.name == self.still.source.name
         return mask.stem if has_own_folder else "."
 
@@ -156,6 +167,24 @@ class AnnotationTarget:
         else:
             masks = [path for path in paths.truths(query.item, self.still.source) if path != self._usual_mask]
         return [path for path in masks if path.resolve() != self.still.source.path.resolve()]
+
+    @cached_property
+    def _frame_truths(self) -> list[Path]:
+        """The mask of this frame's name under `--truth`."""
+        paths, source = self.state.paths, self.still.source
+        if self.query.campaign is not None or not source.video or not paths.truth:
+            return []
+        masks = [folder / f"{Path(self._name).name}.png" for folder in paths.truths(self.query.item, source)]
+        return [path for path in masks if path.is_file() and path != self._usual_mask]
+
+    @cached_property
+    def _saved_masks(self) -> list[Path]:
+        """The mask that a segmenter left for this picture or frame in the folder `segmented`."""
+        if self.query.campaign is None:
+            with suppress(Forbidden):  # A link that leads elsewhere must not keep a truth from being drawn.
+                mask = SavedResult.of(self.state.paths, self.query.item).folder / f"{self._name}.png"
+                return [self.state.paths.writable(mask)] if mask.is_file() else []
+        return []
 
     @cached_property
     def _name(self) -> str:

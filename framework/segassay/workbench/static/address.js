@@ -30,13 +30,19 @@ export function stepper({ previous, next, position, count }, to) {
   return { element, back: () => links[0].click(), on: () => links[1].click() };
 }
 
-/** The switch between the two screens of one picture. It keeps the frame and the zoom. */
+/** The page's picture on another screen, at the same frame and zoom. */
+function samePlace(page, screen, values) {
+  const { item, frame, zoom } = page.state;
+  return address(screen, { item, frame, zoom: zoom[0] > 1 ? JSON.stringify(zoom) : null, ...values });
+}
+
+/** A button that opens the mask that a segmenter has saved, to be corrected in its own file. */
+export const correctionLink = (page) =>
+  liveLink("Correct", () => samePlace(page, "annotate", { prefer: "/segmented" }));
+
+/** The switch between the two screens of one picture. */
 export function modes(page) {
-  const to = (screen) => {
-    const { item, frame, zoom } = page.state;
-    if (screen === page.screen) return location.hash;
-    return address(screen, { item, frame, zoom: zoom[0] > 1 ? JSON.stringify(zoom) : null });
-  };
+  const to = (screen) => (screen === page.screen ? location.hash : samePlace(page, screen));
   const mode = (screen, text) => liveLink(text, () => to(screen), { ariaCurrent: screen === page.screen });
   return h("div.group", {}, mode("explore", "Explore"), mode("annotate", "Annotate"));
 }

@@ -245,7 +245,8 @@ class AnnotateScreen {
 
   #saveTo({ path, role }) {
     if (this.page.state.campaign == null) lastPreferred = role ?? undefined;
-    this.page.set({ mask: path ?? undefined, prefer: role ?? undefined });
+    const mask = this.timeline ? null : path; // Each frame has a file of its own, which the role finds.
+    this.page.set({ mask: mask ?? undefined, prefer: role ?? undefined });
   }
 
   #retry() {

@@ -1,5 +1,5 @@
 // The source beside its segmentation, which follows the parameters.
-import { modes, stepper, trail } from "./address.js";
+import { correctionLink, modes, stepper, trail } from "./address.js";
 import { isCancelled, latest, post } from "./api.js";
 import { count, fill, h, legend, pageToggles, section, shortcuts } from "./dom.js";
 import { segmenterForm } from "./form.js";
@@ -58,7 +58,11 @@ export async function explore(page) {
 
   const saved = h("input", { type: "checkbox", checked: state.saved });
   saved.onchange = () => page.set({ saved: saved.checked });
-  const tools = h("div.row", {}, views, timeline && h("label.row", {}, saved, "Show saved frames"), stage.controls);
+  const correct = correctionLink(page);
+  correct.hidden = !state.saved;
+  page.watch(["saved"], () => (correct.hidden = !state.saved));
+  const savedFrames = timeline && [h("label.row", {}, saved, "Show saved frames"), correct];
+  const tools = h("div.row", {}, views, savedFrames, stage.controls);
   const below = [h("div.readout.row.quiet", {}, readout, result.legend), timeline?.element, scores.element];
   const work = h("div.work", {}, tools, stage.element, below);
   const element = h("div.desk", {}, h("aside", {}, form, saving.element), work);
