@@ -139,10 +139,12 @@ def test_twenty_kills_at_random_moments_end_in_the_same_results(project):
     campaign = project.campaign(f"[methods.slow]\nlevel = {list(range(80))}", top, code)
     command = [sys.executable, "-m", "segassay", "run", campaign, "-o", project.output]
     started, moments = project.folder / "started", random.Random(0)
-    for _ in range(20):
+    for kill in range(20):
         started.unlink(missing_ok=True)
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as run:
             wait_for(started.exists)
+            if kill == 10:  # On a slow machine, every kill could come before the first result.
+                wait_for(lambda: any(project.output.glob("predictions/**/*.png")))
             time.sleep(moments.uniform(0, 0.06))
             run.kill()
     resumed = project.run(jobs=2)

@@ -303,7 +303,7 @@ def test_a_campaign_states_its_leaderboard(tmp_path):
         "dice@core": {"exact": 0.75, "shifted": 0.625}
     }
     page = html.parse(tmp_path / "out" / "report.html").getroot()
-    assert page.xpath("//h2")[0].text == "Leaderboard"
+    assert [title.text for title in page.xpath("//h2")[:2]] == ["Findings", "Leaderboard"]
     assert "Kendall's tau-b" in page.text_content()
     assert list((tmp_path / "out" / "report").glob("figure-*-leaderboard-bootstrap.svg"))
     latex = (tmp_path / "out/report/tables/leaderboard.tex").read_text()
