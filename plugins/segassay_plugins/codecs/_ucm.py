@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from segassay_api import Floats, Hierarchy, InputError, Integers
 from segassay_api.jit import kernel
+from segassay_plugins._union_find import find, unite
 
 
 def from_ucm(ucm2: NDArray[Any], source: object = "The array") -> Hierarchy:
@@ -38,14 +39,6 @@ def _check(ucm2: NDArray[Any], source: object) -> None:
 
 
 @kernel
-def _root(links: Integers, node: int) -> int:
-    while links[node] != node:
-        links[node] = links[links[node]]
-        node = links[node]
-    return node
-
-
-@kernel
 def _leaves_and_cracks(grid: Floats) -> tuple[NDArray[np.int32], Integers, Integers, Floats]:
     """Number the regions at 0. For each crack between two of them, give both regions and its strength."""
     height, width = grid.shape[0] // 2, grid.shape[1] // 2
@@ -67,8 +60,7 @@ def _leaves_and_cracks(grid: Floats) -> tuple[NDArray[np.int32], Integers, Integ
                     first[cracks], second[cracks], strengths[cracks] = pixel, neighbour, strength
                     cracks += 1
                 else:
-                    a, b = _root(links, pixel), _root(links, neighbour)
-                    links[max(a, b)] = min(a, b)
+                    unite(links, pixel, neighbour)
     leaves = np.empty(len(links), np.int32)
     count = 0
     for pixel in range(len(links)):
@@ -89,7 +81,7 @@ def _merge(leaf_count: int, first: Integers, second: Integers, strengths: Floats
     altitudes = np.zeros(len(parents))
     node = leaf_count
     for crack in range(len(strengths)):
-        a, b = _root(links, first[crack]), _root(links, second[crack])
+        a, b = find(links, first[crack]), find(links, second[crack])
         if a != b:
             parents[a] = parents[b] = links[a] = links[b] = node
             altitudes[node] = strengths[crack]

@@ -1,11 +1,11 @@
 """Data sets in nnU-Net's layout, which `dataset.json` describes."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from segassay_api import Host, InputError, Item, Listing, dataset
+from segassay_plugins._text_files import read_json
 
 _FOLDERS = {"train": ("labelsTr", "imagesTr"), "test": ("labelsTs", "imagesTs")}
 _PREPROCESSED = "gt_segmentations"
@@ -43,12 +43,9 @@ def nnunet(
 
 
 def _read(file: Path) -> dict[str, Any]:
-    try:
-        description = json.loads(file.read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {file}: {error.strerror}. Set path to nnU-Net's dataset.json.") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{file} is not valid JSON: {error}.") from None
+    if not file.is_file():
+        raise InputError(f"Cannot find {file}. Set path to nnU-Net's dataset.json.")
+    description = read_json(file)
     if not isinstance(description, dict) or not isinstance(description.get("labels"), dict):
         raise InputError(f"{file} does not name its labels. Add them, as in {_EXAMPLE}.")
     return description

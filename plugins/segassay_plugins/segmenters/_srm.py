@@ -10,8 +10,8 @@ from numba.extending import intrinsic
 
 from segassay_api import Floats, Image, Labels
 from segassay_api.jit import kernel
+from segassay_plugins._union_find import find, number_sets
 from segassay_plugins.segmenters._common.colour import read_only
-from segassay_plugins.segmenters._common.regions import find, number_sets
 
 _TABULATED = 1024
 _BATCH = 128

@@ -1,12 +1,12 @@
 """The fields of COCO's JSON files that scoring needs."""
 
-import json
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, TypeAlias
 
 from pydantic import BaseModel, BeforeValidator, Discriminator, Field, FiniteFloat, PositiveInt, Tag, ValidationError
 
 from segassay_api import InputError
+from segassay_plugins._text_files import read_json
 
 ImageId: TypeAlias = int | str
 _Id: TypeAlias = Annotated[int, Field(ge=0, lt=2**63)]
@@ -94,7 +94,7 @@ class Panoptic(Document):
 
 def read_document(path: Path) -> Instances | Panoptic:
     """Read and check a COCO file of either kind. A bare list is taken for results."""
-    content = _read_json(path)
+    content = read_json(path)
     if isinstance(content, list):
         content = {"annotations": content}
     if not isinstance(content, dict) or not isinstance(entries := content.get("annotations"), list):
@@ -107,14 +107,3 @@ def read_document(path: Path) -> Instances | Panoptic:
         place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"])[1:]
         found = "" if first["type"] == "missing" else f", but it is {first['input']!r:.60}"
         raise InputError(f"{path} is not a COCO file of masks. At {place}: {first['msg']}{found}.") from None
-
-
-def _read_json(path: Path) -> Any:
-    try:
-        return json.loads(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not Unicode text at byte {error.start}. Save it as UTF-8.") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {error}.") from None

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from segassay_api import Drawing, Floats, InputError, Integers, Mask
+from segassay_plugins._text_files import read_json
 from segassay_plugins.codecs._drawn.fills import Fills, as_points, centre_fills, check_points, offsets
 from segassay_plugins.codecs._drawn.maps import crs_named, is_on_map, map_to_pixels
-from segassay_plugins.codecs._drawn.recognising import read_json
+from segassay_plugins.codecs._drawn.recognising import check_length
 from segassay_plugins.codecs._drawn.sketch import (
     REGION,
     VOID,
@@ -67,6 +68,7 @@ class _Polygons:
 
 def read_features(path: Path) -> Drawing:
     """Read a collection, a list of features, one feature or a bare geometry."""
+    check_length(path)
     document = read_json(path, partial(_condensed, path))
     crs = crs_named(document.get("crs"), path) if isinstance(document, dict) else None
     refusal = f"{path} does not state its image's size. Give the other side as a mask, or give --images or --size."

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from segassay_api import Floats, InputError, Mask, check_size
+from segassay_plugins._text_files import read_json
 from segassay_plugins.codecs._drawn.fills import (
     NO_RUNS,
     FillList,
@@ -21,7 +22,7 @@ from segassay_plugins.codecs._drawn.fills import (
     crop_around,
     runs_of,
 )
-from segassay_plugins.codecs._drawn.recognising import read_json
+from segassay_plugins.codecs._drawn.recognising import check_length
 from segassay_plugins.codecs._drawn.sketch import ERASER, VOID, WITHOUT_AREA, Sketch, blank, numbered_by_name, scores_of
 
 RULE = "LabelMe's shapes are filled together with their outlines, as in LabelMe."
@@ -34,6 +35,7 @@ _FEWEST_POINTS |= {"line": 2, "linestrip": 2, "point": 1, "points": math.inf}
 
 def read_labelme(path: Path) -> Mask:
     """Paint the shapes in their order. Those that share a label and a `group_id` are one object."""
+    check_length(path)
     document = read_json(path)
     shapes = document.get("shapes") if isinstance(document, dict) else None
     if not isinstance(shapes, list) or not all(isinstance(shape, dict) for shape in shapes):

@@ -3,9 +3,7 @@
 import json
 import re
 import zipfile
-from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
-from typing import Any
 
 from segassay_api import InputError
 
@@ -27,23 +25,10 @@ def head(path: Path) -> str:
     return start.decode(json.detect_encoding(start), errors="replace")
 
 
-def read_text(path: Path) -> str:
-    """Return all of a text file, or refuse one that is too long or not Unicode."""
+def check_length(path: Path) -> None:
+    """Refuse a text file of shapes that is too long to be read whole."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20:,} MB. Export its shapes as a label image.")
-    content = path.read_bytes()
-    try:
-        return content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not Unicode text at byte {error.start}. Save it as UTF-8.") from None
-
-
-def read_json(path: Path, object_hook: Callable[[dict[str, Any]], Any] | None = None) -> Any:
-    """Return what a JSON file holds. The hook gets each of its objects as soon as that is read."""
-    try:
-        return json.loads(read_text(path), object_hook=object_hook)
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {error}.") from None
 
 
 def is_geojson(path: Path) -> bool:

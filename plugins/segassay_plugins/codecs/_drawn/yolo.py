@@ -11,8 +11,9 @@ import numpy as np
 import yaml
 
 from segassay_api import Drawing, Floats, InputError, Mask, abbreviate, check_size
+from segassay_plugins._text_files import read_text
 from segassay_plugins.codecs._drawn.fills import NO_RUNS, FillList, Runs, Size, check_outline, crop_around, runs_of
-from segassay_plugins.codecs._drawn.recognising import read_text
+from segassay_plugins.codecs._drawn.recognising import check_length
 from segassay_plugins.codecs._drawn.sketch import WITHOUT_AREA, Sketch, size_of, smaller_on_top
 
 RULE = "YOLO's polygons are filled together with their outlines at full size, as by Ultralytics."
@@ -32,6 +33,7 @@ class _Line(NamedTuple):
 
 def read_yolo(path: Path) -> Drawing:
     """Read the objects. Class 0 becomes class 1, and so on, since 0 is the background of a mask."""
+    check_length(path)
     rows = enumerate(read_text(path).splitlines(), 1)
     lines = [_line(text, f"Line {number} of {path}") for number, text in rows if text.strip()]
     names, table = _class_names(path)

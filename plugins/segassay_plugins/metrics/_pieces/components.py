@@ -6,6 +6,7 @@ import numpy as np
 
 from segassay_api import Integers, RunTable
 from segassay_api.jit import kernel
+from segassay_plugins._union_find import unite
 
 
 class Pieces(NamedTuple):
@@ -43,8 +44,7 @@ def _number_pieces(runs: RunTable, connectivity: int) -> tuple[Integers, int]:
                 first += 1
             other = first
             while runs[other, 0] == z and runs[other, 1] == y and runs[other, 2] < stop:
-                one, another = _root(parents, run), _root(parents, other)
-                parents[max(one, another)] = min(one, another)
+                unite(parents, run, other)
                 other += 1
     count = 0
     for run in range(len(runs)):  # A parent comes before its children, so it already holds its piece's number.
@@ -61,14 +61,6 @@ def _ends_before(runs: RunTable, run: int, z: int, y: int, x: int) -> bool:
     if runs[run, 1] != y:
         return bool(runs[run, 1] < y)
     return bool(runs[run, 3] <= x)
-
-
-@kernel(inline="always")
-def _root(parents: Integers, run: int) -> int:
-    while parents[run] != run:
-        parents[run] = parents[parents[run]]
-        run = parents[run]
-    return run
 
 
 @kernel

@@ -4,7 +4,8 @@ import numpy as np
 
 from segassay_api import Floats, Labels
 from segassay_api.jit import kernel
-from segassay_plugins.segmenters._common.regions import cracks, distinct_pairs, find, number_sets, renumber
+from segassay_plugins._union_find import find, number_sets
+from segassay_plugins.segmenters._common.regions import cracks, distinct_pairs, renumber
 
 _END = np.uint32(0xFFFFFFFF)
 

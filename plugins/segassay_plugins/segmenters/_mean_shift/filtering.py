@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from segassay_api import Image, Labels
 from segassay_api.jit import kernel
+from segassay_plugins._union_find import number_sets, unite
 from segassay_plugins.segmenters._common.colour import to_luv
 from segassay_plugins.segmenters._common.region_graph import RegionGraph
-from segassay_plugins.segmenters._common.regions import number_sets, region_sums, unite
+from segassay_plugins.segmenters._common.regions import region_sums
 from segassay_plugins.segmenters._mean_shift.window import LANES, strip_sums
 
 _MOST_STEPS = 100

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from segassay_api import Labels
 from segassay_api.jit import kernel
-from segassay_plugins.segmenters._common.regions import find
+from segassay_plugins._union_find import find
 
 _SHARE = 0.5  # Of the regions, those that are under a round's limit.
 _SAMPLE = 2000

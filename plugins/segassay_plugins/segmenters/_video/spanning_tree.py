@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from segassay_api import Bools, Image, Integers, Labels
 from segassay_api.jit import kernel
-from segassay_plugins.segmenters._common.regions import find, number_sets
+from segassay_plugins._union_find import find, number_sets
 
 _WAYS = np.array([(0, 1), (1, 0), (1, 1), (1, -1)])
 # Weights are held as 16-bit square roots, which sort by radix. A large region only grows by tiny rises in weight,

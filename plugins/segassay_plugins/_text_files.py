@@ -1,0 +1,29 @@
+"""Reading text and JSON in any of Unicode's encodings, with a message that names the file if that fails."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from segassay_api import InputError
+
+
+def read_text(path: Path) -> str:
+    """Return all of a text file. Its first bytes tell the encoding."""
+    try:
+        content = path.read_bytes()
+        return content.decode(json.detect_encoding(content))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not Unicode text at byte {error.start}. Save it as UTF-8.") from None
+
+
+def read_json(path: Path, object_hook: Callable[[dict[str, Any]], Any] | None = None) -> Any:
+    """Return what a JSON file holds. The hook gets each of its objects as soon as that is read."""
+    try:
+        return json.loads(read_text(path), object_hook=object_hook)
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}.") from None
