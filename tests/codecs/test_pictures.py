@@ -188,6 +188,13 @@ def test_bad_pnm_files_are_refused(tmp_path, content, message):
         mask(written(tmp_path / "a.pgm", content))
 
 
+@pytest.mark.parametrize("greys", [(0, 5), (0, 9), (9, 0, 200), (7,)])
+def test_a_grey_gif_gives_the_greys_that_were_saved(tmp_path, greys):
+    labels = np.resize(np.array(greys, np.uint8), (6, 7))
+    Image.fromarray(labels).save(tmp_path / "a.gif")
+    assert np.array_equal(mask(tmp_path / "a.gif").labels, labels)
+
+
 @pytest.mark.parametrize("name", ["a.gif", "a.bmp"])
 def test_pillows_process_wide_lenience_does_not_apply(tmp_path, monkeypatch, name):
     monkeypatch.setattr("PIL.ImageFile.LOAD_TRUNCATED_IMAGES", True)

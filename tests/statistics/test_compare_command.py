@@ -35,6 +35,13 @@ def verdicts(first, second, **options):
     return [change.verdict for change in compare_runs(read_run(first), read_run(second), **options).changes]
 
 
+def test_the_conclusion_says_when_the_truths_could_not_be_compared(scored, tmp_path):
+    lone = tmp_path / "accepted.json"
+    lone.write_bytes((scored.base / "results.json").read_bytes())
+    assert compare_runs(read_run(scored.base), read_run(scored.base)).conclusion == "No regression."
+    assert "same truths" in compare_runs(read_run(lone), read_run(scored.base)).conclusion
+
+
 def test_the_exit_status_is_a_gate(scored):
     worse = scored("worse", [6] * 12)
     assert "No regression" in cli("compare", scored.base, scored.base).stdout

@@ -100,6 +100,12 @@ def test_a_palette_is_kept(tmp_path, suffix):
         np.testing.assert_array_equal(after.convert("RGB"), np.array([PURPLE, RED, TEAL])[AFTER])
 
 
+def test_a_grey_gif_stays_grey(tmp_path):
+    Image.fromarray(40 * LABELS.astype(np.uint8)).save(tmp_path / "a.gif")
+    with Image.open(correct(tmp_path / "a.gif", 40 * AFTER)) as after:
+        np.testing.assert_array_equal(after.convert("L"), 40 * AFTER)
+
+
 def tiff_tags(path):
     with tifffile.TiffFile(path) as file:
         tags = {tag.name: repr(tag.value) for tag in file.pages.first.tags if not tag.name.startswith("Strip")}

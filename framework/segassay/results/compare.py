@@ -56,6 +56,8 @@ class Changes:
     changes: list[Change]
     new_failures: dict[str, dict[str, str]]
     """For each method, the cause of each item that failed in the later run alone."""
+    truths_checked: bool = True
+    """False unless both runs are folders, which alone record the digests of their truths."""
 
     @property
     def regressed(self) -> bool:
@@ -65,7 +67,10 @@ class Changes:
     @property
     def conclusion(self) -> str:
         """`regressed`, in words."""
-        return "B is worse than A." if self.regressed else "No regression."
+        verdict = "B is worse than A." if self.regressed else "No regression."
+        if self.truths_checked:
+            return verdict
+        return f"{verdict} This holds if both used the same truths, which can be checked only for two run folders (-o)."
 
     def table(self) -> tuple[list[str], list[list[str]]]:
         """The header and a row for each change, as text."""
@@ -111,7 +116,9 @@ def compare_runs(
                 failures[f"{second.name} on {old.name}" if old.name else second.name] = failed
     adjusted = holm([change.comparison.p if change.comparison.gain else math.nan for change in changes])
     changes = [replace(c, comparison=replace(c.comparison, p=p)) for c, p in zip(changes, adjusted, strict=True)]
-    return Changes([replace(change, verdict=_verdict(change, tolerance, alpha)) for change in changes], failures)
+    changes = [replace(change, verdict=_verdict(change, tolerance, alpha)) for change in changes]
+    truths_checked = all(dataset.inputs for run in (before, after) for dataset in run.datasets.values())
+    return Changes(changes, failures, truths_checked)
 
 
 def _verdict(change: Change, tolerance: float, alpha: float) -> Verdict:

@@ -66,9 +66,12 @@ def picture(path: Path, correction: Correction) -> None:
     """Write a corrected copy of a file that Pillow writes."""
     old, mask, labels = correction.original, correction.before, correction.labels
     with PIL.Image.open(old) as before:
-        samples = _samples(np.asarray(before), mask, labels)
+        is_grey_gif = before.format == "GIF" and not mask.palette  # Its labels are the greys, and not their indices.
+        samples = _samples(np.asarray(before.convert("L") if is_grey_gif else before), mask, labels)
         after = PIL.Image.fromarray(samples)
-        if before.mode == "P" and samples.dtype == np.uint8:
+        if is_grey_gif and before.mode == "P" and "transparency" in before.info:
+            before.info["transparency"] = (before.getpalette() or [0])[3 * before.info["transparency"]]
+        if before.mode == "P" and not is_grey_gif and samples.dtype == np.uint8:
             palette = _palette(np.reshape(before.getpalette() or (), (-1, 3)), int(samples.max()) + 1, 255)
             after.putpalette(palette.ravel().tolist())
         if before.format != "PNG":

@@ -33,8 +33,14 @@ def read_gif_image(path: Path) -> Pixels:
 
 @codec(suffixes=[".gif"], magic=_GIF_MAGIC, reads="labels")
 def read_gif_labels(path: Path) -> Mask:
-    """GIF masks, whose labels are the palette indices."""
-    return _gif(path).mask()
+    """GIF masks, whose labels are the palette indices, or the greys if the palette has no colour."""
+    raster = _gif(path)
+    if raster.palette is not None and (raster.palette == raster.palette[:, :1]).all():
+        # GIF has no grey mode. Writers list just the greys that a file uses, so its indices differ from the next's.
+        greys = raster.pixels()[..., :1]
+        if len(np.unique(greys)) == len(np.unique(raster.samples)):
+            raster = Raster(path, greys)
+    return raster.mask()
 
 
 @codec(suffixes=[".bmp"], magic=_BMP_MAGIC, reads="image")
