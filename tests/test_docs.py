@@ -23,6 +23,7 @@ BLOCK = re.compile(r"((?:^<!-- .* -->\n)*)^```(\w+)\n((?s:.*?))^```", re.MULTILI
 PAGES = ["README.md", "docs/tutorial.md", "docs/scoring.md", "docs/geometry.md", "docs/campaigns.md", "docs/plugins.md"]
 PAGES += ["docs/medical.md", "docs/leaderboards.md", "docs/challenge.md", "docs/models.md"]
 PAGES += ["docs/slides.md", "docs/pytorch.md", "docs/findings.md", "docs/large.md"]
+PAGES += ["docs/video-to-mpeg7.md"]
 
 
 def read(page):
@@ -32,7 +33,7 @@ def read(page):
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("docs") / "demo"
-    cli("demo", "-o", folder)
+    folder.with_name("printed.txt").write_text(cli("demo", "-o", folder).stdout, encoding="utf-8")
     return folder
 
 
@@ -74,6 +75,10 @@ def test_the_metric_reference_is_current():
     assert runpy.run_path(str(ROOT / "docs/metric_reference.py"))["page"]() == read("docs/metrics.md")
 
 
+def test_the_api_reference_is_current():
+    assert runpy.run_path(str(ROOT / "docs/api_reference.py"))["page"]() == read("docs/api.md")
+
+
 def test_the_rule_tables_are_current():
     assert runpy.run_path(str(ROOT / "docs/rule_reference.py"))["page"]() == read("docs/rules.md")
 
@@ -95,6 +100,16 @@ def test_the_architecture_page_names_files_that_exist():
     paths = re.findall(r"`([\w./]+(?:\.py|/))`", read("docs/architecture.md"))
     assert len(paths) > 100
     assert [path for path in paths if not any((package / path).exists() for package in packages)] == []
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in (ROOT / "docs").glob("*.md") if f"(docs/{page.name})" not in read("README.md")] == []
+
+
+def test_the_readme_shows_the_demos_real_scores(demo):
+    shown = next(code for _, language, code in BLOCK.findall(read("README.md")) if language == "text")
+    printed = (demo.parent / "printed.txt").read_text(encoding="utf-8")
+    assert [line for line in shown.splitlines() if line not in printed] == []
 
 
 def test_links_between_pages_resolve():
