@@ -69,3 +69,10 @@ def test_a_miss_is_not_measured_by_the_size_of_a_cropped_file(tmp_path, predicte
     with pytest.raises(InputError, match="--missed-distance"):
         segassay.score(team, truth, ["hd95"], **options)
     assert segassay.score(team, truth, ["hd95"], missed_distance=400, **options)["hd95"] == 400 / 2 / len(predicted)
+
+
+def test_a_label_map_is_refused_where_files_number_their_segments_differently(tmp_path):
+    cases = {"a": (1, 2, 3), "b": (2, 3)}
+    sides = save(tmp_path / "team", cases, "ab"), save(tmp_path / "truth", cases, "")
+    with pytest.raises(InputError, match="no one --label-map fits both"):
+        segassay.score(*sides, ["dice"], jobs=1, task="semantic", label_map="1=2,2=3")

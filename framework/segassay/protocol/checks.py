@@ -106,10 +106,14 @@ def _numbers_vary(evidence: Evidence) -> str | None:
     """Only numbers can pair the classes, but one side's files number the same names differently, as DICOM-SEG does."""
     masks = evidence.masks
     truth, prediction = masks.typical_truth, masks.typical_prediction
-    if evidence.task != "semantic" or not truth or not prediction or evidence.option("by_name") is False:
+    is_mapped = bool(evidence.given.get("label_map") or evidence.given.get("label_offset"))
+    is_by_number = evidence.option("by_name") is False
+    if evidence.task != "semantic" or not truth or not prediction or (is_by_number and not is_mapped):
         return None
     known = {**evidence.found.get("class_names", {}), **given_names(evidence)}
-    if prediction.class_names and not truth.class_names and not prediction.listed:
+    if is_mapped:
+        named = masks.predictions if prediction.class_names else []
+    elif prediction.class_names and not truth.class_names and not prediction.listed:
         if any(label_named(name, known) is not None for _, name in prediction.class_names):
             return None
         named = masks.predictions
@@ -125,9 +129,15 @@ def _numbers_vary(evidence: Evidence) -> str | None:
         for name, (label, source) in first_use.items():
             if (own := label_named(name, names)) not in (None, label):
                 table = ",".join(f"N={each}" for each in dict.fromkeys([*first_use, *names.values()]))
+                clash = f"The class {name!r} has the number {label} in {source}, but {own} in {summary.source}"
+                if is_mapped:
+                    return (
+                        f"{clash}, so no one --label-map fits both. Leave it out, and give the segments the names of "
+                        "the true classes."
+                    )
                 return (
-                    f"The class {name!r} has the number {label} in {source}, but {own} in {summary.source}, so these "
-                    "numbers are not the other side's labels. Say which label each class has there, as in "
+                    f"{clash}, so these numbers are not the other side's labels. "
+                    "Say which label each class has there, as in "
                     f"--class-names '{table}' with a number for each N."
                 )
         first_use |= {name: (label, summary.source) for label, name in names.items() if name not in first_use}

@@ -97,12 +97,18 @@ def paired_by_name(prediction: Mask, truth: Mask, protocol: Protocol, source: ob
     if strangers and (not protocol.classes or (unpaired & strangers and not prediction.arbitrary_numbers)):
         table = ",".join(f"{label}={name}" for label, name in sorted(true_names.items())[:_MOST_ADVISED])
         more = ", and so on" if len(true_names) > _MOST_ADVISED else ""
-        cure = (
-            "If it is one of those, rename its file."
-            if _is_by_files(prediction)
-            else "If the names differ but the numbers agree, give --label-map none; if both differ, give --label-map "
-            "with the true number of each predicted class."
-        )
+        if _is_by_files(prediction):
+            cure = "If it is one of those, rename its file."
+        elif prediction.cropped:  # Slicer and DICOM-SEG files may number their segments anew in each case.
+            cure = (
+                "If it is one of those, rename the segment. If every file numbers its segments alike, you can instead "
+                "give --label-map with the true number of each."
+            )
+        else:
+            cure = (
+                "If the names differ but the numbers agree, give --label-map none; if both differ, give --label-map "
+                "with the true number of each predicted class."
+            )
         raise InputError(
             f"{source} has the class {prediction.class_names[min(strangers)]!r}, but the truths have only "
             f"{abbreviate(map(repr, true_names.values()))}. {cure} "
