@@ -5,9 +5,11 @@ import json
 import logging
 import random
 import tracemalloc
+import zipfile
 import zlib
 
 import numpy as np
+import pydicom
 import pytest
 import SimpleITK as sitk
 import tifffile
@@ -85,3 +87,30 @@ def test_mutations(tmp_path, caplog, name):
     assert refusals
     assert all(name in refusal for refusal in refusals)
     assert {record.name for record in caplog.records if record.levelno >= logging.WARNING} <= {"segassay"}
+
+
+def test_a_dicom_file_without_rows_is_refused(tmp_path):
+    write_dicom_seg(path := tmp_path / "a.dcm", SEGMENTS)
+    file = pydicom.dcmread(path)
+    file.Rows = 0
+    file.save_as(path)
+    with pytest.raises(InputError, match=r"a\.dcm has shape \(9, 0, 2\)"):
+        segassay.score(path, path, ["dice"])
+
+
+def test_a_photographs_path_with_single_backslashes_is_refused(tmp_path):
+    Image.fromarray(LABELS).save(tmp_path / "a.png")
+    (tmp_path / "a.json").write_text(r'{"shapes": [], "imagePath": "C:\data\a.png"}')
+    with pytest.raises(InputError, match=r"a\.json is not valid JSON.*backslash"):
+        segassay.score(tmp_path, tmp_path, ["dice"], jobs=1)
+
+
+@pytest.mark.parametrize("place", [6, 46], ids=["version", "name"])
+def test_an_archive_with_a_damaged_directory_is_refused(tmp_path, place):
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
+        archive.writestr("é.roi", "")
+    content = bytearray(path.read_bytes())
+    content[content.index(b"PK\1\2") + place] = 255
+    path.write_bytes(content)
+    with pytest.raises(InputError, match=r"a\.zip"):
+        segassay.read_segmentation(path)

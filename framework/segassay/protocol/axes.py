@@ -139,7 +139,7 @@ def _without_single_axes(mask: Mask, letters: str, protocol: Protocol) -> tuple[
     in_space = [axis for axis, letter in enumerate(letters) if letter in SPACE + "."]
     if set(letters) == {"?"} or (spacing and len(spacing) == len(letters) and "?" in letters):
         in_space = list(range(len(letters)))
-    kept = [axis for axis, side in enumerate(mask.shape) if side > 1 or (letters[axis] in "ln" and protocol.axes)]
+    kept = [axis for axis, side in enumerate(mask.shape) if side != 1 or (letters[axis] in "ln" and protocol.axes)]
     spare = [axis for axis in range(len(letters)) if axis not in kept and letters[axis] not in "b" + _PLANES]
     while spare and sum(letters[axis] not in "b" + _PLANES for axis in kept) < 2:
         kept = sorted([*kept, spare.pop()])

@@ -51,7 +51,10 @@ def is_labelme(path: Path) -> bool:
 def labelme_photograph(path: Path) -> str | None:
     """Return the file name of the picture on which a LabelMe file was drawn."""
     found = _PHOTOGRAPH.search(path.read_bytes())
-    return found and PureWindowsPath(json.loads(found[1].decode(errors="replace"), strict=False)).name
+    try:
+        return found and PureWindowsPath(json.loads(found[1].decode(errors="replace"), strict=False)).name
+    except json.JSONDecodeError:
+        raise InputError(f'{path} is not valid JSON. Write each backslash in its "imagePath" twice.') from None
 
 
 def is_cvat(path: Path) -> bool:
@@ -71,5 +74,5 @@ def is_roi_set(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return any(name.lower().endswith(".roi") for name in archive.namelist())
-    except zipfile.BadZipFile:
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):  # The last two tell of a damaged version or name.
         return False
