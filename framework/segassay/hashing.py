@@ -22,7 +22,9 @@ def digest(*parts: Any) -> str:
     pending = list(parts)
     while pending:
         part = pending.pop()
-        if isinstance(part, np.ndarray):
+        if isinstance(part, _SCALARS):
+            hasher.update(f"{part!r},".encode(errors="backslashreplace"))
+        elif isinstance(part, np.ndarray):
             hasher.update(f"{part.dtype}{part.shape}".encode())
             hasher.update(np.ascontiguousarray(part).data)
         elif isinstance(part, BlockArray):
@@ -30,8 +32,6 @@ def digest(*parts: Any) -> str:
         elif isinstance(part, _SEQUENCES):
             hasher.update(b"[%d" % len(part))
             pending += part
-        elif isinstance(part, _SCALARS):
-            hasher.update(f"{part!r},".encode(errors="backslashreplace"))
         elif isinstance(part, Mapping):
             pending.append(sorted(part.items(), key=lambda entry: str(entry[0])))
         elif isinstance(part, Set):
@@ -45,7 +45,7 @@ def digest(*parts: Any) -> str:
 
 def file_digest(path: Path) -> str:
     """Return the SHA-256 of a file's bytes."""
-    with path.open("rb", buffering=0) as file:
+    with open(path, "rb", buffering=0) as file:
         hasher = hashlib.sha256()
         while block := file.read(1 << 16):
             hasher.update(block)

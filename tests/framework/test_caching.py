@@ -9,6 +9,7 @@ import pytest
 
 from harness import plugin, save, write
 from segassay import InputError
+from segassay.pipeline import digests
 from segassay.pipeline.store import Store
 
 CODE = """
@@ -136,3 +137,12 @@ def test_a_file_that_a_segmenter_reads_enters_its_key_but_its_log_does_not(proje
     assert [work(project), work(project)] == [(3, 3), (0, 0)]
     write(project.folder / "models/level", "250")
     assert project.run()["reader"]["dice"] == 0
+
+
+def test_workers_hash_large_files_as_the_coordinator_does(ran, monkeypatch):
+    monkeypatch.setattr(digests, "_BYTES_WORTH_A_TASK", 0)
+    monkeypatch.setattr(digests, "_BYTES_WORTH_WORKERS", 0)
+    monkeypatch.setattr(digests, "file_digest", lambda path: pytest.fail(f"The coordinator hashed {path}."))
+    assert work(ran) == (0, 0)
+    save(ran.folder / "truth/b.png", [[1] * 9 + [0]] * 6)
+    assert work(ran) == (0, 2)

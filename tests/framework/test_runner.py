@@ -1,4 +1,6 @@
+import operator
 import os
+import sys
 import time
 
 from segassay.registry.registry import load_registry
@@ -25,3 +27,11 @@ def test_a_head_start_hands_over_to_workers_and_keeps_order_and_notes_single(cap
     assert [number for number, _ in done] == list(range(len(given)))
     assert done[0][1] == os.getpid()
     assert caplog.messages == ["The same note."]
+
+
+def test_a_function_of_the_users_script_reaches_a_worker_that_cannot_import_it(monkeypatch):
+    script = vars(sys.modules["__main__"])
+    monkeypatch.setitem(script, "answer", None)
+    exec("def answer(): return 42", script)
+    with Runner(load_registry(), jobs=1) as runner:
+        assert list(runner.map(operator.call, [script["answer"], lambda: 7])) == [42, 7]

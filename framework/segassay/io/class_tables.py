@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -18,12 +19,17 @@ _VOID, _VOID_COLOUR = 255, 0xC0E0E0  # Pascal VOC draws void in (224, 224, 192).
 
 def class_table_of(mask: Path) -> Path | None:
     """Return the file that names this mask's classes. It lies in the mask's folder, or beside that folder."""
-    folder = os.path.dirname(os.path.abspath(mask))
+    places = _places_of_table(os.path.dirname(os.path.abspath(mask)))
+    # It is asked for every mask, and `access` is the quickest way to learn that a file is absent.
+    return next((Path(table) for table in places if os.access(table, os.F_OK) and os.path.isfile(table)), None)
+
+
+@lru_cache(maxsize=64)
+def _places_of_table(folder: str) -> list[str]:
     above, name = os.path.split(folder)
     if name.startswith("SegmentationObject"):  # The same tools keep the numbers of objects there.
-        return None
-    tables = (os.path.join(place, table) for place in (folder, above) for table in (_LABEL_MAP, _CLASS_NAMES))
-    return next((Path(table) for table in tables if os.path.isfile(table)), None)
+        return []
+    return [os.path.join(place, table) for place in (folder, above) for table in (_LABEL_MAP, _CLASS_NAMES)]
 
 
 def with_class_table(mask: Mask, path: Path) -> Mask:

@@ -62,9 +62,14 @@ def find(registry: Registry, location: Path, kind: Reads) -> dict[str, list[Path
 
 
 def reader(registry: Registry, path: Path, kind: Reads) -> Bound[Codec]:
+    """The codec that reads a file, ready to call."""
+    codec = codec_for(registry, path, kind, is_zarr=os.path.isdir(path) and finding.is_store(path))
+    return _bound(registry, codec)
+
+
+def codec_for(registry: Registry, path: Path, kind: Reads, is_zarr: bool) -> Codec:
     """The codec that suits the file's suffix and first bytes. If they disagree, the bytes decide."""
     holder, head = finding.holder_of(path), b""
-    is_zarr = os.path.isdir(path) and finding.is_store(path)
     try:
         if not is_zarr:
             with open(holder, "rb", buffering=0) as file:
@@ -72,7 +77,7 @@ def reader(registry: Registry, path: Path, kind: Reads) -> Bound[Codec]:
     except OSError as error:
         raise InputError(f"Cannot open {path}: {error.strerror}.") from None
     if kind == "labels" and (drawn := shapes_reader(registry, path)):
-        return _best(registry, {drawn: 0}, path)
+        return drawn
     name, ranks = finding.ZARR if is_zarr else holder.name.lower(), {}
     for codec in _readers(registry, kind):
         if name.endswith(codec.suffixes) or head.startswith(codec.magic):
@@ -87,16 +92,17 @@ def reader(registry: Registry, path: Path, kind: Reads) -> Bound[Codec]:
     if not ranks:
         known = ", ".join(sorted(suffixes(registry, kind)))
         raise InputError(f"No codec reads {path} as {kind}. Save it as one of {known}, or add a codec plugin.")
-    return _best(registry, ranks, path)
+    return _best(ranks, path)
 
 
 def shapes_reader(registry: Registry, path: Path) -> Codec | None:
     """The codec that reads this file as one image's drawn shapes, if its suffix and its content suit one."""
     name = path.name.lower()
     for codec in _readers(registry, "shapes"):
-        with suppress(OSError):
-            if name.endswith(codec.suffixes) and (codec.recognises is None or codec.recognises(path)):
-                return codec
+        if name.endswith(codec.suffixes):
+            with suppress(OSError):
+                if codec.recognises is None or codec.recognises(path):
+                    return codec
     return None
 
 
@@ -205,7 +211,7 @@ def write(registry: Registry, path: Path, data: object, kind: Writes) -> None:
     if not ranks:
         known = ", ".join(sorted(_written_suffixes(registry, kind)))
         raise InputError(f"No codec writes {kind} to {path}. End its name with one of {known}.")
-    codec = _best(registry, ranks, path)
+    codec = _bound(registry, _best(ranks, path))
     with atomic_write(path) as draft:
         try:
             codec.call(codec.plugin.function, draft, data)
@@ -223,7 +229,7 @@ def _suffix_length(codec: Codec, path: Path) -> int:
     return max((len(suffix) for suffix in codec.suffixes if name.endswith(suffix)), default=0)
 
 
-def _best(registry: Registry, ranks: dict[Codec, Any], path: Path) -> Bound[Codec]:
+def _best(ranks: dict[Codec, Any], path: Path) -> Codec:
     top = max(ranks.values())
     best, *rivals = (codec for codec, rank in ranks.items() if rank == top)
     if rivals:
@@ -231,4 +237,8 @@ def _best(registry: Registry, ranks: dict[Codec, Any], path: Path) -> Bound[Code
             f"Two codecs take {path}: {best.name} ({origin(best)}) and {rivals[0].name} ({origin(rivals[0])}). "
             "Give one a longer suffix or magic."
         )
-    return Bound(registry, best, bind(best.parameters, {}, best.name), best.name)
+    return best
+
+
+def _bound(registry: Registry, codec: Codec) -> Bound[Codec]:
+    return Bound(registry, codec, bind(codec.parameters, {}, codec.name), codec.name)

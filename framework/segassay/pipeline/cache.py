@@ -1,6 +1,6 @@
 """Stored results, found by the content that they came from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -53,7 +53,9 @@ class InputDigests:
         """
         if isinstance(source, Parts):
             with suppress(InputError):
-                files = [self.digests.input_file(path, "labels") for path in source.files]
+                files = []
+                for path in source.files:
+                    files.append((yield from self.digests.input_file(path, "labels")))
                 if all(is_whole for _, is_whole in files):
                     return digest(files, source.classes, source.class_names)
         if callable(source):
@@ -61,7 +63,7 @@ class InputDigests:
         if not isinstance(source, Path):
             return digest(source)
         try:
-            content, is_whole = self.digests.input_file(source, "image" if role == "image" else "labels")
+            content, is_whole = yield from self.digests.input_file(source, "image" if role == "image" else "labels")
         except InputError:  # It may be a pattern, which stands for a mask's parts or a video's frames.
             content, is_whole = "", False
         if is_whole:
@@ -89,6 +91,12 @@ class Cache(InputDigests):
     def find(self, table: Table, key: str) -> tuple[Any, Evidence]:
         """Return a stored value, or None, with its evidence. Whether a score is current is for `freshness` to say."""
         return self.store.get(table, self._versioned(key)) or (None, ())
+
+    def find_all(self, table: Table, keys: Sequence[str]) -> dict[int, tuple[Any, Evidence]]:
+        """Return the values that are stored under any of these keys, with their evidence, by the key's position."""
+        versioned = list(map(self._versioned, keys))
+        found = self.store.get_all(table, versioned)
+        return {index: found[key] for index, key in enumerate(versioned) if key in found}
 
     def get(self, table: Table, key: str) -> Any:
         """Return a stored fact, or None."""

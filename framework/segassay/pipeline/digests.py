@@ -12,6 +12,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
+from stat import S_ISREG
 from typing import Any
 
 import cloudpickle
@@ -20,6 +21,7 @@ import segassay_api
 from segassay.hashing import digest, file_digest, visible_children
 from segassay.io import codecs, finding
 from segassay.io.class_tables import class_table_of
+from segassay.pipeline import steps
 from segassay.pipeline.evidence import Witness
 from segassay.pipeline.methods import Computed, External
 from segassay.registry.binding import Bound, bind_spec
@@ -27,6 +29,7 @@ from segassay.registry.fingerprints import Libraries, file_content, file_version
 from segassay.registry.loading import LooseFile
 from segassay.registry.registry import Registry, is_built_in
 from segassay.registry.sources import own_source
+from segassay.workers.tasks import Job, Task, TaskFailed
 from segassay_api import Codec, InputError, Metric, Segmenter
 from segassay_api._imports import import_closure
 from segassay_api.codecs import Reads
@@ -37,6 +40,8 @@ _ONLY_PRESENTING = ("authoring", "cli", "report", "visuals", "workbench")
 """These parts of the application change no stored result. Every other part counts, wherever code moves."""
 _APPLICATION_LIBRARIES = ("cv2", "numba", "numpy", "scipy", "skimage")
 _MOST_BYTES_HASHED = 2**27
+_BYTES_WORTH_A_TASK, _BYTES_WORTH_WORKERS = 2**18, 2**28
+"""Hashing this much takes about as long as handing out a task, and as starting the workers."""
 _SINGLE_FILE_CODECS = ("gif_bmp", "jpeg", "matlab", "npy", "npz", "png", "pnm", "seg", "tiff")
 """The built-in codecs that read no second file. It is a short cut: other codecs' files are decoded to be hashed."""
 
@@ -53,6 +58,8 @@ class Digests:
         self.witness = Witness(folder, self.output, self.fingerprint)
         self._libraries = Libraries()
         self._known: dict[object, str] = {}
+        self._class_tables: dict[str, bool] = {}
+        self._bytes_hashed = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _in_worker, (self.registry, self.folder, self.output)
@@ -63,24 +70,26 @@ class Digests:
         libraries = map(self._libraries.version, _APPLICATION_LIBRARIES)
         return digest(_application_code(), sys.version.split()[0], *libraries)
 
-    def input_file(self, path: Path, kind: Reads) -> tuple[str, bool]:
+    def input_file(self, path: Path, kind: Reads) -> Job[tuple[str, bool]]:
         """Return the digest of a file or folder with its codec, and whether decoding it reads nothing else."""
-        if finding.is_folder(path):  # Frames or parts, of which the first stands for the format of all.
+        size = _size_of_file(path)
+        if size is None and finding.is_folder(path):  # Frames or parts, of which the first shows the format of all.
             endings = tuple(codecs.suffixes(self.registry, kind))
             first = next((child for child in visible_children(path) if child.name.lower().endswith(endings)), None)
-            codec, is_whole = self.input_file(first, kind) if first else ("", True)
+            codec, is_whole = (yield from self.input_file(first, kind)) if first else ("", True)
             return digest(self._content(path), codec), is_whole
+        is_zarr = size is None and os.path.isdir(path)
         try:
-            plugin = codecs.reader(self.registry, path, kind).plugin
+            plugin = codecs.codec_for(self.registry, path, kind, is_zarr)
         except InputError:
-            plugin = codecs.reader(self.registry, path, "video").plugin
-        if kind == "labels" and (finding.is_store(path) or path.stat().st_size > _MOST_BYTES_HASHED):
+            plugin = codecs.codec_for(self.registry, path, "video", is_zarr)
+        if kind == "labels" and (finding.is_store(path) if size is None else size > _MOST_BYTES_HASHED):
             return self.plugin(plugin), False  # If it is read in blocks, its identity stands for its bytes.
         is_single = plugin.function.__module__.rpartition(".")[2] in _SINGLE_FILE_CODECS
         is_whole = is_built_in(plugin) and (is_single or plugin.reads == "video" or ".nii" in path.suffixes)
-        if kind == "labels" and class_table_of(path):
+        if kind == "labels" and self._has_class_table(path):
             is_whole = False
-        return digest(self.plugin(plugin), file_digest(path)), is_whole
+        return digest(self.plugin(plugin), (yield from self._hash(path, size or 0))), is_whole
 
     def plugin(self, plugin: Plugin) -> str:
         """Return the digest of a plugin's own code."""
@@ -139,6 +148,21 @@ class Digests:
                 sources[path] = own_source(plugin, module, loose[path] if path in loose else Path(path).read_bytes())
         return sources
 
+    def _has_class_table(self, mask: Path) -> bool:
+        """All the masks of a folder share one."""
+        folder = str(mask).removesuffix(mask.name)
+        if folder not in self._class_tables:
+            self._class_tables[folder] = class_table_of(mask) is not None
+        return self._class_tables[folder]
+
+    def _hash(self, file: Path, size: int) -> Job[str]:
+        """The digest of an input's bytes. The workers hash the large files of a large data set."""
+        self._bytes_hashed += size
+        if size > _BYTES_WORTH_A_TASK and self._bytes_hashed > _BYTES_WORTH_WORKERS:
+            with suppress(TaskFailed):  # The worker was lost, which says nothing about the file.
+                return str((yield Task(steps.hash_file, (file.absolute(),))))
+        return file_digest(file)
+
     def _version(self, bound: Bound[Segmenter]) -> str | None:
         """What the segmenter says of its own version. It runs here, so it gets its files by their whole paths."""
         if not bound.plugin.version:
@@ -185,6 +209,15 @@ class Digests:
             else:
                 self._known[key] = file_content(str(path))
         return self._known[key]
+
+
+def _size_of_file(path: Path) -> int | None:
+    """None if it is no ordinary file."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_size if S_ISREG(status.st_mode) else None
 
 
 @cache

@@ -51,7 +51,7 @@ class LargeItems:
         known, is_checked = self._known.get(masks, {}), False
         while True:
             arguments = (known, purpose.spared, task.function, *task.arguments)
-            result = yield replace(task, function=_handing_back, arguments=arguments)
+            result = yield Task(_handing_back, arguments, task.setup, task.workers, task.constants)
             if not isinstance(result, BlockPass):
                 return result
             if math.prod(result.grid.shape) > limits.MAX_PIXELS and not is_checked:

@@ -43,21 +43,21 @@ class ScoreStage:
         if id(config) not in self._protocols:
             self._protocols[id(config)] = digest(replace(config.protocol, missing="refuse"))
         shared = subject_digest + (yield from self.cache.truths(entry)) + self._protocols[id(config)]
-        start, keys = digest(shared)[:16], []  # With one beginning, an item's rows share a page of the store's index.
+        start, keys = digest(shared)[:32], []  # With one beginning, an item's rows share a page of the store's index.
         for bound in computed_metrics(config):
-            image = (yield from self.cache.image(entry)) if "image" in bound.plugin.needs else ""
-            keys.append(start + digest(shared + image + self.cache.digests.bound(bound)))
+            own = self.cache.digests.bound(bound)
+            if "image" in bound.plugin.needs:
+                own = digest(own, (yield from self.cache.image(entry)))
+            keys.append(start + own[:32])
         return keys
 
     def stored(self, keys: Sequence[str], config: ScoringConfig) -> dict[int, Record]:
         """Return the current records among those stored under these keys, by the number of their metric."""
-        records, metrics = {}, computed_metrics(config)
-        for index, key in enumerate(keys):
-            assert self.cache
-            row, evidence = self.cache.find("scores", key)
-            if row is not None and self.cache.freshness.is_current(metrics[index], evidence):
-                records[index] = Record(**row)
-        return records
+        if not self.cache or not keys:
+            return {}
+        metrics, is_current = computed_metrics(config), self.cache.freshness.is_current
+        found = self.cache.find_all("scores", keys)
+        return {index: Record(**row) for index, (row, used) in found.items() if is_current(metrics[index], used)}
 
     def gives(self, entry: Entry, subject: Subject, config: ScoringConfig, row: Any) -> Job[bool]:
         """Return whether scoring again, by the only metric of `config`, gives this stored row. Nothing is stored."""

@@ -3,7 +3,7 @@
 import json
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -69,13 +69,18 @@ class Store:
 
     def get(self, table: Table, key: str) -> tuple[Any, Any] | None:
         """The value under a key, with the evidence of what its plugin used."""
+        return self.get_all(table, [key]).get(key)
+
+    def get_all(self, table: Table, keys: Sequence[str]) -> dict[str, tuple[Any, Any]]:
+        """The value and evidence under each of a few keys, in one query. A key with nothing under it is left out."""
+        query = f"SELECT key, value, lookups FROM {table} WHERE key IN ({','.join('?' * len(keys))})"
         with self._explaining_errors():
-            row = self._connection.execute(f"SELECT value, lookups FROM {table} WHERE key = ?", (key,)).fetchone()
-        return (json.loads(row[0]), json.loads(row[1])) if row else None
+            rows = self._connection.execute(query, keys).fetchall()
+        return {key: (json.loads(value), [] if used == "[]" else json.loads(used)) for key, value, used in rows}
 
     def put(self, table: Table, rows: Iterable[tuple[str, Any, Any]]) -> None:
         """Store each key, value and evidence, all or none."""
-        encoded = [(key, json.dumps(value), json.dumps(lookups)) for key, value, lookups in rows]
+        encoded = [(key, json.dumps(value), json.dumps(used) if used else "[]") for key, value, used in rows]
         with self._explaining_errors(), self._connection:
             self._connection.executemany(f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?)", encoded)
 

@@ -18,6 +18,7 @@ import cloudpickle
 from segassay.messages import log
 from segassay.registry.registry import Registry
 from segassay.workers.pace import Pace
+from segassay.workers.pickling import pickled
 from segassay.workers.process import Inbox, Worker, WorkerProcess
 from segassay.workers.tasks import Job, Outcome, Task, TaskFailed
 from segassay.workers.thread import WorkerThread
@@ -222,7 +223,7 @@ class Runner:
             greeting = self._registry.pack(), self._memory_gb, kept
             slot.process.send(cloudpickle.dumps(greeting))
         constants = [self._pickled(constant) for constant in (task.function, *task.constants)]
-        slot.process.send(cloudpickle.dumps((task.arguments, constants)))
+        slot.process.send(pickled((task.arguments, constants)))
 
     def _pickled(self, constant: object) -> bytes:
         if id(constant) not in self._constants:  # It is kept too, so that its id stays its own.

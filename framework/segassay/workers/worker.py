@@ -13,11 +13,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
-import cloudpickle
-
 from segassay.messages import describe_error, log
 from segassay.registry.registry import Registry
 from segassay.startup import print_in_utf8
+from segassay.workers.pickling import pickled
 from segassay.workers.tasks import Outcome, Task, TaskFailed, attempt
 from segassay.workers.workspace import Workspace
 from segassay_api import _windows
@@ -32,7 +31,7 @@ class _Replies(logging.Handler):
         self._sending = threading.Lock()
 
     def send(self, message: Outcome | str) -> None:
-        payload = cloudpickle.dumps(message)
+        payload = pickled(message)
         with self._sending:
             pickle.dump(payload, self._pipe)
             self._pipe.flush()
@@ -67,8 +66,8 @@ def serve() -> None:
     unpickle_once = lru_cache(maxsize=256)(pickle.loads)
     while True:
         try:
-            arguments, pickled = pickle.loads(inbox.get())
-            function, *constants = map(unpickle_once, pickled)
+            arguments, shared = pickle.loads(inbox.get())
+            function, *constants = map(unpickle_once, shared)
             replies.send(attempt(Task(function, (*arguments, *constants)), workspace))
         except Exception as error:
             replies.send(Outcome(error=TaskFailed(describe_error(error))))

@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 from tokenize import TokenError
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 from numpy.lib import format as npy
@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from segassay_api import InputError, check_size
 from segassay_plugins.codecs._damage import damaged, truncated
 
+Header: TypeAlias = tuple[tuple[int, ...], bool, np.dtype[Any]]
 _BLOCK = 2**20
 
 
-def read_header(stream: IO[bytes], path: Path) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+def read_header(stream: IO[bytes], path: Path) -> Header:
     """Return the array's shape, whether it is in Fortran order, and its type. Its values come next in the stream."""
     try:
         parse = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
@@ -35,7 +36,12 @@ def read_header(stream: IO[bytes], path: Path) -> tuple[tuple[int, ...], bool, n
 
 def read_array(stream: IO[bytes], length: int, path: Path, channels: int = 1) -> NDArray[Any]:
     """Read a stream of `length` bytes. A last axis of up to `channels` does not count towards the size limit."""
-    shape, is_fortran, dtype = read_header(stream, path)
+    return read_values(stream, read_header(stream, path), length, path, channels)
+
+
+def read_values(stream: IO[bytes], header: Header, length: int, path: Path, channels: int = 1) -> NDArray[Any]:
+    """Do the rest of `read_array`, once the header has been read."""
+    shape, is_fortran, dtype = header
     check_size(shape[:-1] if shape and shape[-1] <= channels else shape, path)
     size = math.prod(shape) * dtype.itemsize
     if not 0 <= size <= length:

@@ -7,7 +7,7 @@ import numpy as np
 
 from segassay_api import InputError, Mask, Pixels, Segmentation, codec, identity_of, is_large
 from segassay_plugins.codecs._arrays import array_mask, only_mask
-from segassay_plugins.codecs._npy_stream import read_array, read_header
+from segassay_plugins.codecs._npy_stream import read_array, read_header, read_values
 
 _SUFFIXES = [".npy"]
 _MAGIC = [b"\x93NUMPY"]
@@ -27,11 +27,10 @@ def read_npy_image(path: Path) -> Pixels:
 def read_npy_labels(path: Path) -> Mask:
     """A NumPy array of labels or probabilities. It does not say what its axes are. A large one stays on disk."""
     with path.open("rb") as stream:
-        shape, is_fortran, dtype = read_header(stream, path)
+        shape, is_fortran, dtype = header = read_header(stream, path)
         if is_large(shape):
             return Mask(_on_disk(path, shape, is_fortran, dtype, stream.tell()))
-        stream.seek(0)
-        return array_mask(read_array(stream, path.stat().st_size, path), path)
+        return array_mask(read_values(stream, header, path.stat().st_size, path), path)
 
 
 def _on_disk(path: Path, shape: tuple[int, ...], is_fortran: bool, dtype: np.dtype[Any], offset: int) -> Any:
