@@ -40,21 +40,28 @@ class _Doubt(IntEnum):
 
 
 def pair_by_name(
-    truths: Collection[str], others: Collection[str], role: str, where: object, cure: str | None = "Add them."
+    truths: Collection[str],
+    others: Collection[str],
+    role: str,
+    where: object,
+    cure: str | None = "Add them.",
+    own_role: str = "truth",
 ) -> dict[str, str]:
     """Return the name of each truth's prediction or image. Missing ones are refused, unless `cure` is None.
 
     `cat_mask` pairs with `cat`: if no names match, a prefix or suffix that all names on one side share is removed, and
-    a note says so. `role` and `where` describe the other side in messages.
+    a note says so. In messages, `role` and `where` describe the other side, and `own_role` says what the first names
+    are if there are no truths.
 
     >>> pair_by_name(["cat", "dog"], ["dog_mask", "cat_mask"], "prediction", "masks")
     {'cat': 'cat_mask', 'dog': 'dog_mask'}
     """
-    paired = _matches(truths, set(others), role, where)
+    paired = _matches(truths, set(others), role, where, own_role)
     if cure and (missing := [name for name in truths if name not in paired]):
-        lacking = f"{where} has no {role} for {len(missing)} of {len(truths)} truths: {abbreviate(missing)}."
+        lacking = f"{where} has no {role} for {len(missing)} of {len(truths)} {own_role}s: {abbreviate(missing)}."
         if _are_other_kinds(missing, paired):
-            raise InputError(f"{lacking} {_several_kinds('truths', truths)} If all of them are truths: {cure}")
+            kinds = _several_kinds(f"{own_role}s", truths)
+            raise InputError(f"{lacking} {kinds} If all of them are {own_role}s: {cure}")
         raise InputError(f"{lacking} {cure}")
     used = set(paired.values())
     if surplus := [name for name in others if name not in used]:
@@ -92,20 +99,24 @@ def _best_forms(truths: Collection[str], others: Collection[str]) -> tuple[dict[
     return {}, _Form("", ""), _Form("", "")
 
 
-def _matches(truths: Collection[str], others: Collection[str], role: str, where: object) -> dict[str, str]:
+def _matches(
+    truths: Collection[str], others: Collection[str], role: str, where: object, own_role: str = "truth"
+) -> dict[str, str]:
     paired, true, other = _best_forms(truths, others)
     if paired and _doubt(true, other) != _Doubt.GRAVE:
         if true != other:
-            _log.warning(f"Pairing the {role} {other} with the truth {true}.")
+            _log.warning(f"Pairing the {role} {other} with the {own_role} {true}.")
         return paired
+    article = "an" if own_role[0] in "aeiou" else "a"
     message = (
-        f"No {role} in {where} ({abbreviate(sorted(others), 3)}) has the name of a truth ({abbreviate(truths, 3)})."
+        f"No {role} in {where} ({abbreviate(sorted(others), 3)}) has the name of {article} {own_role} "
+        f"({abbreviate(truths, 3)})."
     )
     if paired:
         raise InputError(
-            f"{message} If the {role} {other} belongs to the truth {true}, give FOLDER/{other} and FOLDER/{true}."
+            f"{message} If the {role} {other} belongs to the {own_role} {true}, give FOLDER/{other} and FOLDER/{true}."
         )
-    for side, names in (("truths", truths), (f"{role}s", sorted(others))):
+    for side, names in ((f"{own_role}s", truths), (f"{role}s", sorted(others))):
         if len({tag(name) for name in names} - {""}) > 1:
             raise InputError(f"{message} {_several_kinds(side, names)}")
     raise InputError(f"{message} Say where the name is with a pattern, such as FOLDER/mask_{{name}}.png.")

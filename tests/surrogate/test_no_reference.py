@@ -1,6 +1,7 @@
 import json
 import math
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.linear_model import Ridge
 from sklearn.neural_network import MLPClassifier
 
 import segassay
+from harness import save
 from segassay.cli.app import build_app
 from segassay_api import InputError, Probabilities
 from segassay_plugins.surrogate._errors import generator
@@ -214,6 +216,31 @@ def test_each_kind_of_model_names_its_own_metric(model):
 def test_a_damaged_model_is_refused(model, tmp_path, changes, message):
     with pytest.raises(InputError, match=message):
         estimate(edited(model, tmp_path, **changes), TRUTH)
+
+
+@pytest.mark.parametrize(
+    ("images", "message"),
+    [
+        ("a", "has no image for 1 of 2 predictions: b"),
+        ("xy", "has the name of a prediction"),
+        ("ab", "The task is binary, but the predictions hold"),
+    ],
+)
+def test_no_message_speaks_of_truths_where_there_are_none(model, tmp_path, images, message):
+    for name in "ab":
+        save(tmp_path / "masks" / f"{name}.png", LABELS)
+    for name in images:
+        save(tmp_path / "images" / f"{name}.png", IMAGE)
+    with pytest.raises(InputError, match=message):
+        estimate(model, tmp_path / "masks", tmp_path / "images", jobs=1)
+
+
+def test_copies_of_a_photograph_are_held_out_together(train, folder, tmp_path):
+    for file in sorted((folder / "plants").glob("plant00[1-5]_*")):
+        for copy in "ab":
+            shutil.copy(file, tmp_path / f"{copy}{file.name}")
+    options = ["--with=greener:than=-8", "--with=greener:than=45", "--degraded=1", "--format", "json"]
+    assert train("copies.json", *options, truths=tmp_path)[1]["photographs"] == 5
 
 
 def test_a_mask_must_fit_its_photograph(model):

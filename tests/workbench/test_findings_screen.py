@@ -24,3 +24,18 @@ def test_a_finding_leads_to_its_example_and_a_suspect_truth_to_its_correction(tm
     page.locator("tr", has_text="item000").get_by_role("link", name="Correct").click()
     expect(page.locator(".pane canvas").first).to_be_visible()
     assert "#/annotate?" in page.url and "truth%2Fitem000.png" in page.url
+
+
+def test_without_a_truth_the_photograph_takes_its_place(tmp_path, view, page):
+    planted.campaign(tmp_path, [planted.scene(np.random.default_rng(0))], {})
+    options = {"task": "partition", "images": tmp_path / "images", "output": tmp_path / "out", "jobs": 1}
+    segassay.score(tmp_path / "truth", None, ["explained_variation"], **options)
+    server = view(tmp_path / "out")
+    page.goto(
+        server.at("comparison", method="predictions", metric="explained_variation", item="item000", view="errors")
+    )
+    expect(page.locator(".pane").first).to_contain_text("Image")
+    expect(page.locator(".pane canvas").last).to_be_visible()
+    expect(page.locator(".pane canvas").first).to_be_visible()
+    expect(page.get_by_text("no truth")).to_have_count(0)
+    expect(page.get_by_role("button", name="Errors")).to_have_count(0)

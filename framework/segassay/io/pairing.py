@@ -187,7 +187,15 @@ def _pair_listed(items: Sequence[Item], listing: Listing, role: Role, where: Pat
             raise InputError(f"{rival.name} and {entry.name} in {where} both stand for {name}. Choose with a pattern.")
     renamed = _paired_in_each_folder(names, entries, role, where)
     entries = {renamed.get(name, name): entry for name, entry in entries.items()}
-    return {name: entries[other] for name, other in pair_by_name(names, entries, role, where, cure).items()}
+    paired = pair_by_name(names, entries, role, where, cure, _own_role(items, role))
+    return {name: entries[other] for name, other in paired.items()}
+
+
+def _own_role(items: Sequence[Item], partner: Role) -> Role:
+    """Return which files gave the items their names. Without truths, predictions find their images, or the reverse."""
+    if partner != "truth" and any(item.truths for item in items):
+        return "truth"
+    return "prediction" if partner in ("image", "video") else "image"
 
 
 def _paired_in_each_folder(names: Collection[str], others: Collection[str], role: Role, where: Path) -> dict[str, str]:

@@ -202,9 +202,9 @@ def _not_binary(evidence: Evidence) -> str | None:
     if "instance" in cures:
         cures["instance"] = components_cure(example.ndim)
     held = "have levels" if has_levels else f"hold {abbreviate(sorted(labels))}"
+    binary = "The truths are binary" if evidence.masks.truths else "The task is binary"
     return (
-        f"The truths are binary, but the predictions {held} (see {example.source}). "
-        f"Give one of:\n  {_lines(list(cures.values()))}"
+        f"{binary}, but the predictions {held} (see {example.source}). Give one of:\n  {_lines(list(cures.values()))}"
     )
 
 

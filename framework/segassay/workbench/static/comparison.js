@@ -18,6 +18,7 @@ export async function comparison(page) {
   const source = { path, dataset, method, metric, class: state.class };
   const facts = await page.get("campaign/item", { ...source, item });
   const axis = facts.axes.find((each) => each.axis === state.axis) ?? facts.axes[0];
+  const hasTruth = facts.annotators > 0 || facts.truths.length > 0;
   const isLarge = axis?.name === "place";
   const unit = isLarge ? "place" : axis?.axis === null ? "frame" : "slice";
   page.declare({ view: isLarge ? "errors" : facts.partition ? "boundaries" : "overlay" });
@@ -34,7 +35,7 @@ export async function comparison(page) {
   if (isLarge) timeline.note.textContent = "The overview, then the worst places";
 
   const methods = facts.methods.toSorted((one, other) => (other.name === method) - (one.name === method));
-  const stage = new Stage(["Truth", ...methods.map(({ name }) => name)], page);
+  const stage = new Stage([hasTruth ? "Truth" : "Image", ...methods.map(({ name }) => name)], page);
   const correct = (mask) =>
     mask && !isLarge && link("Correct", "annotate", { campaign: path, dataset, method, metric, item, mask });
   const caption = (index, made = {}) => {
@@ -84,7 +85,9 @@ export async function comparison(page) {
     if (!request.outdated()) fill(readout, parts.join(" · "));
   });
 
-  const views = pageToggles(page, "view", "View", facts.has_kinds ? { ...VIEWS, kinds: "Kinds" } : VIEWS);
+  const offered = facts.has_kinds ? { ...VIEWS, kinds: "Kinds" } : { ...VIEWS };
+  if (!hasTruth) delete offered.errors;
+  const views = pageToggles(page, "view", "View", offered);
   const steps = stepper(facts, (other) => page.link({ item: other, frame: null }));
   const moves = timeline ? { ...timeline.keys, w: goToWorst } : { ArrowLeft: steps.back, ArrowRight: steps.on };
   shortcuts(page.signal, { ...stage.keys, ...moves, ...views.keys, p: steps.back, n: steps.on });

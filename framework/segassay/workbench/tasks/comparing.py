@@ -118,9 +118,18 @@ def worst(workspace: Workspace, clicked: Clicked, axis: int | None) -> Position:
 
 
 def panel(workspace: Workspace, clicked: Clicked, method: str | None, style: Style, at: Position) -> Picture:
-    """One method's prediction, or else the truth. A prediction comes with the score of this slice or frame."""
+    """One method's prediction, or else the truth. A prediction comes with the score of this slice or frame.
+
+    Without a truth, the photograph takes its place, and there are no errors to show.
+    """
     item = clicked.open(workspace)
     scored, side = _pane(item, method)
+    if not scored.annotators:
+        side = "prediction"  # It gives the picture's size.
+        if not method:
+            style = "image"
+        elif style in ("errors", "kinds"):
+            style = "overlay"
     facts: dict[str, Any] = {"caption": scored.caption(at)}
     try:
         image = None if style == "labels" or (style in ("errors", "kinds") and method) else item.image(at)
@@ -138,6 +147,8 @@ def point(
 ) -> dict[str, str]:
     """What lies at a point of one pane."""
     scored, side = _pane(clicked.open(workspace), method)
+    if not method and not scored.annotators:
+        return {}
     return point_at(scored, at, side, x, y, by_kind)
 
 

@@ -1,5 +1,6 @@
 """The training set: segmenters' masks of clean and degraded photographs, with their exact metric and features."""
 
+import hashlib
 import logging
 import math
 import zlib
@@ -68,6 +69,8 @@ class Segmented(NamedTuple):
     """How well each unlearned split of the clean photograph matches the truth."""
     pixels: int
     empty: bool
+    digest: bytes
+    """Of the photograph's pixels, which tells a copy under another name."""
 
 
 def segment_all(host: Host, subjects: Sequence[Subject], recipe: Recipe) -> list[Segmented]:
@@ -81,12 +84,13 @@ def segment_all(host: Host, subjects: Sequence[Subject], recipe: Recipe) -> list
 
 def _segment(host: Host, recipe: Recipe, subject: Subject) -> Segmented:
     truth, exact = read_foreground(host, subject), host.metric(recipe.metric)
-    samples, left_out, split_dice = [], [], {}
+    samples, left_out, split_dice, digest = [], [], {}, b""
     for version, (degradation, image) in enumerate(_versions(host, recipe, subject, truth)):
         photograph = Photograph(image)
         splits = {side: photograph.split(side) for side in SPLITS}
         if degradation == CLEAN:
             split_dice = {side: _dice(split, truth) for side, split in splits.items()}
+            digest = hashlib.sha256(photograph.image.tobytes()).digest()
         for source, prediction in _predictions(host, recipe, subject, image, degradation):
             mask = np.ascontiguousarray(prediction.labels != 0)
             if not mask.any():
@@ -99,7 +103,7 @@ def _segment(host: Host, recipe: Recipe, subject: Subject) -> Segmented:
                 own = measure_probabilities(prediction, mask)
                 family = source if source in subject.predictions else source.partition(":")[0]
                 samples.append(Sample(version, degradation, source, family, packed, value, against, own))
-    return Segmented(subject, samples, left_out, split_dice, truth.size, not truth.any())
+    return Segmented(subject, samples, left_out, split_dice, truth.size, not truth.any(), digest)
 
 
 def _predictions(

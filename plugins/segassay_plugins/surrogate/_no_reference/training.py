@@ -47,9 +47,10 @@ def train(host: Host, subjects: Sequence[Subject], recipe: Recipe) -> tuple[NoRe
     target = _target(host, recipe.metric, found, values)
     split = max(SPLITS, key=lambda side: sum(each.split_dice[side] for each in found))
 
-    names = sorted({each.subject.name for each in found})
+    photographs = _photograph_names(found)
+    names = sorted(set(photographs))
     fold_of = dict(zip(names, generator(recipe.seed).permutation(len(names)) % _FOLDS, strict=True))
-    folds = [int(fold_of[each.subject.name]) for each in found]
+    folds = [int(fold_of[name]) for name in photographs]
     count = min(math.ceil(PIXELS / len(found)), _MOST_PIXELS_OF_ONE)
     drawn = list(host.map(partial(draw_pixels, host, recipe, split, count), [each.subject for each in found]))
     lessons = [_without_fold(drawn, folds, fold) for fold in (*range(_FOLDS), None)]
@@ -63,8 +64,7 @@ def train(host: Host, subjects: Sequence[Subject], recipe: Recipe) -> tuple[NoRe
     }
     sizes = [len(each.samples) for each in found]
     fitter = Fitter(columns, values, np.repeat(folds, sizes), target)
-    photographs = np.repeat([each.subject.name for each in found], sizes)
-    report = assess(fitter, samples, photographs)
+    report = assess(fitter, samples, np.repeat(photographs, sizes))
     report.update(split=split, network=float(np.nanmedian(network_values)))
     uses_probabilities = bool(report["probabilities"] and report["probabilities"]["used"])
     ranged = (*FEATURES, *SCENE, *(OF_PROBABILITIES if uses_probabilities else ()))
@@ -79,6 +79,12 @@ def train(host: Host, subjects: Sequence[Subject], recipe: Recipe) -> tuple[NoRe
         network=saved_network,
     )
     return model, report
+
+
+def _photograph_names(found: Sequence[Segmented]) -> list[str]:
+    """Copies of a photograph take the name of the first, so that none is tested on a network that learned another."""
+    first: dict[bytes, str] = {}
+    return [first.setdefault(each.digest, each.subject.name) for each in found]
 
 
 def _without_fold(drawn: Sequence[list[Drawn]], folds: Sequence[int], held_out: int | None) -> list[Drawn]:
@@ -105,13 +111,13 @@ def _target(host: Host, metric: str, found: Sequence[Segmented], values: Floats)
 def _check_photographs(count: int) -> None:
     if count < _FEWEST_PHOTOGRAPHS:
         raise InputError(
-            f"Testing on unseen photographs needs {_FEWEST_PHOTOGRAPHS} or more that have a truth and a mask with "
-            f"some foreground, not {count}. Add some."
+            f"Testing on unseen photographs needs {_FEWEST_PHOTOGRAPHS} or more different ones that have a truth and a "
+            f"mask with some foreground, not {count}. Add some."
         )
 
 
 def _check_samples(found: Sequence[Segmented], values: Floats, metric: str) -> None:
-    _check_photographs(len({each.subject.name for each in found if not each.empty}))
+    _check_photographs(len({each.digest for each in found if not each.empty}))
     if len(values) < _FEWEST_SAMPLES:
         raise InputError(
             f"{len(values)} masks are too few to learn from; {_FEWEST_SAMPLES} is the least. "
