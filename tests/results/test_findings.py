@@ -15,6 +15,7 @@ from harness import save_all, write
 from segassay.protocol.options import bind_metrics
 from segassay.protocol.resolving import ScoringConfig
 from segassay.registry.registry import load_registry
+from segassay.report.findings import advice
 from segassay.report.inputs import RunInputs
 from segassay.report.suspects import find_suspects
 from segassay.results.findings.losses import losses_of
@@ -264,6 +265,63 @@ def test_failed_items_are_a_kind_of_their_own(tmp_path):
     (losses,) = diagnose(read_run(tmp_path / "out"))[""].losses
     assert losses.estimate.value == pytest.approx((1 + 2 / 3 + 0) / 3)
     assert losses.cost(losses.of_kind("failed")).gain == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize("classes", [{}, {"classes": "1=a,2+3=b"}])
+def test_failed_items_cost_what_mending_them_regains_in_miou(tmp_path, classes):
+    truths = {"a": [1, 1, 0, 2, 2, 3], "b": [1, 1, 0, 0, 2, 3], "c": [1, 1, 0, 0, 0, 0], "d": [0, 0, 0, 2, 2, 2]}
+    found = {"a": [1, 0, 0, 2, 2, 3], "b": [1, 1, 1, 0, 2, 3]}
+    save_all(tmp_path / "truth", **truths)
+    save_all(tmp_path / "net", **found)
+    save_all(tmp_path / "mended", **truths | found)
+    options = {"task": "semantic", "missing": "worst", "jobs": 1, **classes}
+    before = segassay.score(tmp_path / "net", tmp_path / "truth", ["miou"], output=tmp_path / "out", **options)
+    after = segassay.score(tmp_path / "mended", tmp_path / "truth", ["miou"], **options)
+    (losses,) = diagnose(read_run(tmp_path / "out"))[""].losses
+    assert [losses.estimate.value, 1 - losses.shares.sum()] == pytest.approx([before["miou"]] * 2)
+    assert losses.cost(losses.of_kind("failed")).gain == pytest.approx(after["miou"] - before["miou"])
+
+
+def test_perfect_predictions_are_not_told_to_get_more_items(scenes):
+    found = diagnosis_of(net=explained(scenes, [[each] for each in scenes], "pq", task="instance"))
+    assert advice([found]) == "There are no errors to explain."
+
+
+def squares(shift=0, stray=False):
+    mask = np.zeros((80, 80), np.uint8)
+    mask[10 + shift : 30 + shift, 10:30] = 1
+    mask[70, 70] = stray
+    return mask
+
+
+def test_subgroups_are_compared_in_the_metric_that_ranks():
+    """One stray pixel hardly changes Dice, in which the kinds of error are costed."""
+    predictions = [squares(number % 3, stray=number < 6) for number in range(12)]
+    document = explained(predictions, [[squares()]] * 12, "hausdorff", task="binary")
+    document["facts"] = {str(number): {"site": "AB"[number < 6]} for number in range(12)}
+    (finding,) = [each for each in diagnosis_of(net=document).findings if each.topic == "subgroup"]
+    distances = [segassay.score(each, squares(), ["hausdorff"])["hausdorff"] for each in predictions]
+    assert (finding.subject, finding.score) == ("site = B", "hausdorff")
+    assert finding.cost == pytest.approx(np.mean(distances[:6]) - np.mean(distances[6:]))
+
+
+def test_a_lead_says_so_if_the_ranking_has_the_reverse():
+    methods = {"near": [squares(2 + k % 2) for k in range(8)], "stray": [squares(stray=True)] * 8}
+    documents = {name: explained(each, [[squares()]] * 8, "hausdorff", task="binary") for name, each in methods.items()}
+    finding = diagnosis_of(**documents).findings[-1]
+    assert finding.text.startswith("stray leads near by ") and finding.text.endswith(" dice.")
+    assert finding.detail.endswith("By hausdorff, which ranks them, near is ahead.")
+
+
+def test_seeds_do_not_repeat_an_example_or_a_suspect(tmp_path):
+    methods = {name: [squares(2 + number) for number in range(6)] for name in "ab"}
+    file = planted.campaign(tmp_path, [squares()] * 6, methods, "metrics = ['dice']\nseeds = [0, 1]")
+    segassay.run(file, tmp_path / "out", jobs=1, report=False)
+    found = diagnose(read_run(tmp_path / "out"))[""]
+    assert all(len({name[:7] for name in each.examples}) == len(each.examples) > 1 for each in found.tested)
+    suspects = find_suspects(REGISTRY, RunInputs(REGISTRY, found.dataset), found.losses)
+    assert [each.item for each in suspects.items] == ["item005#0", "item004#0", "item003#0"]
+    assert "Of 6 suspect truths, the 3 with the widest gaps are listed." in suspects.caption
 
 
 def test_masks_whose_errors_cannot_be_sorted_are_scored_all_the_same(tmp_path):

@@ -25,6 +25,7 @@ _HOW_TO_READ = (
     "Only what survives Holm's correction for multiple tests at the 5% level is listed."
 )
 _NOTHING_CERTAIN = "No finding is certain enough to report. That takes more items, or an error that many of them share."
+_NOTHING_WRONG = "There are no errors to explain."
 _NOTHING_SORTED = (
     "These results hold no kinds of error. Binary, semantic, instance and panoptic tasks have them, except for "
     "ranked detections. If an earlier release wrote the results, run the same command again."
@@ -72,6 +73,9 @@ def advice(diagnoses: Collection[Diagnosis]) -> str:
     """Return how to read the findings, or why there are none."""
     if any(each.findings for each in diagnoses):
         return _HOW_TO_READ
+    losses = [own for each in diagnoses for own in each.losses]
+    if losses and not any(own.kinds or own.unsorted for own in losses):
+        return _NOTHING_WRONG
     return _NOTHING_CERTAIN if any(each.losses or each.tested for each in diagnoses) else _NOTHING_SORTED
 
 
@@ -94,7 +98,7 @@ def by_title(diagnosis: Diagnosis) -> Iterator[tuple[str, list[Finding]]]:
 
 def tables(diagnosis: Diagnosis) -> Iterator[Table]:
     """Yield what each kind costs each method, its objects by size, and where the best method's lead comes from."""
-    if diagnosis.losses:
+    if any(losses.kinds for losses in diagnosis.losses):
         yield _cost_table(diagnosis)
     for losses in diagnosis.losses[:MOST_METHODS]:
         if losses.of_objects:
@@ -179,7 +183,7 @@ def _suspect_examples(suspects: Suspects, inputs: RunInputs, earlier: EarlierPic
 
 
 def _suspect_statement(suspects: Suspects, inputs: RunInputs, anchor: str) -> Statements:
-    number = wording.counted(len(suspects.items), "item")
+    number = f"{suspects.count:,} of the {wording.counted(suspects.compared, 'item')} with the lowest scores"
     text = f"The methods agree with each other, and not with the truth, on {number}."
     detail = "Either the truth is wrong, or they share a mistake. To correct it, open Findings in segassay view."
     items = [each.item for each in suspects.items[:_PARTS_OF_A_LEAD]]

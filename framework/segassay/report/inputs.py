@@ -59,7 +59,7 @@ class RunInputs:
         if entry is None:
             raise InputError(f"The run names no files for {item}.")
         if entry.get("needs_listing") or len(files.truths) < len(entry["truths"]):
-            listed = self._listed.get(self._name(item))
+            listed = self._listed.get(self.dataset.without_seed(item))
             if listed is None:
                 raise InputError(f"The data set no longer lists {item}.")
             return replace(listed, image=files.image) if files.image else listed
@@ -76,9 +76,9 @@ class RunInputs:
             raise InputError("The run kept no prediction for this item. To keep them, set keep_predictions = true.")
         if method not in self._saved:
             self._saved[method] = self._pair_again(method)
-        if self._name(item) not in self._saved[method]:
+        if self.dataset.without_seed(item) not in self._saved[method]:
             raise InputError(f"The predictions of {method.name} no longer hold {item}.")
-        return self._saved[method][self._name(item)]
+        return self._saved[method][self.dataset.without_seed(item)]
 
     def scored(self, loaded: LoadedItem, source: Source | None, method: MethodResults, focus: Focus) -> ScoredItem:
         """An item and a prediction under the protocol by which that method was scored."""
@@ -147,10 +147,6 @@ class RunInputs:
             return None
         return bound if self._may_call is None or self._may_call(bound.plugin) else None
 
-    def _name(self, item: str) -> str:
-        """With several seeds, the results call the item `cat` by names such as `cat#1`."""
-        return item.rpartition("#")[0] if self.dataset.repeated else item
-
     @cached_property
     def _base(self) -> Path:
         """The campaign's folder at the time. 0.2.0 did not record it, but the run's folder is usually inside it."""
@@ -194,7 +190,7 @@ class RunInputs:
             raise InputError(f"The predictions were given as arrays, or have gone: {location} does not exist.")
         if not self.dataset.table and not self.dataset.origin.truths:  # Scored without a truth.
             return {item.name: item.truths[0] for item in list_masks(self._registry, location).items}
-        scored = {self._name(item) for item in method.items}
+        scored = {self.dataset.without_seed(item) for item in method.items}
         items = [each for each in self._listed.values() if each.name in scored]
         return pair_predictions(items, list_masks(self._registry, location, items=items), location, True)
 

@@ -42,6 +42,9 @@ class Suspects:
 
     methods: Sequence[Losses]
     items: list[Suspect] = field(default_factory=list)
+    """Those with the widest gaps."""
+    count: int = 0
+    """How many are suspect, listed or not."""
     compared: int = 0
     unreadable: dict[str, str] = field(default_factory=dict)
     """Why an item's masks could not be compared."""
@@ -55,6 +58,8 @@ class Suspects:
             f"{self.methods[0].score} more against each other than against it. They were compared on the "
             f"{counted(self.compared, 'item')} with the lowest scores. Methods can also share a mistake."
         )
+        if self.count > len(self.items):
+            text += f" Of {self.count:,} suspect truths, the {len(self.items):,} with the widest gaps are listed."
         for cause in list(self.unreadable.values())[:1]:
             text += f" {counted(len(self.unreadable), 'item')} could not be compared: {cause}"
         return text
@@ -73,12 +78,16 @@ def find_suspects(registry: Registry, inputs: RunInputs, ranked: Sequence[Losses
     # An item has no score where the prediction is rightly empty.
     scores = np.nan_to_num([each.item_scores for each in found.methods], nan=1)
     failed = {item for each in found.methods for item in each.method.failures}
-    listed = max(_FEWEST_LISTED, math.ceil(_LISTED_SHARE * len(names)))
-    read = min(max(_FEWEST_READ, math.ceil(_READ_SHARE * len(names))), _MOST_READ)
+    worst_first: dict[str, int] = {}  # A truth is looked at once, however many seeds there are.
+    for index in np.argsort(scores.max(axis=0), kind="stable").tolist():
+        if names[index] not in failed:
+            worst_first.setdefault(inputs.dataset.without_seed(names[index]), index)
+    listed = max(_FEWEST_LISTED, math.ceil(_LISTED_SHARE * len(worst_first)))
+    read = min(max(_FEWEST_READ, math.ceil(_READ_SHARE * len(worst_first))), _MOST_READ)
     focus = Focus(bind_spec(registry, Metric, found.methods[0].score))
-    for index in np.argsort(scores.max(axis=0), kind="stable")[:read]:
+    for index in list(worst_first.values())[:read]:
         item, score = names[index], float(scores[:, index].mean())
-        if score + _SMALLEST_GAP > 1 or item in failed:
+        if score + _SMALLEST_GAP > 1:
             continue
         try:
             scored = _scored(inputs, found.methods, item, focus)
@@ -89,6 +98,7 @@ def find_suspects(registry: Registry, inputs: RunInputs, ranked: Sequence[Losses
         found.compared += 1
         if agreement >= score + _SMALLEST_GAP:
             found.items.append(Suspect(item, agreement, score, not scored[0].axes))
+    found.count = len(found.items)
     found.items = sorted(found.items, key=lambda each: each.score - each.agreement)[:listed]
     return found
 

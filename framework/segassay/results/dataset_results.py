@@ -113,6 +113,10 @@ class DatasetResults:
         values = {method.name: self.value(method) for method in self.methods}
         return wording.one_region_note(metric, self.better(metric), self.value(baseline), values)
 
+    def without_seed(self, item: str) -> str:
+        """Return `cat` for `cat#1`, which is what the results call that item if there are several seeds."""
+        return item.rpartition("#")[0] if self.repeated else item
+
     def files(self, item: str) -> ItemFiles:
         """Return an item's files. Results that were read without their run.json have none."""
         entry = self.inputs.get(item, {})

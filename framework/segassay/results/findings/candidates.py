@@ -55,7 +55,7 @@ class Finding:
         return self.subject if self.topic in ("kind", "size") else ""
 
 
-def of_kinds(losses: Losses) -> Iterator[Finding]:
+def of_kinds(dataset: DatasetResults, losses: Losses) -> Iterator[Finding]:
     """Yield what each kind of error costs."""
     for kind in losses.kinds:
         rows = losses.of_kind(kind)
@@ -66,11 +66,11 @@ def of_kinds(losses: Losses) -> Iterator[Finding]:
         # The t-test is weak where a few items hold most of the cost. The sign test is not, so each gets half the level.
         one_sided = [cost.p / 2, 0.5 ** len(np.unique(method.units.index[by_item > 0]))]
         p = 2 * float(np.min(one_sided))
-        examples = _largest(losses.item_names, by_item)
+        examples = _largest(dataset, losses.item_names, by_item)
         yield Finding(method, "kind", kind, text, detail, losses.score, cost.gain, cost.interval, p, examples)
 
 
-def of_sizes(losses: Losses) -> Iterator[Finding]:
+def of_sizes(dataset: DatasetResults, losses: Losses) -> Iterator[Finding]:
     """Yield whether small objects are missed more often. The truths alone decide which objects count as small."""
     scored = losses.true * ~losses.of_kind("failed")
     missed = losses.of_kind("missed")
@@ -91,15 +91,15 @@ def of_sizes(losses: Losses) -> Iterator[Finding]:
         f"but only {shares[limit]:.0%} of the true objects."
     )
     detail = f"Missing them costs {with_interval(cost.gain, cost.interval)} {losses.score}."
-    examples = _largest(losses.item_names, losses.by_item(missed & small))
+    examples = _largest(dataset, losses.item_names, losses.by_item(missed & small))
     p = excess.p if excess.gain > 0 else 1.0
     yield Finding(losses.method, "size", "missed", text, detail, losses.score, cost.gain, cost.interval, p, examples)
 
 
 def of_subgroups(dataset: DatasetResults, method: MethodResults, losses: Losses | None) -> Iterator[Finding]:
-    """Yield how much worse the items of each subgroup are than the others."""
-    score = losses.score if losses else dataset.result(method)
-    if losses:
+    """Yield how much worse the items of each subgroup are than the others, in the score that ranks the methods."""
+    score = dataset.result(method)
+    if losses and losses.score == score:
         merits, widest = losses.item_scores, 1.0
     elif score in method.results:
         low, high = method.results[score].range
@@ -118,13 +118,13 @@ def of_subgroups(dataset: DatasetResults, method: MethodResults, losses: Losses 
             subject = f"no {fact}" if value == NOT_GIVEN else f"{fact} = {value}"
             interval, size = within(gap.interval, (-widest, widest)), int((inside & defined).sum())
             text = f"Items with {subject} are {with_interval(gap.gain, interval)} {score} worse than the others."
-            detail = f"That compares the mean of {counted(size, 'item')} with that of {defined.sum() - size:,}."
-            examples = _largest(names, np.where(inside & defined, 1 + np.nanmax(merits) - merits, 0))
+            detail = f"That compares the mean of these {size:,} items with that of the other {defined.sum() - size:,}."
+            examples = _largest(dataset, names, np.where(inside & defined, 1 + np.nanmax(merits) - merits, 0))
             reach = size / defined.sum()
             yield Finding(method, "subgroup", subject, text, detail, score, gap.gain, interval, gap.p, examples, reach)
 
 
-def of_lead(lead: Lead) -> Finding:
+def of_lead(dataset: DatasetResults, lead: Lead) -> Finding:
     """Return the statement that one method leads another. Its examples are the rival's."""
     total, score, rival = lead.total, lead.leader.score, lead.rival.method
     text = f"{lead.leader.method.label} leads {rival.label} by {with_interval(total.gain, total.interval)} {score}."
@@ -132,7 +132,9 @@ def of_lead(lead: Lead) -> Finding:
     parts += [f"in class {name} ({decimal(part)})" for name, part in list(lead.by_class.items())[:1]]
     parts += [f"on item {name} ({decimal(part)})" for name, part in list(lead.by_item.items())[:1]]
     detail = f"It gains most {', '.join(parts[:-1])} and {parts[-1]}."
-    examples = _largest(list(lead.by_item), np.array(list(lead.by_item.values())))
+    if dataset.ranks()[rival] < dataset.ranks()[lead.leader.method]:
+        detail += f" By {dataset.ranking_metric}, which ranks them, {rival.label} is ahead."
+    examples = _largest(dataset, list(lead.by_item), np.array(list(lead.by_item.values())))
     return Finding(rival, "lead", rival.name, text, detail, score, total.gain, total.interval, total.p, examples)
 
 
@@ -165,5 +167,11 @@ def _main_class(losses: Losses, rows: Bools) -> str:
     return f"Class {name} has the largest part, {shares[name] / sum(shares.values()):.0%}."
 
 
-def _largest(names: Sequence[str], amounts: Floats) -> list[str]:
-    return [names[index] for index in np.argsort(-amounts, kind="stable")[:_EXAMPLES] if amounts[index] > 0]
+def _largest(dataset: DatasetResults, names: Sequence[str], amounts: Floats) -> list[str]:
+    """Return the items with the largest amounts. Of an item's runs with several seeds, only one is an example."""
+    examples: dict[str, str] = {}
+    for index in np.argsort(-amounts, kind="stable"):
+        if amounts[index] <= 0 or len(examples) == _EXAMPLES:
+            break
+        examples.setdefault(dataset.without_seed(names[index]), names[index])
+    return list(examples.values())

@@ -93,6 +93,8 @@ class Losses:
             if self._formula.pooled:  # Its annotators' counts are summed, and not their scores averaged.
                 item_of_pair.append(number)
         columns = np.array(table, np.float64).reshape(-1, 8).T.copy()
+        if score == "miou" and failed and not self.unsorted:
+            columns = np.hstack([columns, *_false_in_failed_items(method, columns, class_numbers)])
         pairs, self.classes, self._kinds, self.sizes = columns[:4].astype(np.int64)
         self.credits, self.weights, self._mended, self.true = columns[4:]
         self.class_keys = list(class_numbers)
@@ -195,6 +197,26 @@ class Losses:
         of_cells = _ratio(np.bincount(self._cells, numerators), np.bincount(self._cells, weights), if_empty)
         of_pairs = _means_by(self._pair_of_cell, of_cells, len(self._item_of_pair))
         return _means_by(self._item_of_pair, of_pairs, len(self.item_names))
+
+
+def _false_in_failed_items(
+    method: MethodResults, columns: Floats, class_numbers: Mapping[ClassKey | None, int]
+) -> Iterator[Floats]:
+    """Yield each class's further rows for the pixels of failed items, which `miou` counts as false as well as missed.
+
+    It decides over all items which classes take them, so the amounts are read from the IoUs that it reports.
+    """
+    pairs, classes, kinds, _, credits, weights, _, true = columns
+    pixels = np.bincount(pairs.astype(np.int64), true * (kinds == _CODES["failed"]))
+    failed = np.flatnonzero(pixels)
+    for key, reported in method.classes.get("miou", {}).items():
+        if key in class_numbers and reported.value > 0:
+            own = classes == class_numbers[key]
+            false = max(credits[own].sum() / reported.value - weights[own].sum(), 0)
+            rows = np.zeros((len(columns), len(failed)))
+            rows[0], rows[1], rows[2] = failed, class_numbers[key], _CODES["failed"]
+            rows[5] = false * pixels[failed] / pixels.sum()
+            yield rows
 
 
 def _object_rows(stored: Sequence[Sequence[Any]]) -> Iterator[_Row]:

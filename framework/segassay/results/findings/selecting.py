@@ -9,6 +9,7 @@ from segassay.results.findings.candidates import Finding
 from segassay.results.findings.leads import Lead, lead_between
 from segassay.results.findings.losses import KIND_NAMES, Losses, losses_of
 from segassay.results.runs import Run
+from segassay.results.wording import decimal
 from segassay.statistics.comparisons import holm
 
 LEVEL = 0.05
@@ -43,7 +44,7 @@ def diagnose(run: Run) -> dict[str, Diagnosis]:
     adjusted = iter(holm([each.p for diagnosis in diagnoses.values() for each in diagnosis.tested]))
     for diagnosis in diagnoses.values():
         certain = [each for each, p in zip(diagnosis.tested, adjusted, strict=False) if p <= LEVEL]
-        kept = sorted(filter(_matters, certain), key=lambda each: -each.cost * each.reach)
+        kept = sorted(filter(_matters, certain), key=lambda each: -_share_of_score(each) * each.reach)
         for method in diagnosis.dataset.in_order():
             own = [each for each in kept if each.method is method and each.topic != "lead"]
             diagnosis.findings += _with_caveat(_few(own), diagnosis.tested)
@@ -56,17 +57,22 @@ def _tested(dataset: DatasetResults) -> Diagnosis:
     best = list(losses)[:MOST_METHODS]
     whole = [each for method in best if (each := losses[method]) and not each.unsorted]
     leads = [lead_between(whole[0], other) for other in whole[1:]]
-    tested = [candidates.of_lead(lead) for lead in leads if lead.total.gain > 0]
+    tested = [candidates.of_lead(dataset, lead) for lead in leads if lead.total.gain > 0]
     for method in best:
         if own := losses[method]:
-            tested += chain(candidates.of_kinds(own), candidates.of_sizes(own))
+            tested += chain(candidates.of_kinds(dataset, own), candidates.of_sizes(dataset, own))
         tested += candidates.of_subgroups(dataset, method, own if own and not own.unsorted else None)
     return Diagnosis(dataset, [each for each in losses.values() if each], leads, tested)
 
 
 def _matters(finding: Finding) -> bool:
-    value = finding.method.value(finding.score)
-    return finding.cost > _SMALLEST_COST * (abs(value) if value == value else 1)
+    return _share_of_score(finding) > _SMALLEST_COST
+
+
+def _share_of_score(finding: Finding) -> float:
+    """A cost without its unit, so that a subgroup's gap in `hd95` can be set beside a kind's cost in `dice`."""
+    value = abs(finding.method.value(finding.score))
+    return finding.cost / (value if value > 0 else 1)
 
 
 def _few(findings: list[Finding]) -> list[Finding]:
@@ -86,5 +92,6 @@ def _with_caveat(findings: list[Finding], tested: list[Finding]) -> list[Finding
     largest = max(kinds, key=lambda each: each.cost)
     if largest.cost <= first.cost:
         return findings
-    caveat = f"{KIND_NAMES[largest.kind].capitalize()} cost more here, but too few items have them to be certain."
+    name, cost = KIND_NAMES[largest.kind].capitalize(), decimal(largest.cost)
+    caveat = f"{name} cost more here, {cost}, but too few items have them to expect the same on other data."
     return [replace(each, detail=f"{each.detail} {caveat}") if each is first else each for each in findings]
