@@ -8,7 +8,7 @@ import numpy as np
 from segassay_api import Bools, Integers, RunTable
 from segassay_api.jit import kernel
 from segassay_plugins.metrics._error_kinds.run_sets import box_around, line_starts, lines_of, near, split
-from segassay_plugins.metrics._pieces.components import _number_pieces, meetings
+from segassay_plugins.metrics._pieces.components import meetings, number_pieces
 
 _ALL_NEIGHBOURS = np.int64(3)  # For a plain constant, numba would compile the callee a second time.
 
@@ -40,7 +40,7 @@ def _boundary(
 ) -> RunTable:
     seeds = _near(_near(errors, hits, box, reach)[0], negatives, box, reach)[0]
     candidates = _near(errors, seeds, box, reach)[0]
-    pieces = _number_pieces(candidates, int(_ALL_NEIGHBOURS))[0]
+    pieces = number_pieces(candidates, int(_ALL_NEIGHBOURS))[0]
     touches_both = _in_pieces_with(pieces, _near(candidates, hits, box, touching)[1])
     touches_negative = _in_pieces_with(pieces, _near(candidates, negatives, box, touching)[1])
     for run in range(len(candidates)):
@@ -55,7 +55,7 @@ def _by_kind(
     rest = split(errors, boundary)[1]
     if not len(rest):
         return boundary, rest, rest
-    is_found = _in_pieces_with(_number_pieces(mask, int(_ALL_NEIGHBOURS))[0], meetings(hits, mask)[1])
+    is_found = _in_pieces_with(number_pieces(mask, int(_ALL_NEIGHBOURS))[0], meetings(hits, mask)[1])
     extent, segment = split(rest, _selected(mask, is_found))
     return boundary, extent, segment
 

@@ -25,12 +25,13 @@ class Pieces(NamedTuple):
 def pieces_of(runs: RunTable, connectivity: int = 3) -> Pieces:
     """Split a mask. `connectivity` is how many coordinates of two neighbours may differ: 1, 2 or 3 for the 6-, 18-
     and 26-neighbourhood. In 2-D, 1 is the 4-neighbourhood and anything more the 8-neighbourhood."""
-    of_run, count = _number_pieces(runs, connectivity)
+    of_run, count = number_pieces(runs, connectivity)
     return Pieces(of_run, *_measure_pieces(runs, of_run, count))
 
 
 @kernel
-def _number_pieces(runs: RunTable, connectivity: int) -> tuple[Integers, int]:
+def number_pieces(runs: RunTable, connectivity: int) -> tuple[Integers, int]:
+    """Return the piece of each run, and how many pieces there are. Other kernels can call this."""
     parents = np.arange(len(runs))
     for dz, dy in ((0, -1), (-1, -1), (-1, 0), (-1, 1)):
         differing = abs(dz) + abs(dy)
