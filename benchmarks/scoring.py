@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -24,6 +25,27 @@ def enlarged(labels, height, width):
     return labels[
         np.ix_(*(np.arange(new) * old // new for old, new in zip(labels.shape, (height, width), strict=True)))
     ]
+
+
+def annotations():
+    """Two people's segmentations of one photograph. Run this first, since a new process counts without numba."""
+    from skimage.metrics import variation_of_information
+
+    files = sorted((DATA / "bsds500/data/groundTruth/val").glob("*.mat"))[::5]
+    pairs = [segassay.read_labels(path)[:2] for path in files]
+    peer = seconds(lambda: [variation_of_information(t, p) for p, t in pairs])
+
+    def ours():
+        start = time.perf_counter()
+        for prediction, truth in pairs:
+            segassay.score(prediction, truth, SIX)
+        return time.perf_counter() - start
+
+    fresh = min(ours() for _ in range(15))
+    assert "numba" not in sys.modules
+    for when, own, target in (("a new process", fresh, 10), ("later", seconds(ours, 2), 20)):
+        name = f"six region measures on annotations, {when}"
+        report(name, own / len(pairs), "scikit-image VoI alone", peer / len(pairs), target)
 
 
 def arrays():
@@ -70,6 +92,7 @@ def folder_of_masks(folder, count=500):
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         parts = {
+            "annotations": annotations,
             "arrays": arrays,
             "folder": lambda: folder_of_masks(Path(scratch)),
         }
