@@ -15,7 +15,7 @@ from segassay_api.host import Host
 from segassay_api.items import Drawing, Folder, Item, Listing, Source
 from segassay_api.levels import BoundaryMap, Hierarchy, Segmentation, Stack
 from segassay_api.limits import MAX_OVERLAPS, check_size, is_large
-from segassay_api.masks import NO_CATEGORY, Mask, Segment
+from segassay_api.masks import NO_CATEGORY, FullImage, Mask, Segment
 from segassay_api.memo import intermediate
 from segassay_api.metrics import Metric, metric
 from segassay_api.numberings import CITYSCAPES_TRAINING_IDS
@@ -62,6 +62,7 @@ __all__ = [
     "Floats",
     "Folder",
     "Frames",
+    "FullImage",
     "Grid",
     "Hierarchy",
     "Host",

@@ -2,6 +2,8 @@
 
 import uuid
 from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from segassay_api.arrays import Integers
 from segassay_api.blocks import BlockArray, Window, identity_of, overlap_of, within
+from segassay_api.passes import BlockGrid
 
 
 class Pixelwise(BlockArray):
@@ -137,10 +140,48 @@ class Placed(BlockArray):
         return values
 
     def stored_boxes(self) -> Integers:
-        boxes = self._source.stored_boxes()
-        if boxes is None or self._source.fill != self.fill:
-            boxes = np.array([[(0,) * self.ndim, self._source.shape]])
-        return boxes + self._start
+        return _boxes_of(self._source, self.fill) + self._start
+
+
+class Taken(BlockArray):
+    """See `BlockArray.taken`."""
+
+    def __init__(self, source: BlockArray, indices: Sequence[Integers], fill: Any) -> None:
+        self._source, self._indices, self.in_memory = source, list(indices), source.in_memory
+        shape = [len(own) for own in indices]
+        super().__init__(shape, source.dtype, source.chunks, identity_of(source, *indices, fill), fill)
+
+    def read(self, window: Window) -> NDArray[Any]:
+        """The source is read one block at a time, since a window of a shrunken view spans many."""
+        wanted = [own[span] for own, span in zip(self._indices, window, strict=True)]
+        values = np.full([len(own) for own in wanted], self.fill, self.dtype)
+        grid = BlockGrid.of([self._source])
+        for places in product(*map(_spans_by_block, wanted, grid.shape, grid.block)):
+            indices = [own[span] for own, span in zip(wanted, places, strict=True)]
+            part = self._source.part(tuple(slice(int(own[0]), int(own[-1]) + 1) for own in indices))
+            for axis, own in enumerate(indices):
+                part = part.take(own - own[0], axis)
+            values[places] = part
+        return values
+
+    def stored_boxes(self) -> Integers:
+        boxes = _boxes_of(self._source, self.fill).clip(0, self._source.shape)
+        taken = np.stack([own.searchsorted(boxes[:, :, axis]) for axis, own in enumerate(self._indices)], axis=-1)
+        return taken[(taken[:, 0] < taken[:, 1]).all(axis=1)]
+
+
+def _spans_by_block(indices: Integers, side: int, block: int) -> list[slice]:
+    """Cut rising indices into the parts that lie in one block each. Those beyond the array are left out."""
+    cuts = np.unique(indices.searchsorted([*range(0, side, block), side])).tolist()
+    return [slice(start, stop) for start, stop in pairwise(cuts)]
+
+
+def _boxes_of(source: BlockArray, fill: Any) -> Integers:
+    """Boxes outside which the source has the value `fill`."""
+    boxes = source.stored_boxes()
+    if boxes is None or source.fill != fill:
+        return np.array([[(0,) * source.ndim, source.shape]])
+    return boxes
 
 
 class Sliced(BlockArray):
@@ -156,3 +197,13 @@ class Sliced(BlockArray):
 
     def read(self, window: Window) -> NDArray[Any]:
         return np.asarray(self._array[window])
+
+    def stored_boxes(self) -> Integers | None:
+        return self._occupied if type(self._array) is np.ndarray else None
+
+    @cached_property
+    def _occupied(self) -> Integers:
+        """The chunks of an array in memory that are not all 0. Stretched over a slide, the others save much time."""
+        grid = BlockGrid(self.shape, self.chunks)
+        numbers = [number for number in grid.everywhere().tolist() if self._array[grid.window(number)].any()]
+        return grid.boxes(np.array(numbers, np.int64))

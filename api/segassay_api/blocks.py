@@ -156,6 +156,10 @@ class BlockArray(NDArrayOperatorsMixin, ABC):
             return self
         return _views().Placed(self, start, shape, fill)
 
+    def taken(self, indices: Sequence[NDArray[np.int64]], fill: Any) -> Any:
+        """A view of the pixels at these rising indices along each axis, which may repeat. It is `fill` beyond them."""
+        return _views().Taken(self, indices, fill)
+
     def astype(self, dtype: DTypeLike, copy: bool = False) -> Any:
         """A view with another type of values."""
         return self if self.dtype == dtype else _views().Pixelwise(_views().cast, self, np.dtype(dtype).str)

@@ -44,7 +44,8 @@ class Drawing:
     """A source of shapes whose file does not state the image's size. It is drawn on the other side's grid."""
 
     draw: Callable[[Mask], Segmentation]
-    """It takes a mask of the same image, with the axes "hw" or "dhw", whose labels tell nothing but their shape."""
+    """It takes a mask of the same image, with the axes "hw" or "dhw", whose labels tell nothing but their shape.
+    That mask is `cropped` if it is a prediction's, and its position may mean that it is only a part of the image."""
     refusal: str
     """The error for when nothing gives a size."""
 

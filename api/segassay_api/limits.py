@@ -17,14 +17,22 @@ MAX_OVERLAPS = 2**26
 """Pairs of a predicted and a true region that overlap, and so also the labels of one map."""
 
 
+class TooLargeError(InputError):
+    """An array would not fit in memory. Its `shape` is known all the same."""
+
+    shape: tuple[int, ...] = ()
+
+
 def check_size(shape: Iterable[int], source: object) -> None:
     """Refuse an array that is too large. Codecs call this with a header's shape, before decoding."""
     sides = list(map(int, shape))
     if math.prod(sides) > MAX_PIXELS:
-        raise InputError(
+        error = TooLargeError(
             f"{source} is {sides_text(sides)}, over the limit of {MAX_PIXELS:,} pixels. "
             "Larger labels are scored in blocks from Zarr, HDF5, NPY and one-band tiled TIFF files."
         )
+        error.shape = tuple(sides)
+        raise error
 
 
 def is_large(shape: Iterable[int]) -> bool:

@@ -25,6 +25,17 @@ class Segment:
     """The object's own COCO run-length mask, since objects may overlap and a label map cannot."""
 
 
+@dataclass(frozen=True)
+class FullImage:
+    """The pixels of an image at full resolution, along its axes of space. The fields are those of a `Mask`."""
+
+    shape: tuple[int, ...]
+    axes: str | None = None
+    spacing: tuple[float, ...] | None = None
+    unit: str | None = None
+    grid: Grid | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Mask:
     """Labels with their metadata. Wherever a `Mask` is taken, a bare array will do."""
@@ -77,6 +88,8 @@ class Mask:
     """The file gave its classes only names, or its objects no labels, so the numbers mean nothing to another mask."""
     image_id: int | str | None = None
     """The image's id in a COCO file. It orders objects of equal score in different images."""
+    full_image: FullImage | None = None
+    """The image of which the file says that the labels are a coarser level or a part. Shapes are drawn on that."""
     fill_rule: str | None = None
     """For drawn shapes, whose they are and how they became pixels, as in "YOLO polygons are filled as …"."""
     remarks: Mapping[str, int] = field(default_factory=dict)

@@ -225,7 +225,7 @@ class WholeArrayNeeded(BaseException):
             return InputError(f"The whole array is needed at once by {self.metric}, and {size}. Choose other metrics.")
         return InputError(
             f"The whole array is needed at once, and {size}. Only plain labels are scored in blocks: without an axis "
-            "of classes, colours, --resample, --resize, --consensus or --soft."
+            "of classes, colours, rotated grids, --consensus or --soft."
         )
 
 

@@ -110,9 +110,9 @@ def test_an_imagej_set_on_the_slices_of_a_stack(samples):
     found, expected = mask.labels[209:210][0], picture(samples / "imagej/bacteria/slice-210.png")
     assert np.count_nonzero(found) == 22792
     assert np.array_equal(np.unique(found).searchsorted(found), expected)
-    # ImageJ's areas include what lies beyond the image. Ours differ from them by 7 pixels in all.
+    # ImageJ's areas include what lies beyond the image.
     uncut = drawn(samples / "imagej/bacteria/RoiSet.zip", (224, 2400, 2400))
-    assert sum(areas(uncut)) == pytest.approx(259176, abs=7)
+    assert sum(areas(uncut)) == 259176
 
 
 def test_yolo(samples):

@@ -165,3 +165,18 @@ def test_zarr_files(sides, version):
         with only_in_blocks():
             found = segassay.score(*paths, **options)
     assert dict(found) == pytest.approx(dict(segassay.score(sides[0][0], sides[1][0], **options)))
+
+
+@few
+@given(pairs(), st.data())
+def test_a_prediction_at_another_resolution(sides, data):
+    (prediction, chunks), truth = sides
+    ndim, steps = prediction.ndim, np.eye(3)[: prediction.ndim]
+    assert_same([(prediction[::2, ::3], chunks), truth], ["pq", "dice"], resize=True, task="instance")
+    order, flipped = data.draw(st.permutations(range(ndim))), data.draw(st.integers(0, ndim - 1))
+    own_steps = steps * np.reshape(data.draw(st.tuples(*[st.sampled_from([0.4, 1.5, 2])] * ndim)), (-1, 1))
+    origin = (prediction.shape[flipped] - 1) * own_steps[flipped] + data.draw(st.sampled_from([-1, 0, 0.5])) * steps[1]
+    own_steps[flipped] *= -1
+    grids = [Grid(tuple(o), tuple(map(tuple, s)), "stage") for o, s in (((0, 0, 0), steps), (origin, own_steps[order]))]
+    turned = np.flip(prediction, flipped).transpose(order), chunks
+    assert_same([turned, truth], ["pq", "dice"], *({"grid": grid} for grid in grids), resample=True, task="instance")

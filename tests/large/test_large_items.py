@@ -173,3 +173,12 @@ def test_parts_of_one_job_go_to_all_workers_while_other_jobs_wait():
 
         found = list(runner.in_order([job([1] * 6), job([1, 0, 1, 1, 1, 1]), job([1] * 6)]))
     assert found[0] == found[2] == 2 and "ZeroDivisionError" in found[1]
+
+
+def test_a_damaged_chunk_is_the_worst_prediction_but_no_truth(files):
+    prediction, truth = files
+    (prediction / "c/4/4").write_bytes(b"\0" * 9)
+    scores = segassay.score(prediction, truth, ["pq", "dice"], task="instance", missing="worst", jobs=1)
+    assert (scores["pq"], scores["dice"]) == (0, 0) and "prediction.zarr is a damaged" in str(scores.failures)
+    with pytest.raises(InputError, match=r"prediction\.zarr is a damaged"):
+        segassay.score(truth, prediction, ["dice"], task="instance", missing="worst", jobs=1)

@@ -19,10 +19,14 @@ from segassay.scoring.large import in_blocks_or_whole, needing_whole
 from segassay.workers.runner import Runner
 from segassay.workers.tasks import Job, Task
 from segassay.workers.workspace import Workspace
-from segassay_api import BlockPass, Columns, Integers, Metric, Protocol, limits
+from segassay_api import BlockPass, Columns, InputError, Integers, Metric, Protocol, limits
 from segassay_api.passes import Session, WholeArrayNeeded, joined
 
 _BYTES_KEPT = 2**27
+
+
+class UnreadableBlocksError(InputError):
+    """A pass met a block that it cannot use, such as a damaged chunk. It may be the truth's or the prediction's."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,10 @@ class LargeItems:
                 is_checked = True
                 if unfit := (yield from unfit_metrics(purpose, result.grid.shape)):
                     raise WholeArrayNeeded(result.grid.shape, ", ".join(unfit)).refusal()
-            known = known | {result.key: self._carry_out(result)}
+            try:
+                known = known | {result.key: self._carry_out(result)}
+            except InputError as error:
+                raise UnreadableBlocksError(str(error)) from None
             self._keep(masks, known)
 
     def _carry_out(self, work: BlockPass) -> Columns:

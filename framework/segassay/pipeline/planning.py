@@ -19,7 +19,7 @@ from segassay.messages import describe_error
 from segassay.pipeline import steps
 from segassay.pipeline.batches import holds_batches, split_items, split_predictions
 from segassay.pipeline.entries import Entry
-from segassay.pipeline.large_items import LargeItems, Purpose, unfit_metrics
+from segassay.pipeline.large_items import LargeItems, Purpose, UnreadableBlocksError, unfit_metrics
 from segassay.pipeline.methods import Computed, Method, Saved
 from segassay.progress import Progress, tracked
 from segassay.protocol.classes import with_given
@@ -220,6 +220,10 @@ class Planner:
                     return ItemSummary(*(fields and MaskSummary(**fields) for fields in stored))
             task = Task(steps.summarise, (entry, source, reading, lenient))
             found: ItemSummary = yield from self._large_items.run(task, entry, source, Purpose(metrics))
+        except UnreadableBlocksError:
+            if not lenient or source is None:
+                raise
+            return (yield from self._summarise(entry, None, reading, lenient, metrics))
         except TaskFailed as error:
             raise InputError(f"Cannot read the masks of {entry.item.name}: {error}") from None
         if self.cache:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from segassay.hashing import digest
 from segassay.pipeline import steps
 from segassay.pipeline.entries import Entry
-from segassay.pipeline.large_items import LargeItems, Purpose
+from segassay.pipeline.large_items import LargeItems, Purpose, UnreadableBlocksError
 from segassay.pipeline.subjects import Failure, Prediction, Subject
 from segassay.protocol.resolving import ScoringConfig
 from segassay.protocol.scored_checks import check_one_item
@@ -104,6 +104,13 @@ class ScoreStage:
             spared = [bound.text for bound in metrics if bound not in config.metrics]
             source = subject.source if isinstance(subject, Prediction) else None
             results = yield from self.large_items.run(task, entry, source, Purpose(metrics, config.protocol, spared))
+        except UnreadableBlocksError as error:
+            if config.protocol.missing == "refuse" or not isinstance(subject, Prediction):
+                raise
+            # Reading the truths alone stops the run if the damage is theirs.
+            alone = Task(steps.summarise, (entry, None, config.protocol, False))
+            yield from self.large_items.run(alone, entry, None, Purpose())
+            return (yield from self._score(entry, Failure(str(error)), config, metrics, False))
         except TaskFailed as error:
             if isinstance(subject, Failure):
                 raise InputError(f"Cannot score {entry.item.name}: {error}") from None

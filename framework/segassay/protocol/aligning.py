@@ -12,10 +12,10 @@ import numpy as np
 
 from segassay.messages import log
 from segassay.protocol.axis_order import in_order_of, permuted_shape
-from segassay.protocol.moving import moved, resizing, shifting, turned
+from segassay.protocol.moving import moved, resampling, resizing, shifting, turned
 from segassay.protocol.placement import Field, Placement, fields_of, listed
 from segassay.protocol.units import in_unit
-from segassay_api import Grid, InputError, Mask, Protocol, Segmentation
+from segassay_api import Grid, InputError, Mask, Protocol, Segmentation, in_blocks
 from segassay_api.limits import MAX_PIXELS
 
 _BY_INDEX = "If a header is wrong and the arrays correspond pixel for pixel, give --geometry ignore."
@@ -177,8 +177,7 @@ def _by_position(
     _check_fields(mask, truth, placement, protocol, background, source)
     if placement.is_exact:
         return _in_place_of(moved(mask, shifting(placement, truth.shape), background), truth)
-    resampled = moved(mask, lambda values, fill: placement.sampled(values, fill).reshape(truth.shape), background)
-    return _in_place_of(resampled, truth)
+    return _in_place_of(moved(mask, resampling(placement, truth.shape), background), truth)
 
 
 def _check_fields(
@@ -211,6 +210,17 @@ def _beyond(mask: Mask, placement: Placement, background: int) -> int:
     if placement.is_exact:
         inside = shifting(placement, placement.target.shape)(labelled, 0)
         return int(np.count_nonzero(labelled) - np.count_nonzero(inside))
+    if (nearest := placement.reversed.nearest) is not None:  # The target then covers a box of the mask.
+        sides = [placement.target.shape[axis] for axis in placement.reversed.order]
+        kept = [np.flatnonzero((own >= 0) & (own < side)) for own, side in zip(nearest, sides, strict=True)]
+        if tuple(map(len, kept)) == placement.source.shape:
+            return 0
+        labelled = labelled.reshape(placement.source.shape)
+        if not all(map(len, kept)):
+            return int(np.count_nonzero(labelled))
+        blocks = in_blocks(labelled)
+        inside = blocks.taken(kept, False) if blocks else labelled[tuple(slice(own[0], own[-1] + 1) for own in kept)]
+        return int(np.count_nonzero(labelled) - np.count_nonzero(inside))
     labelled = np.asarray(labelled)
     inside = placement.reversed.sampled(np.broadcast_to(True, placement.target.shape), False)
     return int(np.count_nonzero(labelled & ~inside.reshape(mask.shape)))
@@ -239,7 +249,7 @@ def _by_index(mask: Mask, truth: Mask, protocol: Protocol, background: int, sour
         fields = (
             Field(np.divide(each.spacing or (), 2), np.diag(each.spacing or ()), each.shape) for each in (mask, truth)
         )
-        return _in_place_of(moved(mask, Placement(*fields).sampled, background), truth)
+        return _in_place_of(moved(mask, resampling(Placement(*fields), truth.shape), background), truth)
     if can_resample:
         cure = "To put it on its truth's grid by nearest neighbour, give --resample."
     elif mask.shape == truth.shape:

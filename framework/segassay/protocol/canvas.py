@@ -3,7 +3,7 @@
 import numpy as np
 
 from segassay.protocol.axes import spatial_mask
-from segassay_api import Mask, Protocol, Scan, Segmentation, Stack
+from segassay_api import FullImage, Mask, Protocol, Scan, Segmentation, Stack
 
 _MOST_CHANNELS = 4
 
@@ -18,8 +18,26 @@ def canvas_of(segmentation: Segmentation, source: object, axes: str | None = Non
         segmentation = segmentation.masks[0]
     if not isinstance(segmentation, Mask):
         return Mask(_blank(segmentation.shape), axes="hw")
+    if segmentation.full_image:
+        return canvas_of_full(segmentation.full_image)
     mask = spatial_mask(segmentation, Protocol(axes=axes), source)
     return _upright(Mask(_blank(mask.shape), mask.spacing, mask.unit, mask.orientation, axes=mask.axes, grid=mask.grid))
+
+
+def canvas_of_full(image: FullImage) -> Mask:
+    """Return the canvas of an image of which only the header is known."""
+    return _upright(Mask(_blank(image.shape), image.spacing, image.unit, axes=image.axes, grid=image.grid))
+
+
+def canvas_of_store(stored: Mask) -> Mask:
+    """Return the canvas of an image that was opened as labels are, because only those are read in blocks."""
+    if stored.full_image:
+        return canvas_of_full(stored.full_image)
+    if not stored.axes:
+        return canvas_of_image(Scan(_blank(stored.shape)))
+    sides = {letter: side for letter, side in zip(stored.axes, stored.shape, strict=True) if letter in "dhw"}
+    image = FullImage(tuple(sides.values()), "".join(sides), stored.spacing, stored.unit, stored.grid)
+    return canvas_of(canvas_of_full(image), "The image")
 
 
 def canvas_of_image(scan: Scan) -> Mask:

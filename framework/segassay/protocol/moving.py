@@ -1,5 +1,6 @@
 """Moving a mask's pixels, together with all that is stored for each."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
@@ -9,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segassay.protocol.placement import Placement
-from segassay_api import Mask, Probabilities, Segment, in_blocks, missing_extra
+from segassay_api import BlockArray, Mask, Probabilities, Segment, in_blocks, limits, missing_extra
+from segassay_api.blocks import sliced
+from segassay_api.passes import need_whole
 
 _CERTAIN_LOGIT = 1000
 Move = Callable[[NDArray[Any], int], NDArray[Any]]
@@ -21,9 +24,34 @@ def resizing(sides: tuple[int, ...], shape: tuple[int, ...]) -> Move:
 
     def resize(values: NDArray[Any], _: int) -> NDArray[Any]:
         indices = [(2 * np.arange(new) + 1) * old // (2 * new) for old, new in zip(values.shape, sides, strict=True)]
+        if blocks := _in_blocks_for(values, shape):
+            return cast(NDArray[Any], blocks.taken(indices, blocks.fill).reshape(shape))
         return values[np.ix_(*indices)].reshape(shape)
 
     return resize
+
+
+def resampling(placement: Placement, shape: tuple[int, ...]) -> Move:
+    """Give each pixel of the target the value of the nearest one of an array. Only a rotation needs it whole."""
+
+    def resample(values: NDArray[Any], fill: int) -> NDArray[Any]:
+        blocks = _in_blocks_for(turned(values, placement), shape)
+        if not blocks or placement.nearest is None:
+            if math.prod(shape) > limits.MAX_PIXELS:
+                need_whole(shape)
+            return placement.sampled(values, fill).reshape(shape)
+        rising = [
+            blocks.shape[axis] - 1 - indices if axis in placement.flipped else indices
+            for axis, indices in enumerate(placement.nearest)
+        ]
+        return cast(NDArray[Any], blocks.taken(rising, fill).reshape(shape))
+
+    return resample
+
+
+def _in_blocks_for(values: NDArray[Any], shape: tuple[int, ...]) -> BlockArray | None:
+    """An array moves in blocks if it is read so, or if its new shape would not fit in memory."""
+    return sliced(values) if math.prod(shape) > limits.MAX_PIXELS else in_blocks(values)
 
 
 def turned(values: NDArray[Any], placement: Placement) -> NDArray[Any]:
@@ -37,7 +65,7 @@ def shifting(placement: Placement, shape: tuple[int, ...]) -> Move:
     first, last = start.clip(0, placement.target.shape), stop.clip(0, placement.target.shape)
 
     def shift(values: NDArray[Any], fill: int) -> NDArray[Any]:
-        if blocks := in_blocks(turned(values, placement)):
+        if blocks := _in_blocks_for(turned(values, placement), shape):
             return cast(NDArray[Any], blocks.placed(start.tolist(), placement.target.shape, fill).reshape(shape))
         part = turned(values, placement)[tuple(map(slice, first - start, last - start))]
         if part.shape == placement.target.shape:

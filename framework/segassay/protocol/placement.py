@@ -139,7 +139,8 @@ class Placement:
             found.append(f"its axes are rotated by {math.degrees(math.acos(min(cosine, 1))):.3g} degrees")
         if self.is_scaled:
             own, other = self._spacings
-            found.append(f"its spacing is {listed(own)}, and not {listed(other)}")
+            shown = (np.array(self.target.shape) > 1) | (own != other)  # A flat image has no third spacing.
+            found.append(f"its spacing is {listed(own[shown])}, and not {listed(other[shown])}")
         far_end = np.zeros(len(self.order))
         for axis in self.flipped:
             far_end[self.order[axis]] = self.source.shape[self.order[axis]] - 1
@@ -151,11 +152,7 @@ class Placement:
 
     def sampled(self, values: NDArray[Any], fill: object) -> NDArray[Any]:
         """The source's `values` at the target's pixels, by nearest neighbour, with `fill` beyond them."""
-        values, back = values.reshape(self.source.shape), self.reversed
-        steps = self.source.steps
-        offset = back.offset + 0.5 + _TIE_BREAK * np.sign(steps[range(len(steps)), np.abs(steps).argmax(axis=1)])
-        # An axis that does not move an index is left out of its sum, so that the index stays a small array.
-        matrix = np.where(np.abs(back.matrix) * max(self.target.shape) < 1e-6, 0, back.matrix)
+        values, (offset, matrix) = np.asarray(values).reshape(self.source.shape), self._sampling
         result = np.empty(self.target.shape, values.dtype)
         rows = max(1, 2**20 // math.prod(self.target.shape[1:]))
         for top in range(0, len(result), rows):
@@ -171,6 +168,25 @@ class Placement:
                 if beyond.any():
                     block[np.broadcast_to(beyond, block.shape)] = fill
         return result
+
+    @cached_property
+    def nearest(self) -> list[Integers] | None:
+        """For each axis of the target, the nearest index along the source's axis in `order`. None if it is rotated."""
+        offset, matrix = self._sampling
+        if np.count_nonzero(matrix) > len(matrix):
+            return None
+        return [
+            np.floor(offset[own] + matrix[axis, own] * np.arange(self.target.shape[axis])).astype(np.int64)
+            for axis, own in enumerate(self.order)
+        ]
+
+    @cached_property
+    def _sampling(self) -> tuple[Floats, Floats]:
+        """Pixel `index` of the target takes that of the source at `floor(offset + index @ matrix)`."""
+        back, steps = self.reversed, self.source.steps
+        offset = back.offset + 0.5 + _TIE_BREAK * np.sign(steps[range(len(steps)), np.abs(steps).argmax(axis=1)])
+        # An axis that does not move an index is left out of its sum, so that the index stays a small array.
+        return offset, np.where(np.abs(back.matrix) * max(self.target.shape) < 1e-6, 0, back.matrix)
 
     @cached_property
     def _corners(self) -> Floats:

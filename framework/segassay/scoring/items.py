@@ -9,13 +9,15 @@ import numpy as np
 
 from segassay.io import codecs
 from segassay.io.colour import to_rgb
+from segassay.io.finding import is_store
 from segassay.io.large import kept_in_blocks, loaded_unless_in_session
 from segassay.messages import describe_error
-from segassay.protocol.canvas import canvas_of, canvas_of_image
+from segassay.protocol.canvas import canvas_of, canvas_of_full, canvas_of_image, canvas_of_store
 from segassay.protocol.conforming import annotators, conform_prediction, conform_truths
 from segassay.registry.registry import Registry
 from segassay_api import (
     Drawing,
+    FullImage,
     Image,
     InputError,
     Item,
@@ -29,6 +31,7 @@ from segassay_api import (
     is_large,
 )
 from segassay_api.codecs import Reads
+from segassay_api.limits import TooLargeError
 from segassay_api.passes import is_in_session
 
 
@@ -145,20 +148,39 @@ class LoadedItem:
         for source in self.item.truths if len(self.item.truths) > 1 else ():
             if not isinstance(found := self._fetch(source, "labels", "truth"), Drawing):
                 return canvas_of(codecs.as_segmentation(found), source, self.item.axes)
-        if self.item.image is not None:
+        image, labels = self.item.image, self.item.canvas
+        is_in_image = isinstance(image, Path) and isinstance(labels, Path) and image in labels.parents
+        if image is not None and not is_in_image:  # Labels in an image's store know that image.
             try:
-                return canvas_of_image(self.scan)
-            except InputError:  # A slide is too large to decode, but its prediction may be read in blocks.
-                if self.item.canvas is None:
-                    raise
-        if self.item.canvas is not None:
-            found = self._fetch(self.item.canvas, "labels", "prediction")
-            if not isinstance(found, Drawing | MaskSequence):
-                found = codecs.as_segmentation(found)
-                if isinstance(self.item.canvas, Path):
-                    self._previewed = self.item.canvas, found
-                return canvas_of(found, self.describe(self.item.canvas, "prediction"), self.item.axes)
+                return self._canvas_of_image()
+            except TooLargeError as error:  # Only its size is known. Labels of that size, or on a map, know more.
+                lent = self._lent_canvas()
+                if lent and (lent.shape == error.shape or (lent.grid and lent.grid.space != "stage")):
+                    return replace(lent, cropped=False)
+                return canvas_of_full(FullImage(error.shape, "dhw"[-len(error.shape) :]))
+        if lent := self._lent_canvas():
+            return lent
         raise InputError(drawing.refusal)
+
+    def _canvas_of_image(self) -> Mask:
+        image = self.item.image
+        if isinstance(image, Path) and is_store(image):
+            return canvas_of_store(self._fetch(image, "labels", "image"))
+        return canvas_of_image(self.scan)
+
+    def _lent_canvas(self) -> Mask | None:
+        """The grid of the given size or of the prediction. It is `cropped` if it may be only a part of the image."""
+        if self.item.canvas is None:
+            return None
+        found = self._fetch(self.item.canvas, "labels", "prediction")
+        if isinstance(found, Drawing | MaskSequence):
+            return None
+        found = codecs.as_segmentation(found)
+        if isinstance(self.item.canvas, Path):
+            self._previewed = self.item.canvas, found
+        canvas = canvas_of(found, self.describe(self.item.canvas, "prediction"), self.item.axes)
+        is_on_stage = canvas.grid is not None and canvas.grid.space == "stage"
+        return replace(canvas, cropped=is_on_stage and isinstance(found, Mask) and not found.full_image)
 
     def describe(self, source: Source | None, role: str) -> object:
         """Name a source in a message: by its path, or as in "The truth of cat"."""

@@ -11,7 +11,7 @@ from segassay import views
 from segassay.visuals.errors import ErrorMap, blank_labels
 from segassay.visuals.object_errors import ObjectErrors
 from segassay.visuals.slicing import Slicing
-from segassay_api import BlockGrid, Bools, Floats, Image, Integers, Labels, Mask, Pair, Window
+from segassay_api import BlockGrid, Bools, Floats, Image, Integers, Labels, Mask, Pair, Window, overlap_of, within
 from segassay_api.pair import VOID_LABEL
 from segassay_api.tallies import tally_by_tile
 
@@ -62,7 +62,20 @@ class Overview:
         """A window in each of the tiles with the most errors, worst first. In a volume it is one slice thick."""
         wrong = self._pixels["errors"].ravel()
         tiles = np.argsort(-wrong, kind="stable")[: min(_PLACES, np.count_nonzero(wrong))].tolist()
-        return [self._worst_in(tile) for tile in tiles or [int(self._pixels["truth"].argmax())]]
+        places: list[Window] = []
+        for tile in tiles or [int(self._pixels["truth"].argmax())]:
+            place = self._worst_in(tile)
+            if not any(self._repeats(place, earlier) for earlier in places):
+                places.append(place)
+        return places
+
+    def _repeats(self, place: Window, earlier: Window) -> bool:
+        """Whether an earlier place shows all the errors of this one, as happens where they lie near a tile's edge."""
+        shared = overlap_of(place, earlier)
+        if any(span.start >= span.stop for span in shared):
+            return False
+        wrong = self._wrong(place)
+        return bool(wrong[within(shared, place)].sum() == wrong.sum())
 
     def shares(self, shown: str) -> Floats:
         """For each tile of the picture, the share of its pixels that are "errors", "truth" or "prediction"."""

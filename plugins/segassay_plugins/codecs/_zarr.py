@@ -4,6 +4,7 @@ import os
 import re
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from segassay_api import InputError, Integers, Mask, Window, identity_of
 from segassay_plugins.codecs._damage import header_faults
-from segassay_plugins.codecs._ome_zarr import finest_level, label_image, ome_attributes
+from segassay_plugins.codecs._ome_zarr import finest_level, full_image, label_image, ome_attributes
 from segassay_plugins.codecs._stored_array import StoredArray, boxes_at, library, only_one
 
 _CHUNK_NAME = re.compile(r"(?:c[./])?(\d{1,18}(?:[./]\d{1,18})*)")
@@ -35,9 +36,9 @@ def read_labels(path: Path) -> Mask:
         if label_images := _members(path / "labels"):
             return read_labels(path / only_one(path, [f"labels/{name}" for name in label_images], "label image"))
         level = finest_level(attributes)
-        if ".." in Path(level).parts or Path(level).is_absolute() or not _is_node(path / level):
+        if not _holds(path, level):
             raise InputError(f"{path} lists the level {level}, but does not hold it. Copy or save it again.")
-        return label_image(ZarrArray(path / level), attributes, level, path)
+        return _with_its_image(label_image(ZarrArray(path / level), attributes, level, path), path)
 
 
 def _level_of_its_image(path: Path) -> Mask | None:
@@ -47,7 +48,25 @@ def _level_of_its_image(path: Path) -> Mask | None:
     attributes = ome_attributes(library("zarr", path).open(path.parent, mode="r").attrs)
     with header_faults(path.parent, "OME-Zarr"):
         levels = [str(level["path"]) for each in attributes.get("multiscales", ())[:1] for level in each["datasets"]]
-        return label_image(ZarrArray(path), attributes, path.name, path) if path.name in levels else None
+        if path.name not in levels:
+            return None
+        return _with_its_image(label_image(ZarrArray(path), attributes, path.name, path), path.parent)
+
+
+def _with_its_image(mask: Mask, pyramid: Path) -> Mask:
+    """Tools draw on an image at full resolution. That is the one that holds `labels`, or else the pyramid's top."""
+    zarr, pyramid = library("zarr", pyramid), pyramid.absolute()
+    holders = [pyramid.parent.parent] if pyramid.parent.name == "labels" else []
+    for group in filter(_is_node, [*holders, pyramid]):
+        attributes = ome_attributes(zarr.open(group, mode="r").attrs)
+        if attributes.get("multiscales") and _holds(group, level := finest_level(attributes)):
+            shape = zarr.open_array(group / level, mode="r").shape
+            return replace(mask, full_image=full_image(mask, attributes, shape, group))
+    return mask
+
+
+def _holds(group: Path, level: str) -> bool:
+    return ".." not in Path(level).parts and not Path(level).is_absolute() and _is_node(group / level)
 
 
 def _members(group: Path) -> list[str]:

@@ -184,7 +184,7 @@ def _draw(found: _Polygons, canvas: Mask) -> Mask:
     elif len(points):
         starts = found.rings[found.polygons[:-1]]
         corners = np.hstack([np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)])
-        remarks |= check_fit(corners, size, path)
+        remarks |= check_fit(corners, canvas, path)
     fills = centre_fills(points, found.rings, found.polygons, size, path)
     if len(points) and not fills.areas.any():
         (left, top), (right, bottom) = found.points.min(axis=0), found.points.max(axis=0)

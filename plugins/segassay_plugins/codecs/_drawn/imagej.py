@@ -48,7 +48,7 @@ def _check_length(length: int, path: Path) -> None:
 def _draw(path: Path, rois: Sequence[ImagejRoi], without_area: int, canvas: Mask) -> Mask:
     size, fills = size_of(canvas, path), FillList(path)
     corners = np.reshape([[roi.left, roi.top, roi.right, roi.bottom] for roi in rois], (-1, 4))
-    remarks = {WITHOUT_AREA: without_area} | check_fit(corners, size, path)
+    remarks = {WITHOUT_AREA: without_area} | check_fit(corners, canvas, path)
     for roi in rois:
         fills.add(_filled(roi, size, path))
     categories = {number: roi.group or NO_CATEGORY for number, roi in enumerate(rois, 1)}
@@ -80,7 +80,14 @@ def _rings(roi: ImagejRoi, path: Path) -> list[Floats]:
         rings = roi.coordinates(multi=True)
     except NotImplementedError:
         raise curved from None
-    return [np.asarray(ring, np.float64) for ring in (rings if isinstance(rings, list) else [rings])]
+    found = [np.asarray(ring, np.float64) for ring in (rings if isinstance(rings, list) else [rings])]
+    return found if roi.composite else [_as_imagej_rounds(ring) for ring in found if len(ring)]
+
+
+def _as_imagej_rounds(ring: Floats) -> Floats:
+    """ImageJ keeps corners in 32 bits, counted from the top left of their box. That decides some ties."""
+    corner = ring.min(axis=0)
+    return np.asarray((ring - corner).astype(np.float32) + corner)
 
 
 def _rounded_box(roi: ImagejRoi, arc_width: int, arc_height: int, size: Size) -> Runs:

@@ -68,6 +68,7 @@ class Sketch:
             class_names=self.class_names,
             arbitrary_numbers=self.arbitrary_numbers,
             exact=True,
+            cropped=False,
             fill_rule=self.rule,
             remarks=dict(Counter(self.remarks) + Counter(remarks)),
         )
@@ -163,12 +164,13 @@ def size_of(canvas: Mask, source: object) -> Size:
     return canvas.shape[-2], canvas.shape[-1]
 
 
-def check_fit(corners: Floats, size: Size, source: object) -> dict[str, int]:
+def check_fit(corners: Floats, canvas: Mask, source: object) -> dict[str, int]:
     """Stop if shapes show that they were drawn on a larger image, and otherwise count those that its edge cuts.
 
     Args:
         corners: The left, top, right and bottom of each shape.
     """
+    size = size_of(canvas, source)
     sides = np.array(size[::-1])
     if ((corners[:, :2] >= sides) | (corners[:, 2:] > 1.25 * sides + 16)).any():
         x, y = corners[:, 2:].max(axis=0)
@@ -177,6 +179,14 @@ def check_fit(corners: Floats, size: Size, source: object) -> dict[str, int]:
             f"{size[0]} high. Give a mask of the whole image at full resolution. If the mask is the whole image, "
             "scaled down, give the full --size and --resize."
         )
+    if canvas.cropped and canvas.grid and len(corners):
+        x, y = np.divide(canvas.grid.origin[:2], canvas.grid.spacing[:-3:-1])
+        if max(x, y) >= 1 and (corners >= (x - 1, y - 1) * 2).all():
+            raise InputError(
+                f"The prediction says that it begins at x = {x:.0f} and y = {y:.0f}, and the shapes of {source} could "
+                f"count from there or from 0. If they were drawn on the prediction's own pixels, give --size "
+                f"{','.join(map(str, canvas.shape))}. If it is a part of their image, give that OME-Zarr with --images."
+            )
     is_cut = (corners[:, :2] < -1) | (corners[:, 2:] > sides + 1)
     return {"Shapes that the image's edge cuts": int(is_cut.any(axis=1).sum())}
 
