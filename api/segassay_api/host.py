@@ -38,8 +38,13 @@ class Host(typing.Protocol):
     def read_labels(self, path: Path) -> Segmentation:
         """Decode a mask, or whatever else the file holds."""
 
-    def read_as_scored(self, prediction: Path, truth: Path | None, protocol: Protocol) -> list[Mask]:
-        """Return a prediction, and then its truth if there is one, as a metric gets them under this protocol."""
+    def read_as_scored(
+        self, prediction: Path, truth: Path | None, protocol: Protocol, image: Path | None = None
+    ) -> list[Mask]:
+        """Return a prediction, and then its truth if there is one, as a metric gets them under this protocol.
+
+        Shapes that state no size take that of the `image`.
+        """
 
     def read_sequence(self, location: Path) -> MaskSequence:
         """Open a folder of masks, one for each frame."""

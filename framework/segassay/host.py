@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar
 from segassay.io import codecs
 from segassay.io.colour import to_rgb
 from segassay.io.discovery import discover
+from segassay.io.drawings import canvas_source
 from segassay.io.listing import list_folders
 from segassay.io.ownership import Ownership
 from segassay.io.pairing import pair
@@ -79,9 +80,13 @@ class PluginHost(Host):
     def read_labels(self, path: Path) -> Segmentation:
         return codecs.read_segmentation(self.registry, self._noted(path))
 
-    def read_as_scored(self, prediction: Path, truth: Path | None, protocol: Protocol) -> list[Mask]:
+    def read_as_scored(
+        self, prediction: Path, truth: Path | None, protocol: Protocol, image: Path | None = None
+    ) -> list[Mask]:
         truths = [self._noted(truth)] if truth else []
-        item = LoadedItem(self.registry, Item(prediction.name, truths=truths, canvas=prediction))
+        canvas = canvas_source(prediction, protocol.size)
+        listed = Item(prediction.name, image=image and self._noted(image), truths=truths, canvas=canvas)
+        item = LoadedItem(self.registry, listed)
         mask = item.prediction(self._noted(prediction), protocol)
         if not isinstance(mask, Mask):
             raise InputError(f"{prediction} holds several segmentations. Save the one that you want as a mask.")

@@ -1,5 +1,7 @@
 """Shapes that were drawn on a slide, against labels that cover a part of it or have another resolution."""
 
+import json
+
 import numpy as np
 import pytest
 import tifffile
@@ -69,3 +71,25 @@ def test_an_image_that_is_too_large_to_load_still_gives_its_size(tmp_path, monke
     with pytest.raises(InputError, match=r"its truth has \(40, 60\)"):
         pq(*files, images=tmp_path / "slide.tif", components="none")
     assert pq(*files, images=tmp_path / "slide.tif", components="none", resize=True) == 1
+
+
+def test_exported_outlines_lie_on_the_slide(tmp_path, drawn):
+    image = pyramid(tmp_path / "image.zarr")
+    labels = pyramid(image / "labels/cells", (4,), (400, 600), (2000, 2000))
+    features = json.loads(segassay.export(labels, tmp_path / "cells.geojson", "geojson").read_text())["features"]
+    rings = [np.array(feature["geometry"]["coordinates"][0]) for feature in features]
+    assert [[*each.min(axis=0), *each.max(axis=0)] for each in rings] == [[x, y, x + 80, y + 80] for y, x in CELLS]
+    errors = segassay.export(labels, tmp_path / "errors.geojson", "geojson", truth=drawn, iou=0.99, resample=True)
+    assert json.loads(errors.read_text())["features"] == []
+
+
+def test_export_takes_a_size_for_shapes_as_it_advises(tmp_path):
+    shapes = geojson(tmp_path / "a.geojson", qupath(ring(4, 4, 12, 10)))
+    tifffile.imwrite(tmp_path / "a.tif", np.zeros((40, 60, 3), np.uint8))
+    with pytest.raises(InputError, match="--images or --size"):
+        segassay.export(shapes, tmp_path / "none.json", "coco")
+    for name, value in {"size": "40,60", "images": tmp_path / "a.tif"}.items():
+        coco = json.loads(segassay.export(shapes, tmp_path / f"{name}.json", "coco", **{name: value}).read_text())
+        assert (coco["images"][0]["width"], coco["annotations"][0]["bbox"]) == (60, [4, 4, 8, 6])
+        again = segassay.export(shapes, tmp_path / f"{name}.geojson", "geojson", **{name: value})
+        assert pq(again, shapes, size=(40, 60)) == 1

@@ -52,6 +52,7 @@ def mpeg7(
 
 
 _Classes = Annotated[str | None, Option(metavar="1=tumour,2=stroma", help="The labels are classes, not objects.")]
+_Size = Annotated[str | None, Option(metavar="HEIGHT,WIDTH", help="For drawn shapes that state none.")]
 _Ignore = Annotated[int | None, Option(metavar="N", help="The void label, which is no object.")]
 
 
@@ -64,12 +65,17 @@ def geojson(
     classes: _Classes = None,
     ignore: _Ignore = None,
     detections: Annotated[bool, Option("--detections", help="Write detections, for many thousands of cells.")] = False,
+    images: Annotated[Path | None, Option(metavar="FILE", help="The image, for shapes that state no size.")] = None,
+    size: _Size = None,
+    resize: Annotated[bool, Option("--resize", help="Resize the labels to their truth.")] = False,
+    resample: Annotated[bool, Option("--resample", help="Put the labels on their truth's grid.")] = False,
     plugin: Plugins = None,
 ) -> None:
     """Write outlines that QuPath opens. Those of a GeoTIFF lie on its map."""
     from segassay.api.exporting import export
 
     settings = {"truth": truth, "iou": iou, "classes": classes, "ignore": ignore, "detections": detections}
+    settings |= {"images": images, "size": size, "resize": resize, "resample": resample}
     with working():
         export(labels, output, "geojson", plugins=plugin or (), **settings)
     log.warning(f"Wrote {output}.")
@@ -82,11 +88,12 @@ def coco(
     images: Annotated[Path | None, Option(metavar="DIR", help="The photographs, for their file names.")] = None,
     classes: _Classes = None,
     ignore: _Ignore = None,
+    size: _Size = None,
     plugin: Plugins = None,
 ) -> None:
     """Write COCO instances, which CVAT and most other tools import."""
     from segassay.api.exporting import export
 
     with working():
-        export(labels, output, "coco", plugins=plugin or (), images=images, classes=classes, ignore=ignore)
+        export(labels, output, "coco", plugins=plugin or (), images=images, classes=classes, ignore=ignore, size=size)
     log.warning(f"Wrote {output}.")

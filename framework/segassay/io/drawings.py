@@ -84,9 +84,14 @@ def with_canvas(item: Item, prediction: Source | None, size: Sequence[int] | Non
     may_be_drawn = any(isinstance(truth, Path | Drawing) for truth in item.truths)
     if not may_be_drawn or item.canvas is not None:
         return item
+    return replace(item, canvas=canvas_source(prediction, size), axes=axes)
+
+
+def canvas_source(prediction: Source | None, size: Sequence[int] | None) -> Source | None:
+    """Return a blank mask of the size that the user gave, or else the prediction."""
     if size and len(size) not in (2, 3):
         raise InputError("The size is a height and a width, as in --size 1024,2048, or a stack's depth and then those.")
-    return replace(item, canvas=partial(_blank, tuple(size)) if size else prediction, axes=axes)
+    return partial(_blank, tuple(size)) if size else prediction
 
 
 def _blank(size: tuple[int, ...]) -> Mask:

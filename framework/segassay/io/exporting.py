@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from segassay.io.finding import is_pattern
+from segassay.io.finding import is_folder, is_pattern
 from segassay.io.ownership import Ownership
 from segassay.registry.binding import Bound, bind_spec, parse_spec
 from segassay.registry.registry import Registry
@@ -26,7 +26,7 @@ def write_description(codec: Bound[Codec], labels: Path, output: Path, ownership
     suffixes = codec.plugin.suffixes
     if output.is_dir() or not output.name.lower().endswith(suffixes):
         raise InputError(f"Cannot write {codec.plugin.name} to {output}. Name a file that ends in {suffixes[0]}.")
-    if codec.plugin.one_image and (is_pattern(labels) or (labels.is_dir() and not labels.suffix)):
+    if codec.plugin.one_image and (is_pattern(labels) or (is_folder(labels) and not labels.suffix)):
         raise InputError(f"A {codec.plugin.name} file holds one image. Give one mask in place of {labels}.")
     ownership = ownership or Ownership(output.parent, "export")
     if not _names_segassay(output):  # One that was moved, or that 0.2.0 wrote, may yet turn out to be the same.

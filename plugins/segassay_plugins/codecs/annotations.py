@@ -1,5 +1,6 @@
 """The files of annotation tools. Each is recognised by its content, and filled by its own tool's rule."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -56,6 +57,7 @@ def read_cvat(path: Path) -> Mask | MaskSequence:
 
 
 _Classes = Annotated[str | None, "The labels are classes with these names, as in 1=tumour,2=stroma, and not objects."]
+_Size = Annotated[tuple[Annotated[int, Range(1)], ...] | None, "The height and the width, for shapes that state none."]
 _Ignore = Annotated[int | None, "The void label, which is no object."]
 
 
@@ -70,11 +72,16 @@ def geojson(
     classes: _Classes = None,
     ignore: _Ignore = None,
     detections: Annotated[bool, "Write QuPath's detections, which it shows faster than annotations."] = False,
+    images: Annotated[Path | None, "The image, for shapes that state no size."] = None,
+    size: _Size = None,
+    resize: Annotated[bool, "Resize the labels to their truth by nearest neighbour."] = False,
+    resample: Annotated[bool, "Put the labels on their truth's grid by nearest neighbour."] = False,
 ) -> None:
     """GeoJSON for QuPath, or on the map of a GeoTIFF: the exact outline of each label of one image."""
     from segassay_plugins.codecs._drawn.exporting import write_geojson
 
-    write_geojson(path, labels, truth, _protocol(classes, ignore), iou, detections, host)
+    protocol = replace(_protocol(classes, ignore), size=size, resize=resize, resample=resample)
+    write_geojson(path, labels, truth, images, protocol, iou, detections, host)
 
 
 @codec(suffixes=[".json"], writes="description")
@@ -86,11 +93,12 @@ def coco(
     images: Annotated[Path | None, "The photographs, whose file names the tools look for."] = None,
     classes: _Classes = None,
     ignore: _Ignore = None,
+    size: _Size = None,
 ) -> None:
     """COCO's instances, which CVAT and most other tools import. It needs the extra `coco`."""
     from segassay_plugins.codecs._drawn.exporting import write_coco
 
-    write_coco(path, labels, images, _protocol(classes, ignore), host)
+    write_coco(path, labels, images, replace(_protocol(classes, ignore), size=size), host)
 
 
 def _protocol(classes: str | None, ignore: int | None) -> Protocol:

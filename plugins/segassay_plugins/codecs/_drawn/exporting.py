@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from segassay_api import NO_CATEGORY, Host, InputError, Item, Mask, Pair, Protocol, Segment
+from segassay_api import NO_CATEGORY, Floats, Grid, Host, InputError, Item, Mask, Pair, Protocol, Segment, unit_ratio
 from segassay_plugins._rle import pycocotools, rles_of
 from segassay_plugins.codecs._drawn.maps import is_on_map, pixels_to_map
 from segassay_plugins.codecs._drawn.outlines import Polygon, outlines
@@ -18,10 +18,18 @@ _COMPACT = (",", ":")
 
 
 def write_geojson(
-    path: Path, labels: Path, truth: Path | None, protocol: Protocol, iou: float, detections: bool, host: Host
+    path: Path,
+    labels: Path,
+    truth: Path | None,
+    image: Path | None,
+    protocol: Protocol,
+    iou: float,
+    detections: bool,
+    host: Host,
 ) -> None:
     """Write a feature for each label, or with a truth, for each missed and each false object."""
-    masks = _flat_masks(labels, truth, protocol, host)
+    masks = _flat_masks(labels, truth, image, protocol, host)
+    on_image = _move_to_full_image(masks[-1], truth or labels)
     found = _objects(masks[0], labels, protocol) if truth is None else _errors(Pair(masks[0], masks[1], protocol), iou)
     placed = next((mask for mask in masks if is_on_map(mask)), None)
     document: dict[str, Any] = {"type": "FeatureCollection", "generator": "segassay"}
@@ -39,16 +47,41 @@ def write_geojson(
             else:
                 properties |= {"objectType": "detection" if detections else "annotation", "measurements": measurements}
                 properties |= {"classification": _classification(class_name)} if class_name else {}
+            if on_image:
+                polygons = [[ring * on_image[0] + on_image[1] for ring in polygon] for polygon in polygons]
             feature = {"type": "Feature", "geometry": _geometry(polygons, placed), "properties": properties}
             file.write(("," if number else "") + "\n" + json.dumps(feature, separators=_COMPACT))
         file.write("\n]}\n")
 
 
-def _flat_masks(labels: Path, truth: Path | None, protocol: Protocol, host: Host) -> list[Mask]:
-    masks = host.read_as_scored(labels, truth, protocol)
+def _flat_masks(labels: Path, truth: Path | None, image: Path | None, protocol: Protocol, host: Host) -> list[Mask]:
+    masks = host.read_as_scored(labels, truth, protocol, image)
     if len(masks[0].shape) != 2:
         raise InputError(f"{labels} has shape {masks[0].shape}, but this format holds flat images. Export one slice.")
-    return masks
+    return [mask.transposed([1, 0]) if mask.axes == "wh" else mask for mask in masks]
+
+
+def _move_to_full_image(mask: Mask, source: Path) -> tuple[Any, Any] | None:
+    """The factors and the offsets that turn a mask's x and y into those of its image, which the tools show."""
+    image = mask.full_image
+    if image is None:
+        return None
+    ratio = unit_ratio(mask.unit or "", image.unit or "") or 1.0
+    (own_corner, own_size), (corner, size) = _corner_and_pixel(mask.grid) * ratio, _corner_and_pixel(image.grid)
+    factors, offsets = own_size / size, (own_corner - corner) / size
+    sides = [image.shape[(image.axes or "hw").index(letter)] for letter in "wh"]
+    if mask.grid is None or (offsets + factors * (np.array(mask.shape[::-1]) - 2) > sides).any():
+        raise InputError(
+            f"{source} has shape {mask.shape} and its image {image.shape}, but its scale does not tell where in the "
+            "image it lies. Correct its coordinateTransformations."
+        )
+    return factors.round(9), offsets.round(6)
+
+
+def _corner_and_pixel(grid: Grid | None) -> Floats:
+    """Where a microscope's array begins, and how large its pixels are, each along x and y."""
+    centre, size = (grid.origin[:2], np.abs(grid.steps).sum(axis=0)[:2]) if grid else ((0.0, 0.0), np.ones(2))
+    return np.array([np.subtract(centre, size / 2), size])
 
 
 _Found = Iterator[tuple[int, str | None, Mapping[str, float], list[Polygon]]]
@@ -112,11 +145,13 @@ def _geometry(polygons: list[Polygon], placed: Mask | None) -> dict[str, Any]:
 def write_coco(path: Path, labels: Path, images: Path | None, protocol: Protocol, host: Host) -> None:
     """Write one file of instances for a mask or a folder of them. Masks are run lengths, which keep holes."""
     tools, masks = pycocotools("mask"), _mask_files(labels, host)
-    file_names = _file_names(masks, images, host)
+    paired = host.pair([Item(name) for name in masks], images, "image") if images else {}
+    photographs = {name: Path(str(sources[0])) for name, sources in paired.items()}
+    file_names = _file_names(masks, images, photographs)
     categories: dict[str, int] = {}
     document: dict[str, Any] = {"info": {"description": "Written by segassay"}, "images": [], "annotations": []}
     for image_id, (name, source) in enumerate(masks.items(), 1):
-        (mask,) = _flat_masks(source, None, protocol, host)
+        (mask,) = _flat_masks(source, None, photographs.get(name), protocol, host)
         height, width = mask.shape
         document["images"].append({"id": image_id, "file_name": file_names[name], "height": height, "width": width})
         segments = {segment.label: segment for segment in mask.segments or ()}
@@ -156,10 +191,8 @@ def _mask_files(labels: Path, host: Host) -> dict[str, Path]:
     return {name: paths[0] for name, paths in found.items()}
 
 
-def _file_names(masks: Mapping[str, Path], images: Path | None, host: Host) -> dict[str, str]:
+def _file_names(masks: Mapping[str, Path], images: Path | None, files: Mapping[str, Path]) -> dict[str, str]:
     """Tools find an image by its file name. Without the images, it is taken to be the mask's."""
     if images is None:
         return {name: name + "".join(path.suffixes[-1:]) for name, path in masks.items()}
-    paired = host.pair([Item(name) for name in masks], images, "image")
-    files = {name: Path(str(sources[0])) for name, sources in paired.items()}
     return {name: file.relative_to(images).as_posix() if images.is_dir() else file.name for name, file in files.items()}
