@@ -262,3 +262,14 @@ def test_a_segmented_frame_is_corrected_in_its_own_file_and_exported(server, fol
     assert ">99<" in (folder / "clip.xml").read_text()
     np.testing.assert_array_equal(segassay.read_labels(masks[0]), before[0])
     np.testing.assert_array_equal(segassay.read_labels(masks[1]), np.where(THINGS == 2, 99, before[1]))
+
+
+def test_a_frame_under_truth_can_be_corrected_in_its_own_file(view, tmp_path):
+    lossless(tmp_path / "clip.mkv", [PICTURE.astype(np.uint8)] * 2)
+    for frame in (0, 1):
+        save(tmp_path / f"out/clip/0000{frame}.png", THINGS.astype(np.uint8))
+    server = view(tmp_path / "clip.mkv", "--truth", tmp_path / "out/clip")
+    pen = Pen(server, "clip.mkv", frame=1, prefer=".")
+    pen.draw(stroke("relabel", 7, (50, 60)), correcting=True, replace=True).raise_for_status()
+    corrected = segassay.read_labels(tmp_path / "out/clip/00001.png")
+    np.testing.assert_array_equal(corrected, np.where(THINGS == 2, 7, THINGS))
