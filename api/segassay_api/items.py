@@ -37,6 +37,8 @@ class Item:
     """A mask whose size and position the truths take if they state none, and there is no image. segassay sets it."""
     axes: str | None = None
     """The option `axes`, which tells the size of a mask with planes of classes or objects. segassay sets it."""
+    class_property: str | None = None
+    """The option `class_property`, for its files of shapes. segassay sets it."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class Drawing:
     That mask is `cropped` if it is a prediction's, and its position may mean that it is only a part of the image."""
     refusal: str
     """The error for when nothing gives a size."""
+    classed_by: "Callable[[str], Drawing | None] | None" = None
+    """Where shapes have properties, it gives them the classes in the named one. It returns None if none has that."""
 
     def __call__(self) -> Segmentation:
         raise InputError(self.refusal)

@@ -71,6 +71,8 @@ class Protocol:
     """What each axis of an array is, such as "bchw": batch, class, object (`n`), depth, height and width."""
     size: tuple[Annotated[int, Range(1)], ...] | None = None
     """The image's height and width, after the depth of a stack, for drawn truths whose files state none."""
+    class_property: str | None = None
+    """The property that holds the class of each GeoJSON feature, such as "landuse"."""
     spacing: tuple[Annotated[float, Range(0, open=True)], ...] | None = None
     """The size of a pixel along each array axis, in place of what the files say."""
     unit: str | None = None

@@ -206,3 +206,14 @@ def test_shapes_take_the_size_of_one_plane_of_classes_or_objects(tmp_path):
     assert score(tmp_path / "logits.npy", shapes, "dice", axes="chw", task="binary")["dice"] == 1
     assert score(tmp_path / "planes.npy", shapes, "pq", axes="nhw")["pq"] == 1
     assert score(shapes, tmp_path / "planes.npy", "pq", axes="nhw")["pq"] == 1
+
+
+def test_the_class_may_lie_in_any_property(tmp_path):
+    fields = [feature(ring(0, 0, 10, 10), LandUse="wheat", label="a"), feature(ring(10, 0, 20, 10), LandUse="wood")]
+    truth, labels = geojson(tmp_path / "a.geojson", *fields), boxes(SIZE, (0, 0, 10, 10), (10, 0, 20, 5))
+    options = {"classes": "1=wheat,2=wood", "output": tmp_path / "out"}
+    scores = score(save(tmp_path / "a.png", labels), truth, "miou", class_property="landuse", **options)
+    assert scores["miou"] == pytest.approx((1 + 0.5) / 2)
+    assert "No picture" not in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    with pytest.raises(InputError, match="has no property 'crop'"):
+        score(tmp_path / "a.png", truth, "miou", class_property="crop", **options)

@@ -44,6 +44,7 @@ def score(
     components_on: Annotated[str | None, Option(metavar="SIDE", help="prediction, truth or both.")] = None,
     axes: Annotated[str | None, Option(metavar="chw", help="What each axis is: c class, n object, d, h, w.")] = None,
     size: Annotated[str | None, Option(metavar="HEIGHT,WIDTH", help="For drawn truths that state none.")] = None,
+    class_property: Annotated[str | None, Option(metavar="NAME", help="Where GeoJSON holds the class.")] = None,
     spacing: Annotated[str | None, Option(metavar="A,B[,C]", help="Pixel size along each array axis.")] = None,
     unit: Annotated[str | None, Option(metavar="mm", help="The unit of the spacing.")] = None,
     soft: Annotated[bool | None, Option("--soft/--no-soft", help="Predictions are soft boundary maps.")] = None,

@@ -1,9 +1,10 @@
 """Files of drawn shapes: which ones in a folder are masks, and what gives them a size."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -79,12 +80,17 @@ def _place_of_omitting(registry: Registry, items: Sequence[Item]) -> tuple[Path,
     return first.absolute().parents[min(name.count("/"), len(first.absolute().parents) - 1)], first.suffix
 
 
-def with_canvas(item: Item, prediction: Source | None, size: Sequence[int] | None, axes: str | None = None) -> Item:
-    """Let an item's truths take the given size, or else the prediction's, if they are shapes that state none."""
+def with_canvas(item: Item, prediction: Source | None, options: Mapping[str, Any]) -> Item:
+    """Let an item's truths take the given size, or else the prediction's, if they are shapes that state none.
+
+    The item also takes the other options that bear on reading shapes.
+    """
+    if name := options.get("class_property"):
+        item = replace(item, class_property=name)
     may_be_drawn = any(isinstance(truth, Path | Drawing) for truth in item.truths)
     if not may_be_drawn or item.canvas is not None:
         return item
-    return replace(item, canvas=canvas_source(prediction, size), axes=axes)
+    return replace(item, canvas=canvas_source(prediction, options.get("size")), axes=options.get("axes"))
 
 
 def canvas_source(prediction: Source | None, size: Sequence[int] | None) -> Source | None:

@@ -232,7 +232,7 @@ class Planner:
 
 
 def _with_canvas(entry: Entry, saved: Mapping[str, Source | None], options: Mapping[str, Any]) -> Entry:
-    item = with_canvas(entry.item, saved.get(entry.item.name), options.get("size"), options.get("axes"))
+    item = with_canvas(entry.item, saved.get(entry.item.name), options)
     return replace(entry, item=item)
 
 

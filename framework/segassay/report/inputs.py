@@ -51,7 +51,7 @@ class RunInputs:
             prediction = None
             with suppress(InputError):
                 prediction = self.prediction(method, item)
-            listed = with_canvas(listed, prediction, method.protocol.get("size"), method.protocol.get("axes"))
+            listed = with_canvas(listed, prediction, method.protocol)
         return LoadedItem(self._registry, listed)
 
     def _item(self, item: str) -> Item:

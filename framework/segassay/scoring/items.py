@@ -129,7 +129,7 @@ class LoadedItem:
         if isinstance(found, MaskSequence):
             raise InputError(f"{self.describe(source, role)} holds the masks of a video. Give --task video.")
         if isinstance(found, Drawing):
-            found = found.draw(self._canvas(found, role))
+            found = self._with_classes(found, source, role).draw(self._canvas(found, role))
         found = codecs.as_segmentation(kept_in_blocks(found))
         if is_large(found.shape):
             self._read_large_in_session = is_in_session()
@@ -140,6 +140,16 @@ class LoadedItem:
         if self._read_large_in_session not in (None, is_in_session()):
             self._conformed = self._previewed = self._read_large_in_session = None
             vars(self).pop("stored_truths", None)
+
+    def _with_classes(self, drawing: Drawing, source: Source, role: str) -> Drawing:
+        """Take the classes from the property that the user named. A prediction without it keeps its own."""
+        name = self.item.class_property
+        if name is None or drawing.classed_by is None:
+            return drawing
+        classed = drawing.classed_by(name)
+        if classed is None and role == "truth":
+            raise InputError(f"{self.describe(source, role)} has no property {name!r}. Correct --class-property.")
+        return classed or drawing
 
     def _canvas(self, drawing: Drawing, role: str) -> Mask:
         """The grid for shapes that state no size: a truth's, or else the image's, and the prediction's last of all."""

@@ -68,18 +68,33 @@ class _Polygons:
 
 def read_features(path: Path) -> Drawing:
     """Read a collection, a list of features, one feature or a bare geometry."""
-    check_length(path)
-    document = read_json(path, partial(_condensed, path))
-    crs = crs_named(document.get("crs"), path) if isinstance(document, dict) else None
+    return _drawing(_read(path, _CLASS_KEYS))
+
+
+def _classed_by(path: Path, name: str) -> Drawing | None:
+    found = _read(path, (name.lower(),))
+    is_absent = bool(found.labels) and all(label is None for label in found.labels.values())
+    return None if is_absent else _drawing(found)
+
+
+def _drawing(found: _Polygons) -> Drawing:
+    path = found.path
     refusal = f"{path} does not state its image's size. Give the other side as a mask, or give --images or --size."
-    return Drawing(partial(_draw, _packed(list(_features(document, path)), crs, path)), refusal)
+    return Drawing(partial(_draw, found), refusal, partial(_classed_by, path))
 
 
-def _condensed(path: Path, entry: dict[str, Any]) -> Any:
+def _read(path: Path, class_keys: tuple[str, ...]) -> _Polygons:
+    check_length(path)
+    document = read_json(path, partial(_condensed, path, class_keys))
+    crs = crs_named(document.get("crs"), path) if isinstance(document, dict) else None
+    return _packed(list(_features(document, path)), crs, path)
+
+
+def _condensed(path: Path, class_keys: tuple[str, ...], entry: dict[str, Any]) -> Any:
     """Keep only what is scored of each geometry and feature. As Python's lists, a slide's cells take gigabytes."""
     kind = entry.get("type")
     if kind == "Feature" or ("geometry" in entry and "properties" in entry):
-        return _feature(entry, path)
+        return _feature(entry, path, class_keys)
     if kind == "GeometryCollection" and "geometries" in entry:
         parts = [feature.geometry.polygons for feature in _features(entry["geometries"], path)]
         return _Geometry([polygon for part in parts for polygon in part], *_plane(entry, path))
@@ -110,12 +125,12 @@ def _plane(geometry: Mapping[str, Any], path: Path) -> tuple[int, int]:
     return place
 
 
-def _feature(entry: Mapping[str, Any], path: Path) -> _Feature:
+def _feature(entry: Mapping[str, Any], path: Path, class_keys: tuple[str, ...]) -> _Feature:
     geometry = entry.get("geometry") or _Geometry([])
     if not isinstance(geometry, _Geometry):
         raise InputError(f"{path} has a geometry that GeoJSON does not define: {geometry!r:.60}.")
     properties = _lowered(entry.get("properties"))
-    label = _first(properties, _CLASS_KEYS)
+    label = _first(properties, class_keys)
     details = _lowered(label)
     if isinstance(label, dict):
         names = details.get("names")
