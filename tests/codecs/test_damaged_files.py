@@ -14,6 +14,7 @@ import pytest
 import SimpleITK as sitk
 import tifffile
 from PIL import Image
+from roifile import ROI_TYPE, ImagejRoi
 from scipy.io import savemat
 from scipy.sparse import csc_array
 
@@ -114,3 +115,11 @@ def test_an_archive_with_a_damaged_directory_is_refused(tmp_path, place):
     path.write_bytes(content)
     with pytest.raises(InputError, match=r"a\.zip"):
         segassay.read_segmentation(path)
+
+
+@pytest.mark.parametrize("steps", [[7, 1, 1], [0, 1], [np.nan, 1, 1], [np.inf, 1, 1]])
+def test_a_composite_roi_with_a_damaged_outline_is_refused(tmp_path, steps):
+    outline = {"multi_coordinates": np.array(steps, np.float32), "shape_roi_size": len(steps)}
+    ImagejRoi(roitype=ROI_TYPE.RECT, right=9, bottom=9, **outline).tofile(path := tmp_path / "a.roi")
+    with pytest.raises(InputError, match=r"a\.roi is a damaged ImageJ ROI"):
+        segassay.score(path, LABELS > 1, ["dice"])

@@ -10,6 +10,7 @@ import numpy as np
 from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from segassay_api import NO_CATEGORY, Drawing, Floats, InputError, Integers, Mask
+from segassay_plugins.codecs._damage import damaged
 from segassay_plugins.codecs._drawn.fills import FillList, Runs, Size, centre_fills, clipped, offsets
 from segassay_plugins.codecs._drawn.sketch import WITHOUT_AREA, Sketch, check_fit, size_of
 
@@ -80,6 +81,8 @@ def _rings(roi: ImagejRoi, path: Path) -> list[Floats]:
         rings = roi.coordinates(multi=True)
     except NotImplementedError:
         raise curved from None
+    except (IndexError, OverflowError, RuntimeError, ValueError):
+        raise damaged(path, "ImageJ ROI", f"the outline of {roi.name!r} cannot be read") from None
     found = [np.asarray(ring, np.float64) for ring in (rings if isinstance(rings, list) else [rings])]
     return found if roi.composite else [_as_imagej_rounds(ring) for ring in found if len(ring)]
 
