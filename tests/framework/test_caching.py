@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -146,3 +147,18 @@ def test_workers_hash_large_files_as_the_coordinator_does(ran, monkeypatch):
     assert work(ran) == (0, 0)
     save(ran.folder / "truth/b.png", [[1] * 9 + [0]] * 6)
     assert work(ran) == (0, 2)
+
+
+def test_a_burst_of_scores_survives_closing_and_a_prediction_survives_a_kill(tmp_path):
+    keys = [str(number) for number in range(170)]
+    with closing(Store(tmp_path / "run")) as store:
+        for key in keys[:-1]:
+            store.put("scores", [(key, {"value": 1}, [])])
+        store.put("predictions", [("mask", {"digest": "d"}, [])])
+        store.put("scores", [(keys[-1], {"value": 1}, [])])
+        if sys.platform != "win32":  # There an open store cannot be copied.
+            with closing(Store(shutil.copytree(tmp_path / "run", tmp_path / "killed"))) as killed:
+                assert killed.get("predictions", "mask") == ({"digest": "d"}, [])
+                assert len(killed.get_all("scores", keys)) >= len(keys) - 1
+    with closing(Store(tmp_path / "run")) as store:
+        assert store.get_all("scores", keys) == dict.fromkeys(keys, ({"value": 1}, []))

@@ -63,15 +63,19 @@ def find(registry: Registry, location: Path, kind: Reads) -> dict[str, list[Path
 
 def reader(registry: Registry, path: Path, kind: Reads) -> Bound[Codec]:
     """The codec that reads a file, ready to call."""
-    codec = codec_for(registry, path, kind, is_zarr=os.path.isdir(path) and finding.is_store(path))
-    return _bound(registry, codec)
+    return _bound(registry, codec_for(registry, path, kind))
 
 
-def codec_for(registry: Registry, path: Path, kind: Reads, is_zarr: bool) -> Codec:
-    """The codec that suits the file's suffix and first bytes. If they disagree, the bytes decide."""
-    holder, head = finding.holder_of(path), b""
+def codec_for(registry: Registry, path: Path, kind: Reads, content: bytes | None = None) -> Codec:
+    """The codec that suits the file's suffix and first bytes. If they disagree, the bytes decide.
+
+    Args:
+        content: The file's bytes, if the caller has read them already.
+    """
+    holder, head = finding.holder_of(path), (content or b"")[:_HEAD]
+    is_zarr = content is None and os.path.isdir(path) and finding.is_store(path)
     try:
-        if not is_zarr:
+        if content is None and not is_zarr:
             with open(holder, "rb", buffering=0) as file:
                 head = file.read(_HEAD)
     except OSError as error:
@@ -84,8 +88,8 @@ def codec_for(registry: Registry, path: Path, kind: Reads, is_zarr: bool) -> Cod
             magic = max((len(start) for start in codec.magic if head.startswith(start)), default=0)
             is_its_kind = bool(magic) or not codec.magic
             # A codec that knows the content comes before one that takes any file, and that before one that declines.
-            content = 1 if codec.recognises is None else 2 * codec.recognises(path)
-            ranks[codec] = (is_its_kind, content, _suffix_length(codec, path), magic)
+            recognition = 1 if codec.recognises is None else 2 * codec.recognises(path)
+            ranks[codec] = (is_its_kind, recognition, _suffix_length(codec, path), magic)
     if not ranks and kind == "labels":  # Its codec can best say what is wrong with a file that it does not recognise.
         declined = [codec for codec in _readers(registry, "shapes") if name.endswith(codec.suffixes)]
         ranks = dict.fromkeys(declined[:1], (True, 0, 0, 0))

@@ -78,18 +78,19 @@ class Digests:
             first = next((child for child in visible_children(path) if child.name.lower().endswith(endings)), None)
             codec, is_whole = (yield from self.input_file(first, kind)) if first else ("", True)
             return digest(self._content(path), codec), is_whole
-        is_zarr = size is None and os.path.isdir(path)
+        content = _content_if_small(path, size)
         try:
-            plugin = codecs.codec_for(self.registry, path, kind, is_zarr)
+            plugin = codecs.codec_for(self.registry, path, kind, content)
         except InputError:
-            plugin = codecs.codec_for(self.registry, path, "video", is_zarr)
+            plugin = codecs.codec_for(self.registry, path, "video", content)
         if kind == "labels" and (finding.is_store(path) if size is None else size > _MOST_BYTES_HASHED):
             return self.plugin(plugin), False  # If it is read in blocks, its identity stands for its bytes.
         is_single = plugin.function.__module__.rpartition(".")[2] in _SINGLE_FILE_CODECS
         is_whole = is_built_in(plugin) and (is_single or plugin.reads == "video" or ".nii" in path.suffixes)
         if kind == "labels" and self._has_class_table(path):
             is_whole = False
-        return digest(self.plugin(plugin), (yield from self._hash(path, size or 0))), is_whole
+        hashed = (yield from self._hash(path, size or 0)) if content is None else hashlib.sha256(content).hexdigest()
+        return digest(self.plugin(plugin), hashed), is_whole
 
     def plugin(self, plugin: Plugin) -> str:
         """Return the digest of a plugin's own code."""
@@ -156,9 +157,9 @@ class Digests:
         return self._class_tables[folder]
 
     def _hash(self, file: Path, size: int) -> Job[str]:
-        """The digest of an input's bytes. The workers hash the large files of a large data set."""
+        """The digest of a large input's bytes. Once there have been enough of them, the workers do the hashing."""
         self._bytes_hashed += size
-        if size > _BYTES_WORTH_A_TASK and self._bytes_hashed > _BYTES_WORTH_WORKERS:
+        if self._bytes_hashed > _BYTES_WORTH_WORKERS:
             with suppress(TaskFailed):  # The worker was lost, which says nothing about the file.
                 return str((yield Task(steps.hash_file, (file.absolute(),))))
         return file_digest(file)
@@ -218,6 +219,16 @@ def _size_of_file(path: Path) -> int | None:
     except (OSError, ValueError):
         return None
     return status.st_size if S_ISREG(status.st_mode) else None
+
+
+def _content_if_small(path: Path, size: int | None) -> bytes | None:
+    """A small file is read once, both to choose its codec and to hash it. None leaves it to the way of a large one."""
+    if size is None or size > _BYTES_WORTH_A_TASK:
+        return None
+    with suppress(OSError), open(path, "rb", buffering=0) as file:
+        if len(content := file.read(size + 1)) == size:
+            return content
+    return None
 
 
 @cache

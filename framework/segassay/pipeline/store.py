@@ -4,13 +4,14 @@ import json
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from segassay.io.locking import has_record_locks, in_use
 from segassay.io.ownership import RESULT_FILES, Ownership, report_files, run_folder_ownership
+from segassay.workers.pace import Pace
 from segassay_api import InputError
 
 FILE_NAME = "results.sqlite"
@@ -18,6 +19,7 @@ FORMAT_VERSION = 1
 RESULT_NAMES = ("results.json", "results.csv", "run.json", "report.html", "report", "predictions")
 _APPLICATION_ID = 0x53454741  # "SEGA"
 _HEAD_OF_RECORD = 2**20
+_STEPS_IN_A_COMMIT = 50
 Table: TypeAlias = Literal["predictions", "scores", "facts"]
 _SCHEMA = f"""
 BEGIN;
@@ -35,6 +37,7 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder, path = folder, folder / FILE_NAME
+        self._pace, self._uncommitted = Pace(), 0
         if folder.exists() and not folder.is_dir():
             raise InputError(f"{folder} is a file, but the output is a folder. Choose another name.")
         if not path.exists() and (taken := [name for name in RESULT_NAMES if (folder / name).exists()]):
@@ -79,10 +82,24 @@ class Store:
         return {key: (json.loads(value), [] if used == "[]" else json.loads(used)) for key, value, used in rows}
 
     def put(self, table: Table, rows: Iterable[tuple[str, Any, Any]]) -> None:
-        """Store each key, value and evidence, all or none."""
+        """Store each key, value and evidence, all or none.
+
+        While hundreds of steps finish in a second, their scores and facts share a commit, and a kill loses the last
+        few. A prediction is always committed at once, since only its row tells its file from one of the user's.
+        """
         encoded = [(key, json.dumps(value), json.dumps(used) if used else "[]") for key, value, used in rows]
-        with self._explaining_errors(), self._connection:
-            self._connection.executemany(f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?)", encoded)
+        self._pace.count()
+        self._uncommitted += 1
+        with self._explaining_errors():
+            try:
+                self._connection.executemany(f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?)", encoded)
+            except BaseException:
+                self._connection.rollback()
+                raise
+            is_quick = self._pace.recent() > _STEPS_IN_A_COMMIT
+            if table == "predictions" or not is_quick or self._uncommitted >= _STEPS_IN_A_COMMIT:
+                self._connection.commit()
+                self._uncommitted = 0
 
     def values(self, table: Table) -> Iterator[Any]:
         """Every value in a table."""
@@ -91,7 +108,9 @@ class Store:
                 yield json.loads(value)
 
     def close(self) -> None:
-        """Close the file, which frees its lock."""
+        """Commit what is left and close the file, which frees its lock."""
+        with suppress(sqlite3.Error):  # On a full disk, the next run computes those few rows again.
+            self._connection.commit()
         self._connection.close()
 
     def _earlier_command(self) -> str | None:
