@@ -75,11 +75,15 @@ class Store:
         return self.get_all(table, [key]).get(key)
 
     def get_all(self, table: Table, keys: Sequence[str]) -> dict[str, tuple[Any, Any]]:
-        """The value and evidence under each of a few keys, in one query. A key with nothing under it is left out."""
-        query = f"SELECT key, value, lookups FROM {table} WHERE key IN ({','.join('?' * len(keys))})"
+        """The value and evidence under each of these keys that has any.
+
+        It is quick for keys with a common beginning. It reads their range, since SQLite builds a table for each `IN`.
+        """
+        query = f"SELECT key, value, lookups FROM {table} WHERE key BETWEEN ? AND ?"
         with self._explaining_errors():
-            rows = self._connection.execute(query, keys).fetchall()
-        return {key: (json.loads(value), [] if used == "[]" else json.loads(used)) for key, value, used in rows}
+            rows = self._connection.execute(query, (min(keys), max(keys))).fetchall() if keys else []
+        wanted = (row for row in rows if row[0] in keys)
+        return {key: (json.loads(value), [] if used == "[]" else json.loads(used)) for key, value, used in wanted}
 
     def put(self, table: Table, rows: Iterable[tuple[str, Any, Any]]) -> None:
         """Store each key, value and evidence, all or none.
