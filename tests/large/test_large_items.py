@@ -10,7 +10,7 @@ import zarr
 import segassay
 from harness import write
 from large_files import blobs, sparse_zarr
-from segassay.io.findings import FOLDER
+from segassay.io.saved_passes import FOLDER
 from segassay.registry.registry import load_registry
 from segassay.report.inputs import RunInputs
 from segassay.results.runs import read_run

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
-from segassay.io.findings import SavedFindings
+from segassay.io.saved_passes import SavedPasses
 from segassay.pipeline.entries import Entry
 from segassay.progress import Progress, tracked
 from segassay.registry.binding import Bound
@@ -45,7 +45,7 @@ class LargeItems:
     """Runs the steps that read masks, and keeps what their passes have found for the item's next step."""
 
     runner: Runner
-    saved: SavedFindings | None
+    saved: SavedPasses | None
     progress: Progress | None
     _known: dict[Hashable, dict[str, Columns]] = field(default_factory=dict)
 

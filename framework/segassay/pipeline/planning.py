@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 from segassay.hashing import digest
 from segassay.io.drawings import with_canvas
-from segassay.io.findings import SavedFindings
 from segassay.io.pairing import list_masks, pair_predictions
 from segassay.io.parts import files_behind
+from segassay.io.saved_passes import SavedPasses
 from segassay.messages import describe_error
 from segassay.pipeline import steps
 from segassay.pipeline.batches import holds_batches, split_items, split_predictions
@@ -181,7 +181,7 @@ class Planner:
 
     @cached_property
     def _large_items(self) -> LargeItems:
-        return LargeItems(self.runner, SavedFindings(self.cache.store.folder) if self.cache else None, self.progress)
+        return LargeItems(self.runner, SavedPasses(self.cache.store.folder) if self.cache else None, self.progress)
 
     def _survey(
         self,

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from segassay.io import finding
 from segassay.io.drawings import with_canvas
-from segassay.io.findings import SavedFindings
 from segassay.io.pairing import list_masks, pair_predictions
 from segassay.io.parts import parts_by_pattern, source_record
+from segassay.io.saved_passes import SavedPasses
 from segassay.pipeline.planning import list_items
 from segassay.protocol.options import stored_protocol
 from segassay.registry.binding import Bound, Kind, bind_spec
@@ -86,7 +86,7 @@ class RunInputs:
         if protocol.task == "video":
             return ScoredVideo(self._registry, loaded, source, protocol, focus)
         scored = ScoredImage(self._registry, loaded, source, protocol, focus)
-        return in_places_if_large(scored, SavedFindings(self.dataset.folder))
+        return in_places_if_large(scored, SavedPasses(self.dataset.folder))
 
     def focus(
         self, method: MethodResults, item: str, result: str, label: ClassKey | None = None, annotator: int = 0

@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from segassay.io.findings import SavedFindings
 from segassay.io.large import holds_blocks
+from segassay.io.saved_passes import SavedPasses
 from segassay.visuals.errors import ErrorMap
 from segassay.visuals.overview import Overview, cropped
 from segassay.visuals.scored import Axis, Position, ScoredImage
@@ -22,7 +22,7 @@ _MOST_BYTES_SLICED = 2**29
 """A volume up to this size is loaded, so that the reader can step through all of its slices."""
 
 
-def in_places_if_large(scored: ScoredImage, saved: SavedFindings) -> ScoredImage:
+def in_places_if_large(scored: ScoredImage, saved: SavedPasses) -> ScoredImage:
     """Return the item as a `ScoredLarge` if its masks are read in blocks, and otherwise as it is."""
     large = ScoredLarge(**vars(scored), session=Session(saved.complete))
     with suppress(InputError), large.reading():  # If it cannot be read, its pictures will say why.

@@ -15,7 +15,7 @@ from segassay_api.passes import joined
 FOLDER = ".segassay-blocks"
 
 
-class SavedFindings:
+class SavedPasses:
     """The findings in an output folder. They can be deleted at any time, and are then computed again."""
 
     def __init__(self, output: Path) -> None:
