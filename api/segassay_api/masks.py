@@ -108,6 +108,7 @@ class Mask:
             class_names=probabilities.class_names,
             task="semantic" if len(probabilities.planes) > 2 else None,
             exact=True,
+            boolean=probabilities.is_of_one_object,
         )
 
     @property

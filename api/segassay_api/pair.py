@@ -92,7 +92,7 @@ class Pair:
             )
         if self.truth_mask.labels.dtype != np.bool_:
             return found
-        background = self.protocol.prediction_background if len(found.class_labels) > 2 or found.classes else 0
+        background = 0 if found.is_of_one_object else self.protocol.prediction_background
         return found.renumbered(lambda label: int(label != background))
 
     def object_probabilities(self) -> tuple[Floats, Bools]:

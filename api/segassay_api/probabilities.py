@@ -65,6 +65,11 @@ class Probabilities:
         return self.classes or tuple(range(max(len(self.planes), 2)))
 
     @property
+    def is_of_one_object(self) -> bool:
+        """Whether a single plane gives the probability of the object, whichever label the background has."""
+        return len(self.planes) == 1 and self.classes is None
+
+    @property
     def values(self) -> NDArray[Any]:
         """The probabilities, with a plane for each class. The object's single plane is joined by the background's."""
         if len(self.planes) == 1:

@@ -4,11 +4,14 @@ import logging
 import os
 import sys
 import traceback
+from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 
-from segassay_api import SegassayError
+from segassay_api import SegassayError, abbreviate
 
 log = logging.getLogger("segassay")
+_CAUSES_SHOWN = 10
 _OBSERVER = str(Path(__file__).parent / "registry" / "observing.py")  # Its wrappers are never the cause.
 _LONGEST_WINDOWS_PATH = 247  # That of a folder, unless long paths are enabled. A file's may have 259 characters.
 
@@ -22,6 +25,18 @@ def describe_error(error: BaseException) -> str:
     if isinstance(error, SyntaxError) or not frames:
         return text
     return f"{text} ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"
+
+
+def log_failures(failures: Mapping[str, Mapping[str, str]]) -> None:
+    """Report the failed items of each method, grouped by their cause."""
+    for method, causes in failures.items():
+        items_by_cause = defaultdict(list)
+        for item, cause in causes.items():
+            items_by_cause[cause].append(item)
+        for cause, items in list(items_by_cause.items())[:_CAUSES_SHOWN]:
+            log.warning(f"{method} failed on {abbreviate(items, 4)}: {cause}")
+        if len(items_by_cause) > _CAUSES_SHOWN:
+            log.warning(f"{method} failed on {len(causes)} items in all.")
 
 
 def windows_cure(error: BaseException) -> str:

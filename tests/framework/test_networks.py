@@ -77,6 +77,7 @@ def test_a_failed_batch_costs_only_the_item_at_fault(tmp_path, caplog):
     assert calls == ["abd", "c", "e", "ef", "f"]
     assert results["net"]["dice"] == pytest.approx(sum(study.dice(name, 0.5) for name in "abcdf") / 6)
     assert "out of memory" in caplog.text
+    assert "net failed on e: " in caplog.text
 
 
 @pytest.mark.parametrize("keep", [True, False])

@@ -162,3 +162,77 @@ def test_a_segmenter_returns_probabilities_with_or_without_a_batch_axis():
         mask = segassay.segment(np.zeros((12, 17, 3), np.uint8), network)
         assert isinstance(mask, Mask)
         assert_calibration(score(mask, truth, CALIBRATION), softmax(logits, axis=0), truth)
+
+
+@pytest.mark.parametrize("threshold", [None, 0.7])
+@pytest.mark.parametrize(
+    ("planes", "options"),
+    [
+        (lambda p: p, {"background": 1}),
+        (lambda p: p, {"background": 255}),
+        (lambda p: np.stack([p, 1 - p]), {"background": 1}),
+        (lambda p: np.stack([1 - p, p]), {"background": 255, "prediction_background": 0}),
+        (lambda p: np.stack([p, 1 - p]), {"background": 0, "label_map": {0: 1, 1: 0}}),
+        (lambda p: 1 - p, {"background": 0, "label_map": {0: 1, 1: 0}}),
+    ],
+)
+def test_every_metric_finds_the_object_whichever_label_the_background_has(planes, options, threshold):
+    logits, is_object = scene(classes=2)
+    chance, true = softmax(logits, axis=0)[1], is_object.ravel()
+    truth = np.where(is_object, int(options["background"] == 0), options["background"])
+    given = options | ({"threshold": threshold} if threshold else {})
+    scores = score(Probabilities(planes(chance)), truth, ["dice", "nll", "auroc"], task="binary", **given)
+    assert scores["dice"] == pytest.approx(sk.f1_score(true, chance.ravel() >= (threshold or 0.5)))
+    assert scores["nll"] == pytest.approx(sk.log_loss(true, chance.ravel()))
+    assert scores["auroc"] == pytest.approx(sk.roc_auc_score(true, chance.ravel()))
+
+
+def test_two_planes_of_which_neither_is_the_background_are_refused():
+    logits, truth = scene(classes=2)
+    with pytest.raises(InputError, match="--prediction-background 0"):
+        score(Probabilities.from_logits(logits), 255 * truth, ["dice"], task="binary", background=255)
+
+
+def test_a_message_never_advises_ignoring_the_object():
+    logits, truth = scene(classes=2)
+    truth = 255 * truth
+    truth[0] = 128
+    with pytest.raises(InputError, match="If 255 is the object, give --task binary"):
+        score(Probabilities.from_logits(logits), truth, ["nll"])
+    scores = score(Probabilities.from_logits(logits), truth, CALIBRATION, task="binary", ignore=128)
+    assert_calibration(scores, softmax(logits[:, 1:], axis=0), truth[1:] // 255)
+
+
+@pytest.mark.parametrize(
+    ("form", "message", "cure"),
+    [
+        (lambda z: Probabilities.from_logits(np.moveaxis(z, 0, -1)), "--axes hwc", {"axes": "hwc"}),
+        (lambda z: z, "--class-scores logits", {"class_scores": "logits"}),
+    ],
+)
+def test_the_cure_for_misread_logits_works(form, message, cure):
+    logits, truth = scene()
+    with pytest.raises(InputError, match=message):
+        score(form(logits), truth, ["miou", *CALIBRATION])
+    assert_calibration(score(form(logits), truth, ["miou", *CALIBRATION], **cure), softmax(logits, axis=0), truth)
+
+
+@pytest.mark.parametrize("shape", [(3, 12, 17), (3, 1, 12, 17)])
+@pytest.mark.parametrize("axes", ["bhw", "dhw"])
+def test_the_cure_for_a_batch_or_volume_of_one_object_works(shape, axes):
+    logits, truth = scene((3, 12, 17), classes=2)
+    found = Probabilities.from_logits((logits[1] - logits[0]).reshape(shape))
+    with pytest.raises(InputError, match="bchw" if len(shape) == 4 else f"--axes {axes}"):
+        score(found, truth, CALIBRATION, task="binary")
+    scores = score(found, truth, CALIBRATION, axes=axes if len(shape) == 3 else "bchw")
+    assert_calibration(scores, softmax(logits, axis=0), truth)
+
+
+def test_the_cure_for_accumulating_volumes_works():
+    logits, truth = scene((5, 12, 17))
+    found = Probabilities.from_logits(logits[None])
+    with pytest.raises(InputError, match="give ndim=3"):
+        Accumulator(CALIBRATION, task="semantic").update(found, truth[None])
+    accumulator = Accumulator(CALIBRATION, task="semantic", ndim=3)
+    accumulator.update(found, truth[None])
+    assert_calibration(accumulator.compute(), softmax(logits, axis=0), truth)

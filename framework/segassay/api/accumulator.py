@@ -90,7 +90,7 @@ class Accumulator:
         if len(predictions) != len(truths):
             raise InputError(
                 f"The prediction holds {len(predictions)} items, but the truth holds {len(truths)}. "
-                "If one axis holds class scores, name the axes, as in axes='bchw'."
+                "Name the axes, as in axes='bchw' if one holds class scores, or axes='bhw' if none does."
             )
         if spacing is not None:
             truths = self._with_spacing(truths, spacing)

@@ -92,8 +92,8 @@ def _one_prediction(pred: Any, truth: Any, axes: str) -> Segmentation:
         return codecs.as_segmentation(pred)
     if axes:
         return items_by_axes(pred, axes, PREDICTION)[0]
-    shape = pred.planes.shape
-    if len(shape) > 3 and shape[1] > 1 and _long_axes(getattr(truth, "shape", ())) == _long_axes(shape[:1] + shape[2:]):
+    shape, shape_of_truth = pred.planes.shape, getattr(truth, "shape", ())
+    if len(shape) > 3 and max(shape[:2]) > 1 and _long_axes(shape_of_truth) == _long_axes(shape[:1] + shape[2:]):
         raise InputError(
             f"The prediction has probabilities of shape {shape}, whose first axis may be a batch and not the classes. "
             "Give axes='bchw' or axes='bcdhw' for a batch, or axes='cdhw' for one volume."

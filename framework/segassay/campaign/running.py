@@ -12,6 +12,7 @@ from segassay.campaign.file import Campaign, read_campaign
 from segassay.campaign.messages import naming_keys, with_keys
 from segassay.io import Location
 from segassay.io.exporting import write_description
+from segassay.messages import log_failures
 from segassay.pipeline.cache import Cache
 from segassay.pipeline.digests import Digests
 from segassay.pipeline.evaluation import Evaluation
@@ -74,6 +75,7 @@ def run(
         with closing(cache.freshness), runner, naming_keys():
             results = _Run(setup, runner, cache, *stages, again, progress).results(listings)
         del listings, cache, predictions, stages  # The report reads the saved files, and can use this memory.
+        log_failures(results.failures)
         if report:
             from segassay.report import ensure_report
 

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from segassay.cli.options import Format, Formats, Jobs, Plugins
-from segassay.cli.terminal import finish, print_results, working
+from segassay.cli.terminal import print_results, working
 from segassay.messages import log
+from segassay_api import abbreviate
 
 if TYPE_CHECKING:
     from segassay.results.campaign import CampaignResults
@@ -51,7 +52,9 @@ def run(
         f"Computed {counts['predictions']} predictions and {counts['scores']} scores. Results are in {output}."
         + (f" Open {output / 'report.html'}." if report else "")
     )
-    finish(results.failures)
+    if results.failures:
+        log.warning(f"Some items failed for {abbreviate(results.failures)}. The causes are listed above.")
+        raise Exit(1)
 
 
 def demo(

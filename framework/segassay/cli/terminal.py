@@ -1,7 +1,6 @@
 """Standard output holds the results and nothing else. Progress and messages go to standard error."""
 
 import sys
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import Any
@@ -9,11 +8,8 @@ from typing import Any
 import typer
 
 from segassay.cli.options import Format
-from segassay.messages import log
+from segassay.messages import log_failures
 from segassay.progress import Progress
-from segassay_api.errors import abbreviate
-
-_CAUSES_SHOWN = 10
 
 
 @contextmanager
@@ -61,13 +57,6 @@ def print_results(form: Format, document: Callable[[], Mapping[str, Any]], table
 
 def finish(failures: Mapping[str, Mapping[str, str]]) -> None:
     """Report each method's failed items by cause, and exit with status 1 if there are any."""
-    for method, causes in failures.items():
-        items_by_cause = defaultdict(list)
-        for item, cause in causes.items():
-            items_by_cause[cause].append(item)
-        for cause, items in list(items_by_cause.items())[:_CAUSES_SHOWN]:
-            log.warning(f"{method} failed on {abbreviate(items, 4)}: {cause}")
-        if len(items_by_cause) > _CAUSES_SHOWN:
-            log.warning(f"{method} failed on {len(causes)} items in all.")
+    log_failures(failures)
     if any(failures.values()):
         raise typer.Exit(1)

@@ -116,6 +116,8 @@ def check_same_shape(prediction: Segmentation, truth: Mask, source: object) -> N
             " One of them may leave out empty parts of the image, so they can be paired only by position. Save both "
             "in a format that keeps it, such as NIfTI or NRRD, and leave out --geometry ignore."
         )
+    elif isinstance(prediction, Mask) and (cure := _misread_probabilities(prediction, truth)):
+        message += cure
     elif sorted(prediction.shape) == sorted(truth.shape):
         if isinstance(prediction, Mask):
             raise permuted_shape(prediction, truth, source)
@@ -123,6 +125,21 @@ def check_same_shape(prediction: Segmentation, truth: Mask, source: object) -> N
     elif isinstance(prediction, Mask) and len(truth.shape) == len(prediction.shape):
         message += " To resize it by nearest neighbour, give --resize."
     raise InputError(message)
+
+
+def _misread_probabilities(prediction: Mask, truth: Mask) -> str:
+    """The cure, if the first axis of the probabilities was taken for classes but belongs to the truth's shape."""
+    if prediction.probabilities is None:
+        return ""
+    shape = prediction.probabilities.planes.shape
+    if shape[:-1] == truth.shape:
+        return " If the classes are its last axis, say so, as in --axes hwc, or --axes bhwc for a batch."
+    if shape == truth.shape:
+        return (
+            " Its first axis was read as the classes. For one object's probabilities, give --axes bhw if they are "
+            "a batch, or --axes dhw if they are a volume."
+        )
+    return ""
 
 
 def _is_placeholder(mask: Mask, background: int) -> bool:

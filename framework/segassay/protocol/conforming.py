@@ -12,7 +12,7 @@ from segassay.protocol.consensus import consensus_of
 from segassay.protocol.interpreting import foreground, labels_of, relabelled, with_nan_as_void
 from segassay.protocol.names import paired_by_colour, paired_by_name, renumbered, with_common_numbers
 from segassay.protocol.presets import refuse_unknown_labels
-from segassay.protocol.probabilities import spatial_prediction
+from segassay.protocol.probabilities import refuse_missing_background, spatial_prediction
 from segassay.protocol.units import in_unit
 from segassay_api import BoundaryMap, Image, InputError, Mask, Panel, Protocol, Segmentation, Stack
 
@@ -160,6 +160,7 @@ def _predicted_labels(mask: Mask, truth: Mask | None, protocol: Protocol, source
     elif truth and protocol.by_name and mask.palette:
         mask = paired_by_colour(mask, truth, protocol, source)
     refuse_unknown_labels(mask, protocol, source, is_truth=False)
+    refuse_missing_background(mask, protocol, source)
     if protocol.task != "binary" or mask.labels.dtype == np.bool_:
         return mask
     labels, background = mask.labels, protocol.prediction_background

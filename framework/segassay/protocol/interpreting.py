@@ -89,6 +89,8 @@ def _fractions_advice(values: Labels, protocol: Protocol) -> str:
     if is_flat and protocol.task != "binary" and (has_classes or len(levels) > 2):
         return f"{problem} They look like labels that were scaled, as by 1/255. Scale them back and save integers."
     if has_classes:
+        if values.ndim > 2:
+            return f"{problem} If its planes are the logits of the classes, give --class-scores logits."
         return f"{problem} Save the class of each pixel, or one plane of scores for each class."
     usual = 0 if low < 0 else 0.5 if high <= 1 else 128
     # A binary mask that was divided by 255 stays below the usual threshold.

@@ -96,6 +96,7 @@ def without_axis(mask: Mask, merged: Mask, axis: int) -> Mask:
         probabilities=merged.probabilities,
         task=merged.task,
         exact=merged.exact,
+        boolean=merged.boolean,
         void=None if mask.void is None else np.asarray(mask.void.any(axis=axis)),
         spacing=tuple(mask.spacing[index] for index in others) if mask.spacing and has_own_step else mask.spacing,
         grid=mask.grid.along(others) if mask.grid and len(mask.grid.steps) == mask.labels.ndim else mask.grid,

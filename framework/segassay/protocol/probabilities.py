@@ -6,7 +6,7 @@ import numpy as np
 
 from segassay.protocol.axes import SPACE, letters_of, spatial_mask
 from segassay.protocol.planes import without_axis
-from segassay_api import InputError, Mask, Probabilities, Protocol
+from segassay_api import InputError, Mask, Probabilities, Protocol, abbreviate
 
 
 def spatial_prediction(mask: Mask, protocol: Protocol, source: object) -> Mask:
@@ -32,8 +32,23 @@ def spatial_prediction(mask: Mask, protocol: Protocol, source: object) -> Mask:
         )
     # In the precision of the probabilities, 0.7 in float32 reaches a threshold of 0.7.
     precision = np.float64 if mask.probabilities.logits else mask.probabilities.planes.dtype
+    keeps_its_meaning = mask.probabilities.is_of_one_object and not protocol.label_map
+    if not keeps_its_meaning and protocol.mapped(classes[1]) == protocol.prediction_background:
+        is_background = mask.probabilities.of(classes[:1]).astype(precision) < threshold
+        return replace(mask, labels=is_background.view(np.uint8), boolean=False)
     is_object = mask.probabilities.of(classes[1:]).astype(precision) >= threshold
     return replace(mask, labels=is_object.view(np.uint8), boolean=True)
+
+
+def refuse_missing_background(mask: Mask, protocol: Protocol, source: object) -> None:
+    """Stop if no plane of the probabilities is the background's, since every pixel would then be object."""
+    found, background = mask.probabilities, protocol.prediction_background
+    if protocol.task != "binary" or found is None or found.is_of_one_object or background in found.class_labels:
+        return
+    raise InputError(
+        f"{source} has probabilities for the classes {abbreviate(found.class_labels)}, but the background is "
+        f"{background}. Say which of them is the background, as in --prediction-background {found.class_labels[0]}."
+    )
 
 
 def _as_stated(mask: Mask, protocol: Protocol, source: object) -> Mask:
@@ -55,6 +70,7 @@ def _as_stated(mask: Mask, protocol: Protocol, source: object) -> Mask:
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     if axis < 0:
-        return replace(mask, labels=merged.labels, probabilities=merged.probabilities, exact=True, lossy=False)
+        stated = replace(mask, labels=merged.labels, probabilities=merged.probabilities)
+        return replace(stated, exact=True, boolean=True, lossy=False)
     space = letters.replace("c", "")
     return replace(without_axis(mask, merged, axis), axes=None if "?" in space else space)

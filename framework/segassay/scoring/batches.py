@@ -66,6 +66,10 @@ def items_by_ndim(value: Any, ndim: int | None, source: str) -> list[Segmentatio
     if is_a_list_of_masks(value):
         return [item for each in value for item in items_by_ndim(each, ndim, source)]
     if isinstance(value, Probabilities):
+        if ndim is None and value.planes.ndim == 5:
+            raise InputError(
+                f"{source} has probabilities of shape {value.planes.shape}. For a batch of volumes, give ndim=3."
+            )
         items = _probability_items(value, "bc" + "." * (ndim or 2), source)
         return [replace(item, axes=None) for item in items if isinstance(item, Mask)]
     mask, item_axes = codecs.as_segmentation(value), ndim or 2

@@ -27,9 +27,13 @@ def _true_planes(pair: Pair) -> NDArray[np.int32]:
     if pair.truth_mask.members:
         raise InputError("The true classes overlap, but calibration needs one class for each pixel. Leave it out.")
     if unknown := sorted(set(pair.contingency.column_labels.tolist()) - set(classes)):
+        cure = f"If {unknown[-1]} is void, give --ignore {unknown[-1]}."
+        if len(classes) == 2 and unknown[-1] == 255 and 1 not in pair.contingency.column_labels:
+            # Ignoring 255 would leave out the object itself.
+            cure = "If 255 is the object, give --task binary, and name any void value, as in --ignore 128."
         raise InputError(
             f"The truth holds {abbreviate(unknown)}, but there are probabilities only for {abbreviate(sorted(classes))}"
-            f". If {unknown[-1]} is void, give --ignore {unknown[-1]}. If the numbers differ, give --label-map."
+            f". {cure} If the numbers differ, give --label-map."
         )
     planes = pair.truth.astype(np.int32, order="C")
     if classes != tuple(range(len(classes))):
