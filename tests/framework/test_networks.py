@@ -141,3 +141,39 @@ def test_a_threshold_is_swept_on_saved_probabilities(tmp_path):
     scores = results.methods["net"].datasets[""].scores
     expected = {f"threshold={level}": np.mean([study.dice(name, level) for name in NAMES]) for level in (0.3, 0.7)}
     assert {label: each["dice"] for label, each in scores.items()} == pytest.approx(expected)
+
+
+def test_a_network_and_its_calibration_share_a_campaign_with_methods_that_return_labels(tmp_path):
+    study, top = Study(tmp_path), "metrics = ['ece', 'dice', 'auroc']"
+    alone = study.run(top=top)[0]
+    others = "[methods.bright]\n[methods.clicked]\nclicks = 2"
+    plugins = [bright, clicked]
+    for _ in range(2):  # The second run reads the store.
+        results = study.run(others, top, plugins=plugins)[0]
+        assert results["net"]["ece"] == alone["net"]["ece"]
+        assert results["bright"]["dice"] == 1
+        assert np.isnan([results[name][metric] for name in ("bright", "clicked") for metric in ("ece", "auroc")]).all()
+        notes = results.methods["clicked"].datasets[""].best.notes
+        assert any("up to 2 prompts from a simulated user, who sees the truth" in note for note in notes)
+
+
+@pytest.mark.parametrize("names", ["b", NAMES])
+def test_a_segmenter_cannot_leave_items_out_of_a_metric_by_returning_labels(tmp_path, names):
+    study = Study(tmp_path)
+    with pytest.raises(segassay.InputError, match=r"\[methods.net\] gives none for [ab]"):
+        study.run(f"segmenter = 'shy'\nnames = '{names}'", "metrics = ['dice', 'nll']", plugins=[shy])
+
+
+@segmenter
+def bright(image):
+    return image[..., 0] > 0.7 * 255
+
+
+@segmenter
+def clicked(image, scribbles):
+    return scribbles == 1
+
+
+@segmenter
+def shy(image, name, *, names: str):
+    return image[..., 0] > 128 if name in names else Probabilities(image[..., 0] / 255)

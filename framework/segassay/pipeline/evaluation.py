@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, groupby
 from math import isnan
@@ -27,7 +27,7 @@ from segassay.scoring.error_kinds import computed_metrics
 from segassay.scoring.records import Record
 from segassay.workers.runner import Runner
 from segassay.workers.tasks import Job, Task, TaskFailed
-from segassay_api import InputError
+from segassay_api import InputError, abbreviate
 
 if TYPE_CHECKING:
     from segassay.pipeline.predict_stage import PredictStage
@@ -90,6 +90,7 @@ class Evaluation:
             self._finish(
                 (self._mismatch(*pair) for pair in other_scenes(self.plan.entries, self._shapes)), "Mismatched baseline"
             )
+        self._check_probabilities()
         methods = [self._scores_of(planned) for planned in self.plan.planned_methods]
         baselines = {name: self._scores(name, self.plan.config) for name in BASELINES if name in self._records}
         return methods, {name: scores for name, scores in baselines.items() if not all(map(isnan, scores.values()))}
@@ -279,9 +280,44 @@ class Evaluation:
         self._records["mismatched"][entry.label] = yield from self._score(entry, OtherScene(other), known_as)
         return [entry]
 
+    def _without_probabilities(self, method: Method) -> list[str]:
+        """The items for which a segmenter returned no probabilities, although a metric needs them."""
+        return [item for item, row in self._records[method].items() if any(each.lacks_probabilities for each in row)]
+
+    def _check_probabilities(self) -> None:
+        """Stop if no method has the probabilities that a metric needs, or if one has them only for some items."""
+        lacking = {each.method: self._without_probabilities(each.method) for each in self.plan.planned_methods}
+        if all(lacking.values()):
+            first, items = next(iter(lacking.items()))
+            raise InputError(self._asks_for_probabilities(first, items))
+        for method, items in lacking.items():
+            rows = self._records[method].values()
+            if items and any(not any(each.lacks_probabilities or each.cause for each in row) for row in rows):
+                raise InputError(self._asks_for_probabilities(method, items))
+
+    def _asks_for_probabilities(self, method: Method, items: Sequence[str]) -> str:
+        return (
+            f"A metric needs class probabilities, and {self.tables.get(method, 'the segmenter')} gives none for "
+            f"{abbreviate(sorted(items), 4)}. Return Probabilities(values) or Probabilities.from_logits(values) for "
+            "every item, or leave out the metrics on probabilities."
+        )
+
+    def _notes(self, planned: PlannedMethod) -> Iterator[str]:
+        """Say what sets a method apart from the others."""
+        from segassay.results.wording import SIMULATED_USER
+
+        method, name = planned.method, self.tables.get(planned.method, "The segmenter")
+        if self._without_probabilities(method):
+            yield f"{name} returns no probabilities, so the metrics on them are undefined for it."
+        are_guided = [isinstance(each.method, Computed) and each.method.clicks for each in self.plan.planned_methods]
+        if isinstance(method, Computed) and method.clicks and not all(are_guided):
+            prompts = "1 prompt" if method.clicks == 1 else f"up to {method.clicks} prompts"
+            yield f"{name} gets {prompts} from {SIMULATED_USER}. The automatic methods get no such help."
+
     def _scores_of(self, planned: PlannedMethod) -> Scores:
         try:
-            return self._scores(planned.method, planned.config, self._levels(planned))
+            config = replace(planned.config, notes=(*planned.config.notes, *self._notes(planned)))
+            return self._scores(planned.method, config, self._levels(planned))
         except InputError as error:
             if planned.method not in self.tables:
                 raise

@@ -93,7 +93,8 @@ class ImageItem:
                 records = _baseline(panels, metrics)
             else:
                 try:
-                    records = measure(make_panel(*comparisons[0], protocol, image), metrics)
+                    panel = make_panel(*comparisons[0], protocol, image)
+                    records = _of_segmenter(panel, metrics) if subject.digest else measure(panel, metrics)
                 except InputError as error:
                     raise InputError(f"{entry.item.name}: {error}") from None
         return records
@@ -121,6 +122,15 @@ class ImageItem:
         # The user may have saved a mask here since the run began.
         mask_folder_ownership(registry, output).check(Path(f"{stem}{suffix}") for suffix in codecs.SAVED_SUFFIXES)
         return codecs.save(registry, stem, with_checksum(replace(prediction, provenance=provenance)))
+
+
+def _of_segmenter(panel: Panel, metrics: Sequence[Bound[Metric]]) -> list[Record]:
+    """Score a segmenter's result. One that returns only labels can share a campaign with a network and its `ece`."""
+    if isinstance(panel.segmentation, Mask) and panel.segmentation.probabilities is not None:
+        return measure(panel, metrics)
+    suited = [bound for bound in metrics if "probabilities" not in bound.plugin.needs]
+    records = dict(zip(suited, measure(panel, suited), strict=True))
+    return [records.get(bound) or Record("undefined", lacks_probabilities=True) for bound in metrics]
 
 
 def _baseline(panels: Sequence[Panel], metrics: Sequence[Bound[Metric]]) -> list[Record]:

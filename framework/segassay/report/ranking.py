@@ -68,6 +68,8 @@ def _warnings(dataset: DatasetResults) -> Iterator[str]:
     yield dataset.one_region_warning()
     if failing := [method.name for method in dataset.methods if method.failures]:
         yield f"Some items failed for {', '.join(failing)}. Each counts as the metric's worst value."
+    notes = (note for method in dataset.methods for note in method.notes)
+    yield from dict.fromkeys(note for note in notes if wording.SIMULATED_USER in note)
     if 1 < units < _FEW_UNITS:
         yield f"There are only {units} independent units, so intervals and tests are rough."
 

@@ -149,9 +149,8 @@ def columns_of(
     thresholds = next((record.thresholds for record in records.values() if record.thresholds), thresholds)
     if not thresholds and not bound.plugin.pool:
         return _mean_columns(bound, records, units)
-    if thresholds and (
-        odd := [item for item, r in records.items() if r.status != "failed" and len(r.levels) != len(thresholds)]
-    ):
+    scored = (item for item, record in records.items() if record.status != "failed" and not record.lacks_probabilities)
+    if thresholds and (odd := [item for item in scored if len(records[item].levels) != len(thresholds)]):
         raise InputError(
             f"Other predictions have {len(thresholds)} levels, but not {abbreviate(odd)}. Make them all alike."
         )

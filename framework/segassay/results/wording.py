@@ -14,6 +14,7 @@ BASELINE_NOTES = {
     "one_region": "the whole image as one region",
 }
 PICKED = "*"
+SIMULATED_USER = "a simulated user, who sees the truth"
 _ARROWS = {"higher": "↑", "lower": "↓", "near zero": "→0", "neither": ""}
 _LISTED = 6
 

@@ -38,6 +38,8 @@ class Record:
     unit: str = ""
     labels: LabelCounts | None = None
     """What the two sides hold, for the checks that span a data set."""
+    lacks_probabilities: bool = False
+    """It is undefined, because the metric needs probabilities and the segmenter returned none."""
 
     def to_dict(self) -> dict[str, Any]:
         """The fields that differ from their defaults, for the store."""
