@@ -48,10 +48,17 @@ def spans_of(counts: Sequence[bytes | str], shape: tuple[int, ...], source: str)
     return spans, firsts
 
 
-def _encode(labels: Labels) -> dict[int, Rle]:
-    """Encode every label of a 2-D map, in one pass over its pixels."""
+def rles_from_spans(spans: Integers, firsts: Integers, shape: tuple[int, ...]) -> list[Rle]:
+    """Undo `spans_of`."""
     from segassay_plugins._rle_kernels import encode
 
+    text, places = encode(spans, firsts, math.prod(shape))
+    whole = text.tobytes()
+    return [{"size": list(shape), "counts": whole[start:end]} for start, end in pairwise(places.tolist())]
+
+
+def _encode(labels: Labels) -> dict[int, Rle]:
+    """Encode every label of a 2-D map, in one pass over its pixels."""
     if labels.ndim != 2:
         raise InputError(f"COCO objects are two-dimensional, but the mask has shape {labels.shape}.")
     flat = labels.ravel(order="F")
@@ -60,7 +67,5 @@ def _encode(labels: Labels) -> dict[int, Rle]:
     order = values.argsort(kind="stable")
     distinct, firsts = np.unique(values[order], return_index=True)
     spans = np.stack([edges[order], edges[order + 1]], axis=1)
-    text, places = encode(spans, np.append(firsts, len(spans)), flat.size)
-    whole = text.tobytes()
-    rles = ({"size": list(labels.shape), "counts": whole[start:end]} for start, end in pairwise(places.tolist()))
+    rles = rles_from_spans(spans, np.append(firsts, len(spans)), labels.shape)
     return dict(zip(distinct.tolist(), rles, strict=True))

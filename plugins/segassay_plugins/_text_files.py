@@ -21,8 +21,11 @@ def read_text(path: Path) -> str:
 
 def read_json(path: Path, object_hook: Callable[[dict[str, Any]], Any] | None = None) -> Any:
     """Return what a JSON file holds. The hook gets each of its objects as soon as that is read."""
+    from pydantic_core import from_json  # It is three times as fast as Python's own parser, but takes no hook.
+
     try:
-        return json.loads(read_text(path), object_hook=object_hook)
+        text = read_text(path)
+        return json.loads(text, object_hook=object_hook) if object_hook else from_json(text)
     except InputError:
         raise
     except (ValueError, RecursionError) as error:

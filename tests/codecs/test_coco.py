@@ -154,3 +154,23 @@ def test_the_data_set_finds_annotations_and_photographs(tmp_path):
     assert coco(path=file).items[0].image is None
     with pytest.raises(InputError, match=r"panoptic_val2017\.json"):
         coco(path=tmp_path, kind="panoptic")
+
+
+@pytest.mark.parametrize("step", [1, 0.5, 0.1, 1e-3])
+def test_random_polygons_are_filled_as_pycocotools_fills_them(step):
+    """They cross themselves and each other, repeat corners, and leave the image."""
+    generator, entry = np.random.default_rng(0), {"category_id": 1, "iscrowd": 0, "score": None, "area": None}
+    for _ in range(150):
+        shape = tuple(generator.integers(1, 30, 2).tolist())
+        reach = generator.choice([3, 30, 60])
+        objects = [
+            [
+                (np.rint(generator.uniform(-reach / 3, reach, 2 * corners) / step) * step).tolist()
+                for corners in generator.integers(3, 9, polygons)
+            ]
+            for polygons in generator.integers(1, 4, 4)
+        ]
+        mask = instance_mask("", 1, shape, [{**entry, "segmentation": polygons} for polygons in objects])
+        assert [segment.rle for segment in mask.segments] == [
+            tools.merge(tools.frPyObjects(polygons, *shape)) for polygons in objects
+        ]

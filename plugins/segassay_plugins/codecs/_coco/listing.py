@@ -28,6 +28,7 @@ def read_listing(path: Path, photographs: Path | None = None) -> Listing:
     """Return a file's images as items. `photographs` is the folder in which their file names start."""
     document = read_document(path)
     if isinstance(document, Instances):
+        pycocotools("mask")  # Refuse at once, and not in every worker.
         _refuse_normalised(path, document)
     is_results = document.images is None
     images, by_image = _images_of_results(path, document) if is_results else _listed_images(path, document)
@@ -141,7 +142,6 @@ def _categories_in(annotations: Sequence[Instance | PanopticImage]) -> set[int]:
 
 
 def _instances(path: Path, image: Photograph, own: Sequence[Instance], is_results: bool, names: Names) -> Source:
-    pycocotools("mask")  # Refuse at once, and not in every worker.
     source = f"Image {image.id} of {path}"
     sizes = (entry.segmentation.size for entry in own if isinstance(entry.segmentation, Runs))
     shape = (image.height, image.width) if image.height and image.width else next(sizes, None)

@@ -1,13 +1,14 @@
 """One image's annotations as a `Mask`. Workers call these functions."""
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from segassay_api import InputError, Mask, Segment, check_size
-from segassay_plugins._rle import Rle, pycocotools, spans_of
+from segassay_plugins._rle import Rle, pycocotools, rles_from_spans, spans_of
 from segassay_plugins.codecs._raster import packed_colours
 
 Annotation = Mapping[str, Any]
@@ -25,21 +26,14 @@ def instance_mask(
     from segassay_plugins._rle_kernels import paint
 
     check_size(shape, source)
-    tools = pycocotools("mask")
+    rles = _rles([entry["segmentation"] for entry in annotations], shape, source)
     segments = tuple(
-        Segment(
-            label,
-            entry["category_id"],
-            bool(entry["iscrowd"]),
-            entry["score"],
-            entry["area"],
-            _compressed(tools, entry["segmentation"], shape, source),
-        )
-        for label, entry in enumerate(annotations, 1)
+        Segment(label, entry["category_id"], bool(entry["iscrowd"]), entry["score"], entry["area"], rle)
+        for label, (entry, rle) in enumerate(zip(annotations, rles, strict=True), 1)
     )
     flat = np.zeros(shape[0] * shape[1], np.uint8 if len(segments) < 255 else np.int32)
     # Decoding also checks the runs, which pycocotools would trust.
-    paint(*spans_of([segment.rle["counts"] for segment in segments if segment.rle], shape, source), flat)
+    paint(*spans_of([rle["counts"] for rle in rles], shape, source), flat)
     return Mask(
         flat.reshape(shape, order="F"),
         segments=segments,
@@ -58,25 +52,38 @@ def instances_on(source: str, image_id: int | str, entries: Sequence[Annotation]
     return instance_mask(source, image_id, (canvas.shape[0], canvas.shape[1]), entries, names)
 
 
-def _compressed(tools: Any, segmentation: Any, shape: tuple[int, int], source: str) -> Rle:
-    if isinstance(segmentation, list):
-        if not segmentation or any(len(polygon) % 2 for polygon in segmentation):
-            raise InputError(f"{source}: an object has no polygon of x, y pairs. A box alone is not a mask.")
-        # Fewer than three corners enclose nothing, and pycocotools would take two for a box.
-        if polygons := [polygon for polygon in segmentation if len(polygon) >= 6]:
-            # pycocotools stores five points for each pixel of an outline, and does not check that it got the memory.
-            limit = 4 * shape[0] * shape[1] + 10**6
-            at_most = sum(len(polygon) * (max(polygon) - min(polygon)) for polygon in polygons)
-            if at_most > limit and sum(map(_outline_length, polygons)) > limit:
-                raise InputError(f"{source}: a polygon runs far outside the image. Give its corners in pixels.")
-            parts = tools.frPyObjects(polygons, *shape)
-            return dict(tools.merge(parts) if len(parts) > 1 else parts[0])
-        segmentation = {"size": shape, "counts": [shape[0] * shape[1]]}
+def _rles(segmentations: Sequence[Any], shape: tuple[int, int], source: str) -> list[Rle]:
+    """Each object's compressed runs. The polygons of all are filled in one call, which is several times faster."""
+    outlined = [each for each in segmentations if isinstance(each, list)]
+    filled = iter(_filled(outlined, shape, source) if outlined else ())
+    return [next(filled) if isinstance(each, list) else _compressed(each, shape, source) for each in segmentations]
+
+
+def _filled(objects: Sequence[list[list[float]]], shape: tuple[int, int], source: str) -> list[Rle]:
+    from segassay_plugins.codecs._coco.polygons import fill
+
+    if not all(objects) or any(len(polygon) % 2 for polygons in objects for polygon in polygons):
+        raise InputError(f"{source}: an object has no polygon of x, y pairs. A box alone is not a mask.")
+    # Fewer than three corners enclose nothing.
+    objects = [[polygon for polygon in polygons if len(polygon) >= 6] for polygons in objects]
+    polygons = list(chain.from_iterable(objects))
+    corners = np.fromiter(chain.from_iterable(polygons), np.float64).reshape(-1, 2)
+    starts = np.array([0, *accumulate(len(polygon) // 2 for polygon in polygons)], np.int64)
+    owners = np.array([0, *accumulate(map(len, objects))], np.int64)
+    # Filling takes memory for each column that an outline crosses.
+    limit = 4 * shape[0] * shape[1] + 10**6
+    may_be_long = corners.size and corners.size * np.ptp(corners) > limit
+    if may_be_long and any(sum(map(_outline_length, polygons)) > limit for polygons in objects):
+        raise InputError(f"{source}: a polygon runs far outside the image. Give its corners in pixels.")
+    return rles_from_spans(*fill(corners, starts, owners, *shape), shape)
+
+
+def _compressed(segmentation: Mapping[str, Any], shape: tuple[int, int], source: str) -> Rle:
     height, width = segmentation["size"]
     if (height, width) != shape:
         raise InputError(f"{source} is {shape[0]}x{shape[1]} (height first), but has a mask of {height}x{width}.")
     if isinstance(segmentation["counts"], list):
-        return dict(tools.frPyObjects(segmentation, *shape))
+        return dict(pycocotools("mask").frPyObjects(segmentation, *shape))
     return {"size": list(shape), "counts": segmentation["counts"].encode(errors="replace")}
 
 
