@@ -1,13 +1,11 @@
 """Putting a report together, and writing its files."""
 
 import base64
-import gc
 import io
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from importlib import resources
 from itertools import count
 from pathlib import Path
@@ -24,24 +22,13 @@ from segassay.results.files import REPORT, save_replicates
 from segassay.results.runs import Run, read_run
 from segassay.results.scores import Scores
 from segassay.results.wording import printable
+from segassay_api.garbage import without_collection
 
 _NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _PIXELS_AN_INCH = 100
 
 
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Matplotlib makes many objects that all last to the end. Searching them for garbage takes a fifth of the time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
-
-
-@_without_collection()
+@without_collection()  # Searching Matplotlib's many objects for garbage would take a fifth of the time.
 def write_report(
     folder: str | os.PathLike[str],
     results: Scores | CampaignResults | None = None,

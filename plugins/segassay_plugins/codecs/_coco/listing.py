@@ -8,6 +8,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from segassay_api import Drawing, InputError, Item, Listing, Source
+from segassay_api.garbage import without_collection
 from segassay_plugins._rle import pycocotools
 from segassay_plugins.codecs._coco.masks import Names, instance_mask, instances_on, panoptic_mask
 from segassay_plugins.codecs._coco.schema import (
@@ -24,6 +25,7 @@ _ID_DIGITS = 12
 _LARGEST_SHARE = 1.5  # A normalised corner may lie a little outside its image.
 
 
+@without_collection()  # Collecting would take as long as the reading itself.
 def read_listing(path: Path, photographs: Path | None = None) -> Listing:
     """Return a file's images as items. `photographs` is the folder in which their file names start."""
     document = read_document(path)
