@@ -9,6 +9,7 @@ from segassay_api.contingency import Contingency
 from segassay_api.datasets import Dataset, dataset
 from segassay_api.errors import InputError, PluginError, SegassayError, abbreviate, unknown_name
 from segassay_api.extras import missing_extra
+from segassay_api.garbage import without_collection
 from segassay_api.grid import Grid, unit_ratio, unit_symbol
 from segassay_api.hooks import hookimpl
 from segassay_api.host import Host
@@ -135,4 +136,5 @@ __all__ = [
     "unit_symbol",
     "unknown_name",
     "within",
+    "without_collection",
 ]

@@ -22,7 +22,7 @@ from segassay.results.files import REPORT, save_replicates
 from segassay.results.runs import Run, read_run
 from segassay.results.scores import Scores
 from segassay.results.wording import printable
-from segassay_api.garbage import without_collection
+from segassay_api import without_collection
 
 _NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _PIXELS_AN_INCH = 100

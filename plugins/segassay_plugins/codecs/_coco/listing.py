@@ -7,8 +7,7 @@ from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from segassay_api import Drawing, InputError, Item, Listing, Source
-from segassay_api.garbage import without_collection
+from segassay_api import Drawing, InputError, Item, Listing, Source, without_collection
 from segassay_plugins._rle import pycocotools
 from segassay_plugins.codecs._coco.masks import Names, instance_mask, instances_on, panoptic_mask
 from segassay_plugins.codecs._coco.schema import (
