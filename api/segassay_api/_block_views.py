@@ -155,14 +155,23 @@ class Taken(BlockArray):
         """The source is read one block at a time, since a window of a shrunken view spans many."""
         wanted = [own[span] for own, span in zip(self._indices, window, strict=True)]
         values = np.full([len(own) for own in wanted], self.fill, self.dtype)
-        grid = BlockGrid.of([self._source])
+        grid, stored = self._source_blocks
         for places in product(*map(_spans_by_block, wanted, grid.shape, grid.block)):
             indices = [own[span] for own, span in zip(wanted, places, strict=True)]
+            if grid.number_at(np.array([[own[0] for own in indices]])).item() not in stored:
+                values[places] = self._source.fill
+                continue
             part = self._source.part(tuple(slice(int(own[0]), int(own[-1]) + 1) for own in indices))
             for axis, own in enumerate(indices):
                 part = part.take(own - own[0], axis)
             values[places] = part
         return values
+
+    @cached_property
+    def _source_blocks(self) -> tuple[BlockGrid, set[int]]:
+        """The source's blocks, and those of them that are not absent."""
+        grid = BlockGrid.of([self._source])
+        return grid, set(grid.stored([self._source]).tolist())
 
     def stored_boxes(self) -> Integers:
         boxes = _boxes_of(self._source, self.fill).clip(0, self._source.shape)

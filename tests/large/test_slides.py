@@ -93,3 +93,8 @@ def test_export_takes_a_size_for_shapes_as_it_advises(tmp_path):
         assert (coco["images"][0]["width"], coco["annotations"][0]["bbox"]) == (60, [4, 4, 8, 6])
         again = segassay.export(shapes, tmp_path / f"{name}.geojson", "geojson", **{name: value})
         assert pq(again, shapes, size=(40, 60)) == 1
+
+
+def test_labels_of_a_slide_against_a_small_truth(tmp_path):
+    slide, part = pyramid(tmp_path / "model.zarr"), pyramid(tmp_path / "part.zarr", (1,), (400, 600), (2000, 2000))
+    assert pq(slide, part) == pq(slide, pyramid(tmp_path / "coarse.zarr", (40,)), resample=True) == 1

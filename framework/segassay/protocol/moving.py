@@ -25,7 +25,7 @@ def resizing(sides: tuple[int, ...], shape: tuple[int, ...]) -> Move:
     def resize(values: NDArray[Any], _: int) -> NDArray[Any]:
         indices = [(2 * np.arange(new) + 1) * old // (2 * new) for old, new in zip(values.shape, sides, strict=True)]
         if blocks := _in_blocks_for(values, shape):
-            return cast(NDArray[Any], blocks.taken(indices, blocks.fill).reshape(shape))
+            return _loaded_if_small(blocks.taken(indices, blocks.fill).reshape(shape))
         return values[np.ix_(*indices)].reshape(shape)
 
     return resize
@@ -44,9 +44,14 @@ def resampling(placement: Placement, shape: tuple[int, ...]) -> Move:
             blocks.shape[axis] - 1 - indices if axis in placement.flipped else indices
             for axis, indices in enumerate(placement.nearest)
         ]
-        return cast(NDArray[Any], blocks.taken(rising, fill).reshape(shape))
+        return _loaded_if_small(blocks.taken(rising, fill).reshape(shape))
 
     return resample
+
+
+def _loaded_if_small(view: BlockArray) -> NDArray[Any]:
+    """A small truth is in memory, so the part of a large prediction that lies on it must be too."""
+    return cast(NDArray[Any], view) if limits.is_large(view.shape) else view.load()
 
 
 def _in_blocks_for(values: NDArray[Any], shape: tuple[int, ...]) -> BlockArray | None:
@@ -66,7 +71,7 @@ def shifting(placement: Placement, shape: tuple[int, ...]) -> Move:
 
     def shift(values: NDArray[Any], fill: int) -> NDArray[Any]:
         if blocks := _in_blocks_for(turned(values, placement), shape):
-            return cast(NDArray[Any], blocks.placed(start.tolist(), placement.target.shape, fill).reshape(shape))
+            return _loaded_if_small(blocks.placed(start.tolist(), placement.target.shape, fill).reshape(shape))
         part = turned(values, placement)[tuple(map(slice, first - start, last - start))]
         if part.shape == placement.target.shape:
             return part.reshape(shape)
