@@ -9,6 +9,7 @@ from skimage.measure import label
 import segassay
 from protocol_masks import advice, box, cells, folder, following, organs
 from segassay import InputError
+from segassay_api import Mask
 
 TRUTHS = {
     "one tumour": ([organs(1, 2, 4)], "semantic"),
@@ -128,3 +129,12 @@ def test_tiles_of_real_nuclei_are_never_scored_as_classes(data, side):
     except InputError as stop:
         scores = segassay.score(prediction, truth, ["dice"], axes="bhw", **advice(str(stop), "task"))
     assert scores["dice"] == 1
+
+
+@given(st.integers(0, 2**32), st.integers(1, 9), st.floats(0, 1), st.floats(0, 1))
+def test_boolean_pictures_get_the_protocol_and_notes_of_any_other_mask(seed, height, predicted, true):
+    prediction, truth = np.random.default_rng(seed).random((2, height, 7)) < np.reshape([predicted, true], (2, 1, 1))
+    bare = segassay.score(prediction, truth, ["dice", "precision"])
+    wrapped = segassay.score(Mask(prediction), Mask(truth), ["dice", "precision"])
+    assert (bare.protocol, bare.notes) == (wrapped.protocol, wrapped.notes)
+    np.testing.assert_array_equal(list(bare.values()), list(wrapped.values()))

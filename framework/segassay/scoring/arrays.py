@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from segassay.io.codecs import as_segmentation
 from segassay.io.colour import to_rgb
 from segassay.protocol.conforming import annotators, conform_prediction, conform_truths, make_panel
@@ -46,6 +48,20 @@ def resolve_for_arrays(
         return [summarise_arrays(*pairs[index], options) for index in indices]
 
     return resolve_protocol(registry, options, metrics, Survey(len(pairs), inspect))
+
+
+def is_boolean_picture(value: object) -> bool:
+    """Whether this is a bare 2-D array that holds both True and False."""
+    if type(value) is not np.ndarray or value.dtype != np.bool_ or value.ndim != 2:
+        return False
+    return bool(value.any()) and not value.all()
+
+
+@lru_cache(maxsize=64)
+def resolve_for_boolean_pictures(registry: Registry, metrics: tuple[Bound[Metric], ...]) -> ScoringConfig:
+    """Resolve the protocol of binary metrics once, since the rules cannot tell one boolean picture from another."""
+    example = Mask(np.eye(2, dtype=np.bool_))
+    return resolve_for_arrays(registry, {}, metrics, [(example, example)])
 
 
 def needs_summaries(
