@@ -65,6 +65,10 @@ def test_the_normal_interval_of_independent_items_is_students(values):
     assert shares.interval == pytest.approx(np.clip(np.divide(expected, 1000), 0, 1))
 
 
+def test_equal_values_have_no_variance():
+    assert means([0.1] * 3).variance == 0
+
+
 def test_copies_of_an_item_in_its_group_do_not_narrow_the_intervals():
     values = np.random.default_rng(0).random(15)
     copied = means(values.repeat(8), np.arange(15).repeat(8))

@@ -143,8 +143,8 @@ class Evaluation:
     ) -> Job[Sequence[Entry]]:
         """Take one item through both stages, or several if the segmenters take batches."""
         groups = [list(variants) for _, variants in groupby(planned_methods, _predictor)]
-        if entries[0].number == self.plan.entries[0].number + 1:
-            # The second item goes backwards, so that on first use two workers compile different segmenters.
+        if entries[0].number - self.plan.entries[0].number in (1, 3):
+            # The second worker's first items go backwards, so that on first use it compiles other segmenters.
             groups.reverse()
         for variants in groups:
             yield from self._variants(entries, variants)

@@ -71,7 +71,11 @@ class Column:
     def variance(self) -> float:
         """The sample variance of the items' values."""
         sample = self._sample
-        return math.fsum((value - self.value) ** 2 for value in sample) / (len(sample) - 1) if sample[1:] else math.nan
+        if len(sample) < 2:
+            return math.nan
+        if min(sample) == max(sample):  # The rounding of their mean would give a variance such as 6e-29.
+            return 0.0
+        return math.fsum((value - self.value) ** 2 for value in sample) / (len(sample) - 1)
 
     @cached_property
     def range(self) -> Interval:
