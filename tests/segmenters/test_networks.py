@@ -134,7 +134,7 @@ def test_mrsst_takes_features_of_a_picture_of_any_shape(folders, shape):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(locating.importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match=r'pip install "onnxruntime>=.*" "torch>=.*" "transformers>='):
+    with pytest.raises(InputError, match=r'pip install .*"onnxruntime>=.*" "torch>=.*" "transformers>='):
         sam.setup()
 
 
