@@ -89,7 +89,7 @@ def test_what_segment_wrote_is_scored_whole_as_images_and_as_videos(archive, tmp
     (truth / "1999/clip.jpg.png").rename(truth / "1999/clip.png")
     images = segassay.score(archive / "out", truth, ["covering"], jobs=1)
     assert set(images.document()["items"]) == {"1999/clip", "A.bmp", "a.png", "b"} and images["covering"] == 1
-    assert "out/1999.mkv" in caplog.text and "with --task video" in caplog.text
+    assert str(archive / "out/1999.mkv") in caplog.text and "with --task video" in caplog.text
     videos = segassay.score(archive / "out", truth, ["davis_j"], task="video", jobs=1)
     assert set(videos.document()["items"]) == {name for name, file in SOURCES.items() if file.endswith(".mkv")}
     assert "without --task video" in caplog.text
