@@ -61,7 +61,7 @@ def failure(bound: Bound[Metric], panel: Panel, cause: str) -> Record:
 def _check_diagonal_is_known(bound: Bound[Metric], panel: Panel) -> None:
     """A miss costs the image's diagonal. If no file spans the image, a smaller prediction would pay less for it."""
     metric = bound.plugin
-    uses_diagonal = metric.binary and metric.unit == "length" and not (metric.pool or metric.handles_empty)
+    uses_diagonal = _is_distance(metric) and not metric.handles_empty
     is_unknown = bool(panel.truths) and all(truth.cropped for truth in panel.truths)
     if uses_diagonal and is_unknown and panel.protocol.missed_distance is None:
         raise InputError(
@@ -215,7 +215,11 @@ def _on_masks(bound: Bound[Metric], pair: Pair) -> Record:
 
 
 def _missed_distance(metric: Metric, pair: Pair) -> float | None:
-    return pair.protocol.missed_distance if metric.binary and metric.unit == "length" and not metric.pool else None
+    return pair.protocol.missed_distance if _is_distance(metric) else None
+
+
+def _is_distance(metric: Metric) -> bool:
+    return metric.binary and metric.unit == "length" and not metric.pool
 
 
 def called(bound: Bound[Metric], subject: Pair | Panel | Clip) -> Record:
