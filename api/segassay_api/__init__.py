@@ -35,6 +35,7 @@ from segassay_api.protocol import ClassKey, Protocol, Task
 from segassay_api.runs import Runs, RunTable
 from segassay_api.scans import Scan
 from segassay_api.segmenters import BACKGROUND, OBJECT, Segmenter, segmenter
+from segassay_api.user_files import is_hidden, read_text
 from segassay_api.video import SEQUENCE_INDEX_FILE, Clip, Frames, MaskSequence, Video, is_views_folder, mean_colour
 
 __all__ = [
@@ -117,6 +118,7 @@ __all__ = [
     "identity_of",
     "in_blocks",
     "intermediate",
+    "is_hidden",
     "is_large",
     "is_views_folder",
     "mask_from_classes",
@@ -129,6 +131,7 @@ __all__ = [
     "pair_by_name",
     "preset",
     "read_mask_origins",
+    "read_text",
     "run_lengths",
     "sample_of",
     "segmenter",

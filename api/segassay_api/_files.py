@@ -28,6 +28,19 @@ def append(path: Path, text: str) -> None:
         file.write(text.encode())
 
 
+def can_write_in(folder: Path) -> bool:
+    """Return whether files can be made in this folder."""
+    if sys.platform != "win32":
+        return folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)
+    # There `os.access` allows every folder, and `tempfile`, which believes it, would try other names for hours.
+    probe = folder / f".segassay-{os.urandom(6).hex()}"
+    try:
+        os.close(os.open(probe, os.O_CREAT | os.O_EXCL | os.O_WRONLY | os.O_TEMPORARY))
+    except OSError:
+        return False
+    return True
+
+
 def when_free(step: Callable[[], object]) -> None:
     """Rename or delete. Windows refuses that while a reader or a virus scanner has the file open, so wait for them."""
     for seconds in _WAITS:

@@ -16,6 +16,7 @@ from segassay_api.errors import InputError, PluginError, unknown_name
 
 REQUIRED: Any = inspect.Parameter.empty
 _WORDS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+_ESCAPES = frozenset("\b\t\n\f\r")  # In TOML and Python, the Windows path "data\truth" holds a tab.
 _SCALARS = {bool: "true or false", int: "a whole number", float: "a number", str: "text", Path: "a path"}
 
 
@@ -66,9 +67,16 @@ class Parameter:
     def convert(self, value: object, owner: str, base: Path | None = None) -> Any:
         """Turn text, a TOML value or a Python value into this parameter's type. Paths are relative to `base`."""
         try:
-            return _convert(self.annotation, value, base)
+            converted = _convert(self.annotation, value, base)
         except (ValueError, OverflowError):
             raise InputError(f"{self.name} of {owner} must be {self.expects}, not {value!r}.") from None
+        for each in converted if isinstance(converted, list | tuple) else [converted]:
+            if isinstance(each, Path) and _ESCAPES.intersection(str(each)) and not os.path.exists(each):
+                raise InputError(
+                    f"{self.name} of {owner} is {value!r}, where a backslash and a letter were read as one character, "
+                    "such as a tab. Write the path with forward slashes, or in 'single quotes'."
+                )
+        return converted
 
 
 def is_setting(parameter: inspect.Parameter) -> bool:

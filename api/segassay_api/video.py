@@ -12,6 +12,7 @@ from segassay_api.errors import InputError
 from segassay_api.masks import Mask
 from segassay_api.pair import Pair
 from segassay_api.protocol import Protocol
+from segassay_api.user_files import is_hidden
 
 Frames: TypeAlias = Iterator[Image]
 """What a video segmenter receives: the frames of one shot."""
@@ -23,7 +24,9 @@ VIEWS = "views"
 
 def is_views_folder(folder: Path) -> bool:
     """Return whether this is the folder of pictures that `segment` leaves: named `views`, with only sub-folders."""
-    return folder.name == VIEWS and folder.is_dir() and all(path.is_dir() for path in folder.glob("[!.]*"))
+    if folder.name != VIEWS or not folder.is_dir():
+        return False
+    return all(path.is_dir() or is_hidden(path.name) for path in folder.iterdir())
 
 
 def mean_colour(image: Image) -> list[int]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from segassay_api import BlockArray
+from segassay_api import BlockArray, is_hidden
 
 _SEQUENCES, _SCALARS = list | tuple, str | bytes | int | float | Path | np.generic | None
 
@@ -59,4 +59,4 @@ def folder_digest(folder: Path) -> str:
 
 def visible_children(folder: Path) -> list[Path]:
     """Return what a folder holds, in order, without hidden files and Python's bytecode."""
-    return [child for child in sorted(folder.iterdir()) if not child.name.startswith((".", "__pycache__"))]
+    return [child for child in sorted(folder.iterdir()) if not is_hidden(child.name) and child.name != "__pycache__"]

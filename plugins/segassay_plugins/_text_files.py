@@ -1,22 +1,11 @@
-"""Reading text and JSON in any of Unicode's encodings, with a message that names the file if that fails."""
+"""Reading JSON in any of Unicode's encodings, with a message that names the file if that fails."""
 
 import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from segassay_api import InputError
-
-
-def read_text(path: Path) -> str:
-    """Return all of a text file. Its first bytes tell the encoding."""
-    try:
-        content = path.read_bytes()
-        return content.decode(json.detect_encoding(content))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not Unicode text at byte {error.start}. Save it as UTF-8.") from None
+from segassay_api import InputError, read_text
 
 
 def read_json(path: Path, object_hook: Callable[[dict[str, Any]], Any] | None = None) -> Any:
@@ -28,5 +17,7 @@ def read_json(path: Path, object_hook: Callable[[dict[str, Any]], Any] | None = 
         return json.loads(text, object_hook=object_hook) if object_hook else from_json(text)
     except InputError:
         raise
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}.") from None

@@ -232,17 +232,18 @@ def test_unobserved_reads_are_spot_checked(eight, calls):
     assert (results["built"]["dice"], results["built"]["table"], results["named"]["table"]) == (0, 7, 7)
 
 
-def shell(script):
-    return f"command = {json.dumps(['sh', script, '{input}', '{output}'])}\n"
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="runs a shell script")
 def test_a_command_s_files_and_logs(eight, calls):
     """The command copies a saved mask, as a stand-in for a model with a file for each item."""
     shutil.copytree(eight.folder / "truth", eight.folder / "priors")
-    script = 'echo run >> "$CALLS"; date +%N > last_time; cp "priors/$(basename "$1")" "$2"'
-    write(eight.folder / "copy.sh", script)
-    eight.campaign("[methods.copy]\n" + shell("copy.sh"), TOP)
+    script = """
+        import os, shutil, sys, time
+        print("run", file=open(os.environ["CALLS"], "a"))
+        print(time.time_ns(), file=open("last_time", "w"))
+        shutil.copy(os.path.join("priors", os.path.basename(sys.argv[1])), sys.argv[2])
+    """
+    write(eight.folder / "tool.py", script)
+    command = json.dumps([sys.executable, "-S", "tool.py", "{input}", "{output}"])
+    eight.campaign(f"[methods.copy]\ncommand = {command}\n", TOP)
     assert (eight.run()["copy"]["dice"], calls()) == (1, {"run": 8})
     assert (eight.run()["copy"]["dice"], calls()) == (1, {})
     write(eight.folder / "notes.md", "Hello")

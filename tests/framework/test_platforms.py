@@ -12,10 +12,15 @@ import pytest
 import segassay
 from harness import cli, cli_json, is_running, save, wait_for, write
 from segassay.cli.windows_arguments import without_single_quotes
+from segassay.hashing import folder_digest
+from segassay.io.csv_tables import read_csv_table
 from segassay.io.locking import locked
+from segassay.io.toml import read_toml
 from segassay.messages import describe_error
+from segassay.pipeline.snapshots import take_snapshot
 from segassay.registry.fingerprints import file_version
 from segassay_api import InputError, atomic_write
+from segassay_api._files import can_write_in
 from segassay_api._imports import is_library
 
 on_windows = pytest.mark.skipif(sys.platform != "win32", reason="only Windows behaves so")
@@ -152,6 +157,53 @@ def test_a_lock_keeps_another_process_out_and_leaves_no_file(project):
         refused = cli("segment", project.folder / "images", "--with", "srm", "-o", masks, status=2)
     assert "Another run is using" in refused.stderr
     assert not masks.exists()
+
+
+def test_a_folder_is_tried_for_writing_and_left_as_it_was(tmp_path):
+    assert can_write_in(tmp_path) and not any(tmp_path.iterdir())
+    assert not can_write_in(tmp_path / "absent")
+    assert not can_write_in(write(tmp_path / "file", ""))
+
+
+def test_the_file_that_takes_the_printed_output_is_no_input(tmp_path, monkeypatch):
+    """So it is with `segassay run campaign.toml > log.txt`."""
+    weights, log = write(tmp_path / "weights", "1"), write(tmp_path / "log.txt", "")
+    with log.open("a") as file, monkeypatch.context() as patch:
+        status = os.fstat(file.fileno())
+        patch.setattr(os, "fstat", lambda _: status)
+        snapshot = take_snapshot([str(tmp_path)], (), str)
+    assert (list(snapshot.files), snapshot.outputs) == ([str(weights)], [str(log)])
+
+
+def test_the_files_that_explorer_adds_to_folders_change_nothing(tmp_path):
+    frames, masks = tmp_path / "frames", tmp_path / "masks"
+    for number in range(2):
+        save(frames / f"{number}.png", [[0, 0, 200, 200]] * 4)
+    write(masks / "frames/desktop.ini", "[.ShellClassInfo]")
+    before = folder_digest(frames)
+    write(frames / "Thumbs.db", "thumbnails")
+    save(frames / "$RECYCLE.BIN/deleted.png", [0, 1])
+    assert folder_digest(frames) == before
+    segassay.segment_files(frames, "srm", masks, sequence=True, jobs=1)
+    assert sorted(path.name for path in masks.rglob("*.png")) == ["0.png", "1.png"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_text_files_are_read_as_notepad_and_powershell_write_them(tmp_path, encoding):
+    path = tmp_path / "text"
+    path.write_text("case,site\na,Köln\n", encoding, newline="\r\n")
+    assert [list(row) for row in read_csv_table(path, [["case"]]).rows] == [["a", "Köln"]]
+    path.write_text("site = 'Köln'\n", encoding, newline="\r\n")
+    assert read_toml(path, "campaign") == {"site": "Köln"}
+    path.write_text("site = 'Köln'\n", "cp1252")
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        read_toml(path, "campaign")
+
+
+def test_a_backslash_that_toml_reads_as_a_tab_is_explained(project):
+    project.campaign('[methods.saved]\npredictions = ".\\truth"')
+    with pytest.raises(InputError, match="forward slashes"):
+        project.run()
 
 
 NAMED_ITEMS = """

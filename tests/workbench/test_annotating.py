@@ -273,3 +273,15 @@ def test_a_frame_under_truth_can_be_corrected_in_its_own_file(view, tmp_path):
     pen.draw(stroke("relabel", 7, (50, 60)), correcting=True, replace=True).raise_for_status()
     corrected = segassay.read_labels(tmp_path / "out/clip/00001.png")
     np.testing.assert_array_equal(corrected, np.where(THINGS == 2, 7, THINGS))
+
+
+def test_a_read_only_truth_can_be_corrected_again_after_an_undo(view, tmp_path):
+    save(tmp_path / "images/a.png", PICTURE)
+    save(tmp_path / "given/a.png", THINGS).chmod(0o444)
+    pen = Pen(view(tmp_path / "images", "--truth", tmp_path / "given"), "a.png")
+    relabel = stroke("relabel", 7, (50, 60))
+    pen.draw(relabel, correcting=True).raise_for_status()
+    pen.undo(relabel).raise_for_status()
+    pen.draw(relabel, correcting=True).raise_for_status()
+    corrected = segassay.read_labels(tmp_path / "images/truth/a.png")
+    np.testing.assert_array_equal(corrected, np.where(THINGS == 2, 7, THINGS))

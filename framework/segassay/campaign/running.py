@@ -32,7 +32,7 @@ from segassay.results.files import save_results
 from segassay.results.scores import Scores
 from segassay.workers.cluster import Cluster
 from segassay.workers.runner import Runner
-from segassay_api import Listing
+from segassay_api import Listing, read_text
 from segassay_api.errors import unknown_name
 
 
@@ -118,7 +118,7 @@ class _Run:
                 baselines[name].datasets[dataset] = Variants({"": scores})
         computed = {"predictions": self.predict_stage.computed, "scores": self.score_stage.computed}
         results = CampaignResults(dict(methods), dict(baselines), self.cache.store.folder, computed, settings.rank_by)
-        text = self.campaign.path.read_text(encoding="utf-8-sig")
+        text = read_text(self.campaign.path)
         origin = origin_record(results.output, self.campaign.path.parent)
         record = run_record(
             records, _methods(self.campaign, "{dataset}"), origin, text, settings.seeds, settings.rank_by

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from segassay_api import Contingency, InputError, Mask
+from segassay_api import Contingency, InputError, Mask, read_text
 
 _LABEL_MAP, _CLASS_NAMES = "labelmap.txt", "class_names.txt"
 _ENTRY = re.compile(r"(.+?)\s*:\s*(\d{1,3})\s*,\s*(\d{1,3})\s*,\s*(\d{1,3})\s*(:.*)?")
@@ -97,7 +97,4 @@ def _voc_colour(number: int) -> int:
 
 
 def _lines(path: Path) -> list[str]:
-    try:
-        return [line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines()]
-    except UnicodeDecodeError:
-        raise InputError(f"{path} names the masks' classes, but is not text in UTF-8. Save it as UTF-8.") from None
+    return [line.strip() for line in read_text(path).splitlines()]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from segassay_api import InputError
+from segassay_api import InputError, read_text
 
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_ROWS = 20
@@ -39,10 +39,7 @@ def read_csv_table(path: Path, required: Sequence[Sequence[str]]) -> CsvTable:
         required: For each column that must be there, the names that it may have, as in `[("case", "item")]`.
             If there is none, the header is the first row with two names.
     """
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not text in UTF-8. Save it as CSV in UTF-8.") from None
+    text = read_text(path)
     try:
         for delimiter in _DELIMITERS:
             rows = _rows(text, delimiter)

@@ -11,7 +11,7 @@ from segassay.io import codecs, finding
 from segassay.io.drawings import masks_among
 from segassay.messages import log
 from segassay.registry.registry import Registry
-from segassay_api import Folder, InputError
+from segassay_api import Folder, InputError, is_hidden
 from segassay_api.video import is_views_folder
 
 Kind: TypeAlias = Literal["labels", "image", "video", "media"]
@@ -73,7 +73,7 @@ class _Walk:
         files, subfolders, others = [], [], []
         with os.scandir(path) as entries:
             for entry in entries:
-                if entry.name.startswith(finding.HIDDEN):
+                if is_hidden(entry.name):
                     continue
                 is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
                 is_folder = is_folder and not entry.name.lower().endswith(finding.ZARR)

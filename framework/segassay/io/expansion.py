@@ -10,7 +10,7 @@ from segassay.io import evidence, finding
 from segassay.io.discovery import suffixes_of
 from segassay.io.sides import Side
 from segassay.registry.registry import Registry
-from segassay_api import InputError, Item, abbreviate
+from segassay_api import InputError, Item, abbreviate, is_hidden
 from segassay_api.pairing import match_names, tag
 
 _LONGEST_LIST = 60
@@ -90,7 +90,7 @@ def _is_whole_folder(prediction: Path, truths: Sequence[Path]) -> bool:
     alike = [
         path.name
         for path in prediction.parent.iterdir()
-        if not path.name.startswith(".")
+        if not is_hidden(path.name)
         and finding.is_folder(path) == finding.is_folder(prediction)
         and (finding.is_folder(path) or path.suffix == prediction.suffix)
     ]

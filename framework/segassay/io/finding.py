@@ -9,9 +9,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from segassay_api import InputError, abbreviate
+from segassay_api import InputError, abbreviate, is_hidden
 
-HIDDEN = (".", "__MACOSX")
 ZARR = ".zarr"
 _ZARR_FILES = ("zarr.json", ".zarray", ".zgroup")
 _HDF5 = (".h5", ".hdf5", ".hdf")
@@ -176,7 +175,7 @@ def natural(name: str) -> list[tuple[int, str]]:
 
 
 def _children(folder: Path, suffixes: Collection[str], descriptions: Collection[str]) -> dict[str, list[Path]]:
-    visible = [path for path in folder.iterdir() if not path.name.startswith(HIDDEN)]
+    visible = [path for path in folder.iterdir() if not is_hidden(path.name)]
     endings = tuple(suffixes)
     files = [path for path in visible if path.name.lower().endswith(endings) and not is_folder(path)]
     if files:

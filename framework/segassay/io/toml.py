@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from segassay_api import InputError
+from segassay_api import InputError, read_text
 
 # The first pattern that the faulty line holds says what to do.
 _CURES = {
@@ -26,12 +26,11 @@ def read_toml(path: Path, role: str) -> dict[str, Any]:
     import tomllib
 
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        return tomllib.loads(text)
+        text = read_text(path)
     except OSError as error:
         raise InputError(f"Cannot open the {role} {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it with the UTF-8 encoding.") from None
+    try:
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.{_fault(text, str(error))}") from None
 

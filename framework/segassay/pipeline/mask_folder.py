@@ -16,7 +16,7 @@ from segassay.pipeline.freshness import Freshness
 from segassay.pipeline.predictions import Destination, Predicted, PredictionStore, Request
 from segassay.pipeline.video_planning import saved_file
 from segassay.registry.registry import Registry
-from segassay_api import InputError
+from segassay_api import InputError, is_hidden
 from segassay_api.errors import abbreviate
 from segassay_api.origins import Origin, note_origin, read_mask_origins
 from segassay_api.video import SEQUENCE_INDEX_FILE, VIEWS
@@ -137,7 +137,7 @@ class MaskFolder(PredictionStore):
         if folder.resolve() in (source.resolve(), source.parent.resolve()):
             raise InputError(f"The masks of {source} would be saved in its own folder. Choose another output folder.")
         index = read_index(folder)
-        present = [name for name in os.listdir(folder) if not name.startswith(".")] if folder.is_dir() else []
+        present = [name for name in os.listdir(folder) if not is_hidden(name)] if folder.is_dir() else []
         if index:
             listed = set(_frame_names(index))
             present = [name for name in present if name.endswith(SAVED_SUFFIXES) and name not in listed]

@@ -51,7 +51,7 @@ def take_snapshot(roots: Iterable[str], skipped: Container[str], portable: Calla
         if len(snapshot.files) >= MOST_FILES:
             snapshot.complete = False
             break
-        if entry.inode() in printed_to and os.path.samestat(entry.stat(), printed_to[entry.inode()]):
+        if _is_one_of(entry, printed_to):
             snapshot.outputs.append(portable(entry.path))
         else:
             snapshot.files[portable(entry.path)] = file_state(entry.path, len(snapshot.files) < _MOST_HASHED_FILES)
@@ -121,9 +121,11 @@ def _files_under(roots: Iterable[str], is_skipped: Callable[[str], bool]) -> Ite
         except OSError:  # What we may not list, a plugin may not list either.
             continue
         is_foreign = folder not in roots and not _MARKERS.isdisjoint(entry.name for entry in entries)
-        if is_foreign or (status.st_dev, status.st_ino) in visited or is_library(folder):
+        # Some of Windows' network and cloud drives give every folder the number 0.
+        identity = (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(folder)
+        if is_foreign or identity in visited or is_library(folder):
             continue
-        visited.add((status.st_dev, status.st_ino))
+        visited.add(identity)
         for entry in entries:
             if entry.name in _TOOL_FOLDERS or entry.name.startswith(".segassay-") or is_skipped(entry.path):
                 continue
@@ -140,8 +142,16 @@ def _redirected_output() -> dict[int, os.stat_result]:
     for descriptor in (1, 2):
         with suppress(OSError):
             status = os.fstat(descriptor)
-            found[status.st_ino] = status
+            if status.st_ino:
+                found[status.st_ino] = status
     return found
+
+
+def _is_one_of(entry: os.DirEntry[str], files: dict[int, os.stat_result]) -> bool:
+    """On Windows `entry.stat()` lacks the file's number, and `entry.inode()` fails if the file has gone."""
+    with suppress(OSError):
+        return entry.inode() in files and os.path.samestat(os.stat(entry.path), files[entry.inode()])
+    return False
 
 
 def _has_grown(path: str, earlier_state: str) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from segassay_api import InputError
+from segassay_api import InputError, read_text
 
 _NUMBER = r"[+-]?\d+(?:\.0*)?"
 _PAIR = re.compile(rf'"?({_NUMBER})"?\s*(?:->|[=:,;\s])\s*"?({_NUMBER})"?[,;\s]*')
@@ -46,10 +46,7 @@ def write_label_map(pairs: Mapping[int, int]) -> str:
 
 
 def _read_file(path: Path) -> dict[int, int]:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it with the UTF-8 encoding.") from None
+    text = read_text(path)
     if text.lstrip().startswith("{"):
         try:
             return _table((f"{old}={new}" for old, new in json.loads(text, object_pairs_hook=list)), path)

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from segassay.hashing import digest, file_digest
+from segassay_api import is_hidden
 from segassay_api._files import change_time_ns
 
 
@@ -47,7 +48,7 @@ def folder_listing(path: str) -> str:
         names = os.listdir(path)
     except (OSError, ValueError):
         return ""
-    return digest(*sorted(name for name in names if not name.startswith((".", "__pycache__"))))
+    return digest(*sorted(name for name in names if not is_hidden(name) and name != "__pycache__"))
 
 
 class Libraries:

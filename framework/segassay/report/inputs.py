@@ -26,7 +26,7 @@ from segassay.visuals.focus import Focus
 from segassay.visuals.scored import ScoredImage, ScoredItem
 from segassay.visuals.scored_large import in_places_if_large
 from segassay.visuals.scored_video import ScoredVideo
-from segassay_api import ClassKey, Dataset, InputError, Item, Listing, Metric, Source
+from segassay_api import ClassKey, Dataset, InputError, Item, Listing, Metric, Source, is_hidden
 from segassay_api.pairing import merge_annotators
 
 _ROUNDING = 1e-6
@@ -201,5 +201,5 @@ def _last_written(path: Path) -> int:
     if finding.is_store(path):
         files = list(path.rglob("*"))
     else:
-        files = [file for file in path.iterdir() if not file.name.startswith(".")] if path.is_dir() else [path]
+        files = [file for file in path.iterdir() if not is_hidden(file.name)] if path.is_dir() else [path]
     return max((file.stat().st_mtime_ns for file in files if file.exists()), default=0)

@@ -11,7 +11,8 @@ from segassay.io import codecs, finding
 from segassay.io.video.opening import is_video
 from segassay.registry.registry import Registry
 from segassay.workbench.truths import image_truths, video_truths
-from segassay_api import InputError, SegassayError
+from segassay_api import InputError, SegassayError, is_hidden
+from segassay_api._files import can_write_in
 
 TRUTH, SEGMENTED, STROKES = "truth", "segmented", ".strokes"
 
@@ -67,10 +68,10 @@ class AllowedPaths:
             raise InputError(f"{truth} is one file, but {path} is a folder. Give a folder or pattern as --truth.")
         root = path.resolve()
         beside = root.parent if sequence or root.is_file() else root
-        if output and not _can_write_in(output.resolve()):
+        if output and not _can_save_in(output.resolve()):
             raise InputError(f"Nothing could be saved in {output}. Choose a folder that you can write to (-o).")
         spare = Path.home() / "segassay" / f"{beside.name}-{digest(str(beside))[:6]}"
-        use_spare = output is None and not _can_write_in(beside) and _can_write_in(spare)
+        use_spare = output is None and not _can_save_in(beside) and _can_save_in(spare)
         output = output or (spare if use_spare else beside)
         return cls(registry, root, output.resolve(), truth and truth.resolve(), sequence, use_spare)
 
@@ -142,7 +143,7 @@ class AllowedPaths:
             raise InputError(f"There is no folder {name}.")
         entries = []
         for path in [self.root] if self.single else folder.iterdir():
-            if path.name.startswith(".") or (path.is_symlink() and not path.resolve().is_relative_to(self.root)):
+            if is_hidden(path.name) or (path.is_symlink() and not path.resolve().is_relative_to(self.root)):
                 continue
             if path.is_dir():
                 kind = "video" if self.sequence else "campaign" if is_campaign(path) else "folder"
@@ -166,9 +167,10 @@ def is_campaign(folder: Path) -> bool:
     return (folder / "results.json").is_file() and (folder / "run.json").is_file()
 
 
-def _can_write_in(folder: Path) -> bool:
-    existing = next(path for path in (folder, *folder.parents) if os.path.exists(path))
-    return existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)
+def _can_save_in(folder: Path) -> bool:
+    """Whether the folder can be written, or else made. On Windows, even its drive may not exist."""
+    existing = next((path for path in (folder, *folder.parents) if os.path.exists(path)), None)
+    return existing is not None and can_write_in(existing)
 
 
 def _relative(name: str) -> Path:

@@ -20,6 +20,7 @@ from segassay.workbench.strokes import AnnotationFile
 from segassay.workbench.tasks import annotating
 from segassay.workbench.tasks.frames import Still
 from segassay_api import InputError
+from segassay_api._files import can_write_in
 
 SAVED_RESULT = "/segmented"
 """The role of a segmenter's saved mask. The slash keeps it apart from any annotator's name."""
@@ -123,7 +124,7 @@ class AnnotationTarget:
         if not self.chosen:
             return True
         is_usual = self.mask.parent.name == TRUTH and self.mask.suffix == ".png"
-        return is_usual and os.access(self.mask.parents[1], os.W_OK)
+        return is_usual and can_write_in(self.mask.parents[1])
 
     @cached_property
     def history_file(self) -> Path:

@@ -14,13 +14,14 @@ from segassay.protocol.interpreting import GREY_TO_COLOUR
 from segassay.registry.registry import Registry
 from segassay.workbench.strokes import MOST_LABELS
 from segassay_api import Correction, InputError, Integers, Labels, Mask, as_labels
+from segassay_api._files import can_write_in
 
 _CHANNELS = np.array([1, 2**8, 2**16])
 
 
 def can_write(registry: Registry, path: Path) -> bool:
     """Whether this mask can be corrected where it lies."""
-    allowed = os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK)
+    allowed = os.access(path, os.W_OK) and can_write_in(path.resolve().parent)
     return allowed and bool(codecs.writers(registry, path, "correction") or codecs.writers(registry, path, "labels"))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from segassay.hashing import file_digest
+from segassay.hashing import file_digest, visible_children
 from segassay.io import codecs
 from segassay.io.codecs import SAVED_SUFFIXES
 from segassay.io.locking import locked
@@ -79,7 +79,7 @@ class SavedResult:
         ownership.check(masks)
         Ownership(self.folder, "segassay view").check(companions)
         if self.source.video and self.sequence.exists():
-            if not self.sequence.is_dir() or (read_index(self.sequence) is None and any(self.sequence.glob("[!.]*"))):
+            if not self.sequence.is_dir() or (read_index(self.sequence) is None and visible_children(self.sequence)):
                 raise ownership.refusal(self.sequence)
             ownership.check(filter(_is_mask, self.sequence.iterdir()))
             masks = [self.sequence]

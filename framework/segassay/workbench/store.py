@@ -132,7 +132,8 @@ def _back_up(target: AnnotationTarget, history: AnnotationFile, original: Path) 
         backup = target.backup(number, suffix)
         if not backup.exists() or file_digest(backup) == digest:
             break
-    _copy(original, backup)
+    if not backup.exists():  # The copy of a read-only mask is read-only too, and Windows would not replace it.
+        _copy(original, backup)
     history.original, history.suffix, history.borrowed = number, suffix, original != target.mask
     history.write(target.history_file)
 

@@ -4,19 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from segassay_api import Host, InputError, Mask, as_labels
+from segassay_api import Host, InputError, Mask, as_labels, is_hidden, read_text
 
 _DEEPEST = 4
-_LITTER = ("thumbs.db", "desktop.ini")
 
 
 def subfolders(folder: Path) -> list[Path]:
     """The visible folders in `folder`, without those that macOS adds to archives."""
     if not folder.is_dir():
         return []
-    return sorted(
-        child for child in folder.iterdir() if not child.name.startswith((".", "__MACOSX")) and child.is_dir()
-    )
+    return sorted(child for child in folder.iterdir() if not is_hidden(child.name) and child.is_dir())
 
 
 def find_root(path: Path, markers: Sequence[str], title: str, inner: Sequence[str] = ()) -> Path:
@@ -74,7 +71,7 @@ def choose_split(split: str | None, present: Sequence[str], root: Path, hint: st
 
 def files_in(host: Host, folder: Path, kind: Literal["image", "labels"]) -> Mapping[str, Path]:
     """The files of a folder by name, or none if it is absent or empty."""
-    if not any(file.name.lower() not in _LITTER and file.is_file() for file in folder.glob("[!.]*")):
+    if not any(not is_hidden(file.name) and file.is_file() for file in folder.glob("*")):
         return {}
     return {name: paths[0] for name, paths in host.find(folder, kind).items()}
 
@@ -96,4 +93,4 @@ def read_mask(host: Host, path: Path) -> Mask:
 
 def listed_names(path: Path) -> list[str]:
     """The names in a split's text file."""
-    return list(dict.fromkeys(path.read_text(encoding="utf-8-sig").split()))
+    return list(dict.fromkeys(read_text(path).split()))

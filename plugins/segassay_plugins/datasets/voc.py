@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from segassay_api import Host, InputError, Item, Listing, dataset
+from segassay_api import Host, InputError, Item, Listing, dataset, read_text
 from segassay_plugins.datasets._layout import choose_split, files_in, find_root, listed_names
 
 _FOLDERS = {"semantic": "SegmentationClass", "instance": "SegmentationObject"}
@@ -50,4 +50,4 @@ def voc(
 def _class_names(root: Path) -> list[str]:
     """labelme exports any classes in VOC's layout, and names them in this file."""
     own = root / "class_names.txt"
-    return own.read_text(encoding="utf-8-sig").strip().splitlines() if own.is_file() else list(_CLASSES)
+    return read_text(own).strip().splitlines() if own.is_file() else list(_CLASSES)

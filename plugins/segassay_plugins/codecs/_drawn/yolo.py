@@ -10,8 +10,7 @@ import cv2
 import numpy as np
 import yaml
 
-from segassay_api import Drawing, Floats, InputError, Mask, abbreviate, check_size
-from segassay_plugins._text_files import read_text
+from segassay_api import Drawing, Floats, InputError, Mask, abbreviate, check_size, read_text
 from segassay_plugins.codecs._drawn.fills import NO_RUNS, FillList, Runs, Size, check_outline, crop_around, runs_of
 from segassay_plugins.codecs._drawn.recognising import check_length
 from segassay_plugins.codecs._drawn.sketch import WITHOUT_AREA, Sketch, size_of, smaller_on_top
