@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from segassay.pipeline.predictions import Destination, Predicted
 from segassay.pipeline.subjects import Baseline, Failure, OneRegion, OtherScene, Prediction, Subject
 from segassay.pipeline.video_planning import plan_sequence
 from segassay.pipeline.video_segmenting import SequenceWriter
+from segassay.protocol.conforming import conform_truth
 from segassay.registry.binding import Bound
 from segassay.scoring.clips import UnusablePrediction, measure_clip
 from segassay.scoring.records import Record
@@ -74,7 +76,7 @@ class VideoItem:
 
             def measure(prediction: MaskSequence | str, some: Sequence[Bound[Metric]] = metrics) -> list[Record]:
                 frames = 1 if isinstance(prediction, str) else len(prediction.numbers)
-                rules = replace(protocol, label_map={}) if isinstance(subject, Baseline) else protocol
+                rules = _for_baseline(protocol) if isinstance(subject, Baseline) else protocol
                 with workspace.timed(timeout and timeout * frames):
                     return measure_clip(prediction, truth, rules, frame, some)
 
@@ -94,7 +96,7 @@ class VideoItem:
                         raise InputError(f"{entry.item.name}: {error}") from None
                     records = measure(str(error))
             else:
-                drawn = truth and _drawn(workspace, subject, truth)
+                drawn = truth and _drawn(workspace, subject, truth, protocol)
                 records = [baseline(drawn, bound) for bound in metrics]
         return records
 
@@ -118,11 +120,24 @@ def _saved(workspace: Workspace, entry: Entry, subject: Prediction) -> MaskSeque
         raise UnusablePrediction(str(error)) from None
 
 
-def _drawn(workspace: Workspace, subject: Baseline, truth: MaskSequence) -> MaskSequence | None:
+def _for_baseline(protocol: Protocol) -> Protocol:
+    """A baseline is numbered as the truths are, so the options that renumber predictions do not apply to it."""
+    return replace(protocol, label_map={}, label_offset=0, prediction_background=protocol.background)
+
+
+def _drawn(workspace: Workspace, subject: Baseline, truth: MaskSequence, protocol: Protocol) -> MaskSequence | None:
+    """Return a baseline's masks. They are marked as exact, so that no threshold for predictions applies to them."""
     if isinstance(subject, OneRegion):
-        whole = Mask(np.ones(truth.read(truth.numbers[0]).shape, np.uint8))
+        whole = Mask(np.ones(truth.read(truth.numbers[0]).shape, np.uint8), exact=True)
         return MaskSequence(truth.numbers, lambda _: whole)
-    if isinstance(subject, OtherScene) and subject.other and (other := subject.other.open(workspace).true_sequence):
-        numbers = {number: other.numbers[k % len(other.numbers)] for k, number in enumerate(truth.numbers)}
-        return MaskSequence(truth.numbers, lambda number: other.read(numbers[number]))
-    return None
+    if not isinstance(subject, OtherScene) or subject.other is None:
+        return None
+    other = subject.other.open(workspace).true_sequence
+    if other is None:
+        return None
+    numbers = dict(zip(truth.numbers, cycle(other.numbers), strict=False))
+
+    def read(number: int) -> Mask:
+        return replace(conform_truth(other.read(numbers[number]), protocol, "The other video's truth"), exact=True)
+
+    return MaskSequence(truth.numbers, read)
