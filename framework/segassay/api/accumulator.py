@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
+from segassay.arguments import as_list
 from segassay.protocol.options import bind_metrics, bind_options
 from segassay.protocol.presets import with_preset_options
 from segassay.protocol.resolving import ScoringConfig, resolve_protocol, task_from_options
@@ -15,7 +16,10 @@ from segassay.results.scores import Scores
 from segassay.scoring.arrays import PREDICTION, TRUTH, needs_summaries, score_arrays, summarise_arrays
 from segassay.scoring.batches import items_by_axes, items_by_ndim
 from segassay.scoring.records import Record
-from segassay_api import InputError, Mask, Metric, Protocol, Segmentation, abbreviate, as_array
+from segassay_api import InputError, Mask, Metric, Protocol, Range, Segmentation, abbreviate, as_array
+from segassay_api.parameters import Parameter
+
+_NDIM = Parameter("ndim", Annotated[int, Range(1, 3)] | None)
 
 
 @dataclass
@@ -54,10 +58,10 @@ class Accumulator:
         plugins: Iterable[Extra] = (),
         **options: Any,
     ) -> None:
-        specs = [metrics] if isinstance(metrics, str) else list(metrics)
-        self._recipe = specs, ndim, list(plugins), options
-        self._registry = load_registry([*self._recipe[2], *(spec for spec in specs if isinstance(spec, Metric))])
-        self._metrics, self._ndim = bind_metrics(self._registry, specs), ndim
+        specs, extras = as_list(metrics), as_list(plugins)
+        self._recipe = specs, ndim, extras, options
+        self._registry = load_registry(extras, [spec for spec in specs if isinstance(spec, Metric)])
+        self._metrics, self._ndim = bind_metrics(self._registry, specs), _NDIM.convert(ndim, "the accumulator")
         self._options = with_preset_options(self._registry, bind_options(options))
         if not task_from_options(self._options, self._metrics):
             raise InputError("One batch cannot tell what labels mean. Give task=, such as task='binary'.")
@@ -140,14 +144,15 @@ class Accumulator:
     def _with_spacing(self, truths: Sequence[Segmentation], spacing: Any) -> list[Segmentation]:
         if "spacing" in self._options:
             raise InputError("Give the spacing either to the accumulator or to update, not to both.")
-        steps = as_array(spacing).astype(np.float64)
+        steps = as_array(spacing)
         if steps.ndim == 1:
             steps = np.tile(steps, (len(truths), 1))
-        if steps.ndim != 2 or len(steps) != len(truths) or not (np.isfinite(steps) & (steps > 0)).all():
+        are_numbers = steps.ndim == 2 and steps.dtype.kind in "iuf"
+        if not are_numbers or len(steps) != len(truths) or not (np.isfinite(steps) & (steps > 0)).all():
             raise InputError(f"spacing must be one list of positive numbers, or one for each of {len(truths)} items.")
         return [
             replace(truth, spacing=tuple(own), grid=None) if isinstance(truth, Mask) else truth
-            for truth, own in zip(truths, steps.tolist(), strict=True)
+            for truth, own in zip(truths, steps.astype(np.float64).tolist(), strict=True)
         ]
 
     def _inspect(self, items: Sequence[_Item], pairs: Sequence[tuple[Segmentation, Segmentation]]) -> None:
@@ -180,7 +185,7 @@ class Accumulator:
 def _names(names: str | Sequence[str] | None, count: int) -> Sequence[str | None]:
     if names is None:
         return [None] * count
-    listed = [names] if isinstance(names, str) else [str(name) for name in names]
+    listed = [str(name) for name in as_list(names)]
     if len(listed) != count:
         raise InputError(f"There are {count} items, but {len(listed)} names. Give one for each item.")
     return listed

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeAlias
 
+from segassay.arguments import as_list
 from segassay.io import Location
 from segassay.results.campaign import CampaignResults, MethodScores
 from segassay.results.compare import Changes, compare_runs
@@ -39,8 +40,7 @@ def compare(
         raise InputError("--tolerance and --alpha must be numbers.")
     if tolerance < 0 or not 0 <= alpha <= 1:
         raise InputError("The tolerance must be at least 0, and alpha from 0 to 1.")
-    metrics, methods = ([names] if isinstance(names, str) else list(names) for names in (metrics, methods))
-    return compare_runs(_as_run(before), _as_run(after), metrics, methods, tolerance, alpha)
+    return compare_runs(_as_run(before), _as_run(after), as_list(metrics), as_list(methods), tolerance, alpha)
 
 
 def _as_run(results: Results) -> Run:

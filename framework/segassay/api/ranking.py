@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from segassay.arguments import as_list
 from segassay.io import Location
 from segassay.registry.registry import Extra, load_registry
 from segassay.results.leaderboards.from_run import RunSource
@@ -41,7 +42,7 @@ def rank(
             `[leaderboard]` table. That table gives a run's defaults.
     """
     path = Path(source)
-    if named := _listed(metrics):
+    if named := as_list(metrics):
         rules["metrics"] = named
     if not path.exists():
         raise InputError(f"{path} does not exist. Give a run's folder, or a CSV table.")
@@ -55,9 +56,5 @@ def rank(
     if dataset is not None:
         raise InputError("A table has no data sets. Leave out --dataset.")
     worst_values = _WORST.convert(worst or {}, "the leaderboard")
-    table = TableSource(TableSource.read(path), load_registry(plugins), _listed(higher), _listed(lower), worst_values)
+    table = TableSource(TableSource.read(path), load_registry(plugins), as_list(higher), as_list(lower), worst_values)
     return Leaderboard(table, Rules().updated(rules))
-
-
-def _listed(names: str | Iterable[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from segassay.arguments import as_list
 from segassay.io import Location, codecs
 from segassay.io.large import holds_blocks, kept_in_blocks
 from segassay.progress import Progress
@@ -64,7 +65,7 @@ def score(
     >>> score(np.array([[1, 1, 0, 0]]), np.array([[1, 0, 0, 0]]), ["jaccard"])["jaccard"]
     0.5
     """
-    specs = (metrics,) if isinstance(metrics, str | Metric) else tuple(metrics or ())
+    specs = tuple(as_list(metrics))
     objects = [spec for spec in specs if isinstance(spec, Metric)]
     registry = load_registry(plugins, objects)
     bound = bind_metrics(registry, specs) if registry.extras else _installed_metrics(registry, specs, os.getcwd())
@@ -90,6 +91,8 @@ def score(
     else:
         pairs = _split_batch(pred, truth, axes)
         photographs = [None] * len(pairs) if images is None else images
+        if len(photographs) != len(pairs):
+            raise InputError(f"There are {len(pairs)} items, but {len(photographs)} images. Give one for each item.")
     is_binary = bool(bound) and not given and all(each.plugin.binary for each in bound)
     if is_binary and is_boolean_picture(pred) and is_boolean_picture(truth):
         config = resolve_for_boolean_pictures(registry, bound)

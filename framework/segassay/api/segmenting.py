@@ -7,6 +7,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from segassay.arguments import as_list
 from segassay.batch import inputs as listing
 from segassay.batch.running import Batch, Segmented
 from segassay.batch.settings import KEYS, parse_frames
@@ -62,7 +63,7 @@ def segment(
     if prompts is not None:
         if guidance is not None:
             raise InputError("Give either scribbles or prompts. A Scribble can be one of the prompts.")
-        guidance = tuple(prompts)
+        guidance = tuple(as_list(prompts))
     wanted: Wanted = "levels" if hierarchy else "mask"
     unplaced, item = Scan(scan.pixels, scan.axes), Item(name, spacing=scan.spacing)
     result = run_segmenter(bound, _model(bound), unplaced, guidance=guidance, wanted=wanted, item=item)
@@ -114,10 +115,9 @@ def segment_files(
         fresh: Segment every input anew, even if `output` holds a current mask of it.
     """
     registry, bound = _bind(segmenter, parameters or {}, plugins)
-    locations = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     avoided = [Path(folder) for folder in (output, truth, scribbles) if folder is not None]
-    images, videos = listing.find_inputs(registry, list(map(Path, locations)), sequence, avoided)
-    shown = [bind_view(spec) for spec in dict.fromkeys([views] if isinstance(views, str) else views)]
+    images, videos = listing.find_inputs(registry, list(map(Path, as_list(inputs))), sequence, avoided)
+    shown = [bind_view(spec) for spec in dict.fromkeys(as_list(views))]
     if isinstance(frames, slice):
         frames = ":".join("" if part is None else str(part) for part in (frames.start, frames.stop, frames.step))
     if videos and keep_probabilities:

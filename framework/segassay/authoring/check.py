@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from segassay.arguments import as_list
 from segassay.authoring.trials import TRIALS
 from segassay.registry.binding import Bound, bind_spec, parse_spec
 from segassay.registry.loading import LooseFile
@@ -35,7 +36,7 @@ def check_plugins(file: str | os.PathLike[str], specs: Iterable[str] = (), timeo
         plugins = [plugin for plugin, source in _sources(registry).items() if source == path.resolve()]
     if not plugins:
         raise PluginError(f"{file} registers no plugin. Decorate a function, as with @segmenter from segassay_api.")
-    given = {parse_spec(spec)[0]: spec for spec in specs}
+    given = {parse_spec(spec)[0]: spec for spec in as_list(specs)}
     for name in given.keys() - {plugin.name for plugin in plugins}:
         raise unknown_name("plugin", name, [plugin.name for plugin in plugins], str(file))
     report: dict[str, list[str]] = {}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, get_type_hints
 
+from segassay.arguments import as_specs
 from segassay.io.toml import read_toml
 from segassay.io.video.index import relative_reference
 from segassay.messages import log
@@ -77,8 +78,7 @@ def _settings(document: dict[str, Any], folder: Path, overrides: dict[str, Any])
     for key in document:
         if key not in KEYS:
             raise InputError(f"{unknown_name('key', key, KEYS)} The segmenter's own go below a line [parameters].")
-    if isinstance(document.get("views"), str) and ":" in document["views"]:
-        document["views"] = [document["views"]]
+    document["views"] = as_specs(document.get("views", []))
     own = Settings(**{key: KEYS[key].convert(value, "the file", folder) for key, value in document.items()})
     settings = replace(own, **{**overrides, "plugins": (*own.plugins, *overrides.get("plugins", ()))})
     if not settings.segmenter:

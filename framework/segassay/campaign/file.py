@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_type_hints
 
+from segassay.arguments import as_specs
 from segassay.campaign.datasets import SELECTORS, DatasetTable, read_dataset
 from segassay.campaign.leaks import refuse_overlap, warn_of_examples
 from segassay.campaign.sweeps import Sweep, read_method
@@ -98,8 +99,7 @@ def _campaign(path: Path, document: dict[str, Any], plugins: list[Extra]) -> Cam
     for key in document:
         if key not in (known := [*SETTINGS, *_TABLES, *OPTIONS]):
             raise InputError(f"{unknown_name('key', key, known)}{_misplaced([key], (), in_dataset=False)}")
-    if isinstance(document.get("metrics"), str) and ":" in document["metrics"]:
-        document["metrics"] = [document["metrics"]]
+    document["metrics"] = as_specs(document.get("metrics", []))
     settings = Settings(**bind(SETTINGS, {k: v for k, v in document.items() if k in SETTINGS}, "the campaign", folder))
     options = bind_options({key: value for key, value in document.items() if key in OPTIONS}, "the campaign", folder)
     registry = load_registry([*settings.plugins, *plugins])

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from segassay.arguments import as_specs
 from segassay.cli.options import Plugins
 from segassay.messages import log
 
@@ -53,7 +54,7 @@ def rank(
     from segassay.api import ranking
 
     texts = [*(metric or ()), *(more_metrics or ())]
-    metrics = [name.strip() for text in texts for name in ([text] if ":" in text else text.split(",")) if name.strip()]
+    metrics = [name for text in texts for name in as_specs(text)]
     rules = {
         "scheme": scheme and scheme.replace("-", "_"),
         "ties": ties,

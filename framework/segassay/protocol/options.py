@@ -42,9 +42,17 @@ def bind_options(given: Mapping[str, object], where: str = "the options", base: 
             options |= read_label_map(value, base)
         elif value or name not in options:
             options[name] = _converted(name, value, where)
+    _refuse_huge_labels(options)
     if "ignore" in options:
         options["no_void"] = options["ignore"] is None
     return options
+
+
+def _refuse_huge_labels(options: Mapping[str, Any]) -> None:
+    labels = [options.get(name) or 0 for name in ("ignore", "background", "prediction_background", "label_offset")]
+    for label in (*labels, *options.get("colours", {}).values()):
+        if abs(label) >= 2**63:
+            raise InputError(f"{label} cannot be a label. Give a number below 2**63.")
 
 
 def _converted(name: str, value: object, where: str) -> Any:
@@ -71,7 +79,9 @@ def stored_protocol(fields: Mapping[str, object]) -> Protocol:
     )
 
 
-def bind_metrics(registry: Registry, specs: Iterable[str | Metric], base: Any = None) -> tuple[Bound[Metric], ...]:
+def bind_metrics(
+    registry: Registry, specs: Iterable[str | Metric], base: Path | None = None
+) -> tuple[Bound[Metric], ...]:
     """Look up metrics. A part, such as `gce.best`, asks for its metric, which reports all of its parts."""
     texts: dict[str | Metric, None] = {}
     for spec in specs:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from segassay.arguments import as_specs
 from segassay.io.toml import read_toml
 from segassay.messages import describe_error
 from segassay.protocol.classes import with_given
@@ -27,11 +28,10 @@ def with_preset_options(registry: Registry, options: Mapping[str, Any], folder: 
     stated = _read(registry, spec, folder or Path.cwd())
     if not stated:
         raise InputError(f'The preset {spec} is empty. Give it options, or a line such as metrics = ["dice"].')
-    specs = stated.pop("metrics", [])
+    specs = as_specs(stated.pop("metrics", []))
     try:
         if "preset" in stated:
             raise InputError("A preset cannot name another one. Copy that one's keys.")
-        specs = [specs] if isinstance(specs, str) and ":" in specs else specs
         specs = Parameter("metrics", list[str]).convert(specs, "the preset")
         bind_metrics(registry, specs)
         return {**with_given(bind_options(stated, "the preset", folder), options), _METRICS: specs}
@@ -113,8 +113,7 @@ def _presets_with(labels: set[int], protocol: Protocol) -> list[str]:
             options = with_preset_options(registry, {"preset": each.name})
         except (InputError, PluginError):
             continue
-        if options.get("label_groups", {}).keys() == protocol.label_groups.keys() and labels <= {
-            *options.get("labels", ())
-        }:
+        has_same_groups = options.get("label_groups", {}).keys() == protocol.label_groups.keys()
+        if has_same_groups and labels.issubset(options.get("labels", ())):
             fitting.append(f"--preset {each.name}")
     return fitting

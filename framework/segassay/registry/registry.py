@@ -14,6 +14,7 @@ from typing import Any, TypeAlias, TypeVar
 import cloudpickle
 import pluggy
 
+from segassay.arguments import as_list
 from segassay.messages import describe_error, log
 from segassay.registry import loading, observing
 from segassay.registry.loading import LooseFile
@@ -201,7 +202,7 @@ def origin(plugin: Plugin) -> str:
 
 def load_registry(extras: Iterable[Extra] | Extra = (), used: Iterable[Plugin] = ()) -> Registry:
     """The registry with these plugin files and objects, and any `used` plugin that is not installed."""
-    listed = [extras] if isinstance(extras, str | os.PathLike | Plugin) else list(extras)
+    listed = as_list(extras)
     listed += [plugin for plugin in used if plugin not in _installed_only().all(type(plugin))]
     if not listed:
         return _installed_only()

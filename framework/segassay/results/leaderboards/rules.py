@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, get_type_hints
 
+from segassay.arguments import as_specs
 from segassay.statistics.rankings import Scheme, Ties
 from segassay_api import InputError, unknown_name
 from segassay_api.parameters import Parameter, bind
@@ -28,9 +29,8 @@ class Rules:
 
     def updated(self, stated: Mapping[str, Any]) -> Self:
         """Return these rules with the stated ones in their place, after checking those."""
-        stated = dict(stated)
-        if isinstance(stated.get("metrics"), str) and ":" in stated["metrics"]:  # Its commas part parameters.
-            stated["metrics"] = [stated["metrics"]]
+        if "metrics" in stated:
+            stated = {**stated, "metrics": as_specs(stated["metrics"])}
         values = bind(RULES, stated, "the leaderboard")
         rules = replace(self, **{name: values[name] for name in stated})
         if stated.get("holm") and rules.scheme != "significance":
