@@ -12,16 +12,21 @@ _METRES = {
     "mm": 1e-3,
     "um": 1e-6,
     "nm": 1e-9,
+    "Å": 1e-10,
     "pm": 1e-12,
     "ft": 0.3048,
     "us-ft": 1200 / 3937,
 }
+# In lower case. ImageJ writes a letter that is not ASCII as its escape.
 _SPELLINGS = {
     "um": ("µm", "μm", "\\u00b5m", "micron", "microns", "micrometer", "micrometre"),
     "nm": ("nanometer", "nanometre"),
     "mm": ("millimeter", "millimetre"),
     "cm": ("centimeter", "centimetre"),
     "m": ("meter", "metre"),
+    "km": ("kilometer", "kilometre"),
+    "pm": ("picometer", "picometre"),
+    "Å": ("å", "\\u00c5", "angstrom"),
 }
 
 

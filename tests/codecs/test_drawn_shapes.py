@@ -18,7 +18,7 @@ from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi, roiwrite
 
 from drawings import areas, boxes, cvat, drawn, feature, geojson, labelme, listed, names, qupath, ring
 from harness import write
-from segassay_api import InputError, limits
+from segassay_api import Grid, InputError, limits
 
 SIZE = (20, 30)
 seeds = st.integers(0, 10**6)
@@ -126,6 +126,19 @@ def test_qupath_s_regions_and_ignored_classes_are_void(tmp_path):
     assert mask.class_names == {1: "Immune"}
 
 
+def test_the_cells_that_qupath_lists_inside_their_annotation(tmp_path):
+    cells = [qupath(ring(2, 2, 4, 4), kind="cell"), qupath(ring(6, 6, 8, 8), kind="cell")]
+    mask = drawn(geojson(tmp_path / "a.geojson", qupath(ring(0, 0, 10, 10), childObjects=cells)), SIZE)
+    assert areas(mask) == [4, 4]
+    assert np.array_equal(~mask.void, boxes(SIZE, (0, 0, 10, 10)))
+
+
+def test_an_unknown_coordinate_system_is_named(tmp_path):
+    path = geojson(tmp_path / "a.geojson", feature(ring(2, 2, 4, 4)), crs={"properties": {"name": "EPSG:99999"}})
+    with pytest.raises(InputError, match=r"a\.geojson is in EPSG:99999"):
+        drawn(path, SIZE, grid=Grid((0, 0), ((0, -1), (1, 0)), "EPSG:32633"))
+
+
 def test_objects_that_overlap_keep_their_whole_shapes(tmp_path):
     mask = drawn(geojson(tmp_path / "a.geojson", qupath(ring(2, 2, 4, 4)), qupath(ring(0, 0, 8, 5))), SIZE)
     assert np.bincount(mask.labels.ravel()).tolist() == [560, 4, 36]
@@ -188,6 +201,14 @@ def test_imagej_s_slices_and_groups(tmp_path):
         drawn(path, SIZE)
     with pytest.raises(InputError, match="slice 3, but the other side has 2"):
         drawn(path, (2, *SIZE))
+
+
+@pytest.mark.parametrize("left", [62_000, 65_530, 70_000])
+def test_a_box_beyond_imagej_s_16_bits(tmp_path, left):
+    wrapped = np.array([left, 2, left + 10, 7]).astype(np.int16).tolist()
+    box = roi(*wrapped, options=ROI_OPTIONS.SUB_PIXEL_RESOLUTION, version=228, xd=left, yd=2, widthd=10, heightd=5)
+    box.tofile(tmp_path / "a.roi")
+    assert np.array_equal(drawn(tmp_path / "a.roi", (9, 70_010)).labels, boxes((9, 70_010), (left, 2, left + 10, 7)))
 
 
 def test_a_spline_is_not_taken_for_its_knots(tmp_path):

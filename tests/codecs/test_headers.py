@@ -4,11 +4,14 @@ import json
 
 import numpy as np
 import pytest
+import rasterio
 import tifffile
+import zarr
 from PIL import Image
 
 import segassay
-from segassay_api import Grid, InputError, Mask, Segment
+from segassay_api import Correction, Grid, InputError, Mask, Segment
+from segassay_plugins.codecs.corrections import correct_tiff
 
 LABELS = np.random.default_rng(0).integers(0, 4, (5, 6, 7), np.uint8)
 SQUARE = np.pad(np.ones((4, 4), np.uint8), 4)
@@ -156,3 +159,55 @@ def test_a_written_raster_stays_a_geotiff(tmp_path, keys):
     assert stated["ModelTransformation"][:2] == [[0.5, 0, 0, 13], [0, -0.5, 0, 52]]
     assert stated.get("ProjectedCSTypeGeoKey", stated.get("GeographicTypeGeoKey")) == max(keys.values())
     assert read(tmp_path / "b.tif").grid == mask.grid
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".nii", ".npz"])
+def test_a_unit_that_the_format_lacks_is_kept(tmp_path, suffix):
+    segassay.write_labels(tmp_path / f"a{suffix}", Mask(SQUARE, spacing=(4, 4), unit="nm"))
+    assert read(tmp_path / f"a{suffix}").unit == "nm"
+
+
+def test_angstroms_are_converted(tmp_path):
+    sizes = {"PhysicalSizeX": 5, "PhysicalSizeY": 5, "PhysicalSizeZ": 2}
+    units = {"PhysicalSizeXUnit": "Å", "PhysicalSizeYUnit": "Å", "PhysicalSizeZUnit": "nm"}
+    tifffile.imwrite(tmp_path / "a.ome.tif", LABELS, metadata={"axes": "ZYX", **sizes, **units})
+    imagej = {"axes": "ZYX", "unit": "\\u00C5", "zunit": "nm", "spacing": 2}
+    tifffile.imwrite(tmp_path / "a.tif", LABELS, imagej=True, resolution=(0.2, 0.2), metadata=imagej)
+
+    def ome_zarr(depth_unit):
+        group = zarr.open_group(tmp_path / "a.zarr", mode="w", zarr_format=2)
+        group.create_array("0", data=LABELS)
+        axes = [{"name": name, "unit": depth_unit if name == "z" else "angstrom"} for name in "zyx"]
+        level = {"path": "0", "coordinateTransformations": [{"type": "scale", "scale": [2, 5, 5]}]}
+        group.attrs["multiscales"] = [{"version": "0.4", "axes": axes, "datasets": [level]}]
+        return read(tmp_path / "a.zarr")
+
+    for mask in (read(tmp_path / "a.ome.tif"), read(tmp_path / "a.tif"), ome_zarr("nanometer")):
+        assert (mask.spacing, mask.unit) == ((20, 5, 5), "Å")
+    with pytest.raises(InputError, match="mixes the units"):
+        ome_zarr("parsec")
+
+
+@pytest.mark.parametrize("added", [2**15, 0])
+def test_imagejs_signed_labels_lose_their_offset_and_get_it_back(tmp_path, added):
+    old, new = tmp_path / "old.tif", tmp_path / "new.tif"
+    tifffile.imwrite(old, SQUARE.astype("u2") + added, imagej=True, metadata={"cf": 0, "c0": -32768.0, "c1": 1.0})
+    assert np.array_equal(read(old).labels, SQUARE)
+    correct_tiff(new, Correction(old, read(old), 2 * SQUARE))
+    assert np.array_equal(tifffile.imread(new), 2 * SQUARE.astype("u2") + added)
+    assert tifffile.imread(new).dtype == "u2"
+
+
+@pytest.mark.parametrize(("dtype", "nodata"), [("uint8", None), ("uint8", 9), ("float32", float(np.finfo("f4").min))])
+@pytest.mark.parametrize("written", [0, 16])
+def test_the_tiles_that_gdal_leaves_out(tmp_path, caplog, dtype, nodata, written):
+    labels = np.full((32, 32), nodata or 0, dtype)
+    labels[:written, :written] = 1
+    tiles = {"tiled": True, "blockxsize": 16, "blockysize": 16, "sparse_ok": True}
+    place = "EPSG:32633", rasterio.Affine(2, 0, 500_000, 0, -2, 4e6)
+    with rasterio.open(tmp_path / "a.tif", "w", "GTiff", 32, 32, 1, *place, dtype, nodata, **tiles) as file:
+        file.write(labels, 1)
+    mask = read(tmp_path / "a.tif")
+    assert np.array_equal(mask.labels, labels)
+    assert mask.void is None if nodata is None else np.array_equal(mask.void, labels != 1)
+    assert not caplog.text

@@ -205,6 +205,27 @@ def test_segments_overlap_in_any_combination(tmp_path, write):
     assert np.allclose([*mask.grid.steps, mask.grid.origin], AFFINE[:3].T)
 
 
+@pytest.mark.parametrize("background", [0, 7])
+def test_a_label_map_s_padding_value_is_its_background(tmp_path, background):
+    import pydicom
+
+    labels = np.zeros((4, 2, 3), np.uint8)
+    labels[0, :, ::2], labels[1, :, ::2] = 1, 7
+    file = pydicom.dcmread(path := write_dicom_seg(tmp_path / "a", {"liver": labels > 0}))
+    stored = np.choose(labels.clip(0, 2), [background, 1, 7 - background]).astype(np.uint8)
+    file.update({"SegmentationType": "LABELMAP", "PixelData": stored.T[::-2].tobytes(), "SamplesPerPixel": 1})
+    file.update({"BitsAllocated": 8, "BitsStored": 8, "PixelRepresentation": 0})
+    file.PhotometricInterpretation = "MONOCHROME2"
+    file.add_new("PixelPaddingValue", "US", background)
+    for number, name in ((background, "Background"), (7 - background, "cyst")):
+        file.SegmentSequence.append(pydicom.Dataset())
+        file.SegmentSequence[-1].update({"SegmentNumber": number, "SegmentLabel": name})
+    file.save_as(path)
+    mask = read(path)
+    assert np.array_equal(mask.labels, labels)
+    assert mask.class_names == {1: "liver", 7: "cyst"}
+
+
 def test_frames_at_uneven_positions_are_refused(tmp_path):
     import pydicom
 

@@ -14,7 +14,7 @@ import segassay
 from drawings import boxes, cvat, feature, geojson, labelme, qupath, ring
 from harness import save, write
 from segassay import InputError
-from segassay_api import Grid, Mask, limits
+from segassay_api import Grid, Mask, limits, mask_from_objects
 from segassay_plugins.codecs._drawn import outlines
 
 SIZE = (20, 30)
@@ -217,3 +217,10 @@ def test_the_class_may_lie_in_any_property(tmp_path):
     assert "No picture" not in (tmp_path / "out/report.html").read_text(encoding="utf-8")
     with pytest.raises(InputError, match="has no property 'crop'"):
         score(tmp_path / "a.png", truth, "miou", class_property="crop", **options)
+
+
+def test_saved_objects_that_overlap_are_exported_whole(tmp_path):
+    planes = np.array([boxes((20, 30), corners) for corners in ((2, 2, 10, 10), (5, 5, 15, 15))], bool)
+    segassay.write_labels(tmp_path / "a.png", mask_from_objects(planes, scores=[0.9, 0.8]))
+    written = json.loads(segassay.export(tmp_path / "a.png", tmp_path / "all.json", "coco").read_text())
+    assert [(each["area"], each["score"]) for each in written["annotations"]] == [(64, 0.9), (100, 0.8)]

@@ -45,10 +45,10 @@ def assemble(file: Dataset, path: Path) -> Mask:
     shape = (int(file.Columns), int(file.Rows), int(slices.max()) + 1)
     check_size(shape, path)
     names = {int(each.SegmentNumber): str(each.get("SegmentLabel") or "") for each in file.SegmentSequence}
-    names.pop(0, None)
     if file.SegmentationType == "LABELMAP":
-        mask = Mask(narrowest(_stacked(file, slices, shape, path)), class_names=_without_blanks(names), exact=True)
+        mask = _from_label_map(file, names, slices, shape, path)
     else:
+        names.pop(0, None)
         numbers = [int(entry.ReferencedSegmentNumber) for entry in of_frames("SegmentIdentificationSequence")]
         mask = _from_segments(file, numbers, names, slices, shape, path)
     mask = replace(mask, axes="whd", unit="mm", cropped=True)
@@ -90,6 +90,16 @@ def _stacking(positions: Floats, in_plane: Floats, measures: Dataset, path: Path
     raise InputError(f"The frames of {path} are not evenly spaced slices, so they form no volume. {_AS_NIFTI}")
 
 
+def _from_label_map(file: Dataset, names: dict[int, str], slices: Integers, shape: tuple[int, ...], path: Path) -> Mask:
+    """Each pixel holds its segment's number. A background other than 0 exchanges its number with that of 0."""
+    background = int(file.get("PixelPaddingValue") or 0)
+    labels = _stacked(file, slices, shape, path, background)
+    if background:
+        labels = np.where(labels == background, 0, np.where(labels == 0, background, labels))
+    names = {number or background: name for number, name in names.items() if number != background}
+    return Mask(narrowest(labels), class_names=_without_blanks(names), exact=True)
+
+
 def _from_segments(
     file: Dataset, numbers: list[int], names: dict[int, str], slices: Integers, shape: tuple[int, ...], path: Path
 ) -> Mask:
@@ -118,10 +128,10 @@ def _without_blanks(names: dict[int, str]) -> dict[int, str]:
     return {number: name for number, name in names.items() if name}
 
 
-def _stacked(file: Dataset, slices: Integers, shape: tuple[int, ...], path: Path) -> NDArray[Any]:
+def _stacked(file: Dataset, slices: Integers, shape: tuple[int, ...], path: Path, fill: int = 0) -> NDArray[Any]:
     if len(np.unique(slices)) < len(slices):
         raise InputError(f"{path} has several frames for one slice, such as time points. Save each in its own file.")
-    volume = np.zeros(shape, np.uint8 if file.BitsAllocated <= 8 else np.uint16, order="F")
+    volume = np.full(shape, fill, np.uint8 if file.BitsAllocated <= 8 else np.uint16, order="F")
     for frame, index in zip(_frames(file, range(len(slices))), slices, strict=True):
         volume[:, :, index] = frame
     return volume

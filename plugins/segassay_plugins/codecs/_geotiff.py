@@ -74,11 +74,22 @@ def _crs(keys: dict[int, Any], *, in_degrees: bool) -> str:
     return f"custom:{zlib.crc32(repr(definition).encode()):08x}" if definition else "map"
 
 
+def _nodata(file: TiffFile) -> float | None:
+    stated = str(file.pages.first.tags.valueof(_NODATA, "")).strip()
+    return float(stated) if stated else None
+
+
+def restore_nodata(file: TiffFile) -> None:
+    """Make absent tiles hold the nodata value. tifffile replaces -3.4e38, the usual one for floats, by 0."""
+    page, nodata = file.pages.first, _nodata(file)
+    if nodata is not None and page.dtype == np.float32 and abs(nodata) <= float(np.finfo(np.float32).max):
+        page.nodata = nodata
+
+
 def stated_void(file: TiffFile, labels: Labels, path: Path) -> Bools | None:
     """The pixels that hold the file's nodata value, or that its mask page hides."""
     void: Any = np.False_
-    if stated := str(file.pages.first.tags.valueof(_NODATA, "")).strip():
-        nodata = float(stated)
+    if (nodata := _nodata(file)) is not None:
         with np.errstate(over="ignore"):
             void = np.isnan(labels) if math.isnan(nodata) else labels == (int(nodata) if nodata % 1 == 0 else nodata)
     for series in file.series[1:]:

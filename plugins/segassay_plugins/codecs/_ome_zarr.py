@@ -72,7 +72,9 @@ def _geometry(
     if not (any(units) or (scale[in_space] != 1).any() or shift[in_space].any()):  # These are a writer's defaults.
         return {}
     # A flat image has a z without a unit as often as not.
-    ratios = np.array([unit_ratio(unit, units[-1]) or 1.0 for unit in units])
+    ratios = [unit_ratio(unit, units[-1]) if unit and units[-1] else 1.0 for unit in units]
+    if None in ratios:
+        raise InputError(f"{path} mixes the units {' and '.join(sorted({*units} - {''}))}. Give all axes one unit.")
     space = "".join(letters[index] for index in in_space)
     return stage_geometry(space, scale[in_space] * ratios, shift[in_space] * ratios, units[-1], path)
 

@@ -3,6 +3,7 @@
 import struct
 import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -110,11 +111,15 @@ def tiff(path: Path, correction: Correction) -> None:
     """Write a corrected copy of a TIFF file."""
     from tifffile import COMPRESSION, TIFF, TiffFile, imwrite
 
+    from segassay_plugins.codecs._tiff_microscopy import imagej_offset
+
     old, mask, labels = correction.original, correction.before, correction.labels
     with TiffFile(old) as file:
         page = file.pages.first
-        planes = page.axes.startswith("S")
-        samples = _samples(np.moveaxis(page.asarray(), 0, -1) if planes else page.asarray(), mask, labels)
+        stored, planes = page.asarray(), page.axes.startswith("S")
+        if offset := imagej_offset(file, stored):
+            mask, labels = replace(mask, labels=stored), labels.astype(np.int64) + offset
+        samples = _samples(np.moveaxis(stored, 0, -1) if planes else stored, mask, labels)
         if file.is_ome and samples.dtype != page.dtype:
             raise ValueError(f"its OME header states {page.dtype}. Use a lower label.")
         layered, palette = samples.ndim == 3, page.colormap

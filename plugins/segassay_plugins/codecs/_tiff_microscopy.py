@@ -1,4 +1,4 @@
-"""The size and position of a pixel, as ImageJ and OME-TIFF state them. A print resolution is not a size."""
+"""What ImageJ and OME-TIFF state about a pixel: its size, its position and the offset of its value."""
 
 import math
 from dataclasses import dataclass
@@ -7,12 +7,13 @@ from xml.etree import ElementTree
 
 from tifffile import TiffFile
 
-from segassay_api import Grid, unit_ratio, unit_symbol
+from segassay_api import Grid, Labels, sample_of, unit_ratio, unit_symbol
 
 _WORLD = "whd"
 _INCHES = ("inch", "inches", "in")
 _PRINT_RESOLUTIONS = (72, 96, 150, 300, 600, 1200)
 _MILLIMETRES_PER_INCH = 25.4
+_SIGNED_OFFSET = 2**15
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,16 @@ def microscope_geometry(file: TiffFile, axes: str) -> dict[str, Any]:
     is_placed = any(stated[letter].start is not None for letter in letters) and math.isfinite(sum(origin))
     grid = Grid(tuple(origin), tuple(steps), "stage") if is_placed else None
     return {"spacing": tuple(spacing), "unit": unit or None, "grid": grid}
+
+
+def imagej_offset(file: TiffFile, stored: Labels) -> int:
+    """Return what ImageJ has added to each value: it stores the label 1 of a signed 16-bit image as 32,769.
+
+    A script that copies an image's metadata to its mask adds nothing, and that mask's values are all small.
+    """
+    stated = file.imagej_metadata or {}
+    is_signed = [stated.get(key) for key in ("cf", "c0", "c1")] == [0, -_SIGNED_OFFSET, 1]
+    return _SIGNED_OFFSET if is_signed and sample_of(stored).max() >= _SIGNED_OFFSET // 2 else 0
 
 
 def _is_print_resolution(axis: _Axis, *, is_flat: bool) -> bool:

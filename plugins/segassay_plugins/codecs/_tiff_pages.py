@@ -30,7 +30,7 @@ def opened(path: Path) -> Iterator[TiffFile]:
     complaints, thread = [], threading.get_ident()
 
     def withhold(record: logging.LogRecord) -> bool:
-        if record.thread == thread:
+        if record.thread == thread and "GDAL_NODATA" not in record.getMessage():  # `_geotiff` reads that tag itself.
             complaints.append(record.getMessage())
         return record.thread != thread
 
@@ -120,7 +120,9 @@ def _check_complete(file: TiffFile, path: Path) -> None:
     if file.imagej_metadata and file.pages.first.is_final:
         ends.append(file.pages.first.dataoffsets[0] + file.imagej_metadata.get("images", 1) * file.pages.first.nbytes)
     handle.seek(file.pages.next_page_offset or 0)
-    if handle.read(file.tiff.offsetsize) != bytes(file.tiff.offsetsize) or not 0 < max(ends, default=0) <= handle.size:
+    has_more_pages = handle.read(file.tiff.offsetsize) != bytes(file.tiff.offsetsize)
+    has_data = any(ends) or file.is_geotiff  # GDAL may leave out every tile of an empty raster.
+    if has_more_pages or not has_data or max(ends, default=0) > handle.size:
         raise truncated(path)
 
 

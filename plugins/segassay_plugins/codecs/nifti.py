@@ -23,7 +23,7 @@ _DIRECTIONS = ("LR", "PA", "IS")
 _LONGEST_NIFTI1_SIDE = 2**15 - 1
 _COMMENT_EXTENSION, _CARET_EXTENSION = 6, 30
 _OWN_COMMENT = re.compile(KEY.encode() + rb" (\{[^\0\n]*\})\n")
-_HELD_BY_NIFTI = ("spacing", "unit", "orientation", "axes", "grid", "class_names", "palette")
+_HELD_BY_NIFTI = ("spacing", "orientation", "axes", "grid", "class_names", "palette")
 _FINE_SCALE = 0.02
 
 
@@ -130,7 +130,8 @@ def _extensions(mask: Mask) -> dict[int, bytes]:
     extensions = {}
     if mask.class_names:
         extensions[_CARET_EXTENSION] = label_table(mask.class_names)
-    entries = mask_entries(mask, without=_HELD_BY_NIFTI)
+    held = (*_HELD_BY_NIFTI, "unit") if mask.unit in UNITS.values() else _HELD_BY_NIFTI
+    entries = mask_entries(mask, without=held)
     if any(entries.values()):
         extensions[_COMMENT_EXTENSION] = b"%b %b\n" % (KEY.encode(), dump_header(**entries))
     return extensions

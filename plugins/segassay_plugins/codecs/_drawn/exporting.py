@@ -164,11 +164,12 @@ def write_coco(path: Path, labels: Path, images: Path | None, protocol: Protocol
             if class_name not in categories:  # A class keeps its number, unless another file has used that.
                 is_free = category and category not in categories.values()
                 categories[class_name] = category if category and is_free else max(categories.values(), default=0) + 1
+            counts = rle["counts"]  # They are text if they come from a saved mask's header.
             annotation = {
                 "id": len(document["annotations"]) + 1,
                 "image_id": image_id,
                 "category_id": categories[class_name],
-                "segmentation": {"size": [height, width], "counts": rle["counts"].decode()},
+                "segmentation": {**rle, "counts": counts if isinstance(counts, str) else counts.decode()},
                 "area": int(tools.area(rle)),
                 "bbox": tools.toBbox(rle).tolist(),
                 "iscrowd": int(bool(segment and segment.crowd)),

@@ -45,6 +45,8 @@ class _Feature(NamedTuple):
     score: object = None
     kind: str | None = None
     """What QuPath calls it, such as "annotation" or "cell". Other programs say nothing."""
+    children: object = None
+    """The features that QuPath lists inside this one, if it exports its hierarchy."""
 
 
 @dataclass
@@ -143,10 +145,12 @@ def _feature(entry: Mapping[str, Any], path: Path, class_keys: tuple[str, ...]) 
     score = _first(_lowered(measurements) | details | properties, _SCORE_KEYS)
     kind = None
     if details or not properties.keys().isdisjoint(_QUPATH_KEYS):
-        is_old_detection = entry.get("id") in ("PathDetectionObject", "PathCellObject")
+        is_old_detection = entry.get("id") in ("PathDetectionObject", "PathCellObject", "PathTileObject")
         kind = str(_first(properties, _QUPATH_KEYS[:2]) or ("detection" if is_old_detection else "annotation"))
     is_number = type(label) is int and 0 <= label < 2**31
-    return _Feature(geometry, label if label is None or is_number else str(label).strip(), score, kind)
+    if label is not None and not is_number:
+        label = str(label).strip()
+    return _Feature(geometry, label, score, kind, properties.get("childobjects"))
 
 
 def _lowered(entries: object) -> dict[str, Any]:
@@ -163,7 +167,10 @@ def _features(document: object, path: Path) -> Iterator[_Feature]:
     for entry in document if isinstance(document, list) else [document]:
         if not isinstance(entry, _Feature | _Geometry):
             raise InputError(f"{path} is not GeoJSON: it has {entry!r:.60} in place of a feature.")
-        yield entry if isinstance(entry, _Feature) else _Feature(entry)
+        feature = entry if isinstance(entry, _Feature) else _Feature(entry)
+        yield feature
+        if feature.children:
+            yield from _features(feature.children, path)
 
 
 def _packed(features: list[_Feature], crs: str | None, path: Path) -> _Polygons:

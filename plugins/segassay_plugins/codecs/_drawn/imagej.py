@@ -11,21 +11,32 @@ from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from segassay_api import NO_CATEGORY, Drawing, Floats, InputError, Integers, Mask
 from segassay_plugins.codecs._damage import damaged
-from segassay_plugins.codecs._drawn.fills import FillList, Runs, Size, centre_fills, clipped, offsets
+from segassay_plugins.codecs._drawn.fills import FillList, Runs, Size, centre_fills, check_points, clipped, offsets
 from segassay_plugins.codecs._drawn.sketch import WITHOUT_AREA, Sketch, check_fit, size_of
 
 RULE = "ImageJ's ROIs hold the pixels whose centres are inside them, as in ImageJ."
 MAX_BYTES = 2**28
+_WRAP = 2**16
 _AREAS = (ROI_TYPE.POLYGON, ROI_TYPE.RECT, ROI_TYPE.OVAL, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED)
 _NAME_WITH_SLICE = re.compile(r"(\d{4,6})-\d{4,6}-\d{4,6}(-\d+)?")
 
 
 def read_rois(path: Path) -> Drawing:
     """Read the ROIs in the order of the archive."""
-    rois = [ImagejRoi.frombytes(content) for content in _contents(path)]
+    rois = [_with_true_bounds(ImagejRoi.frombytes(content)) for content in _contents(path)]
     areas = [roi for roi in rois if roi.roitype in _AREAS and roi.subtype not in (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE)]
     refusal = f"{path} does not state its image's size. Give the other side as a mask, or give --images or --size."
     return Drawing(partial(_draw, path, areas, len(rois) - len(areas)), refusal)
+
+
+def _with_true_bounds(roi: ImagejRoi) -> ImagejRoi:
+    """Bounds are stored in 16 bits, and wrap round on a slide. A box or an oval there has them as floats too."""
+    if roi.subpixelrect and not roi.composite:
+        exact = {"left": roi.xd, "top": roi.yd, "right": roi.xd + roi.widthd, "bottom": roi.yd + roi.heightd}
+        for side, place in exact.items():
+            stored = getattr(roi, side)
+            setattr(roi, side, stored + _WRAP * round((place - stored) / _WRAP))
+    return roi
 
 
 def _contents(path: Path) -> list[bytes]:
@@ -48,15 +59,15 @@ def _check_length(length: int, path: Path) -> None:
 
 def _draw(path: Path, rois: Sequence[ImagejRoi], without_area: int, canvas: Mask) -> Mask:
     size, fills = size_of(canvas, path), FillList(path)
-    corners = np.reshape([[roi.left, roi.top, roi.right, roi.bottom] for roi in rois], (-1, 4))
+    corners = np.reshape([[roi.left, roi.top, roi.right, roi.bottom] for roi in rois], (-1, 4)).astype(float)
+    check_points(corners, path)
     remarks = {WITHOUT_AREA: without_area} | check_fit(corners, canvas, path)
     for roi in rois:
         fills.add(_filled(roi, size, path))
     categories = {number: roi.group or NO_CATEGORY for number, roi in enumerate(rois, 1)}
     owners = np.arange(1, len(rois) + 1)
-    return Sketch(path, RULE, fills.joined(), owners, categories, slices=_slices(rois, path), remarks=remarks).on(
-        canvas
-    )
+    sketch = Sketch(path, RULE, fills.joined(), owners, categories, slices=_slices(rois, path), remarks=remarks)
+    return sketch.on(canvas)
 
 
 def _filled(roi: ImagejRoi, size: Size, path: Path) -> Runs:
@@ -95,7 +106,8 @@ def _as_imagej_rounds(ring: Floats) -> Floats:
 
 def _rounded_box(roi: ImagejRoi, arc_width: int, arc_height: int, size: Size) -> Runs:
     """The ROI's box, with a quarter of an ellipse of this size at each corner. An oval is all corners."""
-    rows, inset = np.arange(roi.top, roi.bottom), np.zeros(max(roi.bottom - roi.top, 0))
+    rows = np.arange(max(roi.top, 0), min(roi.bottom, size[0]))
+    inset = np.zeros(len(rows))
     if arc_height > 0:
         depth = np.minimum(rows + 0.5 - roi.top, roi.bottom - rows - 0.5)
         rise = (1 - 2 * depth / arc_height).clip(0)

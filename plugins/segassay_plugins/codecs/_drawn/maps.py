@@ -65,9 +65,14 @@ def _affine(grid: Grid) -> tuple[Floats, Floats]:
 def _reprojected(points: Floats, crs: str, target: str, path: Path) -> Floats:
     try:
         from pyproj import Transformer
+        from pyproj.exceptions import ProjError
     except ModuleNotFoundError:
         raise missing_extra(f"{path} is in {crs}, and the raster in {target}. Reprojecting it", "geo") from None
-    moved = np.column_stack(Transformer.from_crs(crs, target, always_xy=True).transform(*points.T.tolist()))
+    try:
+        transformer = Transformer.from_crs(crs, target, always_xy=True)
+    except ProjError:
+        raise InputError(f"{path} is in {crs}, which cannot be turned into {target}. Check both codes.") from None
+    moved = np.column_stack(transformer.transform(*points.T.tolist()))
     if not np.isfinite(moved).all():
         raise InputError(f"{path} has points that are not in {crs}. Correct its `crs`, and give x before y.")
     return moved
