@@ -9,6 +9,7 @@ import torch
 import transformers as tf
 from PIL import Image
 from skimage.data import astronaut
+from transformers.models.mask2former.modeling_mask2former import Mask2FormerForUniversalSegmentationOutput
 
 import segassay
 import tiny_models
@@ -77,15 +78,25 @@ def test_a_model_may_find_nothing(folders, kind):
     assert (found.segments, found.labels.any()) == ((), False)
 
 
-def test_panoptic_segments_have_their_classes(folders):
-    found = segassay.segment(PHOTO, "huggingface:kind=panoptic,stuff=0-1,min_score=0", model=folders["mask2former"])
-    expected = by_mask2former(folders, "panoptic", threshold=0, label_ids_to_fuse={0, 1})
-    assert len(found.segments) == len({each["id"] for each in expected["segments_info"]}) > 0
-    for segment in found.segments:
-        pixels = found.labels == segment.label
-        info = next(each for each in expected["segments_info"] if each["id"] == expected["segmentation"][pixels][0])
-        assert np.array_equal(pixels, expected["segmentation"] == info["id"])
-        assert segment.category == info["label_id"]
+def test_panoptic_stuff_is_fused_and_things_stay_apart(folders):
+    # Each query claims one stripe. With its own fusing, transformers gives the two cars one id.
+    pipeline = huggingface.setup(model=folders["mask2former"], kind="panoptic", stuff="0-1")
+    classes, stripes = torch.tensor([0, 2, 0, 2]), torch.eye(4)[None, :, None, :].expand(1, 4, 4, 4)
+    outputs = Mask2FormerForUniversalSegmentationOutput(
+        class_queries_logits=20 * torch.eye(4)[None, classes], masks_queries_logits=40 * stripes - 20
+    )
+    pipeline._network.forward = lambda **_: outputs
+    found = pipeline.segment(np.zeros((8, 8, 3), np.uint8), 0.5)
+    assert found.labels.tolist() == [[1, 1, 2, 2, 1, 1, 3, 3]] * 8
+    assert [segment.category for segment in found.segments] == [0, 2, 2]
+
+
+def test_a_stack_of_masks_may_count_from_one_as_rf_detr_s_does(folders):
+    pipeline = huggingface.setup(model=folders["mask2former"], kind="instance")
+    infos = [{"id": number, "label_id": 2, "score": 0.9} for number in (1, 2)]
+    result = {"segmentation": torch.eye(2, dtype=torch.bool)[:, None], "segments_info": infos}
+    pipeline._processor.post_process_instance_segmentation = lambda *_, **__: [result]
+    assert pipeline.segment(np.zeros((1, 2, 3), np.uint8), 0.5).labels.tolist() == [[1, 2]]
 
 
 @pytest.mark.parametrize(
@@ -102,6 +113,14 @@ def test_panoptic_segments_have_their_classes(folders):
 def test_a_wrong_setting_is_explained(folders, spec, model, message):
     with pytest.raises((InputError, PluginError), match=message):
         segassay.segment(PHOTO, spec, model=folders[model])
+
+
+@pytest.mark.parametrize(("step", "kind"), [("do_pad", "semantic"), ("do_split_image", "instance")])
+def test_eomt_gives_only_what_its_processor_can_undo(tmp_path, step, kind):
+    config = tf.EomtConfig(hidden_size=8, num_hidden_layers=1, num_attention_heads=1, image_size=32, num_blocks=1)
+    tiny_models.saved(tmp_path, tf.EomtForUniversalSegmentation, config, tf.EomtImageProcessorPil(**{step: True}))
+    with pytest.raises(InputError, match="Give kind="):
+        huggingface.setup(model=str(tmp_path), kind=kind)
 
 
 def test_a_backbone_gets_no_random_head(tmp_path):

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
@@ -33,6 +34,8 @@ class Pipeline:
         name = "AutoModelForSemanticSegmentation" if self._by_pixel else _QUERY_MODELS[config.model_type]
         self._network = checkpoint.network(getattr(transformers, name), device)
         self._processor = checkpoint.load(AutoImageProcessor)
+        if config.model_type.startswith("eomt"):
+            _check_eomt(model, self.kind, self._processor)
         # transformers calls a class that nobody has named LABEL_0, and so on.
         self._names = {label: name for label, name in config.id2label.items() if name != f"LABEL_{label}"}
 
@@ -41,8 +44,8 @@ class Pipeline:
         """Return the result at the image's size. Objects that score below `min_score` are left out."""
         options: dict[str, Any] = {"return_tensors": "pt", "input_data_format": "channels_last"}
         # The logits are stretched over the whole picture, so the network must see all of it and nothing else.
-        for step in ("do_center_crop", "do_pad") if self._by_pixel else ():
-            if getattr(self._processor, step, False):
+        for step in ("do_center_crop", "do_pad"):
+            if self._by_pixel and getattr(self._processor, step, False):
                 options[step] = False
         outputs = self._network(**self._processor(image, **options).to(self._network.device))
         shape = image.shape[:2]
@@ -55,12 +58,8 @@ class Pipeline:
         post_process = getattr(self._processor, f"post_process_{self.kind}_segmentation", None)
         if post_process is None:
             raise InputError(f"This model has no {self.kind} result. Give another kind.")
-        offered = {
-            "threshold": min_score,
-            "return_binary_maps": True,
-            "label_ids_to_fuse": set(self._stuff),
-            "stuff_classes": self._stuff,
-        }
+        # Stuff is fused afterwards, since transformers gives other objects the same id once it has fused some.
+        offered = {"threshold": min_score, "return_binary_maps": True, "label_ids_to_fuse": set()}
         taken = {name: value for name, value in offered.items() if name in inspect.signature(post_process).parameters}
         (result,) = post_process(outputs, target_sizes=[shape], **taken)
         if self.kind == "semantic":
@@ -68,12 +67,17 @@ class Pipeline:
         return self._objects(result["segmentation"], result["segments_info"], shape)
 
     def _objects(self, found: torch.Tensor, infos: list[dict[str, Any]], shape: tuple[int, ...]) -> Mask:
-        """`found` is a stack of masks, which may overlap, or a map of the objects' ids."""
-        infos = list({info["id"]: info for info in infos}.values())  # The fused pieces of a stuff class share one id.
-        planes = np.zeros((len(infos), *shape), bool)
-        for plane, info in zip(planes, infos, strict=True):
-            plane[...] = found[info["id"]] > 0 if found.ndim == 3 else found == info["id"]
-        objects = mask_from_objects(planes, [info["score"] for info in infos], [info["label_id"] for info in infos])
+        """`found` is a stack of masks, which may overlap, in the order of `infos`, or a map of their ids."""
+        pieces: defaultdict[tuple[str, int], list[int]] = defaultdict(list)
+        for place, info in enumerate(infos):
+            pieces[("stuff", info["label_id"]) if info["label_id"] in self._stuff else ("thing", place)].append(place)
+        planes, scores, classes = np.zeros((len(pieces), *shape), bool), [], []
+        for plane, places in zip(planes, pieces.values(), strict=True):
+            for place in places:
+                plane |= (found[place] > 0 if found.ndim == 3 else found == infos[place]["id"]).numpy()
+            scores.append(max(infos[place]["score"] for place in places))
+            classes.append(infos[places[0]]["label_id"])
+        objects = mask_from_objects(planes, scores, classes)
         return replace(objects, class_names=self._names)
 
 
@@ -93,6 +97,14 @@ def _checked_kind(model: str, model_type: str, by_pixel: bool, kind: str | None)
             f"{model} does not say what it was trained for. Give kind=semantic, kind=instance or kind=panoptic."
         )
     return kind
+
+
+def _check_eomt(model: str, kind: str, processor: Any) -> None:
+    """Only EoMT's semantic result is joined from tiles, and only the other two have their padding cut off."""
+    if kind != "semantic" and processor.do_split_image:
+        raise InputError(f"{model} cuts a picture into tiles, and knows no objects. Give kind=semantic.")
+    if kind == "semantic" and processor.do_pad and not processor.do_split_image:
+        raise InputError(f"{model} pads a picture, which distorts a semantic result. Give kind=panoptic or instance.")
 
 
 def _class_numbers(text: str, count: int) -> list[int]:
