@@ -11,6 +11,12 @@ import segassay
 from harness import cli, write
 from large_files import sparse_zarr
 
+WINDOWS = sys.platform == "win32"
+# There Dask does not start until `time.time()` gives one value five times in a row.
+pytestmark = pytest.mark.skipif(
+    WINDOWS and sys.version_info < (3, 13) and len({time.time() for _ in range(100)}) > 20,
+    reason="Wine lacks the coarse clock of Windows, which Dask waits for",
+)
 CODE = """
 @segmenter
 def steady(image):
@@ -67,7 +73,7 @@ def test_a_cluster_gives_the_same_results_through_crashes_hangs_and_a_killed_wor
     local = cli("run", campaign, "-o", project.folder / "local", "--format", "json", status=1)
     assert remote.stdout == local.stdout
     assert list(json.loads(remote.stdout)["methods"]["faulty"]["failures"]) == ["a", "b"]
-    assert sorted(worker.poll() or 0 for worker in workers) == [-9, 0]
+    assert sorted(worker.poll() or 0 for worker in workers) == ([0, 9] if WINDOWS else [-9, 0])
 
 
 def test_what_a_plugin_reads_is_observed_on_a_cluster(project, cluster):

@@ -67,8 +67,9 @@ def installed(program):
 
 @pytest.fixture(scope="module")
 def browser():
+    program = installed("chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=installed("chromium"), args=["--disable-gpu"])
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
 
 @pytest.fixture
