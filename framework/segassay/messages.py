@@ -27,12 +27,18 @@ def describe_error(error: BaseException) -> str:
     return f"{text} ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"
 
 
+def by_cause(failures: Mapping[str, str]) -> dict[str, list[str]]:
+    """Return the items that failed with each cause, given the cause of each item."""
+    items = defaultdict(list)
+    for item, cause in failures.items():
+        items[cause].append(item)
+    return items
+
+
 def log_failures(failures: Mapping[str, Mapping[str, str]]) -> None:
     """Report the failed items of each method, grouped by their cause."""
     for method, causes in failures.items():
-        items_by_cause = defaultdict(list)
-        for item, cause in causes.items():
-            items_by_cause[cause].append(item)
+        items_by_cause = by_cause(causes)
         for cause, items in list(items_by_cause.items())[:_CAUSES_SHOWN]:
             log.warning(f"{method} failed on {abbreviate(items, 4)}: {cause}")
         if len(items_by_cause) > _CAUSES_SHOWN:

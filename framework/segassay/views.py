@@ -14,6 +14,7 @@ Colour: TypeAlias = tuple[int, int, int]
 
 # From Okabe and Ito's palette. They differ in lightness too, so they stay apart in every kind of colour blindness.
 BLUE, VERMILION, YELLOW = (0, 114, 178), (230, 110, 20), (240, 228, 66)
+SKY, PEACH, PINK = (150, 205, 240), (250, 195, 150), (204, 121, 167)
 PALE, VOID_ON_BLACK = (226, 238, 220), (235, 235, 235)
 _WHITE, _LIGHT, _BLACK, _VOID = (255, 255, 255), (200, 200, 200), (0, 0, 0), (60, 60, 60)
 PARTITION_LEGEND: Mapping[str, Colour] = {

@@ -136,10 +136,8 @@ def _listings(
     if truths:
         saved = candidates(predictions[0], listing.items, "prediction", video) if predictions else _array(pred)
     else:
-        saved, listing = (
-            listing,
-            Listing([Item(item.name) for item in listing.items], {"task": "video"} if video else {}),
-        )
+        saved = listing
+        listing = Listing([Item(item.name) for item in saved.items], {"task": "video"} if video else {})
     if truths and _are_one_pair(pred, truths, listing, saved):
         name = (listing if len(truths) == 1 and _is_path(truths[0]) else saved).items[0].name
         listing = replace(listing, items=[replace(listing.items[0], name=name)])

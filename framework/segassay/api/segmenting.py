@@ -15,6 +15,7 @@ from segassay.io import Location, codecs
 from segassay.pipeline.methods import Computed
 from segassay.progress import Progress
 from segassay.registry.binding import Bound, bind_spec
+from segassay.registry.fingerprints import file_version
 from segassay.registry.registry import Extra, Registry, load_registry
 from segassay.segmenting.calling import Guidance, load_model, name_of, run_segmenter
 from segassay.segmenting.checking import Wanted, placed
@@ -176,8 +177,7 @@ def _model(bound: Bound[Segmenter]) -> Any:
         return None
     named = [value for value in bound.values.values() if isinstance(value, str | Path)]
     named += [child for value in named if os.path.isdir(value) for child in sorted(Path(value).iterdir())]
-    files = [value for value in named if os.path.isfile(value)]
-    key = bound.plugin, repr(bound.values), *((os.stat(file).st_mtime_ns, os.stat(file).st_size) for file in files)
+    key = bound.plugin, repr(bound.values), *(file_version(str(value)) for value in named)
     if key not in _last_model:
         _last_model.clear()
         _last_model[key] = load_model(bound)

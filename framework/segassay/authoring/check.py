@@ -37,8 +37,8 @@ def check_plugins(file: str | os.PathLike[str], specs: Iterable[str] = (), timeo
     if not plugins:
         raise PluginError(f"{file} registers no plugin. Decorate a function, as with @segmenter from segassay_api.")
     given = {parse_spec(spec)[0]: spec for spec in as_list(specs)}
-    for name in given.keys() - {plugin.name for plugin in plugins}:
-        raise unknown_name("plugin", name, [plugin.name for plugin in plugins], str(file))
+    if unknown := given.keys() - {plugin.name for plugin in plugins}:
+        raise unknown_name("plugin", min(unknown), [plugin.name for plugin in plugins], str(file))
     report: dict[str, list[str]] = {}
     with Runner(registry, jobs=1) as runner:
         for plugin in plugins:

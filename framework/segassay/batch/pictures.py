@@ -48,12 +48,8 @@ def draw_video(
             true = _one_mask(truths.read(number), truth) if truths and number in annotated else None
             for view in views:
                 if drawing := draw_view(registry, view, image, mask, true):
-                    _save(
-                        workspace,
-                        output,
-                        output / view.folder / name / f"{sequence.files[number].stem}.png",
-                        drawing.picture,
-                    )
+                    path = output / view.folder / name / f"{sequence.files[number].stem}.png"
+                    _save(workspace, output, path, drawing.picture)
 
 
 def _ownership(workspace: Workspace, output: Path) -> Ownership:

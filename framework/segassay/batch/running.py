@@ -89,9 +89,11 @@ class Batch:
         return Plan(entries, [PlannedMethod(self.method, config, {})], config)
 
     def _check_views(self) -> None:
+        if not self.views:
+            return
         pictures = (self.output / view.folder / f"{name}.png" for name in self.images for view in self.views)
         Ownership(self.output, "segment").check(pictures)
-        for name, source in {**self.videos, **self.images}.items() if self.views else ():
+        for name, source in {**self.videos, **self.images}.items():
             if name.startswith(f"{VIEWS}/") or (name == VIEWS and name in self.videos):
                 raise InputError(f"{source} would be saved in the folder that the views go to. Rename it.")
 

@@ -88,7 +88,8 @@ def read_dataset(
         raise InputError(f"tuning lists the keys that differ, as in {TUNING_EXAMPLE}.")
     selects = any(key in changes for key in SELECTORS)
     same = changes.get("name", table["name"]) == table["name"]
-    kept = {key: value for key, value in table.items() if same and key not in (*own, *SELECTORS * selects)}
+    replaced = {*own, *SELECTORS} if selects else set(own)
+    kept = {key: value for key, value in table.items() if same and key not in replaced}
     try:
         tuning, protocol = _selection(registry, kept | changes, f"{where} tuning", folder)
     except InputError as error:

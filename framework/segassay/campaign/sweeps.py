@@ -33,12 +33,12 @@ _SAVED_OPTIONS = (
     "threshold",
 )
 _READING_OPTIONS = ("label_map", "prediction_background")
-_HIERARCHY, _CLICKS = Parameter("hierarchy", bool), Parameter("clicks", int)
+_HIERARCHY = Parameter("hierarchy", bool)
+_CLICKS = Parameter("clicks", Annotated[int, Range(1, 1000)])
+_FIRST_PROMPT = Parameter("first_prompt", Literal["point", "box"])
 _KEEP_LABELS = Parameter("keep_labels", bool)
 _KEEP_PROBABILITIES = Parameter("keep_probabilities", bool)
 _THRESHOLD = Parameter("threshold", Annotated[float, Range(0, 1, open=True)])
-_FIRST_PROMPT = Parameter("first_prompt", Literal["point", "box"])
-_CLICK_RANGE = Range(1, 1000)
 
 
 @dataclass(frozen=True)
@@ -91,15 +91,12 @@ def _saved(location: object, options: Mapping[str, Any], folder: Path) -> Saved:
 def _segmenters(registry: Registry, spec: Any, given: dict[str, Any], folder: Path) -> Iterator[tuple[str, Method]]:
     plugin = _plugin(registry, spec)
     parameters = plugin.parameters
-    levels = _HIERARCHY.convert(given.pop("hierarchy"), "the method") if "hierarchy" in given else None
-    keep_labels = _KEEP_LABELS.convert(given.pop("keep_labels", False), "the method")
-    clicks = _CLICKS.convert(given.pop("clicks", 20), "the method") if plugin.interactive else 0
-    if plugin.interactive and clicks not in _CLICK_RANGE:
-        raise InputError(f"clicks must be {_CLICK_RANGE}, not {clicks}.")
-    first = _FIRST_PROMPT.convert(given.pop("first_prompt", "point"), "the method") if plugin.interactive else None
+    levels = _take(given, _HIERARCHY, None)
+    keep_labels, keep_probabilities = _take(given, _KEEP_LABELS, False), _take(given, _KEEP_PROBABILITIES, False)
+    clicks = _take(given, _CLICKS, 20) if plugin.interactive else 0
+    box_first = plugin.interactive and _take(given, _FIRST_PROMPT, "point") == "box"
     seeded = "seed" in parameters and "seed" not in {**given, **parse_spec(spec)[1]}
     swept = [key for key, value in given.items() if key in parameters and parameters[key].is_sweep(value)]
-    keep_probabilities = _KEEP_PROBABILITIES.convert(given.pop("keep_probabilities", False), "the method")
     has_threshold = "threshold" in given and "threshold" not in parameters
     if has_threshold and plugin.interactive:
         raise InputError("A simulated user corrects a mask, so an interactive segmenter cannot have a threshold.")
@@ -107,17 +104,20 @@ def _segmenters(registry: Registry, spec: Any, given: dict[str, Any], folder: Pa
         swept.append("threshold")  # As the last, its values follow one another, and share each prediction.
     bound = None
     for label, values in _combinations(given, swept):
-        options = (
-            {"object_threshold": _THRESHOLD.convert(values.pop("threshold"), "the method")} if has_threshold else {}
-        )
+        options = {"object_threshold": _take(values, _THRESHOLD, None)} if has_threshold else {}
         wanted = bind_spec(registry, Segmenter, spec, values, folder)
         if bound is None or repr(bound.values) != repr(wanted.values):
             bound = wanted
         for key, value in bound.values.items():
             if isinstance(value, Path) and not value.exists():
                 raise InputError(f"{key} names {value}, which does not exist. Paths are relative to the campaign file.")
-        method = Computed(bound, levels, clicks, keep_labels, seeded, options=options, box_first=first == "box")
+        method = Computed(bound, levels, clicks, keep_labels, seeded, options=options, box_first=box_first)
         yield label, replace(method, keep_probabilities=keep_probabilities)
+
+
+def _take(given: dict[str, Any], key: Parameter, default: Any) -> Any:
+    """Remove one of the method's own keys from its table, so that only the segmenter's parameters are left."""
+    return key.convert(given.pop(key.name), "the method") if key.name in given else default
 
 
 def _commands(command: Any, given: dict[str, Any], folder: Path) -> Iterator[tuple[str, Method]]:

@@ -1,7 +1,6 @@
 """`segassay plugins`."""
 
 import json
-import sys
 import textwrap
 from pathlib import Path
 from shutil import get_terminal_size
@@ -31,10 +30,10 @@ def plugins(context: typer.Context, form: Formats = Format.table, plugin: Plugin
         listed = {f"{kind}s": {each.name: _facts(each) for each in found} for kind, found in by_kind.items()}
         print(json.dumps({**listed, "problems": registry.problems}, default=str, indent=1))
     elif form is Format.csv:
-        import csv
+        from segassay.results.files import rows_to_csv
 
         rows = ((kind, each.name, each.summary) for kind, found in by_kind.items() for each in found)
-        csv.writer(sys.stdout, lineterminator="\n").writerows([("kind", "name", "summary"), *rows])
+        print(rows_to_csv([("kind", "name", "summary"), *rows]), end="")
     else:
         for kind, found in by_kind.items():
             _print_kind(kind, found)

@@ -1,6 +1,5 @@
 """`segassay segment`."""
 
-from collections import defaultdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +7,7 @@ from typer import Argument, Exit, Option
 
 from segassay.cli.options import Jobs, Plugins
 from segassay.cli.terminal import working
-from segassay.messages import log
+from segassay.messages import by_cause, log
 from segassay_api import InputError
 from segassay_api.errors import abbreviate
 
@@ -61,10 +60,8 @@ def segment(
         except KeyboardInterrupt:
             log.warning(f"Interrupted. To carry on, run the command again{' without --fresh' if fresh else ''}.")
             raise
-    names_by_cause = defaultdict(list)
-    for name, cause in done.failures.items():
-        names_by_cause[cause].append(name)
-    for cause, names in names_by_cause.items():  # All of them, since nothing else records which files need care.
+    # Every cause is listed, since nothing else records which files need care.
+    for cause, names in by_cause(done.failures).items():
         log.warning(f"{'Incomplete' if names[0] in done.written else 'Failed'}: {abbreviate(names, 4)}: {cause}")
     whole, total = len(done.written.keys() - done.failures), len(done.written.keys() | done.failures)
     partly = f", and {len(done.written) - whole:,} in part" if len(done.written) > whole else ""

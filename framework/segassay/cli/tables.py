@@ -81,7 +81,7 @@ def print_changes(found: "Changes") -> None:
     """Print what `compare` found, and whether it is a regression."""
     print_table(*found.table(), 3)
     if any(change.optimistic for change in found.changes):
-        print(f"{PICKED} Optimistic: a variant, level or annotator is picked on these same items.")
+        print(wording.PICKED_NOTE)
     if any(change.verdict == "no clear change" and change.comparison.gain < 0 for change in found.changes):
         print("Some scores fell, but within the tolerance or the noise. To count every fall, give --alpha 1.")
     print(found.conclusion)

@@ -190,7 +190,8 @@ def _doubt(side: Side, cases: Cases, kinds: Sequence[str]) -> InputError:
     choices = {_pattern_for(side, folder, kind).name: f"if there is a file for each {kind}" for kind in kinds}
     choices[files[0].name] = "to take only that file"
     own = _shared_start(folder)[:-1] if folder.name else ""
-    cures = [f"'{start / ('{name}' * bool(own) + last.removeprefix(own))}' {when}" for last, when in choices.items()]
+    name = "{name}" if own else ""
+    cures = [f"'{start / (name + last.removeprefix(own))}' {when}" for last, when in choices.items()]
     return InputError(
         f"{folder.path} holds several masks ({abbreviate((path.name for path in files), 4)}), and it is not clear what "
         f"they are. In place of {side.location}, give one of these patterns:\n  " + "\n  ".join(cures)

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
+from segassay.io.packed_colours import GREY_TO_COLOUR, VOC_VOID_COLOUR
 from segassay_api import Contingency, InputError, Mask, read_text
 
 _LABEL_MAP, _CLASS_NAMES = "labelmap.txt", "class_names.txt"
 _ENTRY = re.compile(r"(.+?)\s*:\s*(\d{1,3})\s*,\s*(\d{1,3})\s*,\s*(\d{1,3})\s*(:.*)?")
-_GREY_TO_COLOUR = 0x010101
-_VOID, _VOID_COLOUR = 255, 0xC0E0E0  # Pascal VOC draws void in (224, 224, 192).
+_VOID = 255
 
 
 def class_table_of(mask: Path) -> Path | None:
@@ -43,7 +43,7 @@ def with_class_table(mask: Mask, path: Path) -> Mask:
         return mask
     if not (mask.colour_coded or mask.grey_colours or (mask.palette and table.name == _LABEL_MAP)):
         return replace(mask, class_names=names)
-    number_of = {_VOID_COLOUR: _VOID} | {colour: number for number, colour in colours.items()}
+    number_of = {VOC_VOID_COLOUR: _VOID} | {colour: number for number, colour in colours.items()}
     labels = Contingency.count(mask.labels, mask.labels).row_labels
     drawn = [_colour_of(mask, label) for label in labels.tolist()]
     unknown = [colour for colour in drawn if colour not in number_of]
@@ -64,7 +64,7 @@ def with_class_table(mask: Mask, path: Path) -> Mask:
 def _colour_of(mask: Mask, label: int) -> int:
     if mask.colour_coded:
         return label
-    return label * _GREY_TO_COLOUR if mask.grey_colours else mask.palette.get(label, -1)
+    return label * GREY_TO_COLOUR if mask.grey_colours else mask.palette.get(label, -1)
 
 
 def _read_label_map(path: Path) -> tuple[Mapping[int, str], Mapping[int, int]]:

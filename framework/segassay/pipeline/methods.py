@@ -65,6 +65,10 @@ class Computed:
             return self
         return replace(self, segmenter=replace(self.segmenter, values={**self.segmenter.values, "seed": seed}))
 
+    def is_tracked(self, mask: Mask) -> bool:
+        """Return whether a frame's labels are regions to follow through a video, and not classes that stay."""
+        return not (self.keep_labels or mask.boolean or mask.class_names)
+
     @property
     def provenance(self) -> dict[str, Any]:
         """What a saved mask says about how it was made."""

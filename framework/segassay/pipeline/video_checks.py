@@ -44,7 +44,7 @@ def frames_agree(workspace: Workspace, entry: Entry, folder: Path, method: Compu
             for frame in shot[: len(saved)]:
                 with failing_the_task(), workspace.timed(conditions.timeout):
                     mask = next(masks)
-                is_tracked = not (method.keep_labels or mask.boolean or mask.class_names)
+                is_tracked = method.is_tracked(mask)
                 if is_tracked and plugin.video:
                     mask = tracker.follow(mask, own_labels=True)
                 path = saved_file(folder, frame)

@@ -54,7 +54,7 @@ class SequenceWriter:
                     tracker.cut()
                 shot = frames[max(first, done) : stop]
                 for frame, mask in zip(shot, self._masks(video, shot), strict=True):
-                    if not (self.method.keep_labels or mask.boolean or mask.class_names):
+                    if self.method.is_tracked(mask):
                         mask = tracker.follow(mask, own_labels=plugin.video)
                     self._save(frame, mask, tracker.used)
 

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from segassay.io.packed_colours import colour_name
 from segassay.protocol.encoding_rules import given_names, has_colours
 from segassay.protocol.inspecting import MaskSummary, reading_of
-from segassay.protocol.interpreting import NEEDS_THRESHOLD, colour_name
+from segassay.protocol.interpreting import NEEDS_THRESHOLD
 from segassay.protocol.names import label_named
 from segassay.protocol.planes import has_own_threshold
 from segassay.protocol.rules import Evidence, Rule

@@ -82,7 +82,7 @@ def make_panel(
     if isinstance(prediction, Mask):
         if truths and prediction.shape != truths[0].shape:
             truths = cover_all(truths, prediction, protocol, "The prediction")
-        truths = [_with_spacing_of(prediction, truth, protocol) for truth in truths]
+        truths = [_with_spacing_of(prediction, truth) for truth in truths]
     if protocol.unit and not protocol.spacing:
         # Only now, since a prediction that names no unit shares the one in its truth's file.
         truths = [in_unit(truth, protocol.unit, "The truth") for truth in truths]
@@ -98,7 +98,7 @@ def prediction_kind(segmentation: object) -> str:
     return "boundaries" if isinstance(segmentation, BoundaryMap) else "levels"
 
 
-def _with_spacing_of(prediction: Mask, truth: Mask, protocol: Protocol) -> Mask:
+def _with_spacing_of(prediction: Mask, truth: Mask) -> Mask:
     """A truth whose file states no spacing gets the prediction's."""
     if truth.spacing or not prediction.spacing:
         return truth

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from segassay.io.packed_colours import GREY_TO_COLOUR, VOC_VOID_COLOUR, colour_name
 from segassay.protocol.classes import label_names
 from segassay.protocol.inspecting import LABELS_KEPT, MaskSummary, reading_of
-from segassay.protocol.interpreting import GREY_TO_COLOUR, colour_name
 from segassay.protocol.names import common_numbering, label_named, selected_by_name
 from segassay.protocol.rules import Decision, Evidence, Rule
 from segassay.protocol.survey import labels_in
@@ -12,8 +12,6 @@ from segassay.protocol.units import common_unit
 from segassay_api import abbreviate
 
 MOST_COLOURS = LABELS_KEPT - 50
-_VOC_VOID = 0xC0E0E0
-"""The cream colour in which VOC and its many followers draw the void label 255."""
 
 
 def _soft_boundaries(evidence: Evidence) -> Decision | None:
@@ -69,8 +67,8 @@ def _classes_in_colour(evidence: Evidence) -> Decision | None:
     indexed = {colour: label for each in masks.truths for label, colour in each.palette}
     if len(set(indexed.values())) < len(indexed):
         indexed = {}
-    if _VOC_VOID in colours:
-        indexed.setdefault(_VOC_VOID, 255)
+    if VOC_VOID_COLOUR in colours:
+        indexed.setdefault(VOC_VOID_COLOUR, 255)
     # The truths' colours come first, so that a class has one number whatever was predicted.
     true = {0}.union(*map(_colours_of, masks.truths))
     others = [*sorted(true - indexed.keys()), *sorted(colours - true)]

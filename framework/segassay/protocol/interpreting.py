@@ -6,8 +6,9 @@ from typing import Literal, cast
 
 import numpy as np
 
+from segassay.io.packed_colours import GREY_TO_COLOUR, colour_name
 from segassay.protocol.greyscale import has_many_shades, is_blurred
-from segassay.protocol.planes import has_own_threshold
+from segassay.protocol.planes import has_own_threshold, usual_threshold
 from segassay_api import (
     Bools,
     Contingency,
@@ -24,7 +25,6 @@ from segassay_api import (
 from segassay_api.errors import abbreviate
 from segassay_api.limits import MAX_PIXELS
 
-GREY_TO_COLOUR = 0x010101
 _MOST_SCALED_LABELS = 256
 NEEDS_THRESHOLD = (
     "holds shades of grey from JPEG compression, smoothed edges or probabilities, not labels. "
@@ -92,7 +92,7 @@ def _fractions_advice(values: Labels, protocol: Protocol) -> str:
         if values.ndim > 2:
             return f"{problem} If its planes are the logits of the classes, give --class-scores logits."
         return f"{problem} Save the class of each pixel, or one plane of scores for each class."
-    usual = 0 if low < 0 else 0.5 if high <= 1 else 128
+    usual = usual_threshold(low, high)
     # A binary mask that was divided by 255 stays below the usual threshold.
     threshold = f"--threshold {high / 2 if len(levels) == 2 and low == 0 and high < usual else usual:g}"
     if protocol.task == "instance":
@@ -172,18 +172,6 @@ def _thresholded(mask: Mask, threshold: float, ignore: int | None, source: objec
         )
     labels = values >= threshold
     return labels if ignore is None or mask.lossy else np.where(values == ignore, np.int64(ignore), labels)
-
-
-def colour_name(packed: int) -> str:
-    """Write a colour that is packed as red + 256 green + 65536 blue as "#rrggbb"."""
-    """Return a packed colour as text: 255 gives "#ff0000"."""
-    return f"#{packed & 255:02x}{packed >> 8 & 255:02x}{packed >> 16:02x}"
-
-
-def packed_colour(name: str) -> int:
-    """Pack "#rrggbb" as red + 256 green + 65536 blue."""
-    """Undo `colour_name`."""
-    return int.from_bytes(bytes.fromhex(name.removeprefix("#")), "little")
 
 
 def _by_colour_table(values: Labels, palette: Mapping[int, int], protocol: Protocol, source: object) -> Labels:

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
-from segassay.protocol.interpreting import colour_name, present_labels, relabelled
+from segassay.io.packed_colours import colour_name
+from segassay.protocol.interpreting import present_labels, relabelled
 from segassay_api import InputError, Mask, Protocol, abbreviate
 
 _WITH_CLASSES = ("semantic", "panoptic")

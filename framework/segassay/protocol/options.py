@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, get_type_hints
 
+from segassay.io.packed_colours import packed_colour
 from segassay.protocol.axes import check_letters
 from segassay.protocol.classes import class_options
-from segassay.protocol.interpreting import packed_colour
 from segassay.protocol.label_maps import read_label_map
 from segassay.registry.binding import Bound, bind_spec
 from segassay.registry.registry import Registry
@@ -87,7 +87,8 @@ def bind_metrics(
     for spec in specs:
         if isinstance(spec, str) and (found := re.fullmatch(r"([\w-]+)\.(\w+)", spec)):
             spec, metric = found[1], registry.get(Metric, found[1])
-            if not metric.pool and found[2] not in (parts := ["best", "ods", "ois", *["oracle"] * bool(metric.levels)]):
+            parts = ["best", "ods", "ois", "oracle"] if metric.levels else ["best", "ods", "ois"]
+            if not metric.pool and found[2] not in parts:
                 raise unknown_name("part", found[2], parts, found[0])
         texts[spec] = None
     return tuple(bind_spec(registry, Metric, text, base=base) for text in texts)

@@ -120,9 +120,8 @@ class Placement:
         reach = np.abs(self.matrix).sum(axis=0) / 2
         limit = 2.0**40  # Far beyond any array, and still an integer.
         low, high = self._corners.min(axis=0) - reach, self._corners.max(axis=0) + reach
-        return np.ceil(low.clip(-limit, limit)).astype(np.int64), np.floor(high.clip(-limit, limit)).astype(
-            np.int64
-        ) + 1
+        start, last = np.ceil(low.clip(-limit, limit)), np.floor(high.clip(-limit, limit))
+        return start.astype(np.int64), last.astype(np.int64) + 1
 
     @property
     def overlaps(self) -> bool:

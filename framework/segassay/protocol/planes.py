@@ -30,6 +30,13 @@ def has_own_threshold(axes: str | None) -> bool:
     return not set("ln").isdisjoint(axes or "")
 
 
+def usual_threshold(lowest: float, highest: float) -> float:
+    """Return the threshold to advise for values in this range: 0 for logits, 0.5 for probabilities, 128 for greys."""
+    if lowest < 0:
+        return 0
+    return 0.5 if highest <= 1 else 128
+
+
 def add_up_to_one(planes: Labels) -> bool:
     """Whether the values along the first axis are those of one-hot masks or probabilities."""
     sums = planes.sum(axis=0, dtype=np.float32)
@@ -51,7 +58,7 @@ def _thresholded(planes: Labels, protocol: Protocol, source: object) -> Bools:
     if is_exact:
         return np.asarray(planes != 0)
     if protocol.threshold is None:
-        threshold = 0 if planes.min() < 0 else 0.5 if planes.max() <= 1 else 128
+        threshold = usual_threshold(planes.min(), planes.max())
         raise InputError(f"The planes of {source} are not binary. Give a threshold, such as --threshold {threshold}.")
     return np.asarray(planes >= protocol.threshold)
 

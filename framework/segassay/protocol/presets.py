@@ -107,8 +107,10 @@ def refuse_unknown_labels(mask: Mask, protocol: Protocol, source: object, is_tru
 
 def _presets_with(labels: set[int], protocol: Protocol) -> list[str]:
     """The installed presets that have the same groups and all of these labels, as options."""
+    if not protocol.label_groups:
+        return []
     registry, fitting = load_registry(), []
-    for each in registry.all(Preset) if protocol.label_groups else ():
+    for each in registry.all(Preset):
         try:
             options = with_preset_options(registry, {"preset": each.name})
         except (InputError, PluginError):

@@ -52,7 +52,8 @@ def resolve_protocol(
     _check(evidence, OPTION_CHECKS)
     task_source: TaskSource = "options"
     if evidence.task == "video":  # Frames are read one at a time while they are scored, and are not surveyed.
-        evidence.found |= {} if options.get("threshold") is None else {"threshold_on": "prediction"}
+        if options.get("threshold") is not None:
+            evidence.found["threshold_on"] = "prediction"
     else:
         if from_truths := _settle(evidence, TASK_FROM_TRUTHS):
             task_source = "truths" if from_truths[0].certain else "likely"

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
+from segassay.io.packed_colours import colour_name
 from segassay.protocol.checks import components_cure
-from segassay.protocol.interpreting import colour_name
 from segassay.protocol.label_counts import LabelCounts
 from segassay.protocol.label_maps import write_label_map
 from segassay.protocol.renumbering import Confusion
@@ -41,6 +41,11 @@ class ScoredLabels:
         named = self.config.metrics if self.config.has_named_metrics else ()
         return {task for task in TASKS if all(task in bound.plugin.tasks for bound in named)}
 
+    @property
+    def if_objects(self) -> str:
+        """A sentence to end a message with, if the truths only made it likely that the labels are classes."""
+        return " If the labels are objects, give --task instance." if self.config.task_source == "likely" else ""
+
     def objects(self, side: str) -> set[int]:
         """The labels of one side that are neither background nor void."""
         background = self.protocol.background if side == "true" else self.protocol.prediction_background
@@ -70,7 +75,9 @@ def _void_or_class(labels: ScoredLabels) -> str | None:
         true = counts["true"]
         # Objects may happen to be numbered 255, but then others come close to it.
         is_lone = 254 not in true if "overlaps" in counts else len(true) > 2 and true[-1] == 255 and true[-2] < 200
-        doubtful = [label for label in true[:1] if label < 0] + [255] * (255 in true and is_lone)
+        doubtful = [label for label in true[:1] if label < 0]
+        if 255 in true and is_lone:
+            doubtful.append(255)
         for label in doubtful:
             if label not in (*protocol.classes, *protocol.class_names, protocol.background):
                 meaning = "a class" if "overlaps" in counts else "an object"
@@ -88,7 +95,9 @@ def _palettes_differ(labels: ScoredLabels) -> str | None:
     indices: dict[int, tuple[int, str]] = {}
     for item, counts in labels.items.items():
         colours = counts.get("colours", [])
-        for label, colour in zip(counts["true"], colours, strict=False) if len(set(colours)) == len(colours) else ():
+        if len(set(colours)) < len(colours):  # Labels that share a colour are not told apart by it.
+            continue
+        for label, colour in zip(counts["true"], colours, strict=False):
             other_label, other_item = indices.setdefault(colour, (label, item))
             if other_label != label:
                 every = {0}.union(*(each.get("colours", ()) for each in labels.items.values()))
@@ -210,10 +219,9 @@ def _classes_are_offset(labels: ScoredLabels) -> str | None:
     if background is not None and confusion.matches.get(background) == background:
         moves = {label: label + offset for label in labels.objects("predicted")}
         cure = write_label_map({label: new for label, new in moves.items() if new > background})
-    objects = " If the labels are objects, give --task instance." if labels.config.task_source == "likely" else ""
     return (
         f"Each predicted class lies on the true class whose number is {abs(offset)} "
-        f"{'higher' if offset > 0 else 'lower'}. Give {cure} to renumber them, {_AS_GIVEN}.{objects}"
+        f"{'higher' if offset > 0 else 'lower'}. Give {cure} to renumber them, {_AS_GIVEN}.{labels.if_objects}"
     )
 
 
@@ -248,10 +256,9 @@ def _unknown_label_on_a_class(labels: ScoredLabels) -> str | None:
     if not strangers or (protocol.classes and protocol.classes.keys().isdisjoint(strangers.values())):
         return None
     label = min(strangers.keys() - labels.confusion.true.keys(), default=min(strangers))
-    objects = " If the labels are objects, give --task instance." if labels.config.task_source == "likely" else ""
     return (
         f"No truth holds the predicted label {label}, which lies on the true class {strangers[label]}. "
-        f"Give {write_label_map(strangers)} if they are numbered differently, {_AS_GIVEN}.{objects}"
+        f"Give {write_label_map(strangers)} if they are numbered differently, {_AS_GIVEN}.{labels.if_objects}"
     )
 
 
@@ -263,10 +270,9 @@ def scored_notes(labels: ScoredLabels) -> Iterator[str]:
         return
     predicted, true = labels.objects("predicted"), labels.objects("true")
     if labels.may_be_renumbered and (exchanged := labels.confusion.exchanged):
-        objects = " If the labels are objects, give --task instance." if labels.config.task_source == "likely" else ""
         yield (
             f"The classes {abbreviate(sorted(exchanged))} are exchanged in the predictions, and are scored so. "
-            f"If they are only numbered differently, give {write_label_map(exchanged)}.{objects}"
+            f"If they are only numbered differently, give {write_label_map(exchanged)}.{labels.if_objects}"
         )
     if labels.may_be_renumbered and len(predicted) == 1 and (moved := labels.confusion.moved).keys() == predicted:
         yield (

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
+from segassay.messages import by_cause
 from segassay.report import canvas
 from segassay.report.blocks import Best, Block, Table, on
 from segassay.results import wording
@@ -67,10 +68,7 @@ def failures(dataset: DatasetResults) -> Iterator[Block]:
     """Yield the failed items of every variant and baseline, by cause."""
     rows = []
     for method in (*dataset.variants, *dataset.baselines):
-        items_by_cause = defaultdict(list)
-        for item, cause in method.failures.items():
-            items_by_cause[cause].append(item)
-        causes = sorted(items_by_cause.items(), key=lambda entry: -len(entry[1]))
+        causes = sorted(by_cause(method.failures).items(), key=lambda entry: -len(entry[1]))
         if rest := [item for _, items in causes[_MOST_CAUSES:] for item in items]:
             causes[_MOST_CAUSES:] = [("Other causes, which results.json lists.", rest)]
         for cause, items in causes:

@@ -60,7 +60,8 @@ class Suspects:
         )
         if self.count > len(self.items):
             text += f" Of {self.count:,} suspect truths, the {len(self.items):,} with the widest gaps are listed."
-        for cause in list(self.unreadable.values())[:1]:
+        if self.unreadable:
+            cause = next(iter(self.unreadable.values()))
             text += f" {counted(len(self.unreadable), 'item')} could not be compared: {cause}"
         return text
 

@@ -12,7 +12,7 @@ def run_as_html(run: Run) -> str:
     """A table for each data set, with a row for each result and a column for each method and baseline."""
     parts = []
     for dataset in run.datasets.values():
-        methods = [*dataset.methods, *dataset.baselines]
+        methods = dataset.with_baselines
         titles = {
             name: wording.title(name, result.better, method.metrics[result.metric].unit)
             for method in methods
@@ -24,9 +24,9 @@ def run_as_html(run: Run) -> str:
             caption += ", with 95% intervals"
         header = ["", *(method.label for method in methods)]
         parts.append(html_table(header, rows, f"{dataset.name}: {caption}" if dataset.name else caption))
-        notes = dict.fromkeys(note for method in dataset.methods for note in method.document.get("notes", ()))
+        notes = dict.fromkeys(note for method in dataset.methods for note in method.notes)
         if any(method.optimistic(name) for method in methods for name in method.results):
-            notes[f"{wording.PICKED} Optimistic: a variant, level or annotator is picked on these same items."] = None
+            notes[wording.PICKED_NOTE] = None
         parts += [f"<p>{escape(note)}</p>" for note in notes]
     return "".join(parts)
 

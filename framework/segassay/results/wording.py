@@ -14,6 +14,7 @@ BASELINE_NOTES = {
     "one_region": "the whole image as one region",
 }
 PICKED = "*"
+PICKED_NOTE = f"{PICKED} Optimistic: a variant, level or annotator is picked on these same items."
 SIMULATED_USER = "a simulated user, who sees the truth"
 _ARROWS = {"higher": "↑", "lower": "↓", "near zero": "→0", "neither": ""}
 _LISTED = 6
@@ -65,7 +66,7 @@ def title(name: str, better: str, unit: str = "") -> str:
 
 def counted(count: int, noun: str) -> str:
     """Return `1 item` or `2,000 items`."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def tally(counts: Mapping[Any, int], omit: str = "") -> str:

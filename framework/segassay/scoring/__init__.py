@@ -1,1 +1,1 @@
-"""From label maps to numbers: settle the protocol, apply it, measure, and sum up."""
+"""From label maps to numbers: loading items, calling metrics, and the records of their results."""

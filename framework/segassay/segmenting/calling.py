@@ -4,6 +4,7 @@ Every entry point goes through it, so a segmenter gives the same mask in Python,
 the workbench.
 """
 
+import math
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -254,9 +255,8 @@ def _seeded(seed: int | None) -> AbstractContextManager[None]:
 def _private_copy(segmenter: Segmenter, image: Pixels | Scan, source: object) -> Pixels:
     """A segmenter that writes to its input must harm no other."""
     pixels = image.pixels if isinstance(image, Scan) else image
-    if (
-        not segmenter.raw and isinstance(image, Scan) and image.axes and label_shape(image)[2:] > (1,)
-    ):  # Three slices would pass for three colours.
+    is_volume = isinstance(image, Scan) and image.axes and math.prod(label_shape(image)[2:]) > 1
+    if is_volume and not segmenter.raw:  # Three slices would otherwise pass for three colours.
         raise InputError(f"{source} is a volume of shape {pixels.shape}. It needs a segmenter declared with raw=True.")
     with clock.untimed():
         return pixels.copy() if segmenter.raw else to_rgb(pixels, source)

@@ -28,16 +28,15 @@ class Tracker:
         Args:
             own_labels: A video segmenter has kept the labels on their regions itself.
         """
-        if mask.segments is not None:
-            return self._follow_objects(mask, own_labels)
-        labels = self.shifted(mask.labels) if own_labels else self.matched(mask.labels)
-        return replace(mask, labels=labels, background=None, members={}, palette={})
-
-    def _follow_objects(self, mask: Mask, own_labels: bool) -> Mask:
-        """A detector's background stays as it is, and each of its segments takes the new label of its pixels."""
-        background, segments = mask.background or 0, mask.segments or ()
         keeps_numbers = own_labels or self.previous is None
         labels = self.shifted(mask.labels) if own_labels else self.matched(mask.labels)
+        if mask.segments is not None:
+            return self._follow_objects(mask, labels, keeps_numbers)
+        return replace(mask, labels=labels, background=None, members={}, palette={})
+
+    def _follow_objects(self, mask: Mask, labels: Labels, keeps_numbers: bool) -> Mask:
+        """A detector's background stays as it is, and each of its segments takes the new label of its pixels."""
+        background, segments = mask.background or 0, mask.segments or ()
         table = Contingency.count(mask.labels, labels)
         renumbered = dict(zip(table.predicted.tolist(), table.true.tolist(), strict=True))
         # A segment that others cover has no pixel in the map.

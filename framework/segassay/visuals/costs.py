@@ -153,8 +153,9 @@ def _by_slice(volume: _Volume) -> list[Floats]:
     faulty = set(volume.slices[volume.wrong].tolist())
     candidates = [index for index in dict.fromkeys(by_turns.tolist()) if index in faulty]
     gains = np.full(len(estimates[0]), -np.inf)
-    for index in candidates[: volume.affordable] if len(candidates) > 1 and volume.affordable > 1 else ():
-        gains[index] = volume.gain(repair, index)
+    if len(candidates) > 1 and volume.affordable > 1:
+        for index in candidates[: volume.affordable]:
+            gains[index] = volume.gain(repair, index)
     return [gains, *estimates]
 
 

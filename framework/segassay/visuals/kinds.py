@@ -12,22 +12,22 @@ from segassay.scoring.error_kinds import EXPLAINING_METRICS, OF_OBJECTS
 from segassay.visuals.object_errors import whole_objects
 from segassay_api import Bools, ClassKey, Labels, Mask, Metric, Pair
 
-_SKY, _PEACH, _GREEN, _PINK, _PURPLE = (150, 205, 240), (250, 195, 150), (0, 158, 115), (204, 121, 167), (90, 50, 130)
+_GREEN, _PURPLE = (0, 158, 115), (90, 50, 130)
 _RIGHT = {name: views.CLASS_LEGEND[name] for name in ("right background", "right", "void")}
 _CLASS_LEGEND = {
     **_RIGHT,
     "boundary": _GREEN,
-    "missed extent": _SKY,
-    "false extent": _PEACH,
+    "missed extent": views.SKY,
+    "false extent": views.PEACH,
     "missed segment": views.BLUE,
     "false segment": views.VERMILION,
 }
 _OBJECT_LEGEND = {
     **_RIGHT,
-    "outline": _SKY,
-    "misdrawn": _PEACH,
+    "outline": views.SKY,
+    "misdrawn": views.PEACH,
     "split": _GREEN,
-    "merged": _PINK,
+    "merged": views.PINK,
     "tangled": _PURPLE,
     "wrong class": views.YELLOW,
     "missed": views.BLUE,

@@ -22,9 +22,9 @@ _LEGEND = {
     "missed": views.BLUE,
     "false": views.VERMILION,
     "missed and false": views.YELLOW,
-    "missed part": (150, 205, 240),
-    "false part": (250, 195, 150),
-    "wrong object": (204, 121, 167),
+    "missed part": views.SKY,
+    "false part": views.PEACH,
+    "wrong object": views.PINK,
     "void": views.CLASS_LEGEND["void"],
     "not scored": views.PALE,
 }

@@ -70,7 +70,8 @@ class ScoredLarge(ScoredImage):
         if not at.number:
             return "overview"
         window, parts = self._window(at), []
-        for slicing in self._slicings[:1]:
+        if self._slicings:
+            slicing = self._slicings[0]
             parts.append(f"slice {window[slicing.axis].start:,}")
             window = window[slicing.rows], window[slicing.columns]
         parts += [f"row {window[0].start:,}", f"column {window[1].start:,}"]

@@ -8,9 +8,9 @@ import numpy as np
 
 from segassay import views
 from segassay.io import codecs
+from segassay.io.packed_colours import GREY_TO_COLOUR
 from segassay.protocol.conforming import annotators
 from segassay.protocol.greyscale import is_blurred
-from segassay.protocol.interpreting import GREY_TO_COLOUR
 from segassay.registry.registry import Registry
 from segassay.workbench.strokes import MOST_LABELS
 from segassay_api import Correction, InputError, Integers, Labels, Mask, as_labels

@@ -112,8 +112,8 @@ def _build(_: Workspace, source: Source, parameters: Path, description: Path | N
     masks = next(iter(result.written.values()), None)
     if masks and (index := read_index(masks)) and index.damage:
         raise InputError(f"{index.damage} Choose a last frame before the damage.")
-    for cause in result.failures.values():
-        raise TaskFailed(cause)
+    if result.failures:
+        raise TaskFailed(next(iter(result.failures.values())))
     assert masks
     if description is None:
         return [masks, parameters]

@@ -147,11 +147,10 @@ class SerialWorker:
         def watch() -> None:
             last_wanted = time.monotonic()
             while not finished.wait(_POLL_SECONDS):
+                grace = max(_GRACE_SECONDS, self._longest_setup.get(id(request.setup), 0))
                 if not request.process or self._is_wanted(request):
                     last_wanted = time.monotonic()
-                elif time.monotonic() - last_wanted > max(
-                    _GRACE_SECONDS, self._longest_setup.get(id(request.setup), 0)
-                ):
+                elif time.monotonic() - last_wanted > grace:
                     request.stop()
                     return
 

@@ -129,7 +129,7 @@ def carry(workspace: Workspace, still: Still, earlier: list[Stroke]) -> list[Str
 def _labels_in(labels: Labels) -> list[int]:
     """Sorting only the pixels at which the label changes is much quicker than sorting them all."""
     flat = labels.ravel()
-    found: list[int] = np.union1d(flat[:1], flat[1:][flat[1:] != flat[:-1]]).tolist()
+    found: list[int] = np.unique(flat[views.run_starts(flat)]).tolist()
     return found
 
 

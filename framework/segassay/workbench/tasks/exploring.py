@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from segassay.protocol.interpreting import present_labels
 from segassay.protocol.resolving import ScoringConfig
 from segassay.registry.binding import Bound
 from segassay.results.scores import Scores
@@ -62,11 +63,8 @@ class Trial:
         if isinstance(result, Hierarchy):
             level = next(each for each in (self.level, result.level, _MIDDLE) if each is not None)
             labels = workspace.recall("cut", (self.key, level), lambda: result.cut(level))
-            return Mask(labels, exact=True), {
-                "seconds": seconds,
-                "level": float(level),
-                "own_level": result.level is not None,
-            }
+            facts = {"seconds": seconds, "level": float(level), "own_level": result.level is not None}
+            return Mask(labels, exact=True), facts
         assert isinstance(result, Mask)
         return result, {"seconds": seconds}
 
@@ -91,7 +89,7 @@ def result(workspace: Workspace, trial: Trial, view: View, options: Mapping[str,
     drawing = draw_view(workspace.registry, view, trial.still.shown(workspace), mask, truth, protocol)
     if drawing is None:
         raise InputError("There is no truth for this picture. Give one with --truth, or draw one under Annotate.")
-    regions = len(Contingency.count(mask.labels, mask.labels).row_labels)
+    regions = len(present_labels(mask.labels))
     return Picture.of(drawing.picture, regions=regions, legend=drawing.legend or None, **facts)
 
 
