@@ -15,6 +15,7 @@ from typing import Any, TypeVar, overload
 
 from segassay_api._imports import import_closure
 from segassay_api.clock import untimed
+from segassay_api.garbage import without_collection
 from segassay_api.seeding import seed_kernels
 
 with untimed():
@@ -22,6 +23,8 @@ with untimed():
     from numba.core import event
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_DEFAULTS: dict[str, Any] = {"no_cfunc_wrapper": True}
+"""An entry point for C takes a tenth of the compile time. Only a kernel that is kept in a list or tuple needs one."""
 _is_cached: dict[object, bool] = {}
 """Each kernel, and whether it has a cache on disk."""
 
@@ -43,7 +46,7 @@ def kernel(function: _Function | None = None, /, **options: Any) -> Any:
     """
     if function is None:
         return lambda function: kernel(function, **options)
-    compiled = numba.njit(nogil=True, **options)(function)
+    compiled = numba.njit(nogil=True, **(_DEFAULTS | options))(function)
     if compiled is function:  # NUMBA_DISABLE_JIT is set.
         return function
     _is_cached[compiled] = False
@@ -128,7 +131,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
 
 class _ClockStopper(event.Listener):  # type: ignore[misc]
-    """numba holds its compiler lock while it compiles or loads from the cache."""
+    """Pauses the clock and the garbage collector while numba holds its lock, to compile or to load from the cache."""
 
     def __init__(self) -> None:
         self._depth = 0
@@ -138,6 +141,7 @@ class _ClockStopper(event.Listener):  # type: ignore[misc]
         self._depth += 1
         if self._depth == 1:
             self._pause.enter_context(untimed())
+            self._pause.enter_context(without_collection())
 
     def on_end(self, happening: Any) -> None:
         self._depth -= 1
