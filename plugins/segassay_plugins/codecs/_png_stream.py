@@ -27,8 +27,12 @@ _HEADER = struct.Struct(">IIBBBBB")
 _LONGEST_CHUNK = 2**30
 _LIBPNG_LONGEST_SIDE = 10**6
 _KERNEL_PAYS_FROM = 2**16
+_SMALL_JOB_BYTES = 2**24
 # The first row and column of each pass, and its steps between rows and between columns.
 _ADAM7 = ((0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2), (1, 0, 2, 1))
+
+_filtered_bytes = 0
+"""How much this process has read from files with filters."""
 
 
 def decode(path: Path) -> tuple[Raster, dict[bytes, bytes]]:
@@ -151,8 +155,14 @@ def _unpack(lines: NDArray[np.uint8], shape: tuple[int, ...], depth: int, path: 
 
 
 def _suits_kernel(lines: NDArray[np.uint8]) -> bool:
-    """The kernel is five times as fast as libpng on a mask, but starting numba for it would cost fifty large ones."""
-    return (lines.size >= _KERNEL_PAYS_FROM and "numba" in sys.modules) or max(lines.shape) > _LIBPNG_LONGEST_SIDE
+    """The kernel is five times as fast as libpng on a mask, but starting numba for it would cost fifty large ones.
+
+    Compiling it takes a second, so a job that reads only a few pictures does without it, even if numba is loaded.
+    """
+    global _filtered_bytes
+    _filtered_bytes += lines.size
+    pays = lines.size >= _KERNEL_PAYS_FROM and _filtered_bytes > _SMALL_JOB_BYTES and "numba" in sys.modules
+    return pays or max(lines.shape) > _LIBPNG_LONGEST_SIDE
 
 
 def _by_libpng(lines: NDArray[np.uint8], channels: int, itemsize: int) -> NDArray[Any]:
