@@ -1,4 +1,7 @@
-"""The kernels of statistical region merging. An edge is 2 * pixel, plus 1 if it leads down and not right."""
+"""The kernels of statistical region merging. An edge is 2 * pixel, plus 1 if it leads down and not right.
+
+The kernels allocate nothing, which makes them quicker to compile and lets NumPy ask for huge pages.
+"""
 
 import math
 from typing import Any
@@ -14,20 +17,28 @@ from segassay_plugins._union_find import find, number_sets
 from segassay_plugins.segmenters._common.colour import read_only
 
 _TABULATED = 1024
-_BATCH = 128
 _CLIMB = 3
+_QUEUE = 256
+_CACHED_PIXELS = 2**20
+"""The arrays of a larger image do not fit the processor's cache."""
+_AHEAD = 16
+"""Fetching from memory takes about as long as the work on this many edges."""
 
 
 def merge_statistically(image: Image, q: float) -> tuple[Labels, Floats]:
-    """Return the regions, and their colour sums and areas."""
+    """Return the regions, and their colour sums and areas, laid out as by `region_sums`."""
     height, width, _ = image.shape
     size, values = height * width, read_only(image).reshape(-1)
-    edges, parents = np.empty(2 * size - height - width, np.uint32), np.arange(size, dtype=np.int32)
-    _sort_edges(values, width, edges)
-    sums = np.empty((size, 2 if _is_grey(values) else 4), np.uint32 if 255 * size < 2**32 else np.uint64)
-    _merge(values, width, edges, float(q), parents, sums)
+    edges, parents = _sorted_edges(values, width), np.arange(size, dtype=np.int32)
+    is_grey = _is_grey(values)
+    sums = np.empty((size, 2 if is_grey else 4), np.uint32 if 255 * size < 2**32 else np.uint64)
+    _merge(values, width, edges, float(q), parents, sums, np.zeros(_TABULATED + 1), np.empty((_QUEUE, 2), np.uint32))
+    del edges
+    roots = np.flatnonzero(parents == np.arange(size, dtype=np.int32))
     labels, count = number_sets(parents)
-    return labels.reshape(height, width), _gather(labels, count, parents, sums)
+    gathered = np.empty((count, 4))
+    gathered[labels[roots]] = sums[roots][:, [1, 1, 1, 0] if is_grey else [1, 2, 3, 0]]
+    return labels.reshape(height, width), gathered
 
 
 @kernel
@@ -39,6 +50,18 @@ def _is_grey(values: Image) -> bool:
         if differences:
             return False
     return True
+
+
+def _sorted_edges(values: Image, width: int) -> Labels:
+    """All edges by rising weight, ties in raster order."""
+    size = len(values) // 3
+    right, down = np.empty(size, np.uint8), np.empty(size - width, np.uint8)
+    _weigh(values, values[3:], right)
+    _weigh(values, values[3 * width :], down)
+    edges, counts = np.empty(2 * size - size // width - width, np.uint32), np.zeros(256, np.uint32)
+    _place_edges(right, down, width, counts, edges, True)
+    _place_edges(right, down, width, counts.cumsum(dtype=np.uint32) - counts, edges, False)
+    return edges
 
 
 @kernel
@@ -53,56 +76,54 @@ def _weigh(here: Image, there: Image, weights: Image) -> None:
 
 
 @kernel
-def _sort_edges(values: Image, width: int, edges: Labels) -> None:
-    """Fill `edges` by rising weight, ties in raster order."""
-    size = len(values) // 3
-    right, down = np.empty(size, np.uint8), np.empty(size - width, np.uint8)
-    _weigh(values, values[3:], right)
-    _weigh(values, values[3 * width :], down)
-    places = np.zeros(256, np.uint32)
-    for counting in (True, False):
-        for start in range(0, size, width):
-            across, below = right[start : start + width - 1], down[start : start + width]
-            for x in range(width):
-                if x < len(across):
-                    if not counting:
-                        edges[places[across[x]]] = 2 * (start + x)
-                    places[across[x]] += 1
-                if x < len(below):
-                    if not counting:
-                        edges[places[below[x]]] = 2 * (start + x) + 1
-                    places[below[x]] += 1
-        total = 0
-        for weight in range(256):
-            places[weight], total = total, total + places[weight]
+def _place_edges(right: Image, down: Image, width: int, places: Labels, edges: Labels, only_count: bool) -> None:
+    """One pass of a counting sort. `places` holds where the next edge of each weight goes."""
+    for start in range(0, len(right), width):
+        for x in range(width):
+            pixel = np.uint32(start + x)
+            if x + 1 < width:
+                if not only_count:
+                    edges[places[right[pixel]]] = 2 * pixel
+                places[right[pixel]] += 1
+            if start < len(down):
+                if not only_count:
+                    edges[places[down[pixel]]] = 2 * pixel + 1
+                places[down[pixel]] += 1
 
 
 @kernel(error_model="numpy")
 def _bound(area: float, size: int, q: float) -> float:
     """b(R)² for a region of `area` pixels in an image of `size`."""
-    return 256**2 / (2 * q * area) * (min(256, area) * math.log(1 + area) + math.log(6.0 * size * size))
+    return 256**2 / (2 * q * area) * (min(256.0, area) * math.log(1 + area) + math.log(6.0 * size * size))
 
 
 @kernel(error_model="numpy")
-def _merge(values: Image, width: int, edges: Labels, q: float, parents: Labels, sums: Labels) -> None:
-    """Build the forest. A root's row of `sums` is its area, then the sums of one channel or of three."""
+def _merge(
+    values: Image, width: int, edges: Labels, q: float, parents: Labels, sums: Labels, enough: Floats, queue: Labels
+) -> None:
+    """Build the forest. A root's row of `sums` is its area, then the sums of one channel or of three.
+
+    Batches of edges are sifted into the circular `queue`, and merged from it a little later. In a large image the
+    batches are short, so that the merges run while memory is being fetched.
+    """
     size, colour = len(parents), sums.shape[1] > 2
     for pixel in range(size):
         sums[pixel, 0], sums[pixel, 1] = 1, values[3 * pixel]
         if colour:
             sums[pixel, 2], sums[pixel, 3] = values[3 * pixel + 1], values[3 * pixel + 2]
     # The smaller region's bound alone settles nearly every merge, without a logarithm.
-    enough = np.zeros(_TABULATED + 1)
     for area in range(1, _TABULATED):
         enough[area] = math.sqrt(_bound(float(area), size, q)) * area
-    pending = np.empty((_BATCH, 2), np.uint32)
-    for start in range(0, len(edges), _BATCH):
-        count = _sift(edges[start : start + _BATCH], width, parents, sums, pending)
-        for edge in edges[start + _BATCH : start + 2 * _BATCH]:
-            _prefetch(parents, np.int64(edge >> 1))
-            _prefetch(parents, np.int64((edge >> 1) + (edge & 1) * width))
-        for index in range(count):
-            a, b = np.uint32(find(parents, pending[index, 0])), np.uint32(find(parents, pending[index, 1]))
+    batch = 4 if size > _CACHED_PIXELS else _QUEUE // 2
+    queued = merged = 0
+    for start in range(0, len(edges), batch):
+        stop = min(start + batch, len(edges))
+        queued = _sift(edges, start, stop, width, parents, sums, queue, queued)
+        due = queued - _AHEAD // 2 if stop < len(edges) else queued
+        while merged < due:
+            place = merged & (_QUEUE - 1)
+            merged += 1
+            a, b = np.uint32(find(parents, queue[place, 0])), np.uint32(find(parents, queue[place, 1]))
             if a == b:
                 continue
             swap = (a ^ b) * (sums[a, 0] < sums[b, 0])
@@ -110,15 +131,51 @@ def _merge(values: Image, width: int, edges: Labels, q: float, parents: Labels, 
             m, n = float(sums[a, 0]), float(sums[b, 0])
             gap = abs(sums[a, 1] * n - sums[b, 1] * m)  # The difference of the means, times both areas.
             if colour:
-                gap = max(gap, abs(sums[a, 2] * n - sums[b, 2] * m), abs(sums[a, 3] * n - sums[b, 3] * m))
-            certain = gap <= enough[min(sums[b, 0], np.uint32(_TABULATED))] * m
-            if certain or (gap / (m * n)) ** 2 <= _bound(m, size, q) + _bound(n, size, q):
-                parents[b] = a
-                sums[a, 0] += sums[b, 0]
-                sums[a, 1] += sums[b, 1]
-                if colour:
-                    sums[a, 2] += sums[b, 2]
-                    sums[a, 3] += sums[b, 3]
+                gap = max(gap, max(abs(sums[a, 2] * n - sums[b, 2] * m), abs(sums[a, 3] * n - sums[b, 3] * m)))
+            if gap > enough[min(sums[b, 0], np.uint32(_TABULATED))] * m:
+                difference = gap / (m * n)
+                if difference * difference > _bound(m, size, q) + _bound(n, size, q):
+                    continue
+            parents[b] = a
+            sums[a, 0] += sums[b, 0]
+            sums[a, 1] += sums[b, 1]
+            if colour:
+                sums[a, 2] += sums[b, 2]
+                sums[a, 3] += sums[b, 3]
+
+
+@kernel(inline="always")
+def _sift(
+    edges: Labels, start: int, stop: int, width: int, parents: Labels, sums: Labels, queue: Labels, queued: int
+) -> int:
+    """Climb a fixed way from both ends of some edges, and queue the pairs that have not met. Return the new `queued`.
+
+    Half of all edges lie inside a region, and without branches they cost no mispredictions. On noise, edges of one
+    weight lie far apart, so in a large image the parents and then the grandparents of later edges are fetched ahead.
+    """
+    for index in range(start, stop):
+        if len(parents) > _CACHED_PIXELS and index + 2 * _AHEAD < len(edges):
+            a, b = _ends(edges[np.uint64(index + 2 * _AHEAD)], width)
+            _prefetch(parents, a)
+            _prefetch(parents, b)
+            a, b = _ends(edges[np.uint64(index + _AHEAD)], width)
+            _prefetch(parents, parents[a])
+            _prefetch(parents, parents[b])
+        a, b = _ends(edges[np.uint64(index)], width)
+        for _ in range(_CLIMB):
+            a, b = np.uint32(parents[a]), np.uint32(parents[b])
+        _prefetch(sums, a * sums.shape[1])
+        _prefetch(sums, b * sums.shape[1])
+        place = queued & (_QUEUE - 1)
+        queue[place, 0], queue[place, 1] = a, b
+        queued += a != b
+    return queued
+
+
+@kernel(inline="always")
+def _ends(edge: int, width: int) -> tuple[np.uint32, np.uint32]:
+    """The two pixels that an edge joins."""
+    return np.uint32(edge >> 1), np.uint32((edge >> 1) + 1 + (edge & 1) * (width - 1))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -134,36 +191,3 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
         builder.call(prefetch, [address, number(0), number(3), number(1)])  # Read, keep in all caches, data.
 
     return types.void(array, types.int64), generate
-
-
-@kernel
-def _sift(edges: Labels, width: int, parents: Labels, sums: Labels, pending: Labels) -> int:
-    """Climb a fixed way from both ends of each edge, and keep the pairs that have not met. Return their count.
-
-    Half of all edges lie inside a region. Without branches they cost no mispredictions, and cache misses overlap.
-    On noise, edges of one weight lie far apart, so the sums that the merges will read are fetched ahead too.
-    """
-    kept = 0
-    for index in range(len(edges)):
-        first = np.uint32(edges[index] >> 1)
-        second = np.uint32(first + 1 + (edges[index] & 1) * (width - 1))
-        a, b = first, second
-        for _ in range(_CLIMB):
-            a, b = np.uint32(parents[a]), np.uint32(parents[b])
-        pending[np.uint32(kept), 0], pending[np.uint32(kept), 1] = a, b
-        _prefetch(sums, a * sums.shape[1])
-        _prefetch(sums, b * sums.shape[1])
-        kept += a != b
-    return kept
-
-
-@kernel
-def _gather(labels: Labels, count: int, parents: Labels, sums: Labels) -> Floats:
-    """The roots' sums, laid out as by `region_sums`."""
-    gathered = np.empty((count, 4))
-    for pixel in range(len(parents)):
-        if parents[pixel] == pixel:
-            gathered[labels[pixel], 3] = sums[pixel, 0]
-            for channel in range(3):
-                gathered[labels[pixel], channel] = sums[pixel, min(channel + 1, sums.shape[1] - 1)]
-    return gathered

@@ -1,6 +1,7 @@
 """k-means that fits its centres to a weighted sample, and then gives every pixel the nearest one.
 
-Points are float32 columns: three rows of colour, and two more if position counts.
+Points are float32 columns: three rows of colour, and two more if position counts. The kernels allocate nothing and do
+not call each other, since either would take long to compile.
 """
 
 from operator import itemgetter
@@ -15,6 +16,9 @@ from segassay_plugins.segmenters._common.colour import read_only
 
 Points: TypeAlias = NDArray[np.float32]
 _BLOCK = 1024
+"""So many points stay in the processor's first cache while each centre is tried."""
+_CONVERTED = 8 * _BLOCK + 16
+"""So many pixels are points at a time. Rows a power of two apart would evict each other from the cache."""
 _TRIAL_POINTS, _TRIALS = 2048, 16
 _FINAL_POINTS, _FINALISTS = 16384, 4
 _MOST_STEPS = 100
@@ -51,124 +55,161 @@ def _gather(image: Image, pixels: Labels, scale: float) -> Points:
     return np.array([*image.reshape(-1, 3).take(pixels, axis=0).T, *position], np.float32)
 
 
-def _spread(points: Points, weights: Floats, k: int, random: np.random.Generator) -> Points:
-    return _plus_plus(points, weights, random.random((k, 2 + int(np.log(k)))))
+def _sample(errors: Points, draws: Floats) -> tuple[Labels, Floats]:
+    """Draw one pixel from each of equal strata, half by count and half by error. Return the pixels and weights."""
+    if len(errors) <= len(draws):
+        return np.arange(len(errors)), np.ones(len(errors))
+    pixels, weights = np.empty(len(draws), np.int64), np.empty(len(draws))
+    drawn = _draw(errors, draws, pixels, weights)
+    return pixels[:drawn], weights[:drawn]
 
 
 @kernel(error_model="numpy")
-def _sample(errors: Points, draws: Floats) -> tuple[Labels, Floats]:
-    """Draw one pixel from each of equal strata, half by count and half by error. Return the pixels and weights."""
+def _draw(errors: Points, draws: Floats, pixels: Labels, weights: Floats) -> int:
     total = 0.0
-    for error in errors:
-        total += error
+    for pixel in range(len(errors)):
+        total += errors[pixel]
     floor = total / len(errors) + 1e-6
     stratum = (total + floor * len(errors)) / len(draws)
-    if len(errors) <= len(draws):
-        stratum = 0.0
-    pixels, weights = np.empty(len(draws), np.int64), np.empty(len(draws))
-    used, passed, mass = 0, 0, 0.0
+    drawn, mass = 0, 0.0
     for pixel in range(len(errors)):
         share = errors[pixel] + floor
         mass += share
-        if not stratum:
-            pixels[used], weights[used] = pixel, 1
-            used += 1
-        while stratum and passed < len(draws) and mass > (passed + draws[passed]) * stratum:
-            pixels[used], weights[used] = pixel, stratum / share
-            used += 1
-            passed += 1
-    return pixels[:used], weights[:used]
+        while drawn < len(draws) and mass > (drawn + draws[drawn]) * stratum:
+            pixels[drawn], weights[drawn] = pixel, stratum / share
+            drawn += 1
+    return drawn
 
 
 @kernel(fastmath=True)
-def nearest(points: Points, start: int, centres: Points, labels: Labels, errors: Points) -> None:
-    """Fill `labels` and `errors` for the points from `start` on: the nearest centre, and its squared distance."""
-    end = start + len(labels)
-    red, green, blue = points[0, start:end], points[1, start:end], points[2, start:end]
-    rows, columns = points[-2, start:end], points[-1, start:end]
+def nearest(points: Points, centres: Points, labels: Labels, errors: Points) -> None:
+    """For the first `len(labels)` points, fill in the nearest centre and its squared distance."""
     placed = len(points) > 3
-    errors[:] = 1e30
-    for centre in range(len(centres)):
-        r, g, b = centres[centre, 0], centres[centre, 1], centres[centre, 2]
-        y, x, label = centres[centre, -2], centres[centre, -1], np.int32(centre)
-        for point in range(len(labels)):
-            error = (red[point] - r) ** 2 + (green[point] - g) ** 2 + (blue[point] - b) ** 2
-            if placed:
-                error += (rows[point] - y) ** 2 + (columns[point] - x) ** 2
-            nearer = np.int32(error < errors[point])
-            labels[point] = nearer * label + (1 - nearer) * labels[point]
-            errors[point] = min(error, errors[point])
+    for start in range(0, len(labels), _BLOCK):
+        length = min(_BLOCK, len(labels) - start)
+        for offset in range(length):
+            point = np.uint64(start + offset)
+            labels[point], errors[point] = 0, 1e30
+        for centre in range(len(centres)):
+            r, g, b = centres[centre, 0], centres[centre, 1], centres[centre, 2]
+            y, x, label = centres[centre, -2], centres[centre, -1], np.int32(centre)
+            for offset in range(length):
+                point = np.uint64(start + offset)
+                red, green, blue = points[0, point] - r, points[1, point] - g, points[2, point] - b
+                error = red * red + green * green + blue * blue
+                if placed:
+                    down, across = points[3, point] - y, points[4, point] - x
+                    error += down * down + across * across
+                # Labels only rise, so the maximum replaces a conditional store, which would take twice as long.
+                labels[point] = max(labels[point], label if error < errors[point] else np.int32(0))
+                errors[point] = min(error, errors[point])
+
+
+def _assign_pixels(image: Image, scale: float, centres: Points, labels: Labels, errors: Points) -> None:
+    values, points = image.reshape(-1), np.empty((centres.shape[1], _CONVERTED), np.float32)
+    for start in range(0, len(labels), _CONVERTED):
+        stop = start + _CONVERTED
+        y, x = divmod(start, image.shape[1])
+        _convert(values[3 * start : 3 * stop], y, x, image.shape[1], scale, points)
+        nearest(points, centres, labels[start:stop], errors[start:stop])
 
 
 @kernel
-def _assign_pixels(image: Image, scale: float, centres: Points, labels: Labels, errors: Points) -> None:
-    width, flat = image.shape[1], image.reshape(-1)
-    points = np.empty((centres.shape[1], _BLOCK), np.float32)
-    for start in range(0, len(labels), _BLOCK):
-        block = flat[3 * start : 3 * (start + _BLOCK)]
-        for pixel in range(len(block) // 3):
-            for channel in range(3):
-                points[channel, pixel] = block[3 * pixel + channel]
-        if len(points) > 3:
-            y, x = divmod(start, width)
-            for pixel in range(len(block) // 3):
-                points[3, pixel], points[4, pixel] = scale * y, scale * x
-                y, x = (y, x + 1) if x + 1 < width else (y + 1, 0)
-        nearest(points, 0, centres, labels[start : start + _BLOCK], errors[start : start + _BLOCK])
+def _convert(values: Image, y: int, x: int, width: int, scale: float, points: Points) -> None:
+    """Turn consecutive pixels into points. The first one lies at `y` and `x`."""
+    for pixel in range(len(values) // 3):
+        for channel in range(3):
+            points[channel, pixel] = values[3 * pixel + channel]
+    if len(points) > 3:
+        for pixel in range(len(values) // 3):
+            points[3, pixel], points[4, pixel] = scale * y, scale * x
+            x += 1
+            if x == width:
+                y, x = y + 1, 0
 
 
-@kernel(fastmath=True)
-def _plus_plus(points: Points, weights: Floats, draws: Floats) -> Points:
+def _spread(points: Points, weights: Floats, k: int, random: np.random.Generator) -> Points:
     """Greedy k-means++: each centre is the best of a few candidates. It stops early if no other point is left."""
-    size = points.shape[1]
-    centres = np.empty((len(draws), len(points)), np.float32)
-    labels, errors = np.zeros(size, np.int32), np.empty(size, np.float32)
-    costs, totals = weights * 1e20, np.empty(size)
-    for centre in range(len(draws)):
-        total = 0.0
-        for point in range(size):
-            total += costs[point]
-            totals[point] = total
-        if total == 0:
+    draws = random.random((k, 2 + int(np.log(k))))
+    centres, candidates = np.empty((k, len(points)), np.float32), np.empty((draws.shape[1], 1, len(points)), np.float32)
+    labels, errors = np.empty(len(weights), np.int32), np.empty((len(candidates), len(weights)), np.float32)
+    costs, totals = weights * 1e20, np.empty(len(weights))
+    trials = list(zip(candidates, errors, strict=True))
+    for centre in range(k):
+        if not _nominate(points, costs, draws[centre], totals, candidates):
             return centres[:centre]
-        least, best = 1e300, costs
-        for draw in draws[centre][: len(draws[centre]) if centre else 1]:
-            chosen = 0
-            while chosen < size - 1 and totals[chosen] <= draw * total:
-                chosen += 1
-            candidate, after, cost = points[:, chosen].copy().reshape(1, -1), np.empty(size), 0.0
-            nearest(points, 0, candidate, labels, errors)
-            for point in range(size):
-                after[point] = min(costs[point], weights[point] * errors[point])
-                cost += after[point]
-            if cost < least:
-                least, best = cost, after
-                for axis in range(len(points)):
-                    centres[centre, axis] = candidate[0, axis]
-        costs = best
+        tried = len(trials) if centre else 1
+        for candidate, its_errors in trials[:tried]:
+            nearest(points, candidate, labels, its_errors)
+        centres[centre] = candidates[_choose(errors[:tried], weights, costs), 0]
     return centres
 
 
-@kernel(error_model="numpy")
+@kernel
+def _nominate(points: Points, costs: Floats, draws: Floats, totals: Floats, candidates: Points) -> bool:
+    """Draw candidates in proportion to the points' costs. Return whether any point has a cost."""
+    total = 0.0
+    for point in range(len(costs)):
+        total += costs[point]
+        totals[point] = total
+    for candidate in range(len(draws)):
+        chosen, last = 0, len(costs) - 1
+        while chosen < last:
+            middle = (chosen + last) >> 1
+            if totals[middle] <= draws[candidate] * total:
+                chosen = middle + 1
+            else:
+                last = middle
+        for axis in range(len(points)):
+            candidates[candidate, 0, axis] = points[axis, chosen]
+    return total > 0
+
+
+@kernel(fastmath=True)
+def _choose(errors: Points, weights: Floats, costs: Floats) -> int:
+    """Return the candidate whose row of `errors` lowers the costs most, and lower them."""
+    least, best = 1e300, 0
+    for candidate in range(len(errors)):
+        total = 0.0
+        for point in range(len(costs)):
+            total += min(costs[point], weights[point] * errors[candidate, point])
+        if total < least:
+            least, best = total, candidate
+    for point in range(len(costs)):
+        costs[point] = min(costs[point], weights[point] * errors[best, point])
+    return best
+
+
 def _lloyd(points: Points, weights: Floats, centres: Points) -> tuple[Points, float]:
     """Move the centres to their means until that hardly pays. Return them and the inertia."""
-    axes, size = points.shape
-    labels, errors = np.zeros(_BLOCK, np.int32), np.empty(_BLOCK, np.float32)
-    before = inertia = np.inf
+    labels, errors = np.empty(len(weights), np.int32), np.empty(len(weights), np.float32)
+    inertia = np.inf
     for _ in range(_MOST_STEPS):
-        sums, before, inertia = np.zeros((len(centres), axes + 1)), inertia, 0.0
-        for start in range(0, size, _BLOCK):
-            length = min(_BLOCK, size - start)
-            nearest(points, start, centres, labels[:length], errors[:length])
-            for offset in range(length):
-                point, label = np.uint32(start + offset), np.uint32(labels[offset])
-                inertia += weights[point] * errors[offset]
-                sums[label, axes] += weights[point]
-                for axis in range(axes):
-                    sums[label, axis] += weights[point] * points[axis, point]
-        for centre in range(len(centres)):
-            for axis in range(axes if sums[centre, axes] else 0):
-                centres[centre, axis] = sums[centre, axis] / sums[centre, axes]
+        nearest(points, centres, labels, errors)
+        sums = np.zeros((len(centres), len(points) + 1))
+        before, inertia = inertia, _move_centres(points, weights, labels, errors, sums, centres)
         if inertia >= before * (1 - _LEAST_GAIN):
             break
     return centres, inertia
+
+
+@kernel(error_model="numpy")
+def _move_centres(
+    points: Points, weights: Floats, labels: Labels, errors: Points, sums: Floats, centres: Points
+) -> float:
+    """Move each centre to the weighted mean of its points. Return the inertia before the move."""
+    axes, inertia = len(points), 0.0
+    for point in range(len(labels)):
+        label, weight = np.uint32(labels[point]), weights[point]
+        inertia += weight * errors[point]
+        sums[label, axes] += weight
+        for axis in range(3):
+            sums[label, axis] += weight * points[axis, point]
+        if axes > 3:
+            sums[label, 3] += weight * points[3, point]
+            sums[label, 4] += weight * points[4, point]
+    for centre in range(len(centres)):
+        if sums[centre, axes]:
+            for axis in range(axes):
+                centres[centre, axis] = sums[centre, axis] / sums[centre, axes]
+    return inertia

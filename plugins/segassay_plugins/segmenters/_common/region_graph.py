@@ -50,7 +50,7 @@ class RegionGraph:
         numbers, count = number_sets(parents)
         self._pairs = self._pairs[: _pack(self._pairs, self._sums, parents, numbers)]
         self._sums = self._sums[:count]
-        renumber(self._numbers.reshape(1, -1), numbers)
+        renumber(self._numbers, numbers)
 
 
 def _by_area(sums: Floats, limit: int) -> Labels:
@@ -72,8 +72,10 @@ def _join(sums: Floats, parents: Labels, a: int, b: int) -> None:
 def _squared_gap(sums: Floats, first: int, second: int) -> float:
     a, b, gap = np.uint32(first), np.uint32(second), 0.0
     for channel in range(3):
-        gap += (sums[a, channel] * sums[b, 3] - sums[b, channel] * sums[a, 3]) ** 2
-    return gap / (sums[a, 3] * sums[b, 3]) ** 2  # type: ignore[no-any-return]
+        difference = sums[a, channel] * sums[b, 3] - sums[b, channel] * sums[a, 3]
+        gap += difference * difference
+    areas = sums[a, 3] * sums[b, 3]
+    return gap / (areas * areas)  # type: ignore[no-any-return]
 
 
 @kernel(error_model="numpy")

@@ -1,6 +1,6 @@
 """Connected components and region adjacency, on int32 labels that count from 0 in raster order.
 
-Large arrays are made outside the kernels: NumPy asks for huge pages and numba does not.
+Arrays are made outside the kernels: NumPy asks for huge pages, and numba takes long to compile an allocation.
 """
 
 from typing import Any
@@ -13,10 +13,14 @@ from segassay_api.jit import kernel
 from segassay_plugins._union_find import number_sets, unite
 
 
-@kernel
 def renumber(labels: Labels, numbers: Labels) -> None:
     """Replace each label by its entry in `numbers`, in place."""
-    flat = labels.reshape(-1)
+    assert labels.flags.c_contiguous
+    _renumber(labels.reshape(-1), numbers)
+
+
+@kernel
+def _renumber(flat: Labels, numbers: Labels) -> None:
     for pixel in range(len(flat)):
         flat[pixel] = numbers[np.uint32(flat[pixel])]
 
@@ -111,22 +115,26 @@ def adjacency(labels: Labels, count: int) -> tuple[Labels, Floats]:
     return pairs, np.bincount(links).astype(np.float64).reshape(-1, 1)
 
 
-@kernel
 def distinct_pairs(sides: Labels, count: int) -> tuple[Labels, Labels]:
     """The distinct unordered pairs among rows of two labels, and which of them each row is."""
-    first, following = np.full(count, -1, np.int32), np.empty(len(sides), np.int32)
+    pairs, links = np.empty((len(sides), 2), np.int32), np.empty(len(sides), np.int32)
+    first, latest = np.full((2, count), -1, np.int32)
+    return pairs[: _list_distinct(sides, first, latest, pairs, links)], links
+
+
+@kernel
+def _list_distinct(sides: Labels, first: Labels, latest: Labels, pairs: Labels, links: Labels) -> int:
+    """Chain the rows of each lower label from `first` through `links`, and then follow each chain."""
     for row in range(len(sides)):
         low = min(sides[row, 0], sides[row, 1])
-        following[row], first[low] = first[low], row
-    pairs, links = np.empty((len(sides), 2), np.int32), np.empty(len(sides), np.int32)
-    latest = np.full(count, -1, np.int32)
+        links[row], first[low] = first[low], row
     used = 0
-    for low in range(count):
+    for low in range(len(first)):
         row, start = first[low], used
         while row >= 0:
-            high = max(sides[row, 0], sides[row, 1])
+            high = sides[row, 0] + sides[row, 1] - low
             if latest[high] < start:
                 pairs[used, 0], pairs[used, 1], latest[high] = low, high, used
                 used += 1
-            links[row], row = latest[high], following[row]
-    return pairs[:used], links
+            links[row], row = latest[high], links[row]
+    return used

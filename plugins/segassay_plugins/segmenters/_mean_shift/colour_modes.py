@@ -91,7 +91,7 @@ class Histogram:
     def classify(self, modes: Floats) -> Labels:
         """The index of the mode nearest to each pixel's bin."""
         labels, errors = np.empty(len(self.points), np.int32), np.empty(len(self.points), np.float32)
-        nearest(self.points.T.astype(np.float32, order="C"), 0, modes.astype(np.float32), labels, errors)
+        nearest(self.points.T.astype(np.float32, order="C"), modes.astype(np.float32), labels, errors)
         classes = self.bins.copy()
         renumber(classes, labels)
         return classes

@@ -28,7 +28,7 @@ def greener_cluster(image: Image) -> Bools:
         before, centres = centres, (sums[:, :3] / np.maximum(sums[:, 3:], 1)).astype(np.float32)
         if np.array_equal(centres, before):
             break
-        nearest(points, 0, centres, labels.reshape(-1), errors)
+        nearest(points, centres, labels.reshape(-1), errors)
     return np.asarray(labels == _excess_green(centres).argmax())
 
 
