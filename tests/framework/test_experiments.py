@@ -9,6 +9,7 @@ import pytest
 import segassay
 from harness import cli_json, save, write
 from segassay import InputError
+from segassay.results.runs import read_run
 
 THRESHOLD = "@segmenter\ndef threshold(image, *, level: int = 128):\n    return image[..., 0] > level"
 
@@ -156,3 +157,10 @@ def test_an_interactive_campaign_counts_clicks_and_refuses_other_methods(project
     project.campaign("[methods.bpt]\n[methods.srm]", 'metrics = ["clicks"]')
     with pytest.raises(InputError, match="clicks cannot score srm"):
         project.run()
+
+
+def test_a_run_records_its_campaign_file_as_it_was_at_the_start(project):
+    campaign = project.campaign('[methods.saved]\npredictions = "truth"')
+    text = campaign.read_text()
+    project.run(progress=lambda *_: campaign.write_text("An unfinished edit"))
+    assert read_run(project.output).campaign == text

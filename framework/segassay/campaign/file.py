@@ -19,7 +19,7 @@ from segassay.protocol.resolving import task_from_options
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Extra, Registry, load_registry
 from segassay.results.leaderboards.rules import check_leaderboard
-from segassay_api import Codec, InputError, Listing, Metric, Range
+from segassay_api import Codec, InputError, Listing, Metric, Range, read_text
 from segassay_api.errors import abbreviate, unknown_name
 from segassay_api.parameters import Parameter, bind
 
@@ -51,6 +51,8 @@ class Campaign:
     """A campaign file, read and checked."""
 
     path: Path
+    text: str
+    """The file as it was read. It may be edited while the campaign runs."""
     registry: Registry
     settings: Settings
     metrics: tuple[Bound[Metric], ...]
@@ -71,7 +73,7 @@ class Campaign:
         """The reported items of a data set, and its tuning items."""
         table = self.datasets[dataset]
         methods = [method for sweep in self.methods.values() for method in sweep.variants.values()]
-        saved = [Path(str(each.location).replace("{dataset}", dataset)) for each in methods if isinstance(each, Saved)]
+        saved = [each.on(dataset).location for each in methods if isinstance(each, Saved)]
         task = task_from_options(table.options, self.metrics)
         reported, tuning = table.reported.listing(saved, task), None
         warn_of_examples(reported.items, self.methods)
@@ -89,12 +91,12 @@ def read_campaign(path: Path, plugins: list[Extra]) -> Campaign:
     """Read and check a campaign file. `plugins` are loaded besides those that it lists."""
     document = read_toml(path, "campaign file")
     try:
-        return _campaign(path.absolute(), document, plugins)
+        return _campaign(path.absolute(), read_text(path), document, plugins)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _campaign(path: Path, document: dict[str, Any], plugins: list[Extra]) -> Campaign:
+def _campaign(path: Path, text: str, document: dict[str, Any], plugins: list[Extra]) -> Campaign:
     folder = path.parent
     for key in document:
         if key not in (known := [*SETTINGS, *_TABLES, *OPTIONS]):
@@ -133,7 +135,7 @@ def _campaign(path: Path, document: dict[str, Any], plugins: list[Extra]) -> Cam
     metrics = bind_metrics(registry, settings.metrics, folder)
     _check_ranking(methods, metrics, settings.rank_by)
     check_leaderboard(document.get("leaderboard", {}), [bound.text for bound in metrics])
-    return Campaign(path, registry, settings, metrics, datasets, methods, export)
+    return Campaign(path, text, registry, settings, metrics, datasets, methods, export)
 
 
 def _tables(document: Mapping[str, Any], key: str) -> dict[str, dict[str, Any]]:

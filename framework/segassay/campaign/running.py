@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from segassay.arguments import as_list
 from segassay.campaign.file import Campaign, read_campaign
 from segassay.campaign.messages import naming_keys, with_keys
 from segassay.io import Location
@@ -32,7 +33,7 @@ from segassay.results.files import save_results
 from segassay.results.scores import Scores
 from segassay.workers.cluster import Cluster
 from segassay.workers.runner import Runner
-from segassay_api import Listing, read_text
+from segassay_api import Listing
 from segassay_api.errors import unknown_name
 
 
@@ -56,8 +57,8 @@ def run(
         report: Write report.html, which takes a few seconds.
         plugins: Plugin files or decorated functions, besides those that the campaign lists.
     """
-    setup = read_campaign(Path(campaign), list(plugins))
-    again = [fresh] if isinstance(fresh, str) else list(fresh)
+    setup = read_campaign(Path(campaign), as_list(plugins))
+    again = as_list(fresh)
     for name in again:
         if name not in setup.methods:
             raise unknown_name("method", name, setup.methods, str(campaign))
@@ -118,7 +119,7 @@ class _Run:
                 baselines[name].datasets[dataset] = Variants({"": scores})
         computed = {"predictions": self.predict_stage.computed, "scores": self.score_stage.computed}
         results = CampaignResults(dict(methods), dict(baselines), self.cache.store.folder, computed, settings.rank_by)
-        text = read_text(self.campaign.path)
+        text = self.campaign.text
         origin = origin_record(results.output, self.campaign.path.parent)
         record = run_record(
             records, _methods(self.campaign, "{dataset}"), origin, text, settings.seeds, settings.rank_by
@@ -225,13 +226,8 @@ def _folders(names: Names, place: Sequence[str]) -> dict[Method, str]:
 
 
 def _methods(campaign: Campaign, dataset: str) -> Names:
-    def located(method: Method) -> Method:
-        if isinstance(method, Saved):
-            return replace(method, location=Path(str(method.location).replace("{dataset}", dataset)))
-        return method
-
     return {
-        (name, label): located(method)
+        (name, label): method.on(dataset) if isinstance(method, Saved) else method
         for name, sweep in campaign.methods.items()
         for label, method in sweep.variants.items()
     }

@@ -27,7 +27,9 @@ def run(
 ) -> None:
     """Run a campaign, computing only what has changed since its last run."""
     from segassay.campaign import running
+    from segassay.io.toml import read_toml
 
+    has_leaderboard = "leaderboard" in read_toml(campaign, "campaign file")  # The file may be edited during the run.
     with working() as progress:
         results = running.run(
             campaign,
@@ -42,7 +44,7 @@ def run(
     found = (variants.best for method in results.values() for variants in method.datasets.values())
     for note in dict.fromkeys(note for scores in found for note in scores.notes):
         log.warning(note)
-    print_results(form, results.document, lambda: _print_tables(campaign, results))
+    print_results(form, results.document, lambda: _print_tables(results, has_leaderboard))
     for note in dict.fromkeys(filter(None, _advice_on_sweeps(results))):
         log.warning(note)
     if (output / "report").is_dir() and not (output / "report.html").is_file():
@@ -70,12 +72,11 @@ def demo(
     log.warning(f"Make it your own: edit {campaign}, then run\n  segassay run {campaign} -o {output / 'results'}")
 
 
-def _print_tables(campaign: Path, results: "CampaignResults") -> None:
+def _print_tables(results: "CampaignResults", has_leaderboard: bool) -> None:
     from segassay.cli.tables import print_campaign, print_leaderboard
-    from segassay.io.toml import read_toml
 
     print_campaign(results)
-    if "leaderboard" in read_toml(campaign, "campaign file"):
+    if has_leaderboard:
         from segassay.api.ranking import rank
 
         print()

@@ -191,6 +191,10 @@ class Saved:
     options: Mapping[str, Any] = field(default_factory=dict)
     """Protocol options for these masks alone."""
 
+    def on(self, dataset: str) -> "Saved":
+        """Return this method with the name of a data set in place of `{dataset}` in its location."""
+        return replace(self, location=Path(str(self.location).replace("{dataset}", dataset)))
+
 
 Method: TypeAlias = Computed | External | Saved
 
