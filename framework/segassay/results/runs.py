@@ -94,7 +94,7 @@ def read_run(path: Path, just_saved: bool = False) -> Run:
         if not just_saved:
             from segassay.results.schema import check_and_upgrade
 
-            check_and_upgrade(run)
+            check_and_upgrade(run.datasets.values())
     except (LookupError, TypeError, AttributeError, ValueError):
         raise InputError(f"{file} does not hold the results of a run. {_AGAIN}") from None
     return run

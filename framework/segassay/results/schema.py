@@ -1,14 +1,15 @@
 """What saved results must hold, so that a damaged file is refused early, and the upgrade of files from 0.2.0."""
 
+from collections.abc import Collection
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
 from segassay.registry.registry import load_registry
 from segassay.results.columns import range_of
+from segassay.results.dataset_results import DatasetResults
 from segassay.results.entries import UNBOUNDED, number
 from segassay.results.findings.losses import KIND_NAMES
-from segassay.results.runs import Run
 from segassay.statistics.estimates import within
 from segassay_api import Metric
 from segassay_api.pooling import Better
@@ -98,11 +99,11 @@ class _Scores(_Strict):
     error_kinds: _ErrorKinds | None = None
 
 
-def check_and_upgrade(run: Run) -> None:
+def check_and_upgrade(datasets: Collection[DatasetResults]) -> None:
     """Raise ValueError unless the run's documents are whole, and add to them what earlier releases did not save."""
-    if not run.datasets:
+    if not datasets:
         raise ValueError("It has no methods.")
-    for dataset in run.datasets.values():
+    for dataset in datasets:
         for method in (*dataset.variants, *dataset.baselines):
             _Scores.model_validate(method.document)
             if any("handles_empty" not in entry for entry in method.document["metrics"].values()):
