@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from segassay.statistics.comparisons import compare, holm, rank_stability
+from segassay.statistics.comparisons import compare, holm, rank_stability, ranks
 from segassay.statistics.correlations import correlate
 from segassay.statistics.estimates import Estimate, replicates_of_mean
 from segassay.statistics.units import Units
@@ -96,3 +96,7 @@ def test_correlations_equal_scipys_with_ties_and_gaps():
     assert (found.pearson, found.spearman) == pytest.approx((stats.pearsonr(x, y)[0], stats.spearmanr(x, y)[0]))
     assert found.count == 50
     assert np.isnan(correlate(x, np.ones(50)).pearson)
+
+
+def test_methods_that_differ_only_by_rounding_share_a_rank():
+    assert ranks(np.array([0.1 + 0.2, np.nan, 0.3, 0.2]), "higher").tolist() == [1, 4, 1, 3]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from segassay.statistics.estimates import Estimate, within
+from segassay.statistics.rankings import rank
 from segassay.statistics.student import two_sided_p
 from segassay_api import Floats
 from segassay_api.pooling import Better, merit
@@ -60,8 +61,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 def ranks(values: Floats, better: Better) -> Floats:
     """The rank of each method along the first axis, from 1. Equals share the better rank; undefined comes last."""
-    merits = np.nan_to_num(merit(values, better), nan=-np.inf)
-    return np.array([1 + (merits > own).sum(axis=0) for own in merits], np.float64)
+    return rank(np.nan_to_num(merit(values, better), nan=-np.inf, posinf=np.inf).T).T
 
 
 @dataclass(frozen=True)
