@@ -3,13 +3,19 @@
 import io
 
 import numpy as np
+import tifffile
 from PIL import Image
 
 import segassay
 from harness import save, write
 from segassay import views
+from segassay.registry.binding import bind_spec
 from segassay.registry.registry import load_registry
-from segassay.workbench.allowed_paths import AllowedPaths
+from segassay.workbench.allowed_paths import AllowedPaths, Source
+from segassay.workbench.tasks.exploring import Trial
+from segassay.workbench.tasks.frames import Still
+from segassay.workers.workspace import Workspace
+from segassay_api import Segmenter, segmenter
 from video_clips import decoded, encode, panning
 from workbench_kit import Pen, stroke
 
@@ -123,3 +129,16 @@ def test_video_campaigns_several_data_sets_saved_scores_and_volumes(view, tmp_pa
 
     (tmp_path / "scored/results.json").write_text("{")
     assert "is damaged" in server.get("campaign/ranking", path="scored").json()["error"]
+
+
+def test_a_segmenter_gets_the_spacing_that_it_gets_in_segment(tmp_path):
+    @segmenter
+    def by_spacing(image, spacing):
+        """Label everything with the width of a pixel."""
+        return np.full(image.shape[:2], round(spacing[1]) if spacing else 0)
+
+    path, registry = tmp_path / "cells.tif", load_registry([by_spacing])
+    tifffile.imwrite(path, bar(4), imagej=True, resolution=(1 / 3, 1 / 3), metadata={"unit": "um"})
+    trial = Trial(Still(Source.at(registry, path)), bind_spec(registry, Segmenter, by_spacing))
+    assert (trial.mask(Workspace(registry))[0].labels == 3).all()
+    assert (segassay.segment(path, by_spacing) == 3).all()

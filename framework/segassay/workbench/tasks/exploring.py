@@ -18,7 +18,7 @@ from segassay.visuals.named import View, draw_view
 from segassay.workbench.tasks.frames import Picture, Still
 from segassay.workers.tasks import failing_the_task
 from segassay.workers.workspace import Workspace
-from segassay_api import Contingency, Hierarchy, InputError, Mask, Segmentation, Segmenter, Stack
+from segassay_api import Contingency, Hierarchy, InputError, Item, Mask, Segmentation, Segmenter, Stack
 
 _MIDDLE = 0.5
 
@@ -44,8 +44,11 @@ class Trial:
         """Return the picture ready to be segmented, with the segmenter's `prepare` done."""
 
         def prepare() -> PreparedImage:
-            pixels, source = self.still.pixels(workspace), self.still.source.path
-            image = PreparedImage(self.segmenter, workspace.model, pixels, source=source, guard=failing_the_task)
+            scan, source = self.still.scan(workspace), self.still.source
+            item = Item(source.name, spacing=scan.spacing)
+            image = PreparedImage(
+                self.segmenter, workspace.model, scan.pixels, source=source.path, item=item, guard=failing_the_task
+            )
             if self.segmenter.plugin.prepare:
                 image.prepare()
             return image

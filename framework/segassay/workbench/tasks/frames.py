@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import cv2
-import numpy as np
 
 from segassay.io import codecs
 from segassay.io.colour import to_rgb
@@ -18,7 +17,7 @@ from segassay.segmenting.shots import find_cuts
 from segassay.visuals.backdrops import brightened
 from segassay.workbench.allowed_paths import Source
 from segassay.workers.workspace import Workspace
-from segassay_api import Image, InputError, Mask, Pixels, Segmentation, Video
+from segassay_api import Image, InputError, Mask, Pixels, Scan, Segmentation, Video
 
 _THUMBNAIL = 360
 _STEP = 4  # The page reads a few frames ahead, and skips some while a key is held down.
@@ -46,9 +45,13 @@ class Still:
     source: Source
     position: int = 0
 
+    def scan(self, workspace: Workspace) -> Scan:
+        """The pixels, with the spacing that an image's file states."""
+        return workspace.recall("scan", self, lambda: self._decode(workspace))
+
     def pixels(self, workspace: Workspace) -> Pixels:
         """The values that the file holds."""
-        return workspace.recall("pixels", self, lambda: self._decode(workspace))
+        return self.scan(workspace).pixels
 
     def image(self, workspace: Workspace) -> Image:
         """The picture in RGB."""
@@ -77,13 +80,12 @@ class Still:
         """One mask for each annotator."""
         return [mask for path in paths if (found := self.masks(workspace, path)) for mask in annotators(found, path)]
 
-    def _decode(self, workspace: Workspace) -> Pixels:
+    def _decode(self, workspace: Workspace) -> Scan:
         if not self.source.video:
-            return np.asarray(codecs.read(workspace.registry, self.source.path, "image"))
+            return codecs.read_scan(workspace.registry, self.source.path)
+        recent_frames = workspace.recall("frames", self.source, _FrameCache)
         try:
-            return workspace.recall("frames", self.source, _FrameCache).frame(
-                open_video(workspace, self.source), self.position
-            )
+            return Scan(recent_frames.frame(open_video(workspace, self.source), self.position))
         except IndexError:
             raise InputError(f"{self.source.path.name} has no frame {self.position}.") from None
 
