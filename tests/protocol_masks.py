@@ -1,5 +1,6 @@
 """Small masks, and a way to follow a message's advice, for the tests of the protocol."""
 
+import ast
 import re
 
 import nibabel
@@ -52,10 +53,11 @@ def folder(path, masks, suffix=".npy", names=None):
 
 def advice(message, option):
     """The first value that a message gives an option, with any option that directly follows it."""
-    words = re.search(rf"--{option} ('[^']*'|\S*[^\s.,;])(?: --([\w-]+) (\S*[^\s.,;]))?", message)
+    value = r"""("[^"]*"|\S*[^\s.,;])"""
+    words = re.search(rf"\b{option.replace('-', '_')}={value}(?:, (\w+)={value}(?= to ))?", message)
     assert words, message
-    options = {option: words[1].strip("'")} | ({words[2]: words[3]} if words[2] else {})
-    return {name.replace("-", "_"): value for name, value in options.items()}
+    options = {option.replace("-", "_"): words[1]} | ({words[2]: words[3]} if words[2] else {})
+    return {name: ast.literal_eval(value) for name, value in options.items()}
 
 
 def following(option, *arguments, **options):

@@ -78,7 +78,7 @@ def test_a_mask_whose_origin_is_lost_is_made_again(tmp_path, damage):
     image = save(tmp_path / "a.png", panning(1)[0])
     mask = segment_files(image, "srm", tmp_path / "out").written["a"]
     (tmp_path / "out/.segassay-origins").write_bytes(damage)
-    with pytest.raises(InputError, match="--media"):
+    with pytest.raises(InputError, match="`media`"):
         segassay.export(mask, tmp_path / "a.xml", colours=True)
     segment_files(image, "srm", tmp_path / "out")
     assert "DominantColor" in segassay.export(mask, tmp_path / "a.xml", colours=True).read_text()

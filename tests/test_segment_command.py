@@ -70,11 +70,11 @@ def test_only_its_own_files_are_replaced(images, tmp_path, target, options):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"frames": ":3"}, "--sequence"),
+        ({"frames": ":3"}, "sequence=True"),
         ({"sequence": True}, "one image"),
         ({"views": ["boundary"]}, "Did you mean 'boundaries'"),
         ({"views": ["region"]}, "needs the parameter label"),
-        ({"views": ["errors"]}, "--truth"),
+        ({"views": ["errors"]}, "`truth`"),
         ({"level": 2}, "from 0 to 1"),
         ({"scribbles": "marks.png"}, "takes no scribbles"),
     ],

@@ -71,8 +71,20 @@ def __getattr__(name: str) -> Any:
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version("segassay")
     if name in _HOMES:
-        return globals().setdefault(name, getattr(importlib.import_module(_HOMES[name]), name))
+        return globals().setdefault(name, _exported(name))
     raise AttributeError(f"module 'segassay' has no attribute {name!r}")
+
+
+def _exported(name: str) -> Any:
+    """The command line calls the same functions in their own modules. Here, their errors name keyword arguments."""
+    found = getattr(importlib.import_module(_HOMES[name]), name)
+    if isinstance(found, type):
+        return found
+    from segassay.protocol.spelling import naming_keywords
+
+    function = naming_keywords(found)
+    function.__module__ = __name__  # Pickle looks for it here.
+    return function
 
 
 def _make_host(*arguments: Any) -> Any:

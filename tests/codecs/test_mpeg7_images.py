@@ -200,7 +200,7 @@ def test_one_document_is_scored_as_its_masks_are(tmp_path):
         ("volume.npy", "x.xml", {}, "regions are 2-D"),
         ("photo.jpg", "x.xml", {}, "compressed with loss"),
         ("old.xml", "x.xml", {}, "is a description already"),
-        ("mask.png", "x.xml", {"colours": True}, "--media"),
+        ("mask.png", "x.xml", {"colours": True}, "`media`"),
         ("mask.png", "x.xml", {"colours": True, "media": "photo.jpg"}, "is 8x8, but the mask"),
         ("mask.png", "x.xml", {"media": "photo.jpg"}, "is 8x8, but the mask"),
         ("mask.png", "x.xml", {"media": "empty"}, "no single image for mask"),

@@ -125,7 +125,7 @@ def test_ties_in_resampling_do_not_depend_on_the_storage_order(order, flipped):
 )
 def test_other_differences_are_named_and_both_cures_work(affine, named):
     prediction, truth = placed(blob(0), affine), placed(blob(0))
-    with pytest.raises(InputError, match=named + ".*--resample.*--geometry ignore"):
+    with pytest.raises(InputError, match=named + '.*resample=True.*geometry="ignore"'):
         scored(prediction, truth)
     assert scored(prediction, truth, ["dice"], geometry="ignore") == [1]
     assert scored(prediction, truth, ["dice"], resample=True)[0] > 0.2
@@ -144,7 +144,7 @@ def test_masks_that_share_no_pixel_are_refused(options):
 def test_foreground_beyond_the_truth_is_never_dropped_silently(caplog):
     labels = blob(0)
     prediction, truth = placed(labels), placed(labels[:6])
-    with pytest.raises(InputError, match=f"{labels[6:].sum()} labelled pixels outside.*--resample"):
+    with pytest.raises(InputError, match=f"{labels[6:].sum()} labelled pixels outside.*resample=True"):
         scored(prediction, truth)
     assert scored(prediction, truth, ["dice"], resample=True) == [1]
     assert "not scored" in caplog.text
@@ -201,7 +201,7 @@ def test_resizing_turns_the_axes_first():
 
 def test_stacks_of_one_size_are_resampled_by_their_spacing():
     coarse, fine = Mask(blob(0), spacing=(2, 1, 1)), Mask(blob(0).repeat(2, 0), spacing=(1, 1, 1))
-    with pytest.raises(InputError, match=r"spacing.*--resample"):
+    with pytest.raises(InputError, match=r"spacing.*resample=True"):
         scored(coarse, fine)
     assert scored(coarse, fine, ["dice"], resample=True) == [1]
 
@@ -213,23 +213,23 @@ def test_nifti_is_never_compared_transposed_with_pictures(folder, shape):
     sitk.WriteImage(sitk.GetImageFromArray(labels), folder / "a.nii")
     assert scored(picture, folder / "a.nii", ["dice"]) == scored(folder / "a.nii", picture, ["dice"]) == [1]
     nibabel.Nifti1Image(labels, np.eye(4)).to_filename(folder / "a.nii")
-    with pytest.raises(InputError, match=r"transposed.*--geometry ignore"):
+    with pytest.raises(InputError, match=r'transposed.*geometry="ignore"'):
         scored(picture, folder / "a.nii")
     assert scored(picture, folder / "a.nii", ["dice"], geometry="ignore") == [1]
 
 
 @pytest.mark.parametrize("options", [{}, {"resize": True}])
 def test_a_transposed_array_is_told_so_and_never_resized(options):
-    with pytest.raises(InputError, match=r"transposed.*--axes dhw") as refusal:
+    with pytest.raises(InputError, match=r'transposed.*axes="dhw"') as refusal:
         scored(blob(0).T, placed(blob(0)), **options)
-    assert "--resize" not in str(refusal.value)
+    assert "resize" not in str(refusal.value)
     with pytest.raises(InputError, match=r"transpose\(2, 1, 0\)"):
         scored(blob(0).T, blob(0), **options)
 
 
 def test_a_cube_that_fits_only_transposed_is_asked_about():
     cube = blob(0, (12, 12, 12))
-    with pytest.raises(InputError, match=r"transposed.*--axes dhw"):
+    with pytest.raises(InputError, match=r'transposed.*axes="dhw"'):
         scored(cube.T, placed(cube))
     assert scored(cube, placed(cube), ["dice"]) == scored(Mask(cube.T, axes="dhw"), placed(cube), ["dice"]) == [1]
 

@@ -100,7 +100,7 @@ def test_a_class_that_is_never_predicted_is_missed_and_moves_no_other():
 def test_class_files_against_numbers_need_the_numbers_named(sides):
     put("parts/{case}/{}.png", {"liver": LIVER, "spleen": SPLEEN})
     put("whole/{case}.png", {"": 2 * MOVED + SPLEEN})
-    assert "--classes" in refusal(*sides)
+    assert "classes=" in refusal(*sides)
     assert score(*sides, classes="1=spleen,2=liver")["dice"] == 0.875
 
 
@@ -138,7 +138,7 @@ def test_objects_are_never_read_as_classes(extra):
 def test_numbered_files_are_frames_or_objects_and_doubt_is_asked_about():
     put("t/{case}/{}.png", {0: LIVER, 1: SPLEEN})
     put("p/{case}/{}.png", {0: SPLEEN, 1: LIVER})
-    assert "--task instance" in refusal("p", "t")
+    assert 'task="instance"' in refusal("p", "t")
     assert score("p", "t", metric="pq", task="instance")["pq"] == 1
     assert score("p", "t", task="video")["dice"] == 0
     put("frames/{case}/{}.png", {0: LIVER, 1: MOVED})

@@ -49,7 +49,7 @@ def test_photographs_among_the_truths_lead_to_a_pattern(photograph):
 def test_the_background_of_a_colour_map_is_asked_for(tmp_path):
     truth = save(tmp_path / "truth.png", CELLS)
     pyplot.imsave(tmp_path / "p.png", CELLS, cmap="viridis")
-    with pytest.raises(InputError, match="--prediction-background '#440154'"):
+    with pytest.raises(InputError, match='prediction_background="#440154"'):
         segassay.score(tmp_path / "p.png", truth)
     assert segassay.score(tmp_path / "p.png", truth, ["aji"], prediction_background="#440154")["aji"] == 1
 
@@ -57,13 +57,13 @@ def test_the_background_of_a_colour_map_is_asked_for(tmp_path):
 @pytest.mark.parametrize(("labels", "task", "background"), [(CELLS + 1, "instance", 1), (2 - (CELLS > 0), "binary", 2)])
 def test_a_background_with_a_number_of_its_own_is_asked_for(tmp_path, labels, task, background):
     files = save(tmp_path / "p.png", labels), save(tmp_path / "t.png", CELLS)
-    with pytest.raises(InputError, match=f"--prediction-background {background};"):
+    with pytest.raises(InputError, match=f"prediction_background={background};"):
         segassay.score(*files, ["dice"], task=task)
     assert segassay.score(*files, ["dice"], task=task, prediction_background=background)["dice"] == 1
 
 
 def test_arrays_without_a_background_are_asked_about_too():
-    with pytest.raises(InputError, match="--prediction-background 1;"):
+    with pytest.raises(InputError, match="prediction_background=1;"):
         segassay.score(CELLS + 1, CELLS, ["aji"], task="instance")
     assert not segassay.score(CELLS, CELLS, ["aji"], task="instance").notes
 
@@ -86,7 +86,7 @@ def test_an_inverted_mask_is_scored_as_it_is_with_a_note():
 @pytest.mark.parametrize("picture", [255 * label2rgb(CELLS), 255 * (CELLS > 0)], ids=["ten colours", "binary"])
 def test_objects_without_numbers_are_split_and_the_true_ones_are_not(tmp_path, picture):
     files = save(tmp_path / "p.png", picture), save(tmp_path / "t.png", np.minimum(CELLS, 23))
-    with pytest.raises(InputError, match="--components 8"):
+    with pytest.raises(InputError, match="components=8"):
         segassay.score(*files, task="instance")
 
     def surplus(**options):
@@ -109,7 +109,7 @@ def test_objects_in_pieces_with_a_colour_each_need_no_option(tmp_path, fault):
 
 
 def test_a_binary_prediction_of_numbered_objects_needs_one_option():
-    with pytest.raises(InputError, match=r"--components 8 .*--task binary"):
+    with pytest.raises(InputError, match=r'components=8.*task="binary"'):
         segassay.score(CELLS > 0, CELLS)
     assert segassay.score(CELLS > 0, CELLS, components=8)["pq"] == 1
 

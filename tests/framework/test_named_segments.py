@@ -55,7 +55,7 @@ def test_a_presets_groups_keep_the_names_of_the_data_set(tmp_path):
 )
 def test_numbers_that_are_no_labels_stop_the_run(tmp_path, cases, dicom_truths, dicom_predictions, options, cause):
     sides = save(tmp_path / "team", cases, dicom_predictions), save(tmp_path / "truth", cases, dicom_truths)
-    with pytest.raises(InputError, match=f"{cause}.*--class-names 'N="):
+    with pytest.raises(InputError, match=f'{cause}.*class_names="N='):
         segassay.score(*sides, ["dice"], jobs=1, **options)
     given = [f"--{name}={value}" for name, value in options.items()]
     assert cli_json("score", *sides, "-m", "dice", "--jobs=1", *given, "--class-names", NAMED)["summary"]["dice"] == 1
@@ -66,7 +66,7 @@ def test_a_miss_is_not_measured_by_the_size_of_a_cropped_file(tmp_path, predicte
     truth = save(tmp_path / "truth", {"a": (1, 2), "b": (1, 2)}, "ab")
     team = save(tmp_path / "team", predicted, "ab")
     options = {"class_names": NAMED, "missing": "worst", "jobs": 1}
-    with pytest.raises(InputError, match="--missed-distance"):
+    with pytest.raises(InputError, match="missed_distance="):
         segassay.score(team, truth, ["hd95"], **options)
     assert segassay.score(team, truth, ["hd95"], missed_distance=400, **options)["hd95"] == 400 / 2 / len(predicted)
 
@@ -74,5 +74,5 @@ def test_a_miss_is_not_measured_by_the_size_of_a_cropped_file(tmp_path, predicte
 def test_a_label_map_is_refused_where_files_number_their_segments_differently(tmp_path):
     cases = {"a": (1, 2, 3), "b": (2, 3)}
     sides = save(tmp_path / "team", cases, "ab"), save(tmp_path / "truth", cases, "")
-    with pytest.raises(InputError, match="no one --label-map fits both"):
+    with pytest.raises(InputError, match="no one `label_map` fits both"):
         segassay.score(*sides, ["dice"], jobs=1, task="semantic", label_map="1=2,2=3")

@@ -89,9 +89,9 @@ def test_nothing_is_guessed_and_bad_numbers_are_refused():
         Probabilities(logits)
     with pytest.raises(InputError, match="do not add up"):
         score(Probabilities(expit(logits)), truth, ["miou"])
-    with pytest.raises(InputError, match="--class-scores logits"):
+    with pytest.raises(InputError, match='class_scores="logits"'):
         score(expit(logits), truth, ["ece", "miou"], axes="chw")
-    with pytest.raises(InputError, match="--ignore 9"):
+    with pytest.raises(InputError, match="ignore=9"):
         score(Probabilities.from_logits(logits), np.where(truth == 0, 9, truth), ["nll"], task="semantic")
     for batch in (1, 2, 3):
         with pytest.raises(InputError, match="axes='bchw'"):
@@ -189,7 +189,7 @@ def test_every_metric_finds_the_object_whichever_label_the_background_has(planes
 
 def test_two_planes_of_which_neither_is_the_background_are_refused():
     logits, truth = scene(classes=2)
-    with pytest.raises(InputError, match="--prediction-background 0"):
+    with pytest.raises(InputError, match="prediction_background=0"):
         score(Probabilities.from_logits(logits), 255 * truth, ["dice"], task="binary", background=255)
 
 
@@ -197,7 +197,7 @@ def test_a_message_never_advises_ignoring_the_object():
     logits, truth = scene(classes=2)
     truth = 255 * truth
     truth[0] = 128
-    with pytest.raises(InputError, match="If 255 is the object, give --task binary"):
+    with pytest.raises(InputError, match='If 255 is the object, give task="binary"'):
         score(Probabilities.from_logits(logits), truth, ["nll"])
     scores = score(Probabilities.from_logits(logits), truth, CALIBRATION, task="binary", ignore=128)
     assert_calibration(scores, softmax(logits[:, 1:], axis=0), truth[1:] // 255)
@@ -206,8 +206,8 @@ def test_a_message_never_advises_ignoring_the_object():
 @pytest.mark.parametrize(
     ("form", "message", "cure"),
     [
-        (lambda z: Probabilities.from_logits(np.moveaxis(z, 0, -1)), "--axes hwc", {"axes": "hwc"}),
-        (lambda z: z, "--class-scores logits", {"class_scores": "logits"}),
+        (lambda z: Probabilities.from_logits(np.moveaxis(z, 0, -1)), 'axes="hwc"', {"axes": "hwc"}),
+        (lambda z: z, 'class_scores="logits"', {"class_scores": "logits"}),
     ],
 )
 def test_the_cure_for_misread_logits_works(form, message, cure):
@@ -222,7 +222,7 @@ def test_the_cure_for_misread_logits_works(form, message, cure):
 def test_the_cure_for_a_batch_or_volume_of_one_object_works(shape, axes):
     logits, truth = scene((3, 12, 17), classes=2)
     found = Probabilities.from_logits((logits[1] - logits[0]).reshape(shape))
-    with pytest.raises(InputError, match="bchw" if len(shape) == 4 else f"--axes {axes}"):
+    with pytest.raises(InputError, match="bchw" if len(shape) == 4 else f'axes="{axes}"'):
         score(found, truth, CALIBRATION, task="binary")
     scores = score(found, truth, CALIBRATION, axes=axes if len(shape) == 3 else "bchw")
     assert_calibration(scores, softmax(logits, axis=0), truth)

@@ -43,7 +43,7 @@ def test_binary_is_decided_for_the_folder_and_not_for_each_file(tmp_path):
 
 def test_255_is_void_only_when_declared():
     truth, prediction = np.array([[1, 1, 0, 255]]), np.array([[1, 0, 0, 1]])
-    with pytest.raises(InputError, match=r"--ignore 255.*--ignore none"):
+    with pytest.raises(InputError, match=r'ignore=255.*ignore="none"'):
         segassay.score(prediction, truth, ["dice"], task="semantic")
     assert segassay.score(prediction, truth, ["jaccard"], ignore=255)["jaccard"] == 1 / 2
     as_class = segassay.score(prediction, truth, ["jaccard"], task="semantic", ignore="none")
@@ -63,7 +63,7 @@ def test_jpeg_noise_is_refused_until_thresholded(tmp_path, name, metric):
     square[4:12, 4:12] = 1
     Image.open(save(tmp_path / "t.jpg", square * 255)).save(tmp_path / "resaved.png")
     prediction = save(tmp_path / "p.png", square)
-    with pytest.raises(InputError, match=f"{name}.*--threshold"):
+    with pytest.raises(InputError, match=f"{name}.*threshold="):
         segassay.score(prediction, tmp_path / name, [metric])
     assert segassay.score(prediction, tmp_path / name, ["dice"], threshold=128)["dice"] == 1
 
@@ -77,7 +77,7 @@ def test_a_threshold_splits_greys_and_probabilities():
 
 
 def test_an_undeclared_grey_in_a_binary_mask_is_refused():
-    with pytest.raises(InputError, match="--ignore 128"):
+    with pytest.raises(InputError, match="ignore=128"):
         segassay.score(np.array([[0, 1, 1]]), np.array([[0, 128, 255]]), ["dice"], task="binary")
 
 
@@ -122,7 +122,7 @@ def test_masks_that_disagree_on_exif_orientation_are_scored_as_shown_with_a_warn
 
 def test_two_numbering_schemes_are_pointed_out_and_can_be_mapped():
     truth, prediction = np.array([[7, 7, 26]]), np.array([[0, 0, 13]])
-    with pytest.raises(InputError, match=r"--label-map 0=7,.*13=26"):
+    with pytest.raises(InputError, match=r'label_map="0=7,.*13=26'):
         segassay.score(prediction, truth, ["miou"])
     assert segassay.score(prediction, truth, ["miou"], label_map="0=7,13=26")["miou"] == 1
 
@@ -193,13 +193,13 @@ def test_a_nearly_empty_probability_map_is_thresholded_like_the_rest_of_its_fold
 @pytest.mark.parametrize("top", [250, 65535])
 def test_probabilities_on_any_scale_are_no_binary_mask(top):
     bump = np.exp(-np.hypot(*np.indices((20, 20)) - 10) / 4)
-    with pytest.raises(InputError, match="--threshold"):
+    with pytest.raises(InputError, match="threshold="):
         segassay.score((bump * top).astype(np.uint16), bump > 0.5, ["dice"], task="binary")
 
 
 def test_two_colours_without_black_need_a_table(tmp_path):
     prediction, truth = save(tmp_path / "p.png", [[(255, 0, 0), (255, 255, 255)]]), save(tmp_path / "t.png", [1, 0])
-    with pytest.raises(InputError, match="--colours '#ff0000=0,#ffffff=1', or the other way"):
+    with pytest.raises(InputError, match='colours="#ff0000=0,#ffffff=1", or the other way'):
         segassay.score(prediction, truth, ["dice"])
     assert segassay.score(prediction, truth, ["dice"], colours="#ffffff=0,#ff0000=1")["dice"] == 1
 
@@ -215,5 +215,5 @@ def test_an_accumulator_learns_the_background_from_a_later_batch():
 def test_an_accumulator_refuses_a_later_batch_with_another_background():
     accumulator = segassay.Accumulator(["dice"], task="binary")
     accumulator.update([[0, 1]], [[0, 1]])
-    with pytest.raises(InputError, match="--background"):
+    with pytest.raises(InputError, match="`background`"):
         accumulator.update([[1, 2]], [[2, 1]])

@@ -102,7 +102,7 @@ def test_label_images_hold_objects_or_classes(tmp_path):
     label_images(tmp_path / "classes", "ab", [3, 7])
     assert score(tmp_path, "classes", truth, "miou") == score(tmp_path, truth, "classes", "miou") == 1
     assert score(tmp_path, "objects", truth, "dice") == 1
-    with pytest.raises(InputError, match=r"--categories ignore.*--task semantic"):
+    with pytest.raises(InputError, match=r'categories="ignore".*task="semantic"'):
         score(tmp_path, "objects", truth, "pq")
     for cure in ({"categories": "ignore"}, {"task": "instance"}):
         assert score(tmp_path, "objects", truth, "pq", **cure) == 1
@@ -111,7 +111,7 @@ def test_label_images_hold_objects_or_classes(tmp_path):
 def test_category_0_is_not_the_background(tmp_path):
     truth = document(["a.jpg"], [(0, "cat"), (1, "dog")])
     pred = truth | {"annotations": truth["annotations"][1:]}
-    with pytest.raises(InputError, match="--background 255"):
+    with pytest.raises(InputError, match="background=255"):
         score(tmp_path, pred, truth, "miou")
     assert score(tmp_path, pred, truth, "miou", background=255) == score(tmp_path, pred, truth, "pq") == 0.5
 

@@ -41,7 +41,7 @@ def test_shapes_take_the_other_side_s_grid_and_are_named_in_the_notes(tmp_path):
 
 def test_two_files_without_a_size_need_the_image_or_the_size(tmp_path):
     first, second = (geojson(tmp_path / f"{right}.geojson", qupath(ring(0, 0, right, 5))) for right in (4, 12))
-    with pytest.raises(InputError, match="--images or --size"):
+    with pytest.raises(InputError, match="`images` or `size`"):
         score(first, second)
     assert score(first, second, size="20,30")["dice"] == 0.5
     assert score(first, second, images=save(tmp_path / "a.png", np.zeros((*SIZE, 3))))["dice"] == 0.5
@@ -50,7 +50,7 @@ def test_two_files_without_a_size_need_the_image_or_the_size(tmp_path):
 def test_a_smaller_prediction_cannot_cut_shapes_off_the_truth(tmp_path):
     truth = geojson(tmp_path / "a.geojson", qupath(ring(0, 0, 8, 8)), qupath(ring(40, 20, 48, 28)))
     half = save(tmp_path / "a.png", boxes(SIZE, (0, 0, 4, 4), (20, 10, 24, 14)) > 0)
-    with pytest.raises(InputError, match="--size and --resize"):
+    with pytest.raises(InputError, match="`size` and resize=True"):
         score(half, truth)
     assert score(half, truth, size="40,60", resize=True)["dice"] == 1
 

@@ -69,7 +69,7 @@ def test_zero_pairs_is_an_error(tmp_path):
 
 @pytest.mark.parametrize("shape", [(2, 2), (4, 1)])
 def test_other_shapes_are_refused_with_both(shape):
-    with pytest.raises(InputError, match=rf"\({shape[0]}, {shape[1]}\).*\(4, 4\).*--resize"):
+    with pytest.raises(InputError, match=rf"\({shape[0]}, {shape[1]}\).*\(4, 4\).*resize=True"):
         segassay.score(np.ones(shape, int), np.ones((4, 4), int), ["dice"])
 
 

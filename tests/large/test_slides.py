@@ -47,7 +47,7 @@ def test_a_coarser_level_is_never_taken_for_the_slide(tmp_path, drawn):
     image = pyramid(tmp_path / "image.zarr", (1, 2))
     inside, beside = pyramid(image / "labels/cells", (2,)), pyramid(tmp_path / "model.zarr", (2,))
     for labels, options in ((image / "1", {}), (inside, {}), (beside, {"images": image})):
-        with pytest.raises(InputError, match=r"spacing is \(0.5, 0.5\), and not \(0.25, 0.25\).*--resample"):
+        with pytest.raises(InputError, match=r"spacing is \(0.5, 0.5\), and not \(0.25, 0.25\).*resample=True"):
             pq(labels, drawn, **options)
         assert pq(labels, drawn, resample=True, **options) == 1
     assert pq(beside, drawn, size=SLIDE, resize=True) == 1
@@ -56,7 +56,7 @@ def test_a_coarser_level_is_never_taken_for_the_slide(tmp_path, drawn):
 def test_labels_of_a_part_of_the_slide(tmp_path, drawn):
     image, part = pyramid(tmp_path / "image.zarr"), {"start": (400, 600), "shape": (2000, 2000)}
     beside = pyramid(tmp_path / "model.zarr", **part)
-    with pytest.raises(InputError, match=r"begins at x = 600 and y = 400.*--size 2000,2000.*--images"):
+    with pytest.raises(InputError, match=r'begins at x = 600 and y = 400.*size="2000,2000".*`images`'):
         pq(beside, drawn)
     assert pq(beside, drawn, size=(2000, 2000)) == 0
     assert pq(beside, drawn, images=image) == pq(pyramid(image / "labels/cells", **part), drawn) == 1
@@ -86,7 +86,7 @@ def test_exported_outlines_lie_on_the_slide(tmp_path, drawn):
 def test_export_takes_a_size_for_shapes_as_it_advises(tmp_path):
     shapes = geojson(tmp_path / "a.geojson", qupath(ring(4, 4, 12, 10)))
     tifffile.imwrite(tmp_path / "a.tif", np.zeros((40, 60, 3), np.uint8))
-    with pytest.raises(InputError, match="--images or --size"):
+    with pytest.raises(InputError, match="`images` or `size`"):
         segassay.export(shapes, tmp_path / "none.json", "coco")
     for name, value in {"size": "40,60", "images": tmp_path / "a.tif"}.items():
         coco = json.loads(segassay.export(shapes, tmp_path / f"{name}.json", "coco", **{name: value}).read_text())

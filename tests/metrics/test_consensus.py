@@ -63,5 +63,5 @@ def test_without_a_background_a_pixel_that_no_class_wins_is_void():
 
 
 def test_objects_have_no_consensus():
-    with pytest.raises(InputError, match="Leave out --consensus"):
+    with pytest.raises(InputError, match="Leave out `consensus`"):
         segassay.score(annotators(0, 1)[0], annotators(0, 3), ["voi"], consensus="majority")

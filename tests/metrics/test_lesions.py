@@ -139,7 +139,7 @@ def test_units_are_converted():
 
 
 def test_millilitres_need_a_unit():
-    with pytest.raises(InputError, match="--spacing 1,1,1 --unit mm"):
+    with pytest.raises(InputError, match='spacing="1,1,1", unit="mm"'):
         segassay.score(PREDICTION, TRUTH, ["volume_difference"], task="binary")
     with pytest.raises(InputError, match="need a volume"):
         segassay.score(PREDICTION[..., 3], TRUTH[..., 3], ["volume_difference"], spacing=(1, 1), unit="mm")

@@ -70,10 +70,10 @@ def test_a_label_that_the_preset_lacks_is_refused_with_a_cure_that_works():
     expected = dict(segassay.score(*new, ["dice"], preset="brats2023"))
     with pytest.raises(InputError, match="truth holds the label 4") as refusal:
         segassay.score(*old, ["dice"], preset="brats2023")
-    assert dict(segassay.score(*old, ["dice"], preset=re.search(r"--preset (\w+)", str(refusal.value))[1])) == expected
-    assert "--ignore 4" in str(refusal.value)
+    assert dict(segassay.score(*old, ["dice"], preset=re.search(r'preset="(\w+)"', str(refusal.value))[1])) == expected
+    assert "ignore=4" in str(refusal.value)
     assert by_class(segassay.score(old[1], old[1], ["dice"], preset="brats2023", ignore=4), "dice")["WT"] == 1
-    with pytest.raises(InputError, match="--label-map 4=3"):
+    with pytest.raises(InputError, match='label_map="4=3"'):
         segassay.score(old[0], new[1], ["dice"], preset="brats2023")
     assert dict(segassay.score(old[0], new[1], ["dice"], preset="brats2023", label_map="4=3")) == expected
 

@@ -43,7 +43,7 @@ def test_binary_nuclei_are_split_only_on_request(data):
     truth, prediction = tifffile.imread(data / "nuclei/unet_pair/unet.tif")
     split = segassay.score(prediction, truth, metrics=["objects"], task="instance", components=4)
     assert [split["objects"] + split[f"objects.{side}"] for side in ("missed", "false")] == [13, 14]
-    with pytest.raises(segassay.InputError, match="--components"):
+    with pytest.raises(segassay.InputError, match="components="):
         segassay.score(prediction, truth, metrics=["objects"], task="instance")
     whole = segassay.score(prediction, truth, metrics=["objects"], task="instance", components="none")
     assert whole["objects"] + whole["objects.missed"] == 1

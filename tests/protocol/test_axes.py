@@ -27,7 +27,7 @@ def test_one_hot_planes_and_probabilities_are_recognised(axis, soft):
 @pytest.mark.parametrize("axes", ["chw", "hwc"])
 def test_logits_are_asked_about(axes):
     logits = one_hot(PREDICTION, axes.index("c")) * 5.0 - 2.5
-    with pytest.raises(InputError, match=f"--axes {axes} if it has a plane for each class"):
+    with pytest.raises(InputError, match=f'axes="{axes}" if it has a plane for each class'):
         segassay.score(logits, TRUTH, ["dice"])
     assert segassay.score(logits, TRUTH, ["dice"], axes=axes)["dice"] == DICE
 
@@ -48,7 +48,7 @@ def test_planes_without_a_background_count_from_1():
 
 def test_many_planes_that_never_overlap_are_no_volume():
     planes = np.stack([box(4 * k, 4 * k, 4, 9) for k in range(10)])
-    with pytest.raises(InputError, match="--axes nhw"):
+    with pytest.raises(InputError, match='axes="nhw"'):
         segassay.score(planes[::-1], planes, ["dice"])
 
 
@@ -60,7 +60,7 @@ def test_a_detector_may_find_nothing():
 def test_planes_of_objects_keep_their_overlaps(count):
     truth = np.stack([box(5 * k, 5 * k, 10, 10) for k in range(count)]) > 0
     prediction = np.stack([box(5 * k, 5 * k, 10, 8) for k in reversed(range(count))]) > 0
-    with pytest.raises(InputError, match="--axes nhw"):
+    with pytest.raises(InputError, match='axes="nhw"'):
         segassay.score(prediction, truth, ["pq"])
     assert segassay.score(prediction, truth, ["pq"], axes="nhw")["pq"] == pytest.approx(0.8)
 

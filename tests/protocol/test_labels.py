@@ -89,7 +89,7 @@ def test_nan_in_a_truth_is_void_and_in_a_prediction_an_error():
 @pytest.mark.parametrize("options", [{}, {"ignore": 255}])
 def test_no_data_at_0_never_hides_false_pixels(tmp_path, options):
     tifffile.imwrite(tmp_path / "t.tif", box(0, 0, 10, 10), extratags=[(42113, "s", 0, "0", True)])
-    with pytest.raises(InputError, match="--ignore none"):
+    with pytest.raises(InputError, match='ignore="none"'):
         segassay.score(box(0, 0, 10, 20), tmp_path / "t.tif", ["dice"], **options)
     assert segassay.score(box(0, 0, 10, 20), tmp_path / "t.tif", ["dice"], ignore="none")["dice"] == 2 / 3
 
@@ -97,7 +97,7 @@ def test_no_data_at_0_never_hides_false_pixels(tmp_path, options):
 def test_scaled_class_labels_are_not_told_to_threshold():
     with pytest.raises(InputError, match="scaled") as stop:
         segassay.score(SCENE / 255, SCENE, ["dice"])
-    assert "--threshold" not in str(stop.value)
+    assert "threshold=" not in str(stop.value)
 
 
 @pytest.mark.parametrize("scale", [lambda mask: mask / 255, lambda mask: 8 * mask - 4 + np.sin(np.arange(48))])
@@ -173,7 +173,7 @@ def test_a_campaign_names_the_key_and_the_one_method_that_needs_it(project):
 
 def test_training_ids_against_raw_cityscapes_truths_are_sent_to_the_training_files(data):
     stem = data / "semantic/cityscapes/gtFine/frankfurt_000000_000294_gtFine"
-    with pytest.raises(InputError, match=r"labelTrainIds\.png files as truths with --ignore 255"):
+    with pytest.raises(InputError, match=r"labelTrainIds\.png files as truths with ignore=255"):
         segassay.score(f"{stem}_labelTrainIds.png", f"{stem}_labelIds.png", ["miou"])
     scores = following("label-map", f"{stem}_labelIds.png", f"{stem}_labelTrainIds.png", ["miou"], ignore=255)
     # The source scaled its two files down separately, so they differ in a few pixels.

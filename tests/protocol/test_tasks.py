@@ -1,5 +1,7 @@
 """The truths settle the task, and a prediction can only stop the run."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -49,7 +51,8 @@ def test_exchanged_classes_are_an_error_with_a_note_that_undoes_it():
     truth, prediction = organs(1, 2, 3), organs(2, 1, 3)
     scores = segassay.score(prediction, truth, ["dice"])
     assert scores["dice"] == pytest.approx(1 / 3)
-    assert segassay.score(prediction, truth, ["dice"], **advice(" ".join(scores.notes), "label-map"))["dice"] == 1
+    label_map = re.search(r"--label-map (\S+\d)", " ".join(scores.notes))[1]
+    assert segassay.score(prediction, truth, ["dice"], label_map=label_map)["dice"] == 1
 
 
 def test_many_left_and_right_organs_exchanged_are_still_scored(tmp_path):
@@ -77,7 +80,7 @@ def test_lesions_in_a_scan_that_only_look_like_classes_are_asked_about(tmp_path)
 
 
 def test_truths_that_allow_two_readings_are_asked_about():
-    with pytest.raises(InputError, match=r"--task semantic.*\n.*--task instance"):
+    with pytest.raises(InputError, match=r'task="semantic".*\n.*task="instance"'):
         segassay.score(organs(*range(1, 11)), organs(*range(1, 11)), ["dice"])
 
 

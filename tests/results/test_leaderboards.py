@@ -98,7 +98,7 @@ def test_a_table_reads_the_same_however_it_was_saved(ranked, text):
         (TABLE + "A,3,good,1", "line 8, has 'good' for dice"),
         ('team,case,hd95\nA,1,"1,250"', "has '1,250' for hd95"),
         (TABLE.replace("case", "patient"), "a column named case or item"),
-        (TABLE.replace("dice", "dice_loss"), "Give --higher dice_loss or --lower dice_loss"),
+        (TABLE.replace("dice", "dice_loss"), 'Give higher="dice_loss" or lower="dice_loss"'),
     ],
 )
 def test_a_doubtful_table_is_refused(ranked, text, message):
@@ -127,7 +127,7 @@ def test_a_missing_distance_is_worse_than_any_unless_a_value_is_stated(ranked):
     board = ranked(text, "hd95")
     assert board.ranks == {"A": 1, "B": 2, "C": 3}
     assert "--worst hd95=NUMBER" in board.notes[-1]
-    with pytest.raises(InputError, match=r"would help it\. Give --worst hd95=1250\.5"):
+    with pytest.raises(InputError, match=r"would help it\. Give worst=\{\"hd95\": 1250\.5\}"):
         ranked(text, "hd95", worst={"hd95": 374})
     assert ranked(text, "hd95", worst={"hd95": 1250.5}).scores["hd95"]["B"] == (1250.5 + 1.5) / 2
 

@@ -10,6 +10,7 @@ from segassay.arguments import as_list
 from segassay.protocol.options import bind_metrics, bind_options
 from segassay.protocol.presets import with_preset_options
 from segassay.protocol.resolving import ScoringConfig, resolve_protocol, task_from_options
+from segassay.protocol.spelling import naming_keywords
 from segassay.protocol.survey import ItemSummary, Survey
 from segassay.registry.registry import Extra, load_registry
 from segassay.results.scores import Scores
@@ -50,6 +51,7 @@ class Accumulator:
     0.667
     """
 
+    @naming_keywords
     def __init__(
         self,
         metrics: Iterable[str | Metric] = (),
@@ -74,6 +76,7 @@ class Accumulator:
         self._is_final = False
         self._numbered: set[str] = set()
 
+    @naming_keywords
     def update(
         self,
         pred: Any,
@@ -116,6 +119,7 @@ class Accumulator:
         self._items += other._items
         return self
 
+    @naming_keywords
     def compute(self) -> Scores:
         """The scores so far."""
         if not self._items:

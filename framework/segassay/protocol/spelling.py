@@ -1,0 +1,77 @@
+"""Spelling the options in a message as the reader gives them.
+
+Messages are written for the command line, as in "Give --ignore 255". A campaign file has `ignore = 255` in its place,
+and Python has `ignore=255`.
+"""
+
+import inspect
+import re
+from collections.abc import Callable, Collection
+from functools import partial, wraps
+from typing import Literal, ParamSpec, TypeVar
+
+from segassay_api import SegassayError
+
+Interface = Literal["campaign", "python"]
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+_SWITCHES = ("resize", "resample", "soft", "sequence", "hierarchy", "keep_labels", "keep_probabilities")
+_SETTINGS = ("media", "images", "scheme")  # `export` and `rank` take these without declaring them.
+_PLURALS = {"view": "views", "method": "methods", "plugin": "plugins"}
+_VALUE = (
+    r"'[^']*'|[+-]?\d(?:[\w+=,.-]*\w)?|none|worst|refuse|ignore|match(?:ed)?|given|truth|prediction|both|majority"
+    r"|staple|binary|partition|semantic|instance|panoptic|video|logits|probabilities|errors|displayed|stored"
+    r"|[bclndhw]{2,5}|mm|um|brats\d+|kits\d+"
+)
+_OPTION = rf"(?<![\w/-])--(no-)?([a-z]+(?:-[a-z]+)*)(?![\w-])(?: ({_VALUE})(?!\w))?(?=( --)?)"
+
+
+def respelled(message: str, names: Collection[str], interface: Interface) -> str:
+    """Rewrite the options with these names, and leave any other as it is.
+
+    >>> respelled("Give --ignore 255 --task binary, or --resize.", ["ignore", "task", "resize"], "python")
+    'Give ignore=255, task="binary", or resize=True.'
+    """
+    if "metrics" in names:
+        message = re.sub(r"(?<=[ (])-m(?=[).,])", "`metrics`", message)
+    if "worst" in names:  # The options of `rank` take the names of metrics.
+        message = re.sub(r"--higher (\S+) or --lower \1", r'higher="\1" or lower="\1"', message)
+        message = re.sub(r"--worst ([^\s=]+)=([\w.+-]*\w)", r'worst={"\1": \2}', message)
+    return re.sub(_OPTION, partial(_respelled_option, names, interface), message)
+
+
+def naming_keywords(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Wrap a function so that its errors name keyword arguments: its own, and the options of the protocol."""
+
+    @wraps(function)
+    def call(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
+        try:
+            return function(*arguments, **keywords)
+        except SegassayError as error:
+            from segassay.protocol.options import OPTIONS
+
+            names = {*inspect.signature(function).parameters, *OPTIONS, *_SETTINGS}
+            error.args = (respelled(str(error), names, "python"),)
+            raise
+
+    return call
+
+
+def _respelled_option(names: Collection[str], interface: Interface, option: re.Match[str]) -> str:
+    is_negated, name, value, is_followed = option.groups()
+    name = name.replace("-", "_")
+    name = _PLURALS.get(name, name)
+    if name not in names:
+        return option[0]
+    is_python = interface == "python"
+    start = f"{name}=" if is_python else f"{name} = "
+    end = "," if is_python and is_followed else ""
+    if name in _SWITCHES:
+        state = str(not is_negated)
+        return start + (state if is_python else state.lower()) + (f" {value}" if value else end)
+    if value is None:
+        return f"`{name}`"
+    is_number = re.fullmatch(r"[+-]?\d+(\.\d+)?", value) and name != "label_map"
+    text = value.strip("'")
+    return start + (value if is_number else f'"{text}"') + end
