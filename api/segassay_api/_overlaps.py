@@ -24,8 +24,8 @@ def count_overlaps(
     at most 65,536. Labels come as unsigned bits, and each `sign` is the bit, if any, that makes one negative.
     """
     slots = np.zeros(1 << _SLOT_BITS, np.uint16)
-    ends = np.zeros(_BLOCK, np.uint8)
-    words = ends.view(np.uint64)
+    ends, packed = np.zeros(_BLOCK, np.uint8), np.zeros(_BLOCK // 8, np.uint8)  # A byte for each pixel, then a bit.
+    words, groups = ends.view(np.uint64), packed.view(np.uint64)
     places = np.zeros(_BLOCK + 1, np.uint16)
     cell_predicted, cell_true, cell_counts = cells[0], cells[1], cells[2]
     used = 0
@@ -36,18 +36,16 @@ def count_overlaps(
         for i in range(len(t), _BLOCK):
             ends[i] = 0
         ends[len(t) - 1] = 1
+        for i in range(len(packed)):
+            packed[i] = (words[i] * _GATHER_BITS) >> np.uint64(56)
         runs = np.uint64(0)
         for group in range(_BLOCK // 64):
-            bits = np.uint64(0)
-            for k in range(8):
-                bits |= ((words[8 * group + k] * _GATHER_BITS) >> np.uint64(56)) << np.uint64(8 * k)
-            while True:
-                for _ in range(6):  # A fixed number at a time, since a branch for each would be mispredicted.
+            bits = groups[group]
+            while bits:
+                for _ in range(4):  # A fixed number at a time, since a branch for each would be mispredicted.
                     places[runs] = np.uint64(64 * group) + trailing_zeros(bits)
                     runs += np.uint64(bits != 0)
                     bits &= bits - np.uint64(1)
-                if not bits:
-                    break
         previous_end = np.int64(-1)
         for end in places[:runs]:
             a, b = np.uint64(p[end]), np.uint64(t[end])
