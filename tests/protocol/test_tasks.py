@@ -11,7 +11,6 @@ from skimage.measure import label
 import segassay
 from protocol_masks import advice, box, cells, folder, following, organs
 from segassay import InputError
-from segassay_api import Mask
 
 TRUTHS = {
     "one tumour": ([organs(1, 2, 4)], "semantic"),
@@ -134,10 +133,20 @@ def test_tiles_of_real_nuclei_are_never_scored_as_classes(data, side):
     assert scores["dice"] == 1
 
 
-@given(st.integers(0, 2**32), st.integers(1, 9), st.floats(0, 1), st.floats(0, 1))
-def test_boolean_pictures_get_the_protocol_and_notes_of_any_other_mask(seed, height, predicted, true):
-    prediction, truth = np.random.default_rng(seed).random((2, height, 7)) < np.reshape([predicted, true], (2, 1, 1))
-    bare = segassay.score(prediction, truth, ["dice", "precision"])
-    wrapped = segassay.score(Mask(prediction), Mask(truth), ["dice", "precision"])
-    assert (bare.protocol, bare.notes) == (wrapped.protocol, wrapped.notes)
-    np.testing.assert_array_equal(list(bare.values()), list(wrapped.values()))
+FEW_LABELS = st.lists(st.sampled_from([0, 1, 2, 255]), min_size=1, max_size=3)
+
+
+@given(st.integers(0, 2**32), FEW_LABELS, FEW_LABELS, st.sampled_from([{}, {"ignore": 255}, {"background": 1}]))
+def test_a_pair_is_judged_as_in_a_batch_whatever_was_scored_before(seed, predicted, true, options):
+    """Lone pairs share what the rules decided for earlier ones, and batches do not."""
+    random = np.random.default_rng(seed)
+    prediction, truth = (random.choice(labels, (4, 7)) for labels in (predicted, true))
+
+    def outcome(*sides):
+        try:
+            scores = segassay.score(*sides, ["dice"], **options)
+        except InputError:
+            return "refused"
+        return scores.protocol, scores.notes, repr(scores["dice"])
+
+    assert outcome(prediction, truth) == outcome([prediction] * 2, [truth] * 2)

@@ -20,15 +20,7 @@ from segassay.protocol.resolving import is_video
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Extra, Registry, load_registry
 from segassay.results.scores import Scores
-from segassay.scoring.arrays import (
-    PREDICTION,
-    TRUTH,
-    as_truth,
-    is_boolean_picture,
-    resolve_for_arrays,
-    resolve_for_boolean_pictures,
-    score_arrays,
-)
+from segassay.scoring.arrays import PREDICTION, TRUTH, as_truth, resolve_for_arrays, score_arrays
 from segassay.scoring.batches import is_a_list_of_masks, items_by_axes
 from segassay_api import InputError, Metric, Probabilities, Segmentation
 
@@ -93,11 +85,7 @@ def score(
         photographs = [None] * len(pairs) if images is None else images
         if len(photographs) != len(pairs):
             raise InputError(f"There are {len(pairs)} items, but {len(photographs)} images. Give one for each item.")
-    is_binary = bool(bound) and not given and all(each.plugin.binary for each in bound)
-    if is_binary and is_boolean_picture(pred) and is_boolean_picture(truth):
-        config = resolve_for_boolean_pictures(registry, bound)
-    else:
-        config = resolve_for_arrays(registry, given, bound, pairs)
+    config = resolve_for_arrays(registry, given, bound, pairs)
     return Scores(config, {str(k): score_arrays(config, *pair, photographs[k]) for k, pair in enumerate(pairs)})
 
 

@@ -110,7 +110,8 @@ class MaskSummary:
 
 def reading_of(options: Mapping[str, Any]) -> Protocol:
     """A protocol of just those options that bear on reading a mask before the rules have settled the rest."""
-    return Protocol(**{name: options[name] for name in _READING if name in options})
+    # A threshold such as 128 may yet turn out to be meant for the truth's greys.
+    return Protocol(threshold_on="truth", **{name: options[name] for name in _READING if name in options})
 
 
 def count_together(prediction: Segmentation, source: object, truth: Segmentation, reading: Protocol) -> None:
@@ -144,8 +145,7 @@ def summarise_prediction(
         return summary
     if not isinstance(prediction, Mask):
         return MaskSummary(str(source), prediction_kind(prediction))
-    # A threshold such as 128 may yet turn out to be meant for the truth's greys.
-    prediction = _with_void(spatial_prediction(prediction, replace(reading, threshold_on="truth"), source), reading)
+    prediction = _with_void(spatial_prediction(prediction, reading, source), reading)
     summary = _summarise([prediction], None, source)
     summary.ranked = any(segment.score is not None for segment in prediction.segments or ())
     summary.scattered = summary.fractional or (len(summary.labels) > 2 and is_scattered(prediction))
@@ -223,8 +223,9 @@ def _areas_outside_void(mask: Mask, source: object) -> dict[int, int]:
 
 def _areas(labels: Labels) -> dict[int, int]:
     """The pixels of each label, in rising order of the labels."""
-    if not labels.size:
-        return {}
+    if not labels.size or labels.dtype == np.bool_:
+        true = int(np.count_nonzero(labels))
+        return {label: area for label, area in ((0, labels.size - true), (1, true)) if area}
     # Two values are counted quickest by comparing. A sample that shows more saves those passes over a large volume.
     if labels.size < _LARGE or len(np.unique(labels[(slice(None, None, 8),) * labels.ndim])) <= 2:
         low, high = int(labels.min()), int(labels.max())

@@ -1,10 +1,9 @@
 """Scoring arrays in this process: one pair at once, or many through an accumulator."""
 
+import pickle
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
-
-import numpy as np
 
 from segassay.io.codecs import as_segmentation
 from segassay.io.colour import to_rgb
@@ -39,29 +38,23 @@ def resolve_for_arrays(
     pairs: Sequence[tuple[Segmentation, Segmentation | None]],
 ) -> ScoringConfig:
     """Resolve the protocol for pairs of a prediction and a truth."""
-    if not needs_summaries(options, metrics, pairs):
-        if options:
-            return resolve_protocol(registry, options, metrics, Survey.of([]))
-        return _settled_by_metrics(registry, metrics)
+    count = len(pairs) if needs_summaries(options, metrics, pairs) else 0
 
     def inspect(indices: Sequence[int], _: bool) -> list[ItemSummary]:
         return [summarise_arrays(*pairs[index], options) for index in indices]
 
-    return resolve_protocol(registry, options, metrics, Survey(len(pairs), inspect))
-
-
-def is_boolean_picture(value: object) -> bool:
-    """Whether this is a bare 2-D array that holds both True and False."""
-    if type(value) is not np.ndarray or value.dtype != np.bool_ or value.ndim != 2:
-        return False
-    return bool(value.any()) and not value.all()
+    if (
+        count > 1 or "preset" in options
+    ):  # A batch is read only as far as the rules ask. A preset's file may change.
+        return resolve_protocol(registry, options, metrics, Survey(count, inspect))
+    return _resolve_once(registry, metrics, pickle.dumps((dict(options), inspect(range(count), True))))
 
 
 @lru_cache(maxsize=64)
-def resolve_for_boolean_pictures(registry: Registry, metrics: tuple[Bound[Metric], ...]) -> ScoringConfig:
-    """Resolve the protocol of binary metrics once, since the rules cannot tell one boolean picture from another."""
-    example = Mask(np.eye(2, dtype=np.bool_))
-    return resolve_for_arrays(registry, {}, metrics, [(example, example)])
+def _resolve_once(registry: Registry, metrics: tuple[Bound[Metric], ...], evidence: bytes) -> ScoringConfig:
+    """The rules see only options and summaries, which seldom differ in a loop over pairs. Pickling makes them a key."""
+    options, summaries = pickle.loads(evidence)
+    return resolve_protocol(registry, options, metrics, Survey.of(summaries))
 
 
 def needs_summaries(
@@ -70,9 +63,11 @@ def needs_summaries(
     pairs: Sequence[tuple[Segmentation, Segmentation | None]],
 ) -> bool:
     """Whether a look at these arrays could tell anything that scoring them does not check anyway."""
+    task = task_from_options(options, metrics) if options else _task_of_metrics(metrics)
+    if task == "video":
+        return False
     if not metrics or "threshold" in options or "colours" in options:
         return True
-    task = task_from_options(options, metrics) if options else _task_of_metrics(metrics)
     if task == "partition":
         return all("boundaries" in bound.plugin.accepts for bound in metrics) or not _are_plain(pairs)
     return task in (None, "binary") or bool(options.get("components")) or not _are_plain(pairs)
@@ -94,11 +89,6 @@ def _are_plain(pairs: Sequence[tuple[Segmentation, Segmentation | None]]) -> boo
 @lru_cache(maxsize=64)
 def _task_of_metrics(metrics: tuple[Bound[Metric], ...]) -> Task | None:
     return task_from_options({}, metrics)
-
-
-@lru_cache(maxsize=64)
-def _settled_by_metrics(registry: Registry, metrics: tuple[Bound[Metric], ...]) -> ScoringConfig:
-    return resolve_protocol(registry, {}, metrics, Survey.of([]))
 
 
 def score_arrays(
