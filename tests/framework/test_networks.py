@@ -8,6 +8,8 @@ from sklearn.metrics import f1_score
 
 import segassay
 from harness import save, write
+from segassay.results.findings.selecting import diagnose
+from segassay.results.runs import read_run
 from segassay_api import PluginError, Probabilities, segmenter
 
 NETWORK = """
@@ -157,6 +159,24 @@ def test_a_network_and_its_calibration_share_a_campaign_with_methods_that_return
         assert any("up to 2 prompts from a simulated user, who sees the truth" in note for note in notes)
 
 
+def test_an_interactive_segmenter_is_compared_and_explained_by_its_last_mask(tmp_path):
+    study = Study(tmp_path)
+    results = study.run("[methods.fickle]\nclicks = 2", plugins=[fickle])[0]
+    assert results["fickle"]["dice"] == pytest.approx(np.mean([study.dice(name, 0.2) for name in NAMES]))
+    assert {path.suffix for path in (study.folder / "results/predictions/fickle").iterdir()} == {".png"}
+    findings = diagnose(read_run(study.folder / "results"))[""].findings
+    assert "fickle" in {finding.method.name for finding in findings}
+
+
+def test_counting_clicks_later_gets_the_mask_of_every_click(tmp_path):
+    study = Study(tmp_path)
+    text = "dataset = {name = 'folder', images = 'images', truth = 'truths'}\nmethods.fickle = {clicks = 2}\nmetrics = "
+    for metrics in ("['dice']", "['clicks:iou=0.55']"):
+        campaign = write(study.folder / "campaign.toml", text + metrics)
+        results = segassay.run(campaign, study.folder / "results", jobs=1, report=False, plugins=[fickle])
+    assert results["fickle"]["clicks:iou=0.55"] == 1
+
+
 @pytest.mark.parametrize("names", ["b", NAMES])
 def test_a_segmenter_cannot_leave_items_out_of_a_metric_by_returning_labels(tmp_path, names):
     study = Study(tmp_path)
@@ -172,6 +192,12 @@ def bright(image):
 @segmenter
 def clicked(image, scribbles):
     return scribbles == 1
+
+
+@segmenter
+def fickle(image, prompts):
+    """It is nearly right after one click, and worse after the next."""
+    return image[..., 0] >= (0.6 if len(prompts) == 1 else 0.2) * 255
 
 
 @segmenter

@@ -102,9 +102,10 @@ class Evaluation:
             seeded = method.with_seed(entry.seed) if isinstance(method, Computed) else method
             protocol, output = self.plan.config.protocol, self.predict_stage.store.output
             probabilities = isinstance(method, Computed) and _needs_probabilities(method, self.plan.config)
+            every_click = _counts_clicks(self.plan.config)
             self._seeded[method, entry.seed] = (
                 seeded,
-                Conditions(self.score_stage.timeout, entry.seed or 0, protocol, output, probabilities),
+                Conditions(self.score_stage.timeout, entry.seed or 0, protocol, output, probabilities, every_click),
             )
         return self.predict_stage.request(entry, *self._seeded[method, entry.seed])
 
@@ -336,9 +337,13 @@ class Evaluation:
     def _levels(self, planned: PlannedMethod) -> list[float]:
         method, levels = planned.method, planned.config.protocol.levels
         if isinstance(method, Computed) and method.clicks:
-            return [float(click + 1) for click in range(method.clicks)]
+            return [float(click + 1) for click in range(method.clicks)] if _counts_clicks(self.plan.config) else []
         asked = isinstance(method, Computed) and method.levels
         return [(level + 1) / (levels + 1) for level in range(levels)] if asked else []
+
+
+def _counts_clicks(config: ScoringConfig) -> bool:
+    return any("labels" not in bound.plugin.accepts for bound in config.metrics)
 
 
 def _batch_size(method: Method) -> int:

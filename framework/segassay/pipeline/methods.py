@@ -33,6 +33,8 @@ class Conditions:
     """The run folder or mask folder."""
     probabilities: bool = False
     """Save the class probabilities with the labels. They are large, so they are kept only where they are needed."""
+    every_click: bool = False
+    """Keep the mask after each click of a simulated user, for a metric that counts clicks. Otherwise keep the last."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +87,8 @@ class Computed:
             if truth is None:
                 result = image.segment(scribbles, self._wanted, self.level)
             else:
-                result = _clicked(image, Pair(truth, truth, conditions.protocol), self.clicks, self.box_first)
+                steps = _clicked(image, Pair(truth, truth, conditions.protocol), self.clicks, self.box_first)
+                result = steps if conditions.every_click else steps.masks[-1]
         return result, watch.seconds
 
     def predict_batch(

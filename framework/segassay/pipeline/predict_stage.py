@@ -50,7 +50,7 @@ class PredictStage:
         if isinstance(method, Computed):
             parts.append(repr((method.level, method.frames if entry.is_video else None)))
             if method.clicks:
-                parts += [(yield from self.inputs.truths(entry)), digest(conditions.protocol)]
+                parts += [(yield from self.inputs.truths(entry)), digest(conditions.protocol, conditions.every_click)]
             plugin = method.segmenter.plugin
             parts += filter(None, (item_inputs(plugin, function, entry.item) for function in plugin.functions))
             if conditions.probabilities:
