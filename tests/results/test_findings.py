@@ -267,19 +267,31 @@ def test_failed_items_are_a_kind_of_their_own(tmp_path):
     assert losses.cost(losses.of_kind("failed")).gain == pytest.approx(1 / 3)
 
 
-@pytest.mark.parametrize("classes", [{}, {"classes": "1=a,2+3=b"}])
-def test_failed_items_cost_what_mending_them_regains_in_miou(tmp_path, classes):
+@pytest.mark.parametrize(
+    ("metric", "rules"),
+    [
+        ("miou", {}),
+        ("miou", {"classes": "1=a,2+3=b"}),
+        ("miou_per_image", {"classes": "1=a,2+3=b"}),
+        ("dice", {}),
+        ("dice", {"classes": "1=a,2+3=b", "both_empty": "best"}),
+        ("jaccard", {"task": "binary"}),
+        ("jaccard", {"task": "binary", "both_empty": "best"}),
+    ],
+)
+def test_failed_items_cost_what_mending_them_regains(tmp_path, metric, rules):
     truths = {"a": [1, 1, 0, 2, 2, 3], "b": [1, 1, 0, 0, 2, 3], "c": [1, 1, 0, 0, 0, 0], "d": [0, 0, 0, 2, 2, 2]}
+    truths["empty"] = [0] * 6
     found = {"a": [1, 0, 0, 2, 2, 3], "b": [1, 1, 1, 0, 2, 3]}
     save_all(tmp_path / "truth", **truths)
     save_all(tmp_path / "net", **found)
     save_all(tmp_path / "mended", **truths | found)
-    options = {"task": "semantic", "missing": "worst", "jobs": 1, **classes}
-    before = segassay.score(tmp_path / "net", tmp_path / "truth", ["miou"], output=tmp_path / "out", **options)
-    after = segassay.score(tmp_path / "mended", tmp_path / "truth", ["miou"], **options)
+    options = {"task": "semantic", "missing": "worst", "jobs": 1, **rules}
+    before = segassay.score(tmp_path / "net", tmp_path / "truth", [metric], output=tmp_path / "out", **options)
+    after = segassay.score(tmp_path / "mended", tmp_path / "truth", [metric], **options)
     (losses,) = diagnose(read_run(tmp_path / "out"))[""].losses
-    assert [losses.estimate.value, 1 - losses.shares.sum()] == pytest.approx([before["miou"]] * 2)
-    assert losses.cost(losses.of_kind("failed")).gain == pytest.approx(after["miou"] - before["miou"])
+    assert [losses.estimate.value, 1 - losses.shares.sum()] == pytest.approx([before[metric]] * 2)
+    assert losses.cost(losses.of_kind("failed")).gain == pytest.approx(after[metric] - before[metric])
 
 
 def test_perfect_predictions_are_not_told_to_get_more_items(scenes):

@@ -85,7 +85,10 @@ class Losses:
         table, item_of_pair = [], list[int]()
         for number, item in enumerate(self.item_names):
             for stored in entry["items"].get(item, ()):
-                for key, kind, *numbers in _object_rows(stored) if score == "pq" else self._pixel_rows(stored):
+                rows = list(_object_rows(stored) if score == "pq" else self._pixel_rows(stored))
+                if item in failed and not self._formula.pooled:
+                    rows += _absent_in_failed_item(stored)
+                for key, kind, *numbers in rows:
                     code = _CODES["failed" if item in failed else kind]
                     table.append((len(item_of_pair), class_numbers.setdefault(key, len(class_numbers)), code, *numbers))
                 if not self._formula.pooled:
@@ -217,6 +220,12 @@ def _false_in_failed_items(
             rows[0], rows[1], rows[2] = failed, class_numbers[key], _CODES["failed"]
             rows[5] = false * pixels[failed] / pixels.sum()
             yield rows
+
+
+def _absent_in_failed_item(stored: Sequence[Sequence[Any]]) -> list[_Row]:
+    """A failed item scores 0 even where its truth is empty, so each such class loses as if one pixel were false."""
+    absent = [key for key, *pixels in stored if not any(pixels)] if stored else [None]
+    return [_Row(key, "failed", 0, 0, 1, 0, 0) for key in absent]
 
 
 def _object_rows(stored: Sequence[Sequence[Any]]) -> Iterator[_Row]:
