@@ -10,7 +10,7 @@ from pycocotools.cocoeval import COCOeval
 
 from object_maps import random_maps
 from pooled import pooled
-from segassay_api import InputError, Mask, Pair, Protocol, Segment
+from segassay_api import InputError, Mask, Pair, Protocol, Segment, mask_from_objects
 from segassay_plugins.codecs.coco import coco_json
 from segassay_plugins.metrics.coco_ap import coco_ap
 from segassay_plugins.metrics.detection import object_f1
@@ -156,3 +156,13 @@ def test_the_limit_on_detections_can_be_raised_for_many_objects():
     assert usual.value == pytest.approx(26 / 101)  # Recall ends at a quarter.
     assert usual.details["images_over_max_detections"] == 1
     assert pooled(coco_ap, pairs, max_detections=400).value == pytest.approx(1)
+
+
+def test_detections_without_a_category_take_the_only_one_or_stop():
+    planes = np.eye(4, dtype=bool)[None]
+    masks = mask_from_objects(planes, scores=[0.9]), mask_from_objects(planes, categories=[3])
+    for options in ({"classes": {3: "cell"}}, {"categories": "ignore"}):
+        found = pooled(coco_ap, [Pair(*masks, replace(INSTANCE, **options))])
+        assert (found.value, found.details["unscored_categories"]) == (pytest.approx(1), [])
+    with pytest.raises(InputError, match="predicted ones have none"):
+        coco_ap(Pair(*masks, replace(INSTANCE, classes={3: "cell", 4: "nucleus"})))

@@ -4,12 +4,14 @@ import logging
 import math
 from base64 import b64decode, b64encode
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, Literal, TypeAlias, TypedDict
 
 import numpy as np
 
 from segassay_api import NO_CATEGORY, InputError, Mask, Pair, Range, Score, Segment, abbreviate, metric
 from segassay_plugins._rle import rles_of, spans_of
+from segassay_plugins.metrics._objects.objects import only_category
 
 _Ties: TypeAlias = Annotated[
     Literal["file", "mask"],
@@ -60,6 +62,9 @@ def _evaluate(pair: Pair, detections: list[tuple[Segment, bytes]], ties: str, mo
     truth = pair.truth_mask
     true = _objects(pair, truth, _true_objects(pair), ties)
     by_category = pair.protocol.categories == "match" and truth.has_categories
+    if by_category and detections and not pair.prediction_mask.has_categories:
+        category = only_category(pair.protocol)
+        detections = [(replace(segment, category=category), runs) for segment, runs in detections]
     detections.sort(key=lambda entry: (entry[0].category if by_category else 0, -(entry[0].score or 0)))
     segments = [segment for segment, _ in true + detections]
     spans, firsts = spans_of([runs for _, runs in true + detections], truth.shape, "A mask")
@@ -125,6 +130,6 @@ def coco_ap(pair: Pair, *, ties: _Ties = "file", max_detections: _MostDetections
             'file with scores, or use object_accuracy, which is the "AP" of cell imaging.'
         )
     counts = _evaluate(pair, _objects(pair, pair.prediction_mask, segments, ties), ties, max_detections)
-    if pair.protocol.classes:
+    if pair.protocol.classes and pair.prediction_mask.has_categories:
         counts["unscored"] = sorted({segment.category for segment in segments} - pair.protocol.classes.keys())
     return counts

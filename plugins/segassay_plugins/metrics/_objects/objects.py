@@ -80,7 +80,7 @@ def objects_of(pair: Pair, by_category: bool, /) -> Objects:
     rows, columns, counts = table.rows, table.columns, table.counts
     if categorised:
         if not pair.prediction_mask.has_categories and is_predicted.any():
-            predicted.categories[:] = _only_category(protocol)
+            predicted.categories[:] = only_category(protocol)
         alike = predicted.categories[rows] == true.categories[columns]
         rows, columns, counts = rows[alike], columns[alike], counts[alike]
     else:
@@ -122,7 +122,8 @@ def _side(
     return Side(labels, areas, categories), is_object
 
 
-def _only_category(protocol: Protocol) -> int:
+def only_category(protocol: Protocol) -> int:
+    """Return the category of predicted objects that state none. With several to choose from, stop."""
     if len(protocol.classes) != 1:
         raise InputError(
             "The true objects have categories and the predicted ones have none. If each predicted label is an object, "
