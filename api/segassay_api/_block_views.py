@@ -201,7 +201,8 @@ class Sliced(BlockArray):
     def __init__(self, array: Any) -> None:
         self._array = array
         usual = (1024, 1024) if len(array.shape) == 2 else (128,) * len(array.shape)
-        chunks = getattr(array, "chunksize", None) or getattr(array, "chunks", None) or usual
+        # Dask and xarray list the length of every chunk along an axis.
+        chunks = [np.max(lengths) for lengths in getattr(array, "chunks", None) or usual]
         super().__init__(array.shape, array.dtype, chunks, uuid.uuid4().hex)
 
     def read(self, window: Window) -> NDArray[Any]:

@@ -138,6 +138,43 @@ def test_arrays_of_other_libraries_are_read_in_blocks(tmp_path):
         assert score(file["labels"], np.load(tmp_path / "a.npy", mmap_mode="r")) == expected
 
 
+def test_an_array_that_lists_the_length_of_each_chunk_as_xarray_does():
+    class Labelled:
+        shape, dtype, chunks = TRUTH.shape, TRUTH.dtype, ((30, 10), (20, 20, 10))
+        __getitem__ = staticmethod(PREDICTION.__getitem__)
+
+    with only_in_blocks():
+        found = score(Labelled(), zarr.array(TRUTH))
+    assert found == pytest.approx(score(PREDICTION, TRUTH))
+
+
+@both_ways
+@pytest.mark.parametrize("mode", ["r", "a"])
+def test_an_hdf5_file_that_the_user_has_open(tmp_path, way, mode):
+    path = save_hdf5(tmp_path / "a.h5", data=TRUTH, chunks=(20, 20))
+    with h5py.File(path, mode), way():
+        assert score(path, path) == {"pq": 1, "pq.sq": 1, "pq.rq": 1, "voi": 0}
+
+
+def test_an_hdf5_filter_that_is_not_installed_is_named(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        labels = file.create_dataset("a", (8, 8), "u1", chunks=(8, 8), compression=32001, allow_unknown_filter=True)
+        labels.id.write_direct_chunk((0, 0), bytes(20))
+    with pytest.raises(InputError, match="filter 32001, which h5py lacks"):
+        segassay.read_labels(tmp_path / "a.h5")
+
+
+@pytest.mark.parametrize("inner", ["scale1", "scale1/image"])
+def test_a_level_in_a_group_of_its_own_as_ngff_zarr_writes_it(tmp_path, inner):
+    group, levels = zarr.open_group(tmp_path / "a.zarr", mode="w"), []
+    for level, step in enumerate((1, 2)):
+        group.create_array(path := f"scale{level}/image", data=TRUTH[::step, ::step])
+        levels.append({"path": path, "coordinateTransformations": [{"type": "scale", "scale": [3 * step] * 2}]})
+    group.attrs["ome"] = {"multiscales": [{"axes": [{"name": "y"}, {"name": "x"}], "datasets": levels}]}
+    mask = segassay.read_segmentation(tmp_path / "a.zarr" / inner)
+    assert (mask.spacing, mask.full_image.shape) == ((6, 6), TRUTH.shape)
+
+
 def ome_zarr(path, values, scale=(1, 1), translation=(0, 0), name="cells", unit="micrometer"):
     group = zarr.open_group(path, mode="a")
     group.attrs["ome"] = {"multiscales": []}

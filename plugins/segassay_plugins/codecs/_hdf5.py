@@ -22,7 +22,7 @@ def read_labels(path: Path) -> Mask:
         if isinstance(node, h5py.Dataset) and node.ndim >= 2:
             names.append(inner)
 
-    with h5py.File(file_path, "r", locking=False) as file:
+    with _opened(file_path) as file:
         if name == "." or not isinstance(file.get(name), h5py.Dataset):
             file.visititems(note)
             if name != ".":
@@ -31,6 +31,15 @@ def read_labels(path: Path) -> Mask:
         array = Hdf5Array(file_path, name, file[name])
         geometry = _geometry(file[name].attrs, array.ndim, path)
     return Mask(array.as_labels(), **geometry)
+
+
+def _opened(path: Path) -> Any:
+    """Open the file without a lock, so that the user may write it again at any time."""
+    h5py = library("h5py", path)
+    try:
+        return h5py.File(path, "r", locking=False)
+    except OSError:  # If this process has it open already, as a notebook may, HDF5 demands the same kind of lock.
+        return h5py.File(path, "r")
 
 
 def _geometry(attributes: Any, ndim: int, path: Path) -> dict[str, Any]:
@@ -58,13 +67,14 @@ class Hdf5Array(StoredArray):
         identity = identity_of(Path(dataset.file.filename), dataset.name)
         super().__init__(path, shape, dataset.dtype, dataset.chunks or any_chunks(shape), identity, dataset.fillvalue)
 
-    def _opened(self) -> Any:
-        """The file is open only for one read, so that the user may write it again at any time."""
-        return library("h5py", self.path).File(self.path, "r", locking=False)
-
     def decode(self, window: Window) -> NDArray[Any]:
-        with self._opened() as file:
-            return np.asarray(file[self._name][window])
+        with _opened(self.path) as file:
+            dataset = file[self._name]
+            try:
+                return np.asarray(dataset[window])
+            except OSError:
+                _check_filters(dataset, self.path)
+                raise
 
     def stored_boxes(self) -> Integers | None:
         """The chunks that were written."""
@@ -73,10 +83,21 @@ class Hdf5Array(StoredArray):
     @cached_property
     def _boxes(self) -> Integers | None:
         starts: list[tuple[int, ...]] = []
-        with self._opened() as file:
+        with _opened(self.path) as file:
             dataset = file[self._name]
             if dataset.chunks:
                 dataset.id.chunk_iter(lambda chunk: starts.append(chunk.chunk_offset))
             elif dataset.id.get_storage_size():
                 return None
             return boxes_at(starts, dataset.chunks or self.shape)
+
+
+def _check_filters(dataset: Any, path: Path) -> None:
+    """HDF5 leaves compressors such as Blosc and Zstandard to plugins. A file that needs one is not damaged."""
+    settings = dataset.id.get_create_plist()
+    for code, *_ in map(settings.get_filter, range(settings.get_nfilters())):
+        if not library("h5py", path).h5z.filter_avail(code):
+            raise InputError(
+                f"{path} is compressed with HDF5's filter {code}, which h5py lacks. Save it with gzip, or set "
+                "HDF5_PLUGIN_PATH to a folder that holds the filter, such as the `plugins` of the package hdf5plugin."
+            )

@@ -75,8 +75,8 @@ def _geometry(
     ratios = [unit_ratio(unit, units[-1]) if unit and units[-1] else 1.0 for unit in units]
     if None in ratios:
         raise InputError(f"{path} mixes the units {' and '.join(sorted({*units} - {''}))}. Give all axes one unit.")
-    space = "".join(letters[index] for index in in_space)
-    return stage_geometry(space, scale[in_space] * ratios, shift[in_space] * ratios, units[-1], path)
+    space, factors = "".join(letters[index] for index in in_space), np.array(ratios, float)
+    return stage_geometry(space, scale[in_space] * factors, shift[in_space] * factors, units[-1], path)
 
 
 def _composed(transformations: Sequence[Mapping[str, Any]], ndim: int) -> tuple[Floats, Floats]:

@@ -43,14 +43,14 @@ def read_labels(path: Path) -> Mask:
 
 def _level_of_its_image(path: Path) -> Mask | None:
     """A level that the user has named keeps the axes and the spacing that its image states."""
-    if not _is_node(path.parent):
-        return None
-    attributes = ome_attributes(library("zarr", path).open(path.parent, mode="r").attrs)
-    with header_faults(path.parent, "OME-Zarr"):
-        levels = [str(level["path"]) for each in attributes.get("multiscales", ())[:1] for level in each["datasets"]]
-        if path.name not in levels:
-            return None
-        return _with_its_image(label_image(ZarrArray(path), attributes, path.name, path), path.parent)
+    for group in filter(_is_node, path.parents[:2]):  # A level's path may be `1`, or `scale1/image`.
+        attributes = ome_attributes(library("zarr", path).open(group, mode="r").attrs)
+        level = path.relative_to(group).as_posix()
+        with header_faults(group, "OME-Zarr"):
+            pyramids = attributes.get("multiscales")
+            if pyramids and level in [str(each["path"]) for each in pyramids[0]["datasets"]]:
+                return _with_its_image(label_image(ZarrArray(path), attributes, level, path), group)
+    return None
 
 
 def _with_its_image(mask: Mask, pyramid: Path) -> Mask:
