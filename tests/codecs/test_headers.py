@@ -211,3 +211,18 @@ def test_the_tiles_that_gdal_leaves_out(tmp_path, caplog, dtype, nodata, written
     assert np.array_equal(mask.labels, labels)
     assert mask.void is None if nodata is None else np.array_equal(mask.void, labels != 1)
     assert not caplog.text
+
+
+@pytest.mark.parametrize(("dtype", "interleave"), [("uint8", "pixel"), ("int16", "band"), ("float32", "pixel")])
+@pytest.mark.parametrize("labels", [SQUARE, 0 * SQUARE], ids=["square", "empty"])
+def test_a_geotiffs_alpha_band_is_its_void_and_outlasts_a_correction(tmp_path, dtype, interleave, labels):
+    alpha = np.pad(np.full((12, 9), 255), ((0, 0), (0, 3)))
+    place, old, new = ("EPSG:32633", rasterio.Affine(2, 0, 500_000, 0, -2, 4e6)), tmp_path / "a.tif", tmp_path / "b.tif"
+    with rasterio.open(old, "w", "GTiff", 12, 12, 2, *place, dtype, alpha="YES", interleave=interleave) as file:
+        file.write(np.array([labels, alpha], dtype))
+    mask = read(old)
+    assert np.array_equal(mask.labels, labels)
+    assert np.array_equal(mask.void, alpha == 0)
+    correct_tiff(new, Correction(old, mask, 2 * SQUARE))
+    with rasterio.open(new) as file:
+        assert np.array_equal(file.read(), [2 * SQUARE, alpha])

@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from imagecodecs import jpeg2k_encode, jpegls_encode
 
 import segassay
 from medical_files import AFFINE, write_dicom_seg, write_slicer
@@ -169,6 +170,16 @@ def test_nrrd_names_its_world_and_unit(tmp_path, space, orientation):
     assert (mask.orientation, mask.spacing, mask.unit) == (orientation, (1, 2, 3), "um")
 
 
+def test_an_nrrd_file_without_an_origin_must_run_the_same_way_as_its_truth(tmp_path):
+    sitk.WriteImage(sitk.GetImageFromArray(VOLUME.T), tmp_path / "truth.nrrd")
+    for name, step in (("same", 1), ("flipped", -1)):
+        header = f"{NRRD}space: LPS\nspace directions: ({step},0,0) (0,1,0) (0,0,1)\nencoding: raw\n\n"
+        (tmp_path / f"{name}.nrrd").write_bytes(header.encode() + VOLUME[::step].astype(">i2").tobytes("F"))
+    assert segassay.score(tmp_path / "same.nrrd", tmp_path / "truth.nrrd", ["voi"], task="partition")["voi"] == 0
+    with pytest.raises(InputError, match="has the axes RPS, but its truth has LPS"):
+        segassay.score(tmp_path / "flipped.nrrd", tmp_path / "truth.nrrd", ["voi"], task="partition")
+
+
 @pytest.mark.parametrize(
     ("name", "header", "message"),
     [
@@ -224,6 +235,21 @@ def test_a_label_map_s_padding_value_is_its_background(tmp_path, background):
     mask = read(path)
     assert np.array_equal(mask.labels, labels)
     assert mask.class_names == {1: "liver", 7: "cyst"}
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2"])
+@pytest.mark.parametrize(("syntax", "encode"), [("JPEGLSLossless", jpegls_encode), ("JPEG2000Lossless", jpeg2k_encode)])
+def test_compressed_label_maps(tmp_path, dtype, syntax, encode):
+    import pydicom
+
+    labels, bits = (VOLUME % 200).astype(dtype), 8 * np.dtype(dtype).itemsize
+    file = pydicom.dcmread(path := write_dicom_seg(tmp_path / "a", {"liver": np.ones(labels.shape, bool)}))
+    file.update({"SegmentationType": "LABELMAP", "SamplesPerPixel": 1, "PhotometricInterpretation": "MONOCHROME2"})
+    file.update({"BitsAllocated": bits, "BitsStored": bits, "PixelRepresentation": 0})
+    file.PixelData = pydicom.encaps.encapsulate([bytes(encode(frame.copy())) for frame in labels.T[::-1]])
+    file["PixelData"].VR, file.file_meta.TransferSyntaxUID = "OB", getattr(pydicom.uid, syntax)
+    file.save_as(path)
+    assert np.array_equal(read(path).labels, labels)
 
 
 def test_frames_at_uneven_positions_are_refused(tmp_path):

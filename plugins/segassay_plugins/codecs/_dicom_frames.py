@@ -5,10 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset
+from pydicom.encaps import generate_frames
 from pydicom.pixels import iter_pixels
+from pydicom.uid import JPEGLSLossless
 
 from segassay_api import Bools, Floats, InputError, Integers, Mask, check_size, mask_from_classes
 from segassay_plugins.codecs._arrays import narrowest
@@ -139,8 +142,14 @@ def _stacked(file: Dataset, slices: Integers, shape: tuple[int, ...], path: Path
 
 def _frames(file: Dataset, indices: Sequence[int]) -> Iterator[NDArray[Any]]:
     """One frame at a time, x first. All at once, the frames of a hundred segments would take gigabytes."""
-    pixels = file.Rows * file.Columns
-    if file.file_meta.TransferSyntaxUID.is_compressed or file.BitsAllocated != 1:
+    pixels, syntax = file.Rows * file.Columns, file.file_meta.TransferSyntaxUID
+    if syntax == JPEGLSLossless:  # pydicom would need one more library for it.
+        packed = list(generate_frames(file.PixelData, number_of_frames=int(file.get("NumberOfFrames", 1))))
+        for index in indices:
+            frame = np.empty((file.Rows, file.Columns), f"u{file.BitsAllocated // 8}")
+            yield imagecodecs.jpegls_decode(packed[index], out=frame).T
+        return
+    if syntax.is_compressed or file.BitsAllocated != 1:
         yield from (frame.T for frame in iter_pixels(file, indices=indices, raw=True))
         return
     # Frames of single bits follow each other without padding, so one may start inside a byte.

@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 from tifffile import TiffFile, TiffTags
 
-from segassay_api import Bools, Grid, Labels, Mask, in_blocks
+from segassay_api import Bools, Grid, Mask, in_blocks
 from segassay_plugins.codecs._placing import checked_grid
 from segassay_plugins.codecs._tiff_tiles import in_tiles
 
@@ -86,12 +86,15 @@ def restore_nodata(file: TiffFile) -> None:
         page.nodata = nodata
 
 
-def stated_void(file: TiffFile, labels: Labels, path: Path) -> Bools | None:
-    """The pixels that hold the file's nodata value, or that its mask page hides."""
+def stated_void(file: TiffFile, mask: Mask, path: Path) -> Bools | None:
+    """The pixels that hold the file's nodata value, or that its mask page or its alpha band hides."""
+    labels = mask.labels
     void: Any = np.False_
     if (nodata := _nodata(file)) is not None:
         with np.errstate(over="ignore"):
             void = np.isnan(labels) if math.isnan(nodata) else labels == (int(nodata) if nodata % 1 == 0 else nodata)
+    if mask.void is not None:
+        void = void | mask.void
     for series in file.series[1:]:
         if series.keyframe.is_mask and series.shape == labels.shape:
             shown: Any = in_tiles(file, series, path) if in_blocks(labels) else None

@@ -127,8 +127,9 @@ def _with_geometry(mask: Mask, fields: dict[str, str], directions: list[list[flo
         return replace(mask, spacing=stated_spacing([spacings[axis] for axis in spatial], path), unit=unit)
     steps = np.array([(directions[axis] or [])[:3] for axis in spatial])
     mask = replace(mask, spacing=stated_spacing(np.linalg.norm(steps, axis=1).tolist(), path), unit=unit)
-    if "spaceorigin" not in fields:
-        return mask
-    origin = numbers(re.sub("[(),]", " ", fields["spaceorigin"]))[:3]
     space = _SPACES.get(fields.get("space", "").lower().removesuffix("-time").removesuffix("t"), "LPS")
+    if "spaceorigin" not in fields:  # Its position is unknown, but it must still run the same way as the other side.
+        grid = patient_grid(np.zeros(steps.shape[-1]), steps, path, space) if mask.spacing else None
+        return replace(mask, orientation=grid.orientation if grid else None)
+    origin = numbers(re.sub("[(),]", " ", fields["spaceorigin"]))[:3]
     return placed(mask, patient_grid(origin, steps, path, space))

@@ -112,6 +112,7 @@ def tiff(path: Path, correction: Correction) -> None:
     from tifffile import COMPRESSION, TIFF, TiffFile, imwrite
 
     from segassay_plugins.codecs._tiff_microscopy import imagej_offset
+    from segassay_plugins.codecs._tiff_pages import has_alpha_band
 
     old, mask, labels = correction.original, correction.before, correction.labels
     with TiffFile(old) as file:
@@ -119,7 +120,11 @@ def tiff(path: Path, correction: Correction) -> None:
         stored, planes = page.asarray(), page.axes.startswith("S")
         if offset := imagej_offset(file, stored):
             mask, labels = replace(mask, labels=stored), labels.astype(np.int64) + offset
-        samples = _samples(np.moveaxis(stored, 0, -1) if planes else stored, mask, labels)
+        stored = np.moveaxis(stored, 0, -1) if planes else stored
+        if has_alpha_band(file):
+            samples = np.dstack([_samples(stored[..., 0], mask, labels), stored[..., 1]])
+        else:
+            samples = _samples(stored, mask, labels)
         if file.is_ome and samples.dtype != page.dtype:
             raise ValueError(f"its OME header states {page.dtype}. Use a lower label.")
         layered, palette = samples.ndim == 3, page.colormap

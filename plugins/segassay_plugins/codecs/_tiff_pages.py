@@ -5,6 +5,7 @@ import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +73,21 @@ def decode(file: TiffFile, path: Path, *, as_labels: bool) -> Raster:
     return Raster(path, samples, _palette(page), white, orientation, lossy, axes)
 
 
+def has_alpha_band(file: TiffFile) -> bool:
+    """Whether it is a GeoTIFF of one band and alpha. For GDAL, such an alpha of 0 marks the pixels without data."""
+    page = file.pages.first
+    return file.is_geotiff and page.samplesperpixel == 2 and bool(set(page.extrasamples) & set(_ALPHAS))
+
+
+def small_mask(file: TiffFile, path: Path) -> Mask:
+    """A mask that is decoded as a whole."""
+    raster = decode(file, path, as_labels=True)
+    if not has_alpha_band(file):
+        return raster.mask()
+    band, alpha = (replace(raster, samples=samples).mask() for samples in np.split(raster.samples, 2, axis=-1))
+    return replace(band, void=alpha.labels == 0)
+
+
 def large_mask(file: TiffFile, path: Path) -> Mask | None:
     """A large mask whose pixels stay in the file. None if it is small, or must be converted as a whole."""
     _check_complete(file, path)
@@ -102,7 +118,7 @@ def _stored_axes(file: TiffFile, series: TiffPageSeries, *, as_labels: bool) -> 
     # Unless it is told otherwise, tifffile writes the slices of an ImageJ stack as channels.
     if axes in ("CYX", "IYX") and "spacing" in imagej and imagej.get("mode") != "composite":
         return "ZYX" if as_labels or axes == "IYX" else axes
-    if not as_labels:
+    if not as_labels or has_alpha_band(file):
         return axes
     # It also writes three or four slices as colour planes.
     if series.kind == "shaped" and not axes.endswith("S"):

@@ -31,13 +31,13 @@ def read_tiff_labels(path: Path) -> Mask:
     """TIFF masks and label volumes, with the size and position that ImageJ, OME-TIFF or GeoTIFF states."""
     from segassay_plugins.codecs._geotiff import restore_nodata, stated_void
     from segassay_plugins.codecs._tiff_microscopy import imagej_offset
-    from segassay_plugins.codecs._tiff_pages import decode, large_mask, opened
+    from segassay_plugins.codecs._tiff_pages import large_mask, opened, small_mask
 
     with opened(path) as file:
         restore_nodata(file)
-        mask = large_mask(file, path) or decode(file, path, as_labels=True).mask()
+        mask = large_mask(file, path) or small_mask(file, path)
         stated = _geometry(file, mask.axes or "", mask.exif_orientation, path)
-        stated["void"] = stated_void(file, mask.labels, path)
+        stated["void"] = stated_void(file, mask, path)
         if offset := imagej_offset(file, mask.labels):
             stated["labels"] = mask.labels.astype("int32") - offset
         own = file.shaped_metadata[0].get(KEY) if file.shaped_metadata else None
