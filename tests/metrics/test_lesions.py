@@ -193,15 +193,15 @@ def test_betti_numbers_equal_scikit_images(seed, shape, share):
     assert [row["true"] for row in rows_of(scores, "betti_error")] == betti(truth)
 
 
-def test_cldice_in_anatomical_order_does_not_depend_on_storage():
+def test_cldice_does_not_depend_on_storage():
     noise = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(2, 20, 22, 24)), (0.6, 2, 2, 2)) > 0.01
     upright = Grid((0, 0, 0), ((1, 0, 0), (0, 1, 0), (0, 0, 1)))
     turned = Grid((19, 0, 0), ((0, 0, 1), (-1, 0, 0), (0, 1, 0)))
     first = [Mask(mask, (1, 1, 1), grid=upright) for mask in noise]
     second = [Mask(mask[::-1].transpose(2, 0, 1), (1, 1, 1), grid=turned) for mask in noise]
-    values = [segassay.score(*masks, ["cldice", "cldice:order=anatomical"], task="binary") for masks in (first, second)]
-    assert values[0]["cldice"] == values[0]["cldice:order=anatomical"] == values[1]["cldice:order=anatomical"]
-    assert values[0]["cldice"] != values[1]["cldice"]
+    values = [segassay.score(*masks, ["cldice", "cldice:order=stored"], task="binary") for masks in (first, second)]
+    assert values[0]["cldice"] == values[1]["cldice"] == values[0]["cldice:order=stored"]
+    assert values[1]["cldice"] != values[1]["cldice:order=stored"]
 
 
 def test_cldice_of_a_mask_that_thins_to_nothing():

@@ -158,8 +158,8 @@ def test_cldice_and_betti_numbers(data, prediction, values, reversed_axes, betti
     files, options = [data / f"medical/aorta/{name}.nii.gz" for name in (prediction, "aorta")], {}
     if prediction == "portal vein":
         files, options = ct_files(data), {"classes": "64"}
-    scores = segassay.score(*files, ["dice", "cldice", "betti_error"], jobs=1, **options)
-    assert [scores["dice"], scores["cldice"]] == near(values)
+    scores = segassay.score(*files, ["dice", "cldice:order=stored", "betti_error"], jobs=1, **options)
+    assert [scores["dice"], scores["cldice:order=stored"]] == near(values)
     (item,) = scores.to_dict()["details"]["betti_error"]["items"].values()
     assert [(row["true"], row["predicted"]) for row in item["rows"]] == betti
     arrays = [scan(segassay.read_labels(file)).labels.T for file in files]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from segassay_api import Bools, InputError, Pair, Score, intermediate, metric
+from segassay_api import Bools, Pair, Score, intermediate, metric
 
 _NAMES = ("pieces", "loops", "cavities")
 
@@ -15,10 +15,11 @@ def cldice(
     pair: Pair,
     *,
     order: Annotated[
-        Literal["stored", "anatomical"],
-        "Thinning depends on the order and direction of the axes. stored takes the truth's array as it is, like the "
-        "authors' code; anatomical turns both masks to RAS first, so that storage plays no part.",
-    ] = "stored",
+        Literal["anatomical", "stored"],
+        "Thinning depends on the order and direction of the axes. anatomical turns a scan that says how it lies in "
+        "the patient to RAS first, so that storage plays no part; stored takes the truth's array as it is, like the "
+        "authors' code.",
+    ] = "anatomical",
 ) -> float:
     """Centre-line Dice: how much of each mask's skeleton lies inside the other mask.
 
@@ -26,19 +27,16 @@ def cldice(
     Skeletons are scikit-image's, which ignore the spacing. Where thinning removes a whole mask, the mask itself
     stands in for its skeleton; the authors' code gives NaN.
     Source: Shit et al., 2021.
-    Verified: the authors' code.
+    Verified: the authors' code, with order=stored.
     """
     prediction, truth = np.atleast_2d(pair.prediction, pair.truth)
-    if order == "anatomical":
-        prediction, truth = _turned_to_ras(prediction, pair), _turned_to_ras(truth, pair)
+    if order == "anatomical" and pair.grid and (codes := pair.grid.orientation):
+        prediction, truth = _turned_to_ras(prediction, codes), _turned_to_ras(truth, codes)
     precision, recall = _skeleton_inside(prediction, truth), _skeleton_inside(truth, prediction)
     return 2 * precision * recall / (precision + recall) if precision + recall else 0.0
 
 
-def _turned_to_ras(mask: Bools, pair: Pair) -> Bools:
-    codes = pair.grid.orientation if pair.grid else None
-    if not codes:
-        raise InputError("These masks do not say how they lie in a patient. Give cldice:order=stored.")
+def _turned_to_ras(mask: Bools, codes: str) -> Bools:
     forwards = np.flip(mask, tuple(axis for axis, code in enumerate(codes) if code in "LPI"))
     return forwards.transpose(sorted(range(len(codes)), key=lambda axis: "RLAPSI".index(codes[axis])))
 
