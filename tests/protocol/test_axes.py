@@ -110,3 +110,13 @@ def test_an_accumulator_takes_spacings_and_names():
 def test_impossible_axes_are_refused(axes):
     with pytest.raises(InputError, match="one letter for each axis"):
         segassay.score(TRUTH, TRUTH, ["dice"], axes=axes)
+
+
+@pytest.mark.parametrize("options", [{}, {"class_scores": "probabilities"}])
+def test_nnunets_sigmoids_get_advice_that_keeps_the_background(tmp_path, options):
+    truth = np.stack([TRUTH] * 5)
+    planes = [np.where(truth == label, 0.9, 0.2) for label in range(1, truth.max() + 1)]
+    np.savez(tmp_path / "a.npz", probabilities=np.float32(planes))
+    with pytest.raises(InputError, match=r'beside it.*axes="ldhw", threshold=0\.5'):
+        segassay.score(tmp_path / "a.npz", truth, ["dice"], **options)
+    assert segassay.score(tmp_path / "a.npz", truth, ["dice"], axes="ldhw", threshold=0.5)["dice"] == 1

@@ -174,10 +174,12 @@ def _recognised(mask: Mask, letters: str, source: object) -> str:
     if len(shape) <= 4 and (axis := class_axis(mask.labels, ends)) is not None:
         return f"{letters[:axis]}c{letters[axis + 1 :]}"
     if len(shape) > 3:
+        refuse_sigmoids(mask, source)
         first = "bcdhw" if len(shape) > 4 else "cdhw"
         choices = f"--axes {first if letters[0] == '?' else 'dhwc'} if one axis holds the classes"
         choices += " (with whd in place of dhw for an array from nibabel)" if letters[0] == "?" else ""
         if len(shape) == 4 and letters[0] == "?":
+            choices += ", --axes ldhw if it has no plane for the background, as after a sigmoid"
             choices += ", --axes bchw for a batch of class scores, or --axes bdhw for a batch of volumes"
         raise InputError(f"{source} has shape {shape}, which is more than a volume. Name its axes: give {choices}.")
     if len(mask.spacing or ()) == 3 or "?" not in letters:
@@ -195,6 +197,19 @@ def _recognised(mask: Mask, letters: str, source: object) -> str:
             f"none for the background, --axes {objects} if it has one for each object, or --axes {batch} for a batch."
         )
     return letters
+
+
+def refuse_sigmoids(mask: Mask, source: object) -> None:
+    """Stop at planes that each hold a probability of their own. The highest of them would leave no background."""
+    if mask.axes != "cdhw" or len(mask.labels) < 2 or mask.labels.dtype.kind != "f":
+        return
+    values = sample_of(mask.labels)
+    if values.min() >= 0 and values.max() <= 1 and not add_up_to_one(values):
+        raise InputError(
+            f"The planes of {source} hold probabilities that do not add up to 1, as nnU-Net saves them for regions "
+            "that overlap. Score the mask that nnU-Net wrote beside it, such as the .nii.gz of the same name. If the "
+            "planes are the true classes from 1 up, give --axes ldhw --threshold 0.5."
+        )
 
 
 def _disjoint_planes(values: Labels) -> str | None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from segassay.protocol.axes import SPACE, letters_of, spatial_mask
+from segassay.protocol.axes import SPACE, letters_of, refuse_sigmoids, spatial_mask
 from segassay.protocol.planes import without_axis
 from segassay_api import InputError, Mask, Probabilities, Protocol, abbreviate
 
@@ -58,6 +58,8 @@ def _as_stated(mask: Mask, protocol: Protocol, source: object) -> Mask:
             f"{source} holds whole numbers, not {protocol.class_scores}. Save them as floats, or return "
             "Probabilities from the segmenter. For labels, leave out --class-scores."
         )
+    if protocol.class_scores == "probabilities":
+        refuse_sigmoids(mask, source)
     letters = letters_of(mask, protocol.axes, source)
     if len(letters) > 2 and "c" not in letters:
         letters = letters.replace("?", "c", 1)
