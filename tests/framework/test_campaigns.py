@@ -182,11 +182,14 @@ def test_the_masks_of_removed_items_are_no_longer_shown(project):
 def test_methods_are_never_scored_against_differently_split_truths(project):
     for name in "abc":
         save(project.folder / "truth" / f"{name}.png", [1, 0, 1, 0, 2, 3])
-        save(project.folder / "binary" / f"{name}.png", [255, 0, 255, 0, 255, 255])
-    methods = '[methods.binary]\npredictions = "binary"\n[methods.numbered]\npredictions = "truth"'
-    project.campaign(methods, 'task = "instance"\ncomponents = 8\nmetrics = ["aji"]\nbaselines = false')
-    with pytest.raises(InputError, match="components_on"):
-        project.run()
+        for folder in ("binary", "images"):
+            save(project.folder / folder / f"{name}.png", [255, 0, 255, 0, 255, 255])
+    methods = '[methods.binary]\npredictions = "binary"\n[methods.threshold]'
+    options = 'task = "instance"\ncomponents = 8\nmetrics = ["count_difference"]\nbaselines = false'
+    project.campaign(methods, options, code=THRESHOLD)
+    results = project.run()
+    # Both find three pieces, and the truth has three objects in four pieces.
+    assert [results[name]["count_difference"] for name in ("binary", "threshold")] == [0, 0]
 
 
 def test_sub_folders_that_are_passed_over_are_named(project, caplog):

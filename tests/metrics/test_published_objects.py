@@ -14,7 +14,9 @@ def spine(data, folder):
 
 
 def test_pieces_of_the_semantic_spine(data):
-    scores = segassay.score(*spine(data, "semantic"), metrics=["pq", "dice"], task="instance", components=26)
+    scores = segassay.score(
+        *spine(data, "semantic"), metrics=["pq", "dice"], task="instance", components=26, components_on="both"
+    )
     assert scores.columns["pq"].details == {"matched": 73, "false": 16, "missed": 14}
     assert scores["pq.sq"] == pytest.approx(0.7940127477906024)
     assert scores["pq"] == pytest.approx(0.6586696657808406)

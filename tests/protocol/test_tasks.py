@@ -150,3 +150,17 @@ def test_a_pair_is_judged_as_in_a_batch_whatever_was_scored_before(seed, predict
         return scores.protocol, scores.notes, repr(scores["dice"])
 
     assert outcome(prediction, truth) == outcome([prediction] * 2, [truth] * 2)
+
+
+def test_a_prediction_never_decides_whether_the_truth_is_split():
+    truth = box(0, 0, 6, 6, 1) + box(0, 10, 6, 6, 1) + box(10, 0, 6, 6, 2) + box(10, 10, 6, 6, 3)
+    arguments = {"metrics": ["count_difference"], "task": "instance", "components": 8}
+    assert segassay.score(truth > 0, truth, **arguments)["count_difference"] == 4 - 3
+    with pytest.raises(InputError, match=r'components_on="both".*components_on="prediction"'):
+        segassay.score(truth, truth, **arguments)
+    assert segassay.score(truth, truth, components_on="prediction", **arguments)["count_difference"] == 4 - 3
+    assert segassay.score(truth, truth, components_on="both", **arguments)["count_difference"] == 0
+    accumulator = segassay.Accumulator(**arguments)
+    for each in (np.minimum(truth, 1), truth):
+        accumulator.update(truth > 0, each)
+    assert accumulator.compute()["count_difference"] == (4 - 1 + 4 - 3) / 2

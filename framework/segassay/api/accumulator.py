@@ -180,7 +180,7 @@ class Accumulator:
         protocol = config.protocol
         if protocol.task != "instance" or not protocol.components or "components_on" in self._options:
             return [config]
-        sides: list[Any] = [side for side in ("prediction", "truth", "both") if side not in self._numbered]
+        sides: list[Any] = ["prediction"] if "truth" in self._numbered else ["prediction", "truth", "both"]
         return [
             replace(config, protocol=replace(protocol, components_on=side)) for side in {*sides, protocol.components_on}
         ]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from segassay.io.packed_colours import colour_name
-from segassay.protocol.encoding_rules import given_names, has_colours
+from segassay.protocol.encoding_rules import given_names, has_colours, numbers_its_objects
 from segassay.protocol.inspecting import MaskSummary, reading_of
 from segassay.protocol.interpreting import NEEDS_THRESHOLD
 from segassay.protocol.names import label_named
@@ -343,6 +343,16 @@ def _colours_repeat(evidence: Evidence) -> str | None:
     return None
 
 
+def _pieces_of_numbered_sides(evidence: Evidence) -> str | None:
+    """`--components` is given for an `instance` task, but both sides are numbered."""
+    if evidence.found.get("components_on") != "prediction" or not numbers_its_objects(evidence, "prediction"):
+        return None
+    return (
+        "Both sides hold several labels, so it is not clear which to split into pieces. Give --components-on both if "
+        "the labels are classes, or --components-on prediction to keep the true objects whole."
+    )
+
+
 def _lines(cures: Sequence[str]) -> str:
     return "\n  ".join(cures)
 
@@ -369,4 +379,5 @@ MASK_CHECKS: Sequence[Rule[Evidence, str]] = (
     Rule("no black", _colours_without_black, "`--colours`"),
     Rule("other background", _other_background, "`--prediction-background`"),
     Rule("repeated colours", _colours_repeat, "`--components`"),
+    Rule("numbered sides", _pieces_of_numbered_sides, "`--components-on`"),
 )

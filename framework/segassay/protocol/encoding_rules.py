@@ -1,6 +1,7 @@
 """The rules that settle how each side encodes its labels: thresholds, colours, names, backgrounds and pieces."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from segassay.io.packed_colours import GREY_TO_COLOUR, VOC_VOID_COLOUR, colour_name
 from segassay.protocol.classes import label_names
@@ -193,23 +194,27 @@ def _lower(own: set[int], other: set[int]) -> int:
 
 
 def _side_without_numbers(evidence: Evidence) -> Decision | None:
-    """`--components` is given for an `instance` task, and only one side is binary or reuses its colours."""
+    """`--components` is given for an `instance` task, and the truths, or else the predictions, are numbered."""
     if evidence.task != "instance" or not evidence.given.get("components"):
         return None
-    truths, predictions = evidence.masks.truths, evidence.masks.predictions
-    true, predicted = _lacks_numbers(truths, "truth", evidence), _lacks_numbers(predictions, "prediction", evidence)
-    if true == predicted or not predictions or not truths:
+    if numbers_its_objects(evidence, "truth"):
+        split, kept = "prediction", "truth"
+    elif evidence.masks.truths and numbers_its_objects(evidence, "prediction"):
+        split, kept = "truth", "prediction"
+    else:
         return None
-    split, kept = ("truth", "prediction") if true else ("prediction", "truth")
     note = f"Each {split} is split into pieces, and each {kept} keeps its objects (--components-on says otherwise)."
     return Decision({"components_on": split}, note)
 
 
-def _lacks_numbers(side: Sequence[MaskSummary], name: str, evidence: Evidence) -> bool:
+def numbers_its_objects(evidence: Evidence, name: Literal["prediction", "truth"]) -> bool:
+    """Whether a side tells its objects apart, and is neither binary nor a picture whose colours repeat."""
+    side = evidence.masks.truths if name == "truth" else evidence.masks.predictions
     if any(summary.listed for summary in side):
+        return True
+    if evidence.option("threshold_on") in (name, "both") or any(summary.pieces for summary in side):
         return False
-    is_binary = len(labels_in(side) - {evidence.given.get("ignore")}) <= 2
-    return is_binary or evidence.option("threshold_on") in (name, "both") or any(summary.pieces for summary in side)
+    return len(labels_in(side) - {evidence.given.get("ignore")}) > 2
 
 
 ENCODING_RULES: Sequence[Rule[Evidence, Decision]] = (
@@ -222,5 +227,5 @@ ENCODING_RULES: Sequence[Rule[Evidence, Decision]] = (
     Rule("one background", _same_background, "It is the predictions' too.", "prediction_background"),
     Rule("stated background", _stated_background, "That label is the truths' background.", "background"),
     Rule("lower of two", _lower_of_two, "The lower or stated value is that side's background.", "background"),
-    Rule("side to split", _side_without_numbers, "`--components-on` that side", "components_on"),
+    Rule("side to split", _side_without_numbers, "`--components-on` the other side", "components_on"),
 )
