@@ -86,11 +86,13 @@ def test_the_header_alone_refuses(tmp_path, shape, message):
         read_nifti_labels(tmp_path / "a.nii")
 
 
-def test_a_repaired_spacing_is_pointed_out_with_the_file(tmp_path, caplog):
-    write_nifti_labels(path := tmp_path / "a.nii", Mask(VOLUME, (7, 2, 3)))
-    path.write_bytes(path.read_bytes().replace(np.float32(7).tobytes(), bytes(4), 1))
-    assert read_nifti_labels(path).spacing == (1, 2, 3)
-    assert "a.nii has a faulty header: pixdim" in caplog.text
+@pytest.mark.parametrize("size", [0, np.inf, np.nan])
+def test_an_impossible_spacing_is_not_replaced_by_a_millimetre(tmp_path, caplog, size):
+    write_nifti_labels(path := tmp_path / "a.nii", Mask(VOLUME, (7, 2, 3), "mm"))
+    path.write_bytes(path.read_bytes().replace(np.float32(7).tobytes(), np.float32(size).tobytes(), 1))
+    mask = read_nifti_labels(path)
+    assert (mask.spacing, mask.unit) == (None, None)
+    assert "a.nii has a faulty header: its spacing" in caplog.text
 
 
 def test_an_impossible_orientation_is_refused(tmp_path):

@@ -76,3 +76,12 @@ def test_a_label_map_is_refused_where_files_number_their_segments_differently(tm
     sides = save(tmp_path / "team", cases, "ab"), save(tmp_path / "truth", cases, "")
     with pytest.raises(InputError, match="no one `label_map` fits both"):
         segassay.score(*sides, ["dice"], jobs=1, task="semantic", label_map="1=2,2=3")
+
+
+def test_a_label_map_renumbers_segments_that_overlap(tmp_path):
+    labels = np.zeros((8, 8, 4), np.uint8)
+    labels[1:7, 1:7, 1:3], labels[3:5, 3:5, 1:3] = 2, 1
+    nibabel.save(nibabel.Nifti1Image(labels, AFFINE), tmp_path / "t.nii.gz")
+    write_dicom_seg(tmp_path / "p", {"whole": labels > 0, "core": labels == 1})
+    scores = segassay.score(tmp_path / "p.dcm", tmp_path / "t.nii.gz", ["dice"], task="semantic", label_map="1=2,2=1")
+    assert {label: row.value for label, row in scores.columns["dice"].classes.items()} == {1: 1, 2: 2 * 32 / (36 + 32)}

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import segassay
-from segassay_api import InputError
+from segassay_api import InputError, Mask
 
 LENGTHS = ["mhd", "hausdorff", "hd95", "assd", "masd"]
 SHARES = ["nsd", "boundary_iou"]
@@ -49,6 +49,17 @@ def test_volumes_are_measured_in_the_spacing_of_their_headers(tmp_path):
     assert (result["hd95"], result.units["hd95"]) == (6, "mm")
     with pytest.raises(InputError, match="spacing"):
         segassay.score(save("other.nii", 3, (0.5, 1, 2)), truth, ["hd95"])
+
+
+def test_a_prediction_cannot_shrink_its_distances_by_its_own_spacing():
+    result = segassay.score(Mask(dot((4, 5), 3, 2), spacing=(0.01, 0.01)), dot((4, 5), 0, 2), ["hd95"])
+    assert (result["hd95"], result.units["hd95"]) == (3, "pixels")
+
+
+@pytest.mark.parametrize("size", [0, np.inf, np.nan])
+def test_a_truth_with_an_impossible_spacing_is_refused(size):
+    with pytest.raises(InputError, match="positive length"):
+        segassay.score(dot((4, 5), 3, 2), Mask(dot((4, 5), 0, 2), spacing=(size, 1)), ["hd95"])
 
 
 def test_a_binary_task_reports_distances_and_names_their_convention():

@@ -182,3 +182,29 @@ def test_training_ids_against_raw_cityscapes_truths_are_sent_to_the_training_fil
     mapped = np.vectorize(CITYSCAPES_TRAINING_IDS.get)(raw)
     expected = jaccard_score(truth[scored], mapped[scored], labels=np.unique(truth[scored]), average="macro")
     assert scores["miou"] == pytest.approx(expected)
+
+
+def with_greys(path, indices, greys):
+    picture = Image.fromarray(indices.astype(np.uint8))
+    picture.putpalette(np.repeat(greys, 3).tolist())
+    picture.save(path)
+    return path
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["prediction", "truth"])
+def test_greys_that_an_optimiser_moved_into_a_palette_are_asked_about(tmp_path, order):
+    plain = save(tmp_path / "plain.png", np.where(SCENE == 2, 2, 0))
+    files = [with_greys(tmp_path / "small.png", SCENE == 2, [0, 2]), plain][::order]
+    with pytest.raises(InputError, match="the grey 2 at place 1"):
+        segassay.score(*files, ["miou"])
+    Image.open(tmp_path / "small.png").convert("L").save(tmp_path / "small.png")
+    assert segassay.score(*files, ["miou"])["miou"] == 1
+    shown = with_greys(tmp_path / "shown.png", SCENE, [0, 85, 170, 255])
+    assert segassay.score(*[shown, SCENE][::order], ["miou"])["miou"] == 1
+
+
+def test_a_binary_truth_whose_palette_begins_with_white_is_asked_about(tmp_path):
+    truth = with_greys(tmp_path / "t.png", SCENE == 0, [255, 0])
+    with pytest.raises(InputError, match="the grey 0 at place 1"):
+        segassay.score(SCENE > 0, truth, ["dice"])
+    assert segassay.score(SCENE == 0, truth, ["dice"], label_map="none")["dice"] == 1

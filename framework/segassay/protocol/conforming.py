@@ -1,5 +1,6 @@
 """Applying the protocol to the masks that were read, and refusing those that cannot be compared."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
@@ -10,7 +11,13 @@ from segassay.protocol.axes import spatial_mask
 from segassay.protocol.components import split_components
 from segassay.protocol.consensus import consensus_of
 from segassay.protocol.interpreting import foreground, labels_of, relabelled, with_nan_as_void
-from segassay.protocol.names import paired_by_colour, paired_by_name, renumbered, with_common_numbers
+from segassay.protocol.names import (
+    paired_by_colour,
+    paired_by_name,
+    refuse_doubtful_greys,
+    renumbered,
+    with_common_numbers,
+)
 from segassay.protocol.presets import refuse_unknown_labels
 from segassay.protocol.probabilities import refuse_missing_background, spatial_prediction
 from segassay.protocol.units import in_unit
@@ -37,6 +44,8 @@ def conform_truth(mask: Mask, protocol: Protocol, source: object) -> Mask:
             f"The spacing has {len(mask.spacing)} values, but {source} has shape {mask.shape}. "
             "Give one for each axis, in the array's order (--spacing). An accumulator of volumes needs ndim=3."
         )
+    if mask.spacing and not all(0 < size < math.inf for size in mask.spacing):
+        raise InputError(f"{source} has the spacing {mask.spacing}. Give a positive length for each axis (--spacing).")
     mask = labels_of(_by_category(mask, protocol, protocol.background, source), protocol, "truth", source)
     if mask.class_names:
         mask = with_common_numbers(mask, protocol)
@@ -79,10 +88,8 @@ def make_panel(
     prediction: Segmentation | None, truths: Sequence[Mask], protocol: Protocol, image: Callable[[], Image] | None
 ) -> Panel:
     """Put a conformed prediction beside its conformed truths."""
-    if isinstance(prediction, Mask):
-        if truths and prediction.shape != truths[0].shape:
-            truths = cover_all(truths, prediction, protocol, "The prediction")
-        truths = [_with_spacing_of(prediction, truth) for truth in truths]
+    if isinstance(prediction, Mask) and truths and prediction.shape != truths[0].shape:
+        truths = cover_all(truths, prediction, protocol, "The prediction")
     if protocol.unit and not protocol.spacing:
         # Only now, since a prediction that names no unit shares the one in its truth's file.
         truths = [in_unit(truth, protocol.unit, "The truth") for truth in truths]
@@ -96,13 +103,6 @@ def prediction_kind(segmentation: object) -> str:
     if isinstance(segmentation, Mask):
         return "labels"
     return "boundaries" if isinstance(segmentation, BoundaryMap) else "levels"
-
-
-def _with_spacing_of(prediction: Mask, truth: Mask) -> Mask:
-    """A truth whose file states no spacing gets the prediction's."""
-    if truth.spacing or not prediction.spacing:
-        return truth
-    return replace(truth, spacing=prediction.spacing, unit=prediction.unit)
 
 
 def _with_void(mask: Mask, protocol: Protocol, source: object) -> Mask:
@@ -159,6 +159,8 @@ def _predicted_labels(mask: Mask, truth: Mask | None, protocol: Protocol, source
         mask = paired_by_name(mask, truth, protocol, source)
     elif truth and protocol.by_name and mask.palette:
         mask = paired_by_colour(mask, truth, protocol, source)
+    if truth and protocol.by_name:
+        refuse_doubtful_greys(mask, truth, protocol, source)
     refuse_unknown_labels(mask, protocol, source, is_truth=False)
     refuse_missing_background(mask, protocol, source)
     if protocol.task != "binary" or mask.labels.dtype == np.bool_:

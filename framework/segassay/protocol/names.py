@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
-from segassay.io.packed_colours import colour_name
+from segassay.io.packed_colours import GREY_TO_COLOUR, colour_name
 from segassay.protocol.interpreting import present_labels, relabelled
 from segassay_api import InputError, Mask, Protocol, abbreviate
 
@@ -183,6 +183,31 @@ def _check_black_is_first(prediction: Mask, truth: Mask, protocol: Protocol, sou
         raise InputError(
             f"{source} has black at place {black[0]} of its palette, and {colour_name(prediction.palette[0])} at 0. "
             "Give --label-map none if its palette indices are the labels. If black is its background, save it as RGB."
+        )
+
+
+def refuse_doubtful_greys(prediction: Mask, truth: Mask, protocol: Protocol, source: object) -> None:
+    """Stop if one side has a palette of greys, and the greys pair with the other side's labels as well as its indices.
+
+    A PNG optimiser turns the greys 0 and 2 into the indices 0 and 1, in either order.
+    """
+    if bool(prediction.palette) == bool(truth.palette) or protocol.task == "partition":
+        return
+    own, other = (prediction, truth) if prediction.palette else (truth, prediction)
+    if own.palette.get(0, 0) % GREY_TO_COLOUR or own.palette.get(1, 0) % GREY_TO_COLOUR:
+        return
+    colours = {label: own.palette.get(label, 0) for label in present_labels(own.labels)}
+    greys = {label: colour // GREY_TO_COLOUR for label, colour in colours.items() if colour != own.palette.get(0, 0)}
+    if any(colour % GREY_TO_COLOUR for colour in colours.values()):
+        return
+    moved = {grey: label for label, grey in greys.items() if grey not in (label, protocol.ignore)}
+    # Without classes, only the background's number matters.
+    clashes = moved.keys() & (present_labels(other.labels) if moved and protocol.task in _WITH_CLASSES else {0})
+    if clashes:
+        grey, name = min(clashes), source if own is prediction else f"The truth of {source}"
+        raise InputError(
+            f"{name} shows the grey {grey} at place {moved[grey]} of its palette, and either could be the label. Give "
+            "--label-map none if the places are the labels. If the greys are, save it as a grey PNG without a palette."
         )
 
 

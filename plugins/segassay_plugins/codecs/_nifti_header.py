@@ -16,7 +16,7 @@ import numpy as np
 
 from segassay_api import Grid, InputError
 from segassay_plugins.codecs._damage import damaged
-from segassay_plugins.codecs._placing import checked_grid
+from segassay_plugins.codecs._placing import checked_grid, stated_spacing
 
 LONGEST_HEADER = 540
 UNITS = {1: "m", 2: "mm", 3: "um"}
@@ -63,7 +63,7 @@ class Header:
     """The bytes between the header and the voxels."""
     slope: float
     intercept: float
-    spacing: tuple[float, ...]
+    spacing: tuple[float, ...] | None
     unit: str | None
     grid: Grid | None
 
@@ -81,9 +81,11 @@ def parse_header(start: bytes, path: Path) -> Header:
     is_scaled = slope != 0 and math.isfinite(slope)
     if not 0 <= offset < math.inf or 0 < offset < length + 4 or (is_scaled and not math.isfinite(intercept)):
         raise damaged(path, "NIfTI", f"it states the data offset {offset} and the intercept {intercept}")
-    spacing = _spacing(fields["pixdim"][1:4], min(dimensions, 3), path)
-    grid = _grid(fields, spacing, path)
-    if grid and not np.allclose(grid.spacing, spacing, rtol=1e-4, atol=0):
+    spacing = _spacing(fields["pixdim"][1:4], shape, path)
+    grid = _grid(fields, min(dimensions, 3), spacing, path)
+    if grid and spacing is None:
+        spacing = grid.spacing
+    elif grid and spacing and not np.allclose(grid.spacing, spacing, rtol=1e-4, atol=0):
         _warn(path, f"pixdim is {spacing}, but its affine has the spacing {grid.spacing}, which is used")
         spacing = grid.spacing
     return Header(
@@ -93,7 +95,7 @@ def parse_header(start: bytes, path: Path) -> Header:
         slope=slope if is_scaled else 1.0,
         intercept=intercept if is_scaled else 0.0,
         spacing=spacing,
-        unit=UNITS.get(fields["xyzt_units"][0] % 8),
+        unit=UNITS.get(fields["xyzt_units"][0] % 8) if spacing else None,
         grid=grid,
     )
 
@@ -115,25 +117,22 @@ def _fields(start: bytes, path: Path) -> tuple[int, str, dict[str, list[Any]]]:
     raise InputError(f"{path} does not start with a NIfTI header. Copy or save it again.")
 
 
-def _spacing(sizes: list[float], dimensions: int, path: Path) -> tuple[float, ...]:
-    stated = tuple(sizes[:dimensions])
-    spacing = tuple(abs(size) if 0 < abs(size) < math.inf else 1.0 for size in stated)
-    if spacing != stated:
-        _warn(path, f"pixdim is {stated}, which is read as {spacing}")
-    return spacing
+def _spacing(sizes: list[float], shape: tuple[int, ...], path: Path) -> tuple[float, ...] | None:
+    """Writers often leave the thickness of a lone slice at 0. No distance depends on it."""
+    return stated_spacing([size or float(side == 1) for size, side in zip(sizes, shape, strict=False)], path)
 
 
-def _grid(fields: dict[str, list[Any]], spacing: tuple[float, ...], path: Path) -> Grid | None:
+def _grid(fields: dict[str, list[Any]], axes: int, spacing: tuple[float, ...] | None, path: Path) -> Grid | None:
     qform_code, sform_code = fields["form_codes"]
     if sform_code in _FORM_CODES:
         affine = np.reshape(fields["srow"], (3, 4))
-        return checked_grid(affine[:, 3], affine.T[: len(spacing)], path)
-    if qform_code not in _FORM_CODES:
+        return checked_grid(affine[:, 3], affine.T[:axes], path)
+    if qform_code not in _FORM_CODES or spacing is None:
         return None
     directions = _rotation(*fields["quatern"][:3]).T
     if fields["pixdim"][0] < 0:
         directions[2] *= -1
-    return checked_grid(fields["quatern"][3:], directions[: len(spacing)] * np.array(spacing)[:, None], path)
+    return checked_grid(fields["quatern"][3:], directions[:axes] * np.array(spacing)[:, None], path)
 
 
 def _rotation(b: float, c: float, d: float) -> Any:

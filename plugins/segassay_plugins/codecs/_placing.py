@@ -39,7 +39,8 @@ def patient_grid(origin: ArrayLike, steps: ArrayLike, path: Path, space: str = "
 def stage_geometry(axes: str, sizes: ArrayLike, centre: ArrayLike, unit: str | None, path: Path) -> dict[str, Any]:
     """The `grid`, `spacing` and `unit` of a microscope's array, from the centre of its first pixel along `axes`."""
     directions = np.eye(3)[["whd".index(letter) for letter in axes]]
-    grid = checked_grid(np.asarray(centre) @ directions, np.asarray(sizes)[:, None] * directions, path, "stage")
+    with np.errstate(invalid="ignore"):
+        grid = checked_grid(np.asarray(centre) @ directions, np.asarray(sizes)[:, None] * directions, path, "stage")
     return {"grid": grid, "spacing": grid.spacing, "unit": unit or None} if grid else {}
 
 
