@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import numpy as np
 import pytest
@@ -75,11 +76,42 @@ def test_one_item_is_judged_by_the_tolerance_alone(scored):
         ("truths", {"narrower": 1}, "The truth of 10, "),
         ("metrics", {"metrics": ["dice"]}, "lacks miou"),
         ("void", {"ignore": 7}, "differ in ignore"),
+        ("no void", {"ignore": None}, "differ in ignore: not given against none"),
+        ("categories", {"categories": "ignore"}, "differ in categories"),
+        ("property", {"class_property": "use"}, "differ in class_property"),
+        ("levels", {"levels": 5}, "differ in levels"),
     ],
 )
 def test_unlike_runs_are_refused(scored, name, options, message):
     with pytest.raises(InputError, match=message):
         verdicts(scored.base, scored(name, **{"excess": [2] * 12, **options}))
+
+
+def test_a_threshold_or_a_split_may_differ_for_the_predictions_but_not_for_the_truths():
+    shades = np.tile(np.linspace(0, 1, 30), (20, 1))
+    mask = shades > 0.2
+    assert segassay.compare(*(segassay.score(shades, mask, "dice", threshold=x) for x in (0.2, 0.8))).regressed
+    with pytest.raises(InputError, match=r"the truths' threshold: 0\.2 against 0\.8"):
+        segassay.compare(*(segassay.score(mask, shades, "dice", threshold=x) for x in (0.2, 0.8)))
+
+    objects = np.kron([[1, 0, 2, 0, 3, 0, 1]], np.ones((4, 4), int))
+    whole = segassay.score(objects, objects, "pq", task="instance")
+    split = partial(segassay.score, objects, objects, "pq", task="instance", components=8)
+    assert segassay.compare(whole, split(components_on="prediction")).regressed
+    with pytest.raises(InputError, match="the truths' components: not given against 8"):
+        segassay.compare(split(components_on="prediction"), split(components_on="both"))
+
+
+@pytest.mark.parametrize("spec", ["nsd:tolerance=3", "nsd:tolerance=1,tolerance@1=3"])
+def test_a_metric_whose_preset_gave_it_other_parameters_is_refused(scored, tmp_path, spec):
+    def run(name, text):
+        preset = write(tmp_path / f"{name}.toml", f'metrics = ["{text}"]')
+        return scored(f"{tmp_path.name}-{name}", [2] * 12, (), preset=preset)
+
+    strict = run("strict", "nsd:tolerance=1")
+    assert verdicts(strict, strict) == ["same"]
+    with pytest.raises(InputError, match="nsd differ in tolerance"):
+        verdicts(strict, run("lenient", spec))
 
 
 @pytest.mark.parametrize(

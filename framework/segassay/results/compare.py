@@ -3,10 +3,12 @@
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from pathlib import PureWindowsPath
+from typing import Any, Literal
 
 from segassay.results import wording
 from segassay.results.dataset_results import DatasetResults
+from segassay.results.entries import MetricDefinition
 from segassay.results.method_results import MethodResults
 from segassay.results.notebook import html_table
 from segassay.results.runs import Run
@@ -26,7 +28,9 @@ _SHARED_PROTOCOL = (
     "both_empty",
     "missed_distance",
     "things",
-    "components",
+    "categories",
+    "class_property",
+    "levels",
     "spacing",
     "unit",
     "ids",
@@ -158,16 +162,46 @@ def _check_alike(first: MethodResults, second: MethodResults, old: DatasetResult
         )
     if first.groups != second.groups:
         raise InputError("The runs group their items differently. Give both the same groups.")
-    _check_same("The runs", {key: first.protocol.get(key) for key in _SHARED_PROTOCOL}, second.protocol)
+    _check_same("The runs", _shared_options(first.protocol), _shared_options(second.protocol))
     hashes = ((item, known.get("truth_hash"), new.inputs.get(item, {})) for item, known in old.inputs.items())
     if odd := [item for item, was, now in hashes if was and (now.get("truth_hash") or was) != was]:
         raise InputError(f"The truth of {abbreviate(odd)} differs between the runs. Score both against the same truth.")
 
 
+def _shared_options(protocol: Mapping[str, Any]) -> dict[str, object]:
+    """Return the options that say what the truths mean and how predictions are judged."""
+    options = {name: protocol[name] for name in _SHARED_PROTOCOL}
+    if protocol["no_void"]:
+        options["ignore"] = "none"
+    for name in ("threshold", "components"):
+        options[f"the truths' {name}"] = protocol[name] if protocol[f"{name}_on"] in ("truth", "both") else None
+    return options
+
+
+def _check_same_metric(text: str, first: MetricDefinition, second: MetricDefinition) -> None:
+    """One text can stand for different parameters, since a preset fills in those that it leaves out."""
+    own, others = (
+        {
+            name: value
+            for name, value in wording.by_class(each.parameters).items()
+            if isinstance(value, int | float | str) and not PureWindowsPath(str(value)).anchor  # Files may move.
+        }
+        for each in (first, second)
+    )
+    # A parameter that only one side has is a class's own value, or else is newer than the other run.
+    names = [name for name in own | others if "@" in name or (name in own and name in others)]
+    _check_same(
+        f"The values of {text}",
+        {"unit": first.unit} | {name: own.get(name) for name in names},
+        {"unit": second.unit} | others,
+    )
+
+
 def _check_same(subject: str, first: Mapping[str, object], second: Mapping[str, object]) -> None:
     for key, value in first.items():
         if second.get(key) != value:
-            raise InputError(f"{subject} differ in {key}: {value} against {second.get(key)}. Score both alike.")
+            one, other = ("not given" if each is None else each for each in (value, second.get(key)))
+            raise InputError(f"{subject} differ in {key}: {one} against {other}. Score both alike.")
 
 
 def _changes(
@@ -182,7 +216,7 @@ def _changes(
             raise InputError(f"{asked} only describes a prediction, so it cannot get worse. Name another with -m.")
         if metric not in others or (asked != metric and asked not in second.results):
             raise InputError(f"The second run lacks {asked}. Name the metrics to compare with -m.")
-        _check_same(f"The values of {metric}", {"unit": own[metric].unit}, {"unit": others[metric].unit})
+        _check_same_metric(metric, own[metric], others[metric])
         was, now = (each.result_of(metric, asked) for each in (first, second))
         yield Change(
             old.name,
