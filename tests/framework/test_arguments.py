@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import segassay
 from harness import IMPORTS, write
@@ -50,3 +51,15 @@ def test_an_accumulator_refuses_impossible_axes_and_spacings():
         Accumulator("dice", task="binary", ndim=-1)
     with pytest.raises(InputError, match="spacing must be"):
         Accumulator("dice", task="binary").update(PREDICTION, TRUTH, spacing="1,1")
+
+
+def test_a_folder_is_read_as_one_array_only_if_its_masks_are_exact_and_of_one_shape(tmp_path):
+    mask = np.eye(16, dtype=np.uint8) * 255
+    for folder, suffix, second in (("lossy", "jpg", mask), ("uneven", "png", mask[:8])):
+        (tmp_path / folder).mkdir()
+        for number, pixels in enumerate((mask, second)):
+            Image.fromarray(pixels).save(tmp_path / folder / f"{number}.{suffix}")
+    with pytest.raises(InputError, match="compressed with loss"):
+        segassay.read_labels(tmp_path / "lossy")
+    with pytest.raises(InputError, match=r"shapes \(8, 16\), \(16, 16\)"):
+        segassay.read_labels(tmp_path / "uneven")

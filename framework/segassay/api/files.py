@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from segassay.io import Location, codecs, finding
 from segassay.registry.registry import Extra, load_registry
 from segassay_api import InputError, Labels, Mask, MaskSequence, Pixels, Segmentation, Stack, as_labels
+from segassay_api.errors import abbreviate
 
 
 def read_labels(path: Location, *, plugins: Iterable[Extra] = ()) -> Labels:
@@ -27,11 +28,13 @@ def read_labels(path: Location, *, plugins: Iterable[Extra] = ()) -> Labels:
     found = codecs.as_segmentation(found)
     if not isinstance(found, Mask | Stack):
         raise InputError(f"{path} holds a hierarchy or boundary map. Read it with read_segmentation.")
-    if isinstance(found, Stack):
-        return np.stack([as_labels(mask.labels, path) for mask in found.masks])
-    if found.lossy:
+    masks = found.masks if isinstance(found, Stack) else [found]
+    if any(mask.lossy for mask in masks):
         raise InputError(f"{path} is compressed with loss, so its values are not labels. Read it with read_image.")
-    return as_labels(found.labels, path)
+    if len(shapes := {mask.shape for mask in masks}) > 1:
+        raise InputError(f"{path} holds masks of the shapes {abbreviate(sorted(shapes), 3)}. Read them one by one.")
+    labels = [as_labels(mask.labels, path) for mask in masks]
+    return np.stack(labels) if isinstance(found, Stack) else labels[0]
 
 
 def read_segmentation(path: Location, *, plugins: Iterable[Extra] = ()) -> Segmentation:
