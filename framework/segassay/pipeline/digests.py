@@ -21,7 +21,6 @@ import segassay_api
 from segassay.hashing import digest, file_digest, visible_children
 from segassay.io import codecs, finding
 from segassay.io.class_tables import class_table_of
-from segassay.pipeline import steps
 from segassay.pipeline.evidence import Witness
 from segassay.pipeline.methods import Computed, External
 from segassay.registry.binding import Bound, bind_spec
@@ -30,6 +29,7 @@ from segassay.registry.loading import LooseFile
 from segassay.registry.registry import Registry, is_built_in
 from segassay.registry.sources import own_source
 from segassay.workers.tasks import Job, Task, TaskFailed
+from segassay.workers.workspace import Workspace
 from segassay_api import Codec, InputError, Metric, Segmenter
 from segassay_api._imports import import_closure
 from segassay_api.codecs import Reads
@@ -161,7 +161,7 @@ class Digests:
         self._bytes_hashed += size
         if self._bytes_hashed > _BYTES_WORTH_WORKERS:
             with suppress(TaskFailed):  # The worker was lost, which says nothing about the file.
-                return str((yield Task(steps.hash_file, (file.absolute(),))))
+                return str((yield Task(_hash_on_worker, (file.absolute(),))))
         return file_digest(file)
 
     def _version(self, bound: Bound[Segmenter]) -> str | None:
@@ -254,3 +254,7 @@ def _application_code() -> str:
 
 def _modules_of_functions(plugin: Plugin) -> list[str]:
     return sorted({getattr(inspect.unwrap(function), "__module__", "") or "" for function in plugin.functions})
+
+
+def _hash_on_worker(_: Workspace, file: Path) -> str:
+    return file_digest(file)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from segassay.hashing import digest, file_digest
+from segassay.hashing import digest
 from segassay.io.large import holds_blocks
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.image_items import ImageItem
@@ -122,11 +122,6 @@ def summarise(
 def shape_of(workspace: Workspace, entry: Entry) -> list[int]:
     """The shape of an item's truth, or of its first true frame."""
     return list(load(workspace, entry).shape())
-
-
-def hash_file(_: Workspace, file: Path) -> str:
-    """Return the digest of a file's bytes."""
-    return file_digest(file)
 
 
 def decoded_digest(workspace: Workspace, entry: Entry, role: str, source: Source) -> str:
