@@ -18,7 +18,6 @@ class CsvTable:
     """A table of text. Cells have no spaces around them, and every row has one cell for each column."""
 
     path: Path
-    delimiter: str
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
     lines: Sequence[int]
@@ -74,7 +73,7 @@ def _table(path: Path, delimiter: str, header: list[str], body: Iterator[tuple[i
         if cells != header:
             rows.append([cells[position] if position < len(cells) else "" for position in named])
             lines.append(line)
-    return CsvTable(path, delimiter, [header[position] for position in named], rows, lines)
+    return CsvTable(path, [header[position] for position in named], rows, lines)
 
 
 def _refuse_repeats(path: Path, columns: Collection[str]) -> None:

@@ -23,6 +23,7 @@ from segassay.registry.registry import Registry
 from segassay_api import InputError, Mask
 from segassay_api._files import append
 from segassay_api.atomic import atomic_write
+from segassay_api.video import VIEWS
 
 LEDGER = ".segassay-written"
 RESULT_FILES = ("results.json", "results.csv", "run.json", "replicates.json")
@@ -171,7 +172,7 @@ def made_by_segment(registry: Registry, path: Path) -> bool:
     if _segmenters_mask(registry, path) is not None:
         return True
     outputs = [path.parent] if path.suffix == ".npz" else []
-    outputs += [folder.parent for folder in path.parents if folder.name == "views"]
+    outputs += [folder.parent for folder in path.parents if folder.name == VIEWS]
     return any(Ownership(output).owns(path) for output in outputs)
 
 

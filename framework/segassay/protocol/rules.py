@@ -62,9 +62,14 @@ class Evidence:
     @property
     def suited(self) -> list[Task]:
         """The tasks that suit all the metrics."""
-        return [task for task in TASKS if all(task in bound.plugin.tasks for bound in self.metrics)]
+        return suited_tasks(self.metrics)
 
     @property
     def true_labels(self) -> set[int]:
         """The labels of all truths, void aside."""
         return labels_in(self.masks.truths) - {self.given.get("ignore")}
+
+
+def suited_tasks(metrics: Sequence[Bound[Metric]]) -> list[Task]:
+    """Return the tasks that suit all of these metrics."""
+    return [task for task in TASKS if all(task in bound.plugin.tasks for bound in metrics)]

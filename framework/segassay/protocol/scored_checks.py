@@ -10,9 +10,8 @@ from segassay.protocol.label_counts import LabelCounts
 from segassay.protocol.label_maps import write_label_map
 from segassay.protocol.renumbering import Confusion
 from segassay.protocol.resolving import ScoringConfig
-from segassay.protocol.rules import Rule
+from segassay.protocol.rules import Rule, suited_tasks
 from segassay_api import CITYSCAPES_TRAINING_IDS, InputError, abbreviate
-from segassay_api.protocol import TASKS
 
 _AS_GIVEN = "or --label-map none to score the labels as they are"
 _ENOUGH_MATCHES = 8
@@ -36,10 +35,9 @@ class ScoredLabels:
         return "label_map" not in self.config.given and any(predicted != true for predicted, true, _ in overlaps)
 
     @property
-    def suited(self) -> set[str]:
+    def suited(self) -> Sequence[str]:
         """The tasks that the metrics suit. Where the task chose the metrics, any other task may be given."""
-        named = self.config.metrics if self.config.has_named_metrics else ()
-        return {task for task in TASKS if all(task in bound.plugin.tasks for bound in named)}
+        return suited_tasks(self.config.metrics if self.config.has_named_metrics else ())
 
     @property
     def if_objects(self) -> str:

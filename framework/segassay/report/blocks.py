@@ -5,13 +5,12 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, TypeAlias
 
 from segassay.results.dataset_results import DatasetResults
-from segassay.results.wording import PICKED
+from segassay.results.wording import PICKED, PICKED_NOTE
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Legend: TypeAlias = dict[str, tuple[int, int, int]]
-_PICKED_NOTE = f"{PICKED} Optimistic: a variant, level or annotator was picked on the reported items."
 
 
 class Best(str):
@@ -130,4 +129,4 @@ def on(dataset: DatasetResults) -> str:
 
 
 def _explained(caption: str, cells: Iterable[str]) -> str:
-    return f"{caption} {_PICKED_NOTE}" if any(cell.endswith(f" {PICKED}") for cell in cells) else caption
+    return f"{caption} {PICKED_NOTE}" if any(cell.endswith(f" {PICKED}") for cell in cells) else caption

@@ -31,6 +31,7 @@ _NOTHING_SORTED = (
     "ranked detections. If an earlier release wrote the results, run the same command again."
 )
 _PICTURED, _PARTS_OF_A_LEAD = 1, 5
+_SUSPECTS_PICTURED, _SUSPECTS_NAMED = 2, 5
 _OF_CLASSES = (
     "Boundary errors lie along an outline that is nearly right. Extent errors are larger parts of a segment that was "
     "found. Segment errors are whole pieces that were missed or are false."
@@ -177,7 +178,7 @@ def _examples(finding: Finding, inputs: RunInputs, earlier: EarlierPictures, anc
 def _suspect_examples(suspects: Suspects, inputs: RunInputs, earlier: EarlierPictures, anchor: str) -> Gallery:
     method, dataset = suspects.methods[0].method, inputs.dataset
     gallery = Gallery(f"Suspect truths{on(dataset)}, beside the predictions of {method.label}", [], {}, anchor=anchor)
-    for suspect in suspects.items[:2]:
+    for suspect in suspects.items[:_SUSPECTS_PICTURED]:
         add_example(gallery, inputs, method, suspect.item, dataset.result(method), earlier)
     return gallery
 
@@ -186,7 +187,7 @@ def _suspect_statement(suspects: Suspects, inputs: RunInputs, anchor: str) -> St
     number = f"{suspects.count:,} of the {wording.counted(suspects.compared, 'item')} with the lowest scores"
     text = f"The methods agree with each other, and not with the truth, on {number}."
     detail = "Either the truth is wrong, or they share a mistake. To correct it, open Findings in segassay view."
-    items = [each.item for each in suspects.items[:_PARTS_OF_A_LEAD]]
+    items = [each.item for each in suspects.items[:_SUSPECTS_NAMED]]
     return Statements(f"Suspect truths{on(inputs.dataset)}", [Statement(text, detail, anchor, items)])
 
 

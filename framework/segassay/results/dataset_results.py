@@ -23,7 +23,6 @@ class ItemFiles:
 
     image: Path | None
     truths: Sequence[Path]
-    truth_hash: str | None
 
 
 @dataclass(eq=False)
@@ -122,7 +121,7 @@ class DatasetResults:
         entry = self.inputs.get(item, {})
         image = self.origin.locate(entry["image"]) if entry.get("image") else None
         truths = [self.origin.locate(path) for path in entry.get("truths", ()) if path]
-        return ItemFiles(image, truths, entry.get("truth_hash"))
+        return ItemFiles(image, truths)
 
     def prediction(self, method: MethodResults, item: str) -> Path | None:
         """Return the file of a method's prediction, unless the item failed or its prediction was not kept."""

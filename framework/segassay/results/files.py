@@ -15,6 +15,8 @@ SCHEMA_VERSION = 1
 RESULTS, RECORD, TABLE, REPLICATES, REPORT = "results.json", "run.json", "results.csv", "replicates.json", "report.html"
 LONE_METHOD = "predictions"
 """The name of the one method of `score`."""
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+"""A spreadsheet would run a name that starts so as a formula. In a CSV file it gets an apostrophe before it."""
 _ENCODER = json.JSONEncoder(default=str, allow_nan=False)
 _FEW_ROWS = 30  # A longer mapping lists items, whose rows are small enough to encode whole.
 _PLACE = ("kind", "method", "dataset", "variant")
@@ -146,8 +148,7 @@ def _summary(class_name: str, metric: str, statistics: Mapping[str, Any], subgro
 
 def _cell(value: Any) -> Any:
     if isinstance(value, str):
-        # A spreadsheet would run such a name as a formula.
-        return f"'{value}" if value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+        return f"'{value}" if value.startswith(FORMULA_STARTS) else value
     return "" if value != value else value
 
 

@@ -4,7 +4,7 @@ import io
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from segassay.results.files import to_csv
+from segassay.results.files import FORMULA_STARTS, to_csv
 from segassay_api import missing_extra
 
 if TYPE_CHECKING:
@@ -27,4 +27,4 @@ def to_frame(document: Mapping[str, Any]) -> "DataFrame":
 
 def _unguarded(cell: str) -> str:
     """Without the apostrophe that keeps a spreadsheet from running it."""
-    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@", "'\t", "'\r")) else cell
+    return cell[1:] if cell.startswith("'") and cell.startswith(FORMULA_STARTS, 1) else cell

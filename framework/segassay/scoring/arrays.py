@@ -43,9 +43,7 @@ def resolve_for_arrays(
     def inspect(indices: Sequence[int], _: bool) -> list[ItemSummary]:
         return [summarise_arrays(*pairs[index], options) for index in indices]
 
-    if (
-        count > 1 or "preset" in options
-    ):  # A batch is read only as far as the rules ask. A preset's file may change.
+    if count > 1 or "preset" in options:  # A batch is read only as far as the rules ask. A preset's file may change.
         return resolve_protocol(registry, options, metrics, Survey(count, inspect))
     return _resolve_once(registry, metrics, pickle.dumps((dict(options), inspect(range(count), True))))
 

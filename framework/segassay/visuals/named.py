@@ -73,8 +73,7 @@ def draw_view(
     if truth is None:
         return None
     if protocol is None:
-        background = mask.provenance.get("background", 0) if mask.background is None else mask.background
-        protocol = Protocol(**view.values, prediction_background=background)
+        protocol = Protocol(**view.values, prediction_background=mask.background or 0)
     mask, truth = (replace(each, spacing=None, grid=None) for each in (mask, truth))
     loaded = LoadedItem(registry, Item("the image", image, [truth]))
     scored = ScoredImage(registry, loaded, replace(mask, exact=True), replace(protocol, spacing=None), Focus())

@@ -10,6 +10,7 @@ import numpy as np
 from segassay import views
 from segassay.io import codecs
 from segassay.io.video.opening import FrameFolder
+from segassay.protocol.interpreting import present_labels
 from segassay.segmenting.calling import Guidance
 from segassay.segmenting.shots import find_cuts
 from segassay.workbench import painting
@@ -91,7 +92,7 @@ def fill(
         return None
     if file:
         codecs.write_labels(workspace.registry, file, (meaning or Meaning()).stated_in(labels))
-    return Picture.of(_overlay(workspace, trial.still, labels), seconds=seconds, drawn=_labels_in(labels))
+    return Picture.of(_overlay(workspace, trial.still, labels), seconds=seconds, drawn=present_labels(labels))
 
 
 def correct(workspace: Workspace, correction: PaintedMask, file: Path) -> Picture:
@@ -107,7 +108,7 @@ def existing(workspace: Workspace, shown: PaintedMask) -> Picture:
         editable, labels = shown.made(workspace)
     except InputError as obstacle:
         return replace(NO_MASK, facts={"obstacle": str(obstacle)})
-    used = _labels_in(labels)
+    used = present_labels(labels)
     facts = {"labels": used[:_OFFERED] + used[-1:], "more": len(used) > _OFFERED, "annotators": editable.annotators}
     return Picture.of(_overlay(workspace, shown.still, labels), **facts)
 
@@ -124,13 +125,6 @@ def carry(workspace: Workspace, still: Still, earlier: list[Stroke]) -> list[Str
     """The strokes of the frame before, unless a cut lies between."""
     before, after = replace(still, position=still.position - 1).image(workspace), still.image(workspace)
     return [] if find_cuts([before, after]) else painting.carried(earlier, before, after)
-
-
-def _labels_in(labels: Labels) -> list[int]:
-    """Sorting only the pixels at which the label changes is much quicker than sorting them all."""
-    flat = labels.ravel()
-    found: list[int] = np.unique(flat[views.run_starts(flat)]).tolist()
-    return found
 
 
 def _overlay(workspace: Workspace, still: Still, labels: Labels) -> Image:
