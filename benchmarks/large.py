@@ -2,6 +2,8 @@
 
 Usage: python benchmarks/large.py [FOLDER]
 
+Surface distances are measured on a tenth of the pixels, which can also be loaded whole for comparison.
+
 The pair is built in FOLDER once, from real nuclei, and is found there the next time. Every job is a process of its
 own, so all times include starting Python. The peers decode with zarr's own codecs, and segassay with those of zarrs.
 Only Linux reports the memory of a process together with its workers.
@@ -24,6 +26,7 @@ import numpy as np
 
 SIDE, CHUNK, MOSAIC, OBJECTS = 40_960, 1024, 2048, 300_000
 SMALL_SIDE = round(SIDE / math.sqrt(10))
+SURFACE_METRICS = ["hausdorff", "hd95", "assd", "nsd"]
 
 
 def mosaic():
@@ -104,9 +107,18 @@ def with_bioimage(folder):
     print(json.dumps({"voi": sum(vi_scores(contingency_table(*sides, num_workers=os.cpu_count())))}))
 
 
-def ours(folder, *options):
+def surfaces_in_memory(folder):
+    import zarr
+
+    import segassay
+
+    sides = [zarr.open_array(folder / f"{name}.zarr", mode="r")[:] > 0 for name in ("prediction", "truth")]
+    print(json.dumps(dict(segassay.score(*sides, SURFACE_METRICS, task="binary"))))
+
+
+def ours(folder, *options, metrics=("pq", "dice", "voi")):
     files = [str(folder / f"{name}.zarr") for name in ("prediction", "truth")]
-    return ["-m", "segassay", "score", *files, "-m", "pq,dice,voi", "--format", "json", *options]
+    return ["-m", "segassay", "score", *files, "-m", ",".join(metrics), "--format", "json", *options]
 
 
 def resident(process):
@@ -135,6 +147,16 @@ def measured(arguments):
         return processor, clock, peak, json.loads(printed.read() or "{}")
 
 
+def time_surfaces(folder):
+    command = ours(folder, "--task", "binary", "--jobs", "1", metrics=SURFACE_METRICS)
+    measured(command)  # Compiles the kernels.
+    in_blocks, *_, found = measured(command)
+    in_memory, *_, expected = measured([__file__, "--job", "surfaces", str(folder)])
+    for metric, value in expected.items():
+        assert math.isclose(value, found["summary"][metric], rel_tol=1e-9), metric
+    report(f"surface distances, {SMALL_SIDE:,}², processor time", in_blocks, "loading it whole", in_memory, 1 / 2)
+
+
 def main(root):
     large, small = root / str(SIDE), root / str(SMALL_SIDE)
     build(large, SIDE)
@@ -156,11 +178,12 @@ def main(root):
     report("40,960², processor time, one process", alone, "decode", processor["decode"], 1 / 1.3)
     for peer, target in zip(peers, (1 / 1.3, 2, 6), strict=False):
         report("40,960², processor time", processor["segassay"], peer, processor[peer], target)
+    time_surfaces(small)
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--job"]:
-        job = {"decode": decode, "dask": with_dask, "bioimage": with_bioimage}[sys.argv[2]]
-        job(Path(sys.argv[3]))
+        jobs = {"decode": decode, "dask": with_dask, "bioimage": with_bioimage, "surfaces": surfaces_in_memory}
+        jobs[sys.argv[2]](Path(sys.argv[3]))
     else:
         main(Path(sys.argv[1] if sys.argv[1:] else Path(tempfile.gettempdir()) / "segassay-large"))

@@ -30,7 +30,7 @@ _MOST_BLOCK_PIXELS = 2**24
 _MOST_CHUNKS_IN_A_BLOCK = 256
 _BATCH_PIXELS, _MOST_BATCHES = 2**26, 4096
 _LARGEST_REUSED = 2**25 - 2**16
-_VERSION = 1
+_VERSION = 2
 """Raise it when a pass finds something else than before, so that saved findings are not taken up."""
 
 

@@ -14,6 +14,8 @@ import segassay
 from large_files import blobs, only_in_blocks, save_zarr
 from segassay.protocol.block_pieces import pieces_in_blocks
 from segassay_api import BlockArray, Grid, Mask, identity_of
+from segassay_plugins.metrics._distances import block_surfaces
+from segassay_plugins.metrics._distances.tile_cache import TileCache
 
 
 class Chunked(BlockArray):
@@ -107,6 +109,44 @@ def test_surfaces_that_lie_many_blocks_apart(shape, convention):
         sides.append((values, (16,) * len(shape)))
     metrics = [f"{name}:convention={convention}" for name in ("hausdorff", "hd95", "assd")]
     assert_same(sides, metrics, task="binary", spacing=(1.7, 1.0, 0.8)[-len(shape) :])
+
+
+@pytest.mark.parametrize("convention", ["deepmind", "medpy"])
+@pytest.mark.parametrize("reach", [0, 0.6, 3])
+@pytest.mark.parametrize(("shape", "chunks"), [((70, 150), (20, 70)), ((20, 18, 24), (7, 9, 8))])
+def test_surfaces_whose_nearest_neighbours_lie_beyond_the_margin(monkeypatch, shape, chunks, reach, convention):
+    """The reach decides whether the first pass or the second one searches the other blocks."""
+    monkeypatch.setattr(block_surfaces, "_MARGIN_STEPS", 1)
+    monkeypatch.setattr(block_surfaces, "_REACH", reach)
+    rng = np.random.default_rng(2)
+    sides = [((rng.random(shape) < share).astype(np.uint8), chunks) for share in (0.004, 0.02)]
+    sides[0][0][-3:, ..., -9:] = 1
+    metrics = [f"{name}:convention={convention}" for name in ("hausdorff", "hd95", "assd")]
+    assert_same(sides, metrics, task="binary", spacing=(1.7, 1.0, 0.8)[-len(shape) :])
+
+
+class Counted(Chunked):
+    pixels_read = 0
+
+    def read(self, window):
+        self.pixels_read += self.values[window].size
+        return super().read(window)
+
+
+def test_surfaces_read_each_pixel_once():
+    masks = [Counted(blobs((90, 100), seed, labels=1) > 0, (20, 30)) for seed in (11, 12)]
+    with only_in_blocks():
+        block_surfaces.surfaces_in_blocks(masks, (1.0, 1.0), between_pixels=True)
+    assert [mask.pixels_read for mask in masks] == [90 * 100] * 2
+
+
+@pytest.mark.parametrize(("most_bytes", "reads"), [(0, 2), (50, 2), (10**4, 1)])
+def test_the_tile_cache_gives_any_window_and_forgets_what_does_not_fit(most_bytes, reads):
+    mask, cache = Counted(np.random.default_rng(0).random((20, 45)) < 0.5, (7, 13)), TileCache(most_bytes)
+    with only_in_blocks():
+        assert np.array_equal(cache.part(mask, (slice(-2, 23), slice(-1, 50))), np.pad(mask.values, ((2, 3), (1, 5))))
+        assert np.array_equal(cache.part(mask, (slice(3, 19), slice(11, 42))), mask.values[3:19, 11:42])
+    assert mask.pixels_read == reads * mask.size
 
 
 def test_surfaces_where_the_absent_chunks_are_foreground():
