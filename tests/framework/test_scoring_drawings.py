@@ -174,10 +174,10 @@ def test_a_slide_s_errors_go_back_to_qupath(tmp_path, monkeypatch, loaded_pixels
     path = segassay.export(tmp_path / "a.zarr", tmp_path / "errors.geojson", "geojson", truth=truth)
     found = [each["properties"] for each in json.loads(path.read_bytes())["features"]]
     assert [(each["classification"]["name"], each["name"], each["measurements"]["IoU"]) for each in found] == [
-        ("Missed", "5", 0.3333),
         ("Missed", "6", 0),
-        ("False", "5", 0.3333),
         ("False", "6", 0),
+        ("Missed", "5", 0.3333),
+        ("False", "5", 0.3333),
     ]
 
 

@@ -44,6 +44,7 @@ def print_scores(scores: "Scores", per_item: bool) -> None:
         worst = method.worst_first(ranking)[:_WORST_SHOWN]
         print_table(["worst items", ranking], [[item, decimal(value)] for item, value in worst])
     _print_picked([method])
+    _print_missed([method])
     _print_details(method)
 
 
@@ -58,6 +59,7 @@ def print_campaign(results: "CampaignResults") -> None:
         _print_subgroups(dataset.methods, named=True)
         _print_selections(dataset)
         _print_picked(everyone)
+        _print_missed(everyone)
         for baseline in dataset.baselines:
             print(f"{baseline.label} is {BASELINE_NOTES[baseline.name]}.")
         _print_details(first, parameters_only=True)
@@ -185,15 +187,18 @@ def _print_picked(methods: Iterable[MethodResults]) -> None:
         print(f"{PICKED} Optimistic: the level or annotator behind {', '.join(parts)} is picked on these same items.")
 
 
+def _print_missed(methods: Iterable[MethodResults]) -> None:
+    if any(result.counts["missed"] for method in methods for result in method.results.values()):
+        print(wording.MISSED_NOTE)
+
+
 def _print_details(method: MethodResults, parameters_only: bool = False) -> None:
     """Print the settings behind each number, and the single figures among its details, such as the best threshold."""
     metrics_by_settings: dict[str, list[str]] = {}
     for metric, definition in method.metrics.items():
-        facts = {
-            **wording.by_class(definition.parameters),
-            **({} if parameters_only else method.details.get(metric, {})),
-        }
-        plain = {key: value for key, value in facts.items() if isinstance(value, int | float | str)}
+        details = {} if parameters_only else method.details.get(metric, {})
+        facts = [*wording.by_class(definition.parameters).items(), *details.items()]
+        plain = {key: value for key, value in facts if isinstance(value, int | float | str)}
         metrics_by_settings.setdefault(wording.settings(plain), []).append(metric)
     for settings, metrics in metrics_by_settings.items():
         if settings:

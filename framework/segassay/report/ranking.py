@@ -24,7 +24,8 @@ def ranking(dataset: DatasetResults) -> Iterator[Block]:
     for text in filter(None, _warnings(dataset)):
         yield Note(f"{dataset.name}: {text}" if dataset.name else text, warning=True)
     yield _ranking_table(dataset)
-    yield _intervals(dataset)
+    if dataset.methods[0].units.count > 1:  # One unit has no interval.
+        yield _intervals(dataset)
 
 
 def paired(dataset: DatasetResults) -> Iterator[Block]:
@@ -98,6 +99,8 @@ def _ranking_table(dataset: DatasetResults) -> Table:
     if stability:
         caption += " The ranks span 95% of the bootstrap replicates, beside the share in which a method keeps its own."
     caption += "".join(f" {each.label} is {wording.BASELINE_NOTES[each.name]}." for each in dataset.baselines)
+    if any("missed" in row[-1] for row in rows):
+        caption += f" {wording.MISSED_NOTE}"
     header = ["rank", "method", "variant", title, "normal 95%", "bootstrap 95%", "ranks", "keeps rank", "items"]
     return Table(f"ranking{on(dataset)}", caption, header, rows, 3)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from segassay.messages import by_cause
@@ -26,7 +26,7 @@ def overview(dataset: DatasetResults) -> Iterator[Block]:
     for metrics in in_parts(list(dataset.metrics)):
         columns = [_overview_column(dataset, methods, metric) for metric in metrics]
         rows = [[method.label, *cells] for method, *cells in zip(methods, *columns, strict=True)]
-        caption = f"Scores{on(dataset)}, with their normal 95% intervals."
+        caption = f"Scores{on(dataset)}{_with_intervals(methods)}."
         if len(dataset.methods) > 1:
             caption += " The best method is in bold."
         if any(dataset.result(each, metric).endswith(".ods") for each in methods for metric in metrics):
@@ -88,11 +88,17 @@ def _full_tables(
         for name in names[1:]:
             header += [name, "variance"]
         rows = [[method.label, dataset, *_full_cells(method, names)] for method, dataset in members]
-        caption = f"{wording.title(metric, definition.better, definition.unit)}, with the normal 95% interval."
+        title = wording.title(metric, definition.better, definition.unit)
+        caption = f"{title}{_with_intervals(method for method, _ in members)}."
         if f"{metric}.best" in names:
             caption += f" {metric} is the mean over annotators, and {metric}.best the best match."
         folded = f"{names[0]} in full" if len(rows) > _ROWS_OPEN else ""
         yield Table(f"full-{names[0]}", caption, header, rows, 2, folded)
+
+
+def _with_intervals(methods: Iterable[MethodResults]) -> str:
+    """Return the words by which a caption names the intervals, which one unit alone does not have."""
+    return ", with normal 95% intervals" if any(method.units.count > 1 for method in methods) else ""
 
 
 def in_parts(members: Sequence[_Member], size: int = _ACROSS) -> list[Sequence[_Member]]:

@@ -15,6 +15,9 @@ BASELINE_NOTES = {
 }
 PICKED = "*"
 PICKED_NOTE = f"{PICKED} Optimistic: a variant, level or annotator is picked on these same items."
+MISSED_NOTE = (
+    '"missed" counts the items in which only one side, the truth or the prediction, holds a class or the foreground.'
+)
 SIMULATED_USER = "a simulated user, who sees the truth"
 _ARROWS = {"higher": "↑", "lower": "↓", "near zero": "→0", "neither": ""}
 _LISTED = 6

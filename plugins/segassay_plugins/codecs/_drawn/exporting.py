@@ -1,7 +1,7 @@
 """Writing masks as GeoJSON and as COCO, so that annotation tools can open them."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,10 +27,13 @@ def write_geojson(
     detections: bool,
     host: Host,
 ) -> None:
-    """Write a feature for each label, or with a truth, for each missed and each false object."""
+    """Write a feature for each label, or with a truth, for each missed and each false object, the worst first."""
     masks = _flat_masks(labels, truth, image, protocol, host)
     on_image = _move_to_full_image(masks[-1], truth or labels)
-    found = _objects(masks[0], labels, protocol) if truth is None else _errors(Pair(masks[0], masks[1], protocol), iou)
+    if truth is None:
+        found = _objects(masks[0], labels, protocol)
+    else:
+        found = sorted(_errors(Pair(masks[0], masks[1], protocol), iou), key=lambda error: error[2]["IoU"])
     placed = next((mask for mask in masks if is_on_map(mask)), None)
     document: dict[str, Any] = {"type": "FeatureCollection", "generator": "segassay"}
     if placed and placed.grid and placed.grid.space.startswith("EPSG:"):
@@ -84,7 +87,7 @@ def _corner_and_pixel(grid: Grid | None) -> Floats:
     return np.array([np.subtract(centre, size / 2), size])
 
 
-_Found = Iterator[tuple[int, str | None, Mapping[str, float], list[Polygon]]]
+_Found = Iterable[tuple[int, str | None, Mapping[str, float], list[Polygon]]]
 """Each object's label, class, measurements and outline."""
 
 

@@ -106,7 +106,7 @@ class Sketch:
         remarks = {
             "Shapes that hold no pixel of the image, which are not scored": len(self.categories) - len(present),
             "Shapes that are void": int((self.owners == VOID).sum()),
-            "Regions, which are no objects (a truth is void outside them)": int((self.owners == REGION).sum()),
+            "Annotated regions, outside which nothing is scored": int((self.owners == REGION).sum()),
         }
         rles: dict[int, Any] = {}
         if overlapping and len(shape) == 2 and not is_large(shape) and len(present) <= MAX_OVERLAPPING:
