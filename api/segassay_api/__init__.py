@@ -1,6 +1,6 @@
 """Everything that a segassay plugin imports."""
 
-from segassay_api.arrays import Bools, Floats, Image, Integers, Labels, Pixels, as_array, as_labels
+from segassay_api.arrays import Bools, Floats, Image, Integers, Labels, Pixels, RunTable, as_array, as_labels
 from segassay_api.atomic import atomic_write
 from segassay_api.blocks import BlockArray, Window, identity_of, in_blocks, overlap_of, sample_of, within
 from segassay_api.codecs import Codec, Correction, codec
@@ -32,7 +32,7 @@ from segassay_api.presets import Preset, preset
 from segassay_api.probabilities import Probabilities
 from segassay_api.prompts import Box, Point, Prompt, Scribble
 from segassay_api.protocol import ClassKey, Protocol, Task
-from segassay_api.runs import Runs, RunTable
+from segassay_api.runs import Runs
 from segassay_api.scans import Scan
 from segassay_api.segmenters import BACKGROUND, OBJECT, Segmenter, segmenter
 from segassay_api.user_files import is_hidden, read_text

@@ -3,9 +3,8 @@
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from segassay_api.arrays import Integers, Labels
+from segassay_api.arrays import Integers, Labels, RunTable
 from segassay_api.jit import kernel
-from segassay_api.runs import RunTable
 
 _BATCH = 1 << 20
 

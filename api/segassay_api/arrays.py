@@ -20,6 +20,10 @@ Bools: TypeAlias = NDArray[np.bool_]
 Integers: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float64]
 
+RunTable: TypeAlias = NDArray[np.int32]
+"""A row for each run of set pixels: its plane, its line, its first pixel, and the one after its last. Rows are sorted,
+and runs of one line never touch. In a 2-D image each line is a plane of its own, so the second column is 0."""
+
 
 def as_array(values: Any) -> NDArray[Any]:
     """Return `values` as a NumPy array. A PyTorch tensor may have any type, lie on any device and have gradients."""

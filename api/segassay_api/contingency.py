@@ -1,25 +1,14 @@
 """The sparse table of overlaps between two label maps, on which all region measures rest."""
 
-from collections.abc import Iterator
-from functools import cache, cached_property
-from types import ModuleType
-from typing import Any, TypeAlias
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from segassay_api._cells import add_up, count_cells, numbered
 from segassay_api.arrays import Floats, Integers, Labels
 from segassay_api.blocks import in_blocks
-from segassay_api.errors import InputError
-from segassay_api.limits import MAX_OVERLAPS
-
-_Cells: TypeAlias = tuple[Integers, Integers, Integers]
-
-_UNSIGNED = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
-_BATCH = 1 << 16
-_DENSE_CELLS = 1 << 14
-_NUMPY_BATCH = 1 << 18
-_pixels_before_kernels = 1 << 26
 
 
 class Contingency:
@@ -44,8 +33,8 @@ class Contingency:
     def __init__(self, predicted: Labels, true: Labels, counts: Integers) -> None:
         """Build the table from cells in any order. Cells of the same two labels add up."""
         predicted, true, self.counts = add_up(predicted, true, counts)
-        self.row_labels, self.rows = _number(predicted)
-        self.column_labels, self.columns = _number(true)
+        self.row_labels, self.rows = numbered(predicted)
+        self.column_labels, self.columns = numbered(true)
         counts = self.counts.astype(np.float64)  # Doubles count exactly up to 2**53.
         self.row_sums = np.bincount(self.rows, counts).astype(np.int64)
         self.column_sums = np.bincount(self.columns, counts).astype(np.int64)
@@ -107,150 +96,6 @@ class Contingency:
     def best_in_column(self, values: NDArray[Any]) -> NDArray[Any]:
         """The largest of the cells' non-negative `values` in each column."""
         return _maxima(self.columns, values, len(self.column_labels))
-
-
-def count_cells(prediction: Labels, truth: Labels) -> _Cells:
-    """Return two labels and a number of pixels for each overlap. The same two labels may come up several times."""
-    held: list[_Cells] = []
-    size, limit = 0, _BATCH
-    for cells in _partial_cells(prediction, truth):
-        held.append(cells)
-        size += len(cells[0])
-        if size > limit:
-            held = [add_up(*_joined(held))]
-            size = len(held[0][0])
-            if size > MAX_OVERLAPS:
-                raise InputError(f"Over {MAX_OVERLAPS:,} pairs of regions overlap, which is the limit. Use tiles.")
-            # Keeps the work linear when nearly every cell is distinct.
-            limit = min(max(limit, 4 * size), 2 * MAX_OVERLAPS)
-    return _joined(held)
-
-
-def _kernels_pay(pixels: int) -> bool:
-    """Loading numba takes as long as counting hundreds of masks without it, so a short job never does."""
-    global _pixels_before_kernels
-    _pixels_before_kernels -= pixels
-    return _pixels_before_kernels < 0
-
-
-@cache
-def _kernels() -> ModuleType:
-    from segassay_api import _overlaps
-
-    return _overlaps
-
-
-def _partial_cells(prediction: Labels, truth: Labels) -> Iterator[_Cells]:
-    """Batches of cells, in which one pair of labels may come up several times."""
-    if prediction.flags.f_contiguous and truth.flags.f_contiguous:
-        prediction, truth = prediction.T, truth.T
-    return (_merged_runs if _kernels_pay(truth.size) or not truth.size else _runs)(prediction.ravel(), truth.ravel())
-
-
-def _runs(prediction: Labels, truth: Labels) -> Iterator[_Cells]:
-    for start in range(0, len(truth), _NUMPY_BATCH):
-        predicted, true = prediction[start : start + _NUMPY_BATCH], truth[start : start + _NUMPY_BATCH]
-        is_end = np.empty(len(true), np.bool_)
-        np.not_equal(predicted[1:], predicted[:-1], out=is_end[:-1])
-        is_end[:-1] |= true[1:] != true[:-1]
-        is_end[-1] = True
-        ends = is_end.nonzero()[0]
-        lengths = ends + 1
-        lengths[1:] = ends[1:] - ends[:-1]
-        yield predicted[ends].astype(np.int64), true[ends].astype(np.int64), lengths
-
-
-def _merged_runs(prediction: Labels, truth: Labels) -> Iterator[_Cells]:
-    predicted, true = _bits(prediction), _bits(truth)
-    done = 0
-    while True:
-        cells = np.empty((3, _BATCH), np.int64)
-        done, used = _kernels().count_overlaps(predicted, true, done, cells, _sign_bit(prediction), _sign_bit(truth))
-        for side, labels in enumerate((prediction, truth)):
-            if labels.dtype.kind == "b":  # Pillow's true is the byte 255.
-                cells[side, :used] = cells[side, :used] != 0
-        yield cells[0, :used], cells[1, :used], cells[2, :used]
-        if done == len(true):
-            return
-
-
-def _bits(labels: Labels) -> Labels:
-    """One read-only type for each width, since numba compiles anew for every type."""
-    flat = labels.view(_UNSIGNED[labels.itemsize])
-    flat.setflags(write=False)
-    return flat
-
-
-def _sign_bit(labels: Labels) -> int:
-    return 1 << 8 * labels.itemsize - 1 if labels.dtype.kind == "i" and labels.itemsize < 8 else 0
-
-
-def _joined(parts: list[_Cells]) -> _Cells:
-    if len(parts) == 1:
-        return parts[0]
-    predicted, true, counts = (np.concatenate(column) for column in zip(*parts, strict=True))
-    return predicted, true, counts
-
-
-def add_up(predicted: Labels, true: Labels, counts: Integers) -> _Cells:
-    """Sort cells by their two labels and add up the equal ones."""
-    if not len(counts):
-        return np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int64)
-    first_row, first_column = _least(predicted), _least(true)
-    width = _most(true) - first_column + 1
-    cells = (_most(predicted) - first_row + 1) * width
-    if cells >= 2**63:
-        (row_labels, rows), (column_labels, columns) = _number(predicted), _number(true)
-        rows, columns, counts = add_up(rows, columns, counts)
-        return row_labels[rows], column_labels[columns], counts
-    keys = predicted.astype(np.int64)
-    if first_row:
-        keys -= first_row
-    keys *= width
-    keys += true
-    keys -= first_column
-    if cells <= max(_DENSE_CELLS, 2 * len(keys)):
-        sums = np.bincount(keys, counts)  # Doubles count exactly up to 2**53.
-        keys = (sums != 0).nonzero()[0]
-        counts = sums[keys].astype(np.int64)
-    else:
-        keys, counts = _sorted_with(keys, counts, cells)
-        starts = np.flatnonzero(np.concatenate(([True], keys[1:] != keys[:-1])))
-        keys, counts = keys[starts], np.add.reduceat(counts, starts)
-    rows, columns = np.divmod(keys, width)
-    return rows + first_row if first_row else rows, columns + first_column if first_column else columns, counts
-
-
-def _sorted_with(keys: Integers, counts: Integers, key_limit: int) -> tuple[Integers, Integers]:
-    bits = int(counts.max()).bit_length()
-    if key_limit << bits >= 2**63:
-        order = keys.argsort()
-        return keys[order], counts[order]
-    # Sorting values is several times faster than sorting indices, so the count rides in the low bits.
-    keys <<= bits
-    keys |= counts
-    keys.sort()
-    return keys >> bits, keys & ((1 << bits) - 1)
-
-
-def _number(labels: Labels) -> tuple[Integers, Integers]:
-    """Return the distinct labels, and each label's index among them."""
-    labels = labels.astype(np.int64, copy=False)
-    # Read as unsigned, a negative label is huge, so one comparison checks both ends.
-    if len(labels) and _most(labels.view(np.uint64)) < max(_DENSE_CELLS, 2 * len(labels)):
-        present = np.bincount(labels)
-        distinct = present.nonzero()[0]
-        present[distinct] = np.arange(len(distinct))
-        return distinct, present[labels]
-    return np.unique(labels, return_inverse=True)
-
-
-def _least(values: Labels) -> int:
-    return int(values.item(values.argmin()))  # A fifth of the cost of `min` on a small table.
-
-
-def _most(values: Labels) -> int:
-    return int(values.item(values.argmax()))
 
 
 def _maxima(groups: Integers, values: NDArray[Any], size: int) -> NDArray[Any]:

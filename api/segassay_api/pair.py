@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
-from segassay_api.arrays import Bools, Floats, Integers, Labels, as_labels
+from segassay_api.arrays import Bools, Floats, Integers, Labels, RunTable, as_labels
 from segassay_api.blocks import in_blocks
 from segassay_api.contingency import Contingency
 from segassay_api.errors import InputError
@@ -16,7 +16,7 @@ from segassay_api.masks import Mask
 from segassay_api.memo import intermediate
 from segassay_api.probabilities import Probabilities
 from segassay_api.protocol import ClassKey, Protocol
-from segassay_api.runs import LabelRuns, Runs, RunTable
+from segassay_api.runs import LabelRuns, Runs
 
 Box: TypeAlias = tuple[slice, ...]
 _Members: TypeAlias = Mapping[Any, tuple[int, ...]]

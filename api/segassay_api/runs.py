@@ -2,16 +2,11 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from segassay_api.arrays import Labels
-
-RunTable: TypeAlias = NDArray[np.int32]
-"""A row for each run of set pixels: its plane, its line, its first pixel, and the one after its last. Rows are sorted,
-and runs of one line never touch. In a 2-D image each line is a plane of its own, so the second column is 0."""
+from segassay_api.arrays import Labels, RunTable
 
 
 class Runs(NamedTuple):

@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from segassay_api import Contingency, Hierarchy, InputError, Pair, Panel, Protocol, contingency, intermediate
+from segassay_api import Contingency, Hierarchy, InputError, Pair, Panel, Protocol, _cells, intermediate
 
 
 @pytest.fixture(autouse=True, scope="module", params=[0, 2**62], ids=["compiled", "numpy"])
 def either_way(request):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(contingency, "_pixels_before_kernels", request.param)
+        patch.setattr(_cells, "_pixels_before_kernels", request.param)
         yield
 
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from segassay_api import Floats, Pair, Range, metric
 from segassay_plugins.metrics._distances.bits import count, eroded
-from segassay_plugins.metrics._distances.surfaces import Surface, packed, surfaces
+from segassay_plugins.metrics._distances.intermediates import packed, surfaces
+from segassay_plugins.metrics._distances.surfaces import Surface
 
 Convention: TypeAlias = Annotated[
     Literal["deepmind", "medpy", "monai"],

@@ -1,11 +1,11 @@
-"""The intermediates that all distance measures share."""
+"""The surfaces of two packed masks, with the distances between them."""
 
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from segassay_api import Floats, Pair, intermediate
+from segassay_api import Floats
 from segassay_plugins.metrics._distances.bits import Bits, Grid, count, eroded
 
 
@@ -22,37 +22,6 @@ class Surface(NamedTuple):
     def mean(self) -> float:
         """The mean distance, with each element counted by its weight."""
         return float(self.distances.dot(self.weights) / self.weights.sum())
-
-
-@intermediate
-def packed(pair: Pair) -> Grid:
-    """The two masks as bits, cropped to what they hold."""
-    if pair.class_key is not None:
-        from segassay_plugins.metrics._distances.run_surfaces import pack_runs
-
-        return pack_runs(pair.runs)
-    from segassay_plugins.metrics._distances.packing import pack_pair
-
-    return pack_pair(pair.prediction, pair.truth, pair.shape, tuple(map(float, pair.spacing)))
-
-
-def surfaces(pair: Pair, convention: str) -> tuple[Surface, Surface]:
-    """The predicted surface and the true one."""
-    return _surfaces(pair, convention == "deepmind")
-
-
-@intermediate
-def _surfaces(pair: Pair, between_pixels: bool) -> tuple[Surface, Surface]:
-    if pair.is_in_blocks and len(pair.shape) > 1:
-        from segassay_plugins.metrics._distances.block_surfaces import surfaces_in_blocks
-
-        masks: list[Any] = [pair.prediction, pair.truth]
-        return surfaces_in_blocks(masks, tuple(map(float, pair.spacing)), between_pixels)
-    if pair.class_key is None:
-        return surfaces_in(packed(pair), between_pixels)
-    from segassay_plugins.metrics._distances.run_surfaces import surfaces_of_runs
-
-    return surfaces_of_runs(pair.runs, between_pixels)
 
 
 def surfaces_in(grid: Grid, between_pixels: bool) -> tuple[Surface, Surface]:
