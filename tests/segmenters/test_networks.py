@@ -212,3 +212,9 @@ def test_the_real_sam_finds_objects_from_a_click_and_a_box(data):
 
     assert iou(embedded.segment([box]) == 2) > 0.9
     assert iou(simulate(embedded.segment, truth == 255, truth == 128, 4).masks[-1].labels) > 0.9
+
+
+def test_another_kind_of_sam_is_not_sent_back_to_huggingface(tmp_path):
+    tf.SamHQConfig().save_pretrained(tmp_path)
+    with pytest.raises(InputError, match="Register it in a plugin"):
+        sam.setup(model=str(tmp_path))

@@ -85,7 +85,8 @@ def _composed(transformations: Sequence[Mapping[str, Any]], ndim: int) -> tuple[
     for step in transformations:
         if step["type"] == "scale":
             factors = np.array(step["scale"], float).reshape(ndim)
-            scale, shift = scale * factors, shift * factors
+            with np.errstate(invalid="ignore"):  # `checked_grid` reports an infinite scale.
+                scale, shift = scale * factors, shift * factors
         elif step["type"] == "translation":
             shift = shift + np.array(step["translation"], float).reshape(ndim)
         elif step["type"] != "identity":

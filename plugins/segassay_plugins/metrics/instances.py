@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from segassay_api import Floats, Integers, Pair, intermediate, metric
-from segassay_plugins.metrics._objects.matching import heaviest_matching
+from segassay_plugins.metrics._objects.matching import PQ_IOU, heaviest_matching, judged
 from segassay_plugins.metrics._objects.objects import Objects, objects_of, truth_alone
 
 
@@ -14,11 +14,7 @@ from segassay_plugins.metrics._objects.objects import Objects, objects_of, truth
 def _judged(pair: Pair) -> Objects:
     """The objects, less the predictions that `pq` neither matches nor counts as false."""
     found = objects_of(pair, False)
-    if not found.excused.any():
-        return found
-    kept = ~found.excused
-    kept[found.rows[found.iou > 0.5]] = True
-    return found.only(kept, np.ones(len(found.true.labels), np.bool_))
+    return found.only_predicted(judged(found, PQ_IOU))
 
 
 def _best(objects: Integers, values: Floats, count: int) -> Floats:

@@ -60,9 +60,8 @@ def optimized_mean_shift(
             regions = connect(frame, classes, least)
             ids.restart(regions.count if output == "regions" else len(climbs.modes))
         else:
-            from segassay_plugins.segmenters._mean_shift.mode_regions import (
-                follow,  # A still image needs no OpenCV or SciPy.
-            )
+            # It imports OpenCV and SciPy, which a still image does not need.
+            from segassay_plugins.segmenters._mean_shift.mode_regions import follow
 
             _, earlier, old, old_classes = last
             climbs = histogram.climb(colour_radius / STEP, mode_share * size, earlier)

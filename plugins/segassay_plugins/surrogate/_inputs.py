@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -85,3 +85,15 @@ def read_truth(host: Host, path: Path) -> Labels:
     if labels.all():
         raise InputError(f"{path} has no background. Label it 0; every other label counts as foreground.")
     return labels
+
+
+def check_alike(path: Path, shape: tuple[int, ...], truth: Path, true_shape: tuple[int, ...]) -> None:
+    """Refuse a photograph or a prediction whose size is not that of its truth."""
+    if shape != true_shape:
+        raise InputError(f"{path} has shape {shape}, but {truth} has {true_shape}. Make them alike.")
+
+
+def report_left_out(reasons: Iterable[str]) -> None:
+    """Say how many masks training leaves out for each reason, if there are any."""
+    if counts := abbreviate(f"{reason} ({count})" for reason, count in Counter(reasons).items()):
+        logging.getLogger("segassay").warning(f"Left out of training: {counts}.")

@@ -1,8 +1,6 @@
 """The training set: wrong masks of each plant, with their features and their exact metric."""
 
-import logging
 import math
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from segassay_api import Bools, Floats, Host, InputError, Integers, abbreviate
+from segassay_api import Bools, Floats, Host, InputError, Integers
 from segassay_plugins.surrogate._errors import KINDS, Plant, generator
-from segassay_plugins.surrogate._inputs import foreground_of, read_plant, read_truth
+from segassay_plugins.surrogate._inputs import check_alike, foreground_of, read_plant, read_truth, report_left_out
 from segassay_plugins.surrogate._measuring import FEATURES, feature, pair_of, sizes_of
 
 
@@ -63,13 +61,11 @@ class _Sample(NamedTuple):
 def collect(host: Host, subjects: Sequence[Subject], recipe: Recipe) -> Samples:
     """Make and measure the wrong masks of every truth on the workers, and say which were left out."""
     samples: list[_Sample] = []
-    left_out: Counter[str] = Counter()
+    left_out: list[str] = []
     for found, reasons in host.map(partial(_samples_of, host, recipe), subjects):
         samples += found
-        left_out.update(reasons)
-    if left_out:
-        counts = abbreviate(f"{reason} ({count})" for reason, count in left_out.items())
-        logging.getLogger("segassay").warning(f"Left out of training: {counts}.")
+        left_out += reasons
+    report_left_out(left_out)
     if not samples:
         raise InputError("There is nothing to learn from. Give truths that hold a foreground, and some kind of error.")
     return Samples(*map(np.array, zip(*samples, strict=True)))
@@ -91,8 +87,7 @@ def wrong_masks(host: Host, recipe: Recipe, subject: Subject, plant: Plant) -> I
 
 
 def _fitting(mask: Bools, plant: Plant, path: Path, subject: Subject) -> Bools:
-    if mask.shape != plant.mask.shape:
-        raise InputError(f"{path} has shape {mask.shape}, but {subject.truth} has {plant.mask.shape}. Make them alike.")
+    check_alike(path, mask.shape, subject.truth, plant.mask.shape)
     return mask
 
 

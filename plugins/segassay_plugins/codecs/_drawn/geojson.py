@@ -23,6 +23,7 @@ from segassay_plugins.codecs._drawn.sketch import (
     scores_of,
     size_of,
     smaller_on_top,
+    without_size,
 )
 
 RULE = "GeoJSON polygons hold the pixels whose centres are inside them."
@@ -80,9 +81,7 @@ def _classed_by(path: Path, name: str) -> Drawing | None:
 
 
 def _drawing(found: _Polygons) -> Drawing:
-    path = found.path
-    refusal = f"{path} does not state its image's size. Give the other side as a mask, or give --images or --size."
-    return Drawing(partial(_draw, found), refusal, partial(_classed_by, path))
+    return Drawing(partial(_draw, found), without_size(found.path), partial(_classed_by, found.path))
 
 
 def _read(path: Path, class_keys: tuple[str, ...]) -> _Polygons:

@@ -12,7 +12,7 @@ from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 from segassay_api import NO_CATEGORY, Drawing, Floats, InputError, Integers, Mask
 from segassay_plugins.codecs._damage import damaged
 from segassay_plugins.codecs._drawn.fills import FillList, Runs, Size, centre_fills, check_points, clipped, offsets
-from segassay_plugins.codecs._drawn.sketch import WITHOUT_AREA, Sketch, check_fit, size_of
+from segassay_plugins.codecs._drawn.sketch import WITHOUT_AREA, Sketch, check_fit, size_of, without_size
 
 RULE = "ImageJ's ROIs hold the pixels whose centres are inside them, as in ImageJ."
 MAX_BYTES = 2**28
@@ -25,8 +25,7 @@ def read_rois(path: Path) -> Drawing:
     """Read the ROIs in the order of the archive."""
     rois = [_with_true_bounds(ImagejRoi.frombytes(content)) for content in _contents(path)]
     areas = [roi for roi in rois if roi.roitype in _AREAS and roi.subtype not in (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE)]
-    refusal = f"{path} does not state its image's size. Give the other side as a mask, or give --images or --size."
-    return Drawing(partial(_draw, path, areas, len(rois) - len(areas)), refusal)
+    return Drawing(partial(_draw, path, areas, len(rois) - len(areas)), without_size(path))
 
 
 def _with_true_bounds(roi: ImagejRoi) -> ImagejRoi:

@@ -157,6 +157,11 @@ def blank(size: Size) -> Mask:
     return Mask(np.broadcast_to(np.uint8(0), size), axes="hw")
 
 
+def without_size(source: object) -> str:
+    """Return the refusal for shapes in pixels, if nothing gives them a canvas."""
+    return f"{source} does not state its image's size. Give the other side as a mask, or give --images or --size."
+
+
 def size_of(canvas: Mask, source: object) -> Size:
     """Return the height and the width of an image or a stack."""
     if len(canvas.shape) not in (2, 3) or max(canvas.shape) > _LONGEST_SIDE:

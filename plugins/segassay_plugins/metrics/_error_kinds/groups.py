@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segassay_api import Bools, Integers, Pair, intermediate
-from segassay_plugins.metrics._objects.matching import matches_among
+from segassay_plugins.metrics._objects.matching import PQ_IOU, judged, matches_among
 from segassay_plugins.metrics._objects.objects import Objects, objects_of
 
 KINDS = ("matched", "misdrawn", "split", "merged", "tangled", "missed", "false", "wrong_class")
@@ -14,7 +14,6 @@ MATCHED, MISDRAWN, SPLIT, MERGED, TANGLED, MISSED, FALSE, WRONG_CLASS = range(le
 _BY_MEMBERS = np.array([[FALSE, FALSE, FALSE], [MISSED, MISDRAWN, SPLIT], [MISSED, MERGED, TANGLED]])
 """The kind of a group with none, one or several true objects (rows) and predicted ones (columns)."""
 _LINKING_IOU, _DEEPCELL_IOU = 0.1, 0.6
-_PQ_IOU = math.nextafter(0.5, 1)
 
 
 class Groups(NamedTuple):
@@ -33,13 +32,13 @@ class Groups(NamedTuple):
 def groups_of(pair: Pair, by_category: bool, /) -> Groups:
     """Group all objects, matched or not, so that a large nucleus that swallows a small one counts as a merge."""
     everything = objects_of(pair, by_category)
-    is_judged = _judged(everything, _PQ_IOU)
-    found = _only(everything, is_judged)
-    matches = matches_among(found, _PQ_IOU)
+    is_judged = judged(everything, PQ_IOU)
+    found = everything.only_predicted(is_judged)
+    matches = matches_among(found, PQ_IOU)
     links = _lies_inside(found) | (_both_unmatched(found, matches) & (found.iou >= _LINKING_IOU))
     groups = _grouped(found, matches, links)
     if found.categorised:
-        _mark_wrong_classes(groups, _only(objects_of(pair, False), is_judged))
+        _mark_wrong_classes(groups, objects_of(pair, False).only_predicted(is_judged))
     return groups
 
 
@@ -47,7 +46,7 @@ def deepcell_groups(pair: Pair, by_category: bool) -> Groups:
     """Set the pairs with an IoU above 0.6 aside as correct, and group only the rest."""
     threshold = math.nextafter(_DEEPCELL_IOU, 1)
     everything = objects_of(pair, by_category)
-    found = _only(everything, _judged(everything, threshold))
+    found = everything.only_predicted(judged(everything, threshold))
     matches = matches_among(found, threshold)
     links = _both_unmatched(found, matches) & (_lies_inside(found) | (found.iou >= _LINKING_IOU))
     links[matches] = True
@@ -55,17 +54,6 @@ def deepcell_groups(pair: Pair, by_category: bool) -> Groups:
     groups.true_kinds[groups.true_kinds == MISDRAWN] = MISSED
     groups.predicted_kinds[groups.predicted_kinds == MISDRAWN] = FALSE
     return groups
-
-
-def _judged(found: Objects, threshold: float) -> Bools:
-    is_judged = ~found.excused
-    if not is_judged.all():
-        is_judged[found.rows[matches_among(found, threshold)]] = True
-    return is_judged
-
-
-def _only(found: Objects, predicted: Bools) -> Objects:
-    return found if predicted.all() else found.only(predicted, np.ones(len(found.true.labels), np.bool_))
 
 
 def _lies_inside(found: Objects) -> Bools:
@@ -103,5 +91,5 @@ def _components(size: int, first: Integers, second: Integers) -> Integers:
 def _mark_wrong_classes(groups: Groups, blind: Objects) -> None:
     """A missed object and a false one that would match but for their categories are one object of the wrong class."""
     are_lone = (groups.true_kinds[blind.columns] == MISSED) & (groups.predicted_kinds[blind.rows] == FALSE)
-    cells = are_lone & (blind.iou >= _PQ_IOU)
+    cells = are_lone & (blind.iou >= PQ_IOU)
     groups.true_kinds[blind.columns[cells]] = groups.predicted_kinds[blind.rows[cells]] = WRONG_CLASS

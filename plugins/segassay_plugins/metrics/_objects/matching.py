@@ -1,13 +1,16 @@
 """One-to-one matching of objects."""
 
+import math
 from typing import Annotated, TypeAlias
 
 import numpy as np
 
-from segassay_api import Floats, Integers, Pair, Range, intermediate
+from segassay_api import Bools, Floats, Integers, Pair, Range, intermediate
 from segassay_plugins.metrics._objects.objects import Objects, objects_of
 
 LowestIou: TypeAlias = Annotated[float, Range(0, 1), "The lowest IoU at which two objects that touch can match."]
+PQ_IOU = math.nextafter(0.5, 1)
+"""The lowest IoU at which `pq` matches two objects by default."""
 
 
 @intermediate
@@ -33,3 +36,11 @@ def heaviest_matching(objects: Objects, cells: Integers, weights: Floats) -> Int
 
     chosen = assign(np.concatenate(([0], in_row.cumsum())), rows, columns, weights, len(in_column))
     return cells[chosen[chosen >= 0]]
+
+
+def judged(objects: Objects, threshold: float) -> Bools:
+    """The predicted objects that count: all but those that match nothing and lie mostly on void or a crowd."""
+    is_judged = ~objects.excused
+    if not is_judged.all():
+        is_judged[objects.rows[matches_among(objects, threshold)]] = True
+    return is_judged

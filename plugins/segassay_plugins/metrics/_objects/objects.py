@@ -61,6 +61,10 @@ class Objects:
             self.categorised,
         )
 
+    def only_predicted(self, kept: Bools) -> "Objects":
+        """Drop the other predicted objects, and keep all true ones."""
+        return self if kept.all() else self.only(kept, np.ones(len(self.true.labels), np.bool_))
+
     def unmatched(self, cells: Integers) -> tuple[Bools, Bools]:
         """The false predicted objects and the missed true ones, if `cells` are the matches."""
         false, missed = ~self.excused, np.ones(len(self.true.labels), np.bool_)

@@ -22,7 +22,8 @@ def load(model: str, device: str | None) -> Any:
     checkpoint = Checkpoint(model)
     kind = checkpoint.config.model_type
     if kind not in _NETWORKS:
-        raise InputError(f"{model} is a {kind} model, not SAM or SAM 2. Try huggingface:model={model}.")
+        cure = "Register it in a plugin of your own." if kind.startswith("sam") else f"Try huggingface:model={model}."
+        raise InputError(f"{model} is a {kind} model, not SAM or SAM 2. {cure}")
     return checkpoint.network(getattr(transformers, _NETWORKS[kind]), device)
 
 

@@ -1,10 +1,8 @@
 """The training set: segmenters' masks of clean and degraded photographs, with their exact metric and features."""
 
 import hashlib
-import logging
 import math
 import zlib
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segassay_api import Bools, Host, Image, InputError, Mask, abbreviate
+from segassay_api import Bools, Host, Image, Mask
 from segassay_plugins.surrogate._errors import generator
-from segassay_plugins.surrogate._inputs import foreground_of, read_mask, read_truth
+from segassay_plugins.surrogate._inputs import check_alike, foreground_of, read_mask, read_truth, report_left_out
 from segassay_plugins.surrogate._measuring import pair_of
 from segassay_plugins.surrogate._model import Target
 from segassay_plugins.surrogate._no_reference.degrading import CLEAN, versions
@@ -76,9 +74,7 @@ class Segmented(NamedTuple):
 def segment_all(host: Host, subjects: Sequence[Subject], recipe: Recipe) -> list[Segmented]:
     """Make and score the masks of every photograph on the workers, and say which were left out."""
     found = list(host.map(partial(_segment, host, recipe), subjects))
-    if left_out := Counter(reason for each in found for reason in each.left_out):
-        counts = abbreviate(f"{reason} ({count})" for reason, count in left_out.items())
-        logging.getLogger("segassay").warning(f"Left out of training: {counts}.")
+    report_left_out(reason for each in found for reason in each.left_out)
     return [each for each in found if each.samples]
 
 
@@ -113,10 +109,7 @@ def _predictions(
     assert subject.image
     for source, path in subject.predictions.items() if degradation == CLEAN else ():
         mask = read_mask(host, path)
-        if mask.shape != image.shape[:2]:
-            raise InputError(
-                f"{path} has shape {mask.shape}, but {subject.truth} has {image.shape[:2]}. Make them alike."
-            )
+        check_alike(path, mask.shape, subject.truth, image.shape[:2])
         yield source, mask
     for spec in recipe.segmenters:
         mask = host.mask_segmenter(spec)(image)
@@ -134,10 +127,7 @@ def _versions(host: Host, recipe: Recipe, subject: Subject, truth: Bools) -> Ite
     """The same clean and degraded photographs, each time it is called."""
     assert subject.image
     image = host.read_image(subject.image)
-    if image.shape[:2] != truth.shape:
-        raise InputError(
-            f"{subject.image} has shape {image.shape[:2]}, but {subject.truth} has {truth.shape}. Make them alike."
-        )
+    check_alike(subject.image, image.shape[:2], subject.truth, truth.shape)
     return versions(image, recipe.copies if recipe.segmenters else 0, recipe.seed, subject.name)
 
 
