@@ -65,7 +65,7 @@ def measure_clip(
         try:
             clip = Clip(predicted, true, protocol, frame)
             if isinstance(prediction, str):
-                return [_failure(bound, clip, prediction) for bound in metrics]
+                return [_failure(bound, clip, prediction, bool(true)) for bound in metrics]
             return _measure(clip, metrics, bool(true))
         except _NotBinary:
             continue
@@ -138,12 +138,18 @@ def _whole(bound: Bound[Metric], clip: Clip) -> Record:
     except InputError:
         raise
     except Exception as error:
-        return _failure(bound, clip.without_prediction(), f"{bound.text}: {describe_error(error)}")
+        return _failed_clip(bound, clip.without_prediction(), f"{bound.text}: {describe_error(error)}")
 
 
-def _failure(bound: Bound[Metric], clip: Clip, cause: str) -> Record:
+def _failed_clip(bound: Bound[Metric], clip: Clip, cause: str) -> Record:
+    return replace(worst_record(bound, clip), cause=cause, unit=bound.plugin.unit)
+
+
+def _failure(bound: Bound[Metric], clip: Clip, cause: str, has_truth: bool) -> Record:
     if bound.plugin.takes_clip:
-        return replace(worst_record(bound, clip), cause=cause, unit=bound.plugin.unit)
+        return _failed_clip(bound, clip, cause)
+    if not has_truth:  # Nothing then says which frames there are.
+        return failure(bound, Panel(None, [], clip.protocol), cause)
     return averaged([failure(bound, frame_panel(clip, number, None, True), cause) for number in clip.truth.numbers])
 
 
