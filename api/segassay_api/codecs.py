@@ -39,6 +39,7 @@ class Codec(Plugin):
     photograph: Callable[[Path], str | None] | None = None
     omits_empty: bool = False
     one_image: bool = False
+    is_8_bit: Callable[[Path], bool] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -64,6 +65,7 @@ def codec(
     photograph: Callable[[Path], str | None] | None = None,
     omits_empty: bool = False,
     one_image: bool = False,
+    is_8_bit: Callable[[Path], bool] | None = None,
     name: str | None = None,
 ) -> Callable[[Callable[..., Any]], Codec]:
     """Register a function that decodes `(path)` or encodes `(path, data)`.
@@ -82,6 +84,8 @@ def codec(
         photograph: For shapes, gives the file name of the image that they were drawn on, which is then no mask.
         omits_empty: For shapes, says that the tool writes no file for an image without objects.
         one_image: For a description, says that it holds one image. A large one is then read in blocks.
+        is_8_bit: For an image, tells quickly that a file's pixels are bytes. Any other file is decoded once before a
+            run, to find the range of all images' values.
         name: Defaults to the function's name.
     """
 
@@ -97,6 +101,7 @@ def codec(
             photograph=photograph,
             omits_empty=omits_empty,
             one_image=one_image,
+            is_8_bit=is_8_bit,
         )
 
     return register

@@ -76,6 +76,8 @@ class Protocol:
     spacing: tuple[Annotated[float, Range(0, open=True)], ...] | None = None
     """The size of a pixel along each array axis, in place of what the files say."""
     unit: str | None = None
+    image_range: tuple[float, float] | None = None
+    """The values that become black and white where an image without 8 bits is scaled for a segmenter or a metric."""
     soft: bool = False
     """Predictions are soft boundary maps, not label maps."""
     levels: Annotated[int, Range(1, 10_000)] = 99

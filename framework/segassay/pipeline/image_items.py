@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -75,7 +76,8 @@ class ImageItem:
         workspace, entry = self.workspace, self.entry
         item = entry.open(workspace)
         truths = item.truths(protocol)
-        image = item.image if any("image" in bound.plugin.needs for bound in metrics) else None
+        needs_image = any("image" in bound.plugin.needs for bound in metrics)
+        image = partial(item.image, protocol.image_range) if needs_image else None
         try:
             comparisons = [] if isinstance(subject, Failure) else subject.comparisons(workspace, item, protocol)
         except InputError as error:

@@ -109,6 +109,7 @@ class Computed:
             source=item.image_source,
             item=item.item,
             any_shape=bool(conditions.protocol.resize) and not self.clicks,
+            image_range=conditions.protocol.image_range,
             guard=failing_the_task,
         )
 
@@ -147,7 +148,7 @@ class External:
             source, output = item.item.image, Path(scratch, f"output{self.suffix}")
             if not isinstance(source, Path):
                 source = Path(scratch, "input.png")
-                codecs.write(workspace.registry, source, item.image(), "image")
+                codecs.write(workspace.registry, source, item.image(conditions.protocol.image_range), "image")
             seconds = self.call(workspace, source, output, conditions)
             with failing_the_task():
                 check_shape(codecs.read_segmentation(workspace.registry, output), shape)

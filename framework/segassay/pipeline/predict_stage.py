@@ -55,6 +55,8 @@ class PredictStage:
             parts += filter(None, (item_inputs(plugin, function, entry.item) for function in plugin.functions))
             if conditions.probabilities:
                 parts.append("with probabilities")
+        if conditions.protocol.image_range and not (isinstance(method, Computed) and method.segmenter.plugin.raw):
+            parts.append(repr(conditions.protocol.image_range))
         if entry.scribbles:
             parts.append((yield from self.inputs.source(entry, "scribbles", entry.scribbles)))
         key = digest(*parts, repr((conditions.seed, conditions.protocol.resize, entry.is_video)))

@@ -112,7 +112,8 @@ def summarise(
         return ItemSummary(true, None)
     try:
         prediction = prediction or item.preview(source)
-        return ItemSummary(true, summarise_prediction(prediction, name, truths[0][0] if truths else None, reading))
+        first = truths[0][0] if truths else None
+        return ItemSummary(true, summarise_prediction(prediction, name, first, reading, item.has_lent_size))
     except InputError:
         if not lenient:
             raise

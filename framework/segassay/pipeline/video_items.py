@@ -69,7 +69,8 @@ class VideoItem:
 
             @cache
             def video() -> Video:
-                return stack.enter_context(closing(open_source(workspace.registry, _source(entry))))
+                opened = open_source(workspace.registry, _source(entry), image_range=protocol.image_range)
+                return stack.enter_context(closing(opened))
 
             def frame(number: int) -> Image:
                 return frame_of(video(), number)

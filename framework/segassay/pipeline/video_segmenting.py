@@ -48,7 +48,7 @@ class SequenceWriter:
         later = (saved_file(self.folder, frame) for frame in frames[done:])
         mask_folder_ownership(registry, self.folder).check(filter(None, later))
         tracker = self._tracker_after(done)
-        with closing(open_source(registry, source, plugin.raw)) as video:
+        with closing(open_source(registry, source, plugin.raw, self.conditions.protocol.image_range)) as video:
             for first, stop in pairwise([*shot_starts, len(frames)]):
                 if first >= done:
                     tracker.cut()
@@ -94,7 +94,8 @@ class SequenceWriter:
 
     def _image(self, video: Video, frame: Frame) -> Image:
         image = frame_of(video, frame.number)
-        if not self.method.segmenter.plugin.raw:
+        # Whoever recognises the video by this colour does not know the run's range.
+        if not (self.method.segmenter.plugin.raw or self.conditions.protocol.image_range):
             self._colours[frame.number] = mean_colour(image)
         return image
 

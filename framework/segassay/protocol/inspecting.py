@@ -101,6 +101,8 @@ class MaskSummary:
     """The connected pieces of a coloured prediction whose truth is numbered."""
     repeats: int = 0
     """How many more of them than in the truth share a label with another, specks aside."""
+    scaled_down_by: float | None = None
+    """It lent its size to drawn shapes, and fits them only if it is enlarged by this factor."""
 
     @property
     def is_blank(self) -> bool:
@@ -136,9 +138,9 @@ def summarise_truths(truths: Sequence[tuple[Segmentation, object]], reading: Pro
 
 
 def summarise_prediction(
-    prediction: Segmentation, source: object, truth: Segmentation | None, reading: Protocol
+    prediction: Segmentation, source: object, truth: Segmentation | None, reading: Protocol, lent_size: bool = False
 ) -> MaskSummary:
-    """Sum up a prediction, and how it lies on the truth's background."""
+    """Sum up a prediction, and how it lies on the truth. With `lent_size`, the truth was drawn on its grid."""
     if isinstance(prediction, Stack):
         summary = _summarise([_prepared(prediction.masks[0], reading, source)], None, source)
         summary.kind = "levels"
@@ -153,6 +155,10 @@ def summarise_prediction(
         truth = _prepared(truth, reading, "The truth")
         if truth.shape == prediction.shape and not is_fractional(truth.labels):
             _compare_with_truth(summary, prediction, truth)
+            if lent_size:
+                from segassay.protocol.scaled_down import scaled_down_by
+
+                summary.scaled_down_by = scaled_down_by(prediction, truth)
     return summary
 
 

@@ -65,6 +65,8 @@ def _converted(name: str, value: object, where: str) -> Any:
     converted = OPTIONS[name].convert(value, where)
     if name == "axes" and converted is not None:
         return check_letters(converted)
+    if name == "image_range" and converted is not None and not converted[0] < converted[1]:
+        raise InputError("The range of the images is a lower and then a higher value, as in --image-range 0,4095.")
     if name == "colours":
         converted = {f"#{colour.lower().removeprefix('#')}": label for colour, label in converted.items()}
         if wrong := [colour for colour in converted if not re.fullmatch(_COLOUR, colour)]:

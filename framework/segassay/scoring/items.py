@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from segassay.io import codecs
-from segassay.io.colour import to_rgb
+from segassay.io.colour import ImageRange, to_rgb
 from segassay.io.finding import is_store
 from segassay.io.large import kept_in_blocks, loaded_unless_in_session
 from segassay.messages import describe_error
@@ -43,6 +43,8 @@ class LoadedItem:
         self._conformed: tuple[Protocol, list[Mask]] | None = None
         self._previewed: tuple[Path, Segmentation] | None = None
         self._read_large_in_session: bool | None = None
+        self.has_lent_size = False
+        """Whether a truth's shapes were drawn on a grid that is not known to be their image's."""
 
     @cached_property
     def scan(self) -> Scan:
@@ -64,9 +66,9 @@ class LoadedItem:
         """Names the image in a message."""
         return self.describe(self.item.image, "image")
 
-    def image(self) -> Image:
+    def image(self, image_range: ImageRange | None = None) -> Image:
         """The image as 8-bit RGB."""
-        return to_rgb(self.pixels, self.image_source)
+        return to_rgb(self.pixels, self.image_source, image_range)
 
     @cached_property
     def stored_truths(self) -> list[tuple[Segmentation, object]]:
@@ -169,6 +171,7 @@ class LoadedItem:
                     return replace(lent, cropped=False)
                 return canvas_of_full(FullImage(error.shape, "dhw"[-len(error.shape) :]))
         if lent := self._lent_canvas():
+            self.has_lent_size = lent.grid is None or lent.cropped
             return lent
         raise InputError(drawing.refusal)
 

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from segassay.io.colour import to_rgb
+from segassay.io.colour import ImageRange, to_rgb
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry
 from segassay.segmenting.checking import Wanted, check_result, label_shape, placed, split_results
@@ -87,6 +87,8 @@ class PreparedImage:
     """Gives the name, spacing and facts. By default, they come from the image's file."""
     any_shape: bool = False
     """Accept a result of another size, which the protocol will resize."""
+    image_range: ImageRange | None = None
+    """What the images of a run share, if they do not have 8 bits."""
     guard: Guard = nullcontext
     _prepared: list[Any] = field(default_factory=list)
     _copy: Pixels | None = None
@@ -97,7 +99,7 @@ class PreparedImage:
         """Return the segmenter's input: a fresh copy of the image, or what its `prepare` has made of one."""
         plugin = self.bound.plugin
         if not self._prepared:
-            self._copy = _private_copy(plugin, self.image, self.source)
+            self._copy = _private_copy(plugin, self.image, self.source, self.image_range)
             if not plugin.prepare:
                 return self._copy
             with _seeded(self.seed), self.guard():
@@ -114,7 +116,7 @@ class PreparedImage:
 
     def input_was_changed(self) -> bool:
         """Whether the segmenter has written to its copy of the image."""
-        original = _private_copy(self.bound.plugin, self.image, self.source)
+        original = _private_copy(self.bound.plugin, self.image, self.source, self.image_range)
         return self._copy is not None and self._copy.tobytes() != original.tobytes()
 
     def segment(
@@ -252,14 +254,16 @@ def _seeded(seed: int | None) -> AbstractContextManager[None]:
     return seeded(seed)
 
 
-def _private_copy(segmenter: Segmenter, image: Pixels | Scan, source: object) -> Pixels:
+def _private_copy(
+    segmenter: Segmenter, image: Pixels | Scan, source: object, image_range: ImageRange | None = None
+) -> Pixels:
     """A segmenter that writes to its input must harm no other."""
     pixels = image.pixels if isinstance(image, Scan) else image
     is_volume = isinstance(image, Scan) and image.axes and math.prod(label_shape(image)[2:]) > 1
     if is_volume and not segmenter.raw:  # Three slices would otherwise pass for three colours.
         raise InputError(f"{source} is a volume of shape {pixels.shape}. It needs a segmenter declared with raw=True.")
     with clock.untimed():
-        return pixels.copy() if segmenter.raw else to_rgb(pixels, source)
+        return pixels.copy() if segmenter.raw else to_rgb(pixels, source, image_range)
 
 
 def _check_guidance(segmenter: Segmenter, guidance: Guidance | None, shape: tuple[int, ...]) -> None:

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -221,7 +221,8 @@ class ScoredImage(ScoredItem):
     def _panel(self) -> Panel:
         """What the metrics received. Its truths may be a consensus, or have the prediction's spacing."""
         prediction = self.loaded.prediction(self.source, self.protocol)
-        return make_panel(prediction, self.loaded.truths(self.protocol), self.protocol, self.loaded.image)
+        image = partial(self.loaded.image, self.protocol.image_range)
+        return make_panel(prediction, self.loaded.truths(self.protocol), self.protocol, image)
 
     @cached_property
     def _shown(self) -> Mask | BoundaryMap:

@@ -25,7 +25,7 @@ _BMP_FILE_HEADER, _OS2_HEADER = 14, 12
 _BMP_DEPTH = 28  # The byte that holds it, in all but OS/2 files.
 
 
-@codec(suffixes=[".gif"], magic=_GIF_MAGIC, reads="image")
+@codec(suffixes=[".gif"], magic=_GIF_MAGIC, reads="image", is_8_bit=lambda _: True)
 def read_gif_image(path: Path) -> Pixels:
     """Still GIF pictures."""
     return _gif(path).pixels()
@@ -43,7 +43,7 @@ def read_gif_labels(path: Path) -> Mask:
     return raster.mask()
 
 
-@codec(suffixes=[".bmp"], magic=_BMP_MAGIC, reads="image")
+@codec(suffixes=[".bmp"], magic=_BMP_MAGIC, reads="image", is_8_bit=lambda _: True)
 def read_bmp_image(path: Path) -> Pixels:
     """Windows bitmaps, also run-length coded."""
     return _bmp(path).pixels()

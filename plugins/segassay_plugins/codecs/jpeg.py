@@ -15,7 +15,7 @@ _MAGIC = [b"\xff\xd8\xff"]
 _END_OF_IMAGE = b"\xff\xd9"
 
 
-@codec(suffixes=_SUFFIXES, magic=_MAGIC, reads="image")
+@codec(suffixes=_SUFFIXES, magic=_MAGIC, reads="image", is_8_bit=lambda _: True)
 def read_jpeg_image(path: Path) -> Pixels:
     """Grey, colour and CMYK JPEG photographs."""
     return _decode(path).pixels()

@@ -13,9 +13,15 @@ from segassay_plugins.codecs._header import KEY, dump_header, load_header, mask_
 
 _SUFFIXES = [".png"]
 _MAGIC = [b"\x89PNG\r\n\x1a\n"]
+_DEPTH_AT = 24  # After the signature, the first chunk's length and type, and the width and height.
 
 
-@codec(suffixes=_SUFFIXES, magic=_MAGIC, reads="image")
+def _is_8_bit(path: Path) -> bool:
+    with open(path, "rb", buffering=0) as file:
+        return file.read(_DEPTH_AT + 1)[_DEPTH_AT:] != bytes([16])
+
+
+@codec(suffixes=_SUFFIXES, magic=_MAGIC, reads="image", is_8_bit=_is_8_bit)
 def read_png_image(path: Path) -> Pixels:
     """PNG pictures of every colour type and bit depth."""
     from segassay_plugins.codecs._png_stream import decode

@@ -15,7 +15,14 @@ _SUFFIXES = [".tif", ".tiff"]
 _MAGIC = [b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"]
 
 
-@codec(suffixes=_SUFFIXES, magic=_MAGIC, reads="image")
+def _is_8_bit(path: Path) -> bool:
+    from segassay_plugins.codecs._tiff_pages import opened
+
+    with opened(path) as file:
+        return file.pages.first.dtype == "uint8"
+
+
+@codec(suffixes=_SUFFIXES, magic=_MAGIC, reads="image", is_8_bit=_is_8_bit)
 def read_tiff_image(path: Path) -> Scan:
     """TIFF pictures of any bit depth. Pages of one size are the slices of a volume."""
     from segassay_plugins.codecs._tiff_pages import decode, opened

@@ -4,13 +4,14 @@ import operator
 import os
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from fractions import Fraction
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
 from segassay.io import codecs
-from segassay.io.colour import to_rgb
+from segassay.io.colour import ImageRange, extent_of, shared_range, to_rgb
 from segassay.io.video.numbering import frame_files, frame_numbers
 from segassay.registry.registry import Extra, Registry, load_registry
 from segassay_api import Frames, Image, InputError, Pixels, Video
@@ -23,8 +24,10 @@ class FrameFolder:
     rotation = 0
     damage = None
 
-    def __init__(self, registry: Registry, location: Path, raw: bool = False) -> None:
-        self._registry, self._raw = registry, raw
+    def __init__(
+        self, registry: Registry, location: Path, raw: bool = False, image_range: ImageRange | None = None
+    ) -> None:
+        self._registry, self._raw, self._range = registry, raw, image_range
         found = frame_files(location, codecs.suffixes(registry, "image"))
         self.names, self.files, self.numbers = list(found), list(found.values()), frame_numbers(found)
 
@@ -34,13 +37,29 @@ class FrameFolder:
     def __getitem__(self, position: int) -> Image:
         path = self.files[position]
         pixels: Pixels = codecs.read(self._registry, path, "image")
-        return pixels if self._raw else to_rgb(pixels, path)
+        if self._raw:
+            return pixels
+        if self._range is None and extent_of(pixels):
+            self._range = _range_of_frames(
+                self._registry, tuple((file, file.stat().st_mtime_ns) for file in self.files)
+            )
+        return to_rgb(pixels, path, self._range)
 
     def __iter__(self) -> Frames:
         return (self[position] for position in range(len(self)))
 
     def close(self) -> None:
         """No file stays open."""
+
+
+@lru_cache(maxsize=4)
+def _range_of_frames(registry: Registry, files: tuple[tuple[Path, int], ...]) -> ImageRange | None:
+    """One range for all frames, which would otherwise flicker. Each comes with its time of change, for the cache."""
+    extents = []
+    for file, _ in files:
+        with suppress(InputError):  # It is refused when its turn comes.
+            extents.append(extent_of(codecs.read(registry, file, "image")))
+    return shared_range(extents)
 
 
 class OpenVideo:
@@ -100,10 +119,10 @@ def open_video(path: str | os.PathLike[str], *, plugins: Iterable[Extra] = ()) -
     return OpenVideo(open_source(load_registry(plugins), Path(path)))
 
 
-def open_source(registry: Registry, path: Path, raw: bool = False) -> Video:
+def open_source(registry: Registry, path: Path, raw: bool = False, image_range: ImageRange | None = None) -> Video:
     """The caller closes it. With `raw`, the images of a folder keep their own channels and bit depth."""
     if not path.is_file():
-        return FrameFolder(registry, path, raw)
+        return FrameFolder(registry, path, raw, image_range)
     video: Video = codecs.read(registry, path, "video")
     return video
 
