@@ -157,7 +157,7 @@ def test_surfaces_where_the_absent_chunks_are_foreground():
 @few
 @given(pairs(labels=2), st.sampled_from([6, 18, 26]), st.sampled_from(["instance", "partition", "panoptic"]))
 def test_components(sides, neighbours, task):
-    options = {"things": [1]} if task == "panoptic" else {}
+    options = {"components_on": "both"} | ({"things": [1]} if task == "panoptic" else {})
     assert_same(sides, ["voi" if task == "partition" else "pq"], task=task, components=neighbours, **options)
 
 
