@@ -224,3 +224,13 @@ def test_saved_objects_that_overlap_are_exported_whole(tmp_path):
     segassay.write_labels(tmp_path / "a.png", mask_from_objects(planes, scores=[0.9, 0.8]))
     written = json.loads(segassay.export(tmp_path / "a.png", tmp_path / "all.json", "coco").read_text())
     assert [(each["area"], each["score"]) for each in written["annotations"]] == [(64, 0.9), (100, 0.8)]
+
+
+def test_an_image_in_a_store_gives_its_size_and_is_not_called_unreadable(tmp_path):
+    zarr = pytest.importorskip("zarr")
+    zarr.create_array(tmp_path / "slide.zarr", data=np.ones(SIZE, np.uint8))
+    truth = geojson(tmp_path / "a.geojson", *(qupath(ring(*cell)) for cell in CELLS))
+    mask = save(tmp_path / "a.png", boxes(SIZE, *CELLS[:4]))
+    score(mask, truth, images=tmp_path / "slide.zarr", output=tmp_path / "o")
+    report = (tmp_path / "o/report.html").read_text(encoding="utf-8")
+    assert "slide.zarr is not shown" in report and "No codec" not in report and "No picture" not in report

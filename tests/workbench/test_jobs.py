@@ -138,6 +138,7 @@ def test_a_mask_that_was_there_is_corrected_only_after_asking_and_undo_brings_it
         expect(page.get_by_text("You will be asked")).to_be_visible()
         page.get_by_role("img", name="Annotation").click()
         expect(page.get_by_role("dialog")).to_be_visible()
+        expect(page.get_by_text("Try again")).to_be_hidden()
         assert mask.read_bytes() == before
         page.get_by_role("button", name=answer).click()
         expect(page.get_by_text(outcome)).to_be_visible()

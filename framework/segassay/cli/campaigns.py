@@ -28,6 +28,7 @@ def run(
     """Run a campaign, computing only what has changed since its last run."""
     from segassay.campaign import running
     from segassay.io.toml import read_toml
+    from segassay.results.wording import counted
 
     has_leaderboard = "leaderboard" in read_toml(campaign, "campaign file")  # The file may be edited during the run.
     with working() as progress:
@@ -49,10 +50,9 @@ def run(
         log.warning(note)
     if (output / "report").is_dir() and not (output / "report.html").is_file():
         log.warning(f"The tables and figures in {output / 'report'} are out of date. Run: segassay report {output}")
-    counts = results.computed
+    computed = " and ".join(counted(results.computed[f"{noun}s"], noun) for noun in ("prediction", "score"))
     log.warning(
-        f"Computed {counts['predictions']} predictions and {counts['scores']} scores. Results are in {output}."
-        + (f" Open {output / 'report.html'}." if report else "")
+        f"Computed {computed}. Results are in {output}." + (f" Open {output / 'report.html'}." if report else "")
     )
     if results.failures:
         log.warning(f"Some items failed for {abbreviate(results.failures)}. The causes are listed above.")

@@ -1,14 +1,16 @@
 """The picture behind the masks: a photograph, or a slice of a scan."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from segassay.io.colour import to_rgb
+from segassay.io.finding import is_store
 from segassay.protocol.aligning import align
 from segassay.scoring.items import LoadedItem
 from segassay.visuals.slicing import Slicing
-from segassay_api import Image, InputError, Mask, Pixels, Protocol
+from segassay_api import Image, InputError, Mask, Pixels, Protocol, Scan
 
 _DIM = 128
 _SAMPLES = 2**20
@@ -25,7 +27,7 @@ def brightened(image: Image) -> Image:
 
 def photograph(loaded: LoadedItem) -> Image:
     """A flat item's image."""
-    pixels = loaded.pixels
+    pixels = _scan_of(loaded).pixels
     return brightened(to_rgb(pixels.squeeze() if pixels.squeeze().ndim > 1 else pixels, loaded.image_source))
 
 
@@ -52,9 +54,16 @@ class WindowedScan:
         return to_rgb(np.clip(greys * self._scale, 0, 255).astype(np.uint8), "The slice")
 
 
+def _scan_of(loaded: LoadedItem) -> Scan:
+    image = loaded.item.image
+    if isinstance(image, Path) and is_store(image):
+        raise InputError(f"{image.name} is not shown, since an image in a store gives only its size and position.")
+    return loaded.scan
+
+
 def _on_grid_of(mask: Mask, loaded: LoadedItem) -> Pixels:
     """The voxels with the mask's three axes first, and any channels last."""
-    scan, source = loaded.scan, loaded.image_source
+    scan, source = _scan_of(loaded), loaded.image_source
     voxels = scan.pixels.squeeze()
     if scan.grid and mask.grid and scan.grid != mask.grid and scan.pixels.ndim >= 3:
         first_channel = scan.pixels.reshape(*scan.pixels.shape[:3], -1)[..., 0]

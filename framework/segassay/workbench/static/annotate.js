@@ -44,6 +44,8 @@ class AnnotateScreen {
   wetStroke = null;
   /** Whether the user has drawn here, and so should be asked at once if a mask is in the way. */
   asksAtOnce = false;
+  /** Whether that question is on the screen. */
+  isAsking = false;
 
   constructor(page, facts, steps) {
     this.page = page;
@@ -259,7 +261,9 @@ class AnnotateScreen {
     this.asksAtOnce = false;
     this.#liftPen();
     const text = `${error.message} If you replace it, a copy is kept in the folder .strokes.`;
+    this.isAsking = true;
     const agreed = await confirm("Replace the existing mask?", text, "Replace it", "Keep it");
+    this.isAsking = false;
     if (agreed) editor.annotation.save({ replace: true });
     else editor.undoAll();
   }
@@ -287,7 +291,8 @@ class AnnotateScreen {
   #renderProgress({ error, unsaved }, { correcting, segmenter }) {
     const { pane } = this;
     if (error?.status === 409 && this.asksAtOnce) this.#askToReplace(error);
-    if (error) pane.fail(error, () => this.#retry());
+    if (this.isAsking) pane.show(pane.bitmap); // The dialog asks a question, and nothing has gone wrong.
+    else if (error) pane.fail(error, () => this.#retry());
     else if (this.previewError) pane.fail(this.previewError, () => this.refreshMask());
     else if (unsaved || this.previewing)
       pane.busy(correcting ? "Working…" : `Running ${segmenter}…`, () => post("stop"));
