@@ -1,5 +1,6 @@
 """`sam` and `huggingface` against transformers' own processors, on tiny networks and on the real SAM."""
 
+import shutil
 import subprocess
 import sys
 
@@ -76,6 +77,24 @@ def test_instances_keep_their_overlaps_scores_and_classes(folders):
 def test_a_model_may_find_nothing(folders, kind):
     found = segassay.segment(PHOTO, "huggingface:min_score=1,stuff=none", model=folders["mask2former"], kind=kind)
     assert (found.segments, found.labels.any()) == ((), False)
+
+
+def test_a_processor_that_pads_to_a_fixed_size_does_not_squeeze_the_masks(folders, tmp_path):
+    shutil.copytree(folders["mask2former"], tmp_path, dirs_exist_ok=True)
+    sizes = {"size": {"height": 64, "width": 64}, "pad_size": {"height": 128, "width": 128}}
+    tf.Mask2FormerImageProcessorPil(**sizes).save_pretrained(tmp_path)
+    pipeline = huggingface.setup(model=str(tmp_path), kind="semantic")
+
+    def find_what_is_bright(pixel_values, **_):
+        bright = (pixel_values[:, :1] > 1).float()
+        return Mask2FormerForUniversalSegmentationOutput(
+            class_queries_logits=20 * torch.eye(4)[None, :2],
+            masks_queries_logits=40 * torch.cat([1 - bright, bright], 1) - 20,
+        )
+
+    pipeline._network.forward = find_what_is_bright
+    square = np.pad(np.ones((32, 32), np.uint8), ((32, 0), (32, 0)))
+    assert np.array_equal(pipeline.segment(np.dstack([255 * square] * 3), 0.5).labels, square)
 
 
 def test_panoptic_stuff_is_fused_and_things_stay_apart(folders):

@@ -36,18 +36,17 @@ class Pipeline:
         self._processor = checkpoint.load(AutoImageProcessor)
         if config.model_type.startswith("eomt"):
             _check_eomt(model, self.kind, self._processor)
+        else:  # The output is stretched over the whole picture, so the network must see all of it and nothing else.
+            self._processor.do_center_crop = self._processor.do_pad = False
+            self._processor.pad_size = None
         # transformers calls a class that nobody has named LABEL_0, and so on.
         self._names = {label: name for label, name in config.id2label.items() if name != f"LABEL_{label}"}
 
     @torch.inference_mode()
     def segment(self, image: Image, min_score: float) -> Mask | Probabilities:
         """Return the result at the image's size. Objects that score below `min_score` are left out."""
-        options: dict[str, Any] = {"return_tensors": "pt", "input_data_format": "channels_last"}
-        # The logits are stretched over the whole picture, so the network must see all of it and nothing else.
-        for step in ("do_center_crop", "do_pad"):
-            if self._by_pixel and getattr(self._processor, step, False):
-                options[step] = False
-        outputs = self._network(**self._processor(image, **options).to(self._network.device))
+        inputs = self._processor(image, return_tensors="pt", input_data_format="channels_last")
+        outputs = self._network(**inputs.to(self._network.device))
         shape = image.shape[:2]
         if self._by_pixel:
             logits = enlarged(outputs.logits[0], shape)
