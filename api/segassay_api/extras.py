@@ -3,6 +3,15 @@
 from segassay_api.errors import InputError
 
 
+class _MissingExtraError(InputError):
+    pass
+
+
+def is_missing_extra(error: BaseException | None) -> bool:
+    """Whether an error, perhaps reworded since, comes from `missing_extra`. No prediction is to blame for that."""
+    return error is not None and (isinstance(error, _MissingExtraError) or is_missing_extra(error.__context__))
+
+
 def missing_extra(feature: str, extra: str) -> InputError:
     """Build the refusal of a feature that needs one of segassay's extras, with the command that installs it.
 
@@ -13,4 +22,5 @@ def missing_extra(feature: str, extra: str) -> InputError:
 
     lines = (line.partition(";") for line in requires("segassay") or ())
     libraries = [f'"{library}"' for library, _, marker in lines if marker.strip() == f"extra == '{extra}'"]
-    return InputError(f"{feature} needs the extra `{extra}`. Install it with: pip install {' '.join(libraries)}")
+    command = f"pip install {' '.join(libraries)}"
+    return _MissingExtraError(f"{feature} needs the extra `{extra}`. Install it with: {command}")

@@ -21,6 +21,7 @@ from segassay.segmenting.scribbles import read_scribbles
 from segassay.workers.memory import peak, reset_peak
 from segassay.workers.workspace import Workspace
 from segassay_api import InputError, Mask, Metric, Panel, Protocol, Segmentation
+from segassay_api.extras import is_missing_extra
 from segassay_api.video import mean_colour
 
 
@@ -81,7 +82,7 @@ class ImageItem:
         try:
             comparisons = [] if isinstance(subject, Failure) else subject.comparisons(workspace, item, protocol)
         except InputError as error:
-            if protocol.missing == "refuse" or not isinstance(subject, Prediction):
+            if protocol.missing == "refuse" or not isinstance(subject, Prediction) or is_missing_extra(error):
                 raise
             subject = Failure(str(error))
         with workspace.timed(timeout):

@@ -24,6 +24,7 @@ from segassay.workers.memory import reset_peak
 from segassay.workers.tasks import failing_the_task
 from segassay.workers.workspace import Workspace
 from segassay_api import InputError, Metric, Protocol, Segmenter, Source
+from segassay_api.extras import is_missing_extra
 
 if TYPE_CHECKING:
     from segassay.pipeline.evidence import Evidence
@@ -114,8 +115,8 @@ def summarise(
         prediction = prediction or item.preview(source)
         first = truths[0][0] if truths else None
         return ItemSummary(true, summarise_prediction(prediction, name, first, reading, item.has_lent_size))
-    except InputError:
-        if not lenient:
+    except InputError as error:
+        if not lenient or is_missing_extra(error):
             raise
         return ItemSummary(true, None)
 

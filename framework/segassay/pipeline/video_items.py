@@ -25,6 +25,7 @@ from segassay.scoring.records import Record
 from segassay.workers.memory import peak, reset_peak
 from segassay.workers.workspace import Workspace
 from segassay_api import Image, InputError, Mask, MaskSequence, Metric, Protocol, Video
+from segassay_api.extras import is_missing_extra
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ class VideoItem:
                 try:
                     records = measure(_saved(workspace, entry, subject))
                 except UnusablePrediction as error:
-                    if protocol.missing == "refuse" and not subject.digest:
+                    if (protocol.missing == "refuse" and not subject.digest) or is_missing_extra(error):
                         raise InputError(f"{entry.item.name}: {error}") from None
                     records = measure(str(error))
             else:
