@@ -43,7 +43,7 @@ def digest(*parts: Any) -> str:
     return hasher.hexdigest()
 
 
-def file_digest(path: Path) -> str:
+def file_digest(path: Path | str) -> str:
     """Return the SHA-256 of a file's bytes."""
     with open(path, "rb", buffering=0) as file:
         hasher = hashlib.sha256()

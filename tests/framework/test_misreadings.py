@@ -122,4 +122,4 @@ def test_a_description_beside_masks_is_passed_over(tmp_path):
 
 @pytest.mark.parametrize(("better", "order"), [("higher", "fabcn"), ("lower", "fcban"), ("near zero", "facbn")])
 def test_the_worst_items_follow_the_direction_of_the_metric(better, order):
-    assert "".join(worst_first({"n": np.nan, "a": -3, "b": 0, "c": 2, "f": 1}, better, {"f"})) == order
+    assert "".join(dict(worst_first({"n": np.nan, "a": -3, "b": 0, "c": 2, "f": 1}, better, {"f"}))) == order

@@ -248,7 +248,8 @@ def test_a_video_shows_its_worst_frame(tmp_path):
 
 def test_a_method_that_always_fails_is_still_reported(project):
     project.campaign("[methods.broken]", code="@segmenter\ndef broken(image):\n    raise ValueError('no weights')")
-    page = html.parse(write_report(project.output, project.run())).getroot()
+    project.run()
+    page = html.parse(write_report(project.output)).getroot()
     (row,) = table(page, "Failed items")
     assert (row["items"], row["count"]) == ("a, b, c", "3")
 

@@ -105,8 +105,9 @@ def _save(scores: Scores, evaluation: Evaluation, cache: Cache, truths: Sequence
     folder, plan = cache.store.folder, evaluation.plan
     names = {("predictions", ""): plan.planned_methods[0].method}
     datasets = {"": dataset_record(plan, names, evaluation.costs, cache)}
-    save_results(folder, scores.document(), run_record(datasets, names, origin_record(folder, Path.cwd(), truths)))
-    ensure_report(folder, scores, cache.digests.registry)
+    documents = scores.document(), run_record(datasets, names, origin_record(folder, Path.cwd(), truths))
+    save_results(folder, *documents)
+    ensure_report(folder, scores, documents, cache.digests.registry)
 
 
 def _listings(

@@ -9,7 +9,8 @@ import numpy as np
 from segassay.authoring.scenes import scene, second_opinion
 from segassay.hashing import digest
 from segassay.io import codecs
-from segassay.pipeline.planning import entries_of, list_items
+from segassay.pipeline.entries import Entries
+from segassay.pipeline.planning import list_items
 from segassay.registry.binding import Bound
 from segassay.scoring.items import LoadedItem
 from segassay.scoring.measuring import failure, measure
@@ -84,7 +85,7 @@ def round_trip(workspace: Workspace, bound: Bound[Codec], timeout: float) -> str
 def list_and_load(workspace: Workspace, bound: Bound[Dataset], timeout: float) -> str:
     """List a data set and load its first item. Return what is wrong, or an empty text."""
     with workspace.timed(timeout):
-        item = LoadedItem(workspace.registry, entries_of(list_items(bound).items)[0].item)
+        item = LoadedItem(workspace.registry, Entries.of(list_items(bound).items)[0].item)
         shapes = {truth.shape[:2] for truth, _ in item.stored_truths}
         shapes |= set() if item.item.image is None else {item.pixels.shape[:2]}
     return f"The image and truths of {item.item.name} differ in shape: {sorted(shapes)}." if len(shapes) > 1 else ""

@@ -13,12 +13,12 @@ from segassay.io.video.index import Index
 from segassay.messages import log
 from segassay.pipeline.cache import InputDigests
 from segassay.pipeline.digests import Digests
-from segassay.pipeline.entries import Entry
+from segassay.pipeline.entries import Entries, Entry
 from segassay.pipeline.evaluation import Evaluation
 from segassay.pipeline.freshness import Freshness
 from segassay.pipeline.mask_folder import MaskFolder
 from segassay.pipeline.methods import Computed
-from segassay.pipeline.planning import Plan, PlannedMethod, entries_of
+from segassay.pipeline.planning import Plan, PlannedMethod
 from segassay.pipeline.predict_stage import PredictStage
 from segassay.pipeline.predictions import Destination
 from segassay.pipeline.score_stage import ScoreStage
@@ -80,10 +80,8 @@ class Batch:
 
     def _plan(self) -> Plan:
         sources = {**self.videos, **self.images}  # The long jobs start first.
-        entries = [
-            replace(entry, is_video=entry.label in self.videos, scribbles=self.scribbles.get(entry.label))
-            for entry in entries_of([Item(name, source) for name, source in sources.items()])
-        ]
+        entries = Entries.of(Item(name, source) for name, source in sources.items())
+        entries = replace(entries, videos=self.videos, scribbles=self.scribbles)
         # A file that cannot be read costs only itself, unless it is the only one.
         config = ScoringConfig(Protocol(missing="refuse" if len(entries) == 1 else "worst"), ())
         return Plan(entries, [PlannedMethod(self.method, config, {})], config)
@@ -99,7 +97,7 @@ class Batch:
 
     def _segment(self, evaluation: Evaluation, store: MaskFolder, progress: Progress | None) -> Segmented:
         entries = evaluation.plan.entries
-        files, failures = evaluation.costs[self.method].files, evaluation.failures[self.method]
+        costs, failures = evaluation.costs[self.method], evaluation.failures[self.method]
         evaluation.discard_outdated(self.method)
         kept = sum(store.holds(entry) for entry in entries if not entry.is_video)
         indexes: dict[Path, Index] = {}
@@ -108,18 +106,19 @@ class Batch:
         kept += sum(1 for folder, index in indexes.items() for frame in index.frames if saved_file(folder, frame))
 
         def images_done() -> int:
-            return len(files) + len(failures) - sum((name in files) + (name in failures) for name in self.videos)
+            videos_shown = sum(bool(costs.files.get(position)) for position in range(len(self.videos)))
+            return costs.shown + len(failures) - videos_shown - sum(name in failures for name in self.videos)
 
         with counting_frames(progress, indexes, len(self.images), images_done):
             evaluation.run()
         if kept:
             log.warning(f"Kept {kept:,} of the masks from an earlier run. To make them anew, add --fresh.")
         done = Segmented()
-        for name in (entry.label for entry in entries):
-            if name in files:
-                done.written[name] = Path(files[name])
+        for position, name in enumerate(entries.labels):
+            if file := costs.files.get(position):
+                done.written[name] = Path(file)
             if name in failures:
-                index = indexes.get(self.output / name) if name in files else None
+                index = indexes.get(self.output / name) if file else None
                 partly = f" The {len(index.frames):,} segmented frames are kept." if index else ""
                 done.failures[name] = failures[name] + partly
         return done

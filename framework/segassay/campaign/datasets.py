@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from segassay.io.facts import with_facts
+from segassay.io.name_tables import ItemTable
 from segassay.pipeline.planning import list_items
 from segassay.protocol.options import OPTIONS, bind_options
 from segassay.protocol.presets import with_preset_options
@@ -45,11 +46,11 @@ class Selection:
     def _narrowed(self, listing: Listing) -> Listing:
         if not self.patterns:
             return listing
-        names = {item.name for item in listing.items}
+        names = set(ItemTable.of(listing.items).names)
         matched = {key: self._matched(key, names) for key in self.patterns}
         if not (kept := matched.get("include", names) - matched.get("exclude", set())):
             raise InputError(f"{self.where}: No item is left after {' and '.join(self.patterns)}.")
-        return replace(listing, items=[item for item in listing.items if item.name in kept])
+        return replace(listing, items=ItemTable(item for item in listing.items if item.name in kept))
 
     def _matched(self, key: str, names: set[str]) -> set[str]:
         matched: set[str] = set()

@@ -74,13 +74,14 @@ def run(
         predictions = RunFolder(setup.registry, store, cache.freshness, settings.keep_predictions)
         stages = PredictStage(setup.registry, predictions, cache), ScoreStage(cache, settings.timeout)
         with closing(cache.freshness), runner, naming_keys():
-            results = _Run(setup, runner, cache, *stages, again, progress).results(listings)
-        del listings, cache, predictions, stages  # The report reads the saved files, and can use this memory.
+            results, record = _Run(setup, runner, cache, *stages, again, progress).results(listings)
+        documents = results.document(), record
+        save_results(store.folder, *documents)
         log_failures(results.failures)
         if report:
             from segassay.report import ensure_report
 
-            ensure_report(store.folder, results, setup.registry)
+            ensure_report(store.folder, results, documents, setup.registry)
         return results
 
 
@@ -101,7 +102,8 @@ class _Run:
     fresh: Sequence[str]
     progress: Progress | None
 
-    def results(self, listings: Mapping[str, tuple[Listing, Listing | None]]) -> CampaignResults:
+    def results(self, listings: Mapping[str, tuple[Listing, Listing | None]]) -> tuple[CampaignResults, dict[str, Any]]:
+        """Return the results, and the content of run.json."""
         settings = self.campaign.settings
         plans = {name: self._plan(name, *both) for name, both in listings.items()}
         for planned in plans.values():
@@ -124,8 +126,7 @@ class _Run:
         record = run_record(
             records, _methods(self.campaign, "{dataset}"), origin, text, settings.seeds, settings.rank_by
         )
-        save_results(results.output, results.document(), record)
-        return results
+        return results, record
 
     def _evaluate(self, planned: _DatasetPlan) -> tuple[dict[str, Variants], dict[str, Scores], dict[str, Any]]:
         """Tune and score every method on one data set. Return their scores, the baselines' and the record."""
@@ -161,8 +162,7 @@ class _Run:
 
     def _seeded(self, plan: Plan) -> Plan:
         seeds = self.campaign.settings.seeds
-        entries = [replace(entry, seed=seed, repeated=len(seeds) > 1) for entry in plan.entries for seed in seeds]
-        return replace(plan, entries=entries or plan.entries)
+        return replace(plan, entries=replace(plan.entries, seeds=seeds)) if seeds else plan
 
     def _prepare(self, plan: Plan, names: Names, *place: str) -> None:
         """Stop before any work if a prediction or an export would replace a file of the user's."""
@@ -209,7 +209,7 @@ class _Run:
             return
         for method, costs in evaluation.costs.items():
             folder = evaluation.folders[method]
-            if costs.files:
+            if costs.shown:
                 write_description(
                     codec, store.folder / "predictions" / folder, self._export_path(folder), store.ownership
                 )

@@ -13,6 +13,7 @@ import numpy as np
 from segassay.io import finding
 from segassay.io.class_tables import with_class_table
 from segassay.io.large import loaded_unless_in_session
+from segassay.io.name_tables import SourcesByName
 from segassay.messages import describe_error
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry, origin
@@ -56,7 +57,7 @@ def mask_suffixes(registry: Registry) -> set[str]:
     return suffixes(registry, "labels") - descriptions(registry)
 
 
-def find(registry: Registry, location: Path, kind: Reads) -> dict[str, list[Path]]:
+def find(registry: Registry, location: Path, kind: Reads) -> SourcesByName[Path]:
     """The files at a location that some codec reads as `kind`, by name."""
     return finding.find(location, suffixes(registry, kind), descriptions(registry))
 

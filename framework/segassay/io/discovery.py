@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from segassay.compact import LazyList
 from segassay.io import codecs, finding
 from segassay.io.drawings import masks_among
 from segassay.messages import log
@@ -80,7 +81,7 @@ class _Walk:
                 if is_folder and self._may_enter(path / entry.name, above):
                     subfolders.append(entry.name)
                 elif not is_folder and not self.pattern and entry.name.lower().endswith(endings):
-                    files.append(path / entry.name)
+                    files.append(entry.name)
                 else:
                     others.append(entry.name)
         if self.pattern:
@@ -89,24 +90,25 @@ class _Walk:
         else:
             if self.kind == "labels":
                 files, others = self._with_shapes(path, files, others, bool(subfolders))
-            found = finding.by_name((finding.stem(file, self.suffixes), file) for file in files)
-        for own, paths in found.items():
-            if len(paths) > 1 and self.kind == "labels":
-                found[own] = [file for file in paths if not _holds_probabilities(file)] or paths
+            start = os.path.join(path, "")
+            found = finding.by_name((finding.stem(file, self.suffixes), start + file) for file in files)
+        for own in found.several() if self.kind == "labels" else ():
+            found[own] = [file for file in found[own] if not _holds_probabilities(file)] or found[own]
         return Folder(name, path, found, sorted(subfolders, key=finding.natural), sorted(others))
 
     def _with_shapes(
-        self, path: Path, rasters: list[Path], others: list[str], has_subfolders: bool
-    ) -> tuple[list[Path], list[str]]:
-        """Return a folder's masks and the names of its other entries, once files of drawn shapes are considered."""
+        self, path: Path, rasters: list[str], others: list[str], has_subfolders: bool
+    ) -> tuple[list[str], list[str]]:
+        """Return the names of a folder's masks and of its other entries, once files of drawn shapes are considered."""
         endings = tuple(codecs.suffixes(self.registry, "shapes"))
         candidates = [path / name for name in others if name.lower().endswith(endings)]
         if not candidates:
             return rasters, others
-        masks = masks_among(self.registry, rasters, candidates)
+        masks = masks_among(self.registry, LazyList(rasters, path.joinpath), candidates)
         if has_subfolders and not rasters and not any(file.stat().st_size for file in masks):
             return rasters, others  # An empty log beside folders of masks is no image without objects.
-        return list(masks), list({*others, *(file.name for file in rasters)} - {file.name for file in masks})
+        names = [file.name for file in masks]
+        return (rasters, others) if names == rasters else (names, list({*others, *rasters}.difference(names)))
 
     def _may_enter(self, folder: Path, above: tuple[Path, ...]) -> bool:
         if folder.resolve() in (*above, *self.avoided) or os.path.isfile(folder / _RUN_STORE):

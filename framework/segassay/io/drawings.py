@@ -54,15 +54,17 @@ def with_omitted_files(registry: Registry, predictions: Listing, items: Sequence
     A missing prediction then found nothing. A missing truth stops the run, since leaving its image out would hide the
     false objects there.
     """
+    of_truths, place = _place_of_omitting(registry, items), _place_of_omitting(registry, predictions.items)
+    if not (of_truths or place):
+        return predictions
     names, predicted = {item.name for item in items}, {entry.name for entry in predictions.items}
-    if not names.isdisjoint(predicted) and (place := _place_of_omitting(registry, items)):
-        folder, suffix = place
+    if of_truths and not names.isdisjoint(predicted):
+        folder, suffix = of_truths
         if absent := [name for name in sorted(predicted - names) if not (folder / f"{name}{suffix}").exists()]:
             raise InputError(
                 f"There are predictions for {abbreviate(absent, 3)}, but {folder} has no {absent[0]}{suffix}. "
                 "Add an empty file for each image without objects, or remove the predictions that should not count."
             )
-    place = _place_of_omitting(registry, predictions.items)
     if place is None:
         return predictions
     # A file that was not recognised is not missing. Its codec will say what is wrong with it.

@@ -4,16 +4,18 @@ import glob
 import os
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from segassay.io.name_tables import SourcesByName
 from segassay_api import InputError, abbreviate, is_hidden
 
 ZARR = ".zarr"
 _ZARR_FILES = ("zarr.json", ".zarray", ".zgroup")
 _HDF5 = (".h5", ".hdf5", ".hdf")
+_DOT, _NUMBER = re.compile(r"\."), re.compile(r"\d+")
 _PART = re.compile(r"\{(annotator|class|object)(?:=([^{}/]*))?\}")
 _PLACEHOLDER = re.compile(r"(\{name\}|\{(?:annotator|class|object)(?:=[^{}/]*)?\}|\*)")
 
@@ -72,7 +74,7 @@ def root_of(location: Path) -> Path:
     return Path(*takewhile(lambda part: not _PLACEHOLDER.search(part), location.parts))
 
 
-def find(location: Path, suffixes: Collection[str], descriptions: Collection[str] = ()) -> dict[str, list[Path]]:
+def find(location: Path, suffixes: Collection[str], descriptions: Collection[str] = ()) -> SourcesByName[Path]:
     """Return the files of one folder, a pattern or a single file, by name. It is an error if there are none.
 
     Hidden files and other kinds are passed over. So are the `descriptions` among the suffixes, in a folder that also
@@ -85,7 +87,7 @@ def find(location: Path, suffixes: Collection[str], descriptions: Collection[str
     elif is_folder(location):
         found = _children(location, suffixes, descriptions)
     elif is_file(location):
-        found = {stem(location, suffixes): [location]}
+        found = by_name([(stem(location, suffixes), location)])
     else:
         before, star, after = str(location).rpartition("*")
         hint = f" A pattern needs {{name}}, as in '{before}{{name}}{after}'." if star else ""
@@ -100,27 +102,26 @@ def allows_several(location: Path) -> bool:
     return is_pattern(location) and ("*" in str(location) or parts_in(location) is not None)
 
 
-def refuse_namesakes(found: Mapping[str, Sequence[Path]]) -> None:
+def refuse_namesakes(found: SourcesByName[Path]) -> None:
     """Stop where two files, such as `a.png` and `a.tif`, have one name."""
-    for name, paths in found.items():
-        if len(paths) > 1:
-            own = name.rpartition("/")[2]
-            patterns = abbreviate(normal(str(path)).replace(f"{name}.", "{name}.") for path in paths)
-            raise InputError(
-                f"{abbreviate(path.name for path in paths)} in {paths[0].parent} all have the name {own!r}. "
-                f"Choose one kind with a pattern: {patterns}."
-            )
+    for name in found.several():
+        paths, own = found[name], name.rpartition("/")[2]
+        patterns = abbreviate(normal(str(path)).replace(f"{name}.", "{name}.") for path in paths)
+        raise InputError(
+            f"{abbreviate(path.name for path in paths)} in {paths[0].parent} all have the name {own!r}. "
+            f"Choose one kind with a pattern: {patterns}."
+        )
 
 
-def by_name(named: Iterable[tuple[str, Path]]) -> dict[str, list[Path]]:
+def by_name(named: Iterable[tuple[str, Path | str]]) -> SourcesByName[Path]:
     """Group files by their names, in natural order."""
-    found: dict[str, list[Path]] = {}
+    found = SourcesByName[Path]()
     for name, path in named:
-        found.setdefault(name, []).append(path)
-    for paths in found.values():
-        if len(paths) > 1:
-            paths.sort(key=lambda path: natural(str(path)))
-    return {name: found[name] for name in sorted(found, key=natural)}
+        found.add_file(name, str(path))
+    for name in found.several():
+        found[name] = sorted(found[name], key=lambda path: natural(str(path)))
+    found.order(sorted(found, key=natural))
+    return found
 
 
 def matches(pattern: Path, suffixes: Collection[str]) -> Iterator[Match]:
@@ -152,16 +153,17 @@ def _candidates(root: Path, pattern: str) -> Iterator[tuple[str, str]]:
         yield relative, "/".join(parts[depth + 1 :])
 
 
-def stem(path: Path, suffixes: Collection[str]) -> str:
+def stem(file: Path | str, suffixes: Collection[str]) -> str:
     """Return a file's name without its suffix, which may have two parts.
 
     >>> stem(Path("scan.v2.nii.gz"), [".nii.gz"])
     'scan.v2'
     """
-    for dot in re.finditer(r"\.", path.name):
-        if path.name[dot.start() :].lower() in suffixes:
-            return normal(path.name[: dot.start()])
-    return normal(path.stem)
+    name = os.path.basename(file)
+    for dot in _DOT.finditer(name):
+        if name[dot.start() :].lower() in suffixes:
+            return normal(name[: dot.start()])
+    return normal(Path(name).stem)
 
 
 def normal(name: str) -> str:
@@ -169,12 +171,12 @@ def normal(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
-def natural(name: str) -> list[tuple[int, str]]:
-    """Return a sort key that puts 2 before 10."""
-    return [(len(part.lstrip("0")) if index % 2 else 0, part) for index, part in enumerate(re.split(r"(\d+)", name))]
+def natural(name: str) -> str:
+    """Return a sort key that puts 2 before 10: each number is set off from the text, and begins with its length."""
+    return _NUMBER.sub(lambda number: f"\0{chr(len(number[0].lstrip('0')))}{number[0]}\0", name)
 
 
-def _children(folder: Path, suffixes: Collection[str], descriptions: Collection[str]) -> dict[str, list[Path]]:
+def _children(folder: Path, suffixes: Collection[str], descriptions: Collection[str]) -> SourcesByName[Path]:
     visible = [path for path in folder.iterdir() if not is_hidden(path.name)]
     endings = tuple(suffixes)
     files = [path for path in visible if path.name.lower().endswith(endings) and not is_folder(path)]

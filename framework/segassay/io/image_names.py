@@ -5,9 +5,10 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from segassay.io import cases, codecs, evidence, finding
+from segassay.io.name_tables import SourcesByName
 from segassay.io.sides import Side
 from segassay.messages import log
-from segassay_api import Folder, InputError, Item, Source
+from segassay_api import Folder, InputError, Item
 from segassay_api.pairing import match_names
 
 _CHANNEL = re.compile(r"_00\d\d$")
@@ -25,17 +26,15 @@ def mask_names(images: Sequence[Item], masks: Collection[str]) -> dict[str, str]
     return {name: channels.get(subject, subject) for name, subject in subjects.items()}
 
 
-def images_in(
-    side: Side, folders: Sequence[Folder], own: cases.Cases, names: Sequence[str]
-) -> dict[str, Sequence[Source]]:
+def images_in(side: Side, folders: Sequence[Folder], own: cases.Cases, names: Sequence[str]) -> SourcesByName[Path]:
     """Return one image for each name."""
-    files: dict[str, Sequence[Path]] = {}
+    files = SourcesByName[Path]()
     wanted = set(names)
     for folder in folders:
         for name, paths in folder.files.items():
             # Where masks have kept the suffixes of their photographs, a name may have several files.
             whole = {folder.item_name(finding.normal(path.name)): path for path in paths}
-            files |= {full: [path] for full, path in whole.items() if full in wanted}
+            files.update((full, [path]) for full, path in whole.items() if full in wanted)
             if rest := [path for full, path in whole.items() if full not in wanted]:
                 files[folder.item_name(name)] = rest
     for name, folder in own.items():
@@ -50,7 +49,7 @@ def images_in(
             )
         files[name] = pictures
     if not files:
-        return {**codecs.find(side.registry, side.location, "image")}  # It says why there is none.
+        return codecs.find(side.registry, side.location, "image")  # It says why there is none.
     if not finding.allows_several(side.location):
         finding.refuse_namesakes(files)
     if channels := _cases_of_channels(files, names):
@@ -58,15 +57,17 @@ def images_in(
             log.warning(
                 f"{side.location} has several channels for each case. The first, {_FIRST_CHANNEL}, is its image."
             )
-        return {case: files[case + _FIRST_CHANNEL][:1] for case in channels.values()}
-    return {name: paths[:1] for name, paths in files.items()}
+        return SourcesByName((case, files[case + _FIRST_CHANNEL][:1]) for case in channels.values())
+    for name in files.several():
+        files[name] = files[name][:1]
+    return files
 
 
 def _cases_of_channels(images: Collection[str], masks: Collection[str]) -> dict[str, str]:
     """Return the case of each image, if all are named as nnU-Net names channels and the masks as the cases."""
-    case_of = {name: _CHANNEL.sub("", name) for name in images}
-    if any(case == name or case + _FIRST_CHANNEL not in images for name, case in case_of.items()):
+    if not all(_CHANNEL.search(name) and _CHANNEL.sub(_FIRST_CHANNEL, name) in images for name in images):
         return {}
+    case_of = {name: _CHANNEL.sub("", name) for name in images}
     found = set(case_of.values())
     if found.isdisjoint(masks) and (match_names(masks, images) or not match_names(masks, found)):
         return {}

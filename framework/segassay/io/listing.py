@@ -6,9 +6,10 @@ from pathlib import Path
 
 from segassay.io import cases, finding
 from segassay.io.expansion import refuse_parts
-from segassay.io.pairing import Role, folders_for, loose_sources, pair_entries
+from segassay.io.name_tables import ItemTable
+from segassay.io.pairing import Role, folders_for, listing_of, loose_sources, pair_entries
 from segassay.io.parts import Parts
-from segassay.io.sides import Side, counted_folders, folder_of, in_natural_order
+from segassay.io.sides import Side, counted_folders, folder_of
 from segassay.io.video_folders import holds_sequences, sequences
 from segassay.messages import log
 from segassay.registry.registry import Registry
@@ -70,13 +71,14 @@ def with_images(listing: Listing, images: Side, rename: bool = False) -> Listing
     if images.location.is_file() and len(listing.items) > 1:
         raise InputError(f"There are {len(listing.items)} items but one {role}. Give the folder of {role}s (--images).")
     entries = pair_entries(listing.items, images, role)
-    items = []
-    for item in listing.items:
+
+    def with_image(item: Item) -> Item:
         entry = entries[item.name]
         if rename and entry.name != item.name:
             item = replace(item, name=entry.name, aliases=(*item.aliases, item.name))
-        items.append(replace(item, image=entry.truths[0]))
-    return replace(listing, items=items)
+        return replace(item, image=entry.truths[0])
+
+    return replace(listing, items=ItemTable(map(with_image, listing.items)))
 
 
 def merged(listings: Sequence[Listing], single: bool) -> Listing:
@@ -103,7 +105,7 @@ def _without_truths(images: Side, others: Sequence[Side]) -> Listing:
         return Listing([Item(name, path) for name, path in sequences(images).items()], {"task": "video"})
     counted = counted_folders(images, [{folder_of(name) for name in other.names} for other in others], ())
     _pass_over_rest(images, counted, ())
-    return Listing([Item(name, files[0]) for name, files in loose_sources(images, counted).items()])
+    return Listing(ItemTable(Item(name, files[0]) for name, files in loose_sources(images, counted).items()))
 
 
 def _are_videos(truth: Side, others: Sequence[Side]) -> bool:
@@ -143,14 +145,14 @@ def _stills(
     counted = counted_folders(side, theirs, {*videos, *(folder.name for folder in own.values())})
     sources = loose_sources(side, counted, may_be_empty=bool(own))
     if own:
-        sources |= cases.sources_in(side, own, kind, annotators=bool(others))
-    if empty := [name for name, files in sources.items() if not files]:
+        sources.update(cases.sources_in(side, own, kind, annotators=bool(others)))
+    if empty := [name for name in own if not sources[name]]:
         raise InputError(f"{own[empty[0]].path} holds no mask, so its size is unknown. Add an empty 0.png.")
-    return Listing([Item(name, truths=sources[name]) for name in in_natural_order(sources)]), [*counted, *own.values()]
+    return listing_of(sources), [*counted, *own.values()]
 
 
 def _pass_over_unpaired(side: Side, listing: Listing, videos: Collection[str]) -> None:
-    counted, own = folders_for(side, [item.name for item in listing.items])
+    counted, own = folders_for(side, ItemTable.of(listing.items).names)
     _pass_over_rest(side, [*counted, *own.values()], videos)
 
 

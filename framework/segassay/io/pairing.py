@@ -1,16 +1,19 @@
 """`pair`: the one way to find each item's prediction, truth, image, video or scribbles."""
 
+from array import array
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+from segassay.compact import ByName, LazyList
 from segassay.io import cases, codecs, finding
 from segassay.io.discovery import Kind, suffixes_of
 from segassay.io.drawings import with_omitted_files
 from segassay.io.image_names import images_in, mask_names
 from segassay.io.listed_results import for_items
+from segassay.io.name_tables import ItemTable, SourcesByName
 from segassay.io.parts import Parts, parts_by_pattern
 from segassay.io.sides import Side, counted_folders, files_of, folder_of, in_natural_order
 from segassay.io.video_folders import sequences
@@ -52,46 +55,57 @@ def pair(
 
 def pair_entries(
     items: Sequence[Item], side: Side, role: Role, video: bool = False, required: bool = True, decode: bool = True
-) -> dict[str, Item]:
+) -> Mapping[str, Item]:
     """Do as `pair` does, but return each item's partner as an item, with the name that it has on its own side."""
     if not required and not (finding.root_of(side.location).exists() and (video or side.names)):
         return {}
-    listing = candidates(side, items, role, video, decode, required)
-    is_lone = len(listing.items) == 1 and (role == "video" or listing.items[0].truths == [side.location])
+    items = ItemTable.of(items)
+    listed = ItemTable.of(candidates(side, items, role, video, decode, required).items)
+    is_lone = len(listed) == 1 and (role == "video" or listed[0].truths == [side.location])
     if is_lone and len(items) == 1:
-        return {items[0].name: listing.items[0]}
-    subjects = {item.name: item.name for item in items}
+        return {items[0].name: listed[0]}
+    if required and role not in ("truth", "scribble file"):
+        return _pair_listed(items, listed, role, side.location, "Add them.")
+    subjects = {name: name for name in items.names}
     if role in ("truth", "scribble file"):
-        subjects = mask_names(items, {entry.name for entry in listing.items})
-    if not required:  # Only some items may have a partner, so an affix must fit all partners and not all items.
-        entries = {entry.name: entry for entry in listing.items}
+        subjects = mask_names(items, set(listed.names))
+    if required:
+        wanted = {subjects[item.name]: replace(item, name=subjects[item.name]) for item in items}
+        partners = _pair_listed(ItemTable(wanted.values()), listed, role, side.location, "Add them.")
+    else:  # Only some items may have a partner, so an affix must fit all partners and not all items.
+        entries = {entry.name: entry for entry in listed}
         partners = {subject: entries[name] for name, subject in match_names(entries, list(subjects.values())).items()}
-        return {name: partners[subject] for name, subject in subjects.items() if subject in partners}
-    wanted = {subjects[item.name]: replace(item, name=subjects[item.name]) for item in items}
-    paired = _pair_listed(list(wanted.values()), listing, role, side.location, "Add them.")
-    return {name: paired[subject] for name, subject in subjects.items() if subject in paired}
+    return {name: partners[subject] for name, subject in subjects.items() if subject in partners}
 
 
 def pair_predictions(
     items: Sequence[Item], saved: Listing, where: Path, allow_missing: bool
-) -> dict[str, Source | None]:
+) -> Mapping[str, Source | None]:
     """Return each item's prediction, from what `list_masks` found. It is None where a method found no object.
 
     An item without a prediction is left out, if that is allowed.
     """
-    found: dict[str, Source | None] = dict.fromkeys(item.name for item in items if saved.omits_empty)
-    if saved.omits_empty and not saved.items:
-        return found
-    _refuse_unrelated(items, saved, where)
-    cure = None if allow_missing or saved.omits_empty else "Add them, or count them as failed with --missing worst."
-    for name, entry in _pair_listed(items, saved, "prediction", where, cure).items():
-        if len(entry.truths) > 1:
-            raise InputError(
-                f"{name} has several predictions: {abbreviate(entry.truths)}. Narrow the pattern, or if they are parts "
-                "of one mask, write {class} or {object} where they differ."
-            )
-        found[name] = entry.truths[0] if entry.truths else None
-    return found
+    items = ItemTable.of(items)
+    paired: Mapping[str, Item] = {}
+    if saved.items or not saved.omits_empty:
+        _refuse_unrelated(items, saved, where)
+        may_lack = allow_missing or saved.omits_empty
+        cure = None if may_lack else "Add them, or count them as failed with --missing worst."
+        listed = ItemTable.of(saved.items)
+        paired = _pair_listed(items, listed, "prediction", where, cure)
+        for name, entry in paired.items() if any(len(each.truths) > 1 for each in listed.examples) else ():
+            if len(entry.truths) > 1:
+                raise InputError(
+                    f"{name} has several predictions: {abbreviate(entry.truths)}. Narrow the pattern, or if they are "
+                    "parts of one mask, write {class} or {object} where they differ."
+                )
+
+    def prediction(name: str) -> Source | None:
+        entry = paired.get(name)
+        return entry.truths[0] if entry and entry.truths else None
+
+    names = items.names if saved.omits_empty else list(paired)
+    return ByName(names, LazyList(names, prediction))
 
 
 def _refuse_unrelated(items: Sequence[Item], saved: Listing, where: Path) -> None:
@@ -131,19 +145,20 @@ def candidates(
     """Return what a side holds, looking where the names of `items` lead."""
     if side.listing:
         return for_items(side.listing, items)
+    items = ItemTable.of(items)
     if video or role == "video":
         found = sequences(side, side.stills if side.kind == "labels" and side.clips else None)
-        return _listing(_under_item_names({name: [path] for name, path in found.items()}, items, side.registry))
-    names = [item.name for item in items]
-    counted, own = folders_for(side, names)
+        videos = SourcesByName((name, [path]) for name, path in found.items())
+        return listing_of(_under_item_names(videos, items.names, side.registry))
+    counted, own = folders_for(side, items.names)
     if role == "image":
-        return _listing(images_in(side, counted, own, names))
+        return listing_of(images_in(side, counted, own, items.names))
     sources = loose_sources(side, counted, decode, may_be_empty=bool(own) or not required)
     if not decode:
-        sources |= {name: [paths[0] for paths in folder.files.values()] for name, folder in own.items()}
+        sources.update((name, [paths[0] for paths in folder.files.values()]) for name, folder in own.items())
     elif own:
-        sources |= cases.sources_in(side, own, _kind_of_truths(items, own), annotators=role == "truth")
-    listing = _listing(_under_item_names(sources, items, side.registry))
+        sources.update(cases.sources_in(side, own, _kind_of_truths(items, own), annotators=role == "truth"))
+    listing = listing_of(_under_item_names(sources, items.names, side.registry))
     if role != "prediction" or side.location.is_file():
         return listing
     return with_omitted_files(side.registry, listing, items)
@@ -158,37 +173,41 @@ def folders_for(side: Side, names: Collection[str]) -> tuple[list[Folder], cases
 
 def loose_sources(
     side: Side, folders: Sequence[Folder], decode: bool = True, may_be_empty: bool = False
-) -> dict[str, Sequence[Source]]:
+) -> SourcesByName[Source]:
     """Return the sources in folders whose files are items. If the side has nothing at all, stop and say why."""
     files = files_of(folders)
     if not files and not may_be_empty:
-        return {**codecs.find(side.registry, side.location, "labels" if side.kind == "labels" else "image")}
+        return codecs.find(side.registry, side.location, "labels" if side.kind == "labels" else "image")
     if decode and finding.parts_in(side.location) in ("class", "object"):
         rest = side.location.relative_to(finding.root_of(side.location))
-        return {**parts_by_pattern(side.registry, {folder.name: folder.path / rest for folder in folders})}
+        patterns = {folder.name: folder.path / rest for folder in folders}
+        return SourcesByName(parts_by_pattern(side.registry, patterns).items())
     if not finding.allows_several(side.location):
-        for folder in folders:
-            finding.refuse_namesakes(folder.files)
-    return {**files}
+        finding.refuse_namesakes(files)
+    return files
 
 
-def _listing(sources: Mapping[str, Sequence[Source]]) -> Listing:
-    return Listing([Item(name, truths=sources[name]) for name in in_natural_order(sources)])
+def listing_of(sources: Mapping[str, Sequence[Source]]) -> Listing:
+    """Return an item for each name, in natural order, with its sources as the truths."""
+    return Listing(ItemTable(Item(name, truths=sources[name]) for name in in_natural_order(sources)))
 
 
-def _pair_listed(items: Sequence[Item], listing: Listing, role: Role, where: Path, cure: str | None) -> dict[str, Item]:
-    names = {item.name: item.name for item in items}
-    owners = {alias: item.name for item in items for alias in item.aliases} | names
-    entries: dict[str, Item] = {}
-    for entry in listing.items:
-        name = owners.get(entry.name, entry.name)
-        rival = entries.setdefault(name, entry)
-        if rival is not entry:
-            raise InputError(f"{rival.name} and {entry.name} in {where} both stand for {name}. Choose with a pattern.")
-    renamed = _paired_in_each_folder(names, entries, role, where)
-    entries = {renamed.get(name, name): entry for name, entry in entries.items()}
-    paired = pair_by_name(names, entries, role, where, cure, _own_role(items, role))
-    return {name: entries[other] for name, other in paired.items()}
+def _pair_listed(items: ItemTable, listed: ItemTable, role: Role, where: Path, cure: str | None) -> Mapping[str, Item]:
+    names, owners = dict.fromkeys(items.names), {}
+    if any(item.aliases for item in items.examples):
+        owners = {alias: item.name for item in items for alias in item.aliases if alias not in names}
+    positions: dict[str, int] = {}
+    for position, own in enumerate(listed.names):
+        name = owners.get(own, own)
+        if (rival := positions.setdefault(name, position)) != position:
+            raise InputError(
+                f"{listed.names[rival]} and {own} in {where} both stand for {name}. Choose with a pattern."
+            )
+    if renamed := _paired_in_each_folder(names, positions, role, where):
+        positions = {renamed.get(name, name): position for name, position in positions.items()}
+    paired = pair_by_name(names, positions, role, where, cure, _own_role(items.examples, role))
+    order = array("q", map(positions.__getitem__, paired.values()))
+    return ByName(list(paired), LazyList(order, listed.at))
 
 
 def _own_role(items: Sequence[Item], partner: Role) -> Role:
@@ -200,7 +219,7 @@ def _own_role(items: Sequence[Item], partner: Role) -> Role:
 
 def _paired_in_each_folder(names: Collection[str], others: Collection[str], role: Role, where: Path) -> dict[str, str]:
     """Return the item for each of `others`, if the sub-folders differ in their affixes, as `x/a` and `y/a_gt` do."""
-    if len(match_names(names, others)) == len(names) or not any(map(folder_of, names)):
+    if not any(map(folder_of, names)) or len(match_names(names, others)) == len(names):
         return {}
     folders: defaultdict[str, tuple[dict[str, str], dict[str, str]]] = defaultdict(lambda: ({}, {}))
     for index, side in enumerate((names, others)):
@@ -213,16 +232,17 @@ def _paired_in_each_folder(names: Collection[str], others: Collection[str], role
 
 
 def _under_item_names(
-    sources: Mapping[str, Sequence[Source]], items: Sequence[Item], registry: Registry
-) -> dict[str, Sequence[Source]]:
+    sources: SourcesByName[Source], items: Iterable[str], registry: Registry
+) -> SourcesByName[Source]:
     """Rename `clip.jpg` to the item `clip`: `segment` keeps the suffix of an input that shares its name."""
-    names, suffixes = {item.name for item in items}, suffixes_of(registry, "media")
-    renamed: dict[str, Sequence[Source]] = {}
-    for name, own in sources.items():
-        short, _, suffix = name.rpartition(".")
-        is_longer = name not in names and short in names and f".{suffix.lower()}" in suffixes
-        renamed[short if is_longer and short not in sources and short not in renamed else name] = own
-    return renamed
+    suffixes = suffixes_of(registry, "media")
+    with_suffix = [name for name in sources if "." in name and f".{name.rpartition('.')[2].lower()}" in suffixes]
+    names = set(items) if with_suffix else set()
+    for name in with_suffix:
+        short = name.rpartition(".")[0]
+        if name not in names and short in names and short not in sources:
+            sources[short] = sources.pop(name)
+    return sources
 
 
 def _kind_of_truths(items: Sequence[Item], own: cases.Cases) -> str | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from segassay.io import codecs, finding
 from segassay.io.discovery import Kind, discover
+from segassay.io.name_tables import SourcesByName
 from segassay.messages import log
 from segassay.registry.registry import Registry
 from segassay_api import Folder, Listing, abbreviate
@@ -76,7 +77,7 @@ class Side:
         """The names of its files, such as `1998/cat`, or of the items that it lists."""
         if self.listing:
             return [item.name for item in self.listing.items]
-        return list(files_of(self.folders.values()))
+        return [folder.item_name(name) for folder in self.folders.values() for name in folder.files]
 
     @cached_property
     def clips(self) -> list[str]:
@@ -108,9 +109,12 @@ def counted_folders(side: Side, others: Sequence[Collection[str]], videos: Colle
     return [folder for name, folder in stills.items() if not name]
 
 
-def files_of(folders: Iterable[Folder]) -> dict[str, Sequence[Path]]:
+def files_of(folders: Iterable[Folder]) -> SourcesByName[Path]:
     """Return the files of these folders under names such as `1998/cat`."""
-    return {folder.item_name(name): paths for folder in folders for name, paths in folder.files.items()}
+    files = SourcesByName[Path]()
+    for folder in folders:
+        files.include(folder.files, folder.name)
+    return files
 
 
 def folder_of(name: str) -> str:
@@ -128,4 +132,5 @@ def holds_sam_table(folder: Folder) -> bool:
 
 def in_natural_order(found: Mapping[str, object]) -> list[str]:
     """Return item names folder by folder, with a folder's own items before those of its sub-folders."""
-    return sorted(found, key=lambda name: ([*map(finding.natural, name.split("/")[:-1])], finding.natural(name)))
+    place = {folder: [*map(finding.natural, folder.split("/"))] for folder in set(map(folder_of, found))}
+    return sorted(sorted(found, key=finding.natural), key=lambda name: place[folder_of(name)])

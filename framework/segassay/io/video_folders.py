@@ -7,6 +7,7 @@ from pathlib import Path
 from segassay.io import finding
 from segassay.io.discovery import suffixes_of
 from segassay.io.finding import normal
+from segassay.io.name_tables import SourcesByName
 from segassay.io.sides import Side, folder_of, holds_sam_table
 from segassay_api import Folder, InputError
 from segassay_api.video import VIEWS
@@ -65,7 +66,7 @@ def _video_files(side: Side, folder: Folder) -> dict[str, Path]:
     videos = {
         name: [path for path in paths if path.name.lower().endswith(endings)] for name, paths in folder.files.items()
     }
-    finding.refuse_namesakes(videos)
+    finding.refuse_namesakes(SourcesByName(videos.items()))
     return {folder.item_name(name): paths[0] for name, paths in videos.items() if paths}
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from segassay.compact import PackedList
 from segassay.hashing import digest
 from segassay.io.parts import Parts
 from segassay.pipeline import steps
@@ -23,28 +24,27 @@ class InputDigests:
 
     def __init__(self, digests: Digests) -> None:
         self.digests = digests
-        self._truths: dict[int, str] = {}
-        self._images: dict[int, str] = {}
+        self._truths, self._images = PackedList[str](), PackedList[str]()
         self._decoded: dict[tuple[Path, bool], str] = {}
 
     def truths(self, entry: Entry) -> Job[str]:
         """Return the digest of all of an item's truths."""
-        if entry.number not in self._truths:
+        if (found := self._truths.get(entry.number)) is None:
             parts = []
             for source in entry.item.truths:
                 parts.append((yield from self.source(entry, "truth", source)))
-            self._truths[entry.number] = digest(parts, entry.item.spacing)
-        return self._truths[entry.number]
+            found = self._truths[entry.number] = digest(parts, entry.item.spacing)
+        return found
 
     def image(self, entry: Entry) -> Job[str]:
         """Return the digest of an item's image or video."""
-        if entry.number not in self._images:
-            self._images[entry.number] = yield from self.source(entry, "image", entry.item.image)
-        return self._images[entry.number]
+        if (found := self._images.get(entry.number)) is None:
+            found = self._images[entry.number] = yield from self.source(entry, "image", entry.item.image)
+        return found
 
-    def known(self, entry: Entry) -> dict[str, str | None]:
-        """The digests of an item's inputs, as far as this run needed them."""
-        return {"image_hash": self._images.get(entry.number), "truth_hash": self._truths.get(entry.number)}
+    def known(self, number: int) -> dict[str, str | None]:
+        """The digests of the inputs of the item with this number, as far as this run needed them."""
+        return {"image_hash": self._images.get(number), "truth_hash": self._truths.get(number)}
 
     def source(self, entry: Entry, role: str, source: Source | None) -> Job[str]:
         """Return a source's digest. If it cannot be read, the step that needs it will say so.

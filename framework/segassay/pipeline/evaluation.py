@@ -7,15 +7,17 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain, groupby
+from itertools import chain, groupby, starmap
 from math import isnan
 from typing import TYPE_CHECKING, TypeAlias
 
+from segassay.compact import PackedList
 from segassay.hashing import digest
 from segassay.messages import log
 from segassay.pipeline import steps
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.large_items import LargeItems, without_loading
+from segassay.pipeline.method_notes import check_probabilities, method_notes
 from segassay.pipeline.methods import Computed, Conditions, External, Method, Saved
 from segassay.pipeline.planning import Plan, PlannedMethod
 from segassay.pipeline.predictions import Costs, Predicted, Request, remove
@@ -24,10 +26,11 @@ from segassay.pipeline.subjects import Failure, Human, OneRegion, OtherScene, Pr
 from segassay.progress import Progress, tracked
 from segassay.protocol.resolving import ScoringConfig
 from segassay.scoring.error_kinds import computed_metrics
+from segassay.scoring.record_tables import RecordTable
 from segassay.scoring.records import Record
 from segassay.workers.runner import Runner
 from segassay.workers.tasks import Job, Task, TaskFailed
-from segassay_api import InputError, abbreviate
+from segassay_api import InputError
 
 if TYPE_CHECKING:
     from segassay.pipeline.predict_stage import PredictStage
@@ -61,8 +64,9 @@ class Evaluation:
     """Why a method gave no prediction for an item, or only a part of one."""
     _discarded: set[Method] = field(default_factory=set)
     _seeded: dict[tuple[Method, int | None], tuple[Computed | External, Conditions]] = field(default_factory=dict)
-    _records: dict[object, dict[str, list[Record]]] = field(default_factory=lambda: defaultdict(dict))
-    _shapes: dict[int, tuple[int, ...]] = field(default_factory=dict)
+    _records: dict[Method | str, RecordTable] = field(default_factory=dict)
+    """Of each method, and of each baseline by its name."""
+    _shapes: PackedList[tuple[int, ...]] = field(default_factory=PackedList)
 
     def run(self) -> tuple[list[Scores], dict[str, Scores]]:
         """The scores of each method, and of each baseline that this data set allows."""
@@ -77,20 +81,21 @@ class Evaluation:
         for planned in self.plan.planned_methods:
             model = self.predict_stage and self.predict_stage.setups.of(planned.method)
             passes[id(model), _batch_size(planned.method)].append(planned)
+        has_truths = bool(self.plan.entries.items[0].truths)
         for number, ((_, size), planned_methods) in enumerate(passes.items()):
-            job = partial(self._items, planned_methods=planned_methods, with_baselines=not number)
+            job = partial(self._items, planned_methods=planned_methods, with_baselines=not number and has_truths)
             doing = "Scoring" if not number else f"Scoring with model {number + 1}"
             self._finish(map(job, _batches(self.plan.entries, size)), doing)
         for method, costs in self.costs.items():
             if self.predict_stage:
-                self.predict_stage.store.hide_others(self.folders[method], costs.files.values())
+                self.predict_stage.store.hide_others(self.folders[method], costs)
         if not self.plan.config.metrics:
             return [], {}
         if self._shapes:
-            self._finish(
-                (self._mismatch(*pair) for pair in other_scenes(self.plan.entries, self._shapes)), "Mismatched baseline"
-            )
-        self._check_probabilities()
+            self._finish(starmap(self._mismatch, other_scenes(self.plan.entries, self._shapes)), "Mismatched baseline")
+        check_probabilities(
+            {each.method: self._records[each.method] for each in self.plan.planned_methods}, self.tables
+        )
         methods = [self._scores_of(planned) for planned in self.plan.planned_methods]
         baselines = {name: self._scores(name, self.plan.config) for name in BASELINES if name in self._records}
         return methods, {name: scores for name, scores in baselines.items() if not all(map(isnan, scores.values()))}
@@ -130,7 +135,6 @@ class Evaluation:
 
     @property
     def _spot_checks(self) -> SpotChecks:
-
         from segassay.pipeline import spot_checks  # A `score` that stores nothing starts sooner without it.
 
         return spot_checks.SpotChecks(self.plan, self.runner, self.score_stage, self.predict_stage, self.request)
@@ -144,12 +148,12 @@ class Evaluation:
     ) -> Job[Sequence[Entry]]:
         """Take one item through both stages, or several if the segmenters take batches."""
         groups = [list(variants) for _, variants in groupby(planned_methods, _predictor)]
-        if entries[0].number - self.plan.entries[0].number in (1, 3):
+        if entries[0].position in (1, 3):
             # The second worker's first items go backwards, so that on first use it compiles other segmenters.
             groups.reverse()
         for variants in groups:
             yield from self._variants(entries, variants)
-        if with_baselines and self.plan.entries[0].item.truths:
+        if with_baselines:
             for entry in entries:
                 yield from self._baselines(entry)
         return entries
@@ -166,7 +170,7 @@ class Evaluation:
                         records = yield from self._saved(entry, planned)
                     else:
                         records = yield from self._computed(entry, planned.method, planned.config, made)
-                    self._records[planned.method][entry.label] = records
+                    self._keep(planned.method, entry, records)
         finally:
             for predicted in made.values():
                 if isinstance(predicted, Predicted) and self.predict_stage and not self.predict_stage.store.keep:
@@ -175,9 +179,9 @@ class Evaluation:
     def _baselines(self, entry: Entry) -> Job[None]:
         for baseline, subject in (("human", Human()), ("one_region", OneRegion())):
             if baseline in self.baselines:
-                self._records[baseline][entry.label] = yield from self._score(entry, subject, baseline)
+                self._keep(baseline, entry, (yield from self._score(entry, subject, baseline)))
         if "mismatched" in self.baselines:
-            self._shapes[entry.number] = yield from self._shape(entry)
+            self._shapes[entry.position] = yield from self._shape(entry)
 
     def _batch(self, entries: Sequence[Entry], variants: Sequence[PlannedMethod]) -> Job[_Made]:
         """Make the missing predictions in one go. If that fails, none is made, and each item then has its own try."""
@@ -222,7 +226,7 @@ class Evaluation:
             predicted = self._stored(request, method)
             known = yield from self._known_scores(entry, predicted, config)
             if predicted and known is not None:
-                costs.add(entry.label, predicted, None)
+                costs.add(entry, predicted, None)
                 return known
             if not (predicted and predicted.complete):
                 try:
@@ -235,7 +239,7 @@ class Evaluation:
         if not isinstance(predicted, Predicted):
             self.failures[method][entry.label] = str(predicted)
             return (yield from self._fail(entry, str(predicted), config))
-        costs.add(entry.label, predicted, store.show(predicted, self.folders[method], entry))
+        costs.add(entry, predicted, store.show(predicted, self.folders[method], entry))
         if predicted.damage:
             self.failures[method][entry.label] = predicted.damage
         subject = Prediction(predicted.path, predicted.digest)
@@ -278,46 +282,19 @@ class Evaluation:
     def _mismatch(self, entry: Entry, other: Entry | None) -> Job[Sequence[Entry]]:
         assert self.score_stage.cache
         known_as = digest("mismatched", other and (yield from self.score_stage.cache.truths(other)))
-        self._records["mismatched"][entry.label] = yield from self._score(entry, OtherScene(other), known_as)
+        self._keep("mismatched", entry, (yield from self._score(entry, OtherScene(other), known_as)))
         return [entry]
 
-    def _without_probabilities(self, method: Method) -> list[str]:
-        """The items for which a segmenter returned no probabilities, although a metric needs them."""
-        return [item for item, row in self._records[method].items() if any(each.lacks_probabilities for each in row)]
-
-    def _check_probabilities(self) -> None:
-        """Stop if no method has the probabilities that a metric needs, or if one has them only for some items."""
-        lacking = {each.method: self._without_probabilities(each.method) for each in self.plan.planned_methods}
-        if all(lacking.values()):
-            first, items = next(iter(lacking.items()))
-            raise InputError(self._asks_for_probabilities(first, items))
-        for method, items in lacking.items():
-            rows = self._records[method].values()
-            if items and any(not any(each.lacks_probabilities or each.cause for each in row) for row in rows):
-                raise InputError(self._asks_for_probabilities(method, items))
-
-    def _asks_for_probabilities(self, method: Method, items: Sequence[str]) -> str:
-        return (
-            f"A metric needs class probabilities, and {self.tables.get(method, 'the segmenter')} gives none for "
-            f"{abbreviate(sorted(items), 4)}. Return Probabilities(values) or Probabilities.from_logits(values) for "
-            "every item, or leave out the metrics on probabilities."
-        )
-
-    def _notes(self, planned: PlannedMethod) -> Iterator[str]:
-        """Say what sets a method apart from the others."""
-        from segassay.results.wording import SIMULATED_USER
-
-        method, name = planned.method, self.tables.get(planned.method, "The segmenter")
-        if self._without_probabilities(method):
-            yield f"{name} returns no probabilities, so the metrics on them are undefined for it."
-        are_guided = [isinstance(each.method, Computed) and each.method.clicks for each in self.plan.planned_methods]
-        if isinstance(method, Computed) and method.clicks and not all(are_guided):
-            prompts = "1 prompt" if method.clicks == 1 else f"up to {method.clicks} prompts"
-            yield f"{name} gets {prompts} from {SIMULATED_USER}. The automatic methods get no such help."
+    def _keep(self, scored: Method | str, entry: Entry, records: Sequence[Record]) -> None:
+        if scored not in self._records:
+            self._records[scored] = RecordTable(self.plan.entries.labels)
+        self._records[scored].put(entry.position, records)
 
     def _scores_of(self, planned: PlannedMethod) -> Scores:
+        method, methods = planned.method, [each.method for each in self.plan.planned_methods]
+        notes = method_notes(method, self.tables.get(method, "The segmenter"), self._records[method], methods)
         try:
-            config = replace(planned.config, notes=(*planned.config.notes, *self._notes(planned)))
+            config = replace(planned.config, notes=(*planned.config.notes, *notes))
             return self._scores(planned.method, config, self._levels(planned))
         except InputError as error:
             if planned.method not in self.tables:
@@ -326,13 +303,11 @@ class Evaluation:
             where = f" Put it in {self.tables[planned.method]}." if _IS_FOR_ONE_METHOD.search(str(error)) else ""
             raise InputError(f"{self.tables[planned.method]}: {error}{where}") from None
 
-    def _scores(self, key: object, config: ScoringConfig, thresholds: Sequence[float] = ()) -> Scores:
+    def _scores(self, scored: Method | str, config: ScoringConfig, thresholds: Sequence[float] = ()) -> Scores:
         from segassay.results.scores import Scores  # `segment` starts sooner without it.
 
-        records, entries = self._records.pop(key), self.plan.entries
-        groups = {each.label: each.item.group or each.item.name for each in entries if each.item.group or each.repeated}
-        facts = {each.label: each.item.facts for each in entries if each.item.facts}
-        return Scores(config, {entry.label: records[entry.label] for entry in entries}, thresholds, groups, facts)
+        entries = self.plan.entries
+        return Scores(config, self._records.pop(scored), thresholds, entries.groups, entries.facts)
 
     def _levels(self, planned: PlannedMethod) -> list[float]:
         method, levels = planned.method, planned.config.protocol.levels

@@ -11,7 +11,7 @@ def explained(registry: Registry, plan: Plan, rank_by: str | None = None) -> Pla
     """Return the plan with the metric that sorts its task's errors added to each method, where there is one."""
     # Ranked detections include unsure ones on purpose, which would all count as false.
     ranks_detections = any("scores" in bound.plugin.needs for bound in plan.config.metrics)
-    has_truths = all(entry.item.truths for entry in plan.entries)
+    has_truths = all(item.truths for item in plan.entries.items.examples)
     if plan.config.protocol.task not in EXPLAINING_METRICS or ranks_detections or not has_truths:
         return plan
     methods = [replace(each, config=explained_config(registry, each.config, rank_by)) for each in plan.planned_methods]

@@ -1,7 +1,7 @@
 """The output of `segment`: a mask for each image and a folder of masks for each video, under the items' names."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
@@ -11,9 +11,9 @@ from segassay.io.codecs import SAVED_SUFFIXES
 from segassay.io.ownership import mask_folder_ownership, unchanged_mask
 from segassay.io.video.index import Index, read_index, relative_reference
 from segassay.messages import log
-from segassay.pipeline.entries import Entry
+from segassay.pipeline.entries import Entries, Entry
 from segassay.pipeline.freshness import Freshness
-from segassay.pipeline.predictions import Destination, Predicted, PredictionStore, Request
+from segassay.pipeline.predictions import Costs, Destination, Predicted, PredictionStore, Request
 from segassay.pipeline.video_planning import saved_file
 from segassay.registry.registry import Registry
 from segassay_api import InputError, is_hidden
@@ -45,7 +45,7 @@ class MaskFolder(PredictionStore):
     def holds(self, entry: Entry) -> bool:
         return (self._stem(entry) / SEQUENCE_INDEX_FILE).is_file() if entry.is_video else bool(self._own_files(entry))
 
-    def check(self, folder: str, entries: Sequence[Entry]) -> None:
+    def check(self, folder: str, entries: Entries) -> None:
         for entry in entries:
             if entry.is_video:
                 self._check_sequence(entry)
@@ -83,7 +83,7 @@ class MaskFolder(PredictionStore):
     def show(self, predicted: Predicted, folder: str, entry: Entry) -> str:
         return str(predicted.path)
 
-    def hide_others(self, folder: str, shown: Collection[str]) -> None:
+    def hide_others(self, folder: str, costs: Costs) -> None:
         """The masks of other inputs stay: a folder may be filled by several commands."""
 
     def _find_image(self, request: Request) -> Predicted | None:

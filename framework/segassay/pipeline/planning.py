@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import count
+from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from segassay.compact import Names, PackedList
 from segassay.hashing import digest
 from segassay.io.drawings import with_canvas
+from segassay.io.name_tables import ItemTable
 from segassay.io.pairing import list_masks, pair_predictions
 from segassay.io.parts import files_behind
 from segassay.io.saved_passes import SavedPasses
 from segassay.messages import describe_error
 from segassay.pipeline import steps
 from segassay.pipeline.batches import holds_batches, split_items, split_predictions
-from segassay.pipeline.entries import Entry
+from segassay.pipeline.entries import Entries, Entry
 from segassay.pipeline.large_items import LargeItems, Purpose, UnreadableBlocksError, unfit_metrics
 from segassay.pipeline.methods import Computed, Method, Saved
 from segassay.progress import Progress, tracked
@@ -38,8 +40,6 @@ from segassay_api.errors import abbreviate
 if TYPE_CHECKING:
     from segassay.pipeline.cache import Cache
 
-_numbers = count()
-
 
 @dataclass(frozen=True)
 class PlannedMethod:
@@ -55,7 +55,7 @@ class PlannedMethod:
 class Plan:
     """The items of one data set, and how each method is to be scored on them."""
 
-    entries: Sequence[Entry]
+    entries: Entries
     planned_methods: Sequence[PlannedMethod]
     config: ScoringConfig
     """How computed predictions and baselines are scored. Saved masks have their own in `planned_methods`."""
@@ -74,21 +74,15 @@ def list_items(dataset: Bound[Dataset]) -> Listing:
     """Call a data set's plugin, and return its items with absolute paths."""
     try:
         found = dataset.call(dataset.plugin.function)
-        listing = found if isinstance(found, Listing) else Listing(list(found))
-        return replace(listing, items=[_normalised(item) for item in listing.items])
+        listing = found if isinstance(found, Listing) else Listing(ItemTable(map(_normalised, found)))
+        items = listing.items
+        if isinstance(items, ItemTable) and all(_has_absolute_paths(item) for item in items.examples):
+            return listing
+        return replace(listing, items=ItemTable(map(_normalised, items)))
     except SegassayError:
         raise
     except Exception as error:
         raise PluginError(f"The data set {dataset.text} could not list its items: {describe_error(error)}") from error
-
-
-def entries_of(items: Sequence[Item]) -> list[Entry]:
-    """Number the items for this run. Refuse none at all, and two of one name."""
-    if not items:
-        raise InputError("The data set has no items. Check its path.")
-    if repeated := [name for name, times in Counter(item.name for item in items).items() if times > 1]:
-        raise InputError(f"Several items are named {abbreviate(repeated)}. Each needs a name of its own.")
-    return [Entry(item, next(_numbers)) for item in items]
 
 
 @dataclass(frozen=True)
@@ -115,17 +109,16 @@ class Planner:
         """
         options = with_given(bind_options(_protocol_for(listing, metrics), "the data set's protocol"), given)
         batches = split_items(self.registry, listing.items, options) if holds_batches(options) else None
-        items = listing.items if batches is None else [item for batch in batches.values() for item in batch]
-        entries = entries_of(items)
+        entries = Entries.of(listing.items if batches is None else chain.from_iterable(batches.values()))
         listed = [entry if isinstance(entry, tuple) else (entry, None) for entry in methods]
         to_run = [method for method, _ in listed if not isinstance(method, Saved)]
         if to_run:
-            _check_images(items)
+            _check_images(entries.items)
         metrics = self._suited(metrics, [method for method in to_run if isinstance(method, Computed)])
 
         # Saved masks each get a protocol of their own, since each method's files have their own encoding.
         of_saved: dict[int, PlannedMethod] = {}
-        known_truths: dict[int, MaskSummary | None] = {}
+        known_truths = PackedList[ItemSummary]()
         for index, (method, masks) in enumerate(listed):
             if isinstance(method, Saved):
                 own = {**options, **method.options}
@@ -133,7 +126,7 @@ class Planner:
                 saved = pair_predictions(listing.items, masks, method.location, own.get("missing") == "worst")
                 if batches is not None:
                     saved = split_predictions(self.registry, saved, batches, own)
-                entries = [_with_canvas(entry, saved, own) for entry in entries]
+                entries = replace(entries, completions=[*entries.completions, partial(_with_canvas, saved, own)])
                 config = self._resolve(own, metrics, self._survey(entries, saved, own, metrics, known_truths))
                 of_saved[index] = PlannedMethod(method, config, saved)
                 metrics = config.metrics
@@ -143,12 +136,12 @@ class Planner:
             common = of_saved[0].config
         common = replace(common, protocol=replace(common.protocol, soft=False))
 
-        for item in listing.items:
+        for item in ItemTable.of(listing.items).examples:
             check_needs(common.metrics, bool(item.truths), item.image is not None, item.name)
         planned = [of_saved.get(index) or _with_own_options(method, common) for index, (method, _) in enumerate(listed)]
         _check_same_truth([each.config.protocol for each in planned])
         if common.protocol.task == "video":
-            entries = [replace(entry, is_video=True) for entry in entries]
+            entries = replace(entries, videos=Names(entries.items.names))
         return Plan(entries, planned, common, self._large_items)
 
     def _suited(self, metrics: Sequence[Bound[Metric]], methods: Sequence[Computed]) -> Sequence[Bound[Metric]]:
@@ -185,29 +178,32 @@ class Planner:
 
     def _survey(
         self,
-        entries: Sequence[Entry],
+        entries: Entries,
         saved: Mapping[str, Source | None],
         options: Mapping[str, Any],
         metrics: Sequence[Bound[Metric]],
-        known_truths: dict[int, MaskSummary | None],
+        known_truths: PackedList[ItemSummary],
     ) -> Survey:
         """A survey that reads masks on the workers. `known_truths` spares later methods reading the truths again."""
-        ordered = sorted(entries, key=lambda entry: saved.get(entry.item.name) is None)
+        names = entries.items.names
+        order: Sequence[int] = range(len(entries))
+        if saved:  # A survey wants the items with a prediction first.
+            order = array("q", sorted(order, key=lambda position: saved.get(names[position]) is None))
         reading, lenient = reading_of(options), options.get("missing") == "worst"
 
         def job(entry: Entry, with_prediction: bool) -> Job[ItemSummary]:
             source = saved.get(entry.item.name) if with_prediction else None
-            if source is None and entry.number in known_truths:
-                return ItemSummary(known_truths[entry.number], None)
+            if source is None and (known := known_truths.get(entry.position)):
+                return known
             summary = yield from self._summarise(entry, source, reading, lenient, metrics)
-            known_truths[entry.number] = summary.truth
+            known_truths[entry.position] = ItemSummary(summary.truth, None)
             return summary
 
-        def inspect(indices: Sequence[int], with_predictions: bool) -> list[ItemSummary]:
-            jobs = (job(ordered[index], with_predictions) for index in indices)
-            return list(tracked(self.runner.in_order(jobs), len(indices), "Reading masks", self.progress))
+        def inspect(indices: Sequence[int], with_predictions: bool) -> Iterable[ItemSummary]:
+            jobs = (job(entries.at(order[index]), with_predictions) for index in indices)
+            return tracked(self.runner.in_order(jobs), len(indices), "Reading masks", self.progress)
 
-        return Survey(len(ordered), inspect)
+        return Survey(len(entries), inspect)
 
     def _summarise(
         self, entry: Entry, source: Source | None, reading: Protocol, lenient: bool, metrics: Sequence[Bound[Metric]]
@@ -231,17 +227,14 @@ class Planner:
         return found
 
 
-def _with_canvas(entry: Entry, saved: Mapping[str, Source | None], options: Mapping[str, Any]) -> Entry:
-    item = with_canvas(entry.item, saved.get(entry.item.name), options)
-    return replace(entry, item=item)
+def _with_canvas(saved: Mapping[str, Source | None], options: Mapping[str, Any], item: Item) -> Item:
+    return with_canvas(item, saved.get(item.name), options)
 
 
-def _check_images(items: Sequence[Item]) -> None:
-    without_image = [item.name for item in items if item.image is None]
-    if without_image:
-        raise InputError(
-            f"The data set has no image for {abbreviate(without_image)}. Only saved masks can be scored without."
-        )
+def _check_images(items: ItemTable) -> None:
+    if any(item.image is None for item in items.examples):
+        without_image = abbreviate(item.name for item in items if item.image is None)
+        raise InputError(f"The data set has no image for {without_image}. Only saved masks can be scored without.")
 
 
 def _with_own_options(method: Method, common: ScoringConfig) -> PlannedMethod:
@@ -267,6 +260,10 @@ def _protocol_for(listing: Listing, metrics: Sequence[Bound[Metric]]) -> Mapping
         if task and all(task in bound.plugin.tasks for bound in metrics):
             return {**listing.protocol, "task": task}
     return listing.protocol
+
+
+def _has_absolute_paths(item: Item) -> bool:
+    return all(path.is_absolute() for path in files_behind((item.image, *item.truths)))
 
 
 def _normalised(item: Item) -> Item:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from array import array
+from collections.abc import MutableSequence, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-from segassay.pipeline.entries import Entry
+from segassay.compact import PackedList
+from segassay.pipeline.entries import Entries, Entry
 from segassay.pipeline.methods import Computed, Conditions, External
 
 if TYPE_CHECKING:
@@ -60,16 +62,20 @@ class Predicted:
 class Costs:
     """The time and memory that a method took on a data set, and where its predictions are."""
 
-    seconds: list[float] = field(default_factory=list)
+    seconds: MutableSequence[float] = field(default_factory=lambda: array("d"))
     peak_memory: int | None = None
-    files: dict[str, str] = field(default_factory=dict)
+    files: PackedList[str] = field(default_factory=PackedList)
+    """Where each entry's prediction is shown, by the entry's position."""
+    shown: int = 0
+    """How many files there are."""
 
-    def add(self, item: str, predicted: Predicted, file: str | None) -> None:
-        """Count one item's prediction, which is shown as `file`."""
+    def add(self, entry: Entry, predicted: Predicted, file: str | None) -> None:
+        """Count one entry's prediction, which is shown as `file`."""
         self.seconds.append(predicted.seconds)
         self.peak_memory = max(self.peak_memory or 0, predicted.peak_memory or 0) or None
         if file:
-            self.files[item] = file
+            self.files[entry.position] = file
+            self.shown += 1
 
 
 class PredictionStore(ABC):
@@ -100,7 +106,7 @@ class PredictionStore(ABC):
         """Whether the store may hold a prediction for this item."""
 
     @abstractmethod
-    def check(self, folder: str, entries: Sequence[Entry]) -> None:
+    def check(self, folder: str, entries: Entries) -> None:
         """Stop if the predictions for these items would replace a file that is not ours."""
 
     @abstractmethod
@@ -120,8 +126,8 @@ class PredictionStore(ABC):
         """Return the path under which the user finds a prediction, or None if predictions are not kept."""
 
     @abstractmethod
-    def hide_others(self, folder: str, shown: Collection[str]) -> None:
-        """Stop showing the predictions of earlier runs, where that costs no data."""
+    def hide_others(self, folder: str, costs: Costs) -> None:
+        """Stop showing all but the predictions that `costs` lists, where that costs no data."""
 
 
 def remove(prediction: Path) -> None:

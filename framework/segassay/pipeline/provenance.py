@@ -4,17 +4,18 @@ import importlib.metadata
 import os
 import platform
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from segassay.compact import ByName, LazyList
 from segassay.io.parts import source_record
 from segassay.pipeline.cache import Cache
 from segassay.pipeline.methods import Computed, External, Method, Saved
 from segassay.pipeline.planning import Plan
 from segassay.pipeline.predictions import Costs
-from segassay.results.lazy_rows import LazyRows
 from segassay.scoring.records import mean
+from segassay_api import Source
 from segassay_api.hooks import PROJECT
 
 Names = Mapping[tuple[str, str], Method]
@@ -58,31 +59,32 @@ def origin_record(folder: Path, base: Path, truths: Sequence[object] = ()) -> di
 
 def dataset_record(plan: Plan, methods: Names, costs: Mapping[Method, Costs], cache: Cache) -> dict[str, Any]:
     """Return the part of run.json for one data set: its items' files and each method's costs."""
-    inside = f"{cache.store.folder}{os.sep}"
-    entries = {entry.label: entry for entry in plan.entries}
+    entries, inside = plan.entries, f"{cache.store.folder}{os.sep}"
+    repeats = len(entries.seeds)
 
-    def inputs(label: str) -> dict[str, Any]:
-        item = entries[label].item
+    def inputs(position: int) -> dict[str, Any]:
+        item = entries.items.at(position // repeats)
         files: dict[str, Any] = {"image": source_record(item.image), "truths": list(map(source_record, item.truths))}
         if item.spacing or (item.image is not None and not files["image"]):
             files["needs_listing"] = True  # Its files do not tell all about it.
-        return files | cache.known(entries[label])
+        return files | cache.known(entries.first_number + position // repeats)
 
-    items = LazyRows(entries, inputs)
+    def predictions(cost: Costs, saved: Mapping[str, Source | None]) -> Iterator[tuple[str, str]]:
+        for position, label in enumerate(entries.labels):
+            if file := cost.files.get(position) or source_record(saved.get(entries.items.names[position // repeats])):
+                yield label, file.removeprefix(inside)
+
     names = {method: key for key, method in methods.items()}
     described: dict[str, Any] = {}
     for planned in plan.planned_methods:
         cost = costs.get(planned.method) or Costs()
-        files = (
-            (e.label, cost.files.get(e.label) or source_record(planned.saved.get(e.item.name))) for e in plan.entries
-        )
         name, label = names[planned.method]
         described.setdefault(name, {})[label] = {
             "seconds": mean(cost.seconds),
             "peak_memory": cost.peak_memory,
-            "predictions": {item: file.removeprefix(inside) for item, file in files if file},
+            "predictions": ByName.packed(predictions(cost, planned.saved)),
         }
-    return {"items": items, "methods": described}
+    return {"items": ByName(entries.labels, LazyList(range(len(entries)), inputs)), "methods": described}
 
 
 def _parameters(method: Computed | External | Saved) -> dict[str, Any]:

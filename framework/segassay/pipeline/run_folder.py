@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -14,9 +14,9 @@ from segassay.hashing import file_digest, folder_digest, visible_children
 from segassay.io import codecs
 from segassay.io.ownership import Ownership, unchanged_mask
 from segassay.messages import log
-from segassay.pipeline.entries import Entry
+from segassay.pipeline.entries import Entries, Entry
 from segassay.pipeline.freshness import Freshness
-from segassay.pipeline.predictions import Destination, Predicted, PredictionStore, Request, remove
+from segassay.pipeline.predictions import Costs, Destination, Predicted, PredictionStore, Request, remove
 from segassay.pipeline.store import Store
 from segassay.registry.registry import Registry
 from segassay_api import InputError
@@ -25,6 +25,7 @@ from segassay_api.atomic import atomic_write
 from segassay_api.video import SEQUENCE_INDEX_FILE
 
 _COPY_MARK = ".segassay-copy"
+_MOST_REMEMBERED = 50_000
 _UNSAFE = r'^\.|[\x00-\x1f<>:"/\\|?*%]'
 if sys.platform == "win32":  # It drops a last dot or space, and takes `aux.png` for a device.
     _UNSAFE += r"|[. ]$|^(?=(?i:con|prn|aux|nul|com[0-9¹²³]|lpt[0-9¹²³]|conin\$|conout\$) *(\.|$))."
@@ -54,12 +55,12 @@ class RunFolder(PredictionStore):
     def holds(self, entry: Entry) -> bool:
         return True
 
-    def check(self, folder: str, entries: Sequence[Entry]) -> None:
+    def check(self, folder: str, entries: Entries) -> None:
         self._folders.add(folder)
         _refuse_twins(sorted(self._folders))
-        _refuse_twins(entry.label for entry in entries)
+        _refuse_twins(entries.labels)
         foreign = [path for path in self._links(folder) if not self._is_ours(path)]
-        names = {file_name(entry.label) for entry in entries} if foreign else set()
+        names = set(map(file_name, entries.labels)) if foreign else set()
         suffixes = ("", *codecs.mask_suffixes(self._registry))
         for path in map(Path, foreign):
             if path.parent != Path(self.shown, folder):
@@ -93,7 +94,7 @@ class RunFolder(PredictionStore):
             rows.append((f"replaced-{replaced[0]['digest']}", *replaced))
         self._database.put("predictions", rows)
         if "_made" in vars(self):
-            self._made.add(predicted.digest)
+            self._made.add(_shortened(predicted.digest))
 
     def show(self, predicted: Predicted, folder: str, entry: Entry) -> str | None:
         if not self.keep:
@@ -110,14 +111,16 @@ class RunFolder(PredictionStore):
         _link(predicted.path, Path(link))
         return link
 
-    def hide_others(self, folder: str, shown: Collection[str]) -> None:
-        for path in set(self._links(folder)).difference(shown):
+    def hide_others(self, folder: str, costs: Costs) -> None:
+        if sum(1 for _ in self._links(folder)) == costs.shown:
+            return
+        for path in set(self._links(folder)).difference(costs.files):
             if self._is_ours(path):
                 remove(Path(path))
 
     @cached_property
-    def _made(self) -> set[str]:
-        return {row["digest"] for row in self._database.values("predictions")}
+    def _made(self) -> set[int]:
+        return {_shortened(row["digest"]) for row in self._database.values("predictions")}
 
     def _links(self, folder: str) -> Iterator[str]:
         """Everything in a method's folder that may be a prediction. Its own sub-folders may be those of a sweep."""
@@ -130,7 +133,7 @@ class RunFolder(PredictionStore):
         found = self._digest(path)
         if found is None:  # It is a link whose frames have left the cache.
             return self._leads_into_cache(path)
-        if found in self._made:
+        if _shortened(found) in self._made:
             return True
         return self._leads_into_cache(path) and os.path.isdir(path) and not self._changed_frames(Path(path))
 
@@ -181,9 +184,10 @@ class RunFolder(PredictionStore):
         if S_ISDIR(status.st_mode):
             return folder_digest(Path(path))
         version = status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, change_time_ns(path, status)
-        if version not in self._hashed or not status.st_ino:
-            self._hashed[version] = file_digest(Path(path))
-        return self._hashed[version]
+        found = self._hashed.get(version) or file_digest(path)
+        if status.st_ino and len(self._hashed) < _MOST_REMEMBERED:
+            self._hashed[version] = found
+        return found
 
     def _stem(self, name: str) -> str:
         return os.path.join(self._cache, name[0], name)
@@ -192,6 +196,11 @@ class RunFolder(PredictionStore):
 def file_name(name: str) -> str:
     """A name as one safe component of a path: `a/b` becomes `a%2Fb`."""
     return re.sub(_UNSAFE, lambda match: f"%{ord(match[0]):02X}", name)
+
+
+def _shortened(digest: str) -> int:
+    """As a number, 120 bits of a digest take a third of its memory."""
+    return int(digest[:30], 16)
 
 
 def _refuse_twins(names: Iterable[str]) -> None:

@@ -8,18 +8,21 @@ import os
 import re
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
+
+import numpy as np
 
 from segassay.hashing import digest
 from segassay.io import codecs
 from segassay.messages import log
 from segassay.pipeline import steps
-from segassay.pipeline.entries import Entry
+from segassay.pipeline.entries import Entries, Entry
 from segassay.pipeline.evidence import Evidence
 from segassay.pipeline.methods import Computed, Conditions, External, Saved
 from segassay.pipeline.planning import Plan, PlannedMethod
@@ -32,7 +35,7 @@ from segassay.registry.binding import Bound
 from segassay.workers.runner import Runner
 from segassay.workers.tasks import Job, TaskFailed
 from segassay.workers.workspace import Workspace
-from segassay_api import InputError, Mask, Metric, Segmentation, Stack
+from segassay_api import InputError, Integers, Mask, Metric, Segmentation, Stack
 from segassay_api.errors import abbreviate
 
 SAMPLE_SIZE = 3
@@ -53,19 +56,15 @@ class SpotChecks:
     def check_method(self, method: Computed | External) -> None:
         """Confirm or refute the unsure predictions of a method, for each of its seeds."""
         assert self.predict_stage
-        by_watch: dict[Watch | None, list[Entry]] = defaultdict(list)
-        freshness, watches = self.predict_stage.store.freshness, {}
+        entries, freshness = self.plan.entries, self.predict_stage.store.freshness
         if freshness.is_built_in(method):
             return
-        for entry in self.plan.entries:
-            if entry.seed not in watches:
-                watches[entry.seed] = freshness.watch(
-                    method.with_seed(entry.seed) if isinstance(method, Computed) else method
-                )
-            by_watch[watches[entry.seed]].append(entry)
+        by_watch: dict[Watch | None, list[int | None]] = defaultdict(list)
+        for seed in entries.seeds:
+            by_watch[freshness.watch(method.with_seed(seed) if isinstance(method, Computed) else method)].append(seed)
         name = method.segmenter.text if isinstance(method, Computed) else " ".join(method.arguments)
-        for watch, entries in by_watch.items():
-            self._settle(watch, name, entries, partial(self._prediction_check, method))
+        for watch, seeds in by_watch.items():
+            self._settle(watch, name, replace(entries, seeds=seeds), partial(self._prediction_check, method))
 
     def check_metrics(self) -> None:
         """Confirm or refute the unsure scores of each metric. Call it after `check_method`."""
@@ -75,7 +74,7 @@ class SpotChecks:
                 self._settle(watch, bound.text, self.plan.entries, partial(self._score_check, bound))
 
     def _settle(
-        self, watch: Watch | None, name: str, entries: Sequence[Entry], find: Callable[[Entry], Job[_Check | None]]
+        self, watch: Watch | None, name: str, entries: Entries, find: Callable[[Entry], Job[_Check | None]]
     ) -> None:
         if watch is None or not watch.changed:
             return
@@ -150,26 +149,25 @@ class SpotChecks:
         return evidence, check
 
 
-def _sample(entries: Sequence[Entry], watch: Watch, find: Callable[[Entry], Job[_Check | None]]) -> Job[list[_Check]]:
+def _sample(entries: Entries, watch: Watch, find: Callable[[Entry], Job[_Check | None]]) -> Job[list[_Check]]:
     """Every item that a changed file is named after, as `priors/cat.png` is after `cat`, and others up to three."""
     names = set(_names_in(watch.changed))
     checks: list[_Check] = []
-    suspects = [entry for entry in entries if entry.item.name.rpartition("/")[2] in names]
-    others = [entry for entry in entries if entry.item.name.rpartition("/")[2] not in names]
-    for number, entry in enumerate([*suspects, *_spread(others)]):
+    is_suspect = np.repeat([name.rpartition("/")[2] in names for name in entries.items.names], len(entries.seeds))
+    suspects, others = np.flatnonzero(is_suspect), np.flatnonzero(~is_suspect)
+    for number, position in enumerate(chain(suspects, _spread(others))):
         if number >= len(suspects) and len(checks) >= SAMPLE_SIZE:
             break
-        check = yield from find(entry)
+        check = yield from find(entries.at(int(position)))
         if check:
             checks.append(check)
     return checks
 
 
-def _spread(entries: Sequence[Entry]) -> Iterator[Entry]:
+def _spread(positions: Integers) -> Integers:
     """The first, the last and the middle one come before the rest."""
-    first = dict.fromkeys((0, len(entries) - 1, len(entries) // 2) if entries else ())
-    yield from (entries[position] for position in first)
-    yield from (entry for position, entry in enumerate(entries) if position not in first)
+    first = list(dict.fromkeys((0, len(positions) - 1, len(positions) // 2) if len(positions) else ()))
+    return np.concatenate([positions[first], np.delete(positions, first)])
 
 
 def _names_in(files: Iterable[str]) -> Iterator[str]:

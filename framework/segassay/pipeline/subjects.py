@@ -1,7 +1,6 @@
 """What is scored against an item's truths: a prediction, a failure, or one of the baselines."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeAlias
@@ -9,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from segassay.hashing import digest
-from segassay.pipeline.entries import Entry
+from segassay.pipeline.entries import Entries, Entry
 from segassay.scoring.items import LoadedItem
 from segassay.workers.workspace import Workspace
 from segassay_api import Mask, Pair, Protocol, Segmentation, Source
@@ -83,28 +82,25 @@ Baseline: TypeAlias = Human | OtherScene | OneRegion
 Subject: TypeAlias = Prediction | Failure | Baseline
 
 
-def other_scenes(
-    entries: Sequence[Entry], shapes: Mapping[int, tuple[int, ...]]
-) -> Iterator[tuple[Entry, Entry | None]]:
-    """Yield each item with the one whose truth is its mismatched baseline, or with None if there is no such item.
+def other_scenes(entries: Entries, shapes: Iterable[tuple[int, ...]]) -> Iterator[tuple[Entry, Entry | None]]:
+    """Yield each entry with the one whose truth is its mismatched baseline, or with None if there is no such entry.
 
     Items of one shape form a ring, in an order shuffled by the hash of their names. Each takes the next in its ring
-    that belongs to another group. `shapes` holds each item's shape by its number.
+    that belongs to another group. `shapes` holds each entry's shape.
     """
-    rings: dict[tuple[int, ...], list[Entry]] = defaultdict(list)
-    for entry in sorted(entries, key=lambda entry: digest(entry.item.name)):
-        rings[shapes[entry.number]].append(entry)
-    for ring in rings.values():
-        other, following = None, None
-        pairs: list[tuple[Entry, Entry | None]] = []
+    names, groups, repeats = entries.items.names, entries.items.groups, len(entries.seeds)
+    numbers: dict[tuple[int, ...], int] = {}
+    ring_of = np.fromiter((numbers.setdefault(shape, len(numbers)) for shape in shapes), np.int64)[::repeats]
+    order = np.lexsort((np.fromiter((int(digest(name)[:15], 16) for name in names), np.int64), ring_of))
+    partners = np.full(len(names), -1)
+    for ring in np.split(order, np.flatnonzero(np.diff(ring_of[order])) + 1):
+        other, following, its_scene = -1, -1, None
         # Going backwards finds every partner in one pass. The first lap only finds those of the last items.
-        for entry in reversed(ring * 2):
-            if following and _scene(following) != _scene(entry):
+        for index in map(int, np.tile(ring, 2)[::-1]):
+            scene = groups.get(names[index], index)
+            if scene != its_scene:
                 other = following
-            pairs.append((entry, other))
-            following = entry
-        yield from reversed(pairs[len(ring) :])
-
-
-def _scene(entry: Entry) -> object:
-    return entry.number if entry.item.group is None else entry.item.group
+            partners[index], following, its_scene = other, index, scene
+    for entry in entries:
+        partner = int(partners[entry.position // repeats])
+        yield entry, entries.at(partner * repeats) if partner >= 0 else None

@@ -224,7 +224,7 @@ def _colours_against_numbers(evidence: Evidence) -> str | None:
     if evidence.task != "semantic" or evidence.option("colours") or not any(m.colour_coded for m in masks.typical):
         return None
     coloured = next(summary for summary in masks.typical if summary.colour_coded)
-    numbered = next((summary for summary in (*masks.truths, *masks.predictions) if not has_colours(summary)), None)
+    numbered = next((summary for summary in masks.everything if not has_colours(summary)), None)
     if numbered is None:
         return f"{coloured.source} and the other masks hold too many colours for classes. Give --colours."
     return (
@@ -260,7 +260,7 @@ def _no_colours(evidence: Evidence) -> str | None:
     masks = evidence.masks
     if not evidence.given.get("colours") or not masks.typical or any(map(has_colours, masks.typical)):
         return None
-    if any(map(has_colours, (*masks.truths, *masks.predictions))) or not masks.predictions:
+    if any(map(has_colours, masks.everything)) or not masks.predictions:
         return None
     return (
         f"--colours is given, but no mask is in colour or has a palette of its own (see {masks.typical[0].source}). "

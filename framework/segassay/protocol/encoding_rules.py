@@ -58,10 +58,9 @@ def _classes_in_colour(evidence: Evidence) -> Decision | None:
     masks = evidence.masks
     if evidence.task != "semantic" or not any(each.colour_coded or each.grey_colours for each in masks.typical):
         return None
-    everything = [*masks.truths, *masks.predictions]
-    if not any(each.colour_coded for each in everything) or not all(map(has_colours, everything)):
+    if not any(each.colour_coded for each in masks.everything) or not all(map(has_colours, masks.everything)):
         return None
-    colours = {0}.union(*map(_colours_of, everything))
+    colours = {0}.union(*map(_colours_of, masks.everything))
     if len(colours) >= MOST_COLOURS:
         return None
     # A truth's palette numbers its classes, and --ignore and --classes refer to those numbers.
@@ -163,6 +162,8 @@ def _lower_of_two(evidence: Evidence) -> Decision | None:
         return None
     given, masks, thresholded = evidence.given, evidence.masks, evidence.option("threshold_on")
     is_usual = all(0 in summary.labels and not summary.background for summary in masks.typical)
+    truths: Sequence[MaskSummary]
+    predictions: Sequence[MaskSummary]
     if is_usual and given.get("ignore") != 0:
         truths, predictions = ([each] if each else [] for each in (masks.typical_truth, masks.typical_prediction))
     else:

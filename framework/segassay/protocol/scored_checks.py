@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 
 from segassay.io.packed_colours import colour_name
 from segassay.protocol.checks import components_cure
@@ -48,7 +49,7 @@ class ScoredLabels:
         """The labels of one side that are neither background nor void."""
         background = self.protocol.background if side == "true" else self.protocol.prediction_background
         labels = (item["true"] if side == "true" else item["predicted"] for item in self.items.values())
-        return set[int]().union(*labels) - {background, self.protocol.ignore}
+        return set(chain.from_iterable(labels)) - {background, self.protocol.ignore}
 
 
 def check_scored(labels: ScoredLabels) -> None:
@@ -112,10 +113,9 @@ def _background_is_numbered(labels: ScoredLabels) -> str | None:
     """Most predictions of objects lack 0, and have one other label where the truth has background."""
     if {"background", "prediction_background", "label_map", "colours"} & labels.config.given:
         return None
-    informative = [counts for counts in labels.items.values() if len(counts["predicted"]) > 1]
-    covers = Counter(counts["on_background"] for counts in informative if "on_background" in counts)
+    covers = Counter(counts.get("on_background") for counts in labels.items.values() if len(counts["predicted"]) > 1)
     for label, times in covers.most_common(1):
-        if 2 * times > len(informative):
+        if label is not None and 2 * times > covers.total():
             return (
                 f"The predictions hold {label} where their truths have background. If that is their background, give "
                 f"--prediction-background {label}; if not, --prediction-background 0."

@@ -1,10 +1,15 @@
 """The summaries of a data set's masks, read only as far as a rule asks for them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
+from segassay.compact import PackedList
 from segassay.protocol.inspecting import MaskSummary
+
+_Side = PackedList[MaskSummary | None]
+"""The summaries of the first items, as far as they have been read."""
 
 
 class ItemSummary(NamedTuple):
@@ -27,8 +32,8 @@ class Survey:
 
     def __init__(self, count: int, inspect: Callable[[Sequence[int], bool], Iterable[ItemSummary]]) -> None:
         self._count, self._inspect = count, inspect
-        self._truths: dict[int, MaskSummary | None] = {}
-        self._predictions: dict[int, MaskSummary | None] = {}
+        self._truths: _Side = PackedList()
+        self._predictions: _Side = PackedList()
         self.needed_all = False
         """Whether a rule has asked for all masks, so that one more item could change its decision."""
 
@@ -55,25 +60,30 @@ class Survey:
     @property
     def too_large(self) -> tuple[int, ...] | None:
         """The shape of a mask that can never be loaded whole, if one has been read so far."""
-        summaries = filter(None, (*self._truths.values(), *self._predictions.values()))
+        summaries = filter(None, chain(self._truths, self._predictions))
         return next((tuple(summary.too_large) for summary in summaries if summary.too_large), None)
 
     @cached_property
-    def truths(self) -> list[MaskSummary]:
+    def truths(self) -> Sequence[MaskSummary]:
         """Every item's truth."""
         # The predictions of binary truths are needed next, and reading both at once decodes each truth only once.
         return self._all(self._truths, not self.typical_truth or len(self.typical_truth.labels) <= 2)
 
     @cached_property
-    def predictions(self) -> list[MaskSummary]:
+    def predictions(self) -> Sequence[MaskSummary]:
         """Every saved prediction. There are none where a method has yet to compute them."""
         return self._all(self._predictions, True) if self.typical_prediction else []
 
-    def _typical(self, side: dict[int, MaskSummary | None]) -> MaskSummary | None:
+    @property
+    def everything(self) -> Iterator[MaskSummary]:
+        """Every truth and every saved prediction."""
+        return chain(self.truths, self.predictions)
+
+    def _typical(self, side: _Side) -> MaskSummary | None:
         blank, start = None, 0
         while start < self._count:
             indices = range(start, min(self._count, 4 * start + 1))
-            self._read(indices, side, True)
+            self._read(indices.stop, side, True)
             for summary in filter(None, map(side.get, indices)):
                 if not summary.is_blank:
                     return summary
@@ -84,13 +94,13 @@ class Survey:
         self.needed_all |= blank is not None
         return blank
 
-    def _all(self, side: dict[int, MaskSummary | None], with_predictions: bool) -> list[MaskSummary]:
+    def _all(self, side: _Side, with_predictions: bool) -> Sequence[MaskSummary]:
         self.needed_all = True
-        self._read(range(self._count), side, with_predictions)
-        return [summary for index in range(self._count) if (summary := side[index])]
+        self._read(self._count, side, with_predictions)
+        return PackedList(filter(None, side))
 
-    def _read(self, indices: range, side: dict[int, MaskSummary | None], with_predictions: bool) -> None:
-        new = [index for index in indices if index not in side]
+    def _read(self, count: int, side: _Side, with_predictions: bool) -> None:
+        new = range(len(side), count)
         for index, item in zip(new, self._inspect(new, with_predictions) if new else (), strict=True):
             self._truths[index] = item.truth
             if with_predictions:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from segassay.io.ownership import run_folder_ownership
-from segassay.results.files import REPORT
+from segassay.results.files import REPORT, as_saved, save_replicates
 
 if TYPE_CHECKING:
     from segassay.registry.registry import Registry
@@ -17,12 +18,23 @@ if TYPE_CHECKING:
 __all__ = ["ensure_report", "write_report"]
 
 
-def ensure_report(folder: Path, results: Scores | CampaignResults, registry: Registry) -> None:
-    """Write the report, unless `save_results` found the last one still current."""
-    if not run_folder_ownership(folder).owns(folder / REPORT):
-        from segassay.report.writing import write_report
+def ensure_report(
+    folder: Path, results: Scores | CampaignResults, saved: Sequence[Mapping[str, Any]], registry: Registry
+) -> None:
+    """Write the report, unless `save_results` found the last one still current.
 
-        write_report(folder, results, plugins=registry)
+    `saved` is the content of results.json and run.json. Loading those of a million items would take gigabytes.
+    """
+    if run_folder_ownership(folder).owns(folder / REPORT):
+        return
+    from segassay.report.writing import write_run_report
+    from segassay.results.campaign import pooled_replicates
+    from segassay.results.runs import Run
+
+    replicates = pooled_replicates(results)
+    save_replicates(folder, replicates)
+    document, record = map(as_saved, saved)
+    write_run_report(Run.from_documents(document, record, as_saved(replicates), folder), registry)
 
 
 def __getattr__(name: str) -> Any:

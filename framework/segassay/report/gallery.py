@@ -4,6 +4,7 @@ import base64
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import cv2
 
@@ -67,7 +68,8 @@ def add_example(
 def _worst(method: MethodResults, result: str) -> list[str]:
     """Failures have a table of their own."""
     ordered = method.worst_first(result) if result in method.results else []
-    return [item for item, value in ordered if item not in method.failures and math.isfinite(value)][:_WORST]
+    scored = (item for item, value in ordered if item not in method.failures and math.isfinite(value))
+    return list(islice(scored, _WORST))
 
 
 def _illustrated(

@@ -183,7 +183,7 @@ class RunInputs:
     def _located(self, path: Path) -> Path:
         return self.dataset.origin.locate(os.path.normpath(path))
 
-    def _pair_again(self, method: MethodResults) -> dict[str, Source | None]:
+    def _pair_again(self, method: MethodResults) -> Mapping[str, Source | None]:
         written = str(method.parameters["predictions"]).replace("{dataset}", self.dataset.name)
         location = self._located(self._base / written)
         if not location.exists():

@@ -16,11 +16,9 @@ from segassay.report.blocks import Best, Block, Note, Plot, Table
 from segassay.report.earlier_pictures import EarlierPictures
 from segassay.report.markup import to_latex, to_markdown, to_tabular
 from segassay.report.methods_text import methods_section, paragraph, scope
-from segassay.results.campaign import CampaignResults, pooled_replicates
 from segassay.results.dataset_results import DatasetResults
-from segassay.results.files import REPORT, save_replicates
+from segassay.results.files import REPORT
 from segassay.results.runs import Run, read_run
-from segassay.results.scores import Scores
 from segassay.results.wording import printable
 from segassay_api import without_collection
 
@@ -28,36 +26,30 @@ _NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _PIXELS_AN_INCH = 100
 
 
-@without_collection()  # Searching Matplotlib's many objects for garbage would take a fifth of the time.
-def write_report(
-    folder: str | os.PathLike[str],
-    results: Scores | CampaignResults | None = None,
-    *,
-    pdf: bool = False,
-    plugins: Iterable[Extra] | Registry = (),
-) -> Path:
+def write_report(folder: str | os.PathLike[str], *, pdf: bool = False, plugins: Iterable[Extra] = ()) -> Path:
     """Write report.html into a run folder, with tables and figures in report/, and return the page's path.
 
     Args:
-        results: What the run has just saved there. Pooled scores get their bootstrap from it, which is kept for
-            later reports.
         pdf: Save the figures as PDF as well as SVG. Once they have been, later reports keep them current.
         plugins: Plugin files or functions that the pictures need, such as a data set that makes its own truths.
     """
+    return write_run_report(read_run(Path(folder)), load_registry(plugins), pdf)
+
+
+@without_collection()  # Searching Matplotlib's many objects for garbage would take a fifth of the time.
+def write_run_report(run: Run, registry: Registry, pdf: bool = False) -> Path:
+    """Do as `write_report` does, for results that need not be read from their folder."""
     from matplotlib import style
 
     from segassay.report.canvas import STYLE
 
-    if results is not None:
-        save_replicates(Path(folder), pooled_replicates(results))
-    run = read_run(Path(folder), just_saved=results is not None)
     ownership = run_folder_ownership(run.folder)
     ownership.check([run.folder / REPORT])
     earlier = report_files(run.folder)
     forms = ("svg", "pdf") if pdf or any(path.suffix == ".pdf" for path in earlier) else ("svg",)
     with style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the text, with its own fonts.
-        sections, methods = _sections(run, plugins if isinstance(plugins, Registry) else load_registry(plugins))
+        sections, methods = _sections(run, registry)
         blocks = [block for section in sections.values() for block in section]
         figures, images = _figure_files([block for block in blocks if isinstance(block, Plot)], forms)
     tables = _table_files([block for block in blocks if isinstance(block, Table)], methods)

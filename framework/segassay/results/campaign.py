@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from segassay.results.files import LONE_METHOD, SCHEMA_VERSION
+from segassay.compact import ByName
+from segassay.results.files import LONE_METHOD, SCHEMA_VERSION, with_dicts
 from segassay.results.notebook import run_as_html
 from segassay.results.runs import Run
 from segassay.results.scores import Scores
@@ -89,11 +90,7 @@ class MethodScores(Mapping[str, float]):
     @property
     def per_item(self) -> dict[str, dict[str, float]]:
         """The results of each item. With several data sets, an item is named `DATASET/ITEM`."""
-        return {
-            f"{dataset}/{item}" if dataset else item: values
-            for dataset, variants in self.datasets.items()
-            for item, values in variants.best.per_item.items()
-        }
+        return dict(self._rows())
 
     @property
     def failures(self) -> dict[str, str]:
@@ -114,10 +111,15 @@ class MethodScores(Mapping[str, float]):
             return self.datasets[""].described(describe)
         return {
             "summary": dict(self),
-            "items": self.per_item,
+            "items": ByName.packed(self._rows()),
             "failures": self.failures,
             "datasets": {name: variants.described(describe) for name, variants in self.datasets.items()},
         }
+
+    def _rows(self) -> Iterator[tuple[str, dict[str, float]]]:
+        for dataset, variants in self.datasets.items():
+            for item, values in variants.best.rows.items():
+                yield f"{dataset}/{item}" if dataset else item, values
 
 
 @dataclass(frozen=True)
@@ -151,7 +153,7 @@ class CampaignResults(Mapping[str, MethodScores]):
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as `--format json` prints it, except that an undefined value is still NaN."""
-        return self._described(Scores.to_dict)
+        return with_dicts(self.document())
 
     def document(self) -> dict[str, Any]:
         """`to_dict` for writing out, with its items made as they are read."""

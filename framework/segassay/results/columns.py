@@ -2,18 +2,22 @@
 
 import math
 import statistics
+import sys
+from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, MutableSequence, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from segassay.compact import ByName, PackedList
 from segassay.registry.binding import Bound
 from segassay.results.entries import NO_INTERVAL, UNBOUNDED, Direction, Interval
 from segassay.scoring.classes import call_pool, pool_counts
+from segassay.scoring.record_tables import RecordTable
 from segassay.scoring.records import STATUSES, Record, Status, mean
 from segassay.statistics.estimates import Estimate, bootstrap_interval, replicates_of_mean, within
 from segassay.statistics.pooled import Resampling
@@ -31,15 +35,15 @@ class Column:
 
     metric: Bound[Metric]
     value: float
-    values: dict[str, float]
-    statuses: dict[str, Status]
+    values: ByName[float]
+    statuses: ByName[Status]
     units: Units
     part: str | None = None
     """Its name after the metric's, such as `best`."""
     resampling: Resampling | None = None
     classes: dict[ClassKey, "Column"] = field(default_factory=dict)
     details: Mapping[str, Any] = field(default_factory=dict)
-    item_details: dict[str, Mapping[str, Any]] = field(default_factory=dict)
+    item_details: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     class_key: ClassKey | None = None
     """For a row of `classes`, the label or the name of the label group."""
 
@@ -113,15 +117,20 @@ class Column:
     @property
     def median(self) -> float:
         """The median of the items' values. A pooled score has none."""
-        return statistics.median(self._sample) if self._sample else math.nan
+        return statistics.median(sample) if (sample := self._sample) else math.nan
 
-    @cached_property
+    @property
     def _sample(self) -> list[float]:
         return [] if self.pooled else [value for value in self.values.values() if value == value]
 
     @property
     def _array(self) -> Floats:
-        return np.array([self.values.get(item, math.nan) for item in self.units.items], np.float64)
+        values = np.array(self.values.in_order, np.float64)
+        if len(values) == len(self.units.items):
+            return values
+        spread = np.full(len(self.units.items), np.nan)
+        spread[[item in self.values for item in self.units.items]] = values
+        return spread
 
     @property
     def _estimate(self) -> Estimate:
@@ -147,73 +156,102 @@ def range_of(metric: Metric, part: str | None, values: Iterable[float]) -> Inter
 
 
 def columns_of(
-    bound: Bound[Metric], records: Mapping[str, Record], thresholds: Sequence[float], units: Units
+    bound: Bound[Metric], table: RecordTable, index: int, thresholds: Sequence[float], units: Units
 ) -> dict[str, Column]:
-    """A metric's columns. `thresholds` are the method's levels, for when no item lived to tell them."""
-    thresholds = next((record.thresholds for record in records.values() if record.thresholds), thresholds)
+    """The columns of a table's metric. `thresholds` are the method's levels, for when no item lived to tell them."""
+    records = table.of_metric(index)
+    if "thresholds" in table.filled:
+        thresholds = next((record.thresholds for record in records.values() if record.thresholds), thresholds)
     if not thresholds and not bound.plugin.pool:
         return _mean_columns(bound, records, units)
-    scored = (item for item, record in records.items() if record.status != "failed" and not record.lacks_probabilities)
-    if thresholds and (odd := [item for item in scored if len(records[item].levels) != len(thresholds)]):
+    scored = (each for each in records.items() if each[1].status != "failed" and not each[1].lacks_probabilities)
+    if thresholds and (odd := [item for item, record in scored if len(record.levels) != len(thresholds)]):
         raise InputError(
             f"Other predictions have {len(thresholds)} levels, but not {abbreviate(odd)}. Make them all alike."
         )
     entry = partial(_levels_of, bound, len(thresholds)) if thresholds else attrgetter("counts")
-    entries = {item: entry(record) for item, record in records.items() if record.status != "undefined"}
+    entries = ByName.packed((item, entry(record)) for item, record in records.items() if record.status != "undefined")
     pool = partial(_pool_levels, bound, thresholds) if thresholds else partial(_pool, bound)
     return _pooled_columns(bound, records, Resampling(pool, entries, units))
 
 
-def _mean_columns(bound: Bound[Metric], records: Mapping[str, Record], units: Units) -> dict[str, Column]:
-    values = {item: record.value for item, record in records.items()}
-    statuses = {item: record.status for item, record in records.items()}
-    main = Column(bound, mean(values.values()), values, statuses, units)
-    columns, several = {bound.text: main}, False
+@dataclass
+class _Cells:
+    """The items that have one class, with their values and statuses."""
+
+    items: list[str] = field(default_factory=list)
+    values: MutableSequence[float] = field(default_factory=lambda: array("d"))
+    statuses: list[Status] = field(default_factory=list)
+
+
+def _mean_columns(bound: Bound[Metric], records: ByName[Record], units: Units) -> dict[str, Column]:
+    def column(cells: _Cells, items: Sequence[str], part: str | None = None, key: ClassKey | None = None) -> Column:
+        values, statuses = ByName(items, cells.values), ByName(items, cells.statuses)
+        return Column(bound, mean(cells.values), values, statuses, units, part, class_key=key)
+
+    own, classes, several = _Cells(), defaultdict[ClassKey, _Cells](_Cells), False
+    detailed, details = list[str](), PackedList[Mapping[str, Any]]()
     for item, record in records.items():
+        own.values.append(record.value)
+        own.statuses.append(record.status)
         several |= record.best is not None
         if record.rows:
-            main.item_details[item] = {"rows": record.rows}
+            detailed.append(item)
+            details.append({"rows": record.rows})
         for label, value, status in record.classes:
-            row = main.classes.setdefault(label, Column(bound, math.nan, {}, {}, units, class_key=label))
-            row.values[item], row.statuses[item] = value, status
-    for row in main.classes.values():
-        row.value = mean(row.values.values())
+            cells = classes[label]
+            cells.items.append(item)
+            cells.values.append(value)
+            cells.statuses.append(sys.intern(status))  # type: ignore[arg-type]
+    main = column(own, records.names)
+    main.classes = {label: column(cells, cells.items, key=label) for label, cells in classes.items()}
+    main.item_details = ByName(detailed, details)
+    columns = {bound.text: main}
     if several:
-        bests = {item: record.value if record.best is None else record.best for item, record in records.items()}
-        columns[f"{bound.text}.best"] = Column(bound, mean(bests.values()), bests, statuses, units, "best")
+        bests = array("d", (record.value if record.best is None else record.best for record in records.values()))
+        columns[f"{bound.text}.best"] = column(replace(own, values=bests), records.names, "best")
     return columns
 
 
-def _pooled_columns(bound: Bound[Metric], records: Mapping[str, Record], resampling: Resampling) -> dict[str, Column]:
+def _pooled_columns(bound: Bound[Metric], records: ByName[Record], resampling: Resampling) -> dict[str, Column]:
     pool, entries = resampling.pool, resampling.entries
     whole = pool(list(entries.values())) if entries else Score(math.nan)
-    each = {item: pool([entry]) if len(entries) > 1 else whole for item, entry in entries.items()}
-    without_value: dict[str, Status] = {
-        item: "undefined" if record.status == "ok" else record.status for item, record in records.items()
-    }
-    holders = defaultdict(list)  # Of many classes, an item has few.
-    for item, score in each.items():
-        for key in score.classes:
-            holders[key].append(item)
+    statuses = [record.status for record in records.values()]
+    without_value: list[Status] = ["undefined" if status == "ok" else status for status in statuses]
 
-    def column(part: str | None, class_key: ClassKey | None = None) -> Column:
-        values, statuses = dict.fromkeys(records, math.nan), dict(without_value)
-        for item in each if class_key is None else holders[class_key]:
-            values[item] = _read(each[item], part, class_key)
-            if not math.isnan(values[item]):
-                statuses[item] = records[item].status
-        value = _read(whole, part, class_key)
-        return Column(bound, value, values, statuses, resampling.units, part, resampling, class_key=class_key)
+    def blank() -> _Cells:
+        return _Cells(values=array("d", [math.nan]) * len(records), statuses=without_value.copy())
 
-    columns = {} if whole.value is None else {bound.text: column(None)}
-    columns |= {f"{bound.text}.{name}": column(name) for name in whole.parts}
+    parts = {part: blank() for part in ([] if whole.value is None else [None]) + list(whole.parts)}
+    classes = {key if isinstance(key, str) else int(key): blank() for key in whole.classes}
+    levels, detailed, details = {}, list[str](), PackedList[Mapping[str, Any]]()
+    defined = (position for position, status in enumerate(statuses) if status != "undefined")
+    for position, (item, entry) in zip(defined, entries.items(), strict=True):
+        score = pool([entry]) if len(entries) > 1 else whole
+        found = [(cells, _read(score, part)) for part, cells in parts.items()]
+        found += [(classes[key], _read(score, None, key)) for key in score.classes if key in classes]
+        for cells, value in found:
+            if not math.isnan(value):
+                cells.values[position], cells.statuses[position] = value, statuses[position]
+        if "threshold" in score.details:
+            levels[item] = score.details["threshold"]
+        if "rows" in score.details:
+            detailed.append(item)
+            details.append(score.details)
+
+    def column(cells: _Cells, part: str | None, key: ClassKey | None = None) -> Column:
+        values, statuses = ByName(records.names, cells.values), ByName(records.names, cells.statuses)
+        return Column(
+            bound, _read(whole, part, key), values, statuses, resampling.units, part, resampling, class_key=key
+        )
+
+    columns = {f"{bound.text}.{part}" if part else bound.text: column(cells, part) for part, cells in parts.items()}
     for first in list(columns.values())[:1]:
-        first.classes = {key: column(None, key) for key in (k if isinstance(k, str) else int(k) for k in whole.classes)}
+        first.classes = {key: column(cells, None, key) for key, cells in classes.items()}
         first.details = {name: detail for name, detail in whole.details.items() if name != "rows"}
-        levels = {item: score.details["threshold"] for item, score in each.items() if "threshold" in score.details}
         if levels:
             first.details = {**first.details, "item_thresholds": levels}
-        first.item_details = {item: score.details for item, score in each.items() if "rows" in score.details}
+        first.item_details = ByName(detailed, details)
     return columns
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
 
+from segassay.compact import ByName
 from segassay.hashing import file_digest
 
 SCHEMA_VERSION = 1
@@ -27,6 +28,20 @@ _STATISTICS = ("variance", "low", "high", "ok", "undefined", "missed", "failed",
 def to_json(document: Mapping[str, Any]) -> str:
     """Return strict JSON, in which an undefined value is null."""
     return "".join(_json_pieces(document)) + "\n"
+
+
+def with_dicts(document: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a document in which every mapping is a dict, also those that make their rows as they are read."""
+    return {key: with_dicts(entry) if isinstance(entry, Mapping) else entry for key, entry in document.items()}
+
+
+def as_saved(value: Any) -> Any:
+    """Return what saving a document and loading it again would give, except that its rows are made as they are read."""
+    if isinstance(value, ByName):
+        return value.mapped(_reloaded)
+    if isinstance(value, Mapping):
+        return {str(key): as_saved(entry) for key, entry in value.items()}
+    return _reloaded(value)
 
 
 def to_csv(document: Mapping[str, Any]) -> str:
@@ -78,6 +93,10 @@ def save_replicates(folder: Path, replicates: Mapping[str, Any]) -> None:
 def _save_csv(path: Path, results: Mapping[str, Any]) -> None:
     with path.open("w", encoding="utf-8", errors="surrogateescape") as file:
         _write_csv(file, results)
+
+
+def _reloaded(value: Any) -> Any:
+    return value if isinstance(value, str) else json.loads(_ENCODER.encode(_strict(value)))
 
 
 def _json_pieces(value: Any) -> Iterator[str]:

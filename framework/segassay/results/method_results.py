@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from segassay.compact import ByName
 from segassay.results.entries import (
     NO_INTERVAL,
     ClassResult,
@@ -49,7 +50,6 @@ class MethodResults:
     """The mean time to segment an item."""
     peak_memory: int | None = None
     pooled_replicates: Mapping[str, Sequence[float | None]] = field(default_factory=dict, repr=False)
-    _arrays: dict[str, Floats] = field(default_factory=dict, repr=False)
     _estimates: dict[tuple[str, bool], Estimate] = field(default_factory=dict, repr=False)
 
     @property
@@ -147,9 +147,7 @@ class MethodResults:
 
     def values(self, result: str) -> Floats:
         """Return a result for each of `items`, with NaN where it is undefined."""
-        if result not in self._arrays:
-            self._arrays[result] = np.array([row.get(result) for row in self.items.values()], np.float64)
-        return self._arrays[result]
+        return self._arrays[result] if result in self._arrays else np.full(len(self.items), np.nan)
 
     def status(self, result: str, item: str) -> str:
         """Return `ok`, `undefined`, `missed` or `failed`."""
@@ -159,16 +157,16 @@ class MethodResults:
         """Return the status of each item that is not `ok`."""
         return self.document["statuses"].get(result) or {}
 
-    def worst_first(self, result: str, key: ClassKey | None = None) -> list[tuple[str, float]]:
+    def worst_first(self, result: str, key: ClassKey | None = None) -> Sequence[tuple[str, float]]:
         """Return the items with their values from the worst to the best. Failures lead, and undefined ones are last.
 
         With the `key` of a class, only the items for which that class is defined are returned.
         """
         if key is None:
-            values: Mapping[str, float] = dict(zip(self.items, self.values(result).tolist(), strict=True))
+            values: Mapping[str, float] = ByName(list(self.items), self.values(result).tolist())
         else:
             values = self.classes[result][key].values
-        return [(item, values[item]) for item in worst_first(values, self.results[result].better, self.failures)]
+        return worst_first(values, self.results[result].better, self.failures)
 
     def optimistic(self, result: str) -> bool:
         """Return whether a variant, level or annotator was picked by looking at the truths on which it is reported."""
@@ -211,6 +209,14 @@ class MethodResults:
             self.units.count,
             largest=high - low,
         )
+
+    @cached_property
+    def _arrays(self) -> dict[str, Floats]:
+        """All results are read in one pass, since the rows may be made as they are read."""
+        names = list(self.results)
+        cells = (number(row.get(name)) for row in self.items.values() for name in names)
+        table = np.fromiter(cells, np.float64).reshape(len(self.items), len(names))
+        return dict(zip(names, table.T.copy(), strict=True))
 
     def _subgroup(self, entry: Mapping[str, Any]) -> Subgroup:
         results = {name: Result.from_json(result) for name, result in entry["statistics"].items()}

@@ -78,8 +78,10 @@ class Run:
         return run
 
 
-def read_run(path: Path, just_saved: bool = False) -> Run:
-    """Read a run folder, or a file with what `--format json` printed. Files that were `just_saved` need no check."""
+def read_run(path: Path) -> Run:
+    """Read a run folder, or a file with what `--format json` printed."""
+    from segassay.results.schema import check_and_upgrade  # A run that prints its results starts sooner without it.
+
     file = path / RESULTS if path.is_dir() else path
     if not file.is_file():
         inner = f" Did you mean {path / 'results'}?" if (path / "results" / RESULTS).is_file() else ""
@@ -91,10 +93,7 @@ def read_run(path: Path, just_saved: bool = False) -> Run:
     record = _load(path / RECORD) if (path / RECORD).is_file() else {}
     try:
         run = Run.from_documents(results, record, _current_replicates(path / REPLICATES, file), file.parent)
-        if not just_saved:
-            from segassay.results.schema import check_and_upgrade
-
-            check_and_upgrade(run.datasets.values())
+        check_and_upgrade(run.datasets.values())
     except (LookupError, TypeError, AttributeError, ValueError):
         raise InputError(f"{file} does not hold the results of a run. {_AGAIN}") from None
     return run

@@ -1,18 +1,20 @@
 """The result of scoring one method on one data set."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from segassay.compact import ByName, LazyList
 from segassay.protocol.resolving import ScoringConfig
 from segassay.protocol.scored_checks import ScoredLabels, check_scored, scored_notes
 from segassay.registry.binding import Bound
 from segassay.results.columns import Column, columns_of
-from segassay.results.files import SCHEMA_VERSION
-from segassay.results.lazy_rows import LazyRows
+from segassay.results.files import SCHEMA_VERSION, with_dicts
 from segassay.results.ranking_result import ranking_result
 from segassay.results.subgroups import Facts, split_by_facts, unused_fact_notes
 from segassay.scoring.error_kinds import ExplainedConfig, error_kinds_entry
+from segassay.scoring.record_tables import RecordTable
 from segassay.scoring.records import Record, worst_first
 from segassay.statistics.units import Units
 from segassay_api import ClassKey, InputError, Metric
@@ -29,25 +31,27 @@ class Scores(Mapping[str, float]):
     def __init__(
         self,
         config: ScoringConfig,
-        records: Mapping[str, Sequence[Record]],
+        records: Mapping[str, Sequence[Record]] | RecordTable,
         thresholds: Sequence[float] = (),
         groups: Mapping[str, str | None] | None = None,
         facts: Facts | None = None,
     ) -> None:
-        self._error_kinds = {}
+        records = records if isinstance(records, RecordTable) else RecordTable.of(records)
+        items, self._error_kinds = records.items, {}
         if isinstance(config, ExplainedConfig):
             self._error_kinds = {"error_kinds": error_kinds_entry(config, records)}
-            config, records = config.asked, {item: row[:-1] for item, row in records.items()}
+            config, records = config.asked, replace(records, columns=records.columns[:-1])
         self.protocol = config.protocol
-        self.groups = {item: group for item, group in groups.items() if group and item in records} if groups else {}
+        self.groups = {item: group for item, group in groups.items() if group and item in items} if groups else {}
         """The subject or video of each item that has one. Items of one group are not independent."""
-        self.facts = {item: known for item, known in facts.items() if known and item in records} if facts else {}
+        self.facts = {item: known for item, known in facts.items() if known and item in items} if facts else {}
         """What the data set says about each item, such as its site or scanner."""
         self._config, self._records, self._thresholds = config, records, thresholds
         self._summary = self._lone_values() or {name: column.value for name, column in self.columns.items()}
-        if len(records) > 1:
+        if len(items) > 1:
             _ = self.units  # Refuses mixed units before anyone reads a mean of them.
-        counted = {item: record.labels for item, row in records.items() for record in row if record.labels}
+        labels = ((item, [each.labels for each in row if each.labels]) for item, row in records.rows(needing="labels"))
+        counted = ByName.packed((item, found[-1]) for item, found in labels if found)
         self._labels = ScoredLabels(config, counted)
         if counted:
             check_scored(self._labels)
@@ -55,17 +59,19 @@ class Scores(Mapping[str, float]):
     @cached_property
     def columns(self) -> dict[str, Column]:
         """Each result with its items, classes and statistics."""
-        independent = Units(self._records, self.groups)
+        independent = Units(self._records.items, self.groups)
         columns: dict[str, Column] = {}
         for index, bound in enumerate(self._config.metrics):
-            columns |= columns_of(bound, self._of_metric(index), self._thresholds, independent)
+            columns |= columns_of(bound, self._records, index, self._thresholds, independent)
         return columns
 
     @cached_property
     def units(self) -> dict[str, str]:
         """The unit of each metric that has one, such as `mm`."""
         metrics = enumerate(self._config.metrics)
-        return {bound.text: _one_unit(bound.text, self._of_metric(k)) for k, bound in metrics if bound.plugin.unit}
+        return {
+            bound.text: _one_unit(bound.text, self._records.of_metric(k)) for k, bound in metrics if bound.plugin.unit
+        }
 
     def __getitem__(self, name: str) -> float:
         if name not in self._summary and name.endswith(".best"):  # A lone annotator is the best one.
@@ -91,25 +97,27 @@ class Scores(Mapping[str, float]):
     @cached_property
     def per_item(self) -> dict[str, dict[str, float]]:
         """The results of each item, as in `scores.per_item["cat"]["dice"]`."""
-        return dict(self.rows)
+        return dict(self.rows.items())
 
     @property
     def rows(self) -> Mapping[str, dict[str, float]]:
         """`per_item`, made as it is read."""
-        return LazyRows(self._records, lambda item: {name: each.values[item] for name, each in self.columns.items()})
+        items, columns = self._records.items, [(name, each.values.in_order) for name, each in self.columns.items()]
+        return ByName(items, LazyList(range(len(items)), lambda row: {name: values[row] for name, values in columns}))
 
     @cached_property
     def subgroups(self) -> dict[str, dict[str, "Scores"]]:
         """The scores of the items that share a fact, as in `scores.subgroups["site"]["Oslo"]["dice"]`."""
         return {
             fact: {value: self._of_items(items) for value, items in members.items()}
-            for fact, members in split_by_facts(self._records, self.facts).items()
+            for fact, members in split_by_facts(self._records.items, self.facts).items()
         }
 
     @cached_property
     def failures(self) -> dict[str, str]:
         """The cause of each failed item."""
-        causes = ((item, dict.fromkeys(r.cause for r in row if r.cause)) for item, row in self._records.items())
+        rows = self._records.rows(needing="cause")
+        causes = ((item, dict.fromkeys(record.cause for record in row if record.cause)) for item, row in rows)
         return {item: " ".join(found) for item, found in causes if found}
 
     @cached_property
@@ -126,7 +134,7 @@ class Scores(Mapping[str, float]):
     def worst_first(self, name: str | None = None) -> list[str]:
         """The items from the worst to the best, by one result or else by the first that can rank."""
         column = self.columns[name or self.ranked_by()]
-        return worst_first(column.values, column.better, self.failures)
+        return [item for item, _ in worst_first(column.values, column.better, self.failures)]
 
     def class_name(self, key: ClassKey) -> str:
         """Return what a class or a label group is called."""
@@ -134,7 +142,7 @@ class Scores(Mapping[str, float]):
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as `--format json` prints it, except that an undefined value is still NaN."""
-        return {**self.document(), "items": self.per_item}
+        return with_dicts(self.document())
 
     def to_run(self) -> "Run":
         """Return these scores as a run with one method. Bootstrap intervals are left out, since they take time."""
@@ -155,7 +163,7 @@ class Scores(Mapping[str, float]):
             "statistics": {name: _overall(column, bootstrap) for name, column in columns.items()},
             "items": self.rows,
             "groups": self.groups,
-            "statuses": {name: _unusual(column) for name, column in columns.items() if _unusual(column)},
+            "statuses": {name: unusual for name, column in columns.items() if (unusual := _unusual(column))},
             "classes": {
                 name: {
                     str(label): {"name": self.class_name(label), **_class_row(column.classes[label])}
@@ -185,9 +193,9 @@ class Scores(Mapping[str, float]):
         return to_frame(self.to_dict())
 
     def _of_items(self, items: Sequence[str]) -> "Scores":
-        records = {item: self._records[item] for item in items}
-        levels = (record.thresholds for row in self._records.values() for record in row if record.thresholds)
-        return Scores(self._config, records, next(levels, self._thresholds), self.groups)
+        rows = self._records.rows(needing="thresholds")
+        levels = (record.thresholds for _, row in rows for record in row if record.thresholds)
+        return Scores(self._config, self._records.only(items), next(levels, self._thresholds), self.groups)
 
     def _described_subgroups(self, bootstrap: bool) -> dict[str, Any]:
         if not self.facts:
@@ -198,13 +206,10 @@ class Scores(Mapping[str, float]):
         }
         return {"facts": self.facts, "subgroups": subgroups}
 
-    def _of_metric(self, index: int) -> dict[str, Record]:
-        return {item: row[index] for item, row in self._records.items()}
-
     def _lone_values(self) -> dict[str, float]:
         """One item's plain values need no columns, which would cost as much as computing them did."""
         values = {}
-        for row in self._records.values() if len(self._records) == 1 and not self._thresholds else ():
+        for _, row in self._records.rows() if len(self._records.items) == 1 and not self._thresholds else ():
             for bound, record in zip(self._config.metrics, row, strict=True):
                 if bound.plugin.pool or record.thresholds or record.best is not None:
                     return {}
@@ -277,11 +282,12 @@ def _statistics(column: Column) -> dict[str, Any]:
     }
 
 
-def _unusual(column: Column) -> dict[str, str]:
-    return {item: status for item, status in column.statuses.items() if status != "ok"}
+def _unusual(column: Column) -> Mapping[str, str]:
+    return ByName.packed((item, status) for item, status in column.statuses.items() if status != "ok")
 
 
 def _class_row(column: Column) -> dict[str, Any]:
-    items = {item: value for item, value in column.values.items() if value == value}
-    statuses = {item: status for item, status in _unusual(column).items() if item in items}
+    items = ByName.packed((item, value) for item, value in column.values.items() if value == value)
+    cells = zip(column.statuses.items(), column.values.values(), strict=True)
+    statuses = ByName.packed((item, status) for (item, status), value in cells if status != "ok" and value == value)
     return {**_statistics(column), "items": items, "statuses": statuses}

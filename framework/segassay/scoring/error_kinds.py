@@ -1,13 +1,14 @@
 """The metric that is computed besides those that were asked for, to sort a method's errors into kinds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
+from segassay.compact import ByName, PackedList
 from segassay.protocol.resolving import ScoringConfig
 from segassay.registry.binding import Bound, bind_spec
 from segassay.registry.registry import Registry
-from segassay.scoring.records import Record
+from segassay.scoring.record_tables import RecordTable
 from segassay_api import Metric, Task
 
 OF_CLASSES, OF_OBJECTS = "iou_errors", "pq_errors"
@@ -51,15 +52,16 @@ def computed_metrics(config: ScoringConfig) -> tuple[Bound[Metric], ...]:
     return (*config.metrics, config.explaining) if isinstance(config, ExplainedConfig) else config.metrics
 
 
-def error_kinds_entry(config: ExplainedConfig, records: Mapping[str, Sequence[Record]]) -> dict[str, Any]:
+def error_kinds_entry(config: ExplainedConfig, records: RecordTable) -> dict[str, Any]:
     """Return what results.json keeps under `error_kinds`: each item's rows, in one list for each annotator."""
-    items, failed, unsorted = {}, [], []
-    for item, (*results, explanation) in records.items():
+    items, rows, failed, unsorted = [], PackedList[Any](), [], []
+    for item, (*results, explanation) in records.rows():
         has_failed = all(record.status == "failed" for record in results)
         if explanation.counts and (has_failed or explanation.status != "failed"):
-            items[item] = [counts["rows"] for counts in explanation.counts]
+            items.append(item)
+            rows.append([counts["rows"] for counts in explanation.counts])
             if explanation.status == "failed":
                 failed.append(item)
         elif any(record.status != "undefined" for record in results):
             unsorted.append(item)
-    return {"score": config.score, "items": items, "failed": failed, "unsorted": unsorted}
+    return {"score": config.score, "items": ByName(items, rows), "failed": failed, "unsorted": unsorted}

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
+from segassay.compact import LazyList
 from segassay.protocol.label_counts import LabelCounts
 from segassay_api import ClassKey, Counts, best_index
 from segassay_api.pooling import Better
@@ -45,6 +46,13 @@ class Record:
         """The fields that differ from their defaults, for the store."""
         return {name: value for name, default in _DEFAULTS if (value := getattr(self, name)) is not default}
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_dict, (self.to_dict(),)
+
+
+def _from_dict(values: Mapping[str, Any]) -> Record:
+    return Record(**values)
+
 
 _DEFAULTS = [(field.name, field.default) for field in fields(Record)]
 
@@ -55,16 +63,12 @@ def mean(values: Iterable[float]) -> float:
     return math.fsum(defined) / len(defined) if defined else math.nan
 
 
-def worst_first(values: Mapping[str, float | None], better: str, failed: Container[str]) -> list[str]:
-    """The items' names. Failures lead, and those without a value come last."""
-
-    def place(item: str) -> tuple[bool, float]:
-        value = values[item]
-        if value is None or value != value:
-            return item not in failed, math.inf
-        return item not in failed, value if better == "higher" else -abs(value) if better == "near zero" else -value
-
-    return sorted(values, key=place)
+def worst_first(values: Mapping[str, float | None], better: str, failed: Container[str]) -> Sequence[tuple[str, float]]:
+    """The items with their values. Failures lead, and those without a value come last."""
+    names, numbers = list(values), np.array(list(values.values()), np.float64)
+    merits = numbers if better == "higher" else -abs(numbers) if better == "near zero" else -numbers
+    order = np.lexsort((np.where(np.isnan(merits), np.inf, merits), np.array([name not in failed for name in names])))
+    return LazyList(order, lambda position: (names[position], float(numbers[position])))
 
 
 def gravest(statuses: Iterable[Status]) -> Status:

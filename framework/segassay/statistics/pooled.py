@@ -23,7 +23,7 @@ class Resampling:
 
     pool: Callable[[Sequence[Any]], Score]
     entries: Mapping[str, Any]
-    """What `pool` takes, for each item that is defined."""
+    """What `pool` takes, for each item that is defined, in the order of the units' items."""
     units: Units
 
     @cached_property
@@ -31,9 +31,9 @@ class Resampling:
         """The score without each fold."""
         if self.units.count < 2:
             return []
-        folds = self.units.folds[[item in self.entries for item in self.units.items]]
-        turns = range(min(self.units.count, MOST_FOLDS))
-        return [self._pooled(list(compress(self.entries.values(), (folds != fold).tolist()))) for fold in turns]
+        folds = self.units.folds[self._is_defined]
+        turns, entries = range(min(self.units.count, MOST_FOLDS)), list(self.entries.values())
+        return [self._pooled(list(compress(entries, (folds != fold).tolist()))) for fold in turns]
 
     def replicates(self, read: Callable[[Score], float], value: float) -> Floats:
         """Bootstrap replicates of one column, whose value on all items is `value`."""
@@ -50,12 +50,15 @@ class Resampling:
         if units.count < 2:
             return [], 1
         blocks: list[list[Any]] = [[] for _ in range(min(units.count, MOST_BLOCKS))]
-        for item, block in zip(units.items, units.blocks.tolist(), strict=True):
-            if item in self.entries:
-                blocks[block].append(self.entries[item])
+        for entry, block in zip(self.entries.values(), units.blocks[self._is_defined].tolist(), strict=True):
+            blocks[block].append(entry)
         size = min(len(blocks), max(_FEWEST_BLOCKS, len(blocks) * _ITEMS_A_DRAW // len(units.items)))
         draws = units.draws[:POOLED_DRAWS, :size].tolist()
         return [self._pooled(list(chain(*map(blocks.__getitem__, draw)))) for draw in draws], size / len(blocks)
+
+    @property
+    def _is_defined(self) -> list[bool]:
+        return [item in self.entries for item in self.units.items]
 
     def _pooled(self, entries: Sequence[Any]) -> Score:
         was_disabled, log.disabled = log.disabled, True  # A pool's warnings were given for the whole data set.

@@ -25,10 +25,13 @@ class Units:
     @cached_property
     def index(self) -> Integers:
         """Each item's unit. Units are numbered at random, so that any stride through them is a fair sample."""
-        names = [f"g{self.groups[item]}" if item in self.groups else f"i{item}" for item in self.items]
-        ordered = sorted(set(names))
-        numbers = dict(zip(ordered, np.random.default_rng(_SEED).permutation(len(ordered)).tolist(), strict=True))
-        return np.array([numbers[name] for name in names], np.int64)
+        is_grouped = np.fromiter((item in self.groups for item in self.items), np.bool_)
+        names = np.array([str(self.groups.get(item, item)) for item in self.items], object)
+        ranks, count = np.empty(len(names), np.int64), 0
+        for members in (is_grouped, ~is_grouped):  # A group may have the name of an item outside it.
+            distinct, own = np.unique(names[members], return_inverse=True)
+            ranks[members], count = count + own, count + len(distinct)
+        return np.random.default_rng(_SEED).permutation(count)[ranks]
 
     @cached_property
     def count(self) -> int:

@@ -98,7 +98,9 @@ def of_sizes(dataset: DatasetResults, losses: Losses) -> Iterator[Finding]:
 
 def of_subgroups(dataset: DatasetResults, method: MethodResults, losses: Losses | None) -> Iterator[Finding]:
     """Yield how much worse the items of each subgroup are than the others, in the score that ranks the methods."""
-    score = dataset.result(method)
+    score, facts = dataset.result(method), method.document.get("facts")
+    if not facts:
+        return
     if losses and losses.score == score:
         merits, widest = losses.item_scores, 1.0
     elif score in method.results:
@@ -108,7 +110,7 @@ def of_subgroups(dataset: DatasetResults, method: MethodResults, losses: Losses 
         return
     names, defined = list(method.items), ~np.isnan(merits)
     numbers = {name: number for number, name in enumerate(names)}
-    for fact, members in split_by_facts(names, method.document.get("facts", {})).items():
+    for fact, members in split_by_facts(names, facts).items():
         for value, items in members.items():
             inside = np.zeros(len(names), np.bool_)
             inside[[numbers[item] for item in items]] = True

@@ -4,6 +4,7 @@ Dice, IoU and PQ are each a ratio of two sums: the credit that was earned, over 
 false pixel adds to the weight of IoU and earns nothing. Two matched objects weigh 1 in PQ and earn their IoU.
 """
 
+from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -82,7 +83,7 @@ class Losses:
         """The items whose errors could not be sorted, and which are therefore left out."""
         self._protocol, self.item_names = stored_protocol(method.protocol), list(method.items)
         failed, class_numbers = set(entry["failed"]), dict[ClassKey | None, int]()
-        table, item_of_pair = [], list[int]()
+        table, item_of_pair = array("d"), array("q")
         for number, item in enumerate(self.item_names):
             for stored in entry["items"].get(item, ()):
                 rows = list(_object_rows(stored) if score == "pq" else self._pixel_rows(stored))
@@ -90,12 +91,12 @@ class Losses:
                     rows += _absent_in_failed_item(stored)
                 for key, kind, *numbers in rows:
                     code = _CODES["failed" if item in failed else kind]
-                    table.append((len(item_of_pair), class_numbers.setdefault(key, len(class_numbers)), code, *numbers))
+                    table.extend((len(item_of_pair), class_numbers.setdefault(key, len(class_numbers)), code, *numbers))
                 if not self._formula.pooled:
                     item_of_pair.append(number)
             if self._formula.pooled:  # Its annotators' counts are summed, and not their scores averaged.
                 item_of_pair.append(number)
-        columns = np.array(table, np.float64).reshape(-1, 8).T.copy()
+        columns = np.frombuffer(table).reshape(-1, 8).T.copy()
         if score == "miou" and failed and not self.unsorted:
             columns = np.hstack([columns, *_false_in_failed_items(method, columns, class_numbers)])
         pairs, self.classes, self._kinds, self.sizes = columns[:4].astype(np.int64)
