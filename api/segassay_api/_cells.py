@@ -17,7 +17,9 @@ _UNSIGNED = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
 _BATCH = 1 << 16
 _DENSE_CELLS = 1 << 14
 _NUMPY_BATCH = 1 << 18
-_pixels_before_kernels = 1 << 26
+_PIXELS_TO_A_RUN = 64
+"""For NumPy, a run of equal labels costs as much as this many pixels."""
+_pixels_before_kernels = 1 << 28
 
 
 def count_cells(prediction: Labels, truth: Labels) -> _Cells:
@@ -38,7 +40,7 @@ def count_cells(prediction: Labels, truth: Labels) -> _Cells:
 
 
 def _kernels_pay(pixels: int) -> bool:
-    """Loading numba takes as long as counting hundreds of masks without it, so a short job never does."""
+    """Loading numba takes as long as counting thousands of small masks without it, so a short job never does."""
     global _pixels_before_kernels
     _pixels_before_kernels -= pixels
     return _pixels_before_kernels < 0
@@ -59,6 +61,7 @@ def _partial_cells(prediction: Labels, truth: Labels) -> Iterator[_Cells]:
 
 
 def _runs(prediction: Labels, truth: Labels) -> Iterator[_Cells]:
+    global _pixels_before_kernels
     for start in range(0, len(truth), _NUMPY_BATCH):
         predicted, true = prediction[start : start + _NUMPY_BATCH], truth[start : start + _NUMPY_BATCH]
         is_end = np.empty(len(true), np.bool_)
@@ -66,6 +69,7 @@ def _runs(prediction: Labels, truth: Labels) -> Iterator[_Cells]:
         is_end[:-1] |= true[1:] != true[:-1]
         is_end[-1] = True
         ends = is_end.nonzero()[0]
+        _pixels_before_kernels -= _PIXELS_TO_A_RUN * len(ends)
         lengths = ends + 1
         lengths[1:] = ends[1:] - ends[:-1]
         yield predicted[ends].astype(np.int64), true[ends].astype(np.int64), lengths

@@ -27,7 +27,7 @@ _HEADER = struct.Struct(">IIBBBBB")
 _LONGEST_CHUNK = 2**30
 _LIBPNG_LONGEST_SIDE = 10**6
 _KERNEL_PAYS_FROM = 2**16
-_SMALL_JOB_BYTES = 2**24
+_SMALL_JOB_BYTES, _LARGE_JOB_BYTES = 2**24, 2**27
 # The first row and column of each pass, and its steps between rows and between columns.
 _ADAM7 = ((0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2), (1, 0, 2, 1))
 
@@ -143,14 +143,15 @@ def _unpack(lines: NDArray[np.uint8], shape: tuple[int, ...], depth: int, path: 
     if (highest_filter := lines[:, 0].max()) > 4:
         raise damaged(path, "PNG", f"it uses the unknown filter {highest_filter}")
     itemsize = max(1, depth // 8)
-    if highest_filter and not _suits_kernel(lines):
-        rows = _by_libpng(lines, channels, itemsize)
-    else:
-        if highest_filter:
-            from segassay_plugins.codecs._png_filters import unfilter
+    if highest_filter and _suits_kernel(lines):
+        from segassay_plugins.codecs._png_filters import unfilter
 
-            unfilter(lines, channels * itemsize)
-        rows = _close_up(lines, itemsize)
+        unfilter(lines, channels * itemsize)
+    elif highest_filter:
+        # Writers leave the empty rows of a mask unfiltered. A filter looks at the row above.
+        filtered = lines[:, 0].nonzero()[0]
+        _unfilter_by_libpng(lines[max(filtered[0] - 1, 0) : filtered[-1] + 1], channels, itemsize)
+    rows = _close_up(lines, itemsize)
     return (_spread(rows, depth)[:, :width] if depth < 8 else rows).reshape(shape)
 
 
@@ -161,17 +162,17 @@ def _suits_kernel(lines: NDArray[np.uint8]) -> bool:
     """
     global _filtered_bytes
     _filtered_bytes += lines.size
-    pays = lines.size >= _KERNEL_PAYS_FROM and _filtered_bytes > _SMALL_JOB_BYTES and "numba" in sys.modules
+    enough = _SMALL_JOB_BYTES if "numba" in sys.modules else _LARGE_JOB_BYTES
+    pays = lines.size >= _KERNEL_PAYS_FROM and _filtered_bytes > enough
     return pays or max(lines.shape) > _LIBPNG_LONGEST_SIDE
 
 
-def _by_libpng(lines: NDArray[np.uint8], channels: int, itemsize: int) -> NDArray[Any]:
-    """Undo the filters alone. With no palette and whole bytes for samples, libpng has nothing to convert."""
+def _unfilter_by_libpng(lines: NDArray[np.uint8], channels: int, itemsize: int) -> None:
+    """Undo the filters in place. With no palette and whole bytes for samples, libpng has nothing to convert."""
     colour_type = (GREY, GREY_ALPHA, RGB, RGBA)[channels - 1]
     form = (lines[0, 1:].size // (channels * itemsize), len(lines), 8 * itemsize, colour_type)
     file = _file(imagecodecs.deflate_encode(lines, level=0), form, {})  # type: ignore[arg-type]
-    rows = lines.reshape(-1)[: -len(lines)].view(f"u{itemsize}").reshape(len(lines), -1, channels)
-    return imagecodecs.png_decode(file, out=rows.squeeze(2) if channels == 1 else rows)
+    lines[:, 1:].view(f">u{itemsize}")[:] = imagecodecs.png_decode(file).reshape(len(lines), -1)
 
 
 def _close_up(lines: NDArray[np.uint8], itemsize: int) -> NDArray[Any]:
