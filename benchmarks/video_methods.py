@@ -19,8 +19,6 @@ from skimage.segmentation import felzenszwalb
 from vos_benchmark.benchmark import benchmark
 
 import segassay
-from segassay_plugins.segmenters._common.colour import to_luv
-from segassay_plugins.segmenters._mean_shift.colour_modes import STEP, Histogram
 from segassay_plugins.segmenters.st_rag import st_rag
 
 DAVIS = DATA / "davis"
@@ -62,6 +60,10 @@ def speed():
 
 
 def propagation():
+    # These load numba, which `scoring` must find unloaded, as a user's process does.
+    from segassay_plugins.segmenters._common.colour import to_luv
+    from segassay_plugins.segmenters._mean_shift.colour_modes import STEP, Histogram
+
     steps = np.zeros((len(SEQUENCES), 2), int)
     for counts, folder in zip(steps, SEQUENCES, strict=True):
         earlier = None

@@ -87,7 +87,9 @@ def random_clips(draw, most_proposals):
 
     truths = masks([0, 1, 2, 255])
     truths[0, 0, :2] = 1, 2
-    return np.asfortranarray(np.roll(masks(range(draw(st.integers(0, most_proposals)) + 1)), 1, 2)), truths
+    predictions = np.roll(masks(range(draw(st.integers(0, most_proposals)) + 1)), 1, 2)
+    margins = [(0, 0), *(draw(st.tuples(*[st.sampled_from([0, 1, 130])] * 2)) for _ in range(2))]
+    return np.asfortranarray(np.pad(predictions, margins)), np.pad(truths, margins)
 
 
 @given(random_clips(2))

@@ -17,7 +17,6 @@ from segassay.pipeline.methods import Computed, Conditions, External
 from segassay.pipeline.predictions import Destination, Predicted
 from segassay.pipeline.subjects import Baseline, Failure, OneRegion, OtherScene, Prediction, Subject
 from segassay.pipeline.video_planning import plan_sequence
-from segassay.pipeline.video_segmenting import SequenceWriter
 from segassay.protocol.conforming import conform_truth
 from segassay.registry.binding import Bound
 from segassay.scoring.clips import UnusablePrediction, measure_clip
@@ -46,6 +45,8 @@ class VideoItem:
             folder.mkdir(parents=True)
             seconds = method.call(self.workspace, source, folder, conditions)
             return Predicted(folder, folder_digest(folder), seconds)
+        from segassay.pipeline.video_segmenting import SequenceWriter  # Scoring starts sooner without it.
+
         reset_peak()
         writer = SequenceWriter(
             self.workspace,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segassay_api import MAX_OVERLAPS, Clip, Contingency, InputError, Labels, Mask, Protocol, abbreviate, intermediate
-from segassay_plugins.metrics._davis.frames import Agreement, boundary_agreement, region_agreement
+from segassay_plugins.metrics._davis.frames import Agreement, around_objects, boundary_agreement, region_agreement
 
 _VOID = 255
 _NO_LABEL = -(2**62)
@@ -87,12 +87,16 @@ def _compare(clip: Clip, number: int) -> _Frame:
     if len(pair.shape) != 2:
         raise InputError(f"The masks of frame {number} have shape {pair.shape}, but J and F compare 2-D masks.")
     prediction, truth = pair.prediction, _with_void_label(pair.truth_mask, protocol)
+    backgrounds = protocol.prediction_background, protocol.background
+    box = around_objects(prediction, truth, backgrounds)
+    prediction, truth = np.ascontiguousarray(prediction[box]), np.ascontiguousarray(truth[box])
     given, void_label = protocol.ids == "given", _void_label(protocol)
     table = Contingency.count(prediction, truth, None if given else void_label)
-    regions = region_agreement(table, (protocol.prediction_background, protocol.background))
+    regions = region_agreement(table, backgrounds)
     regions = regions._replace(true=regions.true - {void_label})
-    void = truth == void_label if table.total < truth.size else None
-    return _Frame(regions, boundary_agreement(prediction, truth, void, regions, given))
+    if table.total < truth.size:  # An object's outline runs around the void.
+        prediction = np.where(truth == void_label, np.int64(_NO_LABEL), prediction)
+    return _Frame(regions, boundary_agreement(prediction, truth, regions, pair.shape, given))
 
 
 def _refuse_strangers(clip: Clip, labels: set[int]) -> None:
