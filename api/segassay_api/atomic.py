@@ -1,7 +1,6 @@
 """Writing files by rename."""
 
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +12,7 @@ from segassay_api._files import when_free
 def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a hidden draft that becomes `path` by rename, so that no reader ever meets half a file."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{secrets.token_hex(6)}{''.join(path.suffixes[-2:])}")
+    draft = path.with_name(f".{os.urandom(6).hex()}{''.join(path.suffixes[-2:])}")
     try:
         yield draft
         when_free(lambda: os.replace(draft, path))

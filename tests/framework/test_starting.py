@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 from harness import save
 
@@ -15,9 +16,11 @@ main()
 """
 
 
-def test_scoring_one_pair_loads_no_store_report_or_heavy_library(tmp_path):
-    save(tmp_path / "a.png", np.eye(4, dtype=np.uint8))
-    command = [sys.executable, "-c", PROGRAM, "score", "a.png", "a.png", "-m", "voi"]
+@pytest.mark.parametrize(("masks", "metric"), [("clip/0.png", "voi"), ("clip/0.png", "mhd"), ("clip", "davis_jf")])
+def test_scoring_one_pair_loads_no_store_report_or_heavy_library(tmp_path, masks, metric):
+    for number in range(3):
+        save(tmp_path / f"clip/{number}.png", np.eye(4, dtype=np.uint8))
+    command = [sys.executable, "-c", PROGRAM, "score", masks, masks, "-m", metric]
     printed = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", check=True).stdout
     loaded = set(printed.rpartition("loaded")[2].split())
     assert "segassay.pipeline.evaluation" in loaded

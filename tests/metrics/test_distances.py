@@ -1,4 +1,5 @@
 import math
+from unittest import mock
 
 import nibabel
 import numpy as np
@@ -94,6 +95,15 @@ VOLUMES = cases([st.integers(1, 8), st.integers(1, 20), WIDTHS])
 @given(IMAGES)
 def test_random_images_equal_the_oracles(case):
     assert_equals_oracles(pair_of(*case), *case)
+
+
+@given(IMAGES)
+def test_mhd_is_the_same_to_the_last_bit_with_and_without_kernels(case):
+    values = []
+    for without_kernels in (True, False):
+        with mock.patch(f"{mhd.function.__module__}.is_quicker_without_kernels", return_value=without_kernels):
+            values.append(mhd(pair_of(*case[:2])))
+    assert values[0] == values[1] == pytest.approx(max(d.mean() for d in directed_distances(*case[:2], None)))
 
 
 @given(VOLUMES)

@@ -8,6 +8,7 @@ import numpy as np
 from segassay_api import Floats, Pair, Range, metric
 from segassay_plugins.metrics._distances.bits import count, eroded
 from segassay_plugins.metrics._distances.intermediates import packed, surfaces
+from segassay_plugins.metrics._distances.small_pictures import directed_means, is_quicker_without_kernels
 from segassay_plugins.metrics._distances.surfaces import Surface
 
 Convention: TypeAlias = Annotated[
@@ -34,6 +35,8 @@ def mhd(pair: Pair) -> float:
     Source: Dubuisson and Jain, 1994, as used by Minervini, Rusu and Tsaftaris.
     Verified: scikit-image's `hausdorff_distance(method="modified")`; with spacing, SciPy's distance transform.
     """
+    if is_quicker_without_kernels(pair):
+        return max(directed_means(pair.prediction, pair.truth))
     from segassay_plugins.metrics._distances.nearest import distance_sum
 
     grid = packed(pair)
