@@ -16,7 +16,8 @@ readings. An option that you give, or that a data set states, always wins. The r
 ## What is settled
 
 The first rule that holds settles an option. The task comes first, and no rule for it reads a prediction. A rule for the
-task applies only if all the metrics suit that task. Sub-folders of numbered frames are a `video` task.
+task applies only if all the metrics suit that task. Sub-folders of numbered frames are a `video` task,
+and so are truths with a `sequence.json`.
 
 {settling}
 

@@ -10,11 +10,12 @@ from segassay.io.name_tables import ItemTable
 from segassay.io.pairing import Role, folders_for, listing_of, loose_sources, pair_entries
 from segassay.io.parts import Parts
 from segassay.io.sides import Side, counted_folders, folder_of
-from segassay.io.video_folders import holds_sequences, sequences
+from segassay.io.video_folders import holds_sequences, is_indexed, sequences
 from segassay.messages import log
 from segassay.registry.registry import Registry
 from segassay_api import Folder, InputError, Item, Listing
 from segassay_api.pairing import merge_annotators
+from segassay_api.video import SEQUENCE_INDEX_FILE
 
 
 def list_folders(
@@ -43,6 +44,9 @@ def list_items(truths: Sequence[Side], others: Sequence[Side], task: str | None)
     `others` are the predictions, or else the images. They tell which sub-folders count, and which are one item each.
     If `task` is None and the folders hold videos, the listing's protocol says so.
     """
+    if task is None and others and len(truths) == 1 and is_indexed(truths[0]):
+        log.warning(f"The task is video: the truths have a {SEQUENCE_INDEX_FILE}.")
+        task = "video"
     found = [] if task == "video" else [cases.case_folders(side, others, task) for side in truths]
     if task == "video" or (task is None and len(truths) == 1 and not found[0][0] and _are_videos(truths[0], others)):
         if task is None:

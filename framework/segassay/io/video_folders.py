@@ -10,7 +10,7 @@ from segassay.io.finding import normal
 from segassay.io.name_tables import SourcesByName
 from segassay.io.sides import Side, folder_of, holds_sam_table
 from segassay_api import Folder, InputError
-from segassay_api.video import VIEWS
+from segassay_api.video import SEQUENCE_INDEX_FILE, VIEWS
 
 
 def sequences(side: Side, stills: Collection[str] | None = None) -> dict[str, Path]:
@@ -30,6 +30,13 @@ def sequences(side: Side, stills: Collection[str] | None = None) -> dict[str, Pa
     found = _below(side, side.tree[""])
     ordered = {name: found[name] for name in sorted(found, key=finding.natural)}
     return ordered or {normal(side.location.resolve().name): side.location}
+
+
+def is_indexed(side: Side) -> bool:
+    """Return whether a folder, or each of its sub-folders with masks, has the index of a sequence."""
+    if side.is_pattern or not finding.is_folder(side.location):
+        return False
+    return (side.location / SEQUENCE_INDEX_FILE).is_file() or bool(side.clips and side.clips == list(side.folders))
 
 
 def holds_sequences(side: Side) -> bool:
