@@ -76,6 +76,8 @@ def test_a_label_map_is_refused_where_files_number_their_segments_differently(tm
     sides = save(tmp_path / "team", cases, "ab"), save(tmp_path / "truth", cases, "")
     with pytest.raises(InputError, match="no one `label_map` fits both"):
         segassay.score(*sides, ["dice"], jobs=1, task="semantic", label_map="1=2,2=3")
+    with pytest.raises(InputError, match="no one `label_map` fits both"):
+        segassay.score(*sides, ["pq"], jobs=1, task="panoptic", components=26, label_map="1=2,2=3")
 
 
 def test_a_label_map_renumbers_segments_that_overlap(tmp_path):

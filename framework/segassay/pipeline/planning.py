@@ -139,7 +139,6 @@ class Planner:
         for item in ItemTable.of(listing.items).examples:
             check_needs(common.metrics, bool(item.truths), item.image is not None, item.name)
         planned = [of_saved.get(index) or _with_own_options(method, common) for index, (method, _) in enumerate(listed)]
-        _check_same_truth([each.config.protocol for each in planned])
         if common.protocol.task == "video":
             entries = replace(entries, videos=Names(entries.items.names))
         return Plan(entries, planned, common, self._large_items)
@@ -243,15 +242,6 @@ def _with_own_options(method: Method, common: ScoringConfig) -> PlannedMethod:
         return PlannedMethod(method, common, {})
     protocol = replace(common.protocol, **method.options)
     return PlannedMethod(method, replace(common, protocol=protocol, given=common.given.union(method.options)), {})
-
-
-def _check_same_truth(protocols: Sequence[Protocol]) -> None:
-    """Methods can be compared only if the truth is split into components for all of them or for none."""
-    leaves_truth_whole = {protocol.components_on == "prediction" for protocol in protocols if protocol.components}
-    if len(leaves_truth_whole) > 1:
-        raise InputError(
-            'components would split the truth for some methods only. Give components_on = "prediction" or "both".'
-        )
 
 
 def _protocol_for(listing: Listing, metrics: Sequence[Bound[Metric]]) -> Mapping[str, Any]:

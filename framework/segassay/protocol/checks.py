@@ -109,7 +109,7 @@ def _numbers_vary(evidence: Evidence) -> str | None:
     truth, prediction = masks.typical_truth, masks.typical_prediction
     is_mapped = bool(evidence.given.get("label_map") or evidence.given.get("label_offset"))
     is_by_number = evidence.option("by_name") is False
-    if evidence.task != "semantic" or not truth or not prediction or (is_by_number and not is_mapped):
+    if evidence.task not in ("semantic", "panoptic") or not truth or not prediction or (is_by_number and not is_mapped):
         return None
     known = {**evidence.found.get("class_names", {}), **given_names(evidence)}
     if is_mapped:
@@ -353,6 +353,21 @@ def _pieces_of_numbered_sides(evidence: Evidence) -> str | None:
     )
 
 
+def _scaled_down(evidence: Evidence) -> str | None:
+    """Shapes took their size from the predictions, but most of those fit them only if they are enlarged."""
+    masks = evidence.masks
+    if "size" in evidence.given or not masks.typical_truth or not masks.typical_truth.fill_rule:
+        return None
+    suspects = [summary for summary in masks.predictions if summary.scaled_down_by]
+    if 2 * len(suspects) <= sum(not summary.is_blank for summary in masks.predictions):
+        return None
+    return (
+        f"{suspects[0].source} fits the drawn shapes only if it is enlarged {suspects[0].scaled_down_by:.2g} times, "
+        "and their file states no size. Give the images with --images, or their height and width with --size. If the "
+        "predictions are scaled down, add --resize."
+    )
+
+
 def _lines(cures: Sequence[str]) -> str:
     return "\n  ".join(cures)
 
@@ -367,6 +382,7 @@ OPTION_CHECKS: Sequence[Rule[Evidence, str]] = (
 MASK_CHECKS: Sequence[Rule[Evidence, str]] = (
     Rule("shades", _shades, "`--threshold`"),
     Rule("no truth", _no_truth, "a truth, or `-m`"),
+    Rule("scaled down", _scaled_down, "`--size` or `--images`"),
     Rule("unknown task", _unknown_task, "`--task`"),
     Rule("not binary", _not_binary, "`--task` or `--components`"),
     Rule("levels", _levels_against_labels, "`--task partition`"),
