@@ -148,3 +148,12 @@ def test_results_with_ids_alone_are_told_to_name_their_files(tmp_path):
         score(tmp_path, found, "truth", "dice")
     named = [each | {"file_name": name} for each, name in zip(found, ["a.jpg", "b.jpg"], strict=True)]
     assert score(tmp_path, named, "truth", "dice") == 1
+
+
+def test_compare_notices_another_annotation_file(tmp_path):
+    found = write(tmp_path / "found.json", json.dumps(results(document("ab"))))
+    truths = document("ab"), document("ab")
+    truths[1]["annotations"].pop()
+    files = [write(tmp_path / f"{number}.json", json.dumps(truth)) for number, truth in enumerate(truths)]
+    with pytest.raises(InputError, match="truths' files differ"):
+        segassay.compare(*(segassay.score(found, file, ["pq"], jobs=1) for file in files))

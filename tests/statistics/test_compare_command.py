@@ -1,4 +1,7 @@
 import json
+import os
+import shutil
+import time
 from functools import partial
 
 import numpy as np
@@ -36,11 +39,33 @@ def verdicts(first, second, **options):
     return [change.verdict for change in compare_runs(read_run(first), read_run(second), **options).changes]
 
 
-def test_the_conclusion_says_when_the_truths_could_not_be_compared(scored, tmp_path):
-    lone = tmp_path / "accepted.json"
-    lone.write_bytes((scored.base / "results.json").read_bytes())
-    assert compare_runs(read_run(scored.base), read_run(scored.base)).conclusion == "No regression."
-    assert "same truths" in compare_runs(read_run(lone), read_run(scored.base)).conclusion
+def test_a_lone_json_file_knows_its_truths(scored, tmp_path):
+    def printed(run):
+        arguments = run.parent / "masks", run.parent / "truth", "-m", "dice,miou", "--task", "semantic"
+        return write(tmp_path / f"{run.parent.name}.json", cli("score", *arguments, "--format", "json").stdout)
+
+    copy, other = scored("copy", [2] * 12), scored("other truths", [2] * 12, narrower=1)
+    assert segassay.compare(printed(copy), scored.base).conclusion == "No regression."
+    with pytest.raises(InputError, match="truths' files differ"):
+        segassay.compare(other / "results.json", tmp_path / "copy.json")
+
+
+def test_the_conclusion_says_when_the_truths_could_not_be_compared(tmp_path):
+    files = save(tmp_path / "p.png", [1, 1, 0]), save(tmp_path / "t.png", [1, 0, 0])
+    before = segassay.score(*files, ["dice"])
+    save(files[1], [1, 1, 0])  # The file no longer tells what `before` was scored against.
+    os.utime(files[1], (time.time() + 1,) * 2)
+    assert "same truths" in segassay.compare(before, segassay.score(*files, ["dice"])).conclusion
+
+
+def test_another_release_reads_the_same_truths(scored, tmp_path):
+    old = shutil.copytree(scored.base, tmp_path / "old")
+    record = json.loads((old / "run.json").read_text())
+    record["versions"]["segassay"] = "0.0.1"
+    for known in record["datasets"][""]["items"].values():
+        known["truth_hash"] = "as other code computed it"
+    write(old / "run.json", json.dumps(record))
+    assert segassay.compare(old, scored.base).conclusion == "No regression."
 
 
 def test_the_exit_status_is_a_gate(scored):

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from segassay.compact import PackedList
 from segassay.hashing import digest
+from segassay.io.truth_files import TruthFiles
 from segassay.messages import log
 from segassay.pipeline import steps
 from segassay.pipeline.entries import Entry
@@ -62,11 +63,15 @@ class Evaluation:
     costs: dict[Method, Costs] = field(default_factory=lambda: defaultdict(Costs))
     failures: dict[Method, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
     """Why a method gave no prediction for an item, or only a part of one."""
+    truth_files: TruthFiles | None = field(init=False)
     _discarded: set[Method] = field(default_factory=set)
     _seeded: dict[tuple[Method, int | None], tuple[Computed | External, Conditions]] = field(default_factory=dict)
     _records: dict[Method | str, RecordTable] = field(default_factory=dict)
     """Of each method, and of each baseline by its name."""
     _shapes: PackedList[tuple[int, ...]] = field(default_factory=PackedList)
+
+    def __post_init__(self) -> None:
+        self.truth_files = TruthFiles.of(self.plan.entries.items)
 
     def run(self) -> tuple[list[Scores], dict[str, Scores]]:
         """The scores of each method, and of each baseline that this data set allows."""
@@ -307,7 +312,7 @@ class Evaluation:
         from segassay.results.scores import Scores  # `segment` starts sooner without it.
 
         entries = self.plan.entries
-        return Scores(config, self._records.pop(scored), thresholds, entries.groups, entries.facts)
+        return Scores(config, self._records.pop(scored), thresholds, entries.groups, entries.facts, self.truth_files)
 
     def _levels(self, planned: PlannedMethod) -> list[float]:
         method, levels = planned.method, planned.config.protocol.levels

@@ -15,8 +15,10 @@ from segassay.results.runs import Run
 from segassay.statistics.comparisons import Comparison, holm
 from segassay_api import InputError
 from segassay_api.errors import abbreviate, unknown_name
+from segassay_api.hooks import PROJECT
 
 Verdict = Literal["worse", "better", "no clear change", "same"]
+_Inputs = Mapping[str, Mapping[str, Any]]
 # The rest of a protocol says how to read a prediction, which is the method's own affair.
 _SHARED_PROTOCOL = (
     "task",
@@ -61,7 +63,7 @@ class Changes:
     new_failures: dict[str, dict[str, str]]
     """For each method, the cause of each item that failed in the later run alone."""
     truths_checked: bool = True
-    """False unless both runs are folders, which alone record the digests of their truths."""
+    """False if a run has no record of its truths, as for arrays."""
 
     @property
     def regressed(self) -> bool:
@@ -74,7 +76,7 @@ class Changes:
         verdict = "B is worse than A." if self.regressed else "No regression."
         if self.truths_checked:
             return verdict
-        return f"{verdict} This holds if both used the same truths, which can be checked only for two run folders (-o)."
+        return f"{verdict} This holds if both used the same truths, which at least one of them does not record."
 
     def table(self) -> tuple[list[str], list[list[str]]]:
         """The header and a row for each change, as text."""
@@ -107,13 +109,16 @@ def compare_runs(
 ) -> Changes:
     """Whatever `before` holds, `after` must hold too, unless `metrics` or `methods` narrow the comparison."""
     changes: list[Change] = []
-    failures = {}
+    failures, truths_checked = {}, True
     for old in before.datasets.values():
         if old.name not in after.datasets:
             raise InputError(f"{after.folder} lacks the data set {old.name or '[dataset]'}. Compare like with like.")
         new = after.datasets[old.name]
         for first, second in _paired(old, new, methods):
-            _check_alike(first, second, old, new)
+            _check_alike(first, second)
+            # The hash of an item's truth covers the code that read it, so it changes with a release.
+            is_one_release = before.versions.get(PROJECT) == after.versions.get(PROJECT)
+            truths_checked &= _check_truths(first, second, old.inputs if is_one_release else {}, new.inputs)
             changes += _changes(old, first, second, metrics)
             failed = {item: cause for item, cause in second.failures.items() if item not in first.failures}
             if failed:
@@ -121,7 +126,6 @@ def compare_runs(
     adjusted = holm([change.comparison.p if change.comparison.gain else math.nan for change in changes])
     changes = [replace(c, comparison=replace(c.comparison, p=p)) for c, p in zip(changes, adjusted, strict=True)]
     changes = [replace(change, verdict=_verdict(change, tolerance, alpha)) for change in changes]
-    truths_checked = all(dataset.inputs for run in (before, after) for dataset in run.datasets.values())
     return Changes(changes, failures, truths_checked)
 
 
@@ -155,7 +159,7 @@ def _paired(
     return [(earlier[name], later[name]) for name in names]
 
 
-def _check_alike(first: MethodResults, second: MethodResults, old: DatasetResults, new: DatasetResults) -> None:
+def _check_alike(first: MethodResults, second: MethodResults) -> None:
     if odd := sorted(first.items.keys() ^ second.items.keys()):
         raise InputError(
             f"Only one of the runs scored {abbreviate(odd)}. A paired comparison needs the same items in both."
@@ -163,9 +167,17 @@ def _check_alike(first: MethodResults, second: MethodResults, old: DatasetResult
     if first.groups != second.groups:
         raise InputError("The runs group their items differently. Give both the same groups.")
     _check_same("The runs", _shared_options(first.protocol), _shared_options(second.protocol))
-    hashes = ((item, known.get("truth_hash"), new.inputs.get(item, {})) for item, known in old.inputs.items())
-    if odd := [item for item, was, now in hashes if was and (now.get("truth_hash") or was) != was]:
-        raise InputError(f"The truth of {abbreviate(odd)} differs between the runs. Score both against the same truth.")
+
+
+def _check_truths(first: MethodResults, second: MethodResults, old: _Inputs, new: _Inputs) -> bool:
+    """Stop if the truths differ, and return whether the runs record enough to tell."""
+    hashes = ((item, known.get("truth_hash"), new.get(item, {})) for item, known in old.items())
+    odd = [item for item, was, now in hashes if was and (now.get("truth_hash") or was) != was]
+    digests = {each.document.get("truths_digest") for each in (first, second)}
+    if odd or len(digests - {None}) > 1:
+        subject = f"The truth of {abbreviate(odd)} differs" if odd else "The truths' files differ"
+        raise InputError(f"{subject} between the runs. Score both against the same truth.")
+    return None not in digests or bool(old and new)
 
 
 def _shared_options(protocol: Mapping[str, Any]) -> dict[str, object]:

@@ -84,6 +84,7 @@ class _ErrorKinds(_Strict):
 
 
 class _Scores(_Strict):
+    truths_digest: str | None = None
     protocol: dict[str, Any]
     metrics: dict[str, _Metric] = Field(min_length=1)
     summary: dict[str, float | None]

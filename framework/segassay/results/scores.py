@@ -22,6 +22,7 @@ from segassay_api import ClassKey, InputError, Metric
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from segassay.io.truth_files import TruthFiles
     from segassay.results.runs import Run
 
 
@@ -35,13 +36,14 @@ class Scores(Mapping[str, float]):
         thresholds: Sequence[float] = (),
         groups: Mapping[str, str | None] | None = None,
         facts: Facts | None = None,
+        truth_files: "TruthFiles | None" = None,
     ) -> None:
         records = records if isinstance(records, RecordTable) else RecordTable.of(records)
         items, self._error_kinds = records.items, {}
         if isinstance(config, ExplainedConfig):
             self._error_kinds = {"error_kinds": error_kinds_entry(config, records)}
             config, records = config.asked, replace(records, columns=records.columns[:-1])
-        self.protocol = config.protocol
+        self.protocol, self._truth_files = config.protocol, truth_files
         self.groups = {item: group for item, group in groups.items() if group and item in items} if groups else {}
         """The subject or video of each item that has one. Items of one group are not independent."""
         self.facts = {item: known for item, known in facts.items() if known and item in items} if facts else {}
@@ -163,6 +165,7 @@ class Scores(Mapping[str, float]):
             "statistics": {name: _overall(column, bootstrap) for name, column in columns.items()},
             "items": self.rows,
             "groups": self.groups,
+            "truths_digest": self._truth_files and self._truth_files.digest,
             "statuses": {name: unusual for name, column in columns.items() if (unusual := _unusual(column))},
             "classes": {
                 name: {
