@@ -19,6 +19,7 @@ from segassay.io.listing import is_single, list_items, merged, with_images
 from segassay.io.pairing import candidates
 from segassay.io.parts import source_record
 from segassay.io.sides import Side
+from segassay.io.truth_files import TruthFiles
 from segassay.messages import log
 from segassay.pipeline.evaluation import Evaluation
 from segassay.pipeline.explaining import explained
@@ -73,11 +74,18 @@ def score_files(
         tried = registry.are_built_in(bound.plugin for bound in metrics)
         runner = stack.enter_context(Runner(registry, jobs, head_start=tried, items=len(listing.items)))
         cache = stack.enter_context(_opened_output(registry, Path(output).absolute())) if output else None
+        if images is not None:
+            from segassay.pipeline.image_ranges import with_image_range
+
+            sources = (item.image for item in listing.items)
+            options = with_image_range(options, sources, (), metrics, registry, runner, cache)
         plan = Planner(registry, runner, cache, progress).plan(listing, [(method, saved)], options, metrics)
         if cache:
             stack.enter_context(closing(cache.freshness)).surroundings.ignore(plan.sources())
             plan = explained(registry, plan)
         evaluation = Evaluation(plan, runner, ScoreStage(cache, None), progress=progress)
+        if not evaluation.truth_files and len(truths) == 1 and _is_path(truths[0]) and os.path.isfile(truths[0]):
+            evaluation.truth_files = TruthFiles([Item("", truths=[Path(truths[0])])])  # One file lists all, as COCO's.
         (scores,), _ = evaluation.run()
         if cache:
             _save(scores, evaluation, cache, truths)

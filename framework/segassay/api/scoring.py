@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from segassay.arguments import as_list
 from segassay.io import Location, codecs
+from segassay.io.colour import extent_of, shared_range
 from segassay.io.large import holds_blocks, kept_in_blocks
 from segassay.progress import Progress
 from segassay.protocol.options import bind_metrics, bind_options
@@ -22,7 +23,7 @@ from segassay.registry.registry import Extra, Registry, load_registry
 from segassay.results.scores import Scores
 from segassay.scoring.arrays import PREDICTION, TRUTH, as_truth, resolve_for_arrays, score_arrays
 from segassay.scoring.batches import is_a_list_of_masks, items_by_axes
-from segassay_api import InputError, Metric, Probabilities, Segmentation
+from segassay_api import InputError, Metric, Probabilities, Segmentation, as_array
 
 
 def score(
@@ -85,6 +86,9 @@ def score(
         photographs = [None] * len(pairs) if images is None else images
         if len(photographs) != len(pairs):
             raise InputError(f"There are {len(pairs)} items, but {len(photographs)} images. Give one for each item.")
+    if images is not None and "image_range" not in given and any("image" in each.plugin.needs for each in bound):
+        pictures = photographs[0] if is_video(given, bound) and len(pairs) == 1 else photographs
+        given = {**given, "image_range": shared_range(extent_of(as_array(each)) for each in pictures)}
     config = resolve_for_arrays(registry, given, bound, pairs)
     return Scores(config, {str(k): score_arrays(config, *pair, photographs[k]) for k, pair in enumerate(pairs)})
 

@@ -14,6 +14,7 @@ from segassay.batch.settings import KEYS, parse_frames
 from segassay.io import Location, codecs
 from segassay.pipeline.methods import Computed
 from segassay.progress import Progress
+from segassay.protocol.options import bind_options
 from segassay.registry.binding import Bound, bind_spec
 from segassay.registry.fingerprints import file_version
 from segassay.registry.registry import Extra, Registry, load_registry
@@ -91,6 +92,7 @@ def segment_files(
     keep_probabilities: bool = False,
     hierarchy: bool = False,
     level: float | None = None,
+    image_range: str | tuple[float, float] | None = None,
     scribbles: Location | None = None,
     views: Sequence[str] = (),
     truth: Location | None = None,
@@ -110,6 +112,8 @@ def segment_files(
         keep_probabilities: Save each image's class probabilities with its labels, as `NAME.npz`.
         hierarchy: Save each image's whole hierarchy, as `NAME.npz`.
         level: The altitude at which to cut a hierarchy.
+        image_range: The values that become black and white in images without 8 bits, such as (0, 4095). By default,
+            one range is found from all inputs.
         views: Pictures to save under `output/views`, such as "boundaries" or "region:label=3".
         truth: The true masks, for the view "errors".
         timeout: Seconds for one image or frame.
@@ -150,6 +154,7 @@ def segment_files(
         output=Path(output),
         timeout=KEYS["timeout"].convert(timeout, "segment"),
         fresh=fresh,
+        options=bind_options({"image_range": image_range}, "segment"),
         scribbles=listing.masks_for(registry, Path(scribbles), images, "scribble file") if scribbles else {},
         views=shown,
         truths=truths,

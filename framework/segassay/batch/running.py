@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from segassay.batch import pictures
 from segassay.batch.progress import counting_frames
@@ -16,6 +17,7 @@ from segassay.pipeline.digests import Digests
 from segassay.pipeline.entries import Entries, Entry
 from segassay.pipeline.evaluation import Evaluation
 from segassay.pipeline.freshness import Freshness
+from segassay.pipeline.image_ranges import with_image_range
 from segassay.pipeline.mask_folder import MaskFolder
 from segassay.pipeline.methods import Computed
 from segassay.pipeline.planning import Plan, PlannedMethod
@@ -55,6 +57,8 @@ class Batch:
     scribbles: Mapping[str, Path]
     views: Sequence[View]
     truths: Mapping[str, Path]
+    options: Mapping[str, Any]
+    """Those of the protocol."""
 
     def run(self, jobs: int | None, progress: Progress | None) -> Segmented:
         """Segment whatever the output folder does not hold already, and draw the views."""
@@ -69,6 +73,9 @@ class Batch:
             store = MaskFolder(registry, self.output, freshness, hierarchies=bool(self.method.levels))
             store.check("", plan.entries)
             self._check_views()
+            sources = *self.videos.values(), *self.images.values()
+            if options := with_image_range(self.options, sources, [self.method], (), registry, runner):
+                plan = self._plan(**options)
             stages = ScoreStage(None, self.timeout), PredictStage(registry, store, InputDigests(digests))
             fresh = [self.method] if self.fresh else []
             evaluation = Evaluation(plan, runner, *stages, folders={self.method: ""}, fresh=fresh)
@@ -78,12 +85,12 @@ class Batch:
                 _run_all(runner, [self._draw(name, done) for name in done.written], "Drawing", progress)
         return done
 
-    def _plan(self) -> Plan:
+    def _plan(self, **options: Any) -> Plan:
         sources = {**self.videos, **self.images}  # The long jobs start first.
         entries = Entries.of(Item(name, source) for name, source in sources.items())
         entries = replace(entries, videos=self.videos, scribbles=self.scribbles)
         # A file that cannot be read costs only itself, unless it is the only one.
-        config = ScoringConfig(Protocol(missing="refuse" if len(entries) == 1 else "worst"), ())
+        config = ScoringConfig(Protocol(missing="refuse" if len(entries) == 1 else "worst", **options), ())
         return Plan(entries, [PlannedMethod(self.method, config, {})], config)
 
     def _check_views(self) -> None:

@@ -31,6 +31,7 @@ class Settings:
     keep_probabilities: bool = False
     hierarchy: bool = False
     level: Annotated[float, Range(0, 1)] | None = None
+    image_range: tuple[float, float] | None = None
     scribbles: Path | None = None
     views: tuple[str, ...] = ()
     truth: Path | None = None

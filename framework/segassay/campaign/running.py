@@ -19,6 +19,7 @@ from segassay.pipeline.digests import Digests
 from segassay.pipeline.evaluation import Evaluation
 from segassay.pipeline.explaining import explained
 from segassay.pipeline.freshness import Freshness
+from segassay.pipeline.image_ranges import with_image_range
 from segassay.pipeline.methods import Method, Saved
 from segassay.pipeline.planning import Plan, Planner
 from segassay.pipeline.predict_stage import PredictStage
@@ -148,6 +149,11 @@ class _Run:
         campaign, names = self.campaign, _methods(self.campaign, dataset)
         planner = Planner(campaign.registry, self.runner, self.cache, self.progress, with_keys)
         options, rank_by = campaign.datasets[dataset].options, campaign.settings.rank_by
+        # What is tuned on some images holds for the others only if all have one scale.
+        images = (item.image for listing in (reported, tuning) if listing for item in listing.items)
+        options = with_image_range(
+            options, images, names.values(), campaign.metrics, campaign.registry, self.runner, self.cache
+        )
         plan = planner.plan(reported, list(names.values()), options, campaign.metrics)
         plan = explained(campaign.registry, plan, rank_by)
         texts = [bound.text for bound in plan.config.metrics]

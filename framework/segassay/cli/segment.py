@@ -33,6 +33,9 @@ def segment(
     ] = False,
     hierarchy: Annotated[bool, Option("--hierarchy", help="Save the whole hierarchy, as NAME.npz.")] = False,
     level: Annotated[float | None, Option(metavar="0..1", help="The altitude at which to cut a hierarchy.")] = None,
+    image_range: Annotated[
+        str | None, Option(metavar="LOW,HIGH", help="Black and white in images without 8 bits. [default: from all]")
+    ] = None,
     scribbles: Annotated[Path | None, Option(help="A file or folder, for an interactive segmenter.")] = None,
     view: Annotated[list[str] | None, Option(metavar="NAME", help=_VIEWS)] = None,
     truth: Annotated[Path | None, Option(help="A file or folder, for --view errors.")] = None,
@@ -50,6 +53,7 @@ def segment(
     options: dict[str, Any] = {"segmenter": spec, "frames": frames, "sequence": sequence, "keep_labels": keep_labels}
     options |= {"hierarchy": hierarchy, "level": level, "scribbles": scribbles, "views": view, "truth": truth}
     options |= {"timeout": timeout, "plugins": plugin, "keep_probabilities": keep_probabilities}
+    options["image_range"] = image_range
     given = {key: value for key, value in options.items() if value is not None and value is not False}
     if params is None and spec is None:
         raise InputError("Choose a segmenter, as in --with srm, or give a parameter file with --params.")

@@ -98,12 +98,12 @@ def score_arrays(
         from segassay.scoring.clips import measure_clip
 
         check_needs(config.metrics, truth is not None, image is not None)
-        frame = None if image is None else lambda number: to_rgb(as_array(image[number]), "The frame")
+        frame = None if image is None else lambda k: to_rgb(as_array(image[k]), "The frame", protocol.image_range)
         return measure_clip(_frames(prediction), _frames(truth) if truth else None, protocol, frame, config.metrics)
     truths = conform_truths([(mask, TRUTH) for mask in annotators(truth, TRUTH)], protocol) if truth else []
     check_needs(config.metrics, bool(truths), image is not None)
     conformed = conform_prediction(prediction, truths, protocol, PREDICTION)
-    photograph = None if image is None else lambda: to_rgb(as_array(image), "The image")
+    photograph = None if image is None else lambda: to_rgb(as_array(image), "The image", protocol.image_range)
     return measure(make_panel(conformed, truths, protocol, photograph), config.metrics)
 
 
