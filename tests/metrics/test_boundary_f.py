@@ -13,7 +13,7 @@ from skimage import morphology
 from segassay_api import BoundaryMap, Hierarchy, InputError, LevelResults, Mask, Panel, Protocol
 from segassay_plugins.codecs._ucm import from_ucm
 from segassay_plugins.metrics._boundaries import pixel_graph
-from segassay_plugins.metrics._boundaries.pixel_matching import count_pairs, paired_columns
+from segassay_plugins.metrics._boundaries.pixel_matching import count_pairs, paired_pixels
 from segassay_plugins.metrics._boundaries.thinning import thin
 from segassay_plugins.metrics.boundary_f import boundary_f
 
@@ -66,8 +66,7 @@ def test_the_paired_pixels_are_those_of_a_best_matching(height, width, density, 
     for excess in (0.7, 1, 1.1, 2):
         predicted, true = rng.random((2, height, width)) < np.array([excess * density, density])[:, None, None]
         near, places = pixel_graph.Neighbourhoods(predicted), np.divmod(np.flatnonzero(true), width)
-        links = near.links(*places, radius)
-        paired, distances = paired_columns(links, near.size), cdist(np.argwhere(predicted), np.argwhere(true))
+        paired, distances = paired_pixels(near, *places, radius), cdist(np.argwhere(predicted), np.argwhere(true))
         best = best_matching(distances, radius)
         assert paired.sum() == count_pairs(near, *places, radius) == best[0]
         assert best_matching(distances[paired], radius) == best
@@ -78,6 +77,12 @@ def test_dense_boundaries_that_lie_apart_are_paired_over_the_whole_radius():
     predicted[:, :20], true[:, 20:] = True, True
     pairs = count_pairs(pixel_graph.Neighbourhoods(predicted), *np.nonzero(true), 14)
     assert pairs == best_matching(cdist(np.argwhere(predicted), np.argwhere(true)), 14)[0] == 14 * 20
+
+
+def test_a_dense_prediction_that_short_links_pair_whole_needs_no_long_ones(monkeypatch):
+    monkeypatch.setattr(pixel_graph, "MAX_LINKS", 20 * 40**2)  # The whole radius has about 300 for each pixel.
+    everywhere = np.ones((40, 40), bool)
+    assert paired_pixels(pixel_graph.Neighbourhoods(everywhere), *np.nonzero(everywhere), 10).sum() == 40**2
 
 
 @given(sides, sides, st.floats(0, 0.2), seeds)

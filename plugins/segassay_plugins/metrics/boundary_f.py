@@ -93,7 +93,7 @@ def _strong_enough(level: Panel) -> Bools | None:
 def _match(panel: Panel, tolerance: float) -> list[int]:
     """Paired and all predicted pixels, then paired and all true pixels."""
     from segassay_plugins.metrics._boundaries.pixel_graph import Neighbourhoods
-    from segassay_plugins.metrics._boundaries.pixel_matching import count_pairs, paired_columns
+    from segassay_plugins.metrics._boundaries.pixel_matching import count_pairs, paired_pixels
     from segassay_plugins.metrics._boundaries.thinning import thin
 
     truth, boundaries = _truth(panel.whole or panel), _strong_enough(panel)
@@ -104,7 +104,7 @@ def _match(panel: Panel, tolerance: float) -> list[int]:
     if len(truth.pixels) == 1:  # Which pixels are paired only matters where several annotators may share them.
         pairs = count_pairs(predicted, *truth.pixels[0], radius)
         return [pairs, predicted.size, pairs, truth.size]
-    paired = [paired_columns(predicted.links(*pixels, radius), predicted.size) for pixels in truth.pixels]
+    paired = [paired_pixels(predicted, *pixels, radius) for pixels in truth.pixels]
     return [int(np.count_nonzero(np.any(paired, axis=0))), predicted.size, int(np.count_nonzero(paired)), truth.size]
 
 

@@ -17,9 +17,14 @@ _FAR = 1 << 60
 _FEW_LINKS = 16
 
 
-def paired_columns(links: Links, column_count: int) -> Bools:
-    """The predicted pixels that the best matching pairs."""
-    owners, scarce = largest_matching(links, column_count)
+def paired_pixels(predicted: Neighbourhoods, ys: Integers, xs: Integers, radius: float) -> Bools:
+    """The predicted pixels that the best matching pairs with the true ones at these places."""
+    # If short links pair every predicted pixel, so does the best matching, whatever its distances.
+    may_pair_all = _is_dense(predicted, radius) and predicted.size <= len(ys)
+    if may_pair_all and count_pairs(predicted, ys, xs, radius / 2) == predicted.size:
+        return np.ones(predicted.size, np.bool_)
+    links = predicted.links(ys, xs, radius)
+    owners, scarce = largest_matching(links, predicted.size)
     rows = np.zeros(len(links.starts) - 1, np.bool_)
     rows[owners[~scarce & (owners != FREE)]] = True
     return np.asarray(scarce | (_assign(links, rows, scarce) != FREE))
@@ -31,15 +36,17 @@ def count_pairs(predicted: Neighbourhoods, ys: Integers, xs: Integers, radius: f
     The radius grows with the image, so dense boundaries have links in proportion to the square of the pixels. But
     there, short links mostly pair every pixel of one side already, and longer ones could not add a pair.
     """
-    reach = radius
-    if math.pi * radius**2 * predicted.density > 2 * _FEW_LINKS:
-        reach = math.sqrt(_FEW_LINKS / (math.pi * predicted.density))
+    reach = math.sqrt(_FEW_LINKS / (math.pi * predicted.density)) if _is_dense(predicted, radius) else radius
     while True:
         owners, _ = largest_matching(predicted.links(ys, xs, reach), predicted.size)
         pairs = int(np.count_nonzero(owners != FREE))
         if reach == radius or pairs == min(len(ys), predicted.size):
             return pairs
-        reach = min(2 * reach, radius)
+        reach = 2 * reach if 3 * reach < radius else radius
+
+
+def _is_dense(predicted: Neighbourhoods, radius: float) -> bool:
+    return math.pi * radius**2 * predicted.density > 2 * _FEW_LINKS
 
 
 @kernel
