@@ -1,5 +1,6 @@
 """Counting the pixels of each two labels that overlap. Such a count is a cell of `Contingency`."""
 
+import sys
 from collections.abc import Iterator
 from functools import cache
 from types import ModuleType
@@ -19,7 +20,10 @@ _DENSE_CELLS = 1 << 14
 _NUMPY_BATCH = 1 << 18
 _PIXELS_TO_A_RUN = 64
 """For NumPy, a run of equal labels costs as much as this many pixels."""
-_pixels_before_kernels = 1 << 28
+_SMALL_JOB, _LARGE_JOB = 1 << 26, 1 << 28
+
+_work = 0
+"""How much this process has counted, in pixels."""
 
 
 def count_cells(prediction: Labels, truth: Labels) -> _Cells:
@@ -40,10 +44,13 @@ def count_cells(prediction: Labels, truth: Labels) -> _Cells:
 
 
 def _kernels_pay(pixels: int) -> bool:
-    """Loading numba takes as long as counting thousands of small masks without it, so a short job never does."""
-    global _pixels_before_kernels
-    _pixels_before_kernels -= pixels
-    return _pixels_before_kernels < 0
+    """Loading numba takes as long as counting thousands of small masks without it, so a short job never does.
+
+    Compiling the kernel takes a second, so a very short job does without it even if numba is loaded.
+    """
+    global _work
+    _work += pixels
+    return _work > (_SMALL_JOB if "numba" in sys.modules else _LARGE_JOB)
 
 
 @cache
@@ -61,7 +68,7 @@ def _partial_cells(prediction: Labels, truth: Labels) -> Iterator[_Cells]:
 
 
 def _runs(prediction: Labels, truth: Labels) -> Iterator[_Cells]:
-    global _pixels_before_kernels
+    global _work
     for start in range(0, len(truth), _NUMPY_BATCH):
         predicted, true = prediction[start : start + _NUMPY_BATCH], truth[start : start + _NUMPY_BATCH]
         is_end = np.empty(len(true), np.bool_)
@@ -69,7 +76,7 @@ def _runs(prediction: Labels, truth: Labels) -> Iterator[_Cells]:
         is_end[:-1] |= true[1:] != true[:-1]
         is_end[-1] = True
         ends = is_end.nonzero()[0]
-        _pixels_before_kernels -= _PIXELS_TO_A_RUN * len(ends)
+        _work += _PIXELS_TO_A_RUN * len(ends)
         lengths = ends + 1
         lengths[1:] = ends[1:] - ends[:-1]
         yield predicted[ends].astype(np.int64), true[ends].astype(np.int64), lengths

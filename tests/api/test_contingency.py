@@ -9,10 +9,10 @@ from hypothesis.extra import numpy as arrays
 from segassay_api import Contingency, Hierarchy, InputError, Pair, Panel, Protocol, _cells, intermediate
 
 
-@pytest.fixture(autouse=True, scope="module", params=[0, 2**62], ids=["compiled", "numpy"])
+@pytest.fixture(autouse=True, scope="module", params=[True, False], ids=["compiled", "numpy"])
 def either_way(request):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_cells, "_pixels_before_kernels", request.param)
+        patch.setattr(_cells, "_kernels_pay", lambda pixels: request.param)
         yield
 
 
