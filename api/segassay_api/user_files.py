@@ -26,4 +26,4 @@ def read_text(path: Path) -> str:
         text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not Unicode text at byte {error.start}. Save it as UTF-8.") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

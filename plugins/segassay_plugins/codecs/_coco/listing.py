@@ -16,7 +16,6 @@ from segassay_plugins.codecs._coco.schema import (
     Panoptic,
     PanopticImage,
     Photograph,
-    Runs,
     read_document,
 )
 
@@ -63,7 +62,7 @@ def read_listing(path: Path, photographs: Path | None = None) -> Listing:
 
 def _refuse_normalised(path: Path, document: Instances) -> None:
     """Stop if all polygons lie in the first pixel. They would enclose nothing, and every object would be missed."""
-    shapes = (entry.segmentation for entry in document.annotations)
+    shapes = (entry["segmentation"] for entry in document.annotations)
     polygons = [polygon for shape in shapes if isinstance(shape, list) for polygon in shape if any(polygon)]
     if polygons and all(max(polygon) <= _LARGEST_SHARE for polygon in polygons):
         raise InputError(
@@ -80,9 +79,10 @@ def _listed_images(path: Path, document: Instances | Panoptic) -> tuple[list[Pho
         raise InputError(f"{path} gives the id {repeated[0]} to several images. Make the ids distinct.")
     by_id: dict[str, list[Any]] = {image_id: [] for image_id in ids}
     for annotation in document.annotations:
-        if str(annotation.image_id) not in by_id:
-            raise InputError(f'{path} annotates image {annotation.image_id}, which is not among its "images". Add it.')
-        by_id[str(annotation.image_id)].append(annotation)
+        image_id = str(annotation["image_id"])
+        if image_id not in by_id:
+            raise InputError(f'{path} annotates image {image_id}, which is not among its "images". Add it.')
+        by_id[image_id].append(annotation)
     return images, list(by_id.values())
 
 
@@ -92,16 +92,16 @@ def _images_of_results(path: Path, document: Instances | Panoptic) -> tuple[list
     Where all give a file name, that tells the images apart: such programs often make up their ids.
     """
     listed: Sequence[Instance | PanopticImage] = document.annotations
-    by_name = isinstance(document, Instances) and all(result.file_name for result in listed)
+    by_name = isinstance(document, Instances) and all(result["file_name"] for result in listed)
     images: dict[str, Photograph] = {}
     results: defaultdict[str, list[Any]] = defaultdict(list)
     for number, result in enumerate(listed):
-        key = result.file_name if by_name else result.image_id
+        key = result["file_name"] if by_name else result["image_id"]
         if key is None:
             raise InputError(f'{path} has no "image_id" in result {number}. Give all an "image_id" or a "file_name".')
         if str(key) not in images:
-            image_id = key if result.image_id is None else result.image_id
-            images[str(key)] = Photograph(id=image_id, file_name=result.file_name if by_name else None)
+            image_id = key if result["image_id"] is None else result["image_id"]
+            images[str(key)] = Photograph(id=image_id, file_name=result["file_name"] if by_name else None)
         results[str(key)].append(result)
     return list(images.values()), list(results.values())
 
@@ -134,26 +134,22 @@ def _names(images: Sequence[Photograph]) -> list[str]:
     return next((names for names in (stems, paths) if len(set(names)) == len(images)), ids)
 
 
-def _categories_in(annotations: Sequence[Instance | PanopticImage]) -> set[int]:
-    return {
-        entry.category_id
-        for annotation in annotations
-        for entry in (annotation.segments_info if isinstance(annotation, PanopticImage) else [annotation])
-    }
+def _categories_in(annotations: Sequence[Any]) -> set[int]:
+    return {entry["category_id"] for each in annotations for entry in each.get("segments_info", [each])}
 
 
 def _instances(path: Path, image: Photograph, own: Sequence[Instance], is_results: bool, names: Names) -> Source:
     source = f"Image {image.id} of {path}"
-    sizes = (entry.segmentation.size for entry in own if isinstance(entry.segmentation, Runs))
+    sizes = (entry["segmentation"]["size"] for entry in own if isinstance(entry["segmentation"], dict))
     shape = (image.height, image.width) if image.height and image.width else next(sizes, None)
     entries = [
         {
-            "category_id": entry.category_id,
-            "iscrowd": entry.iscrowd,
-            "score": entry.score,
+            "category_id": entry["category_id"],
+            "iscrowd": entry["iscrowd"],
+            "score": entry["score"],
             # pycocotools sizes a result by its box, if it has one.
-            "area": (entry.bbox and entry.bbox[2] * entry.bbox[3]) if is_results else entry.area,
-            "segmentation": vars(entry.segmentation) if isinstance(entry.segmentation, Runs) else entry.segmentation,
+            "area": (entry["bbox"] and entry["bbox"][2] * entry["bbox"][3]) if is_results else entry["area"],
+            "segmentation": entry["segmentation"],
         }
         for entry in own
     ]
@@ -167,7 +163,7 @@ def _panoptic(path: Path, image: Photograph, own: Sequence[PanopticImage], names
     source = f"Image {image.id} of {path}"
     if len(own) != 1:
         raise InputError(f"{source} has {len(own)} panoptic annotations, but needs exactly one.")
-    png = path.with_suffix("") / own[0].file_name
+    png = path.with_suffix("") / own[0]["file_name"]
     if not png.parent.is_dir():
         raise InputError(f"The PNG files of {path} belong in the folder {png.parent}, which does not exist.")
-    return partial(panoptic_mask, source, image.id, png, [dict(segment) for segment in own[0].segments_info], names)
+    return partial(panoptic_mask, source, image.id, png, own[0]["segments_info"], names)

@@ -1,9 +1,13 @@
-"""The fields of COCO's JSON files that scoring needs."""
+"""The fields of COCO's JSON files that scoring needs.
+
+Annotations stay dicts, which are checked twice as fast as models. Each gets every field, if only with its default.
+"""
 
 from pathlib import Path
 from typing import Annotated, TypeAlias
 
 from pydantic import BaseModel, BeforeValidator, Discriminator, Field, FiniteFloat, PositiveInt, Tag, ValidationError
+from typing_extensions import TypedDict  # Before Python 3.12, pydantic takes no other.
 
 from segassay_api import InputError
 from segassay_plugins._text_files import read_json
@@ -13,41 +17,42 @@ _Id: TypeAlias = Annotated[int, Field(ge=0, lt=2**63)]
 # pycocotools counts in 32-bit fifths of a pixel.
 _Coordinate: TypeAlias = Annotated[float, Field(ge=-1e6, le=1e6)]
 _FileName: TypeAlias = Annotated[str, Field(pattern=r"^[^\x00]*$")]
+_OPTIONAL = Field(default=None)
 
 
-class Runs(BaseModel):
+class Runs(TypedDict):
     """A run-length encoded mask. Its size is height and width."""
 
     size: tuple[PositiveInt, PositiveInt]
     counts: str | list[Annotated[int, Field(ge=0, lt=2**32)]]
 
 
-class Instance(BaseModel):
+class Instance(TypedDict):
     """One annotated or detected object."""
 
-    image_id: ImageId | None = None
-    file_name: _FileName | None = None
+    image_id: Annotated[ImageId | None, _OPTIONAL]
+    file_name: Annotated[_FileName | None, _OPTIONAL]
     """Results may name their image in place of its id, or as well."""
     category_id: _Id
     segmentation: Annotated[
         Annotated[Runs, Tag("rle")] | Annotated[list[list[_Coordinate]], Tag("polygons")],
         Discriminator(lambda value: "rle" if isinstance(value, dict) else "polygons"),
     ]
-    iscrowd: bool | None = False
-    score: FiniteFloat | None = None
-    area: FiniteFloat | None = None
-    bbox: Annotated[tuple[float, float, float, float] | None, BeforeValidator(lambda box: box or None)] = None
+    iscrowd: Annotated[bool | None, Field(default=False)]
+    score: Annotated[FiniteFloat | None, _OPTIONAL]
+    area: Annotated[FiniteFloat | None, _OPTIONAL]
+    bbox: Annotated[tuple[float, float, float, float] | None, BeforeValidator(lambda box: box or None), _OPTIONAL]
 
 
-class PanopticSegment(BaseModel):
+class PanopticSegment(TypedDict):
     """One segment of a panoptic PNG, named by its id."""
 
     id: _Id
     category_id: _Id
-    iscrowd: bool | None = False
+    iscrowd: Annotated[bool | None, Field(default=False)]
 
 
-class PanopticImage(BaseModel):
+class PanopticImage(TypedDict):
     """The PNG that holds one image's segments, and what each segment is."""
 
     image_id: ImageId

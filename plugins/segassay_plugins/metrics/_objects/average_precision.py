@@ -100,6 +100,8 @@ def match(
         for true in by_start[np.searchsorted(reaches, start, "right") : np.searchsorted(starts, end)]:
             if extents[true, 2] <= start or categories[true] != categories[found]:
                 continue
+            if pixels > 2 * extents[true, 0] or (extents[true, 0] > 2 * pixels and not facts[true, 1]):
+                continue  # Their sizes alone keep the overlap below a half.
             common = _intersection(spans[firsts[found] : firsts[found + 1]], spans[firsts[true] : firsts[true + 1]])
             union = pixels if facts[true, 1] else pixels + extents[true, 0] - common
             if common and 2 * common >= union:
