@@ -93,14 +93,23 @@ def paired_by_name(prediction: Mask, truth: Mask, protocol: Protocol, source: ob
     true_names.pop(protocol.background or 0, None)
     if strangers and _is_by_files(prediction) and (protocol.classes or _names_all(prediction, true_names)):
         return _moved(_without_classes(prediction, strangers), moves)
+    beyond = max([*numbers.values(), *protocol.classes]) + 1
     # If the classes to score are listed and the prediction names them all, its other classes do not matter.
     unpaired = protocol.classes.keys() - moves.values() - {protocol.background}
+    # Slicer and DICOM-SEG files may number their segments anew in each case, so any may be a misnamed class.
+    if strangers and unpaired and prediction.cropped:
+        name = prediction.class_names[min(strangers)]
+        raise InputError(
+            f"{source} has the class {name!r}, but the truths have only {abbreviate(map(repr, true_names.values()))}. "
+            f"If it is one of those, rename the segment. If not, add {beyond}={name} to --class-names, which leaves "
+            "it unscored."
+        )
     if strangers and (not protocol.classes or (unpaired & strangers and not prediction.arbitrary_numbers)):
         table = ",".join(f"{label}={name}" for label, name in sorted(true_names.items())[:_MOST_ADVISED])
         more = ", and so on" if len(true_names) > _MOST_ADVISED else ""
         if _is_by_files(prediction):
             cure = "If it is one of those, rename its file."
-        elif prediction.cropped:  # Slicer and DICOM-SEG files may number their segments anew in each case.
+        elif prediction.cropped:
             cure = (
                 "If it is one of those, rename the segment. If every file numbers its segments alike, you can instead "
                 "give --label-map with the true number of each."
@@ -115,7 +124,6 @@ def paired_by_name(prediction: Mask, truth: Mask, protocol: Protocol, source: ob
             f"{abbreviate(map(repr, true_names.values()))}. {cure} "
             f"Otherwise list the classes to score, as in --classes '{table}'{more}."
         )
-    beyond = max([*numbers.values(), *protocol.classes]) + 1
     return _moved(prediction, moves | {label: beyond + label for label in strangers})
 
 

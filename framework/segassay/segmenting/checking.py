@@ -108,7 +108,10 @@ def _as_mask(returned: Any, shape: tuple[int, ...] | None) -> Mask:
     try:
         labels = as_labels(given.labels, "Its result")
     except ValueError as error:
-        cure = "Return one array of integers or booleans, or Probabilities.from_logits(values) for a network's output."
+        cure = (
+            "Return one array of integers or booleans. For a network's output, return "
+            "Probabilities.from_logits(values), or Probabilities(values) after a softmax or a sigmoid."
+        )
         raise PluginError(f"{str(error).partition(' For ')[0]} {cure}") from None
     boolean = labels.dtype == bool
     mask = Mask(
