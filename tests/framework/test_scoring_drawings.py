@@ -234,3 +234,11 @@ def test_an_image_in_a_store_gives_its_size_and_is_not_called_unreadable(tmp_pat
     score(mask, truth, images=tmp_path / "slide.zarr", output=tmp_path / "o")
     report = (tmp_path / "o/report.html").read_text(encoding="utf-8")
     assert "slide.zarr is not shown" in report and "No codec" not in report and "No picture" not in report
+
+
+def test_drawn_cells_of_very_different_sizes_are_offered_the_instance_task(tmp_path):
+    cells = [(1, 1, 2, 2), (3, 1, 4, 2), (5, 5, 25, 18)]
+    truth, mask = geojson(tmp_path / "a.geojson", *(qupath(ring(*cell)) for cell in cells)), boxes(SIZE, *cells)
+    with pytest.raises(InputError, match='task="instance" if each label is one object'):
+        score(mask, truth)
+    assert score(mask, truth, task="instance")["pq"] == 1

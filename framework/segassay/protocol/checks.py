@@ -200,7 +200,8 @@ def _not_binary(evidence: Evidence) -> str | None:
     if example.blurred or (example.scattered and len(example.labels) > 6):
         return f"{example.source} {NEEDS_THRESHOLD}"
     cures = {task: f"--task {task} {reading}" for task, reading in _READINGS.items() if task in evidence.suited}
-    if "instance" in cures:
+    is_drawn = any(truth.shapes for truth in evidence.masks.truths)  # Each shape is an object already.
+    if "instance" in cures and not is_drawn:
         cures["instance"] = components_cure(example.ndim)
     held = "have levels" if has_levels else f"hold {abbreviate(sorted(labels))}"
     binary = "The truths are binary" if evidence.masks.truths else "The task is binary"
