@@ -71,15 +71,26 @@ def _runs(prediction: Labels, truth: Labels) -> Iterator[_Cells]:
     global _work
     for start in range(0, len(truth), _NUMPY_BATCH):
         predicted, true = prediction[start : start + _NUMPY_BATCH], truth[start : start + _NUMPY_BATCH]
-        is_end = np.empty(len(true), np.bool_)
-        np.not_equal(predicted[1:], predicted[:-1], out=is_end[:-1])
-        is_end[:-1] |= true[1:] != true[:-1]
-        is_end[-1] = True
-        ends = is_end.nonzero()[0]
+        ends = _run_ends(predicted, true)
         _work += _PIXELS_TO_A_RUN * len(ends)
         lengths = ends + 1
         lengths[1:] = ends[1:] - ends[:-1]
         yield predicted[ends].astype(np.int64), true[ends].astype(np.int64), lengths
+
+
+def _run_ends(predicted: Labels, true: Labels) -> Integers:
+    """The last pixel, and each after which either label changes."""
+    last = len(true) - 1
+    words = np.zeros(last // 8 + 1, np.uint64)
+    is_end = words.view(np.bool_)
+    np.not_equal(predicted[1:], predicted[:-1], out=is_end[:last])
+    is_end[:last] |= true[1:] != true[:-1]
+    is_end[last] = True
+    # Ends are few, and looking at eight pixels at a time first finds them twice as fast.
+    with_ends = (words != 0).nonzero()[0]
+    places = words[with_ends].view(np.bool_).nonzero()[0]
+    ends: Integers = 8 * with_ends[places >> 3] + (places & 7)
+    return ends
 
 
 def _merged_runs(prediction: Labels, truth: Labels) -> Iterator[_Cells]:
