@@ -15,7 +15,7 @@ WINDOWS = sys.platform == "win32"
 # There Dask does not start until `time.time()` gives one value five times in a row.
 pytestmark = pytest.mark.skipif(
     WINDOWS and sys.version_info < (3, 13) and len({time.time() for _ in range(100)}) > 20,
-    reason="Wine lacks the coarse clock of Windows, which Dask waits for",
+    reason="Wine lacks the coarse clock of Windows, which Dask waits for; .ci/windows imitates it",
 )
 CODE = """
 @segmenter
