@@ -59,4 +59,5 @@ def folder_digest(folder: Path) -> str:
 
 def visible_children(folder: Path) -> list[Path]:
     """Return what a folder holds, in order, without hidden files and Python's bytecode."""
-    return [child for child in sorted(folder.iterdir()) if not is_hidden(child.name) and child.name != "__pycache__"]
+    children = sorted(folder.iterdir(), key=str)  # As paths, Windows would sort them without regard to capitals.
+    return [child for child in children if not is_hidden(child.name) and child.name != "__pycache__"]

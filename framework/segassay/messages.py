@@ -2,6 +2,8 @@
 
 import logging
 import os
+import re
+import shlex
 import sys
 import traceback
 from collections import defaultdict
@@ -43,6 +45,18 @@ def log_failures(failures: Mapping[str, Mapping[str, str]]) -> None:
             log.warning(f"{method} failed on {abbreviate(items, 4)}: {cause}")
         if len(items_by_cause) > _CAUSES_SHOWN:
             log.warning(f"{method} failed on {len(causes)} items in all.")
+
+
+def shell_words(*words: object) -> str:
+    """Join words for a command that the user is to paste, with quotes where this system's shells need them."""
+    return " ".join(_quoted(str(word)) for word in words)
+
+
+def _quoted(word: str) -> str:
+    # Only double quotes keep `C:\R&D` or `O'Brien` whole in the Command Prompt.
+    if sys.platform == "win32" and re.search("['&|<>^]", word):
+        return f'"{word}"'
+    return shlex.quote(word)
 
 
 def windows_cure(error: BaseException) -> str:

@@ -12,11 +12,11 @@ import pytest
 import segassay
 from harness import cli, cli_json, is_running, save, wait_for, write
 from segassay.cli.windows_arguments import without_single_quotes
-from segassay.hashing import folder_digest
+from segassay.hashing import digest, file_digest, folder_digest
 from segassay.io.csv_tables import read_csv_table
 from segassay.io.locking import locked
 from segassay.io.toml import read_toml
-from segassay.messages import describe_error
+from segassay.messages import describe_error, shell_words
 from segassay.pipeline.snapshots import take_snapshot
 from segassay.registry.fingerprints import file_version
 from segassay_api import InputError, atomic_write
@@ -188,6 +188,11 @@ def test_the_files_that_explorer_adds_to_folders_change_nothing(tmp_path):
     assert sorted(path.name for path in masks.rglob("*.png")) == ["0.png", "1.png"]
 
 
+def test_a_folder_has_the_same_digest_on_every_system(tmp_path):
+    files = [write(tmp_path / name, name) for name in ("B.png", "a.png")]
+    assert folder_digest(tmp_path) == digest([(file.name, file_digest(file)) for file in files])
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_text_files_are_read_as_notepad_and_powershell_write_them(tmp_path, encoding):
     path = tmp_path / "text"
@@ -271,3 +276,11 @@ def test_a_quoted_pattern_can_be_pasted_into_the_command_prompt(tmp_path):
     save(tmp_path / "my masks/a.png", [0, 1])
     printed = cli_json("score", "'my", "masks'", "'my", "masks/{name}.png'", "-m", "dice", cwd=tmp_path)
     assert printed["items"] == {"a": {"dice": 1}}
+
+
+def test_a_suggested_command_reaches_the_program_whole_through_this_system_s_shell(tmp_path):
+    words = ["plain", "my masks", "R&D", "O'Brien's masks", "a^b", "loss=$5"]
+    write(tmp_path / "show.py", "import json, sys\nprint(json.dumps(sys.argv[1:]))")
+    line = f'"{sys.executable}" show.py {shell_words(*words)}'
+    arrived = json.loads(subprocess.run(line, shell=True, cwd=tmp_path, capture_output=True, check=True).stdout)
+    assert (without_single_quotes(arrived) if sys.platform == "win32" else arrived) == words

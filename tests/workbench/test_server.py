@@ -2,6 +2,7 @@
 
 import io
 import json
+import shlex
 
 import httpx
 import numpy as np
@@ -144,7 +145,8 @@ def test_an_abandoned_request_is_ended_on_the_worker(server, top):
 def test_preferences_and_recent_paths_outlast_the_server(view, top, tmp_path):
     view(top / "given", home=tmp_path).post("preferences", theme="dark")
     session = view(top / "given/a.png", home=tmp_path).get("session").json()
-    assert (session["preferences"], session["recent"]) == ({"theme": "dark"}, [str(top / "given")])
+    assert session["preferences"] == {"theme": "dark"}
+    assert list(map(shlex.split, session["recent"])) == [["segassay", "view", str(top / "given")]]
 
 
 def test_a_missing_path_is_refused_before_serving(tmp_path):

@@ -1,7 +1,6 @@
 """`segassay score`."""
 
 import re
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +8,7 @@ from typer import Argument, Option
 
 from segassay.cli.options import Format, Formats, Jobs, Plugins
 from segassay.cli.terminal import finish, print_results, working
-from segassay.messages import log
+from segassay.messages import log, shell_words
 
 
 def score(
@@ -93,5 +92,5 @@ def score(
         log.warning(note)
     print_results(form, scores.document, table)
     if output:
-        log.warning(f"See {output / 'report.html'}, or the masks with: segassay view {shlex.quote(str(output))}")
+        log.warning(f"See {output / 'report.html'}, or the masks with: segassay view {shell_words(output)}")
     finish({"Scoring": scores.failures})

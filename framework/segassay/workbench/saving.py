@@ -1,7 +1,6 @@
 """Saving a result: the settings go into a parameter file, and that file is run as `segment --params` runs it."""
 
 import json
-import shlex
 import tempfile
 import threading
 from contextlib import suppress
@@ -13,6 +12,7 @@ from segassay.api.exporting import export
 from segassay.api.segmenting import segment_files
 from segassay.batch.settings import Settings, read_settings, write_settings
 from segassay.io.video.index import read_index
+from segassay.messages import shell_words
 from segassay.pipeline.video_planning import saved_file
 from segassay.registry.loading import LooseFile
 from segassay.workbench.allowed_paths import SEGMENTED, AllowedPaths, Source
@@ -59,7 +59,7 @@ class Saver:
         return {
             "folder": result.folder,
             "files": [(inner / file.name).as_posix() for file in files],
-            "command": shlex.join(map(str, command)),
+            "command": shell_words(*command),
         }
 
     def status(self, item: str) -> dict[str, Any]:

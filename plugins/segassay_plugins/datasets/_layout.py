@@ -13,7 +13,8 @@ def subfolders(folder: Path) -> list[Path]:
     """The visible folders in `folder`, without those that macOS adds to archives."""
     if not folder.is_dir():
         return []
-    return sorted(child for child in folder.iterdir() if not is_hidden(child.name) and child.is_dir())
+    children = sorted(folder.iterdir(), key=str)  # As paths, Windows would sort them without regard to capitals.
+    return [child for child in children if not is_hidden(child.name) and child.is_dir()]
 
 
 def find_root(path: Path, markers: Sequence[str], title: str, inner: Sequence[str] = ()) -> Path:

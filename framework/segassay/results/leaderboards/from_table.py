@@ -2,7 +2,6 @@
 
 import math
 import re
-import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,6 +14,7 @@ import numpy as np
 
 from segassay.io.csv_tables import CsvTable, read_csv_table
 from segassay.io.written_numbers import read_numbers
+from segassay.messages import shell_words
 from segassay.registry.registry import Registry
 from segassay.results.columns import range_of
 from segassay.results.leaderboards.criteria import Criterion, Scale, of_class, split_class
@@ -109,7 +109,7 @@ class TableSource:
         for metric in endless:
             yield (
                 f"{metric} has no known worst value, so a missing one counts as worse than any number. "
-                f"To count it as a number, give --worst {shlex.quote(f'{metric}=NUMBER')}."
+                f"To count it as a number, give --worst {shell_words(f'{metric}=NUMBER')}."
             )
 
     @cached_property
@@ -182,7 +182,7 @@ class TableSource:
         if scale is None:
             raise InputError(
                 f"segassay does not know whether a higher or a lower {metric} is better. Give --higher "
-                f"{shlex.quote(metric)} or --lower {shlex.quote(metric)}, or name the other metrics with -m."
+                f"{shell_words(metric)} or --lower {shell_words(metric)}, or name the other metrics with -m."
             )
         return scale
 
@@ -216,7 +216,7 @@ class TableSource:
         lowest = worse[np.argmin(merit(worse, scale.better))]
         raise InputError(
             f"A team has the {metric} {lowest:g}, which is worse than {stated:g}, so leaving out that case would help "
-            f"it. Give --worst {shlex.quote(f'{metric}={lowest}')}."
+            f"it. Give --worst {shell_words(f'{metric}={lowest}')}."
         )
 
     def _refuse_repeats(self, rows: Mapping[int, float]) -> None:

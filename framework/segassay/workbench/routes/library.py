@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query, Response
 
 from segassay import views
 from segassay.hashing import digest
+from segassay.messages import shell_words
 from segassay.workbench import forms
 from segassay.workbench.allowed_paths import is_campaign
 from segassay.workbench.state import State, answer, show
@@ -33,7 +34,8 @@ def session(state: State) -> Response:
         segmenters=[forms.describe(each) for each in segmenters],
         problems=paths.registry.problems,
         preferences=stored.get("page", {}),
-        recent=[path for path in stored.get("recent", ()) if path != str(paths.root)],
+        # This server may not read other paths, so they are offered as commands.
+        recent=[shell_words("segassay", "view", path) for path in stored.get("recent", ()) if path != str(paths.root)],
     )
 
 

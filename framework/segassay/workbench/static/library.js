@@ -57,8 +57,6 @@ function pictureTile(entry) {
   return h("a.tile.card", { href: address("explore", { item: entry.path }) }, picture, caption(entry));
 }
 
-// This server may not read other paths, so they are offered as commands.
-function recent(path) {
-  const quoted = /^[\w/.:-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
-  return h("code.command", {}, `segassay view ${quoted}`);
+function recent(command) {
+  return h("code.command", {}, command);
 }
