@@ -5,7 +5,7 @@ import pytest
 import tifffile
 
 import segassay
-from harness import cli, save, write
+from harness import cli, cli_json, save, write
 from segassay import InputError
 
 DARK, BRIGHT = [[0, 160, 800]], [[0, 160, 4000]]
@@ -89,6 +89,8 @@ def test_metrics_get_the_same_scale(images, tmp_path):
     plugins = [write(tmp_path / "mine.py", PLUGINS)]
     scores = segassay.score(tmp_path / "masks", None, ["peak"], images=images, plugins=plugins, jobs=1)
     assert [row["peak"] for row in scores.per_item.values()] == [2, 50, 250]
+    arguments = tmp_path / "masks", "-m", "peak", "--images", images, "--plugin", plugins[0]
+    assert cli_json("score", *arguments, "--image-range", "0,65535")["items"]["2"]["peak"] == 4000 // 256
     masks = [np.array([[0, 1, 1]])] * 2
     scores = segassay.score(masks, masks, ["peak"], images=np.uint16([DARK, BRIGHT]), plugins=plugins)
     assert [row["peak"] for row in scores.per_item.values()] == [50, 250]

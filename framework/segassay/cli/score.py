@@ -46,6 +46,7 @@ def score(
     class_property: Annotated[str | None, Option(metavar="NAME", help="Where GeoJSON holds the class.")] = None,
     spacing: Annotated[str | None, Option(metavar="A,B[,C]", help="Pixel size along each array axis.")] = None,
     unit: Annotated[str | None, Option(metavar="mm", help="The unit of the spacing.")] = None,
+    image_range: Annotated[str | None, Option(metavar="LOW,HIGH", help="Black and white, if not 8-bit.")] = None,
     soft: Annotated[bool | None, Option("--soft/--no-soft", help="Predictions are soft boundary maps.")] = None,
     levels: Annotated[str | None, Option(metavar="N", help="Thresholds for hierarchies. [default: 99]")] = None,
     ids: Annotated[str | None, Option(metavar="given|matched", help="Video: match labels to the truth's?")] = None,
