@@ -77,6 +77,7 @@ def test_the_exit_status_is_a_gate(scored):
         ("dice", "better"),
         ("miou", "better"),
     ]
+    assert cli_json("compare", worse, scored.base, "-m", "dice,miou")["changes"] == found["changes"]
     assert verdicts(scored.base, worse, tolerance=0.5) == ["no clear change"] * 2
 
 

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from segassay.arguments import as_specs
 from segassay.cli.options import Plugins
 from segassay.cli.terminal import finish
 from segassay.messages import log
@@ -47,7 +48,8 @@ def compare(
     from segassay.cli.tables import print_changes
     from segassay.results.files import to_json
 
-    found = comparing.compare(first, second, metric or (), methods=method or (), tolerance=tolerance, alpha=alpha)
+    metrics = [name for text in metric or () for name in as_specs(text)]
+    found = comparing.compare(first, second, metrics, methods=method or (), tolerance=tolerance, alpha=alpha)
     if form is Shown.json:
         print(to_json({"regressed": found.regressed, **asdict(found)}), end="")
     else:
