@@ -1,4 +1,4 @@
-"""The one conversion of any picture to the 8-bit RGB that segmenters receive."""
+"""A picture's channels, and their one conversion to the 8-bit RGB that segmenters receive."""
 
 from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
@@ -6,10 +6,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from segassay.messages import log
-from segassay_api import Image, InputError, Pixels
+from segassay_api import Image, InputError, Pixels, Scan
 
 ImageRange: TypeAlias = tuple[float, float]
 """The values that become black and white in an image that does not have 8 bits."""
+_MOST_CHANNELS = 4
 _CAMERA_DEPTHS = (8, 10, 12, 14, 16)
 
 
@@ -43,6 +44,18 @@ def to_rgb(pixels: Pixels, source: object, image_range: ImageRange | None = None
     return np.array(colours, order="C") if colours.ndim == 3 else np.stack((colours, colours, colours), axis=2)
 
 
+def label_shape(image: Pixels | Scan) -> tuple[int, ...]:
+    """Return the shape of an image's labels, which is its own without the channels: (48, 64) for (48, 64, 3).
+
+    A volume of three slices has that shape too, so the file's axes decide where it states them.
+    """
+    if isinstance(image, Scan) and image.axes:
+        return image.pixels.shape[: len(image.axes)]
+    shape = image.pixels.shape if isinstance(image, Scan) else image.shape
+    in_colour = len(shape) == 4 or (len(shape) == 3 and shape[2] <= _MOST_CHANNELS)
+    return shape[:-1] if in_colour else shape
+
+
 def extent_of(pixels: Pixels) -> Extent | None:
     """Return None for an image that needs no scaling, and for one that `to_rgb` refuses."""
     colours = _colours(pixels)
@@ -72,7 +85,7 @@ def shared_range(extents: Iterable[Extent | None]) -> ImageRange | None:
 def _colours(pixels: Pixels) -> Pixels | None:
     """The grey or the three colours of a flat picture, or None for any other array."""
     channels = pixels[..., None] if pixels.ndim == 2 else pixels
-    if channels.ndim != 3 or channels.shape[2] > 4 or not pixels.size or pixels.dtype.kind not in "biuf":
+    if channels.ndim != 3 or channels.shape[2] > _MOST_CHANNELS or not pixels.size or pixels.dtype.kind not in "biuf":
         return None
     return channels[..., :3] if channels.shape[2] >= 3 else channels[..., 0]
 

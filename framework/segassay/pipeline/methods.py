@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from segassay.io import codecs
+from segassay.io.colour import label_shape
 from segassay.registry.binding import Bound
 from segassay.scoring.items import LoadedItem
 from segassay.segmenting.calling import PreparedImage, run_on_batch
-from segassay.segmenting.checking import Wanted, check_shape, label_shape
+from segassay.segmenting.checking import Wanted, check_shape
 from segassay.segmenting.simulated_user import simulate
 from segassay.workers.tasks import TaskFailed, failing_the_task
 from segassay.workers.workspace import Workspace

@@ -2,10 +2,9 @@
 
 import numpy as np
 
+from segassay.io.colour import label_shape
 from segassay.protocol.axes import spatial_mask
 from segassay_api import FullImage, Mask, Protocol, Scan, Segmentation, Stack
-
-_MOST_CHANNELS = 4
 
 
 def canvas_of(segmentation: Segmentation, source: object, axes: str | None = None) -> Mask:
@@ -42,12 +41,7 @@ def canvas_of_store(stored: Mask) -> Mask:
 
 def canvas_of_image(scan: Scan) -> Mask:
     """Return the canvas of an image, without its channels."""
-    shape = scan.pixels.shape
-    if scan.axes:
-        shape = shape[: len(scan.axes)]
-    elif len(shape) > 2 and shape[-1] <= _MOST_CHANNELS:
-        shape = shape[:-1]
-    return _upright(scan.place(Mask(_blank(shape))))
+    return _upright(scan.place(Mask(_blank(label_shape(scan)))))
 
 
 def _blank(shape: tuple[int, ...]) -> np.ndarray[tuple[int, ...], np.dtype[np.uint8]]:

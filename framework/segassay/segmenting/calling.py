@@ -13,10 +13,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from segassay.io.colour import ImageRange, to_rgb
+from segassay.io.colour import ImageRange, label_shape, to_rgb
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry
-from segassay.segmenting.checking import Wanted, check_result, label_shape, placed, split_results
+from segassay.segmenting.checking import Wanted, check_result, placed, split_results
 from segassay.segmenting.prompts import as_prompts, as_scribbles, check_prompts, mark_one_object
 from segassay_api import (
     BACKGROUND,

@@ -26,7 +26,6 @@ Wanted: TypeAlias = Literal["mask", "levels", "chosen", "mask_or_hierarchy"]
 - "chosen": a `Mask` if the segmenter has chosen one level, and otherwise all its levels.
 - "mask_or_hierarchy": whichever of the two the segmenter returned.
 """
-_MOST_CHANNELS = 4
 
 
 def check_result(
@@ -76,18 +75,6 @@ def check_shape(segmentation: Segmentation, shape: tuple[int, ...] | None) -> No
     """Raise `PluginError` unless the segmentation has this shape. None allows any."""
     if shape is not None and segmentation.shape != shape:
         raise PluginError(f"It returned shape {segmentation.shape}, but must return {shape}: one label for each pixel.")
-
-
-def label_shape(image: Pixels | Scan) -> tuple[int, ...]:
-    """Return the shape of an image's labels, which is its own without the channels: (48, 64) for (48, 64, 3).
-
-    A volume of three slices has that shape too, so the file's axes decide where it states them.
-    """
-    if isinstance(image, Scan) and image.axes:
-        return image.pixels.shape[: len(image.axes)]
-    shape = image.pixels.shape if isinstance(image, Scan) else image.shape
-    in_colour = len(shape) == 4 or (len(shape) == 3 and shape[2] <= _MOST_CHANNELS)
-    return shape[:-1] if in_colour else shape
 
 
 def placed(mask: Mask, image: Pixels | Scan) -> Mask:
