@@ -13,6 +13,7 @@ from segassay.io.drawings import canvas_source
 from segassay.io.listing import list_folders
 from segassay.io.ownership import Ownership
 from segassay.io.pairing import pair
+from segassay.io.parts import read_file_or_parts
 from segassay.io.sides import Side
 from segassay.io.video_folders import sequences
 from segassay.registry.binding import Bound, Kind, bind_spec
@@ -78,7 +79,7 @@ class PluginHost(Host):
         return to_rgb(codecs.read(self.registry, self._noted(path), "image"), path)
 
     def read_labels(self, path: Path) -> Segmentation:
-        return codecs.read_segmentation(self.registry, self._noted(path))
+        return codecs.as_segmentation(read_file_or_parts(self.registry, self._noted(path)))
 
     def read_as_scored(
         self, prediction: Path, truth: Path | None, protocol: Protocol, image: Path | None = None

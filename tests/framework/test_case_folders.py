@@ -11,6 +11,8 @@ import pytest
 import segassay
 from harness import save, write
 from segassay import InputError
+from segassay.host import PluginHost
+from segassay.registry.registry import load_registry
 
 
 def box(top, left, height=8, width=8, label=1):
@@ -277,3 +279,20 @@ def test_the_folder_data_set_takes_videos_as_score_does(videos):
         put(side + "/{case}/{}.png", {f"{frame:03}": MOVED if side == "p" else LIVER for frame in range(3)})
     scores = score("p", "t")
     assert scores.protocol.task == "video" and campaign(f"truth = 't'\n{videos}")["items"] == scores.document()["items"]
+
+
+def test_a_pattern_of_parts_serves_wherever_one_mask_is_read(tmp_path):
+    labels = np.tile(np.repeat([1, 0, 2], 4), (6, 1)).astype(np.uint8)
+    for label in (1, 2):
+        save(tmp_path / "parts/cat" / f"{label}.png", labels == label)
+    save(tmp_path / "cat.png", labels * 100)
+    pattern = tmp_path / "parts/cat/{class}.png"
+    assert (segassay.read_labels(pattern) == labels).all()
+    assert (segassay.read_segmentation(pattern).labels == labels).all()
+    assert (PluginHost(load_registry()).read_labels(pattern).labels == labels).all()
+    every = tmp_path / "parts/{name}/{class}.png"
+    done = segassay.segment_files(
+        tmp_path / "cat.png", "bpt", tmp_path / "out", scribbles=every, truth=every, views="errors", jobs=1
+    )
+    assert not done.failures
+    assert (segassay.read_labels(done.written["cat"]) == labels)[labels > 0].all()

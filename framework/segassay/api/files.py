@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from segassay.io import Location, codecs, finding
+from segassay.io.parts import read_file_or_parts
 from segassay.registry.registry import Extra, load_registry
 from segassay_api import InputError, Labels, Mask, MaskSequence, Pixels, Segmentation, Stack, as_labels
 from segassay_api.errors import abbreviate
@@ -22,7 +23,7 @@ def read_labels(path: Location, *, plugins: Iterable[Extra] = ()) -> Labels:
 
         found = read_sequence(registry, Path(path))
     else:
-        found = codecs.read(registry, Path(path), "labels")
+        found = read_file_or_parts(registry, Path(path))
     if isinstance(found, MaskSequence):
         found = Stack(tuple(map(found.read, found.numbers)))
     found = codecs.as_segmentation(found)
@@ -39,7 +40,7 @@ def read_labels(path: Location, *, plugins: Iterable[Extra] = ()) -> Labels:
 
 def read_segmentation(path: Location, *, plugins: Iterable[Extra] = ()) -> Segmentation:
     """Read a mask with its metadata, a stack of annotators, a hierarchy or a boundary map."""
-    return codecs.read_segmentation(load_registry(plugins), Path(path))
+    return codecs.as_segmentation(read_file_or_parts(load_registry(plugins), Path(path)))
 
 
 def write_labels(path: Location, labels: ArrayLike | Segmentation, *, plugins: Iterable[Extra] = ()) -> None:

@@ -17,7 +17,7 @@ from segassay.io.expansion import refuse_expanded
 from segassay.io.facts import with_facts
 from segassay.io.listing import is_single, list_items, merged, with_images
 from segassay.io.pairing import candidates
-from segassay.io.parts import source_record
+from segassay.io.parts import read_file_or_parts, source_record
 from segassay.io.sides import Side
 from segassay.io.truth_files import TruthFiles
 from segassay.messages import log
@@ -169,7 +169,7 @@ def _lack_categories(registry: Registry, listing: Listing, saved: Listing) -> bo
         return False
     first = next((record for item in saved.items for record in map(source_record, item.truths) if record), None)
     with suppress(InputError):  # Scoring will name a file that cannot be read.
-        mask = first and codecs.read_segmentation(registry, Path(first))
+        mask = first and codecs.as_segmentation(read_file_or_parts(registry, Path(first)))
         return isinstance(mask, Mask) and not mask.has_categories
     return False
 

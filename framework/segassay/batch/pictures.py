@@ -8,6 +8,7 @@ from pathlib import Path
 from segassay.io import codecs
 from segassay.io.colour import to_rgb
 from segassay.io.ownership import Ownership
+from segassay.io.parts import read_file_or_parts
 from segassay.io.video.opening import frame_of, open_source
 from segassay.io.video.sequences import read_sequence
 from segassay.visuals.named import View, draw_view
@@ -22,7 +23,7 @@ def draw_image(
     registry = workspace.registry
     image = to_rgb(codecs.read(registry, source, "image"), source)
     mask = _one_mask(codecs.read_segmentation(registry, saved), saved)
-    true = _one_mask(codecs.read_segmentation(registry, truth), truth) if truth else None
+    true = _one_mask(codecs.as_segmentation(read_file_or_parts(registry, truth)), truth) if truth else None
     for view in views:
         if drawing := draw_view(registry, view, image, mask, true):
             _save(workspace, output, output / view.folder / f"{name}.png", drawing.picture)

@@ -133,10 +133,6 @@ def read_scan(registry: Registry, path: Path) -> Scan:
 
 
 def _decode(registry: Registry, path: Path, kind: Reads) -> Any:
-    if kind == "labels" and finding.parts_in(path) in ("class", "object"):
-        from segassay.io.parts import read_parts
-
-        return read_parts(registry, path)
     codec = reader(registry, path, kind)
     try:
         return codec.call(codec.plugin.function, path)

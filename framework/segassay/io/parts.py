@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -105,11 +106,13 @@ def parts_by_pattern(registry: Registry, patterns: Mapping[str, Path]) -> dict[s
     return parts_of(registry, found, kind or "object")
 
 
-def read_parts(registry: Registry, pattern: Path) -> Mask:
-    """Read the one mask that a pattern such as `case1/{class}.nii.gz` stands for."""
-    sources = list(chain(*parts_by_pattern(registry, {"": pattern}).values()))
+def read_file_or_parts(registry: Registry, location: Path) -> Any:
+    """Read a file of labels as its codec returns it, or the one mask of a pattern such as `case1/{class}.nii.gz`."""
+    if finding.parts_in(location) not in ("class", "object"):
+        return codecs.read(registry, location, "labels")
+    sources = list(chain(*parts_by_pattern(registry, {"": location}).values()))
     if len(sources) != 1 or not isinstance(sources[0], Parts):
-        raise InputError(f"{pattern} matches the files of {len(sources)} masks, but one is needed.")
+        raise InputError(f"{location} matches the files of {len(sources)} masks, but one is needed.")
     return sources[0]()
 
 

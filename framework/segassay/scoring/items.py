@@ -11,6 +11,7 @@ from segassay.io import codecs
 from segassay.io.colour import ImageRange, to_rgb
 from segassay.io.finding import is_store
 from segassay.io.large import kept_in_blocks, loaded_unless_in_session
+from segassay.io.parts import read_file_or_parts
 from segassay.messages import describe_error
 from segassay.protocol.canvas import canvas_of, canvas_of_full, canvas_of_image, canvas_of_store
 from segassay.protocol.conforming import annotators, conform_prediction, conform_truths
@@ -201,6 +202,8 @@ class LoadedItem:
 
     def _fetch(self, source: Source, kind: Reads, role: str) -> Any:
         if isinstance(source, Path):
+            if kind == "labels":
+                return read_file_or_parts(self._registry, source)
             return codecs.read(self._registry, source, kind)
         try:
             return source() if callable(source) and not isinstance(source, Drawing) else source
