@@ -38,6 +38,8 @@ _READING = (
     "spacing",
     "threshold",
 )
+_PLAIN_READING = Protocol(threshold_on="truth")
+"""A threshold such as 128 may yet turn out to be meant for the truth's greys."""
 _SAMPLED = 4001
 _LARGE = 1 << 23
 _ALIKE = 8
@@ -112,8 +114,8 @@ class MaskSummary:
 
 def reading_of(options: Mapping[str, Any]) -> Protocol:
     """A protocol of just those options that bear on reading a mask before the rules have settled the rest."""
-    # A threshold such as 128 may yet turn out to be meant for the truth's greys.
-    return Protocol(threshold_on="truth", **{name: options[name] for name in _READING if name in options})
+    given = {name: options[name] for name in _READING if name in options}
+    return replace(_PLAIN_READING, **given) if given else _PLAIN_READING
 
 
 def count_together(prediction: Segmentation, source: object, truth: Segmentation, reading: Protocol) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from segassay.io.codecs import as_segmentation
 from segassay.io.colour import to_rgb
 from segassay.protocol.conforming import annotators, conform_prediction, conform_truths, make_panel
-from segassay.protocol.inspecting import reading_of, summarise_prediction, summarise_truths
+from segassay.protocol.inspecting import MaskSummary, reading_of, summarise_prediction, summarise_truths
 from segassay.protocol.resolving import ScoringConfig, resolve_protocol, task_from_options
 from segassay.protocol.survey import ItemSummary, Survey
 from segassay.registry.binding import Bound
@@ -45,14 +45,17 @@ def resolve_for_arrays(
 
     if count > 1 or "preset" in options:  # A batch is read only as far as the rules ask. A preset's file may change.
         return resolve_protocol(registry, options, metrics, Survey(count, inspect))
-    return _resolve_once(registry, metrics, pickle.dumps((dict(options), inspect(range(count), True))))
+    sides = summarise_arrays(*pairs[0], options) if count else ()
+    fields = [side and list(vars(side).values()) for side in sides]  # Bare values pickle several times as fast.
+    return _resolve_once(registry, metrics, pickle.dumps((dict(options), fields)))
 
 
 @lru_cache(maxsize=64)
 def _resolve_once(registry: Registry, metrics: tuple[Bound[Metric], ...], evidence: bytes) -> ScoringConfig:
     """The rules see only options and summaries, which seldom differ in a loop over pairs. Pickling makes them a key."""
-    options, summaries = pickle.loads(evidence)
-    return resolve_protocol(registry, options, metrics, Survey.of(summaries))
+    options, fields = pickle.loads(evidence)
+    sides = [values and MaskSummary(*values) for values in fields]
+    return resolve_protocol(registry, options, metrics, Survey.of([ItemSummary(*sides)] if sides else []))
 
 
 def needs_summaries(
