@@ -1,5 +1,6 @@
-"""Whole commands beside the scikit-image scripts that they replace. Name jobs to run only those."""
+"""Whole commands beside the scikit-image scripts that they replace. Name jobs, or `demo`, to run only those."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -53,6 +54,22 @@ def write_inputs(folder):
             Image.fromarray(np.roll(labels, number * (side == "p"))).save(folder / side / f"{number}.png")
 
 
+def time_demo():
+    """The first demo has an empty cache of compiled kernels, and the next one finds them there."""
+    rounds = []
+    for _ in range(3):
+        with tempfile.TemporaryDirectory() as scratch:
+            environment, times = os.environ | {"NUMBA_CACHE_DIR": str(Path(scratch, "kernels"))}, []
+            for folder in ("first", "next"):
+                command = [sys.executable, "-m", "segassay", "demo", "-o", folder]
+                start = time.perf_counter()
+                subprocess.run(command, cwd=scratch, env=environment, check=True, capture_output=True)
+                times.append(time.perf_counter() - start)
+            rounds.append(times)
+    first, later = np.min(rounds, axis=0)
+    print(f"The first `demo` takes {first:.1f} s (at most 5.8), and later ones {later:.1f} s.")
+
+
 def main():
     with tempfile.TemporaryDirectory() as scratch:
 
@@ -66,7 +83,10 @@ def main():
             return job
 
         write_inputs(Path(scratch))
-        for name in sys.argv[1:] or JOBS:
+        for name in sys.argv[1:] or [*JOBS, "demo"]:
+            if name == "demo":
+                time_demo()
+                continue
             command, script = JOBS[name]
             files = [word for word in command.split() if "." in word]
             ours, peer = in_turns(run("-m", "segassay", *command.split()), run("-c", READ + script, *files), 8)

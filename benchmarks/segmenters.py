@@ -1,4 +1,7 @@
-"""SRM and k-means beside their peers. Name parts to run only those: colour, grey, kmeans; and small or large."""
+"""SRM and k-means beside their peers. Name parts to run only those: colour, grey, kmeans; and small or large.
+
+`noise` instead times SRM on noise, at sizes a factor of ten apart.
+"""
 
 from timing import report, seconds  # isort: skip
 
@@ -74,7 +77,17 @@ def kmeans(images):
         print(f"| its excess inertia, at worst | {excess.max():+.2%} | {name} | | | +1%{verdict} |", flush=True)
 
 
+def noise():
+    shapes, random = [(228, 304), (720, 960), (2277, 3036)], np.random.default_rng(0)
+    times = [seconds(partial(srm, random.integers(0, 256, (*shape, 3), np.uint8))) for shape in shapes]
+    for shape, before, after in zip(shapes[1:], times, times[1:], strict=False):
+        report(f"srm, noise, {shape[1]}×{shape[0]}", after, "ten times a tenth of it", 10 * before, 10 / 13)
+
+
 def main(words=()):
+    if "noise" in words:
+        noise()
+        return
     parts = [part for part in (colour, grey, kmeans) if part.__name__ in words] or [colour, grey, kmeans]
     for size in [size for size in ("small", "large") if size in words] or ["small", "large"]:
         images = photographs()[::20] if size == "small" else [mosaic(4096, 4096)]

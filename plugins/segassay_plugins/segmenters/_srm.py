@@ -18,11 +18,11 @@ from segassay_plugins.segmenters._common.colour import read_only
 
 _TABULATED = 1024
 _CLIMB = 3
-_QUEUE = 256
-_CACHED_PIXELS = 2**20
+_BATCH = 128
+_CACHED_PIXELS = 2**18
 """The arrays of a larger image do not fit the processor's cache."""
-_AHEAD = 16
-"""Fetching from memory takes about as long as the work on this many edges."""
+_AHEAD = 64
+"""Fetching from memory takes no longer than the work on this many edges."""
 
 
 def merge_statistically(image: Image, q: float) -> tuple[Labels, Floats]:
@@ -32,7 +32,7 @@ def merge_statistically(image: Image, q: float) -> tuple[Labels, Floats]:
     edges, parents = _sorted_edges(values, width), np.arange(size, dtype=np.int32)
     is_grey = _is_grey(values)
     sums = np.empty((size, 2 if is_grey else 4), np.uint32 if 255 * size < 2**32 else np.uint64)
-    _merge(values, width, edges, float(q), parents, sums, np.zeros(_TABULATED + 1), np.empty((_QUEUE, 2), np.uint32))
+    _merge(values, width, edges, float(q), parents, sums, np.zeros(_TABULATED + 1), np.empty((_BATCH, 2), np.uint32))
     del edges
     roots = np.flatnonzero(parents == np.arange(size, dtype=np.int32))
     labels, count = number_sets(parents)
@@ -99,13 +99,9 @@ def _bound(area: float, size: int, q: float) -> float:
 
 @kernel(error_model="numpy")
 def _merge(
-    values: Image, width: int, edges: Labels, q: float, parents: Labels, sums: Labels, enough: Floats, queue: Labels
+    values: Image, width: int, edges: Labels, q: float, parents: Labels, sums: Labels, enough: Floats, pending: Labels
 ) -> None:
-    """Build the forest. A root's row of `sums` is its area, then the sums of one channel or of three.
-
-    Batches of edges are sifted into the circular `queue`, and merged from it a little later. In a large image the
-    batches are short, so that the merges run while memory is being fetched.
-    """
+    """Build the forest. A root's row of `sums` is its area, then the sums of one channel or of three."""
     size, colour = len(parents), sums.shape[1] > 2
     for pixel in range(size):
         sums[pixel, 0], sums[pixel, 1] = 1, values[3 * pixel]
@@ -114,16 +110,9 @@ def _merge(
     # The smaller region's bound alone settles nearly every merge, without a logarithm.
     for area in range(1, _TABULATED):
         enough[area] = math.sqrt(_bound(float(area), size, q)) * area
-    batch = 4 if size > _CACHED_PIXELS else _QUEUE // 2
-    queued = merged = 0
-    for start in range(0, len(edges), batch):
-        stop = min(start + batch, len(edges))
-        queued = _sift(edges, start, stop, width, parents, sums, queue, queued)
-        due = queued - _AHEAD // 2 if stop < len(edges) else queued
-        while merged < due:
-            place = merged & (_QUEUE - 1)
-            merged += 1
-            a, b = np.uint32(find(parents, queue[place, 0])), np.uint32(find(parents, queue[place, 1]))
+    for start in range(0, len(edges), _BATCH):
+        for index in range(_sift(edges, start, width, parents, sums, pending)):
+            a, b = np.uint32(find(parents, pending[index, 0])), np.uint32(find(parents, pending[index, 1]))
             if a == b:
                 continue
             swap = (a ^ b) * (sums[a, 0] < sums[b, 0])
@@ -145,31 +134,32 @@ def _merge(
 
 
 @kernel(inline="always")
-def _sift(
-    edges: Labels, start: int, stop: int, width: int, parents: Labels, sums: Labels, queue: Labels, queued: int
-) -> int:
-    """Climb a fixed way from both ends of some edges, and queue the pairs that have not met. Return the new `queued`.
+def _sift(edges: Labels, start: int, width: int, parents: Labels, sums: Labels, pending: Labels) -> int:
+    """Climb a fixed way from both ends of a batch of edges, and keep the pairs that have not met. Return their count.
 
     Half of all edges lie inside a region, and without branches they cost no mispredictions. On noise, edges of one
     weight lie far apart, so in a large image the parents and then the grandparents of later edges are fetched ahead.
     """
-    for index in range(start, stop):
-        if len(parents) > _CACHED_PIXELS and index + 2 * _AHEAD < len(edges):
+    kept = 0
+    fetch_until = len(edges) - 2 * _AHEAD if len(parents) > _CACHED_PIXELS else 0
+    for index in range(start, min(start + _BATCH, len(edges))):
+        if index < fetch_until:
             a, b = _ends(edges[np.uint64(index + 2 * _AHEAD)], width)
             _prefetch(parents, a)
             _prefetch(parents, b)
             a, b = _ends(edges[np.uint64(index + _AHEAD)], width)
             _prefetch(parents, parents[a])
             _prefetch(parents, parents[b])
-        a, b = _ends(edges[np.uint64(index)], width)
+        first, second = _ends(edges[np.uint64(index)], width)
+        a, b = first, second
         for _ in range(_CLIMB):
             a, b = np.uint32(parents[a]), np.uint32(parents[b])
+        parents[first], parents[second] = a, b  # Their other edges then have less to climb.
         _prefetch(sums, a * sums.shape[1])
         _prefetch(sums, b * sums.shape[1])
-        place = queued & (_QUEUE - 1)
-        queue[place, 0], queue[place, 1] = a, b
-        queued += a != b
-    return queued
+        pending[np.uint32(kept), 0], pending[np.uint32(kept), 1] = a, b
+        kept += a != b
+    return kept
 
 
 @kernel(inline="always")
@@ -188,6 +178,7 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
         address = builder.bitcast(builder.gep(data, [arguments[1]]), pointer)
         kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
         prefetch = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        builder.call(prefetch, [address, number(0), number(3), number(1)])  # Read, keep in all caches, data.
+        # To read, into the second cache, data. The first cache would allow fewer fetches at a time.
+        builder.call(prefetch, [address, number(0), number(2), number(1)])
 
     return types.void(array, types.int64), generate
