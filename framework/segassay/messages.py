@@ -19,14 +19,23 @@ _LONGEST_WINDOWS_PATH = 247  # That of a folder, unless long paths are enabled. 
 
 
 def describe_error(error: BaseException) -> str:
-    """One line for an exception from a plugin: what it was, and the last line of Python that it passed."""
+    """One line for an exception from a plugin: what it was, and the last line of the user's code that it passed."""
     if isinstance(error, SegassayError):
         return str(error)
     text = f"{type(error).__name__}: {error}".removesuffix(": ") + windows_cure(error)
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != _OBSERVER]
     if isinstance(error, SyntaxError) or not frames:
         return text
-    return f"{text} ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"
+    own = [frame for frame in frames if _is_the_users(Path(frame.filename))]
+    last = (own or frames)[-1]
+    return f"{text} ({Path(last.filename).name}, line {last.lineno})"
+
+
+def _is_the_users(file: Path) -> bool:
+    """A line of PyTorch's conv.py, say, does not show which call was wrong."""
+    is_installed = not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
+    is_shipped = any(file.is_relative_to(Path(anchor).parent) for anchor in (os.__file__, __file__))
+    return file.is_absolute() and not is_installed and not is_shipped
 
 
 def by_cause(failures: Mapping[str, str]) -> dict[str, list[str]]:

@@ -34,6 +34,7 @@ def faulty(image):
     ("fault", "cause"),
     [
         ("raise ValueError('boom')", "ValueError: boom (mine.py, line"),
+        ("np.stack([])", "need at least one array to stack (mine.py, line"),
         ("open('absent.txt')", "FileNotFoundError"),
         ("raise SystemExit(3)", "SystemExit"),
         ("time.sleep(600)", "timeout (mine.py, line"),
