@@ -5,7 +5,9 @@ import pytest
 
 import segassay
 from segassay import compact
+from segassay.pipeline import digests
 from segassay.report import write_report
+from segassay.workers.runner import Runner
 
 CAMPAIGN = """
 metrics = ["dice", "miou", "gce"]
@@ -48,3 +50,21 @@ def test_the_report_of_a_run_equals_the_one_from_its_files(campaign, tmp_path):
     from_memory = page.read_bytes()
     page.unlink()
     assert write_report(tmp_path / "out").read_bytes() == from_memory
+
+
+def test_files_that_workers_hash_ahead_get_the_same_keys(campaign, tmp_path, monkeypatch):
+    def scores_computed():
+        return segassay.run(campaign, tmp_path / "out", jobs=2, report=False).computed["scores"]
+
+    campaign.write_text(CAMPAIGN.replace("seeds = [1, 2]", ""))
+    hashed_here = []
+    read = digests._content_if_small
+    with monkeypatch.context() as patch:
+        patch.setattr(Runner, "is_quick", lambda _: True)
+        patch.setattr(Runner, "capacity", lambda self, usual=Runner.capacity: min(usual(self), 1))
+        patch.setattr(digests, "_content_if_small", lambda path, size: hashed_here.append(path) or read(path, size))
+        assert scores_computed() > 0
+    assert len([path for path in hashed_here if path.parent.name == "saved"]) < 5
+    failed = scores_computed()  # The item without a prediction is tried again.
+    np.save(tmp_path / "saved" / "5.npy", np.ones((6, 6), np.uint8))
+    assert (failed, scores_computed()) == (3, 3 + 3)

@@ -4,6 +4,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -25,6 +26,8 @@ from segassay_api.pairing import match_names, pair_by_name
 Role = Literal["prediction", "truth", "scribble file", "image", "video"]
 
 _KINDS: Mapping[Role, Kind] = {"image": "image", "video": "media"}
+_PREDICTIONS_KEPT = 2048
+"""Several steps ask for an item's prediction while it is under way, and making its path takes time."""
 
 
 def pair(
@@ -100,6 +103,7 @@ def pair_predictions(
                     "parts of one mask, write {class} or {object} where they differ."
                 )
 
+    @lru_cache(_PREDICTIONS_KEPT)
     def prediction(name: str) -> Source | None:
         entry = paired.get(name)
         return entry.truths[0] if entry and entry.truths else None

@@ -1,6 +1,6 @@
 """Stored results, found by the content that they came from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from segassay.pipeline.large_items import without_loading
 from segassay.pipeline.store import Store, Table
 from segassay.workers.tasks import Job, Task, TaskFailed
 from segassay_api import InputError, Source
+from segassay_api.codecs import Reads
 
 
 class InputDigests:
@@ -45,6 +46,13 @@ class InputDigests:
     def known(self, number: int) -> dict[str, str | None]:
         """The digests of the inputs of the item with this number, as far as this run needed them."""
         return {"image_hash": self._images.get(number), "truth_hash": self._truths.get(number)}
+
+    def unknown_files(self, entry: Entry, with_image: bool) -> Iterator[tuple[object, Reads]]:
+        """Yield the sources that `truths` and `image` have yet to hash, each with what it is read as."""
+        if self._truths.get(entry.number) is None:
+            yield from ((truth, "labels") for truth in entry.item.truths)
+        if with_image and self._images.get(entry.number) is None:
+            yield entry.item.image, "image"
 
     def source(self, entry: Entry, role: str, source: Source | None) -> Job[str]:
         """Return a source's digest. If it cannot be read, the step that needs it will say so.

@@ -13,7 +13,7 @@ from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 from stat import S_ISREG
-from typing import Any
+from typing import Any, TypeAlias
 
 import cloudpickle
 
@@ -44,6 +44,8 @@ _BYTES_WORTH_A_TASK, _BYTES_WORTH_WORKERS = 2**18, 2**28
 """Hashing this much takes about as long as handing out a task, and as starting the workers."""
 _SINGLE_FILE_CODECS = ("gif_bmp", "jpeg", "matlab", "npy", "npz", "png", "pnm", "seg", "tiff")
 """The built-in codecs that read no second file. It is a short cut: other codecs' files are decoded to be hashed."""
+_Hashed: TypeAlias = dict[tuple[str, Reads], tuple[str, str]]
+"""For a file and what it is read as, the name of its codec and the digest of its bytes."""
 
 
 class Digests:
@@ -59,6 +61,7 @@ class Digests:
         self._libraries = Libraries()
         self._known: dict[object, str] = {}
         self._class_tables: dict[str, bool] = {}
+        self._hashed_ahead: _Hashed = {}
         self._bytes_hashed = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -72,6 +75,9 @@ class Digests:
 
     def input_file(self, path: Path, kind: Reads) -> Job[tuple[str, bool]]:
         """Return the digest of a file or folder with its codec, and whether decoding it reads nothing else."""
+        if ahead := self._hashed_ahead.pop((str(path), kind), None):
+            codec, hashed = ahead
+            return self._with_codec(path, kind, self.registry.get(Codec, codec), hashed)
         size = _size_of_file(path)
         if size is None and finding.is_folder(path):  # Frames or parts, of which the first shows the format of all.
             endings = tuple(codecs.suffixes(self.registry, kind))
@@ -79,18 +85,17 @@ class Digests:
             codec, is_whole = (yield from self.input_file(first, kind)) if first else ("", True)
             return digest(self._content(path), codec), is_whole
         content = _content_if_small(path, size)
-        try:
-            plugin = codecs.codec_for(self.registry, path, kind, content)
-        except InputError:
-            plugin = codecs.codec_for(self.registry, path, "video", content)
+        plugin = _codec(self.registry, path, kind, content)
         if kind == "labels" and (finding.is_store(path) if size is None else size > _MOST_BYTES_HASHED):
             return self.plugin(plugin), False  # If it is read in blocks, its identity stands for its bytes.
-        is_single = plugin.function.__module__.rpartition(".")[2] in _SINGLE_FILE_CODECS
-        is_whole = is_built_in(plugin) and (is_single or plugin.reads == "video" or ".nii" in path.suffixes)
-        if kind == "labels" and self._has_class_table(path):
-            is_whole = False
         hashed = (yield from self._hash(path, size or 0)) if content is None else hashlib.sha256(content).hexdigest()
-        return digest(self.plugin(plugin), hashed), is_whole
+        return self._with_codec(path, kind, plugin, hashed)
+
+    def hash_ahead(self, sources: Iterable[tuple[object, Reads]]) -> Job[None]:
+        """Have a worker hash the small files among these sources, for `input_file` to find."""
+        if files := [(str(source), kind) for source, kind in sources if isinstance(source, Path)]:
+            with suppress(TaskFailed):
+                self._hashed_ahead.update((yield Task(_hash_small_files, (files,))))
 
     def plugin(self, plugin: Plugin) -> str:
         """Return the digest of a plugin's own code."""
@@ -148,6 +153,11 @@ class Digests:
             if path in loose or os.path.isfile(path):
                 sources[path] = own_source(plugin, module, loose[path] if path in loose else Path(path).read_bytes())
         return sources
+
+    def _with_codec(self, path: Path, kind: Reads, codec: Codec, hashed: str) -> tuple[str, bool]:
+        is_single = codec.function.__module__.rpartition(".")[2] in _SINGLE_FILE_CODECS
+        is_whole = is_built_in(codec) and (is_single or codec.reads == "video" or ".nii" in path.suffixes)
+        return digest(self.plugin(codec), hashed), is_whole and not (kind == "labels" and self._has_class_table(path))
 
     def _has_class_table(self, mask: Path) -> bool:
         """All the masks of a folder share one."""
@@ -210,6 +220,24 @@ class Digests:
             else:
                 self._known[key] = file_content(str(path))
         return self._known[key]
+
+
+def _codec(registry: Registry, path: Path, kind: Reads, content: bytes | None) -> Codec:
+    try:
+        return codecs.codec_for(registry, path, kind, content)
+    except InputError:
+        return codecs.codec_for(registry, path, "video", content)
+
+
+def _hash_small_files(workspace: Workspace, files: Iterable[tuple[str, Reads]]) -> _Hashed:
+    hashed: _Hashed = {}
+    for name, kind in files:
+        path = Path(name)
+        if (content := _content_if_small(path, _size_of_file(path))) is not None:
+            with suppress(InputError):
+                codec = _codec(workspace.registry, path, kind, content)
+                hashed[name, kind] = codec.name, hashlib.sha256(content).hexdigest()
+    return hashed
 
 
 def _size_of_file(path: Path) -> int | None:

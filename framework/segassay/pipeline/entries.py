@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from segassay.compact import ByName, ComputedList, Names
 from segassay.io.name_tables import ItemTable
@@ -17,8 +17,7 @@ from segassay_api import InputError, Item, abbreviate
 _first_numbers = count(step=2**32)
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(NamedTuple):
     """An item with a number that is unique in this process, by which a worker recognises it."""
 
     item: Item

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, groupby, starmap
@@ -90,7 +90,7 @@ class Evaluation:
         for number, ((_, size), planned_methods) in enumerate(passes.items()):
             job = partial(self._items, planned_methods=planned_methods, with_baselines=not number and has_truths)
             doing = "Scoring" if not number else f"Scoring with model {number + 1}"
-            self._finish(map(job, _batches(self.plan.entries, size)), doing)
+            self._finish(self._jobs(job, _batches(self.plan.entries, size), planned_methods), doing)
         for method, costs in self.costs.items():
             if self.predict_stage:
                 self.predict_stage.store.hide_others(self.folders[method], costs)
@@ -143,6 +143,18 @@ class Evaluation:
         from segassay.pipeline import spot_checks  # A `score` that stores nothing starts sooner without it.
 
         return spot_checks.SpotChecks(self.plan, self.runner, self.score_stage, self.predict_stage, self.request)
+
+    def _jobs(
+        self,
+        job: Callable[[Sequence[Entry]], Job[Sequence[Entry]]],
+        batches: Iterator[Sequence[Entry]],
+        planned_methods: Sequence[PlannedMethod],
+    ) -> Iterator[Job[Sequence[Entry]]]:
+        if not self.score_stage.cache:
+            return map(job, batches)
+        from segassay.pipeline.hashing_ahead import hashing_ahead  # A `score` that stores nothing hashes nothing.
+
+        return hashing_ahead(job, batches, planned_methods, self.score_stage.cache, self.runner)
 
     def _finish(self, jobs: Iterable[Job[Sequence[Entry]]], doing: str) -> None:
         for _ in tracked(chain.from_iterable(self.runner.run(jobs)), len(self.plan.entries), doing, self.progress):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -184,10 +183,10 @@ class Planner:
         known_truths: PackedList[ItemSummary],
     ) -> Survey:
         """A survey that reads masks on the workers. `known_truths` spares later methods reading the truths again."""
-        names = entries.items.names
-        order: Sequence[int] = range(len(entries))
-        if saved:  # A survey wants the items with a prediction first.
-            order = array("q", sorted(order, key=lambda position: saved.get(names[position]) is None))
+        # A survey wants an item with a prediction first.
+        names = entries.items.names if saved else ()
+        first = next((position for position, name in enumerate(names) if saved.get(name) is not None), 0)
+        swapped = {0: first, first: 0}
         reading, lenient = reading_of(options), options.get("missing") == "worst"
 
         def job(entry: Entry, with_prediction: bool) -> Job[ItemSummary]:
@@ -199,7 +198,7 @@ class Planner:
             return summary
 
         def inspect(indices: Sequence[int], with_predictions: bool) -> Iterable[ItemSummary]:
-            jobs = (job(entries.at(order[index]), with_predictions) for index in indices)
+            jobs = (job(entries.at(swapped.get(index, index)), with_predictions) for index in indices)
             return tracked(self.runner.in_order(jobs), len(indices), "Reading masks", self.progress)
 
         return Survey(len(entries), inspect)

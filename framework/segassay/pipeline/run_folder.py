@@ -108,7 +108,7 @@ class RunFolder(PredictionStore):
             if not self._is_ours(link):
                 self._make_way(Path(link))
             remove(Path(link))
-        _link(predicted.path, Path(link))
+        _link(predicted.path, link)
         return link
 
     def hide_others(self, folder: str, costs: Costs) -> None:
@@ -216,17 +216,18 @@ def _refuse_twins(names: Iterable[str]) -> None:
             )
 
 
-def _link(target: Path, link: Path) -> None:
+def _link(target: Path, link: str) -> None:
     """Link to a file or folder in the cache, or copy it where that cannot be done."""
-    os.makedirs(link.parent, exist_ok=True)
+    if not os.path.isdir(folder := os.path.dirname(link)):
+        os.makedirs(folder)
     with suppress(OSError):  # This file system has no links.
         if not target.is_dir():
-            link.hardlink_to(target)
+            os.link(target, link)
             return
         if sys.platform != "win32":  # There a link to a folder needs a privilege that few users have.
-            link.symlink_to(os.path.relpath(target, link.parent), target_is_directory=True)
+            os.symlink(os.path.relpath(target, folder), link, target_is_directory=True)
             return
-    with atomic_write(link) as draft:
+    with atomic_write(Path(link)) as draft:
         if target.is_dir():
             shutil.copytree(target, draft)
             (draft / _COPY_MARK).touch()

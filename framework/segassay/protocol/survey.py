@@ -88,7 +88,7 @@ class Survey:
                 if not summary.is_blank:
                     return summary
                 blank = blank or summary
-            if not blank:  # Items that have this side come first.
+            if not blank:  # If any item has this side, the first has.
                 return None
             start = indices.stop
         self.needed_all |= blank is not None

@@ -90,9 +90,10 @@ class RemoteProcess:
         self.alive = True  # Its death always arrives through the inbox, after its last replies.
         threading.Thread(target=self._carry, args=(folder, inbox), daemon=True).start()
 
-    def send(self, payload: bytes) -> None:
-        """Queue a message for the next exchange."""
-        self._outbox.put(payload)
+    def send(self, *payloads: bytes) -> None:
+        """Queue messages for the next exchange."""
+        for payload in payloads:
+            self._outbox.put(payload)
 
     def stop(self) -> None:
         """End the process, if its machine can still be reached."""

@@ -36,8 +36,8 @@ class Worker(Protocol):
     def alive(self) -> bool:
         """Whether the process is still running."""
 
-    def send(self, payload: bytes) -> None:
-        """Pass it a pickled message."""
+    def send(self, *payloads: bytes) -> None:
+        """Pass it pickled messages."""
 
     def stop(self) -> None:
         """End it, and whatever it started."""
@@ -73,10 +73,10 @@ class WorkerProcess:
         """Whether the process is still running."""
         return self._process.poll() is None
 
-    def send(self, payload: bytes) -> None:
-        """Pass it a pickled message."""
+    def send(self, *payloads: bytes) -> None:
+        """Pass it pickled messages."""
         with suppress(OSError):  # A dead worker is noticed through its replies.
-            pickle.dump(payload, self._requests)
+            self._requests.write(b"".join(map(pickle.dumps, payloads)))
             self._requests.flush()
 
     def stop(self) -> None:

@@ -39,8 +39,7 @@ def exchange(token: str, folder: Path | None, first: bool, payloads: list[bytes]
     if (hosted := _hosted.get(token)) is None:
         return Exchange(dead=True)
     hosted.last_call = time.monotonic()
-    for payload in payloads:
-        hosted.process.send(payload)
+    hosted.process.send(*payloads)
     result, deadline = Exchange(), time.monotonic() + _LONGEST_EXCHANGE
     while not result.dead and (len(result.replies) < wanted or not hosted.inbox.empty()):
         try:

@@ -32,7 +32,8 @@ _Input = TypeVar("_Input")
 _Result = TypeVar("_Result")
 # A worker never idles if the next task is already waiting. Across a cluster that takes a longer queue.
 _JOBS_IN_TURN, _JOBS_IN_TURN_ON_A_CLUSTER = 2, 32
-_MOST_QUICK_JOBS = 12
+_MOST_QUICK_JOBS = 32
+_QUICK_ANSWERS = 40  # In a fifth of a second.
 _MOST_LOSSES = 3
 _WORKER_START_SECONDS, _POLL_SECONDS = 0.4, 0.2
 
@@ -43,8 +44,16 @@ class _Slot:
 
     process: Worker | None = None
     sent: deque[tuple[Job[Any] | None, Task]] = field(default_factory=deque)
+    held_back: list[bytes] = field(default_factory=list)
+    """The messages of the last of `sent`. While the worker has enough to do, they gather for one write to its pipe."""
     setup: Task | None = None
     answered: bool = False
+
+    def pass_on(self) -> None:
+        """Send what has been held back."""
+        if self.process and self.held_back:
+            self.process.send(*self.held_back)
+        self.held_back = []
 
 
 _Answer: TypeAlias = tuple[Job[Any], Outcome, _Slot | None]
@@ -149,7 +158,7 @@ class Runner:
                     self._dispatch(job, task, slot)
             elif not self._inbox.empty():  # Jobs are dealt by the length of the queues, which must be up to date.
                 self._receive()
-            elif len(active) < self._capacity() and (fresh := next(waiting, None)):
+            elif len(active) < self.capacity() and (fresh := next(waiting, None)):
                 active.add(fresh)
                 self._answered.append((fresh, Outcome(), None))
             elif active:
@@ -179,7 +188,11 @@ class Runner:
 
         return self.in_order(job(value) for value in inputs)
 
-    def _capacity(self) -> int:
+    def is_quick(self) -> bool:
+        """Whether the workers have lately answered hundreds of tasks a second."""
+        return self._pace.recent() > _QUICK_ANSWERS
+
+    def capacity(self) -> int:
         """How many jobs may be under way. It follows a cluster as it grows."""
         if self._thread and (self._width == 1 or time.monotonic() < self._thread_until):
             return 1
@@ -223,7 +236,9 @@ class Runner:
             greeting = self._registry.pack(), self._memory_gb, kept
             slot.process.send(cloudpickle.dumps(greeting))
         constants = [self._pickled(constant) for constant in (task.function, *task.constants)]
-        slot.process.send(pickled((task.arguments, constants)))
+        slot.held_back.append(pickled((task.arguments, constants)))
+        if len(slot.sent) - len(slot.held_back) <= max(self._in_turn, len(slot.held_back)):
+            slot.pass_on()
 
     def _pickled(self, constant: object) -> bytes:
         if id(constant) not in self._constants:  # It is kept too, so that its id stays its own.
@@ -241,8 +256,11 @@ class Runner:
             self._failed_setups[id(task)] = Outcome(error=TaskFailed(f"Its set-up failed: {outcome.error}"))
 
     def _receive(self) -> None:
-        if self._inbox.empty() and not self._cluster:
-            self._pace.let_gather(sum(max(len(slot.sent) - _JOBS_IN_TURN, 0) for slot in self._slots) // 2)
+        if self._inbox.empty():
+            for each in self._slots:
+                each.pass_on()
+            if not self._cluster:
+                self._pace.let_gather(sum(max(len(slot.sent) - _JOBS_IN_TURN, 0) for slot in self._slots) // 2)
         try:
             process, payload = self._inbox.get(timeout=_POLL_SECONDS)
         except queue.Empty:  # A process that a plugin forked can hold a dead worker's pipe open.
@@ -281,7 +299,7 @@ class Runner:
                 self._answer(slot, Outcome(error=TaskFailed(cause)))
         slot.process.stop()
         waiting = list(slot.sent)
-        slot.process, slot.setup, slot.sent = None, None, deque()
+        slot.process, slot.setup, slot.sent, slot.held_back = None, None, deque(), []
         for job, task in waiting:
             if job:
                 self._dispatch(job, task, None)
