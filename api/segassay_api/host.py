@@ -32,8 +32,11 @@ class Host(typing.Protocol):
     def mask_segmenter(self, spec: str) -> Callable[[Image], Mask]:
         """Look up a segmenter, and get its whole `Mask`, which holds the probabilities if it gives any."""
 
-    def read_image(self, path: Path) -> Image:
-        """Decode a photograph."""
+    def read_image(self, path: Path, image_range: tuple[float, float] | None = None) -> Image:
+        """Decode a photograph. If it does not have 8 bits, it is scaled from `image_range`, or else by itself."""
+
+    def image_range(self, paths: Iterable[Path]) -> tuple[float, float] | None:
+        """Return the range from which a run would scale these photographs, or None if all have 8 bits."""
 
     def read_labels(self, path: Path) -> Segmentation:
         """Decode a mask, or whatever else the file holds."""

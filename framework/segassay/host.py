@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from segassay.io import codecs
-from segassay.io.colour import to_rgb
+from segassay.io.colour import ImageRange, to_rgb
 from segassay.io.discovery import discover
 from segassay.io.drawings import canvas_source
+from segassay.io.extents import range_of_files
 from segassay.io.listing import list_folders
 from segassay.io.ownership import Ownership
 from segassay.io.pairing import pair
@@ -75,8 +76,11 @@ class PluginHost(Host):
 
         return mask_of
 
-    def read_image(self, path: Path) -> Image:
-        return to_rgb(codecs.read(self.registry, self._noted(path), "image"), path)
+    def read_image(self, path: Path, image_range: ImageRange | None = None) -> Image:
+        return to_rgb(codecs.read(self.registry, self._noted(path), "image"), path, image_range)
+
+    def image_range(self, paths: Iterable[Path]) -> ImageRange | None:
+        return range_of_files(self.registry, map(self._noted, paths))
 
     def read_labels(self, path: Path) -> Segmentation:
         return codecs.as_segmentation(read_file_or_parts(self.registry, self._noted(path)))

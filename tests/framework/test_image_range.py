@@ -7,6 +7,9 @@ import tifffile
 import segassay
 from harness import cli, cli_json, save, write
 from segassay import InputError
+from segassay.host import PluginHost
+from segassay.registry.registry import load_registry
+from segassay_plugins.surrogate._training import find_subjects
 
 DARK, BRIGHT = [[0, 160, 800]], [[0, 160, 4000]]
 PLUGINS = """
@@ -119,3 +122,17 @@ level = [5, 20]
     for _ in range(2):  # The second run finds the images' values in its store.
         scores = segassay.run(campaign, tmp_path / "out", jobs=1, report=False)["above"].datasets[""].best
         assert (scores["dice"], scores.protocol.image_range) == (1, (0, 4095))
+
+
+def test_a_view_shows_what_the_segmenter_saw(images, tmp_path):
+    save(images / "1.png", np.full((9, 9), 800), np.uint16)
+    seen(images, views=["boundaries"])
+    assert segassay.read_image(tmp_path / "out/views/boundaries/1.png")[4, 4, 0] == 800 // 16
+
+
+def test_the_photographs_that_train_a_surrogate_share_a_scale(images, tmp_path):
+    for name in "012":
+        save(tmp_path / f"truth/{name}.png", [[0, 1, 1]])
+    host = PluginHost(load_registry())
+    subjects = find_subjects(host, tmp_path / "truth", (), images, ["srm"])
+    assert [host.read_image(each.image, each.image_range)[0, 2, 0] for each in subjects] == [2, 50, 250]

@@ -142,3 +142,37 @@ def test_a_segmenter_gets_the_spacing_that_it_gets_in_segment(tmp_path):
     trial = Trial(Still(Source.at(registry, path)), bind_spec(registry, Segmenter, by_spacing))
     assert (trial.mask(Workspace(registry))[0].labels == 3).all()
     assert (segassay.segment(path, by_spacing) == 3).all()
+
+
+def test_pictures_without_8_bits_are_scaled_as_segment_scales_their_folder(view, tmp_path):
+    plugin = write(
+        tmp_path / "mine.py",
+        """
+        from segassay_api import segmenter
+
+        @segmenter
+        def greys(image):
+            return image[..., 0]
+
+        @segmenter(raw=True)
+        def values(image):
+            return image
+        """,
+    )
+    images = tmp_path / "images"
+    save(images / "1.png", 800 * bar(4).astype(int), np.uint16)
+    save(images / "2.png", 4000 * bar(4).astype(int), np.uint16)
+
+    def label(server, item, segmenter="greys"):
+        return server.post("region", item=item, segmenter=segmenter, x=0, y=0).json()["label"]
+
+    server = view(tmp_path, "--plugin", plugin)
+    assert label(server, "images/1.png") == 800 // 16
+    assert server.post("save", item="images/1.png", segmenter="greys").status_code == 200
+    assert segassay.read_labels(images / "segmented/1.png")[0, 0] == 800 // 16
+    save(images / "3.png", 16_000 * bar(4).astype(int), np.uint16)
+    assert label(server, "images/1.png") == 800 // 64
+
+    frames = view(images, "--sequence", "--plugin", plugin, "--image-range", "0,1023")
+    assert label(frames, "images") == 800 // 4
+    assert label(frames, "images", "values") == 800

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from segassay.io import codecs
-from segassay.io.colour import to_rgb
+from segassay.io.colour import ImageRange, to_rgb
 from segassay.io.ownership import Ownership
 from segassay.io.parts import read_file_or_parts
 from segassay.io.video.opening import frame_of, open_source
@@ -17,11 +17,18 @@ from segassay_api import Hierarchy, Image, InputError, Mask, Segmentation, Stack
 
 
 def draw_image(
-    workspace: Workspace, views: Sequence[View], output: Path, name: str, source: Path, saved: Path, truth: Path | None
+    workspace: Workspace,
+    views: Sequence[View],
+    output: Path,
+    name: str,
+    source: Path,
+    saved: Path,
+    truth: Path | None,
+    image_range: ImageRange | None,
 ) -> None:
     """Save each view of the mask in `saved`, on the image in `source`."""
     registry = workspace.registry
-    image = to_rgb(codecs.read(registry, source, "image"), source)
+    image = to_rgb(codecs.read(registry, source, "image"), source, image_range)
     mask = _one_mask(codecs.read_segmentation(registry, saved), saved)
     true = _one_mask(codecs.as_segmentation(read_file_or_parts(registry, truth)), truth) if truth else None
     for view in views:
@@ -30,7 +37,14 @@ def draw_image(
 
 
 def draw_video(
-    workspace: Workspace, views: Sequence[View], output: Path, name: str, source: Path, saved: Path, truth: Path | None
+    workspace: Workspace,
+    views: Sequence[View],
+    output: Path,
+    name: str,
+    source: Path,
+    saved: Path,
+    truth: Path | None,
+    image_range: ImageRange | None,
 ) -> None:
     """Save each view of each frame that was segmented. An error map needs a truth for its frame."""
     registry, ownership = workspace.registry, _ownership(workspace, output)
@@ -43,7 +57,7 @@ def draw_video(
         ownership.check(folder / f"{file.stem}.png" for file in sequence.files.values())
         for earlier in filter(ownership.owns, list(folder.glob("*.png"))):  # They may show another range.
             earlier.unlink()
-    with closing(open_source(registry, source)) as video:
+    with closing(open_source(registry, source, image_range=image_range)) as video:
         for number in sequence.numbers:
             image, mask = frame_of(video, number), sequence.read(number)
             true = _one_mask(truths.read(number), truth) if truths and number in annotated else None

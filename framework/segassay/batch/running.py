@@ -8,6 +8,7 @@ from typing import Any
 
 from segassay.batch import pictures
 from segassay.batch.progress import counting_frames
+from segassay.io.colour import ImageRange
 from segassay.io.locking import locked
 from segassay.io.ownership import Ownership
 from segassay.io.video.index import Index
@@ -82,7 +83,8 @@ class Batch:
             with closing(freshness):
                 done = self._segment(evaluation, store, progress)
             if self.views:
-                _run_all(runner, [self._draw(name, done) for name in done.written], "Drawing", progress)
+                drawings = [self._draw(name, done, options.get("image_range")) for name in done.written]
+                _run_all(runner, drawings, "Drawing", progress)
         return done
 
     def _plan(self, **options: Any) -> Plan:
@@ -138,11 +140,12 @@ class Batch:
             destination = store.destination((yield from evaluation.request(entry, self.method)))
             indexes[destination.stem] = yield Task(_index_video, (entry, destination, self.method))
 
-    def _draw(self, name: str, done: Segmented) -> Job[None]:
+    def _draw(self, name: str, done: Segmented, image_range: ImageRange | None) -> Job[None]:
         draw: Callable[..., None] = pictures.draw_video if name in self.videos else pictures.draw_image
         source = self.videos.get(name) or self.images[name]
+        saved, truth = done.written[name], self.truths.get(name)
         try:
-            yield Task(draw, (self.views, self.output, name, source, done.written[name], self.truths.get(name)))
+            yield Task(draw, (self.views, self.output, name, source, saved, truth, image_range))
         except (TaskFailed, InputError) as error:
             if isinstance(error, InputError) and len(self.images) + len(self.videos) == 1:
                 raise

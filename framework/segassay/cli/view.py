@@ -17,6 +17,7 @@ def view(
     truth: Annotated[Path | None, Option(help="A file, folder or pattern of true masks.")] = None,
     output: Annotated[Path | None, Option("--output", "-o", metavar="DIR", help=_OUTPUT)] = None,
     sequence: Annotated[bool, Option("--sequence", help="The folder holds the frames of one video.")] = False,
+    image_range: Annotated[str | None, Option(metavar="LOW,HIGH", help="Black and white, if not 8-bit.")] = None,
     port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes any free one.")] = 0,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
     timeout: Annotated[float, Option(min=0.001, max=1e7, metavar="SECONDS", help="For one image or frame.")] = 120,
@@ -25,7 +26,9 @@ def view(
     """Open the workbench in the browser: try segmenters, look into a campaign, or draw ground truth."""
     import threading
     import webbrowser
+    from dataclasses import replace
 
+    from segassay.protocol.options import bind_options
     from segassay.registry.registry import load_registry
     from segassay.workbench.allowed_paths import AllowedPaths
     from segassay.workbench.preferences import Preferences
@@ -39,6 +42,7 @@ def view(
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
     paths = AllowedPaths.given(load_registry(plugin or ()), path, output, truth, sequence)
+    paths = replace(paths, **bind_options({"image_range": image_range}, "view"))
     preferences = Preferences(Path(typer.get_app_dir("segassay"), "workbench.json"))
     preferences.opened(paths.root)
     serve(AppState(paths, preferences, timeout), port, announce)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from segassay.hashing import digest
 from segassay.io import codecs
 from segassay.io.colour import Extent, extent_of, shared_range
+from segassay.io.extents import may_need_scaling
 from segassay.pipeline.methods import Computed, Method
 from segassay.registry.binding import Bound
 from segassay.registry.registry import Registry
@@ -53,11 +54,7 @@ def _candidates(registry: Registry, images: Iterable[Source | None]) -> Iterator
 
             with suppress(InputError):
                 files = list(frame_files(source, codecs.suffixes(registry, "image")).values())
-        for file in files:
-            with suppress(InputError, OSError):  # A video file has no codec for images, and its frames have 8 bits.
-                is_8_bit = codecs.codec_for(registry, file, "image").is_8_bit
-                if not (is_8_bit and is_8_bit(file)):
-                    yield file.absolute()
+        yield from (file.absolute() for file in files if may_need_scaling(registry, file))
 
 
 def _extent(image: Source, cache: Cache | None) -> Job[Extent | None]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from segassay.io.colour import to_rgb
+from segassay.io.colour import ImageRange, to_rgb
 from segassay.io.finding import is_store
 from segassay.protocol.aligning import align
 from segassay.scoring.items import LoadedItem
@@ -25,10 +25,11 @@ def brightened(image: Image) -> Image:
     return np.asarray(cv2.convertScaleAbs(image, alpha=255 / peak), np.uint8) if 0 < peak < _DIM else image
 
 
-def photograph(loaded: LoadedItem) -> Image:
-    """A flat item's image."""
+def photograph(loaded: LoadedItem, image_range: ImageRange | None) -> Image:
+    """A flat item's image, on the scale of its run."""
     pixels = _scan_of(loaded).pixels
-    return brightened(to_rgb(pixels.squeeze() if pixels.squeeze().ndim > 1 else pixels, loaded.image_source))
+    flat = pixels.squeeze() if pixels.squeeze().ndim > 1 else pixels
+    return brightened(to_rgb(flat, loaded.image_source, image_range))
 
 
 class WindowedScan:

@@ -159,7 +159,7 @@ class ScoredImage(ScoredItem):
         if self.loaded.item.image is None:
             return None
         if not self._slicings:
-            return backdrops.photograph(self.loaded)
+            return backdrops.photograph(self.loaded, self.protocol.image_range)
         slicing, index = self._place(at)
         return self._scan.picture(slicing, index)
 
@@ -286,7 +286,7 @@ class ScoredImage(ScoredItem):
     def _required_image(self, at: Position) -> Image:
         if self._slicings:
             raise InputError("A slice is not scored against its image.")
-        return self.loaded.image()
+        return self.loaded.image(self.protocol.image_range)
 
 
 def error_map(registry: Registry, pair: Pair, focus: Focus) -> ErrorMap:

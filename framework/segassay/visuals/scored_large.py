@@ -119,7 +119,7 @@ class ScoredLarge(ScoredImage):
 
     @cached_property
     def _photograph(self) -> Image:
-        return self.loaded.image()
+        return self.loaded.image(self.protocol.image_range)
 
     @cached_property
     def _overview(self) -> Overview:

@@ -180,5 +180,5 @@ class ScoredVideo(ScoredItem):
             return frame_of(self.video, number)
         if not isinstance(source := self.loaded.item.image, Path):
             raise InputError("The run names no video for this item.")
-        with closing(open_source(self.registry, source)) as video:
+        with closing(open_source(self.registry, source, image_range=self.protocol.image_range)) as video:
             return frame_of(video, number)

@@ -8,6 +8,7 @@ from typing import Any
 
 from segassay.hashing import digest
 from segassay.io import codecs, finding
+from segassay.io.colour import ImageRange
 from segassay.io.video.opening import is_video
 from segassay.registry.registry import Registry
 from segassay.workbench.truths import image_truths, video_truths
@@ -30,15 +31,17 @@ class Source:
     video: bool
     changed: int
     """When it was last written, so that a worker reads an edited file again."""
+    image_range: ImageRange | None = None
+    """Black and white, if the user or a campaign has settled them."""
 
     @classmethod
-    def at(cls, registry: Registry, path: Path) -> "Source":
+    def at(cls, registry: Registry, path: Path, image_range: ImageRange | None = None) -> "Source":
         """Describe the source at this path."""
         if not path.exists():
             raise InputError(f"{path} does not exist.")
         suffixes = codecs.suffixes(registry, "image") | codecs.suffixes(registry, "video")
         name = finding.normal(path.name) if path.is_dir() else finding.stem(path, suffixes)
-        return cls(path, name, path.is_dir() or is_video(registry, path), path.stat().st_mtime_ns)
+        return cls(path, name, path.is_dir() or is_video(registry, path), path.stat().st_mtime_ns, image_range)
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class AllowedPaths:
     sequence: bool = False
     output_is_spare: bool = False
     """The pictures' folder cannot be written and no output was given, so it lies in the user's home."""
+    image_range: ImageRange | None = None
 
     @classmethod
     def given(
@@ -103,7 +107,7 @@ class AllowedPaths:
             if not self.sequence:
                 raise InputError(f"{item or path.name} is a folder. If it holds frames, open it with --sequence.")
             self.whole_folder(path)
-        return Source.at(self.registry, path)
+        return Source.at(self.registry, path, self.image_range)
 
     def written(self, item: str, kind: str, *names: str) -> Path:
         """The path of something that is made from `item`."""

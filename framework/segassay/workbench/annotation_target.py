@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from segassay.hashing import file_digest
 from segassay.io import codecs
 from segassay.workbench.allowed_paths import STROKES, TRUTH, Forbidden, Source, under
-from segassay.workbench.campaigns import image_of, open_dataset, own_masks
+from segassay.workbench.campaigns import image_of, image_range_of, open_dataset, own_masks
 from segassay.workbench.editable import can_write
 from segassay.workbench.saved_result import SavedResult
 from segassay.workbench.state import AppState
@@ -54,10 +54,11 @@ class AnnotationTarget:
         paths, query = self.state.paths, self.query
         if query.campaign is None:
             return Still(paths.source(query.item), query.frame)
-        image = image_of(open_dataset(paths.folder(query.campaign), query.dataset), query.item)
+        dataset = open_dataset(paths.folder(query.campaign), query.dataset)
+        image = image_of(dataset, query.item)
         if image is None:
             raise InputError("These results name no photograph to draw on. Score again with --images.")
-        return Still(Source.at(paths.registry, image))
+        return Still(Source.at(paths.registry, image, paths.image_range or image_range_of(dataset)))
 
     @cached_property
     def choices(self) -> list[Path]:

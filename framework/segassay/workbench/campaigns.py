@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from segassay.io import finding
+from segassay.io.colour import ImageRange
 from segassay.registry.registry import Registry
 from segassay.results.dataset_results import DatasetResults
 from segassay.results.files import RESULTS
@@ -56,6 +57,12 @@ def image_of(dataset: DatasetResults, item: str) -> Path | None:
     """An item's photograph, if it is a file."""
     _entry(dataset.inputs, item, "item")
     return dataset.files(item).image
+
+
+def image_range_of(dataset: DatasetResults) -> ImageRange | None:
+    """The range from which the run scaled its images to 8 bits, if it scaled any."""
+    stored = dataset.variants[0].protocol.get("image_range")
+    return (stored[0], stored[1]) if stored else None
 
 
 def own_masks(dataset: DatasetResults, item: str) -> list[Path]:

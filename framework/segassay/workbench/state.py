@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Request, Response
 
+from segassay.io.colour import ImageRange
+from segassay.io.extents import may_need_scaling
 from segassay.results.files import to_json
 from segassay.workbench.allowed_paths import AllowedPaths
 from segassay.workbench.annotation_workers import AnnotationWorkers
@@ -13,6 +15,8 @@ from segassay.workbench.preferences import Preferences
 from segassay.workbench.saving import Saver
 from segassay.workbench.serial_worker import SerialWorker
 from segassay.workbench.tasks.frames import Picture
+from segassay.workbench.tasks.scaling import folder_range
+from segassay_api import Segmenter
 
 
 class AppState:
@@ -23,13 +27,22 @@ class AppState:
         self.pictures, self.segmenting = SerialWorker(paths.registry, timeout), SerialWorker(paths.registry, timeout)
         self.spare = SerialWorker(paths.registry, timeout)
         self.annotating = AnnotationWorkers(self.segmenting, self.spare)
-        self.shots = SerialWorker(paths.registry, None)
+        self.shots, self.scaling = SerialWorker(paths.registry, None), SerialWorker(paths.registry, None)
         self.checked_masks: dict[object, Path] = {}
         self.saver = Saver(paths, timeout)
 
+    def image_range(self, item: str, segmenter: Segmenter, cancellable: bool = True) -> ImageRange | None:
+        """The scale on which a segmenter gets a picture. Its folder is looked through only when that first matters."""
+        paths, source = self.paths, self.paths.source(item)
+        if segmenter.raw:
+            return None
+        if paths.image_range or paths.single or source.video or not may_need_scaling(paths.registry, source.path):
+            return paths.image_range
+        return self.scaling.run(folder_range, paths, item, work=source.path.parent, cancellable=cancellable)
+
     def close(self) -> None:
         """End the workers."""
-        for part in (self.pictures, self.segmenting, self.spare, self.shots, self.saver):
+        for part in (self.pictures, self.segmenting, self.spare, self.shots, self.scaling, self.saver):
             part.close()
 
 

@@ -23,6 +23,8 @@ class Subject(NamedTuple):
     truth: Path
     image: Path | None
     predictions: Mapping[str, Path]
+    image_range: tuple[float, float] | None = None
+    """What all the photographs share, if they do not have 8 bits."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ def wrong_masks(host: Host, recipe: Recipe, subject: Subject, plant: Plant) -> I
     for source, path in subject.predictions.items():
         yield source, _fitting(read_plant(host, path) != 0, plant, path, subject)
     if recipe.segmenters and subject.image:
-        image = host.read_image(subject.image)
+        image = host.read_image(subject.image, subject.image_range)
         for spec in recipe.segmenters:
             mask = foreground_of(host.segmenter(spec)(image), spec, subject.image)
             yield spec, _fitting(mask, plant, subject.image, subject)

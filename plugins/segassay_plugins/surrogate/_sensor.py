@@ -55,7 +55,8 @@ class Sensor:
             if self.output.resolve() in {path.parent.resolve() for path in images.values()}:
                 raise InputError(f"{self.output} holds the photographs, which could be overwritten. Choose another.")
             make_folder(self.output)
-        results = dict(zip(images, host.map(partial(self._compress, host), images.items()), strict=True))
+        compress = partial(self._compress, host, host.image_range(images.values()))
+        results = dict(zip(images, host.map(compress, images.items()), strict=True))
         if unsure := [name for name, (chosen, _) in results.items() if chosen.out_of_range]:
             logging.getLogger("segassay").warning(f"Outside the model's training range: {abbreviate(unsure)}.")
         chosen = self._totals([chosen for chosen, _ in results.values()])
@@ -75,13 +76,15 @@ class Sensor:
             },
         }
 
-    def _compress(self, host: Host, item: tuple[str, Path]) -> tuple[Trial, list[Trial]]:
+    def _compress(
+        self, host: Host, image_range: tuple[float, float] | None, item: tuple[str, Path]
+    ) -> tuple[Trial, list[Trial]]:
         """The smallest file whose ceiling is within the budget, and all trials.
 
         Error does not fall steadily with quality, so every quality is tried.
         """
         name, path = item
-        image = np.ascontiguousarray(host.read_image(path))
+        image = np.ascontiguousarray(host.read_image(path, image_range))
         segment, exact = host.segmenter(self.segmenter), host.metric(self.model.target.metric)
         reference, perfect = foreground_of(segment(image), self.segmenter, path), self.model.target.perfect
         files: dict[int | None, bytes] = {None: bytes(imagecodecs.png_encode(image))}

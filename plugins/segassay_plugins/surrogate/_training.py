@@ -42,8 +42,9 @@ def find_subjects(
         raise InputError(f"{reader} need the photographs. Give their folder or pattern with --images.")
     photographs = partners(host, truths, images or truth / "{name}_rgb", "image") if needed else {}
     saved = {str(location): partners(host, truths, location, "labels") for location in predictions}
+    shared = host.image_range(photographs.values())
     return [
-        Subject(name, path, photographs.get(name), {source: files[name] for source, files in saved.items()})
+        Subject(name, path, photographs.get(name), {source: files[name] for source, files in saved.items()}, shared)
         for name, paths in truths.items()
         for path in paths
     ]

@@ -4,14 +4,14 @@ import operator
 import os
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from fractions import Fraction
-from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
 from segassay.io import codecs
-from segassay.io.colour import ImageRange, extent_of, shared_range, to_rgb
+from segassay.io.colour import ImageRange, extent_of, to_rgb
+from segassay.io.extents import range_of_files
 from segassay.io.video.numbering import frame_files, frame_numbers
 from segassay.registry.registry import Extra, Registry, load_registry
 from segassay_api import Frames, Image, InputError, Pixels, Video
@@ -39,10 +39,8 @@ class FrameFolder:
         pixels: Pixels = codecs.read(self._registry, path, "image")
         if self._raw:
             return pixels
-        if self._range is None and extent_of(pixels):
-            self._range = _range_of_frames(
-                self._registry, tuple((file, file.stat().st_mtime_ns) for file in self.files)
-            )
+        if self._range is None and extent_of(pixels):  # Each on its own scale, the frames would flicker.
+            self._range = range_of_files(self._registry, self.files)
         return to_rgb(pixels, path, self._range)
 
     def __iter__(self) -> Frames:
@@ -50,16 +48,6 @@ class FrameFolder:
 
     def close(self) -> None:
         """No file stays open."""
-
-
-@lru_cache(maxsize=4)
-def _range_of_frames(registry: Registry, files: tuple[tuple[Path, int], ...]) -> ImageRange | None:
-    """One range for all frames, which would otherwise flicker. Each comes with its time of change, for the cache."""
-    extents = []
-    for file, _ in files:
-        with suppress(InputError):  # It is refused when its turn comes.
-            extents.append(extent_of(codecs.read(registry, file, "image")))
-    return shared_range(extents)
 
 
 class OpenVideo:

@@ -194,17 +194,20 @@ def _make(target: AnnotationTarget, history: AnnotationFile, draft: Path) -> Pic
             raise InputError("There is no mask to correct any more. Undo the strokes, and reload the page.")
         correction = PaintedMask(target.still, original, drawing.annotator, drawing.strokes)
         return state.pictures.run(annotating.correct, correction, draft, cancellable=False)
-    trial = _trial(target, drawing)
+    trial = _trial(target, drawing, cancellable=False)
     arguments = trial, drawing.strokes, draft, history.meaning or Meaning()
     worker = state.annotating.for_clicks(trial)
     return worker.run(annotating.fill, *arguments, needs=trial.segmenter, work=trial.key, cancellable=False)
 
 
-def _trial(target: AnnotationTarget, settings: DrawingSettings) -> Trial:
+def _trial(target: AnnotationTarget, settings: DrawingSettings, cancellable: bool = True) -> Trial:
     segmenter = bind_form(target.state.paths, settings.segmenter, settings.parameters)
     if not segmenter.plugin.interactive:
         raise InputError(f"{segmenter.plugin.name} takes no scribbles. Use it under Explore.")
-    return Trial(target.still, segmenter)
+    image_range = target.still.source.image_range
+    if target.query.campaign is None:
+        image_range = target.state.image_range(target.query.item, segmenter.plugin, cancellable)
+    return Trial(target.still, segmenter, image_range=image_range)
 
 
 def _saved_picture(target: AnnotationTarget, history: AnnotationFile, annotator: int) -> Picture:

@@ -8,10 +8,9 @@ from pydantic import BaseModel, Field
 from segassay.batch.settings import Settings, parse_frames
 from segassay.protocol.options import bind_options
 from segassay.visuals.named import bind_view
-from segassay.workbench.allowed_paths import AllowedPaths
 from segassay.workbench.forms import bind_form
 from segassay.workbench.saved_result import SavedResult
-from segassay.workbench.state import State, answer, show
+from segassay.workbench.state import AppState, State, answer, show
 from segassay.workbench.tasks import exploring
 from segassay.workbench.tasks.exploring import Trial
 from segassay.workbench.tasks.frames import Still
@@ -31,14 +30,16 @@ class TrialRequest(BaseModel):
     annotator: int = Field(0, ge=0)
     saved: bool = False
 
-    def trial(self, paths: AllowedPaths, with_truth: bool = True) -> Trial:
+    def trial(self, state: AppState, with_truth: bool = True) -> Trial:
         """Check the request, and turn its names into files and a segmenter."""
+        paths = state.paths
         source, segmenter = paths.source(self.item), bind_form(paths, self.segmenter, self.parameters)
         if segmenter.plugin.interactive:
             raise InputError(f"{self.segmenter} needs scribbles. Use it under Annotate.")
         saved = paths.whole_folder(SavedResult.of(paths, self.item).sequence) if self.saved else None
         truths = paths.truths(self.item, source) if with_truth else ()
-        return Trial(Still(source, self.frame), segmenter, self.level, truths, self.annotator, saved)
+        image_range = None if saved else state.image_range(self.item, segmenter.plugin)
+        return Trial(Still(source, self.frame), segmenter, self.level, truths, self.annotator, saved, image_range)
 
 
 class RegionRequest(TrialRequest):
@@ -76,7 +77,7 @@ class SaveRequest(TrialRequest):
 def result(state: State, asked: ResultRequest) -> Response:
     """The segmentation in one view."""
     view = bind_view(asked.view)
-    trial = asked.trial(state.paths, with_truth=view.name == "errors")
+    trial = asked.trial(state, with_truth=view.name == "errors")
     options = asked.options()
     return show(state.segmenting.run(exploring.result, trial, view, options, needs=trial.segmenter, work=trial.key))
 
@@ -84,7 +85,7 @@ def result(state: State, asked: ResultRequest) -> Response:
 @router.post("/region")
 def region(state: State, asked: RegionRequest) -> Response:
     """The region under the pointer."""
-    trial = asked.trial(state.paths)
+    trial = asked.trial(state)
     return answer(
         **state.segmenting.run(exploring.region_at, trial, asked.x, asked.y, needs=trial.segmenter, work=trial.key)
     )
@@ -93,7 +94,7 @@ def region(state: State, asked: RegionRequest) -> Response:
 @router.post("/scores")
 def scores(state: State, asked: ScoresRequest) -> Response:
     """The result's scores against the truth."""
-    trial = asked.trial(state.paths)
+    trial = asked.trial(state)
     options = asked.options()
     return answer(**state.segmenting.run(exploring.scores, trial, options, needs=trial.segmenter, work=trial.key))
 
@@ -103,17 +104,24 @@ def stop(state: State) -> Response:
     """End the running segmenter, and drop the requests that wait for it."""
     state.segmenting.stop()
     state.spare.stop()
+    state.scaling.stop()
     return answer()
 
 
 @router.post("/save")
 def save(state: State, asked: SaveRequest) -> Response:
     """Segment an image or a range of frames into `segmented`."""
-    values = asked.trial(state.paths, with_truth=False).segmenter.values
+    trial = asked.trial(state, with_truth=False)
     frames = parse_frames(asked.frames or ":")
     if min(frames.start or 0, frames.stop or 0) < 0:  # `segment` would count from the end, which the page never means.
         raise InputError("Frames count from 0. Choose a first and a last frame of 0 or more.")
-    settings = Settings(segmenter=asked.segmenter, parameters=values, level=asked.level, frames=asked.frames)
+    settings = Settings(
+        segmenter=asked.segmenter,
+        parameters=trial.segmenter.values,
+        level=asked.level,
+        frames=asked.frames,
+        image_range=trial.image_range,
+    )
     return answer(**state.saver.save(asked.item, settings, asked.mpeg7))
 
 

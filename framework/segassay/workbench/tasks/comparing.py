@@ -78,7 +78,8 @@ class _OpenItem:
         if self._image is None or self._image[0] != at:
             reference, path = self.truth, self._loaded.item.image
             if isinstance(reference, ScoredVideo) and isinstance(path, Path):
-                reference.video = open_video(self._workspace, Source.at(self._workspace.registry, path))
+                source = Source.at(self._workspace.registry, path, reference.protocol.image_range)
+                reference.video = open_video(self._workspace, source)
             self._image = at, reference.image(at)
         return self._image[1]
 

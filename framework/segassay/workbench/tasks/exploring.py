@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from segassay.io.colour import ImageRange
 from segassay.protocol.interpreting import present_labels
 from segassay.protocol.resolving import ScoringConfig
 from segassay.registry.binding import Bound
@@ -34,20 +35,29 @@ class Trial:
     annotator: int = 0
     saved: Path | None = None
     """A sequence to show in place of a fresh result."""
+    image_range: ImageRange | None = None
+    """What the segmenter gets as black and white, if the picture does not have 8 bits."""
 
     @property
     def key(self) -> Hashable:
-        """What the segmenter's result depends on: the picture, the segmenter and its parameters."""
-        return self.still, self.segmenter.plugin.name, repr(self.segmenter.values)
+        """What the segmenter's result depends on: the picture, its scale, the segmenter and its parameters."""
+        return self.still, self.image_range, self.segmenter.plugin.name, repr(self.segmenter.values)
 
     def prepared(self, workspace: Workspace) -> PreparedImage:
         """Return the picture ready to be segmented, with the segmenter's `prepare` done."""
 
         def prepare() -> PreparedImage:
-            scan, source = self.still.scan(workspace), self.still.source
+            source = self.still.source
+            scan = self.still.raw_scan(workspace) if self.segmenter.plugin.raw else self.still.scan(workspace)
             item = Item(source.name, spacing=scan.spacing)
             image = PreparedImage(
-                self.segmenter, workspace.model, scan.pixels, source=source.path, item=item, guard=failing_the_task
+                self.segmenter,
+                workspace.model,
+                scan.pixels,
+                source=source.path,
+                item=item,
+                image_range=self.image_range,
+                guard=failing_the_task,
             )
             if self.segmenter.plugin.prepare:
                 image.prepare()

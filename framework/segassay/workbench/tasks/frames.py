@@ -50,12 +50,20 @@ class Still:
         return workspace.recall("scan", self, lambda: self._decode(workspace))
 
     def pixels(self, workspace: Workspace) -> Pixels:
-        """The values that the file holds."""
+        """The values that an image's file holds, or a frame in RGB."""
         return self.scan(workspace).pixels
+
+    def raw_scan(self, workspace: Workspace) -> Scan:
+        """As `scan`, but a frame in a folder keeps its own channels and bit depth too."""
+        scan = self.scan(workspace)
+        video = open_video(workspace, self.source) if self.source.video else None
+        if isinstance(video, FrameFolder):
+            return Scan(codecs.read(workspace.registry, video.files[self.position], "image"))
+        return scan
 
     def image(self, workspace: Workspace) -> Image:
         """The picture in RGB."""
-        return to_rgb(self.pixels(workspace), self.source.path)
+        return to_rgb(self.pixels(workspace), self.source.path, self.source.image_range)
 
     def shown(self, workspace: Workspace) -> Image:
         """A dim image, as from a fluorescence microscope, is brightened. A frame is not, or the video would flicker."""
@@ -118,7 +126,11 @@ def _version(path: Path) -> tuple[Path, int]:
 
 def open_video(workspace: Workspace, source: Source) -> Video:
     """Open a video, unless the worker has it open."""
-    return workspace.recall("video", source, lambda: open_source(workspace.registry, source.path))
+    return workspace.recall("video", source, lambda: _open(workspace, source))
+
+
+def _open(workspace: Workspace, source: Source) -> Video:
+    return open_source(workspace.registry, source.path, image_range=source.image_range)
 
 
 def photograph(workspace: Workspace, still: Still) -> Picture:
@@ -145,7 +157,7 @@ def timeline(workspace: Workspace, source: Source) -> dict[str, Any]:
     """A video's number of frames, its cuts, and any damage."""
 
     def look_through() -> dict[str, Any]:
-        with closing(open_source(workspace.registry, source.path)) as video:
+        with closing(_open(workspace, source)) as video:
             cuts = find_cuts(video[position] for position in range(len(video)))
             numbers = list(video.numbers) if isinstance(video, FrameFolder) else None
             return {"count": len(video), "cuts": cuts, "numbers": numbers, "damage": video.damage}

@@ -52,9 +52,10 @@ def learn(host: Host, examples: Sequence[Path], masks: Sequence[Path]) -> Appear
     names = pair_by_name(list(truths), list(photographs), "photograph", "examples")
     random, seen = np.random.default_rng(0), {}
     samples: list[tuple[Pixels, Bools]] = []
+    image_range = host.image_range(photographs[names[name]] for name in truths)
     for name in sorted(truths):
         path = photographs[names[name]]
-        image = host.read_image(path)
+        image = host.read_image(path, image_range)
         seen[_fingerprint(image)] = path
         plant = _read_plant(host, truths[name], image.shape[:2])
         samples.extend(_sample(image, plant, _SAMPLES // len(truths) + 1, random))

@@ -126,7 +126,7 @@ def read_foreground(host: Host, subject: Subject) -> Bools:
 def _versions(host: Host, recipe: Recipe, subject: Subject, truth: Bools) -> Iterator[tuple[str, Image]]:
     """The same clean and degraded photographs, each time it is called."""
     assert subject.image
-    image = host.read_image(subject.image)
+    image = host.read_image(subject.image, subject.image_range)
     check_alike(subject.image, image.shape[:2], subject.truth, truth.shape)
     return versions(image, recipe.copies if recipe.segmenters else 0, recipe.seed, subject.name)
 
