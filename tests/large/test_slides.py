@@ -17,19 +17,20 @@ CELLS = [(1040, 800), (1200, 1600)]
 """The top and the left of each. They are 80 pixels wide."""
 
 
-def pyramid(path, shrunk=(1,), start=(0, 0), shape=SLIDE):
+def pyramid(path, shrunk=(1,), start=(0, 0), shape=SLIDE, calibrated=True):
     """An OME-Zarr of the cells, with a level for each factor in `shrunk`. It covers `shape` from `start` on."""
     group, levels = zarr.create_group(path), []
+    pixel, unit = (0.25, {"unit": "micrometer"}) if calibrated else (1, {})
     for number, by in enumerate(shrunk):
         cells = {
             tuple((np.subtract(cell, start) // by).tolist()): np.full((80 // by,) * 2, label)
             for label, cell in enumerate(CELLS, 1)
         }
         sparse_zarr(path / str(number), tuple(side // by for side in shape), cells)
-        centre = [(first + (by - 1) / 2) / 4 for first in start]
-        steps = [{"type": "scale", "scale": [by / 4] * 2}, {"type": "translation", "translation": centre}]
+        centre = [(first + (by - 1) / 2) * pixel for first in start]
+        steps = [{"type": "scale", "scale": [by * pixel] * 2}, {"type": "translation", "translation": centre}]
         levels.append({"path": str(number), "coordinateTransformations": steps})
-    axes = [{"name": name, "type": "space", "unit": "micrometer"} for name in "yx"]
+    axes = [{"name": name, "type": "space", **unit} for name in "yx"]
     group.attrs["ome"] = {"multiscales": [{"axes": axes, "datasets": levels}]}
     return path
 
@@ -60,6 +61,14 @@ def test_labels_of_a_part_of_the_slide(tmp_path, drawn):
         pq(beside, drawn)
     assert pq(beside, drawn, size=(2000, 2000)) == 0
     assert pq(beside, drawn, images=image) == pq(pyramid(image / "labels/cells", **part), drawn) == 1
+
+
+def test_a_store_without_units_places_its_labels_in_pixels(tmp_path, drawn):
+    image = pyramid(tmp_path / "image.zarr", (1, 2), calibrated=False)
+    with pytest.raises(InputError, match="resample=True"):
+        pq(image / "1", drawn)
+    assert pq(image / "1", drawn, resample=True) == 1
+    assert pq(pyramid(image / "labels/part", (1,), (400, 600), (2000, 2000), calibrated=False), drawn) == 1
 
 
 def test_an_image_that_is_too_large_to_load_still_gives_its_size(tmp_path, monkeypatch):

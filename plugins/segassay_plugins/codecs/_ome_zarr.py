@@ -47,7 +47,10 @@ def full_image(mask: Mask, attributes: Mapping[str, Any], shape: tuple[int, ...]
     if len(kept) < 2 or all(shape[index] == own[letters[index]] for index in kept):
         return None
     geometry = _geometry(attributes, finest_level(attributes), shape, kept, path)
-    return FullImage(tuple(shape[index] for index in kept), "".join(letters[index] for index in kept), **geometry)
+    space = "".join(letters[index] for index in kept)
+    if not geometry and mask.grid and not mask.unit:  # An uncalibrated store places its labels in the image's pixels.
+        geometry = stage_geometry(space, np.ones(len(kept)), np.zeros(len(kept)), None, path)
+    return FullImage(tuple(shape[index] for index in kept), space, **geometry)
 
 
 def _axes(attributes: Mapping[str, Any], shape: tuple[int, ...], path: Path) -> tuple[list[dict[str, Any]], list[str]]:
