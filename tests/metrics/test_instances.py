@@ -6,11 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from pycocotools.mask import encode
 from scipy.optimize import linear_sum_assignment
 
 from object_maps import instance_pair, nuclei, random_maps
 from pooled import pooled
+from segassay_api import Mask, Pair, Protocol, Segment
 from segassay_plugins.metrics.instances import absolute_count_difference, aji, aji_plus, count_difference, sbd, seg
+from segassay_plugins.metrics.panoptic import pq
 
 
 def check_against_dense_tables(prediction, truth):
@@ -81,3 +84,16 @@ def test_a_failed_item_misses_every_object():
     pair = instance_pair([1, 2, 3], [1, 2, 3])
     assert (count_difference.worst(pair), absolute_count_difference.worst(pair)) == (-3, 3)
     assert pooled(seg, [pair], failed=[pair]).value == 0.5
+
+
+def test_of_two_predictions_mostly_on_void_only_the_matched_one_counts():
+    def detected(label, pixels):
+        encoded = encode(np.asfortranarray([pixels], np.uint8))
+        return Segment(label, 1, rle={"size": [1, 9], "counts": encoded["counts"].decode()})
+
+    # Off the void, they have an IoU of 1 and of 2/3 with the one true object.
+    segments = detected(1, [1] * 9), detected(2, [0] + [1] * 8)
+    prediction = Mask(np.ones((1, 9), np.uint8), segments=segments)
+    pair = Pair(prediction, np.array([[1] * 3 + [255] * 6]), Protocol(task="instance", ignore=255))
+    assert pooled(pq, [pair]).value == 1
+    assert (aji(pair), aji_plus(pair), sbd(pair), count_difference(pair)) == (1, 1, 1, 0)
