@@ -58,6 +58,10 @@ class Metric(Plugin):
         if self.takes_panel and self.binary:
             raise PluginError(f"{self.name} is binary, so it must take a Pair.")
 
+    def better_for(self, part: str | None) -> Better:
+        """Return which values of a part are better. A neutral part is ordered as the metric is."""
+        return "lower" if part in self.lower_parts else self.better
+
     @property
     def functions(self) -> tuple[Callable[..., Any], ...]:
         """The metric's function, and those that give its worst value and pool its counts."""

@@ -56,9 +56,7 @@ class Column:
     def better(self) -> Direction:
         """Which values are better. A part may differ from its metric, as `.decay` does."""
         metric = self.metric.plugin
-        if self.part in metric.neutral_parts:
-            return "neither"
-        return "lower" if self.part in metric.lower_parts else metric.better
+        return "neither" if self.part in metric.neutral_parts else metric.better_for(self.part)
 
     @property
     def optimistic(self) -> bool:

@@ -32,7 +32,7 @@ class Focus:
     def better(self) -> Better:
         """The direction in which this score improves."""
         assert self.metric
-        return "lower" if self.part in self.metric.plugin.lower_parts else self.metric.plugin.better
+        return self.metric.plugin.better_for(self.part)
 
     def setting(self, name: str, default: Any) -> Any:
         """The value of one of the metric's parameters, or `default` if it has none of that name."""

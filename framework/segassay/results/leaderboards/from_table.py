@@ -238,8 +238,7 @@ def _installed_scale(registry: Registry, text: str, numbers: Floats) -> Scale | 
     metric = installed.get(name) or installed.get(_OTHER_NAMES.get(name, name))
     if metric is None or (part and part not in metric.lower_parts and part not in _PARTS_LIKE_THEIR_METRIC):
         return None
-    better = "lower" if part in metric.lower_parts else metric.better
-    return Scale(better, range_of(metric, part or None, numbers.tolist()))
+    return Scale(metric.better_for(part), range_of(metric, part or None, numbers.tolist()))
 
 
 def _matches(metric: str, pattern: str) -> bool:
