@@ -1,8 +1,9 @@
 """Everything that a segassay plugin imports."""
 
+from segassay_api._identity import identity_of
 from segassay_api.arrays import Bools, Floats, Image, Integers, Labels, Pixels, RunTable, as_array, as_labels
 from segassay_api.atomic import atomic_write
-from segassay_api.blocks import BlockArray, Window, identity_of, in_blocks, overlap_of, sample_of, within
+from segassay_api.blocks import BlockArray, Window, in_blocks, overlap_of, sample_of, within
 from segassay_api.codecs import Codec, Correction, codec
 from segassay_api.commands import Command, command
 from segassay_api.contingency import Contingency

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from segassay_api._identity import identity_of
 from segassay_api.arrays import Integers
-from segassay_api.blocks import BlockArray, Window, identity_of, overlap_of, within
+from segassay_api.blocks import BlockArray, Window, overlap_of, within
 from segassay_api.passes import BlockGrid
 
 

@@ -1,13 +1,10 @@
 """Arrays that are read in blocks, so that a mask may be larger than memory."""
 
-import hashlib
 import math
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from importlib import import_module
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,7 +12,6 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike, NDArray
 
 from segassay_api import limits
-from segassay_api._files import change_time_ns
 from segassay_api.errors import InputError
 from segassay_api.passes import BlockGrid, need_whole, state_without_caches
 
@@ -242,33 +238,13 @@ def within(window: Window, outer: Window) -> Window:
     )
 
 
-def identity_of(*parts: object) -> str:
-    """Return an identity for a `BlockArray` from arrays, text and numbers. A `Path` stands for its file's version.
-
-    The version is the file's place, size and times of change, so a file is never read for it. An entry from
-    `os.scandir` is quicker, and has only its name for a place.
-    """
-    hasher = hashlib.sha256()
-    for part in parts:
-        if isinstance(part, Path | os.DirEntry):
-            status, place = part.stat(), os.path.realpath(part) if isinstance(part, Path) else part.name
-            part = place, status.st_size, status.st_mtime_ns, change_time_ns(part, status)
-        if isinstance(part, BlockArray):
-            part = part.identity
-        if isinstance(part, np.ndarray):
-            hasher.update(np.ascontiguousarray(part).tobytes())
-            part = part.dtype.str, part.shape
-        hasher.update(f"{part!a},".encode())
-    return hasher.hexdigest()
-
-
 def _changes(values: NDArray[Any]) -> int:
     """How many pixels differ from their left neighbours. NaN does not count."""
     left, right = values[..., :-1], values[..., 1:]
     return int(np.count_nonzero((left < right) | (left > right)))
 
 
-# These two modules build on this one.
+# The views are subclasses of `BlockArray`, so these two modules can only be imported after this one.
 def _views() -> Any:
     return import_module("segassay_api._block_views")
 

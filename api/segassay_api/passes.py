@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segassay_api import limits
+from segassay_api._identity import identity_of
 from segassay_api.errors import InputError
 
 if TYPE_CHECKING:
@@ -135,8 +136,6 @@ class BlockPass(ABC):
     """The text of its progress bar."""
 
     def __init__(self, arrays: Sequence[BlockArray], *settings: object, scale: int = 1) -> None:
-        from segassay_api.blocks import identity_of
-
         self.arrays, self.grid = tuple(arrays), BlockGrid.of(arrays, scale)
         self.key = identity_of(_VERSION, type(self).__qualname__, self.grid, _BATCH_PIXELS, *arrays, *settings)[:32]
 

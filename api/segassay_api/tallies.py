@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from segassay_api._block_views import Constant, Pixelwise
 from segassay_api._cells import add_up, count_cells
+from segassay_api._identity import identity_of
 from segassay_api.arrays import Integers
-from segassay_api.blocks import BlockArray, Window, identity_of
+from segassay_api.blocks import BlockArray, Window
 from segassay_api.passes import BlockGrid, BlockPass, Columns, joined, known_of, need_whole
 
 _MOST_TILES = 4096

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeAlias
 import numpy as np
 
 from segassay_api import Floats, Pair, Range, metric
-from segassay_plugins.metrics._distances.bits import count, eroded
+from segassay_plugins.metrics._bits import count, eroded
 from segassay_plugins.metrics._distances.intermediates import packed, surfaces
 from segassay_plugins.metrics._distances.small_pictures import directed_means, is_quicker_without_kernels
 from segassay_plugins.metrics._distances.surfaces import Surface

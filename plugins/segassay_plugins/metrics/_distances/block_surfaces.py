@@ -14,7 +14,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from segassay_api import BlockArray, BlockPass, Bools, Columns, Floats, Integers, Window
-from segassay_plugins.metrics._distances.bits import Bits, Grid
+from segassay_plugins.metrics._bits import Bits, Grid
 from segassay_plugins.metrics._distances.nearest import distances
 from segassay_plugins.metrics._distances.packing import MARGIN
 from segassay_plugins.metrics._distances.strays import points_of

@@ -3,7 +3,7 @@
 from typing import Any
 
 from segassay_api import Pair, intermediate
-from segassay_plugins.metrics._distances.bits import Grid
+from segassay_plugins.metrics._bits import Grid
 from segassay_plugins.metrics._distances.surfaces import Surface, surfaces_in
 
 

@@ -13,7 +13,7 @@ from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 from segassay_api import Floats, Integers
 from segassay_api.jit import kernel
-from segassay_plugins.metrics._distances.bits import Bits, count
+from segassay_plugins.metrics._bits import Bits, count
 
 _ONE = np.uint64(1)
 _ROW_PADDING = 8  # Rows a power of two apart would evict each other from the processor's cache.

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from segassay_api import Bools, Integers
 from segassay_api.jit import kernel
-from segassay_plugins.metrics._distances.bits import Bits, Grid
+from segassay_plugins.metrics._bits import Bits, Grid
 
 MARGIN = 2  # Surface elements reach one plane past a mask, and the search for the nearest wants an empty one.
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from segassay_api import Floats, Integers, Runs
-from segassay_plugins.metrics._distances.bits import Grid
+from segassay_plugins.metrics._bits import Grid
 from segassay_plugins.metrics._distances.nearest import distances
 from segassay_plugins.metrics._distances.packing import MARGIN
 from segassay_plugins.metrics._distances.strays import Specks, points_of, shorten, split_strays

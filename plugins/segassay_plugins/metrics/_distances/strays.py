@@ -11,7 +11,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from segassay_api import Floats, Integers, Runs, RunTable
 from segassay_api.jit import kernel
-from segassay_plugins.metrics._distances.bits import Bits, count
+from segassay_plugins.metrics._bits import Bits, count
 from segassay_plugins.metrics._pieces.components import Pieces, pieces_of
 from segassay_plugins.metrics._pieces.painting import painted
 

@@ -12,7 +12,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from segassay_api import Floats
 from segassay_api.jit import kernel
-from segassay_plugins.metrics._distances.bits import Bits
+from segassay_plugins.metrics._bits import Bits
 
 _AXIS_BITS = (4, 2, 1)
 _ZERO, _ONE = np.uint64(0), np.uint64(1)

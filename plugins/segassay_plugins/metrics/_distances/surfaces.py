@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segassay_api import Floats
-from segassay_plugins.metrics._distances.bits import Bits, Grid, count, eroded
+from segassay_plugins.metrics._bits import Bits, Grid, count, eroded
 
 
 class Surface(NamedTuple):

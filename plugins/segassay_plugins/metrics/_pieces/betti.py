@@ -3,7 +3,7 @@
 import numpy as np
 
 from segassay_api import RunTable
-from segassay_plugins.metrics._distances.bits import Bits, count, shifted
+from segassay_plugins.metrics._bits import Bits, count, shifted
 from segassay_plugins.metrics._pieces.components import pieces_of
 from segassay_plugins.metrics._pieces.painting import bounds, painted, runs_of
 

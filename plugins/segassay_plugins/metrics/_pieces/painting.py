@@ -5,7 +5,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from segassay_api import Integers, RunTable
 from segassay_api.jit import kernel
-from segassay_plugins.metrics._distances.bits import Bits
+from segassay_plugins.metrics._bits import Bits
 
 _ONE, _ALL = np.uint64(1), ~np.uint64(0)
 
