@@ -56,7 +56,7 @@ def test_a_segmenter_of_scribbles_gets_prompts_painted():
     ("prompts", "message"),
     [
         ([], "no prompts"),
-        ([(3, 4)], "no prompt"),
+        ([(3, 4)], "a Point, a Box"),
         ([Point((25, 3))], r"\(row, column\)"),
         ([Point((-1, 3))], "not inside"),
         ([Point((1.5, 3))], "whole numbers"),

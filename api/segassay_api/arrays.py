@@ -36,7 +36,12 @@ def as_array(values: Any) -> NDArray[Any]:
             )
         return np.stack(arrays)
     if not hasattr(values, "detach"):
-        return np.asarray(values)
+        try:
+            return np.asarray(values)
+        except ValueError as error:
+            if not isinstance(values, list | tuple):
+                raise
+            raise InputError("The rows of a nested list differ in length. Give all rows one length.") from error
     tensor = values.detach().cpu().to_dense()
     if tensor.is_floating_point() and tensor.element_size() < 4:  # NumPy has no bfloat16 or float8.
         tensor = tensor.float()

@@ -83,7 +83,7 @@ class Accumulator:
         truth: Any,
         *,
         spacing: Sequence[float] | Sequence[Sequence[float]] | None = None,
-        names: str | Sequence[str] | None = None,
+        names: str | Sequence[object] | None = None,
     ) -> None:
         """Add one item, or a batch as an array or a list.
 
@@ -114,6 +114,8 @@ class Accumulator:
 
     def merge(self, other: "Accumulator") -> Self:
         """Add what another accumulator has seen, such as that of another process."""
+        if not isinstance(other, Accumulator):
+            raise InputError(f"other must be an Accumulator, not {type(other).__name__}.")
         if self._options != other._options or [m.text for m in self._metrics] != [m.text for m in other._metrics]:
             raise InputError("Only accumulators with the same metrics and options can be merged.")
         self._items += other._items
@@ -186,7 +188,7 @@ class Accumulator:
         ]
 
 
-def _names(names: str | Sequence[str] | None, count: int) -> Sequence[str | None]:
+def _names(names: str | Sequence[object] | None, count: int) -> Sequence[str | None]:
     if names is None:
         return [None] * count
     listed = [str(name) for name in as_list(names)]

@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection
 from functools import partial, wraps
 from typing import Literal, ParamSpec, TypeVar
 
+from segassay.protocol.argument_types import ArgumentTypes
 from segassay_api import SegassayError
 
 Interface = Literal["campaign", "python"]
@@ -42,10 +43,15 @@ def respelled(message: str, names: Collection[str], interface: Interface) -> str
 
 
 def naming_keywords(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Wrap a function so that its errors name keyword arguments: its own, and the options of the protocol."""
+    """Wrap a function so that its errors name keyword arguments: its own, and the options of the protocol.
+
+    An argument of the wrong type is refused by its name too.
+    """
+    argument_types = ArgumentTypes(function)
 
     @wraps(function)
     def call(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
+        argument_types.check(arguments, keywords)
         try:
             return function(*arguments, **keywords)
         except SegassayError as error:
