@@ -4,7 +4,7 @@ import base64
 import io
 import json
 import shutil
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import numpy as np
 import pytest
@@ -107,6 +107,27 @@ def test_files_are_found_beside_a_copy_and_at_home_if_the_results_moved_alone(tm
     (tmp_path / "deep/copy/truth/a.png").touch()
     assert opened(tmp_path / "deep/copy/results") == (tmp_path / "deep/copy/truth/a.png", False)
     assert opened(results.rename(tmp_path / "deep/alone")) == (tmp_path / "first/truth/a.png", False)
+
+
+@pytest.mark.parametrize("old", [PurePosixPath("/scratch/project"), PureWindowsPath("Q:/work/project")], ids=str)
+def test_a_project_from_another_system_keeps_its_pictures(tmp_path, old):
+    def as_written_there(value):
+        if isinstance(value, dict):
+            return {key: as_written_there(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return list(map(as_written_there, value))
+        if isinstance(value, str) and Path(value).is_relative_to(tmp_path):
+            return str(old.joinpath(*Path(value).relative_to(tmp_path).parts))
+        is_in_the_run = isinstance(value, str) and Path(value).is_relative_to("predictions")
+        return str(type(old)(*Path(value).parts)) if is_in_the_run else value
+
+    save(tmp_path / "images/a.png", [[0, 0, 200, 200]])
+    save(tmp_path / "truth/a.png", [[0, 0, 0, 1]])
+    plugin(tmp_path / "mine.py", "@segmenter\ndef bright(image):\n    return image[..., 0] > 100")
+    text = "plugins = ['mine.py']\n[dataset]\nname = 'folder'\nimages = 'images'\ntruth = 'truth'\n[methods.bright]"
+    record = campaigns.run(tmp_path, text, report=False) / "run.json"
+    record.write_text(json.dumps(as_written_there(json.loads(record.read_bytes()))))
+    assert shown(afresh(record.parent)) == [ALL]
 
 
 def test_masks_that_were_not_scored_are_never_drawn(tmp_path):

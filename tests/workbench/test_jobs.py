@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -13,6 +14,9 @@ from harness import cli, cli_json, plugin, save
 from mpeg7_documents import find, valid
 from video_clips import lossless, panning
 from workbench_kit import draw, on_screen, three_things
+
+WINDOWS = sys.platform == "win32"
+MARKUP_NAME = "a&amp;b.png" if WINDOWS else "<img src=x onerror=alert(1)>.png"  # Windows allows no < in a name.
 
 
 def test_tune_srm_on_a_berkeley_image_and_reproduce_it_by_command(view, page, data, tmp_path):
@@ -105,7 +109,7 @@ def test_annotate_three_labels_through_a_killed_server_and_score_them(view, page
 @pytest.fixture(scope="module")
 def studio(view, tmp_path_factory):
     folder = tmp_path_factory.mktemp("studio")
-    for name in ("old.png", "keys.png", "<img src=x onerror=alert(1)>.png"):
+    for name in ("old.png", "keys.png", MARKUP_NAME):
         save(folder / name, three_things()[0])
     save(folder / "truth/old.png", np.full((120, 160), 7))
     lossless(folder / "clip.mkv", panning(40))
@@ -194,7 +198,7 @@ def test_drawing_by_keyboard(studio, page):
 
 def test_the_page_outlives_a_crash_and_a_hang_and_shows_names_as_text(studio, page):
     page.goto(studio[1].url)
-    page.get_by_role("link", name="<img src=x onerror=alert(1)>.png").click()
+    page.get_by_role("link", name=MARKUP_NAME).click()
     page.get_by_label("Segmenter").select_option("moody")
     expect(page.get_by_text("<b>Bold</b> claims.")).to_be_visible()
 
@@ -203,7 +207,7 @@ def test_the_page_outlives_a_crash_and_a_hang_and_shows_names_as_text(studio, pa
         page.keyboard.press("Enter")
 
     set_mood("crash")
-    expect(page.get_by_role("alert")).to_contain_text("crashed with signal 6")
+    expect(page.get_by_role("alert")).to_contain_text("Its process" if WINDOWS else "crashed with signal 6")
     set_mood("hang")
     while not (studio[0] / "hanging").exists():
         expect(page.get_by_text("Running moody")).to_be_visible()

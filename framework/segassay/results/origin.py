@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from pathlib import Path, PureWindowsPath
+from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from typing import Any, Self
 
 
@@ -36,9 +36,9 @@ class Origin:
         If `old/results` has become `new/results`, then `old/truth/cat.png` is looked for at `new/truth/cat.png`
         first. What did not move along, such as a data set on another disk, is found at its old path.
         """
-        then = PureWindowsPath(recorded) if PureWindowsPath(recorded).drive else Path(recorded)
+        then = self._as_written(recorded)
         if not then.is_absolute():
-            return self.folder / recorded
+            return self.folder.joinpath(*then.parts)
         here, unmoved = Path(os.path.abspath(self.folder)), Path(recorded)
         if self.made_in is None:
             tails = (then.parts[start:] for start in range(1, len(then.parts) - 1))
@@ -51,6 +51,12 @@ class Origin:
         else:
             return unmoved
         return next((path for path in candidates if _exists(path)), unmoved)
+
+    def _as_written(self, recorded: str | Path) -> PurePath:
+        """Read a path by the rules of the system that made the run, which may be Linux while this one is Windows."""
+        if PureWindowsPath(recorded).drive or PureWindowsPath(self.made_in or "").drive:
+            return PureWindowsPath(recorded)
+        return PurePosixPath(Path(recorded).as_posix())
 
 
 def _exists(path: Path) -> bool:
