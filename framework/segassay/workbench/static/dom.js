@@ -21,6 +21,10 @@ export const count = (amount, noun) => `${amount.toLocaleString("en")} ${noun}${
 const ARROWS = { higher: " ↑", lower: " ↓", "near zero": " →0" };
 export const directed = ({ name, better }) => name + (ARROWS[better] ?? "");
 
+/** A table of the class `kind` on a card. `titles` are the cells of its head, and `lines` the rows of its body. */
+export const cardTable = (kind, titles, lines) =>
+  h("div.card", {}, h(`table.${kind}`, {}, h("thead", {}, h("tr", {}, titles)), h("tbody", {}, lines)));
+
 /** `options` are values, or pairs of a value and its text. */
 export function select(name, options, value, change) {
   const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option ?? "none"]));

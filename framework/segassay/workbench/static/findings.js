@@ -1,7 +1,7 @@
 // Why a campaign's scores are low. Each finding leads to its examples, and each suspect truth to its correction.
 import { link } from "./address.js";
 import { isCancelled } from "./api.js";
-import { fill, h, number, section } from "./dom.js";
+import { cardTable, fill, h, number, section } from "./dom.js";
 import { campaignTrail } from "./ranking.js";
 
 export async function findings(page) {
@@ -33,8 +33,7 @@ export async function findings(page) {
 function table(header, rows, textColumns) {
   const cells = (tag, row) => row.map((cell, index) => h(index < textColumns ? `${tag}.words` : tag, {}, cell));
   const lines = rows.map((row) => h("tr", {}, cells("td", row)));
-  const head = h("thead", {}, h("tr", {}, cells("th", header)));
-  return h("div.card", {}, h("table.costs", {}, head, h("tbody", {}, lines)));
+  return cardTable("costs", cells("th", header), lines);
 }
 
 /** The search reads many masks, so the rest of the page does not wait for it. */

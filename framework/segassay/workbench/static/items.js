@@ -1,7 +1,7 @@
 // The items behind one number, worst first, beside a scatter plot of them.
 import { address, link, stepper } from "./address.js";
 import { isCancelled } from "./api.js";
-import { count, directed, h, number, select } from "./dom.js";
+import { cardTable, count, directed, h, number, select } from "./dom.js";
 import { campaignTrail, OPTIMISTIC, scoreName } from "./ranking.js";
 import { scatterPlot } from "./scatter.js";
 
@@ -20,16 +20,8 @@ export async function items(page) {
   const line = ({ item, value, note }) =>
     h("tr", {}, h("th", {}, h("a", { href: to(item) }, item)), h("td.words.bad", {}, note), h("td", {}, number(value)));
   const titles = ["Item", "", directed(metrics.find(({ name }) => name === metric))];
-  const head = h(
-    "thead",
-    {},
-    h(
-      "tr",
-      {},
-      titles.map((title) => h("th", {}, title)),
-    ),
-  );
-  const list = h("div.card", {}, h("table.items", {}, head, h("tbody", {}, listed.items.map(line))));
+  const head = titles.map((title) => h("th", {}, title));
+  const list = cardTable("items", head, listed.items.map(line));
   const [at, pages] = [state.page, Math.ceil(listed.count / listed.page_size)];
   const around = { previous: at ? at - 1 : null, next: at + 1 < pages ? at + 1 : null, position: at + 1, count: pages };
   const steps = stepper(around, (other) => page.link({ page: other }));

@@ -1,7 +1,7 @@
 // A campaign's methods against its metrics, and its classes. Each number leads to the items behind it.
 import { address, link, trail } from "./address.js";
 import { isCancelled } from "./api.js";
-import { button, count, directed, fill, h, number, select } from "./dom.js";
+import { button, cardTable, count, directed, fill, h, number, section, select } from "./dom.js";
 
 const ADVICE = "Click a number to list its items, worst first, or a metric to sort by it. Below is its 95% interval.";
 export const OPTIMISTIC = "* Optimistic: a variant, level or annotator was picked on these same items.";
@@ -31,20 +31,16 @@ function merit(value, better) {
 /** Lets a name such as "boundary_f.ods_precision" wrap between its words. */
 const breakable = (name) => name.split(/(?<=[_.:,@])(?=\D)/).map((word) => [word, h("wbr")]);
 
-function table(kind, titles, lines) {
-  return h("div.card", {}, h(`table.${kind}`, {}, h("thead", {}, h("tr", {}, titles)), h("tbody", {}, lines)));
-}
-
 /** A campaign that states its own rules is ranked by them first, as in its report. */
 async function leaderboard(page) {
-  const section = (...content) => h("section.stack", {}, h("h2", {}, "Leaderboard"), content);
   try {
     const { caption, header, rows } = await page.get("campaign/leaderboard", { path: page.state.path });
     const cells = (tag, texts) => texts.map((text) => h(tag, {}, text));
     const lines = rows.map((row) => h("tr", {}, cells("td", row)));
-    return section(table("leaderboard", cells("th", header.map(breakable)), lines), h("p.quiet", {}, caption));
+    const board = cardTable("leaderboard", cells("th", header.map(breakable)), lines);
+    return section("Leaderboard", board, h("p.quiet", {}, caption));
   } catch (error) {
-    return section(h("p.bad", {}, error.message));
+    return section("Leaderboard", h("p.bad", {}, error.message));
   }
 }
 
@@ -87,7 +83,7 @@ function methodTable(page, { name: dataset, count: size, metrics, rows, warning 
     "section.stack",
     {},
     h("div.row", {}, h("h2", {}, caption), h("span.quiet", {}, `Ranked by ${rankedBy.join(" and ")}`)),
-    table("ranking", [h("th", {}, "Method"), h("th", {}, "Rank"), metrics.map(title)], sorted.map(line)),
+    cardTable("ranking", [h("th", {}, "Method"), h("th", {}, "Rank"), metrics.map(title)], sorted.map(line)),
     rows.some((row) => row.optimistic.length) && h("p.quiet", {}, OPTIMISTIC),
     warning !== "" && h("p.bad", {}, warning),
   );
@@ -117,7 +113,7 @@ function classTable(page, { name: dataset, metrics, rows }) {
         return h("tr", {}, h("th", {}, name), methods.map(cell));
       };
       const titles = methods.map((row) => h("th", {}, row.name, row.optimistic.includes(metric) && " *"));
-      fill(body, table("classes", [h("th", {}, "Class"), titles], found.classes.map(line)));
+      fill(body, cardTable("classes", [h("th", {}, "Class"), titles], found.classes.map(line)));
     } catch (error) {
       if (!isCancelled(error)) fill(body, h("p.bad", {}, error.message));
     }
