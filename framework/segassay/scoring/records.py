@@ -10,7 +10,7 @@ import numpy as np
 from segassay.compact import LazyList
 from segassay.protocol.label_counts import LabelCounts
 from segassay_api import ClassKey, Counts, best_index
-from segassay_api.pooling import Better
+from segassay_api.pooling import Better, merit
 
 Status: TypeAlias = Literal["ok", "undefined", "missed", "failed"]
 STATUSES: tuple[Status, ...] = get_args(Status)
@@ -63,10 +63,12 @@ def mean(values: Iterable[float]) -> float:
     return math.fsum(defined) / len(defined) if defined else math.nan
 
 
-def worst_first(values: Mapping[str, float | None], better: str, failed: Container[str]) -> Sequence[tuple[str, float]]:
+def worst_first(
+    values: Mapping[str, float | None], better: Better | Literal["neither"], failed: Container[str]
+) -> Sequence[tuple[str, float]]:
     """The items with their values. Failures lead, and those without a value come last."""
     names, numbers = list(values), np.array(list(values.values()), np.float64)
-    merits = numbers if better == "higher" else -abs(numbers) if better == "near zero" else -numbers
+    merits = merit(numbers, "lower" if better == "neither" else better)
     order = np.lexsort((np.where(np.isnan(merits), np.inf, merits), np.array([name not in failed for name in names])))
     return LazyList(order, lambda position: (names[position], float(numbers[position])))
 
