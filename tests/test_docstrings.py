@@ -27,7 +27,8 @@ def test_public_definitions_have_a_docstring():
             if not ast.get_docstring(node):
                 missing.append(f"{file}: {node.name}")
             for method in public(node) if isinstance(node, ast.ClassDef) else ():
-                owners = [node.name, *map(ast.unparse, node.bases)]  # A method may inherit its base's.
+                # A method may inherit the docstring of a base, which may be generic, as `Base[int]` is.
+                owners = [node.name, *(ast.unparse(base).partition("[")[0] for base in node.bases)]
                 if not any((owner, method.name) in described for owner in owners):
                     missing.append(f"{file}: {node.name}.{method.name}")
     assert modules

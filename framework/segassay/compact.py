@@ -162,7 +162,7 @@ class ByName(Mapping[str, _Value]):
 
     @classmethod
     def packed(cls, pairs: Iterable[tuple[str, _Value]]) -> "ByName[_Value]":
-        """Return what `dict(pairs)` would, with the values in a `PackedList`."""
+        """Return what `dict(pairs)` would, with the values in a `PackedList`. The names must be distinct."""
         names, values = list[str](), PackedList[_Value]()
         for name, value in pairs:
             names.append(name)
@@ -195,9 +195,11 @@ class ByName(Mapping[str, _Value]):
         return dict, (list(self.items()),)
 
     def values(self) -> ValuesView[_Value]:
+        """Return the values, in the order of the names."""
         return _Values(self)
 
     def items(self) -> ItemsView[str, _Value]:
+        """Return each name with its value."""
         return _Items(self)
 
 
