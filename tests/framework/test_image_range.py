@@ -57,7 +57,12 @@ def test_masks_are_made_again_when_a_brighter_image_changes_the_scale(images):
 
 @pytest.mark.parametrize(
     ("dark", "bright", "expected"),
-    [([0, 0.5, 1], [0, 100, 200], [0, 0, 1]), ([-1000, 0, 20], [-1000, 0, 1550], [0, 100, 102])],
+    [
+        ([0, 5, 20], [0, 100, 200], [0, 5, 20]),
+        ([-1000, 0, 20], [-1000, 0, 1550], [0, 100, 102]),
+        ([0, 0.5, 1], [0, 0.5, 1.02], [0, 125, 250]),
+        ([0, 0, 0], [0, 100, 200], [0, 0, 0]),
+    ],
 )
 def test_floats_share_a_range_too(tmp_path, dark, bright, expected):
     (tmp_path / "images").mkdir()
@@ -68,8 +73,37 @@ def test_floats_share_a_range_too(tmp_path, dark, bright, expected):
 
 def test_fractions_beside_whole_numbers_are_refused(images):
     np.save(images / "3.npy", [[0, 0.5, 1]])
-    with pytest.raises(InputError, match="no one scale"):
+    with pytest.raises(InputError, match="floats up to 1, but others reach 4000"):
         seen(images)
+
+
+def test_a_blank_image_of_floats_suits_any_scale(images):
+    np.save(images / "3.npy", np.zeros((1, 3)))
+    assert seen(images)[2:] == [[0, 10, 255], [0, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("usual", "extreme", "cure"),
+    [
+        (np.float32([0, 0.6, 1]), np.float32([0, 100, 200]), "0,1"),
+        (np.float32([0, 0.6, 1]), np.float32([-3.4e38, 0, 1]), "0,1"),
+        (np.uint16([0, 153, 255]), np.uint16([0, 153, 65535]), "0,255"),
+    ],
+    ids=["other unit", "no-data value", "hot pixel"],
+)
+def test_one_extreme_image_does_not_flatten_the_others(tmp_path, usual, extreme, cure):
+    (tmp_path / "images").mkdir()
+    for name, values in {"a": usual, "b": usual, "c": extreme}.items():
+        np.save(tmp_path / f"images/{name}.npy", values[None])
+    with pytest.raises(InputError, match=f'2 of 3 images .* image_range="{cure}"'):
+        seen(tmp_path / "images")
+    assert seen(tmp_path / "images", image_range=cure)[0] == [0, 153, 255]
+
+
+def test_one_dark_image_does_not_stop_a_run(images):
+    save(images / "1.png", [[0, 0, 60_000]], np.uint16)
+    save(images / "3.png", [[0, 0, 255]], np.uint16)
+    assert seen(images)[3] == [0, 0, 0]
 
 
 def test_a_given_range_clips_what_lies_beyond(images, tmp_path):

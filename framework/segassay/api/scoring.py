@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from segassay.arguments import as_list
 from segassay.io import Location, codecs
-from segassay.io.colour import extent_of, shared_range
+from segassay.io.colour import extent_of, range_of_run
 from segassay.io.large import holds_blocks, kept_in_blocks
 from segassay.progress import Progress
 from segassay.protocol.options import bind_metrics, bind_options
@@ -88,7 +88,7 @@ def score(
             raise InputError(f"There are {len(pairs)} items, but {len(photographs)} images. Give one for each item.")
     if images is not None and "image_range" not in given and any("image" in each.plugin.needs for each in bound):
         pictures = photographs[0] if is_video(given, bound) and len(pairs) == 1 else photographs
-        given = {**given, "image_range": shared_range(extent_of(as_array(each)) for each in pictures)}
+        given = {**given, "image_range": range_of_run(extent_of(as_array(each)) for each in pictures)}
     config = resolve_for_arrays(registry, given, bound, pairs)
     return Scores(config, {str(k): score_arrays(config, *pair, photographs[k]) for k, pair in enumerate(pairs)})
 

@@ -12,6 +12,7 @@ ImageRange: TypeAlias = tuple[float, float]
 """The values that become black and white in an image that does not have 8 bits."""
 _MOST_CHANNELS = 4
 _CAMERA_DEPTHS = (8, 10, 12, 14, 16)
+_FEW_GREYS = 4
 
 
 class Extent(NamedTuple):
@@ -40,7 +41,7 @@ def to_rgb(pixels: Pixels, source: object, image_range: ImageRange | None = None
         extent = extent_of(pixels)
         if extent is None:
             raise InputError(f"{source} holds NaN or infinite values. Replace them with numbers.")
-        colours = _to_bytes(colours, image_range or _range_of([extent]))
+        colours = _to_bytes(colours, image_range or _range_with_note([extent]))
     return np.array(colours, order="C") if colours.ndim == 3 else np.stack((colours, colours, colours), axis=2)
 
 
@@ -72,14 +73,39 @@ def shared_range(extents: Iterable[Extent | None]) -> ImageRange | None:
     (0.0, 4095.0)
     """
     found = [extent for extent in extents if extent]
-    integers = [extent.high for extent in found if extent.is_integer]
-    floats = [extent.high for extent in found if not extent.is_integer]
-    if integers and floats and max(floats) <= 1:
+    if any(not extent.is_integer and 0 < extent.high <= 1 for extent in _flattened(found)):
         raise InputError(
-            f"Some images hold floats up to 1 and others whole numbers up to {max(integers):g}, so no one scale suits "
-            "both. Save them with one number type, or give each kind a run of its own."
+            f"Some images hold floats up to 1, but {_reach(found)}, so no one scale suits both. Save them on one "
+            "scale, or give each kind a run of its own."
         )
-    return _range_of(found) if found else None
+    return _range_with_note(found) if found else None
+
+
+def range_of_run(extents: Iterable[Extent | None]) -> ImageRange | None:
+    """Do as `shared_range` does, but stop if a few extreme values, such as a hot pixel, would flatten most images."""
+    found = [extent for extent in extents if extent]
+    flattened = _flattened(found)
+    if flattened and 2 * len(flattened) >= sum(extent.high > extent.low for extent in found):
+        low, high = _range_of(flattened)
+        raise InputError(
+            f"The values of {len(flattened)} of {len(found)} images lie between {low:g} and {high:g}, but "
+            f"{_reach(found)}, so no one scale suits both. Give the values for black and white, as in "
+            f"--image-range {low:g},{high:g}."
+        )
+    return shared_range(found)
+
+
+def _flattened(extents: list[Extent]) -> list[Extent]:
+    """The images that a shared scale would leave only a few greys, although their own would show them."""
+    if not extents:
+        return []
+    low, high = _range_of(extents)
+    ranges = ((extent, _range_of([extent])) for extent in extents if extent.high > extent.low)
+    return [extent for extent, own in ranges if 255 * (own[1] - own[0]) <= _FEW_GREYS * (high - low)]
+
+
+def _reach(extents: list[Extent]) -> str:
+    return f"others reach {max((value for each in extents for value in (each.low, each.high)), key=abs):g}"
 
 
 def _colours(pixels: Pixels) -> Pixels | None:
@@ -94,19 +120,30 @@ def _range_of(extents: list[Extent]) -> ImageRange:
     low, high = min(extent.low for extent in extents), max(extent.high for extent in extents)
     if all(extent.is_integer for extent in extents) and low >= 0 and high < 2**16:
         # Cameras put 10 or 12 bits into 16-bit files. Dividing those by 257 would leave a black picture.
-        depth = next(depth for depth in _CAMERA_DEPTHS if high < 2**depth)
-        if 8 < depth < 16:
-            log.warning(f"The images' values are below {2**depth}, so they are scaled from {depth} bits to 8.")
-        return 0.0, 2.0**depth - 1
+        return 0.0, next(2.0**depth - 1 for depth in _CAMERA_DEPTHS if high < 2**depth)
     if low >= 0 and high <= 255:
-        return 0.0, 1.0 if high <= 1 else 255.0
-    log.warning(f"The images' values run from {low:g} to {high:g}, and that range is scaled to 8 bits.")
+        # Resizing can take floats a little beyond 1. As bytes, they would be black.
+        return 0.0, max(1.0, high) if high < _FEW_GREYS else 255.0
     return low, high if high > low else low + abs(low)
+
+
+def _range_with_note(extents: list[Extent]) -> ImageRange:
+    low, high = image_range = _range_of(extents)
+    depth = _depth_of(image_range)
+    if depth and 8 < depth < 16:
+        log.warning(f"The images' values are below {2**depth}, so they are scaled from {depth} bits to 8.")
+    elif not depth and image_range != (0, 1):
+        log.warning(f"The images' values run from {low:g} to {high:g}, and that range is scaled to 8 bits.")
+    return image_range
+
+
+def _depth_of(image_range: ImageRange) -> int | None:
+    return next((depth for depth in _CAMERA_DEPTHS if tuple(image_range) == (0, 2**depth - 1)), None)
 
 
 def _to_bytes(values: Pixels, image_range: ImageRange) -> Image:
     low, high = image_range
-    depth = next((depth for depth in _CAMERA_DEPTHS if (low, high) == (0, 2**depth - 1)), None)
+    depth = _depth_of(image_range)
     if depth and values.dtype.kind in "iu":
         return np.asarray((values >> (depth - 8)).clip(0, min(255, np.iinfo(values.dtype).max)), np.uint8)
     return np.asarray(np.rint((values - np.float32(low)) * (255 / (high - low))).clip(0, 255), np.uint8)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from segassay.hashing import digest
 from segassay.io import codecs
-from segassay.io.colour import Extent, extent_of, shared_range
+from segassay.io.colour import Extent, extent_of, range_of_run
 from segassay.io.extents import may_need_scaling
 from segassay.pipeline.methods import Computed, Method
 from segassay.registry.binding import Bound
@@ -37,7 +37,7 @@ def with_image_range(
     is_segmented = any(isinstance(method, Computed) and not method.segmenter.plugin.raw for method in methods)
     if options.get("image_range") or not (is_segmented or any("image" in bound.plugin.needs for bound in metrics)):
         return options
-    found = shared_range(runner.run(_extent(image, cache) for image in _candidates(registry, images)))
+    found = range_of_run(runner.run(_extent(image, cache) for image in _candidates(registry, images)))
     return {**options, "image_range": found} if found else options
 
 
