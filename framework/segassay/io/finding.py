@@ -172,8 +172,14 @@ def normal(name: str) -> str:
 
 
 def natural(name: str) -> str:
-    """Return a sort key that puts 2 before 10: each number is set off from the text, and begins with its length."""
-    return _NUMBER.sub(lambda number: f"\0{chr(len(number[0].lstrip('0')))}{number[0]}\0", name)
+    """Return a sort key that puts 1 before 02, and 02 before 10."""
+    return _NUMBER.sub(_sortable, name)
+
+
+def _sortable(number: re.Match[str]) -> str:
+    """A number is set off from the text, and begins with its length. Its padding only breaks a tie."""
+    digits = number[0].lstrip("0")
+    return f"\0{chr(len(digits))}{digits}{chr(len(number[0]))}"
 
 
 def _children(folder: Path, suffixes: Collection[str], descriptions: Collection[str]) -> SourcesByName[Path]:
