@@ -1,6 +1,7 @@
 """The truths settle the task, and a prediction can only stop the run."""
 
 import re
+from enum import IntEnum
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from skimage.measure import label
 import segassay
 from protocol_masks import advice, box, cells, folder, following, organs
 from segassay import InputError
+from segassay_api import Mask
 
 TRUTHS = {
     "one tumour": ([organs(1, 2, 4)], "semantic"),
@@ -164,3 +166,14 @@ def test_a_prediction_never_decides_whether_the_truth_is_split():
     for each in (np.minimum(truth, 1), truth):
         accumulator.update(truth > 0, each)
     assert accumulator.compute()["count_difference"] == (4 - 1 + 4 - 3) / 2
+
+
+def test_classes_may_come_from_an_enum_that_cannot_be_pickled():
+    class Organ(IntEnum):
+        NONE, LIVER, SPLEEN = 0, 1, 2
+
+    stated = {"class_names": {organ: organ.name for organ in Organ}, "background": Organ.NONE}
+    scores = segassay.score(
+        Mask(np.array([[0, 1, 2, 0]]), **stated), Mask(np.array([[0, 1, 2, 2]]), **stated), ["dice"]
+    )
+    assert scores["dice"] == pytest.approx((1 + 2 / 3) / 2)
