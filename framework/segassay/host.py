@@ -121,7 +121,7 @@ class PluginHost(Host):
         if kind == "video":
             found = sequences(Side(self.registry, Path(location), "media"))
             return {name: [path] for name, path in found.items()}
-        return codecs.find(self.registry, Path(location), kind)
+        return dict(codecs.find(self.registry, Path(location), kind))  # A plugin may change what it gets.
 
     def discover(self, location: Path, kind: Literal["image", "labels", "video"]) -> Iterator[Folder]:
         return discover(self.registry, Path(location), kind)

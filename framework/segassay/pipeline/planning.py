@@ -256,11 +256,12 @@ def _has_absolute_paths(item: Item) -> bool:
 
 
 def _normalised(item: Item) -> Item:
-    """Workers have a folder of their own, so paths are made absolute. A lone truth needs no list."""
+    """Workers have a folder of their own, so paths are made absolute. A lone truth needs no list. Facts are text."""
 
     def source(value: Any) -> Any:
         value = Path(value) if isinstance(value, str) else value
         return value.absolute() if isinstance(value, Path) else value
 
     truths = item.truths if isinstance(item.truths, list | tuple) else [item.truths]
-    return replace(item, name=str(item.name), image=source(item.image), truths=[source(truth) for truth in truths])
+    facts = {str(fact): str(value) for fact, value in item.facts.items() if value is not None}
+    return replace(item, name=str(item.name), image=source(item.image), truths=list(map(source, truths)), facts=facts)
