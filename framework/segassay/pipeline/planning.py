@@ -263,5 +263,5 @@ def _normalised(item: Item) -> Item:
         return value.absolute() if isinstance(value, Path) else value
 
     truths = item.truths if isinstance(item.truths, list | tuple) else [item.truths]
-    facts = {str(fact): str(value) for fact, value in item.facts.items() if value is not None}
+    facts = {str(fact): str(value) for fact, value in (item.facts or {}).items() if value is not None}
     return replace(item, name=str(item.name), image=source(item.image), truths=list(map(source, truths)), facts=facts)
