@@ -58,10 +58,11 @@ def test_the_conclusion_says_when_the_truths_could_not_be_compared(tmp_path):
     assert "same truths" in segassay.compare(before, segassay.score(*files, ["dice"])).conclusion
 
 
-def test_another_release_reads_the_same_truths(scored, tmp_path):
+@pytest.mark.parametrize("upgraded", ["segassay", "numpy"])
+def test_another_release_reads_the_same_truths(scored, tmp_path, upgraded):
     old = shutil.copytree(scored.base, tmp_path / "old")
     record = json.loads((old / "run.json").read_text())
-    record["versions"]["segassay"] = "0.0.1"
+    record["versions"][upgraded] = "0.0.1"
     for known in record["datasets"][""]["items"].values():
         known["truth_hash"] = "as other code computed it"
     write(old / "run.json", json.dumps(record))

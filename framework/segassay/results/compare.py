@@ -15,7 +15,6 @@ from segassay.results.runs import Run
 from segassay.statistics.comparisons import Comparison, holm
 from segassay_api import InputError
 from segassay_api.errors import abbreviate, unknown_name
-from segassay_api.hooks import PROJECT
 
 Verdict = Literal["worse", "better", "no clear change", "same"]
 _Inputs = Mapping[str, Mapping[str, Any]]
@@ -116,9 +115,7 @@ def compare_runs(
         new = after.datasets[old.name]
         for first, second in _paired(old, new, methods):
             _check_alike(first, second)
-            # The hash of an item's truth covers the code that read it, so it changes with a release.
-            is_one_release = before.versions.get(PROJECT) == after.versions.get(PROJECT)
-            truths_checked &= _check_truths(first, second, old.inputs if is_one_release else {}, new.inputs)
+            truths_checked &= _check_truths(first, second, old.inputs, new.inputs, before.versions != after.versions)
             changes += _changes(old, first, second, metrics)
             failed = {item: cause for item, cause in second.failures.items() if item not in first.failures}
             if failed:
@@ -169,15 +166,17 @@ def _check_alike(first: MethodResults, second: MethodResults) -> None:
     _check_same("The runs", _shared_options(first.protocol), _shared_options(second.protocol))
 
 
-def _check_truths(first: MethodResults, second: MethodResults, old: _Inputs, new: _Inputs) -> bool:
+def _check_truths(first: MethodResults, second: MethodResults, old: _Inputs, new: _Inputs, upgraded: bool) -> bool:
     """Stop if the truths differ, and return whether the runs record enough to tell."""
     hashes = ((item, known.get("truth_hash"), new.get(item, {})) for item, known in old.items())
     odd = [item for item, was, now in hashes if was and (now.get("truth_hash") or was) != was]
     digests = {each.document.get("truths_digest") for each in (first, second)}
-    if odd or len(digests - {None}) > 1:
-        subject = f"The truth of {abbreviate(odd)} differs" if odd else "The truths' files differ"
+    # The hash of an item's truth covers the code and the libraries that read it, so an upgrade may change it.
+    hashes_differ = bool(odd) and not upgraded
+    if hashes_differ or len(digests - {None}) > 1:
+        subject = f"The truth of {abbreviate(odd)} differs" if hashes_differ else "The truths' files differ"
         raise InputError(f"{subject} between the runs. Score both against the same truth.")
-    return None not in digests or bool(old and new)
+    return None not in digests or bool(old and new and not odd)
 
 
 def _shared_options(protocol: Mapping[str, Any]) -> dict[str, object]:
