@@ -170,6 +170,13 @@ def test_mrsst_takes_features_of_a_picture_of_any_shape(folders, shape):
     assert np.array_equal(tree.altitudes, plain.altitudes) == (len(tree.parents) == 1)
 
 
+@pytest.mark.parametrize(("settings", "most"), [({}, 2000), ({"leaves": 300}, 300)])
+def test_mrsst_starts_from_more_leaves_with_features_unless_told(folders, settings, most):
+    image = np.random.default_rng(0).integers(0, 256, (240, 240, 3), np.uint8)
+    tree = segassay.segment(image, "mrsst", hierarchy=True, features=folders["dinov2"], **settings)
+    assert most / 2 < len(np.unique(tree.leaves)) <= most
+
+
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(locating.importlib.util, "find_spec", lambda name: None)
     with pytest.raises(InputError, match=r'pip install .*"onnxruntime>=.*" "torch>=.*" "transformers>='):

@@ -44,7 +44,9 @@ def mrsst(
     network: Any,
     *,
     regions: _Regions = None,
-    leaves: _Leaves = 1000,
+    leaves: Annotated[
+        int | None, Range(1), "The most regions that the first stage leaves. By default 1,000, or 2,000 with features."
+    ] = None,
     homogeneity: Annotated[bool, "Compare regions by their shades and texture, not by their mean colour."] = True,
     melting: Annotated[bool, "Dissolve weak borders first."] = True,
     compactness: Annotated[bool, "Prefer merges that give a compact shape."] = True,
@@ -64,6 +66,8 @@ def mrsst(
         from segassay_plugins.segmenters._models.features import patch_features
 
         powers, features = WITH_FEATURES, patch_features(image, network)
+    if leaves is None:
+        leaves = 1000 if features is None else 2000
     if not homogeneity:
         powers = powers._replace(mean_colour=1.0, shades=0.0, lightness=0.0, texture=0.0)
     if not melting:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from segassay_api import Image, InputError
 from segassay_plugins.segmenters._models.loading import Checkpoint, as_input
 
-_PATCHES = 1536  # 32 x 48 for a photograph, whatever its size.
+_PATCHES = 3456  # 48 x 72 for a photograph, whatever its size.
 _DIMENSIONS = 8  # With more, the parts of an object stay apart for longer.
 
 
