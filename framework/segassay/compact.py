@@ -4,7 +4,10 @@ A value is either made when it is read (`LazyList`), or kept compressed (`Packed
 mapping. All three are quickest when they are read in order.
 """
 
+import os
 import pickle
+import threading
+import weakref
 import zlib
 from abc import abstractmethod
 from array import array
@@ -18,6 +21,7 @@ from segassay_api import Integers
 _Value = TypeVar("_Value")
 _Other = TypeVar("_Other")
 _BLOCK, _OPEN_BLOCKS = 256, 4
+_BYTES_IN_MEMORY = 2**22
 
 
 class ComputedList(Sequence[_Value]):
@@ -72,8 +76,9 @@ class PackedList(ComputedList[_Value]):
 
     def __init__(self, values: Iterable[_Value] = ()) -> None:
         self._open: dict[int, dict[int, Any]] = {}
-        self._packed: dict[int, bytes] = {}
-        self._last_read: tuple[bytes, dict[int, Any]] = b"", {}
+        self._packed: dict[int, tuple[int, int]] = {}
+        """Where each other block lies in the spool."""
+        self._last_read: tuple[object, dict[int, Any]] = None, {}
         self._length = 0
         for value in values:
             self.append(value)
@@ -92,7 +97,7 @@ class PackedList(ComputedList[_Value]):
             self._open[number] = dict(self._block(number))
             if len(self._open) > _OPEN_BLOCKS:
                 oldest = next(iter(self._open))
-                self._packed[oldest] = zlib.compress(pickle.dumps(self._open[oldest], pickle.HIGHEST_PROTOCOL), 1)
+                self._packed[oldest] = self._spool.add(self._open[oldest])
                 del self._open[oldest]
         self._open[number][place] = value
         if position >= self._length:
@@ -111,11 +116,38 @@ class PackedList(ComputedList[_Value]):
     def _block(self, number: int) -> dict[int, Any]:
         if block := self._open.get(number):
             return block
-        packed, (last, block) = self._packed.get(number, b""), self._last_read
-        if packed is not last:
-            block = pickle.loads(zlib.decompress(packed)) if packed else {}
-            self._last_read = packed, block
+        place, (last, block) = self._packed.get(number), self._last_read
+        if place != last:
+            block = self._spool.read(*place) if place else {}
+            self._last_read = place, block
         return block
+
+    @cached_property
+    def _spool(self) -> "_Spool":
+        return _Spool()
+
+
+class _Spool:
+    """Compressed pickles. They are in memory until they fill a few megabytes, and then in a temporary file."""
+
+    def __init__(self) -> None:
+        from tempfile import SpooledTemporaryFile
+
+        self._file = SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115  It lives as long as its list.
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def add(self, value: object) -> tuple[int, int]:
+        """Keep a value, and return the arguments for `read`."""
+        packed = zlib.compress(pickle.dumps(value, pickle.HIGHEST_PROTOCOL), 1)
+        with self._lock:
+            return self._file.seek(0, os.SEEK_END), self._file.write(packed)
+
+    def read(self, start: int, size: int) -> Any:
+        with self._lock:
+            self._file.seek(start)
+            packed = self._file.read(size)
+        return pickle.loads(zlib.decompress(packed))
 
 
 class Names(ComputedList[str]):

@@ -20,6 +20,7 @@ names = st.text("ab/_1", min_size=1, max_size=4)
 def test_a_packed_list_holds_what_a_list_would(writes):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(compact, "_BLOCK", 3)
+        patch.setattr(compact, "_BYTES_IN_MEMORY", 200)
         packed, plain = PackedList(), []
         for position, value in writes:
             if value is None:

@@ -211,6 +211,9 @@ def _pair_listed(items: ItemTable, listed: ItemTable, role: Role, where: Path, c
         positions = {renamed.get(name, name): position for name, position in positions.items()}
     paired = pair_by_name(names, positions, role, where, cure, _own_role(items.examples, role))
     order = array("q", map(positions.__getitem__, paired.values()))
+    for position, name in zip(order, paired, strict=True):
+        if listed.names[position] == name:  # One string for both sides saves 60 bytes an item.
+            listed.names[position] = name
     return ByName(list(paired), LazyList(order, listed.at))
 
 

@@ -2,7 +2,6 @@
 
 import math
 import statistics
-import sys
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, MutableSequence, Sequence
@@ -13,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from segassay.compact import ByName, PackedList
+from segassay.compact import ByName, LazyList, PackedList
 from segassay.registry.binding import Bound
 from segassay.results.entries import NO_INTERVAL, UNBOUNDED, Direction, Interval
 from segassay.scoring.classes import call_pool, pool_counts
@@ -175,34 +174,38 @@ def columns_of(
 
 @dataclass
 class _Cells:
-    """The items that have one class, with their values and statuses."""
+    """A column's values and statuses, in nine bytes an item."""
 
-    items: list[str] = field(default_factory=list)
     values: MutableSequence[float] = field(default_factory=lambda: array("d"))
-    statuses: list[Status] = field(default_factory=list)
+    codes: bytearray = field(default_factory=bytearray)
+    """The position of each status in `STATUSES`."""
+
+    def add(self, value: float, status: Status) -> None:
+        self.values.append(value)
+        self.codes.append(STATUSES.index(status))
+
+    def by_name(self, items: Sequence[str]) -> tuple[ByName[float], ByName[Status]]:
+        return ByName(items, self.values), ByName(items, LazyList(self.codes, STATUSES.__getitem__))
 
 
 def _mean_columns(bound: Bound[Metric], records: ByName[Record], units: Units) -> dict[str, Column]:
     def column(cells: _Cells, items: Sequence[str], part: str | None = None, key: ClassKey | None = None) -> Column:
-        values, statuses = ByName(items, cells.values), ByName(items, cells.statuses)
-        return Column(bound, mean(cells.values), values, statuses, units, part, class_key=key)
+        return Column(bound, mean(cells.values), *cells.by_name(items), units, part, class_key=key)
 
     own, classes, several = _Cells(), defaultdict[ClassKey, _Cells](_Cells), False
+    holders: dict[ClassKey, list[str]] = defaultdict(list)  # Of many classes, an item has few.
     detailed, details = list[str](), PackedList[Mapping[str, Any]]()
     for item, record in records.items():
-        own.values.append(record.value)
-        own.statuses.append(record.status)
+        own.add(record.value, record.status)
         several |= record.best is not None
         if record.rows:
             detailed.append(item)
             details.append({"rows": record.rows})
         for label, value, status in record.classes:
-            cells = classes[label]
-            cells.items.append(item)
-            cells.values.append(value)
-            cells.statuses.append(sys.intern(status))  # type: ignore[arg-type]
+            classes[label].add(value, status)
+            holders[label].append(item)
     main = column(own, records.names)
-    main.classes = {label: column(cells, cells.items, key=label) for label, cells in classes.items()}
+    main.classes = {label: column(cells, holders[label], key=label) for label, cells in classes.items()}
     main.item_details = ByName(detailed, details)
     columns = {bound.text: main}
     if several:
@@ -215,10 +218,10 @@ def _pooled_columns(bound: Bound[Metric], records: ByName[Record], resampling: R
     pool, entries = resampling.pool, resampling.entries
     whole = pool(list(entries.values())) if entries else Score(math.nan)
     statuses = [record.status for record in records.values()]
-    without_value: list[Status] = ["undefined" if status == "ok" else status for status in statuses]
+    without_value = bytes(STATUSES.index("undefined" if status == "ok" else status) for status in statuses)
 
     def blank() -> _Cells:
-        return _Cells(values=array("d", [math.nan]) * len(records), statuses=without_value.copy())
+        return _Cells(array("d", [math.nan]) * len(records), bytearray(without_value))
 
     parts = {part: blank() for part in ([] if whole.value is None else [None]) + list(whole.parts)}
     classes = {key if isinstance(key, str) else int(key): blank() for key in whole.classes}
@@ -230,7 +233,7 @@ def _pooled_columns(bound: Bound[Metric], records: ByName[Record], resampling: R
         found += [(classes[key], _read(score, None, key)) for key in score.classes if key in classes]
         for cells, value in found:
             if not math.isnan(value):
-                cells.values[position], cells.statuses[position] = value, statuses[position]
+                cells.values[position], cells.codes[position] = value, STATUSES.index(statuses[position])
         if "threshold" in score.details:
             levels[item] = score.details["threshold"]
         if "rows" in score.details:
@@ -238,7 +241,7 @@ def _pooled_columns(bound: Bound[Metric], records: ByName[Record], resampling: R
             details.append(score.details)
 
     def column(cells: _Cells, part: str | None, key: ClassKey | None = None) -> Column:
-        values, statuses = ByName(records.names, cells.values), ByName(records.names, cells.statuses)
+        values, statuses = cells.by_name(records.names)
         return Column(
             bound, _read(whole, part, key), values, statuses, resampling.units, part, resampling, class_key=key
         )

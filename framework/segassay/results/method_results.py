@@ -1,6 +1,7 @@
 """The results of one method, one variant of it, or one baseline, on one data set."""
 
 import math
+from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -163,7 +164,7 @@ class MethodResults:
         With the `key` of a class, only the items for which that class is defined are returned.
         """
         if key is None:
-            values: Mapping[str, float] = ByName(list(self.items), self.values(result).tolist())
+            values: Mapping[str, float] = ByName(list(self.items), array("d", self.values(result).tobytes()))
         else:
             values = self.classes[result][key].values
         return worst_first(values, self.results[result].better, self.failures)
@@ -216,7 +217,7 @@ class MethodResults:
         names = list(self.results)
         cells = (number(row.get(name)) for row in self.items.values() for name in names)
         table = np.fromiter(cells, np.float64).reshape(len(self.items), len(names))
-        return dict(zip(names, table.T.copy(), strict=True))
+        return dict(zip(names, table.T, strict=True))
 
     def _subgroup(self, entry: Mapping[str, Any]) -> Subgroup:
         results = {name: Result.from_json(result) for name, result in entry["statistics"].items()}

@@ -64,10 +64,10 @@ def mean(values: Iterable[float]) -> float:
 
 
 def worst_first(
-    values: Mapping[str, float | None], better: Better | Literal["neither"], failed: Container[str]
+    values: Mapping[str, float], better: Better | Literal["neither"], failed: Container[str]
 ) -> Sequence[tuple[str, float]]:
     """The items with their values. Failures lead, and those without a value come last."""
-    names, numbers = list(values), np.array(list(values.values()), np.float64)
+    names, numbers = list(values), np.fromiter(values.values(), np.float64)
     merits = merit(numbers, "lower" if better == "neither" else better)
     order = np.lexsort((np.where(np.isnan(merits), np.inf, merits), np.array([name not in failed for name in names])))
     return LazyList(order, lambda position: (names[position], float(numbers[position])))
