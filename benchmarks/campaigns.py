@@ -1,4 +1,4 @@
-"""What a campaign costs beyond its work. Parts: overhead, cluster, rerun, scale."""
+"""What a campaign costs beyond its work. Parts: overhead, cluster, rerun, scale, and if named, million."""
 
 import os
 import subprocess
@@ -12,10 +12,15 @@ from timing import DATA, in_turns, report  # isort: skip
 import segassay
 
 METRICS = ["gce", "lce", "huang_dom", "covering"]
-COORDINATOR = (
-    "import resource, sys, segassay; segassay.run(sys.argv[1], sys.argv[2], jobs=2);"
-    "usage = resource.getrusage(resource.RUSAGE_SELF); print(usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)"
-)
+COORDINATOR = """
+import resource, sys, time, segassay
+marks = []
+def progress(doing, done, total):
+    if doing == "Scoring" and done in (0, total):
+        marks.append(time.process_time())
+segassay.run(sys.argv[1], sys.argv[2], jobs=2, progress=progress)
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6, time.process_time(), marks[1] - marks[0])
+"""
 
 
 def wall(*commands):
@@ -80,35 +85,50 @@ def rerun(folder):
     report("the paper's campaign, unchanged", wall(run), "its first run", first, 20)
 
 
-def scale(folder):
+def tiny_items(folder, count, segmenter=None):
+    """Run a campaign on 8×8 masks. Return its folder, its seconds and the coordinator's megabytes."""
     import numpy as np
+    from PIL import Image
 
-    measured = []
-    for count in (10_000, 100_000):
-        for side in ("saved", "truth"):
-            (folder / f"{side}{count}").mkdir()
-            for number, labels in enumerate(
-                np.random.default_rng(len(side) + ord(side[0])).integers(0, 4, (count, 8, 8))
-            ):
-                np.save(folder / f"{side}{count}" / f"{number}.npy", labels.astype(np.uint8))
-        text = f'[dataset]\nname = "folder"\ntruth = "truth{count}"\n[methods.saved]\npredictions = "saved{count}"'
-        (folder / "campaign.toml").write_text(f"metrics = {METRICS}\nbaselines = false\n{text}")
-        start, output = time.perf_counter(), folder / f"out{count}"
-        printed = subprocess.check_output([sys.executable, "-c", COORDINATOR, folder / "campaign.toml", output])
-        measured.append((time.perf_counter() - start, *map(float, printed.split())))
-    (short, small, _), (long, large, busy) = measured
-    print(f"From 10,000 to 100,000 items: time {short:.1f} to {long:.1f} s ({long / short:.1f}×; at most 11×),")
-    print(f"the coordinator's memory {small:.0f} to {large:.0f} MB ({large / small:.1f}×; at most 1.5×).")
-    print(f"The coordinator spends {busy * 1e3 / count:.2f} ms an item.")
+    folder = folder / f"{segmenter or 'saved'}{count}"
+    for seed, side in enumerate(("inputs", "truth")):
+        (folder / side).mkdir(parents=True)
+        for number, labels in enumerate(np.random.default_rng(seed).integers(0, 4, (count, 8, 8), np.uint8)):
+            if segmenter and side == "inputs":
+                Image.fromarray(labels * 80).save(folder / side / f"{number}.png")
+            else:
+                np.save(folder / side / f"{number}.npy", labels)
+    method = f'images = "inputs"\n[methods.{segmenter}]' if segmenter else '[methods.saved]\npredictions = "inputs"'
+    text = f'metrics = {METRICS}\nbaselines = false\n[dataset]\nname = "folder"\ntruth = "truth"\n{method}'
+    (folder / "campaign.toml").write_text(text)
+    start = time.perf_counter()
+    printed = subprocess.check_output([sys.executable, "-c", COORDINATOR, folder / "campaign.toml", folder / "out"])
+    seconds, (memory, in_all, scoring) = time.perf_counter() - start, map(float, printed.split())
+    print(
+        f"{count:,} items, {segmenter or 'saved masks'}: {seconds:.1f} s. The coordinator takes {memory:.0f} MB, and "
+        f"{scoring * 1e3 / count:.2f} ms an item while the workers run ({in_all * 1e3 / count:.2f} ms in all)."
+    )
+    return folder / "out", seconds, memory
+
+
+def scale(folder):
+    (_, short, small), (output, long, large) = (tiny_items(folder, count) for count in (10_000, 100_000))
+    print(f"Ten times the items: {long / short:.1f}× the time (at most 11×), {large / small:.1f}× the memory (1.5×).")
     report("report on 100,000 items", wall(["-m", "segassay", "report", output]), "the run", long, 10)
     print(f"The report has {os.path.getsize(output / 'report.html') / 1e6:.1f} MB (at most 20).")
+    tiny_items(folder, 10_000, "srm")
+
+
+def million(folder):
+    """It takes a quarter of an hour and 10 GB of disk."""
+    tiny_items(folder, 1_000_000)
 
 
 def main():
     parts = {"overhead": overhead, "cluster": cluster, "rerun": rerun, "scale": scale}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
-            parts[name](Path(scratch))
+            {**parts, "million": million}[name](Path(scratch))
 
 
 if __name__ == "__main__":
