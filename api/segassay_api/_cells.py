@@ -17,6 +17,7 @@ _Cells: TypeAlias = tuple[Integers, Integers, Integers]
 _UNSIGNED = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
 _BATCH = 1 << 16
 _DENSE_CELLS = 1 << 14
+_SMALL_LABELS = 1 << 7
 _NUMPY_BATCH = 1 << 18
 _PIXELS_TO_A_RUN = 64
 """For NumPy, a run of equal labels costs as much as this many pixels."""
@@ -126,32 +127,37 @@ def _joined(parts: list[_Cells]) -> _Cells:
 
 
 def add_up(predicted: Labels, true: Labels, counts: Integers) -> _Cells:
-    """Sort cells by their two labels and add up the equal ones."""
+    """Sort cells by their two labels, add up the equal ones, and leave out the empty ones."""
     if not len(counts):
         return np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int64)
-    first_row, first_column = _least(predicted), _least(true)
-    width = _most(true) - first_column + 1
-    cells = (_most(predicted) - first_row + 1) * width
-    if cells >= 2**63:
-        (row_labels, rows), (column_labels, columns) = numbered(predicted), numbered(true)
+    predicted, true = predicted.astype(np.int64, copy=False), true.astype(np.int64, copy=False)
+    (rows, first_row, height), (columns, first_column, width) = _from_zero(predicted), _from_zero(true)
+    if height * width >= 2**63:
+        (row_labels, rows, _), (column_labels, columns, _) = regions(predicted, counts), regions(true, counts)
         rows, columns, counts = add_up(rows, columns, counts)
         return row_labels[rows], column_labels[columns], counts
-    keys = predicted.astype(np.int64)
-    if first_row:
-        keys -= first_row
-    keys *= width
-    keys += true
-    keys -= first_column
-    if cells <= max(_DENSE_CELLS, 2 * len(keys)):
+    keys = rows * width
+    keys += columns
+    if height * width <= max(_DENSE_CELLS, 2 * len(keys)):
         sums = np.bincount(keys, counts)  # Doubles count exactly up to 2**53.
-        keys = (sums != 0).nonzero()[0]
+        keys = sums.astype(np.bool_).nonzero()[0]
         counts = sums[keys].astype(np.int64)
     else:
-        keys, counts = _sorted_with(keys, counts, cells)
+        keys, counts = _sorted_with(keys, counts, height * width)
         starts = np.flatnonzero(np.concatenate(([True], keys[1:] != keys[:-1])))
         keys, counts = keys[starts], np.add.reduceat(counts, starts)
+        if not counts.all():
+            keys, counts = keys[counts != 0], counts[counts != 0]
     rows, columns = np.divmod(keys, width)
     return rows + first_row if first_row else rows, columns + first_column if first_column else columns, counts
+
+
+def _from_zero(labels: Integers) -> tuple[Integers, int, int]:
+    """Return the labels less an offset, that offset, and a number above them all. Small labels need no offset."""
+    if (limit := _limit(labels)) <= _SMALL_LABELS:
+        return labels, 0, limit
+    least = int(labels.min())
+    return labels - least, least, int(labels.max()) - least + 1
 
 
 def _sorted_with(keys: Integers, counts: Integers, key_limit: int) -> tuple[Integers, Integers]:
@@ -166,21 +172,19 @@ def _sorted_with(keys: Integers, counts: Integers, key_limit: int) -> tuple[Inte
     return keys >> bits, keys & ((1 << bits) - 1)
 
 
-def numbered(labels: Labels) -> tuple[Integers, Integers]:
-    """Return the distinct labels, and each label's index among them."""
-    labels = labels.astype(np.int64, copy=False)
-    # Read as unsigned, a negative label is huge, so one comparison checks both ends.
-    if len(labels) and _most(labels.view(np.uint64)) < max(_DENSE_CELLS, 2 * len(labels)):
-        present = np.bincount(labels)
-        distinct = present.nonzero()[0]
-        present[distinct] = np.arange(len(distinct))
-        return distinct, present[labels]
-    return np.unique(labels, return_inverse=True)
+def regions(labels: Integers, counts: Integers) -> _Cells:
+    """Return the distinct labels of some cells, each cell's index among them, and the pixels of each."""
+    if len(labels) and _limit(labels) <= max(_DENSE_CELLS, 2 * len(labels)):
+        table = np.bincount(labels, counts).astype(np.int64)
+        distinct = table.nonzero()[0]
+        areas = table[distinct]
+        table[distinct] = np.arange(len(distinct))
+        return distinct, table[labels], areas
+    distinct, indices = np.unique(labels, return_inverse=True)
+    return distinct, indices, np.bincount(indices, counts).astype(np.int64)
 
 
-def _least(values: Labels) -> int:
-    return int(values.item(values.argmin()))  # A fifth of the cost of `min` on a small table.
-
-
-def _most(values: Labels) -> int:
-    return int(values.item(values.argmax()))
+def _limit(labels: Integers) -> int:
+    """One more than the highest label. A negative one is read as unsigned, and so makes it huge."""
+    unsigned = labels.view(np.uint64)
+    return int(unsigned.item(unsigned.argmax())) + 1  # A fifth of the cost of `max` on a small table.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segassay_api._cells import add_up, count_cells, numbered
+from segassay_api._cells import add_up, count_cells, regions
 from segassay_api.arrays import Floats, Integers, Labels
 from segassay_api.blocks import in_blocks
 
@@ -33,11 +33,8 @@ class Contingency:
     def __init__(self, predicted: Labels, true: Labels, counts: Integers) -> None:
         """Build the table from cells in any order. Cells of the same two labels add up."""
         predicted, true, self.counts = add_up(predicted, true, counts)
-        self.row_labels, self.rows = numbered(predicted)
-        self.column_labels, self.columns = numbered(true)
-        counts = self.counts.astype(np.float64)  # Doubles count exactly up to 2**53.
-        self.row_sums = np.bincount(self.rows, counts).astype(np.int64)
-        self.column_sums = np.bincount(self.columns, counts).astype(np.int64)
+        self.row_labels, self.rows, self.row_sums = regions(predicted, self.counts)
+        self.column_labels, self.columns, self.column_sums = regions(true, self.counts)
         self.total = int(np.add.reduce(self.row_sums))
 
     @classmethod
@@ -74,12 +71,12 @@ class Contingency:
         """Each true region's largest overlap."""
         return self.best_in_column(self.counts)
 
-    @cached_property
+    @property
     def cell_row_sums(self) -> Integers:
         """For each cell, the area of its predicted region."""
         return self.row_sums[self.rows]
 
-    @cached_property
+    @property
     def cell_column_sums(self) -> Integers:
         """For each cell, the area of its true region."""
         return self.column_sums[self.columns]

@@ -1,6 +1,5 @@
 """Arguments that take one value or many, as in `metrics="dice"` and `metrics=["dice", "hd95"]`."""
 
-from collections.abc import Iterable
 from typing import Any
 
 
@@ -12,7 +11,7 @@ def as_list(values: Any) -> list[Any]:
     """
     if values is None:
         return []
-    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    return list(values) if hasattr(values, "__iter__") and not isinstance(values, str) else [values]
 
 
 def as_specs(value: Any) -> Any:

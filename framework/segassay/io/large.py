@@ -26,8 +26,8 @@ def holds_blocks(value: object) -> bool:
     """Whether this is a mask that is read in blocks, or a list or stack with such a mask."""
     if isinstance(value, Mask):
         return in_blocks(value.labels) is not None
-    parts = value.masks if isinstance(value, Stack) else value if isinstance(value, list | tuple) else ()
-    return any(isinstance(part, Mask) and holds_blocks(part) for part in parts)
+    parts = value.masks if isinstance(value, Stack) else value
+    return isinstance(parts, list | tuple) and any(isinstance(part, Mask) and holds_blocks(part) for part in parts)
 
 
 def loaded_unless_in_session(found: _Found, source: object) -> _Found:

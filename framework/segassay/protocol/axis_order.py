@@ -17,6 +17,8 @@ _CLEARLY_BETTER = 4
 
 def in_order_of(mask: Mask, truth: Mask, protocol: Protocol, background: int, source: object) -> Mask:
     """The mask with its axes in the truth's order, if both say what their axes are."""
+    if mask.axes == truth.axes:
+        return mask
     own, wanted = _ranked(mask), _ranked(truth)
     if {own, wanted} in ({"", "wh"}, {"", "whd"}) and mask.shape == truth.shape == truth.shape[::-1]:
         _check_bare_square(mask, truth, own or wanted, background, source)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -151,9 +152,11 @@ def summarise_prediction(
         return MaskSummary(str(source), prediction_kind(prediction))
     prediction = _with_void(spatial_prediction(prediction, reading, source), reading)
     summary = _summarise([prediction], None, source)
-    summary.ranked = any(segment.score is not None for segment in prediction.segments or ())
+    if prediction.segments:
+        summary.ranked = any(segment.score is not None for segment in prediction.segments)
     summary.scattered = summary.fractional or (len(summary.labels) > 2 and is_scattered(prediction))
-    if isinstance(truth, Mask):
+    # Booleans say which side is the object, so the truth has nothing to add.
+    if isinstance(truth, Mask) and (lent_size or prediction.labels.dtype.kind != "b"):
         truth = _prepared(truth, reading, "The truth")
         if truth.shape == prediction.shape and not is_fractional(truth.labels):
             _compare_with_truth(summary, prediction, truth)
@@ -198,13 +201,14 @@ def _summarise(masks: Sequence[Mask], ignore: int | None, source: object) -> Mas
     if summary.fractional or summary.listed:  # The numbers of listed objects mean nothing.
         return summary
     areas = [_areas_outside_void(mask, source) for mask in masks]
-    summary.labels = sorted({label for each in areas for label in list(each)[:LABELS_KEPT]})
-    summary.highest = max(max(each, default=0) for each in areas)
-    summary.palette = [(label, first.palette[label]) for label in areas[0] if label in first.palette]
+    summary.labels = sorted({label for each in areas for label in islice(each, LABELS_KEPT)})
+    summary.highest = max([next(reversed(each), 0) for each in areas])
+    if first.palette:
+        summary.palette = [(label, first.palette[label]) for label in areas[0] if label in first.palette]
     summary.blurred = first.lossy or (len(summary.labels) > 2 and any(map(is_blurred, masks)))
     # A 255 that stands apart is not part of the numbering, whether or not it turns out to be void.
     regions = {label: area for label, area in areas[0].items() if label != ignore and (label != 255 or 254 in areas[0])}
-    if sizes := sorted(area for label, area in regions.items() if label):
+    if sizes := sorted([area for label, area in regions.items() if label]):
         summary.numbered = min(regions) in (0, 1) and max(regions) - min(regions) < len(regions)
         summary.alike = sizes[-1] <= _ALIKE * sizes[len(sizes) // 2]
         summary.mostly_zero = areas[0].get(0, 0) >= sizes[-1]

@@ -52,10 +52,7 @@ class Scores(Mapping[str, float]):
         self._summary = self._lone_values() or {name: column.value for name, column in self.columns.items()}
         if len(items) > 1:
             _ = self.units  # Refuses mixed units before anyone reads a mean of them.
-        labels = ((item, [each.labels for each in row if each.labels]) for item, row in records.rows(needing="labels"))
-        counted = ByName.packed((item, found[-1]) for item, found in labels if found)
-        self._labels = ScoredLabels(config, counted)
-        if counted:
+        if records.has("labels"):
             check_scored(self._labels)
 
     @cached_property
@@ -195,6 +192,12 @@ class Scores(Mapping[str, float]):
 
         return to_frame(self.to_dict())
 
+    @cached_property
+    def _labels(self) -> ScoredLabels:
+        rows = self._records.rows(needing="labels")
+        labels = ((item, [each.labels for each in row if each.labels]) for item, row in rows)
+        return ScoredLabels(self._config, ByName.packed((item, found[-1]) for item, found in labels if found))
+
     def _of_items(self, items: Sequence[str]) -> "Scores":
         rows = self._records.rows(needing="thresholds")
         levels = (record.thresholds for _, row in rows for record in row if record.thresholds)
@@ -211,12 +214,13 @@ class Scores(Mapping[str, float]):
 
     def _lone_values(self) -> dict[str, float]:
         """One item's plain values need no columns, which would cost as much as computing them did."""
+        if len(self._records.items) != 1 or self._thresholds:
+            return {}
         values = {}
-        for _, row in self._records.rows() if len(self._records.items) == 1 and not self._thresholds else ():
-            for bound, record in zip(self._config.metrics, row, strict=True):
-                if bound.plugin.pool or record.thresholds or record.best is not None:
-                    return {}
-                values[bound.text] = record.value
+        for bound, (record,) in zip(self._config.metrics, self._records.columns, strict=False):
+            if bound.plugin.pool or record.thresholds or record.best is not None:
+                return {}
+            values[bound.text] = record.value
         return values
 
 

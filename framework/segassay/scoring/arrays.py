@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from segassay.io.codecs import as_segmentation
@@ -83,8 +84,12 @@ def summarise_arrays(prediction: Segmentation, truth: Segmentation | None, optio
 
 def _are_plain(pairs: Sequence[tuple[Segmentation, Segmentation | None]]) -> bool:
     """Whether no mask has colours, names or a background of its own."""
-    masks = (mask for pair in pairs for mask in pair if isinstance(mask, Mask))
-    return not any(m.colour_coded or m.grey_colours or m.class_names or m.background is not None for m in masks)
+    for mask in chain.from_iterable(pairs):
+        if isinstance(mask, Mask) and (
+            mask.colour_coded or mask.grey_colours or mask.class_names or mask.background is not None
+        ):
+            return False
+    return True
 
 
 @lru_cache(maxsize=64)

@@ -160,12 +160,7 @@ def _measure_levels(panel: Panel, metrics: Sequence[Bound[Metric]]) -> list[Reco
 def _record(bound: Bound[Metric], panel: Panel) -> Record:
     metric = bound.plugin
     if not metric.takes_panel:
-        pairs = panel.pairs
-        record = (
-            over_annotators([_on_pair(bound, p) for p in pairs], metric.better)
-            if pairs[1:]
-            else _on_pair(bound, *pairs)
-        )
+        record = _on_pair(bound, panel.pairs[0]) if len(panel.pairs) == 1 else _on_annotators(bound, panel)
     elif "truth" in metric.needs and all(map(_all_void, panel.pairs)):
         record = Record("undefined")
     else:
@@ -173,6 +168,10 @@ def _record(bound: Bound[Metric], panel: Panel) -> Record:
     if metric.unit:
         record.unit = unit_of(metric, panel)
     return record
+
+
+def _on_annotators(bound: Bound[Metric], panel: Panel) -> Record:
+    return over_annotators([_on_pair(bound, pair) for pair in panel.pairs], bound.plugin.better)
 
 
 def _on_pair(bound: Bound[Metric], pair: Pair) -> Record:
@@ -282,6 +281,8 @@ def _worst(bound: Bound[Metric], subject: Pair | Panel | Clip) -> Any:
 
 def _all_void(pair: Pair) -> bool:
     mask, ignore = pair.truth_mask, pair.protocol.ignore
+    if ignore is None and mask.void is None:
+        return False
     if not in_blocks(mask.labels):  # The first pixel settles it for nearly every mask.
         is_ignored = ignore is not None and mask.labels.flat[0] == ignore
         if not is_ignored and (mask.void is None or not mask.void.flat[0]):

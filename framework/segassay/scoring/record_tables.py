@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
+from operator import attrgetter
 from typing import Self
 
 from segassay.compact import ByName, Names, PackedList
 from segassay.scoring.records import Record
 
+_FIELDS = set(Record.__slots__)
 
-@dataclass(frozen=True)
+
+@dataclass
 class RecordTable:
     """A row for each item and a column for each metric. Few of its records are in memory at any time."""
 
@@ -20,7 +24,7 @@ class RecordTable:
     @classmethod
     def of(cls, rows: Mapping[str, Sequence[Record]]) -> Self:
         """Return the table of these records, which each item has for the same metrics."""
-        return cls(Names(list(rows)), list(map(list, zip(*rows.values(), strict=True))), set(Record.__slots__))
+        return cls(Names(list(rows)), list(map(list, zip(*rows.values(), strict=True))), _FIELDS.copy())
 
     def put(self, position: int, row: Sequence[Record]) -> None:
         """Fill in the row of the item at this position."""
@@ -38,6 +42,10 @@ class RecordTable:
     def of_metric(self, index: int) -> ByName[Record]:
         """Return each item's record for one metric."""
         return ByName(self.items, self.columns[index] if self.items else ())
+
+    def has(self, name: str) -> bool:
+        """Return whether any record has this field."""
+        return name in self.filled and any(map(attrgetter(name), chain.from_iterable(self.columns)))
 
     def rows(self, needing: str = "") -> Iterator[tuple[str, Sequence[Record]]]:
         """Yield each item with its records, unless no record at all has the field that the caller is `needing`."""
