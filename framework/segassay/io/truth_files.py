@@ -47,6 +47,12 @@ class TruthFiles:
         except (_UnknownError, OSError):
             return None
 
+    def hashed(self) -> Self:
+        """Return a copy that holds the digest alone, and so outlives the files."""
+        alone = type(self)(())
+        alone.digest = self.digest
+        return alone
+
     def _of_source(self, source: Source) -> object:
         if isinstance(source, Parts):
             return list(self._of_files(source.files)), source.classes, source.class_names

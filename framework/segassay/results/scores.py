@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from segassay.io.truth_files import TruthFiles
+    from segassay.results.portable import PortableConfig
     from segassay.results.runs import Run
 
 
@@ -78,6 +79,13 @@ class Scores(Mapping[str, float]):
         if name not in self._summary:
             raise KeyError(f"{name!r} is not among the results: {', '.join(self._summary)}")
         return self._summary[name]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from segassay.results.portable import PortableConfig
+
+        files = self._truth_files and self._truth_files.hashed()
+        arguments = dict(self._records.rows()), self._thresholds, self.groups, self.facts, files
+        return _unpickled, (PortableConfig.of(self._config), *arguments), {"_error_kinds": self._error_kinds}
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._summary)
@@ -222,6 +230,10 @@ class Scores(Mapping[str, float]):
                 return {}
             values[bound.text] = record.value
         return values
+
+
+def _unpickled(config: "PortableConfig", *arguments: Any) -> Scores:
+    return Scores(config.restored(), *arguments)
 
 
 def _one_unit(metric: str, records: Mapping[str, Record]) -> str:
