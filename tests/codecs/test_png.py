@@ -94,6 +94,19 @@ def test_every_filter_equals_pypng_on_flat_and_noisy_rows(path, form, width, den
             assert np.array_equal(np.atleast_3d(read_png_image(path)), by_pypng(path)[0] * scale)
 
 
+@given(st.sampled_from([1, 3]), st.integers(0, 2**32))
+def test_objects_between_empty_margins_or_at_an_edge_read_as_they_were_saved(path, channels, seed):
+    random = np.random.default_rng(seed)
+    pixels = np.zeros((12, 16, channels), np.uint8)
+    for _ in range(2):
+        (top, bottom), (left, right) = np.sort(random.integers(0, 20, (2, 2)))
+        pixels[top:bottom, left:right] = random.integers(0, 3, channels) * 100
+    with mock.patch.object(_png_stream, "_suits_kernel", return_value=False):
+        assert np.array_equal(read_png_image(saved(path, pixels.squeeze())), pixels.squeeze())
+        cv2.imwrite(str(path), pixels[..., ::-1])  # OpenCV filters every row from the left.
+        assert np.array_equal(read_png_image(path), pixels.squeeze())
+
+
 def test_a_row_longer_than_libpng_takes(path):
     labels = read_png_labels(by_hand(path, 1_000_001, 1, 8, 0, b"\1\7" + bytes(1_000_000))).labels
     assert labels.shape == (1, 1_000_001)

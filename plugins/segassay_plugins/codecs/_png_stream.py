@@ -31,8 +31,8 @@ _SMALL_JOB_BYTES, _LARGE_JOB_BYTES = 2**24, 2**27
 # The first row and column of each pass, and its steps between rows and between columns.
 _ADAM7 = ((0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2), (1, 0, 2, 1))
 
-_filtered_bytes = 0
-"""How much this process has read from files with filters."""
+_libpng_bytes = 0
+"""How much libpng has unfiltered for this process."""
 
 
 def decode(path: Path) -> tuple[Raster, dict[bytes, bytes]]:
@@ -148,9 +148,7 @@ def _unpack(lines: NDArray[np.uint8], shape: tuple[int, ...], depth: int, path: 
 
         unfilter(lines, channels * itemsize)
     elif highest_filter:
-        # Writers leave the empty rows of a mask unfiltered. A filter looks at the row above.
-        filtered = lines[:, 0].nonzero()[0]
-        _unfilter_by_libpng(lines[max(filtered[0] - 1, 0) : filtered[-1] + 1], channels, itemsize)
+        _unfilter_around_objects(lines[:, :1], lines[:, 1:].view(f">u{itemsize}").reshape(height, -1, channels))
     rows = _close_up(lines, itemsize)
     return (_spread(rows, depth)[:, :width] if depth < 8 else rows).reshape(shape)
 
@@ -160,19 +158,36 @@ def _suits_kernel(lines: NDArray[np.uint8]) -> bool:
 
     Compiling it takes a second, so a job that reads only a few pictures does without it, even if numba is loaded.
     """
-    global _filtered_bytes
-    _filtered_bytes += lines.size
     enough = _SMALL_JOB_BYTES if "numba" in sys.modules else _LARGE_JOB_BYTES
-    pays = lines.size >= _KERNEL_PAYS_FROM and _filtered_bytes > enough
+    pays = lines.size >= _KERNEL_PAYS_FROM and _libpng_bytes + lines.size > enough
     return pays or max(lines.shape) > _LIBPNG_LONGEST_SIDE
 
 
-def _unfilter_by_libpng(lines: NDArray[np.uint8], channels: int, itemsize: int) -> None:
-    """Undo the filters in place. With no palette and whole bytes for samples, libpng has nothing to convert."""
-    colour_type = (GREY, GREY_ALPHA, RGB, RGBA)[channels - 1]
-    form = (lines[0, 1:].size // (channels * itemsize), len(lines), 8 * itemsize, colour_type)
+def _unfilter_around_objects(filters: NDArray[np.uint8], pixels: NDArray[Any]) -> None:
+    """Undo the filters in place, sparing libpng a mask's empty margins. A filter looks upwards and to the left."""
+    filtered = filters.nonzero()[0]
+    rows = slice(max(filtered[0] - 1, 0), filtered[-1] + 1)
+    filters, pixels = filters[rows], pixels[rows]
+    held = pixels.max(axis=0).nonzero()[0]
+    if len(held) and held[0]:
+        box = pixels[:, held[0] : held[-1] + 2]
+        found = _unfiltered_by_libpng(filters, box)
+        # Zeros beside a column of zeros stay zeros under every filter. Otherwise an object runs on to the edge.
+        if held[-1] + 2 >= pixels.shape[1] or not found[:, -1].any():
+            box[:] = found
+            return
+    pixels[:] = _unfiltered_by_libpng(filters, pixels)
+
+
+def _unfiltered_by_libpng(filters: NDArray[np.uint8], pixels: NDArray[Any]) -> NDArray[Any]:
+    """With no palette and whole bytes for samples, libpng has nothing to convert."""
+    global _libpng_bytes
+    height, width, channels = pixels.shape
+    lines = np.hstack([filters, pixels.reshape(height, -1).view(np.uint8)])
+    _libpng_bytes += lines.size
+    form = (width, height, 8 * pixels.itemsize, (GREY, GREY_ALPHA, RGB, RGBA)[channels - 1])
     file = _file(imagecodecs.deflate_encode(lines, level=0), form, {})  # type: ignore[arg-type]
-    lines[:, 1:].view(f">u{itemsize}")[:] = imagecodecs.png_decode(file).reshape(len(lines), -1)
+    return imagecodecs.png_decode(file).reshape(pixels.shape)
 
 
 def _close_up(lines: NDArray[np.uint8], itemsize: int) -> NDArray[Any]:
