@@ -131,13 +131,15 @@ def add_up(predicted: Labels, true: Labels, counts: Integers) -> _Cells:
     if not len(counts):
         return np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int64)
     predicted, true = predicted.astype(np.int64, copy=False), true.astype(np.int64, copy=False)
-    (rows, first_row, height), (columns, first_column, width) = _from_zero(predicted), _from_zero(true)
+    (first_row, height), (first_column, width) = _span(predicted), _span(true)
     if height * width >= 2**63:
         (row_labels, rows, _), (column_labels, columns, _) = regions(predicted, counts), regions(true, counts)
         rows, columns, counts = add_up(rows, columns, counts)
         return row_labels[rows], column_labels[columns], counts
-    keys = rows * width
-    keys += columns
+    keys = (predicted - first_row if first_row else predicted) * width
+    keys += true
+    if first_column:
+        keys -= first_column
     if height * width <= max(_DENSE_CELLS, 2 * len(keys)):
         sums = np.bincount(keys, counts)  # Doubles count exactly up to 2**53.
         keys = sums.astype(np.bool_).nonzero()[0]
@@ -152,12 +154,12 @@ def add_up(predicted: Labels, true: Labels, counts: Integers) -> _Cells:
     return rows + first_row if first_row else rows, columns + first_column if first_column else columns, counts
 
 
-def _from_zero(labels: Integers) -> tuple[Integers, int, int]:
-    """Return the labels less an offset, that offset, and a number above them all. Small labels need no offset."""
+def _span(labels: Integers) -> tuple[int, int]:
+    """The start and the length of a range that holds all labels. For small labels, it starts at 0."""
     if (limit := _limit(labels)) <= _SMALL_LABELS:
-        return labels, 0, limit
+        return 0, limit
     least = int(labels.min())
-    return labels - least, least, int(labels.max()) - least + 1
+    return least, int(labels.max()) - least + 1
 
 
 def _sorted_with(keys: Integers, counts: Integers, key_limit: int) -> tuple[Integers, Integers]:

@@ -48,6 +48,13 @@ def test_noise_that_fills_several_batches(labels):
     assert cells(Contingency.count(prediction, truth)) == counted(prediction, truth)
 
 
+@pytest.mark.parametrize("step", [1, -1, 5000, 2**61])
+def test_a_cell_without_pixels_is_left_out_with_its_regions(step):
+    table = Contingency(np.array([1, 2, 3, 1]) * step, np.array([1, 2, 3, 1]) * step, np.array([4, 0, 2, 1]))
+    assert cells(table) == {(step, step): 5, (3 * step, 3 * step): 2}
+    assert table.row_labels.tolist() == table.column_labels.tolist() == sorted([step, 3 * step])
+
+
 def test_classes_are_cropped_and_void_is_left_out():
     truth = np.array([[0, 0, 0, 0], [0, 7, 7, 255], [0, 0, 0, 0]])
     prediction = np.array([[0, 0, 0, 0], [0, 0, 7, 7], [0, 0, 7, 0]])
