@@ -253,6 +253,22 @@ def test_a_command_s_files_and_logs(eight, calls):
     assert eight.run()["copy"]["dice"] == 7 / 8
 
 
+def test_the_files_beside_a_command_s_script_count_wherever_it_lies(project, tmp_path_factory):
+    """The command starts with Python's full path, whose folder must not be taken for the script's."""
+    tool = tmp_path_factory.mktemp("tool")
+    shutil.copytree(project.folder / "truth", tool / "masks")
+    script = """
+        import os, shutil, sys
+        (masks,) = filter(os.DirEntry.is_dir, os.scandir(os.path.dirname(__file__)))
+        shutil.copy(os.path.join(masks, os.path.basename(sys.argv[1])), sys.argv[2])
+    """
+    command = json.dumps([sys.executable, "-S", str(write(tool / "tool.py", script)), "{input}", "{output}"])
+    project.campaign(f"[methods.copy]\ncommand = {command}\n", TOP)
+    assert project.run()["copy"]["dice"] == 1
+    save(tool / "masks/c.png", np.zeros((6, 10)))
+    assert project.run()["copy"]["dice"] == 2 / 3
+
+
 def test_weights_that_are_saved_during_the_run(project, tmp_path_factory, monkeypatch):
     code = """
         def then_train(read, path, newer=None):

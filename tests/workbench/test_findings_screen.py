@@ -1,3 +1,6 @@
+import os
+from urllib.parse import unquote
+
 import numpy as np
 from playwright.sync_api import expect
 
@@ -23,7 +26,7 @@ def test_a_finding_leads_to_its_example_and_a_suspect_truth_to_its_correction(tm
     expect(page.get_by_role("link", name="Correct")).to_have_count(1)
     page.locator("tr", has_text="item000").get_by_role("link", name="Correct").click()
     expect(page.locator(".pane canvas").first).to_be_visible()
-    assert "#/annotate?" in page.url and "truth%2Fitem000.png" in page.url
+    assert "#/annotate?" in page.url and f"truth{os.sep}item000.png" in unquote(page.url)
 
 
 def test_without_a_truth_the_photograph_takes_its_place(tmp_path, view, page):

@@ -8,6 +8,7 @@ be seen (`surroundings.py`, `spot_checks.py`).
 import importlib.util
 import inspect
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -131,7 +132,7 @@ class Freshness:
         """Its script is the first file that it names, other than a program such as /usr/bin/python."""
         arguments = command.arguments
         files = [path for path in self.digests.paths_in(arguments) if os.path.isfile(path)]
-        scripts = [str(path) for path in files if path.parent.name not in ("bin", "Scripts")][:1]
+        scripts = [str(path) for path in files if not _is_installed_program(path)][:1]
         if "-m" in arguments[:-1]:
             with suppress(ImportError, ValueError):
                 module = importlib.util.find_spec(arguments[arguments.index("-m") + 1].partition(".")[0])
@@ -153,6 +154,11 @@ class Freshness:
         elsewhere = {path for path in spelled_paths(text, bases) if not os.path.join(path, "").startswith(inside)}
         elsewhere -= {str(parent) for folder in (here, *folders) for parent in (folder, *folder.parents)}  # As in "..".
         return Code(tuple(map(str, folders)), tuple(sorted(elsewhere)), text)
+
+
+def _is_installed_program(path: Path) -> bool:
+    """On Windows, python.exe may lie at the top of its installation, as it does in a conda environment."""
+    return path.parent.name in ("bin", "Scripts") or bool(re.fullmatch(r"(?i)py(thon[\d.]*)?w?\.exe", path.name))
 
 
 def _bound_of(producer: Producer) -> Bound[Any] | None:
