@@ -159,7 +159,9 @@ def test_a_campaign_shows_an_overview_and_the_worst_place(files, tmp_path):
 def test_parts_of_one_job_go_to_all_workers_while_other_jobs_wait():
     def where(_, number):
         import os
+        import time
 
+        time.sleep(0.2)  # A worker that answers at once would rightly get every part.
         return os.getpid() // number and os.getpid()
 
     with Runner(load_registry(), jobs=2) as runner:
