@@ -138,10 +138,12 @@ class AnnotationTarget:
         if mask.drive != paths.output.drive:  # On Windows, no relative path leads to another drive.
             return own
         # Up to 0.2.0 the history of a mask that was corrected in its own file lay under the output.
-        mark = hashlib.sha256(os.fsencode(os.path.relpath(mask, paths.output))).hexdigest()[:12]
-        older = paths.writable(paths.output / STROKES / f"{mask.stem}.{mark}.json")
-        if older.exists() and (not own.exists() or file_digest(mask) in AnnotationFile.read(older).digests):
-            return older
+        parts = Path(os.path.relpath(mask, paths.output)).parts
+        for separator in "/\\":  # Its name depends on whether Windows wrote it.
+            mark = hashlib.sha256(os.fsencode(separator.join(parts))).hexdigest()[:12]
+            older = paths.writable(paths.output / STROKES / f"{mask.stem}.{mark}.json")
+            if older.exists() and (not own.exists() or file_digest(mask) in AnnotationFile.read(older).digests):
+                return older
         return own
 
     def read_history(self) -> AnnotationFile:
