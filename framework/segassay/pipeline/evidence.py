@@ -7,18 +7,16 @@ are those of `Use`, and two more:
 - `surroundings` names the state of the folders around the plugin (see `surroundings.py`).
 """
 
-import json
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
-from segassay.hashing import digest
+from segassay.pipeline.state_files import SavedByContent
 from segassay.registry.fingerprints import file_time, file_version, folder_listing, path_type
 from segassay.registry.observing import was_written
 from segassay.registry.usage import Usage, Use
-from segassay_api.atomic import atomic_write
 
 Evidence: TypeAlias = Sequence[Sequence[str]]
 STATE_FOLDER = ".segassay-usage"
@@ -47,11 +45,12 @@ class Witness:
     """
 
     def __init__(self, folder: Path, output: Path, fingerprint: Callable[[str, str], str]) -> None:
-        self._folder, self._state, self._fingerprint = folder, output / STATE_FOLDER, fingerprint
+        self._fingerprint = fingerprint
         self._prefixes = tuple(os.path.join(spelling, "") for spelling in (folder.absolute(), folder.resolve()))
         self._stamped: dict[Usage, _Stamped] = {}
         self._holds: dict[tuple[str, ...], bool] = {}
-        self._lists: dict[str, Evidence | None] = {}
+        self._lists = SavedByContent[Evidence](output / STATE_FOLDER, "used")
+        """The results that name a lost or damaged list are computed again."""
 
     def stamp(self, usage: Usage) -> list[list[str]]:
         """Return the evidence of all that has been used so far."""
@@ -59,7 +58,7 @@ class Witness:
         new = (self._entry(use) for use in usage.new_uses(stamped.taken))
         stamped.entries += sorted(entry for entry in new if entry)
         if len(stamped.entries) > _LONGEST_LIST:
-            stamped.entries = [["earlier", self._save_list(stamped.entries), ""]]
+            stamped.entries = [["earlier", self._lists.save(stamped.entries), ""]]
         return list(stamped.entries)
 
     def unchanged(self, evidence: Evidence) -> bool:
@@ -75,7 +74,7 @@ class Witness:
                 yield kind, name
             elif name not in visited:
                 visited.add(name)
-                pending += self._read_list(name) or ()
+                pending += self._lists.load(name) or ()
 
     def portable(self, path: str) -> str:
         """Return the name under which an absolute path is stored."""
@@ -124,26 +123,9 @@ class Witness:
         """Each list begins by naming the one before it. They are checked from the oldest, without recursion."""
         chain: dict[str, Evidence | None] = {}
         while ("earlier", name, "") not in self._holds and name not in chain:
-            entries = chain[name] = self._read_list(name)
+            entries = chain[name] = self._lists.load(name)
             if not entries or entries[0][0] != "earlier":
                 break
             name = entries[0][1]
         for name, entries in reversed(chain.items()):
             self._holds["earlier", name, ""] = entries is not None and self.unchanged(entries)
-
-    def _save_list(self, entries: Evidence) -> str:
-        text = json.dumps(entries)
-        name = digest(text)[:32]
-        with atomic_write(self._state / f"used-{name}.json") as draft:
-            draft.write_text(text, "ascii")
-        return name
-
-    def _read_list(self, name: str) -> Evidence | None:
-        """None if the list is lost or damaged. The results that name it are then computed again."""
-        if name not in self._lists:
-            try:
-                text = (self._state / f"used-{name}.json").read_text("ascii")
-            except (OSError, ValueError):
-                text = ""
-            self._lists[name] = json.loads(text) if digest(text)[:32] == name else None
-        return self._lists[name]

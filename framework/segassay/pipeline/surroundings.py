@@ -28,8 +28,8 @@ from segassay.pipeline.snapshots import (
     files_in_spelled_folders,
     take_snapshot,
 )
+from segassay.pipeline.state_files import SavedByContent, read_state, write_state
 from segassay.pipeline.store import FILE_NAME, RESULT_NAMES
-from segassay_api.atomic import atomic_write
 
 # The output folder may be the campaign's own.
 _RUN_FILES = (*RESULT_NAMES, "cache", FILE_NAME, f"{FILE_NAME}-wal")
@@ -80,7 +80,8 @@ class Surroundings:
         self._watches: dict[str, Watch] = {}
         self._views: dict[tuple[tuple[str, ...], ...], _View] = {}
         self._snapshots: dict[tuple[tuple[str, ...], bool], Snapshot] = {}
-        self._tables: dict[str, dict[str, str] | None] = {}
+        self.tables = SavedByContent[dict[str, str]](self.folder, "files")
+        """Saved file states, which the variants of a sweep share."""
 
     def ignore(self, sources: Iterable[object]) -> None:
         """Leave out the paths among these. They are the run's own inputs, which its keys cover one by one."""
@@ -115,22 +116,6 @@ class Surroundings:
             self._snapshots[folders, at_end] = take_snapshot(folders, self.skipped(), self.witness.portable)
         return self._snapshots[folders, at_end]
 
-    def save_table(self, files: dict[str, str]) -> str:
-        """Save file states under a name made of their content, so that the variants of a sweep share them."""
-        text = json.dumps(files, sort_keys=True)
-        name = digest(text)[:32]
-        if self.load_table(name) is None:
-            _write(self.folder / f"files-{name}.json", text)
-            self._tables[name] = files
-        return name
-
-    def load_table(self, name: str) -> dict[str, str] | None:
-        """Return saved file states, or None if they are lost or damaged."""
-        if name not in self._tables:
-            text = _read(self.folder / f"files-{name}.json")
-            self._tables[name] = json.loads(text) if digest(text)[:32] == name else None
-        return self._tables[name]
-
     def states_of(self, names: Iterable[str]) -> dict[str, str]:
         """Return the present state of those of these files that exist."""
         states = ((name, file_state(self.witness.absolute(name))) for name in names)
@@ -138,9 +123,9 @@ class Surroundings:
 
     def _delete_unused_tables(self) -> None:
         records = [record for path in self.folder.glob("tags-*.json") for record in _read_records(path)[1].values()]
-        used = {f"files-{name}.json" for record in records for name in (record.files, record.elsewhere)}
-        for path in self.folder.glob("files-*.json"):
-            if path.name not in used:
+        used = {self.tables.path(name) for record in records for name in (record.files, record.elsewhere)}
+        for path in self.folder.glob(self.tables.path("*").name):
+            if path not in used:
                 path.unlink(missing_ok=True)
 
 
@@ -155,20 +140,20 @@ class _View:
 
     @cached_property
     def start_table(self) -> str:
-        return self._surroundings.save_table(self.start.files)
+        return self._surroundings.tables.save(self.start.files)
 
     @cached_property
     def elsewhere_table(self) -> str:
         surroundings = self._surroundings
         names = set(map(surroundings.witness.portable, surroundings.read_files))
         names -= self._end.files.keys() | surroundings.skipped()
-        return surroundings.save_table(surroundings.states_of(names))
+        return surroundings.tables.save(surroundings.states_of(names))
 
     def settle(self, outputs: list[str]) -> tuple[str, Snapshot]:
         """Return the state to remember after this run, and the name of its table."""
         if tuple(outputs) not in self._settled:
             settled = after_a_run(replace(self.start, outputs=outputs), self._end, self._surroundings.witness.absolute)
-            self._settled[tuple(outputs)] = self._surroundings.save_table(settled.files), settled
+            self._settled[tuple(outputs)] = self._surroundings.tables.save(settled.files), settled
         return self._settled[tuple(outputs)]
 
     @cached_property
@@ -290,7 +275,7 @@ class Watch:
     def _present(self, elsewhere: str = "") -> _Record:
         surroundings, outputs = self._surroundings, sorted(self._outputs | set(self._view.start.outputs))
         if elsewhere:
-            elsewhere = surroundings.save_table(surroundings.states_of(surroundings.load_table(elsewhere) or ()))
+            elsewhere = surroundings.tables.save(surroundings.states_of(surroundings.tables.load(elsewhere) or ()))
         record = _Record(self._view.start_table, self._named, self._libraries, self._variables, elsewhere, outputs)
         return replace(record, variables_read={name: _variable_digest(name) for name in self._variables_read})
 
@@ -302,7 +287,7 @@ class Watch:
     def _changes_since(self, record: _Record) -> set[str] | None:
         """Return what may have changed the results of a record, or None if they are stale without a check."""
         surroundings, now, absolute = self._surroundings, self._view.start, self._surroundings.witness.absolute
-        files = surroundings.load_table(record.files)
+        files = surroundings.tables.load(record.files)
         if files is None or record.libraries != self._libraries:
             return None
         variables = {name for name, then in record.variables_read.items() if _variable_digest(name) != then}
@@ -318,7 +303,7 @@ class Watch:
                 changed.remove(name)
             elif name not in before.outputs and name not in before.unsure:
                 return None
-        elsewhere = surroundings.load_table(record.elsewhere) or {}
+        elsewhere = surroundings.tables.load(record.elsewhere) or {}
         then = Snapshot(elsewhere, outputs=list(elsewhere))
         changed |= changed_files(then, Snapshot(surroundings.states_of(elsewhere)), absolute)
         if variables or record.variables != self._variables:
@@ -329,7 +314,7 @@ class Watch:
 
     def _save(self) -> None:
         records = {tag: asdict(record) for tag, record in self._records.items()}
-        _write(self._path, json.dumps({"tags_made": self._tags_made, "records": records}))
+        write_state(self._path, json.dumps({"tags_made": self._tags_made, "records": records}))
 
 
 def _variable_digest(name: str) -> str:
@@ -343,18 +328,6 @@ def _tags_in(evidence: Evidence) -> list[str]:
 def _read_records(path: Path) -> tuple[int, dict[str, _Record]]:
     """Return how many tags were ever made, and the live ones. A lost or damaged file has none."""
     with suppress(ValueError, TypeError, AttributeError, KeyError):
-        stored: Mapping[str, Any] = json.loads(_read(path))
+        stored: Mapping[str, Any] = json.loads(read_state(path))
         return int(stored["tags_made"]), {tag: _Record(**record) for tag, record in stored["records"].items()}
     return 0, {}
-
-
-def _read(path: Path) -> str:
-    try:
-        return path.read_text("ascii")
-    except (OSError, ValueError):
-        return ""
-
-
-def _write(path: Path, text: str) -> None:
-    with atomic_write(path) as draft:
-        draft.write_text(text, "ascii")
