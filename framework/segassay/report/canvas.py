@@ -15,6 +15,7 @@ from segassay.results.method_results import MethodResults
 from segassay.results.wording import marked, title
 
 STYLE = {
+    "axes.formatter.useoffset": False,  # Close scores would be labelled 0.00005, with "+2.274e-1" in a corner.
     "font.size": 9,
     "axes.titlesize": 9,
     "axes.titlelocation": "left",
