@@ -53,7 +53,7 @@ def test_run_folder(old):
         assert all(store.get(table, key) for table, rows in keys.items() for (key,) in rows)
     stored = json.loads((old / "run/results.json").read_text())
     cli("report", old / "run")
-    assert f"{np.mean([*DICE.values()]):.3f}" in (old / "run/report.html").read_text()
+    assert f"{np.mean([*DICE.values()]):.3f}" in (old / "run/report.html").read_text("utf-8")
     again = segassay.run(old / "campaign.toml", old / "run", jobs=1, report=False)["bright"].per_item
     assert again == stored["methods"]["bright"]["items"] == {k: {"dice": pytest.approx(v)} for k, v in DICE.items()}
 

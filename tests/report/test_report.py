@@ -169,7 +169,7 @@ def test_names_stay_text_in_markdown_and_latex(results):
 
 
 def test_each_table_has_a_file_to_input(results):
-    lines = (results.output / "report" / "tables" / "scores-on-day.tex").read_text().splitlines()
+    lines = (results.output / "report" / "tables" / "scores-on-day.tex").read_text("utf-8").splitlines()
     column = results[NAMES[0]].datasets["day"].best.columns["covering"]
     low, high = column.interval
     cell = rf"\textbf{{{column.value:.4f} {{[}}{low:.4f}, {high:.4f}{{]}}}}\rlap{{$^*$}}"
@@ -200,7 +200,7 @@ def test_the_latex_compiles(results, tmp_path):
     folder = results.output / "report"
     inputs = "".join(f"\\input{{{path}}}\n\n" for path in (folder / "tables").iterdir())
     paper = write(
-        tmp_path / "paper.tex", (folder / "tables.tex").read_text().replace("\\end{doc", inputs + "\\end{doc")
+        tmp_path / "paper.tex", (folder / "tables.tex").read_text("utf-8").replace("\\end{doc", inputs + "\\end{doc")
     )
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", paper]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
@@ -282,4 +282,4 @@ def test_the_methods_paragraph_calls_a_mean_pooled_only_over_levels(tmp_path):
     save(tmp_path / "truth" / "a.png", np.tile(np.arange(40) // 15, (30, 1)))
     cli("segment", tmp_path / "images", "--with", "rsst", "--hierarchy", "-o", tmp_path / "trees", "--jobs", 1)
     segassay.score(tmp_path / "trees", tmp_path / "truth", ["voi"], task="partition", jobs=1, output=tmp_path / "out")
-    assert "For voi over levels, results are pooled" in (tmp_path / "out" / "report" / "tables.md").read_text()
+    assert "For voi over levels, results are pooled" in (tmp_path / "out" / "report" / "tables.md").read_text("utf-8")

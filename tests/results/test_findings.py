@@ -241,7 +241,7 @@ def test_the_report_of_score_opens_with_findings_that_link_to_examples(tmp_path,
     options = {"task": "instance", "facts": facts, "output": tmp_path / "out", "jobs": 1}
     scores = segassay.score(tmp_path / "net", tmp_path / "truth", ["aji"], **options)
     assert list(scores) == ["aji"] and "pq_errors" not in (tmp_path / "out/results.csv").read_text()
-    page = (tmp_path / "out/report.html").read_text()
+    page = (tmp_path / "out/report.html").read_text("utf-8")
     opening = page.split("<section")[1]
     assert "<h2>Findings</h2>" in opening and "Merged objects cost" in opening and "site = &lt;b&gt; are" in opening
     anchors = re.findall(r'href="#(examples-\d+)"', opening)

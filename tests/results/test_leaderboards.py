@@ -306,10 +306,13 @@ def test_a_campaign_states_its_leaderboard(tmp_path):
     assert [title.text for title in page.xpath("//h2")[:2]] == ["Findings", "Leaderboard"]
     assert "Kendall's tau-b" in page.text_content()
     assert list((tmp_path / "out" / "report").glob("figure-*-leaderboard-bootstrap.svg"))
-    latex = (tmp_path / "out/report/tables/leaderboard.tex").read_text()
+    latex = (tmp_path / "out/report/tables/leaderboard.tex").read_text("utf-8")
     assert r"\multicolumn{2}{c}{dice} & \multicolumn{1}{r}{hd95:convention=medpy}" in latex
     assert r"1 & exact & 1.25 & \textbf{1.25 (1)}" in latex
-    assert "The mean of all their ranks decides" in (tmp_path / "out/report/tables.md").read_text().partition("\n")[0]
+    assert (
+        "The mean of all their ranks decides"
+        in (tmp_path / "out/report/tables.md").read_text("utf-8").partition("\n")[0]
+    )
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_no_output_has_an_interval_beyond_the_range(tmp_path, capsys):
     scores = dice_scores([1, 0.9, 0.1, 1], facts=facts)
     print_scores(scores, per_item=False)
     page = reported(tmp_path, {"one": scores, "other": dice_scores([0, 1, 1, 0], facts=facts)})
-    for text in (capsys.readouterr().out, page.text_content(), (tmp_path / "report/tables.tex").read_text()):
+    for text in (capsys.readouterr().out, page.text_content(), (tmp_path / "report/tables.tex").read_text("utf-8")):
         ends = [float(end.replace("$-$", "-")) for span in SPAN.findall(text) for end in span]
         assert max(ends) == 1
         assert [end for end in ends if end < 0] in ([], [-1])  # That of the paired difference.

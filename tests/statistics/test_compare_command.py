@@ -209,7 +209,7 @@ def test_a_part_is_judged_and_ranked_in_its_own_direction(tmp_path):
     with pytest.raises(InputError, match="cannot get worse"):
         verdicts(*runs, metrics=["thrift.items"])
     segassay.run(write(tmp_path / "campaign.toml", CAMPAIGN), tmp_path / "out", jobs=1)
-    tables = (tmp_path / "out" / "report" / "tables.md").read_text()
+    tables = (tmp_path / "out" / "report" / "tables.md").read_text("utf-8")
     assert "Ranking by thrift.waste ↓" in tables
     assert "| 1 | tight |" in tables
     assert "| tight | wide | 4.0000 |" in tables
