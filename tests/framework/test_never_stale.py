@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 
 import segassay
-from harness import cli_json, plugin, save, write
+from harness import cli_json, plugin, save, try_link, write
 from segassay_api import segmenter
 
 TOP = 'baselines = false\nmetrics = ["dice"]'
@@ -253,16 +253,20 @@ def test_a_command_s_files_and_logs(eight, calls):
     assert eight.run()["copy"]["dice"] == 7 / 8
 
 
-def test_the_files_beside_a_command_s_script_count_wherever_it_lies(project, tmp_path_factory):
-    """The command starts with Python's full path, whose folder must not be taken for the script's."""
-    tool = tmp_path_factory.mktemp("tool")
+@pytest.mark.parametrize(("folder", "interpreter"), [("tool", None), ("bin", None), ("tool", "x64")])
+def test_the_files_beside_a_command_s_script_count_wherever_it_lies(project, tmp_path_factory, folder, interpreter):
+    """The command starts with the interpreter's full path, whose folder must not be taken for the script's."""
+    tool = tmp_path_factory.mktemp("tools") / folder
+    python = tmp_path_factory.mktemp(interpreter) / "interpreter" if interpreter else sys.executable
+    if interpreter and not try_link(python, sys.executable):
+        pytest.skip("symbolic links cannot be made here")
     shutil.copytree(project.folder / "truth", tool / "masks")
     script = """
         import os, shutil, sys
         (masks,) = filter(os.DirEntry.is_dir, os.scandir(os.path.dirname(__file__)))
         shutil.copy(os.path.join(masks, os.path.basename(sys.argv[1])), sys.argv[2])
     """
-    command = json.dumps([sys.executable, "-S", str(write(tool / "tool.py", script)), "{input}", "{output}"])
+    command = json.dumps([str(python), "-S", str(write(tool / "tool.py", script)), "{input}", "{output}"])
     project.campaign(f"[methods.copy]\ncommand = {command}\n", TOP)
     assert project.run()["copy"]["dice"] == 1
     save(tool / "masks/c.png", np.zeros((6, 10)))

@@ -129,10 +129,17 @@ class Freshness:
         return self._code(list(filter(None, files)), "\n".join(texts), plugin in self.digests.registry.extras)
 
     def _code_of_command(self, command: External) -> Code:
-        """Its script is the first file that it names, other than a program such as /usr/bin/python."""
+        """Its code is the files that it names, up to the first text file, without programs such as /usr/bin/python.
+
+        A binary file may be the user's own tool, or an interpreter that lies anywhere, so it does not end the search.
+        """
         arguments = command.arguments
-        files = [path for path in self.digests.paths_in(arguments) if os.path.isfile(path)]
-        scripts = [str(path) for path in files if not _is_installed_program(path)][:1]
+        scripts: list[str] = []
+        for path in self.digests.paths_in(arguments):
+            if os.path.isfile(path) and not _is_installed_program(path):
+                scripts.append(str(path))
+                if text_of_file(str(path)):
+                    break
         if "-m" in arguments[:-1]:
             with suppress(ImportError, ValueError):
                 module = importlib.util.find_spec(arguments[arguments.index("-m") + 1].partition(".")[0])
@@ -157,8 +164,9 @@ class Freshness:
 
 
 def _is_installed_program(path: Path) -> bool:
-    """On Windows, python.exe may lie at the top of its installation, as it does in a conda environment."""
-    return path.parent.name in ("bin", "Scripts") or bool(re.fullmatch(r"(?i)py(thon[\d.]*)?w?\.exe", path.name))
+    """`bin/python3.12` is one, and `bin/segment.py` is not. In a conda environment, python.exe lies at the top."""
+    pattern = r"[^.]+[\d.]*(\.exe)?" if path.parent.name in ("bin", "Scripts") else r"py(thon[\d.]*)?w?\.exe"
+    return bool(re.fullmatch(pattern, path.name.lower()))
 
 
 def _bound_of(producer: Producer) -> Bound[Any] | None:
