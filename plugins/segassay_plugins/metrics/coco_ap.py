@@ -5,6 +5,7 @@ import math
 from base64 import b64decode, b64encode
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Annotated, Literal, TypeAlias, TypedDict
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from segassay_api import NO_CATEGORY, InputError, Mask, Pair, Range, Score, Segment, abbreviate, metric
 from segassay_plugins._rle import rles_of, spans_of
 from segassay_plugins.metrics._objects.objects import only_category
+from segassay_plugins.metrics._objects.overlaps import areas_of, mostly_on_void, outside_void
 
 _Ties: TypeAlias = Annotated[
     Literal["file", "mask"],
@@ -33,12 +35,21 @@ class _Counts(TypedDict):
     """The limit on detections left out some of them, in a category that has more true objects than that."""
 
 
-def _objects(pair: Pair, mask: Mask, segments: Sequence[Segment], ties: str) -> list[tuple[Segment, bytes]]:
-    """The objects that are scored, each with its compressed runs."""
-    rles = rles_of(mask)
+_Object: TypeAlias = tuple[Segment, bytes, bool]
+"""An object, its compressed runs outside void, and whether it lies mostly on void."""
+
+
+def _objects(pair: Pair, mask: Mask, segments: Sequence[Segment], ties: str) -> list[_Object]:
+    """The objects that are scored."""
+    rles, excused = rles_of(mask), set[int]()
+    if pair.void is not None:
+        whole, rles = areas_of(rles), outside_void(rles, pair.void)
+        outside = areas_of(rles)
+        excused = set(compress(rles, mostly_on_void(outside, whole)))
+        rles = dict(compress(rles.items(), outside))
     classes = pair.protocol.classes if mask.has_categories else {}
     objects = [
-        (segment, rles[segment.label]["counts"])
+        (segment, rles[segment.label]["counts"], segment.label in excused)
         for segment in segments
         if segment.label in rles and (not classes or segment.category in classes)
     ]
@@ -56,7 +67,7 @@ def _true_objects(pair: Pair) -> Sequence[Segment]:
     return [Segment(label, NO_CATEGORY) for label in labels if label not in no_objects]
 
 
-def _evaluate(pair: Pair, detections: list[tuple[Segment, bytes]], ties: str, most: int) -> _Counts:
+def _evaluate(pair: Pair, detections: list[_Object], ties: str, most: int) -> _Counts:
     from segassay_plugins.metrics._objects.average_precision import match
 
     truth = pair.truth_mask
@@ -64,12 +75,16 @@ def _evaluate(pair: Pair, detections: list[tuple[Segment, bytes]], ties: str, mo
     by_category = pair.protocol.categories == "match" and truth.has_categories
     if by_category and detections and not pair.prediction_mask.has_categories:
         category = only_category(pair.protocol)
-        detections = [(replace(segment, category=category), runs) for segment, runs in detections]
+        detections = [(replace(segment, category=category), runs, on_void) for segment, runs, on_void in detections]
     detections.sort(key=lambda entry: (entry[0].category if by_category else 0, -(entry[0].score or 0)))
-    segments = [segment for segment, _ in true + detections]
-    spans, firsts = spans_of([runs for _, runs in true + detections], truth.shape, "A mask")
+    segments = [segment for segment, _, _ in true + detections]
+    spans, firsts = spans_of([runs for _, runs, _ in true + detections], truth.shape, "A mask")
     categories = np.array([segment.category if by_category else 0 for segment in segments], np.int64)
-    facts = [(math.nan if each.area is None else each.area, each.crowd, each.score or 0) for each in segments]
+    excused = [segment.crowd for segment, _, _ in true] + [on_void for _, _, on_void in detections]
+    facts = [
+        (math.nan if each.area is None else each.area, is_excused, each.score or 0)
+        for each, is_excused in zip(segments, excused, strict=True)
+    ]
     table = match(spans, firsts, categories, np.array(facts, np.float64).reshape(-1, 3), len(true), most)
     cut_off = len(table) < len(segments) and np.unique_counts(categories[: len(true)]).counts.max(initial=0) > most
     text = b64encode(table.astype("<i8", copy=False).tobytes()).decode()
@@ -119,7 +134,8 @@ def coco_ap(pair: Pair, *, ties: _Ties = "file", max_detections: _MostDetections
     For images with more than 100 objects of a category, such as cells, raise `max_detections`; `.ar100` follows it.
     Against a label image, which has no categories, all objects count as one category.
     Empty: a category without true objects stays out of the mean.
-    Void: a detection that matches a crowd is dropped. Void pixels get no special treatment.
+    Void: void pixels are cut out of all objects. A detection is dropped if it matches a crowd, or if it matches nothing
+    and lies mostly on void.
     Source: Lin et al., 2014.
     Verified: the twelve published numbers of the COCO API's demo results, and pycocotools run on whole files.
     """

@@ -76,7 +76,8 @@ def match(
 ) -> Integers:
     """Return an image's table. Its true objects come first, then its detections by category and falling score.
 
-    `facts` has each object's stated area or NaN, whether it is a crowd, and its score.
+    `facts` has each object's stated area or NaN, whether it is excused, and its score. A true object is excused if it
+    is a crowd, and a detection if it lies mostly on void.
     """
     extents = _extents(spans, firsts)
     table = np.zeros((len(categories), 5), np.int64)
@@ -107,7 +108,7 @@ def match(
             if common and 2 * common >= union:
                 candidates[near], overlaps[near] = true, common / union
                 near += 1
-        hits, ignored = 0, _outside_sizes(facts[found, 0], pixels)
+        hits, ignored = 0, -1 if facts[found, 1] else _outside_sizes(facts[found, 0], pixels)
         for bit in range(40 if near else 0):
             true = _best(candidates[:near], overlaps[:near], bit, taken, table)
             if true >= 0:

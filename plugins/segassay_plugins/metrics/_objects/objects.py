@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple, TypeAlias
 import numpy as np
 
 from segassay_api import Bools, Floats, InputError, Integers, Mask, Pair, Protocol, intermediate
-from segassay_plugins.metrics._objects.overlaps import overlaps_of
+from segassay_plugins.metrics._objects.overlaps import mostly_on_void, overlaps_of
 
 ByCategory: TypeAlias = Annotated[bool, "Match objects only within a category, where the truth has categories."]
 
@@ -96,7 +96,8 @@ def objects_of(pair: Pair, by_category: bool, /) -> Objects:
         on_crowd = (is_true & np.isin(true.labels, list(last_of_each.values())))[columns]
         unjudged = unjudged + np.bincount(rows, counts * on_crowd, len(unjudged)).astype(np.int64)
         is_true &= ~np.isin(true.labels, [crowd.label for crowd in crowds])
-    excused = 2 * unjudged > predicted.areas + table.on_void
+    whole = predicted.areas + table.on_void
+    excused = mostly_on_void(whole - unjudged, whole)
     return Objects(predicted, true, rows, columns, counts, excused, categorised).only(is_predicted, is_true)
 
 

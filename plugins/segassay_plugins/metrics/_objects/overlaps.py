@@ -1,11 +1,11 @@
 """The areas and overlaps of all labels outside void, from two label maps or from masks that may overlap."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from segassay_api import Contingency, Integers, Pair, intermediate
+from segassay_api import Bools, Contingency, Integers, Pair, intermediate
 from segassay_plugins._rle import Rle, has_rles, pycocotools, rles_of
 
 
@@ -50,14 +50,10 @@ def _of_label_maps(pair: Pair) -> Overlaps:
 def _of_rles(pair: Pair) -> Overlaps:
     tools = pycocotools("mask")
     predicted, true = (dict(sorted(rles_of(mask).items())) for mask in (pair.prediction_mask, pair.truth_mask))
-    whole_areas = _areas(list(predicted.values()))
+    whole_areas = areas_of(predicted)
     if pair.void is not None:
-        valid = tools.encode(np.asfortranarray(~pair.void, np.uint8))
-        predicted, true = (
-            {label: tools.merge([rle, valid], intersect=True) for label, rle in side.items()}
-            for side in (predicted, true)
-        )
-    predicted_areas = _areas(list(predicted.values()))
+        predicted, true = outside_void(predicted, pair.void), outside_void(true, pair.void)
+    predicted_areas = areas_of(predicted)
     # Against a crowd, pycocotools divides the intersection by the predicted area alone.
     shares = tools.iou(list(predicted.values()), list(true.values()), [1] * len(true))
     shares = np.reshape(shares, (len(predicted), len(true)))
@@ -67,12 +63,25 @@ def _of_rles(pair: Pair) -> Overlaps:
         predicted_areas,
         whole_areas - predicted_areas,
         np.fromiter(true, np.int64),
-        _areas(list(true.values())),
+        areas_of(true),
         rows,
         columns,
         np.rint(shares[rows, columns] * predicted_areas[rows]).astype(np.int64),
     )
 
 
-def _areas(rles: Sequence[Rle]) -> Integers:
-    return np.fromiter(map(pycocotools("mask").area, rles), np.int64)
+def outside_void(rles: Mapping[int, Rle], void: Bools) -> dict[int, Rle]:
+    """Cut each label's mask down to the pixels that are scored."""
+    tools = pycocotools("mask")
+    valid = tools.encode(np.asfortranarray(~void, np.uint8))
+    return {label: tools.merge([rle, valid], intersect=True) for label, rle in rles.items()}
+
+
+def areas_of(rles: Mapping[int, Rle]) -> Integers:
+    """Return the number of pixels in each mask."""
+    return np.fromiter(map(pycocotools("mask").area, rles.values()), np.int64)
+
+
+def mostly_on_void(outside: Integers, whole: Integers) -> Bools:
+    """Tell from their areas which predicted objects are not false, even if they match nothing."""
+    return 2 * outside < whole
