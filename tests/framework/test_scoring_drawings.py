@@ -242,3 +242,47 @@ def test_drawn_cells_of_very_different_sizes_are_offered_the_instance_task(tmp_p
     with pytest.raises(InputError, match='task="instance" if each label is one object'):
         score(mask, truth)
     assert score(mask, truth, task="instance")["pq"] == 1
+
+
+@pytest.mark.parametrize("loaded_pixels", [limits.LOADED_PIXELS, 10])
+def test_true_cells_outside_the_regions_are_not_scored(tmp_path, monkeypatch, loaded_pixels):
+    zarr = pytest.importorskip("zarr")
+    monkeypatch.setattr(limits, "LOADED_PIXELS", loaded_pixels)
+    inside, on_the_edge, outside, also_outside = (1, 2, 4, 6), (8, 2, 12, 6), (15, 2, 18, 6), (22, 2, 25, 6)
+    cells = [qupath(ring(*cell)) for cell in (inside, on_the_edge, outside, also_outside)]
+    truth = geojson(tmp_path / "a.geojson", *cells, qupath(ring(0, 0, 10, 20), name="Region*"))
+    zarr.create_array(tmp_path / "a.zarr", data=boxes(SIZE, inside, (9, 2, 12, 6), (20, 0, 30, 10)), chunks=(8, 8))
+    scores = score(tmp_path / "a.zarr", truth, "pq:iou=0.4", "dice", task="instance")
+    assert scores["pq:iou=0.4"] == pytest.approx((1 + 4 / 8) / 2)
+    assert scores["dice"] == pytest.approx(2 * 16 / (16 + 20))
+    assert "Objects wholly outside the regions: 2 in the truths." in scores.notes
+    # The same file as a prediction cannot hide its other cells behind its region.
+    zarr.create_array(tmp_path / "b.zarr", data=boxes(SIZE, inside), chunks=(8, 8))
+    assert score(truth, tmp_path / "b.zarr", "object_precision", task="instance")["object_precision"] == 1 / 4
+
+
+def test_coco_ap_leaves_out_what_lies_outside_the_regions(tmp_path):
+    def detections(*cells):
+        found = [qupath(ring(*cell), kind="cell", score=0.9 - place / 10) for place, cell in enumerate(cells)]
+        return geojson(tmp_path / "found.geojson", *found)
+
+    inside, on_the_edge = (1, 2, 4, 6), (8, 2, 14, 6)
+    cells = [qupath(ring(*cell)) for cell in (inside, on_the_edge, (15, 2, 18, 6))]
+    truth = geojson(tmp_path / "a.geojson", *cells, qupath(ring(0, 0, 10, 20), name="Region*"))
+    options = {"task": "instance", "size": "20,30"}
+    found = detections((20, 10, 24, 14), (9, 10, 14, 14), inside, (8, 2, 20, 6))
+    assert score(found, truth, "coco_ap", **options)["coco_ap"] == pytest.approx(1)
+    found = detections((5, 10, 11, 14), inside, on_the_edge)  # The first lies mostly in the region, and is false.
+    assert score(found, truth, "coco_ap", **options)["coco_ap"] == pytest.approx(2 / 3)
+
+
+def test_a_box_around_cells_is_not_silently_one_more_cell(tmp_path):
+    cells = [qupath(ring(*cell)) for cell in CELLS]
+    with pytest.raises(InputError, match=r"a\.geojson .* from x = 0 and y = 1\. .* Region\*"):
+        score(boxes(SIZE, *CELLS), geojson(tmp_path / "a.geojson", *cells, qupath(ring(0, 1, 30, 10))), "pq")
+    truth = geojson(tmp_path / "a.geojson", *cells, qupath(ring(0, 1, 30, 10), name="Region*"))
+    assert score(boxes(SIZE, *CELLS), truth, "pq")["pq"] == 1
+    truth = geojson(tmp_path / "a.geojson", *cells, qupath(ring(0, 1, 30, 10), name="Gland"))
+    scores = score(boxes(SIZE, *CELLS), truth, "object_recall", task="instance", categories="ignore")
+    assert scores["object_recall"] == pytest.approx(6 / 7)
+    assert any(note.startswith("Shapes around several much smaller ones") for note in scores.notes)

@@ -205,6 +205,8 @@ def _not_binary(evidence: Evidence) -> str | None:
         cures["instance"] = components_cure(example.ndim)
     held = "have levels" if has_levels else f"hold {abbreviate(sorted(labels))}"
     binary = "The truths are binary" if evidence.masks.truths else "The task is binary"
+    if is_drawn:
+        binary = "The true shapes are few or differ widely in size, so they count as one foreground"
     return (
         f"{binary}, but the predictions {held} (see {example.source}). Give one of:\n  {_lines(list(cures.values()))}"
     )

@@ -128,7 +128,9 @@ def _without_void(mask: Mask, protocol: Protocol) -> Mask:
     if nothing is None or (protocol.task == "semantic" and protocol.ignore is not None):
         nothing = -1 if protocol.ignore is None else protocol.ignore
     filler = np.array(nothing, np.min_scalar_type(nothing)) if mask.labels.dtype != np.bool_ else np.False_
-    return replace(mask, labels=np.where(mask.void, filler, mask.labels), void=None)
+    # A drawn prediction's own regions do not take its objects out of the scoring.
+    is_empty = mask.void & (mask.labels == 0) if mask.fill_rule else mask.void
+    return replace(mask, labels=np.where(is_empty, filler, mask.labels), void=None)
 
 
 def _true_foreground(mask: Mask, protocol: Protocol, source: object) -> Mask:

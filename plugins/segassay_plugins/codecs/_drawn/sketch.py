@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from segassay_api import NO_CATEGORY, Bools, Floats, InputError, Integers, Mask, Segment, is_large, run_lengths
+from segassay_api import NO_CATEGORY, Floats, InputError, Integers, Mask, Segment, is_large, run_lengths
 from segassay_plugins.codecs._drawn import kernels
 from segassay_plugins.codecs._drawn.fills import Fills, Size
 from segassay_plugins.codecs._drawn.painted import PaintedShapes
@@ -56,8 +57,10 @@ class Sketch:
         labels = PaintedShapes(shape, fills, painted, planes[painted], self.owners[painted].clip(0), np.int32(0))
         void = None
         if (self.owners[order] < 0).any():
-            outside = np.bool_((self.owners[order] == REGION).any())
-            void = PaintedShapes(shape, fills, order, planes[order], self.owners[order] == VOID, outside)
+            has_regions = np.bool_((self.owners[order] == REGION).any())
+            # An object does not widen the regions: nothing says that the pixels around it were annotated.
+            marking = order[self.owners[order] < 0] if has_regions else order
+            void = PaintedShapes(shape, fills, marking, planes[marking], self.owners[marking] == VOID, has_regions)
         segments, remarks = self._segments(shape, painted, planes)
         return replace(
             canvas,
@@ -102,11 +105,15 @@ class Sketch:
         numbers = max(self.categories, default=0) + 1
         areas = np.bincount(self.owners.clip(0), self.fills.areas, numbers).astype(np.int64).tolist()
         present = [number for number in self.categories if areas[number]]
-        overlapping = int(self._overlapping(shape, planes, numbers)[1:].sum())
+        starts, lengths, owners = self._flat_runs(shape, planes)
+        marks, is_object = np.zeros(numbers, np.bool_), owners > 0
+        kernels.mark_overlaps(starts[is_object], lengths[is_object], owners[is_object], marks)
+        overlapping = int(marks[1:].sum())
         remarks = {
             "Shapes that hold no pixel of the image, which are not scored": len(self.categories) - len(present),
             "Shapes that are void": int((self.owners == VOID).sum()),
             "Annotated regions, outside which nothing is scored": int((self.owners == REGION).sum()),
+            "Objects wholly outside the regions": _outside_regions(starts, lengths, owners),
         }
         rles: dict[int, Any] = {}
         if overlapping and len(shape) == 2 and not is_large(shape) and len(present) <= MAX_OVERLAPPING:
@@ -122,16 +129,13 @@ class Sketch:
         )
         return tuple(segments), remarks
 
-    def _overlapping(self, shape: tuple[int, ...], planes: Integers, numbers: int) -> Bools:
-        """Tell for each object's number whether another object shares one of its pixels."""
-        counts, marks = np.diff(self.fills.firsts), np.zeros(numbers, np.bool_)
-        owners, runs = np.repeat(self.owners.astype(np.int32), counts), self.fills.runs
+    def _flat_runs(self, shape: tuple[int, ...], planes: Integers) -> tuple[Integers, NDArray[Any], NDArray[Any]]:
+        """Return the start of each run in the flattened array, in rising order, with its length and its owner."""
+        counts, runs = np.diff(self.fills.firsts), self.fills.runs
         starts = np.repeat(planes * shape[-2], counts) + runs[:, 0].astype(np.int64)
         starts = starts * shape[-1] + runs[:, 1]
         order = starts.argsort()
-        order = order[owners[order] > 0]
-        kernels.mark_overlaps(starts[order], (runs[:, 2] - runs[:, 1])[order], owners[order], marks)
-        return marks
+        return starts[order], (runs[:, 2] - runs[:, 1])[order], np.repeat(self.owners.astype(np.int32), counts)[order]
 
     def _whole_objects(self, painted: Integers, height: int) -> Iterable[tuple[int, Integers]]:
         """Yield each object's pixels as if there were no other, counted down the columns as COCO counts them."""
@@ -146,6 +150,17 @@ class Sketch:
             kernels.paint(self.fills.runs, self.fills.firsts, shapes, self.owners[shapes].clip(0), top, left, crop)
             columns, rows = crop.T.nonzero()
             yield number, (columns + left) * height + rows + top
+
+
+def _outside_regions(starts: Integers, lengths: NDArray[Any], owners: NDArray[Any]) -> int:
+    """Count the objects that share no pixel with a region, if there are regions."""
+    is_region = owners == REGION
+    if not is_region.any():
+        return 0
+    ends = starts + lengths
+    reach = np.append(0, np.maximum.accumulate(ends[is_region]))
+    touches = reach[starts[is_region].searchsorted(ends)] > starts
+    return len(np.setdiff1d(owners[owners > 0], owners[touches]))
 
 
 def _loaded_unless_large(array: PaintedShapes) -> Any:
