@@ -28,6 +28,8 @@ _SPELLINGS = {
     "pm": ("picometer", "picometre"),
     "Å": ("å", "\\u00c5", "angstrom"),
 }
+_ROUNDING = 1e-3
+"""Positions and sizes that differ by less than this part of a pixel are the same."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,53 @@ class Grid:
             factor = wanted / math.hypot(*step)
             steps.append(step if math.isclose(factor, 1, rel_tol=1e-6) else tuple(factor * part for part in step))
         return replace(self, steps=tuple(steps))
+
+    def moved(self, shift: Sequence[float]) -> "Grid":
+        """The grid with `shift` added to every position."""
+        return replace(self, origin=tuple(start + move for start, move in zip(self.origin, shift, strict=True)))
+
+    def scaled(self, ratio: float) -> "Grid":
+        """The grid with every length multiplied by `ratio`, as for another unit."""
+        # Rounding keeps 0.0007 m from becoming 0.7000000000000001 mm.
+        origin, *steps = (tuple(float(f"{part * ratio:.14g}") for part in row) for row in (self.origin, *self.steps))
+        return replace(self, origin=origin, steps=tuple(steps))
+
+    def shift_onto(self, other: "Grid") -> tuple[float, ...]:
+        """The move that makes two of a microscope's grids begin at one corner, where their positions mean that.
+
+        Many programs give every level of a pyramid the same position, or none, which reads as 0. They do not mean that
+        the centres of the first pixels coincide. Grids with positions of their own are not moved.
+
+        >>> fine = Grid((0, 0), ((0, 1), (1, 0)), "stage")
+        >>> Grid((0, 0), ((0, 4), (4, 0)), "stage").shift_onto(fine)
+        (1.5, 1.5)
+        >>> Grid((41.5, 1.5), ((0, 4), (4, 0)), "stage").shift_onto(fine)
+        (0.0, 0.0)
+        """
+        own, theirs = _shift_to_edges(self, other), _shift_to_edges(other, self)
+        return tuple(own.get(axis, 0.0) - theirs.get(axis, 0.0) for axis in range(len(self.origin)))
+
+
+def _shift_to_edges(grid: Grid, other: Grid) -> dict[int, float]:
+    """For each coordinate along which `grid` has no position of its own, the move onto an edge of the other's pixels."""
+    own, theirs = _stage_pixel(grid), _stage_pixel(other)
+    shared = own.keys() & theirs.keys()
+    # Where the first centre lies, in the other's pixels from that one's corner.
+    places = {axis: (grid.origin[axis] - other.origin[axis]) / theirs[axis] + 0.5 for axis in shared}
+    if all(grid.origin[axis] == 0 and abs(places[axis] - round(places[axis])) < _ROUNDING for axis in shared):
+        return {axis: own[axis] / 2 for axis in shared}  # The other has an edge at 0, as a TIFF that begins there has.
+    coarser = [axis for axis in shared if own[axis] > theirs[axis] * (1 + _ROUNDING)]
+    if any(grid.origin[axis] for axis in coarser) and any(abs(places[axis] - 0.5) > _ROUNDING for axis in coarser):
+        return {}
+    past_edge = {axis: places[axis] - math.floor(places[axis] + _ROUNDING) for axis in coarser}
+    return {axis: own[axis] / 2 - past_edge[axis] * theirs[axis] for axis in coarser}
+
+
+def _stage_pixel(grid: Grid) -> dict[int, float]:
+    """The size of a pixel along each coordinate, if the grid is a microscope's and neither turned nor flipped."""
+    sizes = {axis: size for step in grid.steps for axis, size in enumerate(step) if size}
+    is_upright = all(sum(map(bool, step)) == 1 and sum(step) > 0 for step in grid.steps)
+    return sizes if grid.space == "stage" and is_upright else {}
 
 
 def unit_symbol(unit: str) -> str:

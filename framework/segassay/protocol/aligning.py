@@ -15,7 +15,7 @@ from segassay.protocol.axis_order import in_order_of, permuted_shape
 from segassay.protocol.moving import moved, resampling, resizing, shifting, turned
 from segassay.protocol.placement import Field, Placement, fields_of, listed
 from segassay.protocol.units import in_unit
-from segassay_api import Grid, InputError, Mask, Protocol, Segmentation, in_blocks
+from segassay_api import Grid, InputError, Mask, Protocol, Segmentation, in_blocks, unit_ratio
 from segassay_api.limits import MAX_PIXELS
 
 _BY_INDEX = "If a header is wrong and the arrays correspond pixel for pixel, give --geometry ignore."
@@ -170,7 +170,26 @@ def _placement(mask: Mask, truth: Mask, protocol: Protocol, source: object) -> P
         lengths = np.linalg.norm(placement.target.steps, axis=1)[np.argsort(placement.order)]
         own = own.with_spacing(lengths[: len(own.steps)].tolist())
         return Placement(*fields_of(own, mask.shape, other, truth.shape))
+    if (grid := grid_beside(mask, truth)) and grid != own:
+        return Placement(*fields_of(grid, mask.shape, other, truth.shape))
     return placement
+
+
+def grid_beside(mask: Mask, other: Mask) -> Grid | None:
+    """Return a mask's grid, moved to begin at the other's corner if their files mean that. Both have one unit.
+
+    A level of a pyramid already lies in its image, so it moves as that image would.
+    """
+    own, theirs = _image_grid(mask), _image_grid(other)
+    return mask.grid.moved(own.shift_onto(theirs)) if mask.grid and own and theirs else mask.grid
+
+
+def _image_grid(mask: Mask) -> Grid | None:
+    """The grid of a mask's image at full resolution, in the mask's unit."""
+    image = mask.full_image
+    if image is None or image.grid is None:
+        return mask.grid
+    return image.grid.scaled(unit_ratio(image.unit or "", mask.unit or "") or 1)
 
 
 def _by_position(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from segassay_api import Grid, InputError, Mask, unit_ratio, unit_symbol
+from segassay_api import InputError, Mask, unit_ratio, unit_symbol
 
 
 def common_unit(units: Iterable[str | None]) -> str | None:
@@ -34,13 +34,5 @@ def in_unit(mask: Mask, unit: str | None, source: object) -> Mask:
             f"{source} gives its spacing in {mask.unit}, which cannot be converted to {unit}. "
             "Give the right spacing with --spacing, and its unit with --unit."
         )
-    grid = mask.grid
-    if grid:
-        steps = tuple(_times(step, ratio) for step in grid.steps)
-        grid = Grid(_times(grid.origin, ratio), steps, grid.space)
-    return replace(mask, spacing=mask.spacing and _times(mask.spacing, ratio), grid=grid, unit=unit)
-
-
-def _times(lengths: tuple[float, ...], ratio: float) -> tuple[float, ...]:
-    # Rounding keeps 0.0007 m from becoming 0.7000000000000001 mm.
-    return tuple(float(f"{length * ratio:.14g}") for length in lengths)
+    spacing = mask.spacing and tuple(float(f"{length * ratio:.14g}") for length in mask.spacing)
+    return replace(mask, spacing=spacing, grid=mask.grid and mask.grid.scaled(ratio), unit=unit)

@@ -43,13 +43,16 @@ def _opened(path: Path) -> Any:
 
 
 def _geometry(attributes: Any, ndim: int, path: Path) -> dict[str, Any]:
-    """Fiji's `element_size_um`, or the `resolution` and `offset` of connectomics, which name no unit."""
+    """Fiji's `element_size_um`, or the `resolution` and `offset` of connectomics, which name no unit.
+
+    The offset is that of the first pixel's corner, so that it is the same at every resolution.
+    """
     for key, unit in (("element_size_um", "um"), ("resolution", None)):
         sizes, offset = np.ravel(attributes.get(key, ())), np.ravel(attributes.get("offset", ()))
         if len(sizes) != ndim or ndim > 3 or sizes.dtype.kind not in "iuf":
             continue
         if key == "resolution" and len(offset) == ndim:
-            return stage_geometry("dhw"[-ndim:], sizes, offset, unit, path)
+            return stage_geometry("dhw"[-ndim:], sizes, offset + sizes / 2, unit, path)
         return {"spacing": stated_spacing([float(f"{size:.7g}") for size in sizes], path), "unit": unit}
     return {}
 

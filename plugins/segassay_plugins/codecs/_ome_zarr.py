@@ -1,8 +1,9 @@
 """What OME-Zarr 0.4 and 0.5 say about an array: its axes, the size of a pixel, and its position."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,21 +37,57 @@ def label_image(array: StoredArray, attributes: Mapping[str, Any], level: str, p
     return Mask(labels, axes="".join(letters[index] for index in kept), **geometry)
 
 
-def full_image(mask: Mask, attributes: Mapping[str, Any], shape: tuple[int, ...], path: Path) -> FullImage | None:
-    """Return the finest level of an image, which has this shape, unless the labels have as many pixels.
+class Pyramid(NamedTuple):
+    """A group that lists levels."""
 
-    Flat labels may belong to a stack, as those of its projection do. Only their own axes count.
-    """
-    own = {letter: side for letter, side in zip(mask.axes or "", mask.shape, strict=True) if letter in "dhw"}
+    attributes: Mapping[str, Any]
+    shape: tuple[int, ...]
+    """That of its finest level."""
+    path: Path
+
+
+def in_its_image(mask: Mask, own: Pyramid | None, holder: Pyramid | None) -> Mask:
+    """Place a level in its image at full resolution, which is the one that holds its `labels` or else its own top."""
+    top = own and _finest(mask, own)
+    image = _finest(mask, holder) if holder else None
+    # Labels that state no size of a pixel count in those of their own top, even if their image is calibrated.
+    if image is None or (top and not top.grid and top.shape == image.shape):
+        image = top
+    if mask.grid and top and (top_grid := _in_pixels(top, mask).grid):
+        mask = replace(mask, grid=mask.grid.moved(mask.grid.shift_onto(top_grid)))
+    sides = dict(zip(mask.axes or "", mask.shape, strict=True))
+    if image is None or image.shape == tuple(sides[letter] for letter in image.axes or ""):
+        return mask
+    image = _in_pixels(image, mask)
+    start = (top and _in_pixels(top, mask).grid) or mask.grid
+    if mask.grid and image.grid and start:
+        ratio = unit_ratio(image.unit or "", mask.unit or "") or 1.0
+        # Labels without a translation begin where their image does. It is the image that moves to them, so that they
+        # still lie on other labels without one.
+        place = image.grid if any(start.origin) else replace(image.grid, origin=start.origin)
+        mask = replace(mask, grid=mask.grid.moved(start.shift_onto(place.scaled(ratio))))
+        image = replace(image, grid=place)
+    return replace(mask, full_image=image)
+
+
+def _finest(mask: Mask, pyramid: Pyramid) -> FullImage | None:
+    """Return a pyramid's finest level. Flat labels may belong to a stack, so only the labels' own axes count."""
+    attributes, shape, path = pyramid
+    own = [letter for letter, side in zip(mask.axes or "", mask.shape, strict=True) if letter in "dhw" and side > 1]
     letters = _axes(attributes, shape, path)[1]
-    kept = [index for index, letter in enumerate(letters) if own.get(letter, 1) > 1]
-    if len(kept) < 2 or all(shape[index] == own[letters[index]] for index in kept):
+    kept = [index for index, letter in enumerate(letters) if letter in own]
+    if len(kept) < 2:
         return None
     geometry = _geometry(attributes, finest_level(attributes), shape, kept, path)
-    space = "".join(letters[index] for index in kept)
-    if not geometry and mask.grid and not mask.unit:  # An uncalibrated store places its labels in the image's pixels.
-        geometry = stage_geometry(space, np.ones(len(kept)), np.zeros(len(kept)), None, path)
-    return FullImage(tuple(shape[index] for index in kept), space, **geometry)
+    return FullImage(tuple(shape[index] for index in kept), "".join(letters[index] for index in kept), **geometry)
+
+
+def _in_pixels(image: FullImage, mask: Mask) -> FullImage:
+    """An uncalibrated store places its labels in the image's pixels."""
+    if image.grid or mask.unit or not mask.grid:
+        return image
+    ones = np.ones(len(image.shape))
+    return replace(image, **stage_geometry(image.axes or "", ones, 0 * ones, None, Path()))
 
 
 def _axes(attributes: Mapping[str, Any], shape: tuple[int, ...], path: Path) -> tuple[list[dict[str, Any]], list[str]]:
@@ -68,9 +105,11 @@ def _geometry(
 ) -> dict[str, Any]:
     """The `grid`, `spacing` and `unit` of a level along these axes."""
     multiscales, (axes, letters) = attributes["multiscales"][0], _axes(attributes, shape, path)
-    dataset = next(each for each in multiscales["datasets"] if str(each["path"]) == level)
-    steps = [*dataset.get("coordinateTransformations", ()), *multiscales.get("coordinateTransformations", ())]
-    scale, shift = _composed(steps, len(shape))
+    levels = {str(each["path"]): each.get("coordinateTransformations", ()) for each in multiscales["datasets"]}
+    steps = list(levels[level])
+    if not _composed(steps, len(shape))[1].any():  # A level without a translation has that of the finest.
+        steps.append({"type": "translation", "translation": _composed(levels[finest_level(attributes)], len(shape))[1]})
+    scale, shift = _composed([*steps, *multiscales.get("coordinateTransformations", ())], len(shape))
     units = [unit_symbol(axes[index].get("unit") or "") for index in in_space]
     if not (any(units) or (scale[in_space] != 1).any() or shift[in_space].any()):  # These are a writer's defaults.
         return {}

@@ -4,7 +4,6 @@ import os
 import re
 import warnings
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 
 from segassay_api import InputError, Integers, Mask, Window, identity_of
 from segassay_plugins.codecs._damage import header_faults
-from segassay_plugins.codecs._ome_zarr import finest_level, full_image, label_image, ome_attributes
+from segassay_plugins.codecs._ome_zarr import Pyramid, finest_level, in_its_image, label_image, ome_attributes
 from segassay_plugins.codecs._stored_array import StoredArray, boxes_at, library, only_one
 
 _CHUNK_NAME = re.compile(r"(?:c[./])?(\d{1,18}(?:[./]\d{1,18})*)")
@@ -53,16 +52,19 @@ def _level_of_its_image(path: Path) -> Mask | None:
     return None
 
 
-def _with_its_image(mask: Mask, pyramid: Path) -> Mask:
-    """Tools draw on an image at full resolution. That is the one that holds `labels`, or else the pyramid's top."""
-    zarr, pyramid = library("zarr", pyramid), pyramid.absolute()
-    holders = [pyramid.parent.parent] if pyramid.parent.name == "labels" else []
-    for group in filter(_is_node, [*holders, pyramid]):
-        attributes = ome_attributes(zarr.open(group, mode="r").attrs)
-        if attributes.get("multiscales") and _holds(group, level := finest_level(attributes)):
-            shape = zarr.open_array(group / level, mode="r").shape
-            return replace(mask, full_image=full_image(mask, attributes, shape, group))
-    return mask
+def _with_its_image(mask: Mask, group: Path) -> Mask:
+    """Tools draw on an image at full resolution, so labels must know where they lie in it."""
+    group = group.absolute()
+    holder = _pyramid(group.parent.parent) if group.parent.name == "labels" else None
+    return in_its_image(mask, _pyramid(group), holder)
+
+
+def _pyramid(group: Path) -> Pyramid | None:
+    zarr = library("zarr", group)
+    attributes = ome_attributes(zarr.open(group, mode="r").attrs) if _is_node(group) else {}
+    if not attributes.get("multiscales") or not _holds(group, level := finest_level(attributes)):
+        return None
+    return Pyramid(attributes, zarr.open_array(group / level, mode="r").shape, group)
 
 
 def _holds(group: Path, level: str) -> bool:
