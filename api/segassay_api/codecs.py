@@ -11,7 +11,7 @@ from segassay_api.hooks import hookimpl
 from segassay_api.masks import Mask
 from segassay_api.plugin import Plugin, check_inputs
 
-Reads: TypeAlias = Literal["image", "labels", "shapes", "listing", "video"]
+Reads: TypeAlias = Literal["image", "labels", "shapes", "canvas", "listing", "video"]
 Writes: TypeAlias = Literal["image", "labels", "description", "correction"]
 
 
@@ -75,7 +75,8 @@ def codec(
         reads: "image" returns `Pixels`, or a `Scan` if the file says where they lie; "labels" returns `Labels`, a
             `Mask`, `Stack`, `Hierarchy` or `BoundaryMap`, or a `MaskSequence`; "listing" returns a `Listing`, for a
             file that holds many items; "video" returns a `Video`; "shapes", for what an annotation tool saves, returns
-            a `Mask`, or a `Drawing` if the file does not state the image's size.
+            a `Mask`, or a `Drawing` if the file does not state the image's size; "canvas", for an image in a folder
+            such as a Zarr store, returns a `Mask` of which only the shape and the position are used.
         writes: "image" gets an `Image`; "labels" gets a `Mask`, `Stack`, `Hierarchy` or `BoundaryMap`;
             "description" gets the `Path` of saved labels, and describes them for other systems; "correction" gets a
             `Correction` from the workbench.
@@ -83,7 +84,8 @@ def codec(
         recognises: Tells by its content whether a file is of this format, where a suffix such as ".json" does not.
         photograph: For shapes, gives the file name of the image that they were drawn on, which is then no mask.
         omits_empty: For shapes, says that the tool writes no file for an image without objects.
-        one_image: For a description, says that it holds one image. A large one is then read in blocks.
+        one_image: For a description, says that it holds one image. A large one is then read in blocks. A folder of
+            masks gives a file for each, and the settings `truth` and `images` are paired with them by name.
         is_8_bit: For an image, tells quickly that a file's pixels are bytes. Any other file is decoded once before a
             run, to find the range of all images' values.
         name: Defaults to the function's name.

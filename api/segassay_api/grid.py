@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import permutations
+from typing import ClassVar
 
 _METRES = {
     "km": 1e3,
@@ -50,6 +51,10 @@ class Grid:
     space: str = "RAS"
     """The coordinate system: "RAS" for a patient, "stage" for a microscope, and for a map a name such as
     "EPSG:32633", or "map" if the file names none."""
+
+    TIE_BREAK: ClassVar[float] = 1e-3
+    """In resampling, a point within this part of a pixel from an edge goes to the pixel that lies further along the
+    world's axes, however the pixels are stored."""
 
     @property
     def spacing(self) -> tuple[float, ...]:
@@ -108,7 +113,7 @@ class Grid:
 
 
 def _shift_to_edges(grid: Grid, other: Grid) -> dict[int, float]:
-    """For each coordinate along which `grid` has no position of its own, the move onto an edge of the other's pixels."""
+    """For each coordinate along which `grid` has no position of its own, the move onto one of the other's edges."""
     own, theirs = _stage_pixel(grid), _stage_pixel(other)
     shared = own.keys() & theirs.keys()
     # Where the first centre lies, in the other's pixels from that one's corner.

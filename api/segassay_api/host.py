@@ -46,7 +46,8 @@ class Host(typing.Protocol):
     ) -> list[Mask]:
         """Return a prediction, and then its truth if there is one, as a metric gets them under this protocol.
 
-        Shapes that state no size take that of the `image`.
+        Shapes that state no size take that of the `image`. Without a truth, the prediction's `full_image` is that
+        image if it is a store or the protocol resizes or resamples, or else the protocol's `size`.
         """
 
     def read_sequence(self, location: Path) -> MaskSequence:

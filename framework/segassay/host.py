@@ -11,6 +11,7 @@ from segassay.io.colour import ImageRange, to_rgb
 from segassay.io.discovery import discover
 from segassay.io.drawings import canvas_source
 from segassay.io.extents import range_of_files
+from segassay.io.finding import is_store
 from segassay.io.listing import list_folders
 from segassay.io.ownership import Ownership
 from segassay.io.pairing import pair
@@ -95,6 +96,9 @@ class PluginHost(Host):
         mask = item.prediction(self._noted(prediction), protocol)
         if not isinstance(mask, Mask):
             raise InputError(f"{prediction} holds several segmentations. Save the one that you want as a mask.")
+        is_in_image = protocol.size or (image and (protocol.resize or protocol.resample or is_store(image)))
+        if truth is None and is_in_image:
+            return [item.in_its_image(mask)]
         return [mask, *item.truths(protocol)[:1]]
 
     def read_sequence(self, location: Path) -> MaskSequence:

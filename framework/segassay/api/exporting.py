@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from segassay.io import Location
-from segassay.io.exporting import bind_format, write_description
+from segassay.io.exporting import bind_format, one_for_each_image, write_description
 from segassay.registry.registry import Extra, load_registry
 from segassay.scoring.large import in_blocks_or_whole
 from segassay_api import InputError
@@ -21,11 +21,15 @@ def export(
 
     Args:
         labels: A mask, a sequence's folder, or a folder of masks and sequences.
+        output: The file. A GeoJSON file holds one image, so for a folder of masks it is a folder, with a file for each.
         format: A spec such as "geojson", "coco", "mpeg7" or "mpeg7:outlines=true".
         settings: The format's own, such as media="cat.jpg" or colours=True.
     """
     if not isinstance(labels, str | os.PathLike):
         raise InputError("A description refers to saved masks. Save the labels with write_labels, and give the path.")
     codec = bind_format(load_registry(plugins), format, settings)
-    write = partial(write_description, codec, Path(labels), Path(output))
-    return in_blocks_or_whole(Session(), write) if codec.plugin.one_image else write()
+    if not codec.plugin.one_image:
+        return write_description(codec, Path(labels), Path(output))
+    for file in one_for_each_image(codec, Path(labels), Path(output)):
+        in_blocks_or_whole(Session(), partial(write_description, *file))
+    return Path(output)

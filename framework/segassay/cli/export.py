@@ -58,14 +58,14 @@ _Ignore = Annotated[int | None, Option(metavar="N", help="The void label, which 
 
 @app.command()
 def geojson(
-    labels: Annotated[Path, Argument(metavar="LABELS", help="One image's mask, of any size.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE.geojson", help="The file to write.")],
-    truth: Annotated[Path | None, Option(metavar="FILE", help="Write only the missed and the false objects.")] = None,
+    labels: Annotated[Path, Argument(metavar="LABELS", help="A mask of any size, or a folder of them.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="PATH", help="FILE.geojson, or a folder for many.")],
+    truth: Annotated[Path | None, Option(metavar="PATH", help="Write only the missed and the false objects.")] = None,
     iou: Annotated[float, Option(metavar="X", help="With --truth, objects match above this IoU.")] = 0.5,
     classes: _Classes = None,
     ignore: _Ignore = None,
     detections: Annotated[bool, Option("--detections", help="Write detections, for many thousands of cells.")] = False,
-    images: Annotated[Path | None, Option(metavar="FILE", help="The image, for shapes that state no size.")] = None,
+    images: Annotated[Path | None, Option(metavar="PATH", help="The image on which the outlines lie.")] = None,
     size: _Size = None,
     resize: Annotated[bool, Option("--resize", help="Resize the labels to their truth.")] = False,
     resample: Annotated[bool, Option("--resample", help="Put the labels on their truth's grid.")] = False,

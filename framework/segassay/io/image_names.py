@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from segassay.io import cases, codecs, evidence, finding
@@ -49,6 +50,8 @@ def images_in(side: Side, folders: Sequence[Folder], own: cases.Cases, names: Se
             )
         files[name] = pictures
     if not files:
+        with suppress(InputError):  # Stores count only where there is no other image, as they may be its labels.
+            return codecs.find(side.registry, side.location, "canvas")
         return codecs.find(side.registry, side.location, "image")  # It says why there is none.
     if not finding.allows_several(side.location):
         finding.refuse_namesakes(files)

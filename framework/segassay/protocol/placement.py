@@ -17,9 +17,6 @@ _ORIGIN_TOLERANCE = 0.03
 _STEP_TOLERANCE = 1e-3
 _DRIFT_TOLERANCE = 0.25
 
-# A point halfway between two pixels goes to the one that lies further along the world's axes, however they are stored.
-_TIE_BREAK = 1e-3
-
 
 @dataclass(frozen=True, eq=False)
 class Field:
@@ -183,7 +180,7 @@ class Placement:
     def _sampling(self) -> tuple[Floats, Floats]:
         """Pixel `index` of the target takes that of the source at `floor(offset + index @ matrix)`."""
         back, steps = self.reversed, self.source.steps
-        offset = back.offset + 0.5 + _TIE_BREAK * np.sign(steps[range(len(steps)), np.abs(steps).argmax(axis=1)])
+        offset = back.offset + 0.5 + Grid.TIE_BREAK * np.sign(steps[range(len(steps)), np.abs(steps).argmax(axis=1)])
         # An axis that does not move an index is left out of its sum, so that the index stays a small array.
         return offset, np.where(np.abs(back.matrix) * max(self.target.shape) < 1e-6, 0, back.matrix)
 

@@ -13,8 +13,10 @@ from segassay.io.finding import is_store
 from segassay.io.large import kept_in_blocks, loaded_unless_in_session
 from segassay.io.parts import read_file_or_parts
 from segassay.messages import describe_error
+from segassay.protocol.aligning import grid_beside
 from segassay.protocol.canvas import canvas_of, canvas_of_full, canvas_of_image, canvas_of_store
 from segassay.protocol.conforming import annotators, conform_prediction, conform_truths
+from segassay.protocol.units import in_unit
 from segassay.registry.registry import Registry
 from segassay_api import (
     Drawing,
@@ -132,11 +134,18 @@ class LoadedItem:
         if isinstance(found, MaskSequence):
             raise InputError(f"{self.describe(source, role)} holds the masks of a video. Give --task video.")
         if isinstance(found, Drawing):
-            found = self._with_classes(found, source, role).draw(self._canvas(found, role))
+            found = self._with_classes(found, source, role).draw(self._canvas(role, found.refusal))
         found = codecs.as_segmentation(kept_in_blocks(found))
         if is_large(found.shape):
             self._read_large_in_session = is_in_session()
         return loaded_unless_in_session(found, self.describe(source, role))
+
+    def in_its_image(self, mask: Mask) -> Mask:
+        """Return a mask whose `full_image` is the grid on which this item's true shapes would be drawn."""
+        canvas = self._canvas("truth", f"{self.item.name} has no image. Give it with --images.")
+        mask = in_unit(mask, canvas.unit, self.item.name)
+        image = FullImage(canvas.shape, canvas.axes, canvas.spacing, canvas.unit, canvas.grid)
+        return replace(mask, grid=grid_beside(mask, canvas), full_image=image)
 
     def refresh(self) -> None:
         """Forget large masks that were read in blocks if they are now needed whole, and the other way round."""
@@ -154,7 +163,7 @@ class LoadedItem:
             raise InputError(f"{self.describe(source, role)} has no property {name!r}. Correct --class-property.")
         return classed or drawing
 
-    def _canvas(self, drawing: Drawing, role: str) -> Mask:
+    def _canvas(self, role: str, refusal: str) -> Mask:
         """The grid for shapes that state no size: a truth's, or else the image's, and the prediction's last of all."""
         if role != "truth" and self.item.truths:
             return canvas_of(*self.stored_truths[0], self.item.axes)
@@ -174,12 +183,12 @@ class LoadedItem:
         if lent := self._lent_canvas():
             self.has_lent_size = lent.grid is None or lent.cropped
             return lent
-        raise InputError(drawing.refusal)
+        raise InputError(refusal)
 
     def _canvas_of_image(self) -> Mask:
         image = self.item.image
         if isinstance(image, Path) and is_store(image):
-            return canvas_of_store(self._fetch(image, "labels", "image"))
+            return canvas_of_store(self._fetch(image, "canvas" if image.is_dir() else "labels", "image"))
         return canvas_of_image(self.scan)
 
     def _lent_canvas(self) -> Mask | None:

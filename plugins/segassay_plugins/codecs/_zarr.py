@@ -19,8 +19,12 @@ from segassay_plugins.codecs._stored_array import StoredArray, boxes_at, library
 _CHUNK_NAME = re.compile(r"(?:c[./])?(\d{1,18}(?:[./]\d{1,18})*)")
 
 
-def read_labels(path: Path) -> Mask:
-    """Read an array, a label image, an image that has one label image, or a group that has one member."""
+def read_array(path: Path, *, labels: bool) -> Mask:
+    """Read an array, the finest level of a pyramid, or a group that has one member.
+
+    Args:
+        labels: An image that holds a label image stands for that one.
+    """
     zarr = library("zarr", path)
     try:
         node = zarr.open(path, mode="r")
@@ -31,9 +35,9 @@ def read_labels(path: Path) -> Mask:
     attributes = ome_attributes(node.attrs)
     with header_faults(path, "OME-Zarr"):
         if "multiscales" not in attributes:
-            return read_labels(path / only_one(path, _members(path), "array"))
-        if label_images := _members(path / "labels"):
-            return read_labels(path / only_one(path, [f"labels/{name}" for name in label_images], "label image"))
+            return read_array(path / only_one(path, _members(path), "array"), labels=labels)
+        if labels and (names := [f"labels/{name}" for name in _members(path / "labels")]):
+            return read_array(path / only_one(path, names, "label image"), labels=True)
         level = finest_level(attributes)
         if not _holds(path, level):
             raise InputError(f"{path} lists the level {level}, but does not hold it. Copy or save it again.")

@@ -72,7 +72,7 @@ def geojson(
     classes: _Classes = None,
     ignore: _Ignore = None,
     detections: Annotated[bool, "Write QuPath's detections, which it shows faster than annotations."] = False,
-    images: Annotated[Path | None, "The image, for shapes that state no size."] = None,
+    images: Annotated[Path | None, "The image on which the outlines lie."] = None,
     size: _Size = None,
     resize: Annotated[bool, "Resize the labels to their truth by nearest neighbour."] = False,
     resample: Annotated[bool, "Put the labels on their truth's grid by nearest neighbour."] = False,

@@ -1,13 +1,27 @@
 """Writing masks as GeoJSON and as COCO, so that annotation tools can open them."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from segassay_api import NO_CATEGORY, Floats, Grid, Host, InputError, Item, Mask, Pair, Protocol, Segment, unit_ratio
+from segassay_api import (
+    NO_CATEGORY,
+    Floats,
+    Grid,
+    Host,
+    InputError,
+    Integers,
+    Item,
+    Mask,
+    Pair,
+    Protocol,
+    Segment,
+    unit_ratio,
+)
 from segassay_plugins._rle import pycocotools, rles_of
 from segassay_plugins.codecs._drawn.maps import is_on_map, pixels_to_map
 from segassay_plugins.codecs._drawn.outlines import Polygon, outlines
@@ -29,7 +43,7 @@ def write_geojson(
 ) -> None:
     """Write a feature for each label, or with a truth, for each missed and each false object, the worst first."""
     masks = _flat_masks(labels, truth, image, protocol, host)
-    on_image = _move_to_full_image(masks[-1], truth or labels)
+    on_image = _move_to_full_image(masks[-1], truth or labels, protocol.resize and not (truth or protocol.resample))
     if truth is None:
         found = _objects(masks[0], labels, protocol)
     else:
@@ -51,7 +65,7 @@ def write_geojson(
                 properties |= {"objectType": "detection" if detections else "annotation", "measurements": measurements}
                 properties |= {"classification": _classification(class_name)} if class_name else {}
             if on_image:
-                polygons = [[ring * on_image[0] + on_image[1] for ring in polygon] for polygon in polygons]
+                polygons = [[on_image(ring) for ring in polygon] for polygon in polygons]
             feature = {"type": "Feature", "geometry": _geometry(polygons, placed), "properties": properties}
             file.write(("," if number else "") + "\n" + json.dumps(feature, separators=_COMPACT))
         file.write("\n]}\n")
@@ -64,27 +78,42 @@ def _flat_masks(labels: Path, truth: Path | None, image: Path | None, protocol: 
     return [mask.transposed([1, 0]) if mask.axes == "wh" else mask for mask in masks]
 
 
-def _move_to_full_image(mask: Mask, source: Path) -> tuple[Any, Any] | None:
-    """The factors and the offsets that turn a mask's x and y into those of its image, which the tools show."""
+def _move_to_full_image(mask: Mask, source: Path, resize: bool) -> Callable[[Integers], Any] | None:
+    """Return a function that turns a mask's x and y into those of its image, which the tools show."""
     image = mask.full_image
-    if image is None:
+    if image is None or is_on_map(mask):
         return None
-    ratio = unit_ratio(mask.unit or "", image.unit or "") or 1.0
-    (own_corner, own_size), (corner, size) = _corner_and_pixel(mask.grid) * ratio, _corner_and_pixel(image.grid)
-    factors, offsets = own_size / size, (own_corner - corner) / size
-    sides = [image.shape[(image.axes or "hw").index(letter)] for letter in "wh"]
-    if mask.grid is None or (offsets + factors * (np.array(mask.shape[::-1]) - 2) > sides).any():
-        raise InputError(
-            f"{source} has shape {mask.shape} and its image {image.shape}, but its scale does not tell where in the "
-            "image it lies. Correct its coordinateTransformations."
-        )
-    return factors.round(9), offsets.round(6)
+    own_sides = np.array(mask.shape[::-1])
+    sides = np.array([image.shape[(image.axes or "hw").index(letter)] for letter in "wh"])
+    if mask.grid and image.grid and mask.grid.space == image.grid.space == "stage" and not resize:
+        own_corner, own_size = _corner_and_pixel(mask.grid.scaled(unit_ratio(mask.unit or "", image.unit or "") or 1))
+        corner, size = _corner_and_pixel(image.grid)
+        factors, offsets = own_size / size, (own_corner - corner) / size
+        if (offsets + factors * (own_sides - 2) <= sides).all():
+            return partial(_on_image, factors, offsets, Grid.TIE_BREAK * np.abs(own_size) / size)
+    elif resize or (own_sides == sides).all():
+        return partial(_on_image, sides / own_sides, np.zeros(2), 0.25 / own_sides)
+    raise InputError(
+        f"{source} has shape {mask.shape} and its image {image.shape}, but their headers do not tell where in the "
+        "image it lies. Correct its scale and position, or give --resize if it shows the whole image."
+    )
 
 
-def _corner_and_pixel(grid: Grid | None) -> Floats:
+def _on_image(factors: Floats, offsets: Floats, ties: Floats, points: Integers) -> Any:
+    """Put corners on the edges of the image's pixels, so that an outline holds those that resampling gives its label.
+
+    An edge through the centres of pixels would leave it to each tool on which side they lie. Edges that are at most
+    `ties` beyond a centre count as going through it. Labels that are finer than the image keep their detail.
+    """
+    edges = points * factors + offsets - ties
+    is_coarser = np.abs(factors) > 1 - 1e-9
+    return np.where(is_coarser, np.ceil(edges - 0.5), edges.round(6)) + 0  # Adding 0 turns -0.0 into 0.0.
+
+
+def _corner_and_pixel(grid: Grid) -> Floats:
     """Where a microscope's array begins, and how large its pixels are, each along x and y."""
-    centre, size = (grid.origin[:2], np.abs(grid.steps).sum(axis=0)[:2]) if grid else ((0.0, 0.0), np.ones(2))
-    return np.array([np.subtract(centre, size / 2), size])
+    size = np.sum(grid.steps, axis=0)[:2]
+    return np.array([grid.origin[:2] - size / 2, size])
 
 
 _Found = Iterable[tuple[int, str | None, Mapping[str, float], list[Polygon]]]
