@@ -49,7 +49,7 @@ def test_a_presets_groups_keep_the_names_of_the_data_set(tmp_path):
     ("cases", "dicom_truths", "dicom_predictions", "options", "cause"),
     [
         ({"a": (1, 2, 3), "b": (2, 3)}, "", "ab", {}, "'oedema' has the number 2 in .*a.dcm, but 1 in .*b.dcm"),
-        ({"a": (1, 2, 3), "b": (2, 3)}, "", "b", {"preset": "brats2023"}, "b.dcm numbers its segments up to 2"),
+        ({"a": (1, 2, 3), "b": (2, 3)}, "", "b", {"preset": "brats2023"}, "b.dcm has the classes .oedema"),
         ({"a": (1, 2, 3), "b": (2, 3), "c": (2, 3)}, "abc", "", {}, "'oedema' has the number 2"),
     ],
 )

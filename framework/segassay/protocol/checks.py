@@ -1,13 +1,13 @@
 """The rules that stop a run before it scores anything. Each returns a message whose cure gives the right number."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from segassay.io.packed_colours import colour_name
 from segassay.protocol.encoding_rules import given_names, has_colours, numbers_its_objects
 from segassay.protocol.inspecting import MaskSummary, reading_of
 from segassay.protocol.interpreting import NEEDS_THRESHOLD
-from segassay.protocol.names import label_named
+from segassay.protocol.names import groups_among, label_named
 from segassay.protocol.planes import has_own_threshold
 from segassay.protocol.rules import Evidence, Rule
 from segassay.protocol.survey import labels_in
@@ -65,20 +65,22 @@ def _groups_without_classes(evidence: Evidence) -> str | None:
 
 
 def _groups_of_named_classes(evidence: Evidence) -> str | None:
-    """Label groups are given, but a file's classes have no numbers, or are such groups already."""
-    groups = evidence.given.get("label_groups")
-    if not groups or given_names(evidence):
+    """Label groups are given, but a file's classes have no numbers, or a truth's are such groups already."""
+    groups, given = evidence.given.get("label_groups"), given_names(evidence)
+    if not groups:
         return None
-    for summary in evidence.masks.typical:
+    truth = evidence.masks.typical_truth
+    names = dict(truth.class_names) if truth else {}
+    ungrouped = {label: name for label, name in given.items() if label not in groups.get(name, ())}
+    if truth and (joined := groups_among(names, groups)) and not _shares_a_name(truth, ungrouped):
+        table = ",".join(f"{label}={name}" for label, name in names.items() if label)
+        return (
+            f"{truth.source} has {joined[0]} as a class of its own, but that is given as a group of labels. "
+            f"If both sides hold the groups as classes, give --classes '{table}'."
+        )
+    for summary in () if given else evidence.masks.typical:
         names = dict(summary.class_names)
-        joined = [name for name, labels in groups.items() if len(labels) > 1 and label_named(name, names)]
-        if joined:
-            table = ",".join(f"{label}={name}" for label, name in names.items() if label)
-            return (
-                f"{summary.source} has {joined[0]} as a class of its own, but that is given as a group of labels. "
-                f"If both sides hold the groups as classes, give --classes '{table}'."
-            )
-        if summary.arbitrary_numbers and names:
+        if summary.arbitrary_numbers and names and not _holds_groups(summary, evidence):
             example = list(names.values())[:2]
             table = ",".join(f"{label}={name}" for label, name in enumerate(example, 1))
             return (
@@ -88,11 +90,21 @@ def _groups_of_named_classes(evidence: Evidence) -> str | None:
     return None
 
 
+def _holds_groups(summary: MaskSummary, evidence: Evidence) -> bool:
+    return bool(groups_among(dict(summary.class_names), evidence.given.get("label_groups", {})))
+
+
+def _shares_a_name(summary: MaskSummary, names: Mapping[int, str]) -> bool:
+    return any(label_named(name, names) is not None for _, name in summary.class_names)
+
+
 def _names_against_numbers(evidence: Evidence) -> str | None:
     """One side has a file for each named class, and the other only numbers."""
     masks = evidence.masks
     named = next((summary for summary in masks.typical if summary.arbitrary_numbers), None)
     if named is None or evidence.task not in ("semantic", "panoptic") or given_names(evidence):
+        return None
+    if _holds_groups(named, evidence):
         return None
     if len(masks.typical) == 2 and all(summary.class_names for summary in masks.typical):
         return None
@@ -111,14 +123,19 @@ def _numbers_vary(evidence: Evidence) -> str | None:
     is_by_number = evidence.option("by_name") is False
     if evidence.task not in ("semantic", "panoptic") or not truth or not prediction or (is_by_number and not is_mapped):
         return None
-    known = {**evidence.found.get("class_names", {}), **given_names(evidence)}
+    given = given_names(evidence)
+    known = {**evidence.found.get("class_names", {}), **given}
     if is_mapped:
         named = masks.predictions if prediction.class_names else []
     elif prediction.class_names and not truth.class_names and not prediction.listed:
-        if any(label_named(name, known) is not None for _, name in prediction.class_names):
+        # Where the labels have names, a file with other names is unusable by itself, and need not stop the others.
+        if (given and prediction.cropped) or _shares_a_name(prediction, known) or _holds_groups(prediction, evidence):
             return None
         named = masks.predictions
-    elif truth.class_names and not prediction.class_names and not truth.listed and not given_names(evidence):
+    elif truth.class_names and not truth.listed and given and not _shares_a_name(truth, given):
+        # Names that no truth uses only name the numbers anew, so those must mean the same in every truth.
+        named = [] if any(_shares_a_name(summary, given) for summary in masks.truths) else masks.truths
+    elif truth.class_names and not prediction.class_names and not truth.listed and not given:
         named = masks.truths
         if any(dict(summary.class_names) == known for summary in named):  # A file with every class settles it.
             return None

@@ -61,6 +61,9 @@ def with_given(stated: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str,
     options = {**stated, **given}
     if given.get("classes") and not label_names(given):
         options["class_names"] = label_names(stated)
+    task = stated.get("task")
+    if task and given.get("task", task) != task and "labels" not in given:
+        options.pop("labels", None)  # Under another task, a prediction may number its objects or regions freely.
     return options
 
 

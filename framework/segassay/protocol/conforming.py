@@ -157,7 +157,7 @@ def _predicted_labels(mask: Mask, truth: Mask | None, protocol: Protocol, source
     )
     if protocol.label_map or protocol.label_offset:
         mask = renumbered(mask, protocol.mapped)
-    elif truth and protocol.by_name and mask.class_names and (truth.class_names or not truth.palette):
+    elif truth and protocol.by_name and mask.class_names and not _may_pair_by_colour(mask, truth):
         mask = paired_by_name(mask, truth, protocol, source)
     elif truth and protocol.by_name and mask.palette:
         mask = paired_by_colour(mask, truth, protocol, source)
@@ -175,6 +175,11 @@ def _predicted_labels(mask: Mask, truth: Mask | None, protocol: Protocol, source
         others = selected & (labels != protocol.ignore)
         selected = others if others.any() else selected
     return replace(mask, labels=selected, members={})
+
+
+def _may_pair_by_colour(mask: Mask, truth: Mask) -> bool:
+    """Whether a truth's palette goes before a prediction's names. It cannot if those are all that tells its classes."""
+    return bool(truth.palette) and not (truth.class_names or mask.cropped or mask.arbitrary_numbers)
 
 
 def _by_category(mask: Mask, protocol: Protocol, background: int | None, source: object) -> Mask:

@@ -84,6 +84,7 @@ class MaskSummary:
     ranked: bool = False
     """Its objects have confidence scores."""
     arbitrary_numbers: bool = False
+    cropped: bool = False
     fill_rule: str | None = None
     """How its shapes became pixels, if it was drawn."""
     remarks: dict[str, int] = field(default_factory=dict)
@@ -192,6 +193,7 @@ def _summarise(masks: Sequence[Mask], ignore: int | None, source: object) -> Mas
         grey_colours=first.grey_colours,
         listed=first.segments is not None,
         arbitrary_numbers=first.arbitrary_numbers,
+        cropped=first.cropped,
         unit=first.unit or "" if first.spacing else None,
         in_patient=first.labels.ndim == 3 and (first.orientation is not None or first.axes == "whd"),
         fractional=any(is_fractional(mask.labels) for mask in masks),

@@ -11,6 +11,8 @@ from segassay_api import InputError, Mask, Protocol, abbreviate
 
 _WITH_CLASSES = ("semantic", "panoptic")
 _MOST_ADVISED = 20
+_DEFAULT_NAME = r"(?:segment |label )?{}"
+"""What Slicer calls a segment that it has read from a label map."""
 
 
 def common_numbering(tables: Iterable[Mapping[int, str]], given: Mapping[int, str]) -> dict[int, str]:
@@ -48,6 +50,11 @@ def label_named(name: str, names: Mapping[int, str]) -> int | None:
     return _numbers(names).get(_key(name))
 
 
+def groups_among(names: Mapping[int, str], groups: Mapping[str, tuple[int, ...]]) -> list[str]:
+    """The groups of several labels after which any of these classes is named."""
+    return [name for name, labels in groups.items() if len(labels) > 1 and label_named(name, names)]
+
+
 def renumbered(mask: Mask, new_label: Callable[[int], int]) -> Mask:
     """Give each class another number, in whichever way the mask holds its classes."""
     names = {new_label(label): name for label, name in mask.class_names.items()}
@@ -83,14 +90,17 @@ def paired_by_name(prediction: Mask, truth: Mask, protocol: Protocol, source: ob
     numbers = _numbers(protocol.class_names) | _numbers(listed) | _numbers(truth.class_names)
     own = {label: _key(name) for label, name in prediction.class_names.items()}
     moves = {label: numbers[name] for label, name in own.items() if name in numbers}
-    if not moves and not truth.class_names:  # The user's names alone pair nothing, and so change nothing.
-        _check_numbers_are_labels(prediction, protocol, source)
-        return prediction
+    true_names = {**protocol.class_names, **listed, **truth.class_names}
+    true_names.pop(protocol.background or 0, None)
     strangers = own.keys() - moves.keys() - {protocol.prediction_background}
     if strangers:
         strangers &= _classes_in(prediction)
-    true_names = {**protocol.class_names, **listed, **truth.class_names}
-    true_names.pop(protocol.background or 0, None)
+    has_groups = groups_among({label: own[label] for label in strangers}, protocol.label_groups)
+    # Beside a class for every label, a group is only one more class that does not matter.
+    if has_groups and not (true_names.keys() >= protocol.classes.keys() and _names_all(prediction, true_names)):
+        return _labels_from_groups(prediction, protocol, source)
+    if not moves and not truth.class_names:
+        return _paired_without_names(prediction, truth, true_names, protocol, source) if strangers else prediction
     if strangers and _is_by_files(prediction) and (protocol.classes or _names_all(prediction, true_names)):
         return _moved(_without_classes(prediction, strangers), moves)
     beyond = max([*numbers.values(), *protocol.classes]) + 1
@@ -99,10 +109,11 @@ def paired_by_name(prediction: Mask, truth: Mask, protocol: Protocol, source: ob
     # Slicer and DICOM-SEG files may number their segments anew in each case, so any may be a misnamed class.
     if strangers and unpaired and prediction.cropped:
         name = prediction.class_names[min(strangers)]
+        allowed = f" and {beyond} to --labels" if protocol.labels is not None else ""
         raise InputError(
             f"{source} has the class {name!r}, but the truths have only {abbreviate(map(repr, true_names.values()))}. "
-            f"If it is one of those, rename the segment. If not, add {beyond}={name} to --class-names, which leaves "
-            "it unscored."
+            f"If it is one of those, rename the segment. If not, add {beyond}={name} to --class-names{allowed}, which "
+            "leaves it unscored."
         )
     if strangers and (not protocol.classes or (unpaired & strangers and not prediction.arbitrary_numbers)):
         table = ",".join(f"{label}={name}" for label, name in sorted(true_names.items())[:_MOST_ADVISED])
@@ -124,21 +135,98 @@ def paired_by_name(prediction: Mask, truth: Mask, protocol: Protocol, source: ob
             f"{abbreviate(map(repr, true_names.values()))}. {cure} "
             f"Otherwise list the classes to score, as in --classes '{table}'{more}."
         )
+    checks_labels = protocol.labels is not None or protocol.label_groups
+    if strangers and checks_labels and prediction.segments is None and not prediction.probabilities:
+        return _moved(_without_classes(prediction, strangers), moves)  # A free number would be an unknown label.
     return _moved(prediction, moves | {label: beyond + label for label in strangers})
 
 
-def _check_numbers_are_labels(prediction: Mask, protocol: Protocol, source: object) -> None:
-    """Slicer and DICOM-SEG files count their segments from 1, so an absent class moves all later ones down."""
-    names = prediction.class_names
-    highest = max(names)
-    is_counted = prediction.cropped and names.keys() >= {*range(1, highest + 1)}
-    if is_counted and highest < max(protocol.classes, default=0):
-        table = ",".join(f"N={name}" for label, name in names.items() if label)
+def _paired_without_names(
+    prediction: Mask, truth: Mask, true_names: Mapping[int, str], protocol: Protocol, source: object
+) -> Mask:
+    """Pair classes of which none has a true class's name: by their numbers, unless those are only a count.
+
+    Slicer and DICOM-SEG files number their segments in the order in which they were made, and drawn shapes and
+    folders of files are numbered by the alphabet.
+    """
+    has_true_classes = protocol.task in _WITH_CLASSES or truth.has_categories
+    if not has_true_classes or not (prediction.cropped or (prediction.arbitrary_numbers and true_names)):
+        return prediction
+    own = {label: name for label, name in prediction.class_names.items() if label != protocol.prediction_background}
+    no_class = {protocol.background or 0, protocol.ignore}
+    stated = {*true_names, *protocol.classes, *(protocol.labels or ())} - no_class
+    # A file of shapes names only the classes that it holds, so its one class may be any.
+    if len(own) == 1 and len(stated) <= 1 and not prediction.fill_rule:
+        (label,) = own
+        true = (stated or {label}) | (_classes_in(truth) - no_class)
+        if len(true) == 1:
+            return _moved(prediction, {label: min(true)})
+    if prediction.cropped and _names_state_labels(own, stated):
+        return prediction
+
+    problem = f"{source} has the {'class' if len(own) == 1 else 'classes'} {abbreviate(map(repr, own.values()))}"
+    table = ",".join(f"N={name}" for name in list(own.values())[:_MOST_ADVISED])
+    if not prediction.cropped:
         raise InputError(
-            f"{source} numbers its segments up to {highest}, but the classes go up to {max(protocol.classes)}, so "
-            f"these numbers may not be labels. Say which label each has, as in --class-names '{table}' with a number "
-            "for each N, or give --label-map none if they are the labels."
+            f"{problem}, but the truths have only {abbreviate(map(repr, true_names.values()))}. Use those names in "
+            f"it, or say which label each of its classes has, as in --class-names '{table}' with a number for each N."
         )
+    if true_names:
+        problem += f", but the truths have only {abbreviate(map(repr, true_names.values()))}"
+        cure = "Rename the segments"
+    else:
+        problem += ", but the true labels have no names"
+        cure = f"Say which label each has, as in --class-names '{table}' with a number for each N"
+    raise InputError(
+        f"{problem}. The numbers of segments cannot pair them, since they may be only the order in which the segments "
+        f"were made. {cure}. If their numbers are the true labels, give --label-map none instead."
+    )
+
+
+def _names_state_labels(names: Mapping[int, str], true_labels: set[int]) -> bool:
+    """Whether segments are named after the labels that they had in a label map.
+
+    Segments that are made by hand are called Segment_1, Segment_2 and so on too, so such names show labels only if
+    they go higher than a count of the classes would.
+    """
+    if all(name == str(label) for label, name in names.items()):
+        return True
+    has_default_names = all(re.fullmatch(_DEFAULT_NAME.format(label), _key(name)) for label, name in names.items())
+    return has_default_names and names.keys() <= true_labels and max(names) > len(true_labels)
+
+
+def _labels_from_groups(prediction: Mask, protocol: Protocol, source: object) -> Mask:
+    """Turn a class for each label group into labels. A pixel gets the label that is in exactly its groups."""
+    groups = {_key(name): labels for name, labels in protocol.label_groups.items()}
+    held = _classes_in(prediction) - {protocol.prediction_background}
+    names = {label: name for label, name in prediction.class_names.items() if label in held}
+    listed = abbreviate(map(repr, protocol.label_groups))
+    if others := [name for name in names.values() if _key(name) not in groups]:
+        raise InputError(
+            f"{source} has {groups_among(names, protocol.label_groups)[0]!r}, which is a group of labels, and "
+            f"{others[0]!r}, which is not. Save either one class for each label, or one for each group: {listed}."
+        )
+    label_in = {
+        frozenset(name for name, labels in groups.items() if label in labels): label for label in protocol.classes
+    }
+
+    def true_label(stored: int) -> int:
+        inside = [name for label, name in names.items() if stored in prediction.members.get(label, (label,))]
+        if not inside:
+            if stored not in (protocol.prediction_background or 0, protocol.ignore):
+                raise InputError(f"{source} has classes for groups, but its label {stored} has no name. Name it too.")
+            return stored
+        label = label_in.get(frozenset(map(_key, inside)))
+        if label is None:
+            raise InputError(
+                f"{source} has pixels that are in {abbreviate(map(repr, inside))} and in no other group, but no label "
+                f"is. Let each of {listed} cover its whole group, also where they overlap, or save one class for each "
+                "label."
+            )
+        return label
+
+    labels = relabelled(prediction.labels, true_label)
+    return replace(prediction, labels=labels, class_names={}, members={}, palette={}, probabilities=None)
 
 
 def _is_by_files(mask: Mask) -> bool:
@@ -151,11 +239,12 @@ def _names_all(prediction: Mask, true_names: Mapping[int, str]) -> bool:
 
 
 def _without_classes(mask: Mask, unwanted: set[int]) -> Mask:
-    """The mask as if the files of these classes were not there."""
+    """The mask as if these classes were not there."""
     names = {label: name for label, name in mask.class_names.items() if label not in unwanted}
     members = {label: labels for label, labels in mask.members.items() if label not in unwanted}
     kept = {member for label in names for member in members.get(label, (label,))}
-    labels = relabelled(mask.labels, lambda label: label if label in kept else 0)
+    dropped = {member for label in unwanted for member in mask.members.get(label, (label,))} - kept
+    labels = relabelled(mask.labels, lambda label: 0 if label in dropped else label)
     return replace(mask, labels=labels, class_names=names, members=members)
 
 
@@ -235,7 +324,8 @@ def _classes_in(mask: Mask) -> set[int]:
     if mask.segments is not None:
         return {segment.category for segment in mask.segments}
     labels = set(present_labels(mask.labels))
-    return {label for label in mask.class_names if not labels.isdisjoint(mask.members.get(label, (label,)))}
+    classes = mask.class_names or labels
+    return {label for label in classes if not labels.isdisjoint(mask.members.get(label, (label,)))}
 
 
 def _key(name: str) -> str:

@@ -91,18 +91,25 @@ def refuse_unknown_labels(mask: Mask, protocol: Protocol, source: object, is_tru
     unknown = sorted(present.difference(protocol.labels))
     if not unknown:
         return
-    owner = f"the preset {protocol.preset}" if protocol.preset else "--labels"
-    message = f"{source} holds the label {abbreviate(unknown)}, but {owner} has only {abbreviate(protocol.labels)}."
+    owner = f"the preset {protocol.preset} has" if protocol.preset else "the data set or --labels allows"
+    message = f"{source} holds the label {abbreviate(unknown)}, but {owner} only {abbreviate(protocol.labels)}."
+    every = ",".join(map(str, sorted([*protocol.labels, *unknown])))
+    to_allow = f" If it is a class that is not scored, give --labels {every}."
     if is_truth:
         if fitting := _presets_with(present, protocol):
             message += f" If the files follow another numbering, give {' or '.join(fitting)}."
-        raise InputError(f"{message} If {unknown[0]} marks what is not to be scored, give --ignore {unknown[0]}.")
+        raise InputError(
+            f"{message} If {unknown[0]} marks pixels that take no part, give --ignore {unknown[0]}.{to_allow}"
+        )
     absent = sorted(set(protocol.labels) - present - {protocol.background})
     if len(absent) == len(unknown) == 1 and not protocol.label_map:
         message += f" If it stands for {absent[0]}, give --label-map {unknown[0]}={absent[0]}."
     else:
         message += f" If it stands for another label, say which, as in --label-map {unknown[0]}={protocol.labels[-1]}."
-    raise InputError(f"{message} To count this prediction as failed, give --missing worst.")
+    message += to_allow
+    if protocol.missing == "refuse":
+        message += " To count this prediction as failed, give --missing worst."
+    raise InputError(message)
 
 
 def _presets_with(labels: set[int], protocol: Protocol) -> list[str]:

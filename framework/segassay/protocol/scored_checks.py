@@ -260,6 +260,25 @@ def _unknown_label_on_a_class(labels: ScoredLabels) -> str | None:
     )
 
 
+def _unknown_label_beside_groups(labels: ScoredLabels) -> str | None:
+    """A prediction lacks a label of the groups, and holds one that no group, class name or truth has."""
+    protocol = labels.protocol
+    if not protocol.label_groups or protocol.labels is not None or "label_map" in labels.config.given:
+        return None
+    unknown = labels.objects("predicted") - labels.objects("true") - {*protocol.classes, *protocol.class_names}
+    for item, counts in labels.items.items():
+        held = unknown.intersection(counts["predicted"])
+        absent = protocol.classes.keys() - {protocol.background, *counts["predicted"]}
+        if held and absent:
+            label, likely = min(held), max(absent.intersection(counts["true"]) or absent)
+            return (
+                f"The prediction of {item} holds the label {label}, which no group and no truth has, so it would count "
+                f"as background. If it stands for another label, say which, as in {write_label_map({label: likely})}. "
+                "To score the labels as they are, give --label-map none."
+            )
+    return None
+
+
 def scored_notes(labels: ScoredLabels) -> Iterator[str]:
     """What looks wrong in a method's labels, though it is no reason to stop."""
     protocol = labels.protocol
@@ -325,4 +344,5 @@ SCORED_CHECKS: Sequence[Rule[ScoredLabels, str]] = (
     Rule("offset", _classes_are_offset, "`--label-map`"),
     Rule("unrelated numbers", _numbers_are_unrelated, "`--task`"),
     Rule("unknown label", _unknown_label_on_a_class, "`--label-map`"),
+    Rule("label in no group", _unknown_label_beside_groups, "`--label-map`"),
 )

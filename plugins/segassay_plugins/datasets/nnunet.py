@@ -79,4 +79,5 @@ def _protocol(labels: Mapping[str, list[int]], file: Path) -> dict[str, Any]:
         known = classes.setdefault("+".join(map(str, numbers)), name)
         if known != name:
             raise InputError(f"{file} gives {known!r} and {name!r} the same labels. Remove one.")
-    return {"task": "semantic", "classes": classes, "ignore": ignore[0]}
+    allowed = sorted({0}.union(*scored.values()))
+    return {"task": "semantic", "classes": classes, "labels": allowed, "ignore": ignore[0]}
