@@ -167,7 +167,9 @@ def _bootstrap_table(board: Leaderboard, stability: Stability) -> Table:
         ]
         for name, team in stability.teams.items()
     ]
-    caption = f"Each team's ranks in {stability.samples:,} bootstrap samples of the cases."
+    is_grouped = any(criterion.units.count < len(criterion.units.items) for criterion in board.criteria)
+    drawn = "whole groups of cases" if is_grouped else "the cases"
+    caption = f"Each team's ranks in {stability.samples:,} bootstrap samples of {drawn}."
     tau = stability.kendall_tau
     if not math.isnan(tau.mean):
         caption += (
