@@ -11,7 +11,7 @@ from scipy import ndimage, stats
 
 import planted
 import segassay
-from harness import save_all, write
+from harness import save, save_all, write
 from segassay.protocol.options import bind_metrics
 from segassay.protocol.resolving import ScoringConfig
 from segassay.registry.registry import load_registry
@@ -81,8 +81,41 @@ def test_the_top_finding_names_the_planted_pixels_and_their_cost(scenes, plant, 
 def test_a_larger_cost_in_one_item_is_no_finding_but_is_not_hidden(scenes):
     truths = [each > 0 for each in scenes]
     predictions = [np.zeros_like(truths[0]), *(planted.nicked(each) for each in truths[1:])]
-    (finding,) = diagnosis_of(net=explained(predictions, [[t] for t in truths], "dice", task="binary")).findings
-    assert finding.subject != "segment" and "Segment errors cost more here" in finding.detail
+    diagnosis = diagnosis_of(net=explained(predictions, [[t] for t in truths], "dice", task="binary"))
+    (finding,) = diagnosis.findings
+    larger, second = diagnosis.statements
+    assert second is finding and finding.subject != "segment"
+    assert larger.text == f"Segment errors cost the most on these items, {1 / 12:.4f} dice."
+    assert "arises in 1 of 12 items. That is too few" in larger.detail and larger.examples == ["0"]
+
+
+def test_a_large_cost_in_most_items_of_a_few_subjects_leads_the_report(tmp_path):
+    # All cases have the same nick, so that this small cost is certain. Those of two subjects also lack an object.
+    truth = np.zeros((128, 128), bool)
+    truth[10:50, 10:50] = truth[70:100, 70:100] = True
+    nicked = truth.copy()
+    nicked[10] = False
+    partial = nicked.copy()
+    partial[70:] = False
+    subjects = {f"case{number}": subject for number, subject in enumerate("000111223345")}
+    for name, subject in subjects.items():
+        for side, mask in {"truth": truth, "exact": truth, "net": partial if subject in "01" else nicked}.items():
+            save(tmp_path / side / f"{name}.png", mask.astype(np.uint8))
+    write(tmp_path / "cases.csv", "case,subject\n" + "".join(f"{name},s{own}\n" for name, own in subjects.items()))
+    campaign = """
+        metrics = ["dice"]
+        baselines = false
+        dataset = { name = "folder", truth = "truth", facts = "cases.csv", resample_by = "subject" }
+        methods.net.predictions = "net"
+        methods.exact.predictions = "exact"
+    """
+    segassay.run(write(tmp_path / "campaign.toml", campaign), tmp_path / "out", jobs=1)
+    report = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    before, after = (2 * mask.sum() / (mask.sum() + truth.sum()) for mask in (partial, nicked))
+    larger = f"Segment errors cost the most on these items, {(after - before) / 2:.4f} dice."
+    assert report.index(larger) < report.index("Boundary errors cost")
+    assert "arises in 6 of 12 items, but in only 2 independent groups." in report
+    assert "bootstrap samples of whole groups of cases" in report
 
 
 def test_small_objects_are_named_only_if_they_are_missed_more_often(scenes):

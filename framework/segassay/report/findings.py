@@ -22,7 +22,8 @@ from segassay.results.runs import Run
 
 _HOW_TO_READ = (
     "A cost is the score that is regained by mending that alone, with its 95% interval. "
-    "Only what survives Holm's correction for multiple tests at the 5% level is listed."
+    "Only what survives Holm's correction for multiple tests at the 5% level is listed, unless it says that it is not "
+    "certain."
 )
 _NOTHING_CERTAIN = "No finding is certain enough to report. That takes more items, or an error that many of them share."
 _NOTHING_WRONG = "There are no errors to explain."
@@ -93,7 +94,7 @@ def by_title(diagnosis: Diagnosis) -> Iterator[tuple[str, list[Finding]]]:
             return "Why the score is not higher"
         return "Between methods" if finding.topic == "lead" else finding.method.label
 
-    for name, findings in groupby(diagnosis.findings, title):
+    for name, findings in groupby(diagnosis.statements, title):
         yield name, list(findings)
 
 

@@ -1,7 +1,7 @@
 """Each statement that could be made about a method, with its test."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -64,10 +64,22 @@ def of_kinds(dataset: DatasetResults, losses: Losses) -> Iterator[Finding]:
         detail = f"{_extent_of(losses, kind, rows)} {_main_class(losses, rows)}".strip()
         by_item, method = losses.by_item(rows), losses.method
         # The t-test is weak where a few items hold most of the cost. The sign test is not, so each gets half the level.
-        one_sided = [cost.p / 2, 0.5 ** len(np.unique(method.units.index[by_item > 0]))]
+        one_sided = [cost.p / 2, 0.5 ** _units_with_cost(method, by_item)]
         p = 2 * float(np.min(one_sided))
         examples = _largest(dataset, losses.item_names, by_item)
         yield Finding(method, "kind", kind, text, detail, losses.score, cost.gain, cost.interval, p, examples)
+
+
+def as_uncertain(finding: Finding, losses: Losses) -> Finding:
+    """Reword the most costly kind of error, which has failed its test, as a fact about these items alone."""
+    name, units = KIND_NAMES[finding.kind].capitalize(), finding.method.units
+    text = f"{name} cost the most on these items, {decimal(finding.cost)} {finding.score}."
+    by_item = losses.by_item(losses.of_kind(finding.kind))
+    spread = f"This cost arises in {np.count_nonzero(by_item > 0):,} of {counted(len(by_item), 'item')}"
+    if units.groups:
+        spread += f", but in only {counted(_units_with_cost(finding.method, by_item), 'independent group')}"
+    caveat = f"{spread}. That is too few to pass the test, so it is not certain on other data."
+    return replace(finding, text=text, detail=f"{finding.detail} {caveat}")
 
 
 def of_sizes(dataset: DatasetResults, losses: Losses) -> Iterator[Finding]:
@@ -138,6 +150,10 @@ def of_lead(dataset: DatasetResults, lead: Lead) -> Finding:
         detail += f" By {dataset.ranking_metric}, which ranks them, {rival.label} is ahead."
     examples = _largest(dataset, list(lead.by_item), np.array(list(lead.by_item.values())))
     return Finding(rival, "lead", rival.name, text, detail, score, total.gain, total.interval, total.p, examples)
+
+
+def _units_with_cost(method: MethodResults, by_item: Floats) -> int:
+    return len(np.unique(method.units.index[by_item > 0]))
 
 
 def _not_below_zero(cost: Comparison) -> Comparison:

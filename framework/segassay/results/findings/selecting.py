@@ -1,15 +1,14 @@
 """The findings of a run: the few statements that matter and survive a correction for multiple tests."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain
 
 from segassay.results.dataset_results import DatasetResults
 from segassay.results.findings import candidates
 from segassay.results.findings.candidates import Finding
 from segassay.results.findings.leads import Lead, lead_between
-from segassay.results.findings.losses import KIND_NAMES, Losses, losses_of
+from segassay.results.findings.losses import Losses, losses_of
 from segassay.results.runs import Run
-from segassay.results.wording import decimal
 from segassay.statistics.comparisons import holm
 
 LEVEL = 0.05
@@ -31,6 +30,8 @@ class Diagnosis:
     """Every statement that was considered."""
     findings: list[Finding] = field(default_factory=list)
     """Those that are reported: each method's from the most costly, and then the leads."""
+    statements: list[Finding] = field(default_factory=list)
+    """What a reader is shown: the findings, and before a method's own any larger cost that has failed its test."""
 
 
 def diagnose(run: Run) -> dict[str, Diagnosis]:
@@ -47,8 +48,12 @@ def diagnose(run: Run) -> dict[str, Diagnosis]:
         kept = sorted(filter(_matters, certain), key=lambda each: -_share_of_score(each) * each.reach)
         for method in diagnosis.dataset.in_order():
             own = [each for each in kept if each.method is method and each.topic != "lead"]
-            diagnosis.findings += _with_caveat(_few(own), diagnosis.tested)
-        diagnosis.findings += [each for each in certain if each.topic == "lead"]
+            few = _few(own)
+            diagnosis.findings += few
+            diagnosis.statements += [*_larger_cost(few, diagnosis), *few]
+        leads = [each for each in certain if each.topic == "lead"]
+        diagnosis.findings += leads
+        diagnosis.statements += leads
     return diagnoses
 
 
@@ -83,15 +88,14 @@ def _few(findings: list[Finding]) -> list[Finding]:
     return [each for each in findings if each in kept]
 
 
-def _with_caveat(findings: list[Finding], tested: list[Finding]) -> list[Finding]:
-    """A reader takes the first kind for the most costly, so say if a more costly one has failed its test."""
+def _larger_cost(findings: list[Finding], diagnosis: Diagnosis) -> list[Finding]:
+    """A reader takes the first kind for the most costly, so a more costly one goes first although it is uncertain."""
     first = next((each for each in findings if each.topic == "kind"), None)
     if first is None:
-        return findings
-    kinds = [each for each in tested if each.topic == "kind" and each.method is first.method]
+        return []
+    kinds = [each for each in diagnosis.tested if each.topic == "kind" and each.method is first.method]
     largest = max(kinds, key=lambda each: each.cost)
     if largest.cost <= first.cost:
-        return findings
-    name, cost = KIND_NAMES[largest.kind].capitalize(), decimal(largest.cost)
-    caveat = f"{name} cost more here, {cost}, but too few items have them to expect the same on other data."
-    return [replace(each, detail=f"{each.detail} {caveat}") if each is first else each for each in findings]
+        return []
+    losses = next(each for each in diagnosis.losses if each.method is first.method)
+    return [candidates.as_uncertain(largest, losses)]
