@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image
 
+import segassay
+from harness import save, write
 from segassay.segmenting.prompts import as_scribbles
 from segassay.segmenting.simulated_user import simulate
-from segassay_api import LevelResults
+from segassay_api import InputError, LevelResults, segmenter
 from segassay_plugins.metrics.clicks import clicks
 
 
@@ -99,3 +101,65 @@ def test_a_campaign_counts_one_click_on_a_square_and_one_beside_it(tmp_path):
         "iou_by_click": pytest.approx([0.16, 1, 1]),
         "largest_fall": 0,
     }
+
+
+@segmenter
+def filled_box(image, prompts):
+    found = np.zeros(image.shape[:2], bool)
+    found[prompts[0].slices] = True
+    return found
+
+
+def boxed(folder, top, second=2):
+    """Score one box on two squares of 16 pixels, with the labels 1 and `second`. A box around both has 48 pixels."""
+    truth = np.zeros((20, 20), np.uint8)
+    truth[2:6, 2:6], truth[2:6, 10:14] = 1, second
+    save(folder / "truth/a.png", truth)
+    text = (
+        f"{top}\nbaselines = false\ndataset = {{name = 'folder', images = 'truth', truth = 'truth'}}\n"
+        "methods.filled_box = {clicks = 1, first_prompt = 'box'}"
+    )
+    campaign = write(folder / "campaign.toml", text)
+    return segassay.run(campaign, folder / "out", jobs=1, report=False, plugins=[filled_box])["filled_box"]
+
+
+@pytest.mark.parametrize(
+    ("top", "cure"),
+    [
+        ("task = 'instance'\nmetrics = ['pq']", 'task = "binary", and leave out the metric pq'),
+        ("task = 'instance'\ncomponents = 8\nmetrics = ['dice']", 'task = "binary", and leave out `components`'),
+        ("task = 'panoptic'\nthings = [1, 2]\nmetrics = ['pq']", 'task = "binary"'),
+        ("metrics = ['voi']", "judges each region"),
+        ("metrics = ['dice']\ntask = 'semantic'", 'the classes 1, 2 .* classes = "1"'),
+        ("metrics = ['dice']\nclasses = '1+2=both,2=right'", r'the classes both, right .* classes = "1\+2"'),
+        ("metrics = ['dice']\nclasses = '0'\nbackground = 'none'", "the classes 0"),
+    ],
+)
+def test_one_foreground_is_never_judged_as_several_objects_or_classes(tmp_path, top, cure):
+    with pytest.raises(InputError, match=f"prompts for one foreground.*{cure}"):
+        boxed(tmp_path, top)
+    assert not list(tmp_path.glob("out/predictions/**/*.png"))
+
+
+@pytest.mark.parametrize(
+    ("top", "second", "dice"),
+    [
+        ("task = 'binary'", 2, 2 * 32 / (32 + 48)),
+        ("classes = '1'", 2, 1),
+        ("classes = '2=right'", 2, 1),
+        ("classes = '1+2'", 2, 2 * 32 / (32 + 48)),
+        ("task = 'semantic'", 1, 2 * 32 / (32 + 48)),
+        ("task = 'partition'", 1, 2 * 32 / (32 + 48)),
+        ("task = 'instance'", 0, 1),
+    ],
+)
+def test_the_user_prompts_for_the_one_thing_that_is_judged(tmp_path, top, second, dice):
+    assert boxed(tmp_path, f"{top}\nmetrics = ['dice']", second)["dice"] == pytest.approx(dice)
+
+
+def test_a_video_is_refused_before_any_frame_is_segmented(tmp_path):
+    for frame in "01":
+        save(tmp_path / f"clips/a/{frame}.png", np.eye(8, dtype=np.uint8))
+    text = "metrics = ['davis_j']\ndataset = {name = 'folder', images = 'clips', truth = 'clips'}\n[methods.bpt]"
+    with pytest.raises(InputError, match="cannot follow objects through a video"):
+        segassay.run(write(tmp_path / "campaign.toml", text), tmp_path / "out", jobs=1)

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from segassay.io import codecs
 from segassay.io.colour import label_shape
 from segassay.registry.binding import Bound
@@ -19,7 +21,7 @@ from segassay.segmenting.checking import Wanted, check_shape
 from segassay.segmenting.simulated_user import simulate
 from segassay.workers.tasks import TaskFailed, failing_the_task
 from segassay.workers.workspace import Workspace
-from segassay_api import Labels, Mask, Pair, Prompt, Protocol, Segmentation, Segmenter, Stack
+from segassay_api import OBJECT, Bools, Labels, Mask, Pair, Prompt, Protocol, Segmentation, Segmenter, Stack
 from segassay_api.atomic import atomic_write
 
 
@@ -129,8 +131,21 @@ def _clicked(image: PreparedImage, pair: Pair, clicks: int, box_first: bool) -> 
         assert isinstance(mask, Mask)
         return mask.labels
 
+    target, label = _prompted_for(pair)
     with failing_the_task():
-        return simulate(respond, pair.foreground.truth, pair.void, clicks, box_first)
+        steps = simulate(respond, target, pair.void, clicks, box_first)
+    return steps if label == OBJECT else Stack(tuple(Mask(np.where(mask.labels, label, 0)) for mask in steps.masks))
+
+
+def _prompted_for(pair: Pair) -> tuple[Bools, int]:
+    """Return the pixels that the simulated user wants, and the label under which they are scored."""
+    if pair.protocol.task != "semantic":
+        return pair.foreground.truth, OBJECT
+    if not pair.classes:
+        return np.zeros(pair.shape, np.bool_), OBJECT
+    (key,) = pair.classes  # The plan has refused any more.
+    label = pair.protocol.label_groups[key][0] if isinstance(key, str) else key
+    return np.isin(pair.truth, pair.labels_of(key)[1]), label
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,6 +26,7 @@ from segassay.progress import Progress, tracked
 from segassay.protocol.classes import with_given
 from segassay.protocol.inspecting import MaskSummary, reading_of
 from segassay.protocol.options import bind_metrics, bind_options
+from segassay.protocol.prompting import check_one_foreground
 from segassay.protocol.resolving import ScoringConfig, is_video, resolve_protocol
 from segassay.protocol.survey import ItemSummary, Survey
 from segassay.registry.binding import Bound
@@ -130,7 +131,10 @@ class Planner:
                 of_saved[index] = PlannedMethod(method, config, saved)
                 metrics = config.metrics
         if to_run:
-            common = self._resolve(options, metrics, self._survey(entries, {}, options, metrics, known_truths))
+            truths = self._survey(entries, {}, options, metrics, known_truths)
+            common = self._resolve(options, metrics, truths)
+            if prompted := next((each for each in to_run if isinstance(each, Computed) and each.clicks), None):
+                check_one_foreground(prompted.segmenter.plugin.name, common, truths)
         else:
             common = of_saved[0].config
         common = replace(common, protocol=replace(common.protocol, soft=False))
