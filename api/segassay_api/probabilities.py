@@ -1,8 +1,10 @@
 """A network's probability of each class at each pixel."""
 
+import logging
 import math
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,15 @@ from segassay_api.errors import InputError
 
 SUM_TOLERANCE = 0.02
 """Probabilities in 16-bit floats add up to 1 only roughly."""
+_ROUNDING = 1e-5
+_TELLING_SIZE = 256
+"""Fewer logits than this may look like probabilities by chance."""
+_CLASS_AXES = (0, 1, -1)
+"""As in C x H x W, B x C x H x W and H x W x C."""
+_CURE = (
+    "If they come from a softmax or a sigmoid, use Probabilities(values) in place of from_logits. "
+    "For files or an ONNX model, say probabilities in place of logits."
+)
 
 
 class Probabilities:
@@ -44,15 +55,21 @@ class Probabilities:
                 f"Probabilities are numbers of shape C x H x W or C x D x H x W, not {planes.dtype} of {planes.shape}."
             )
         planes = planes.astype(np.float64 if planes.itemsize >= 8 else np.float32, copy=False)
-        _check_range(planes, logits)
+        self._highest = _checked_highest(planes, logits)
         self.planes = planes[None] if planes.ndim == 2 else planes
         self.logits = logits
         self.class_names = dict(class_names if isinstance(class_names, Mapping) else enumerate(class_names))
 
     @classmethod
     def from_logits(cls, values: ArrayLike, class_names: Mapping[int, str] | Sequence[str] = ()) -> "Probabilities":
-        """The softmax of a network's raw output over its classes, or the sigmoid of a single plane."""
-        return cls(values, class_names, logits=True)
+        """The softmax of a network's raw output over its classes, or the sigmoid of a single plane.
+
+        Values that are plainly probabilities already are refused. `Probabilities(values, logits=True)` takes any.
+        """
+        found = cls(values, class_names, logits=True)
+        if 0 < found._highest <= 1 + _ROUNDING:  # Nearly all true logits end here, without another pass.
+            _check_not_probabilities(found.planes, found._highest)
+        return found
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -165,13 +182,39 @@ class Probabilities:
         return best.T if is_reversed else best
 
 
-def _check_range(planes: NDArray[Any], logits: bool) -> None:
+def _checked_highest(planes: NDArray[Any], logits: bool) -> float:
     highest = float(planes.max())
     if math.isnan(highest) or highest == math.inf:
         kind = "logits" if logits else "probabilities"
         raise InputError(f"The {kind} hold {'NaN' if math.isnan(highest) else 'infinity'}. Check the model's output.")
-    if not logits and ((lowest := float(planes.min())) < 0 or highest > 1 + 1e-5):
+    if not logits and ((lowest := float(planes.min())) < 0 or highest > 1 + _ROUNDING):
         raise InputError(
             f"Probabilities lie between 0 and 1, but these run from {lowest:g} to {highest:g}. "
             "For a network's raw output, use Probabilities.from_logits, or --class-scores logits."
         )
+    return highest
+
+
+def _check_not_probabilities(planes: NDArray[Any], highest: float) -> None:
+    """Refuse logits, none of them above 1, that are almost surely probabilities, and warn of those that may be."""
+    if planes.size < _TELLING_SIZE or (lowest := float(planes.min())) < 0:
+        return
+    # There are fewer classes than pixels.
+    readings = [np.moveaxis(planes, axis, 0) for axis in _CLASS_AXES if planes.shape[axis] ** 2 < planes.size]
+    if any(all(plane.min() == plane.max() for plane in by_class) for by_class in readings):
+        return  # Every pixel is alike, as in a placeholder.
+    is_single = planes.shape[0 if planes.ndim == 3 else 1] == 1
+    if any(np.abs(by_class.sum(axis=0) - 1).max() <= SUM_TOLERANCE for by_class in readings if len(by_class) > 1):
+        sign = "are never negative and add up to 1 at every pixel"
+    # The logits of an untrained network may all lie near 0.1, say, but they do not fill most of the range.
+    elif is_single and highest - lowest > 0.5:
+        sign = f"all lie between 0 and 1 (from {lowest:.3g} to {highest:.3g}), which would make every pixel object"
+    else:
+        _warn_of_probabilities()
+        return
+    raise InputError(f"The logits {sign}, so they are almost surely probabilities. {_CURE}")
+
+
+@cache  # A validation loop says it once.
+def _warn_of_probabilities() -> None:
+    logging.getLogger("segassay").warning(f"The logits of a prediction all lie between 0 and 1. {_CURE}")

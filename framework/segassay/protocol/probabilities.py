@@ -68,7 +68,8 @@ def _as_stated(mask: Mask, protocol: Protocol, source: object) -> Mask:
     axis = letters.find("c")
     planes = mask.labels[None] if axis < 0 else np.moveaxis(mask.labels, axis, 0)
     try:
-        merged = Mask.from_probabilities(Probabilities(planes, logits=protocol.class_scores == "logits"))
+        found = Probabilities.from_logits(planes) if protocol.class_scores == "logits" else Probabilities(planes)
+        merged = Mask.from_probabilities(found)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     if axis < 0:
