@@ -58,7 +58,8 @@ def run(
         report: Write report.html, which takes a few seconds.
         plugins: Plugin files or decorated functions, besides those that the campaign lists.
     """
-    setup = read_campaign(Path(campaign), as_list(plugins))
+    with naming_keys():
+        setup = read_campaign(Path(campaign), as_list(plugins))
     again = as_list(fresh)
     for name in again:
         if name not in setup.methods:

@@ -137,7 +137,8 @@ def _objects_without_numbers(labels: ScoredLabels) -> str | None:
                 is_inferred = labels.config.task_source != "options" and "binary" in labels.suited
                 foreground = " To compare everything that is not 0, give --task binary." if is_inferred else ""
                 planes = ", --axes nhw if each plane is an object" if counts["ndim"] == 3 else ""
-                cure = components_cure(counts["ndim"], "" if all(is_binary.values()) else side)
+                # Numbered truths are kept whole unasked. A segmenter's masks come too late to be seen to be numbered.
+                cure = components_cure(counts["ndim"], "" if is_binary["prediction"] else side)
                 return (
                     f"The {side} of {item} is binary, so its objects have no numbers. Give {cure}{planes}, "
                     f"or --components none if each mask is one object.{foreground}"

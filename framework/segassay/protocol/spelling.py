@@ -5,6 +5,7 @@ and Python has `ignore=255`.
 """
 
 import inspect
+import json
 import re
 from collections.abc import Callable, Collection
 from functools import partial, wraps
@@ -17,15 +18,21 @@ Interface = Literal["campaign", "python"]
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
-_SWITCHES = ("resize", "resample", "soft", "sequence", "hierarchy", "keep_labels", "keep_probabilities")
+_SWITCHES = ("resize", "resample", "soft", "sequence", "hierarchy", "keep_labels", "keep_probabilities", "holm")
+_TEXTS = ("label_map", "classes")  # A lone number is text for these too.
 _SETTINGS = ("media", "images", "scheme")  # `export` and `rank` take these without declaring them.
 _PLURALS = {"view": "views", "method": "methods", "plugin": "plugins"}
 _VALUE = (
-    r"'[^']*'|[+-]?\d(?:[\w+=,.-]*\w)?|none|worst|refuse|ignore|match(?:ed)?|given|truth|prediction|both|majority"
-    r"|staple|binary|partition|semantic|instance|panoptic|video|logits|probabilities|errors|displayed|stored"
-    r"|[bclndhw]{2,5}|mm|um|brats\d+|kits\d+"
+    r"'[^']*'|\"[^\"]*\"|[+-]?\d(?:[\w+=,.-]*\w)?|#[0-9a-f]{6}|\w+=[\w+=,.-]*\w|none|worst|refuse|ignore|match(?:ed)?"
+    r"|given|truth|prediction|both|majority|staple|binary|partition|semantic|instance|panoptic|video|logits"
+    r"|probabilities|errors|displayed|stored|significance|[bclndhw]{2,5}|mm|um|brats\d+|kits\d+"
 )
-_OPTION = rf"(?<![\w/-])--(no-)?([a-z]+(?:-[a-z]+)*)(?![\w-])(?: ({_VALUE})(?!\w))?(?=( --)?)"
+_OPTION = re.compile(rf"(?<![\w/-])--(no-)?([a-z]+(?:-[a-z]+)*)(?![\w-])(?: ({_VALUE})(?!\w))?")
+_OPTIONS_IN_A_ROW = re.compile(rf"{_OPTION.pattern}(?: {_OPTION.pattern})*")
+_QUOTED_ERROR = re.compile(
+    r"\b\w*(?:Error|Exception|Exit): |\b[A-Z]\w+: (?=.*, line \d+\))|The command (?:exited|wrote) "
+)
+"""From here on, a plugin or an external command speaks, and any option is its own."""
 
 
 def respelled(message: str, names: Collection[str], interface: Interface) -> str:
@@ -33,13 +40,18 @@ def respelled(message: str, names: Collection[str], interface: Interface) -> str
 
     >>> respelled("Give --ignore 255 --task binary, or --resize.", ["ignore", "task", "resize"], "python")
     'Give ignore=255, task="binary", or resize=True.'
+    >>> respelled("Give --ignore 255 --task binary.", ["ignore", "task"], "campaign")
+    'Give ignore = 255 and task = "binary" (each on its own line).'
     """
+    quoted = _QUOTED_ERROR.search(message)
+    end = quoted.start() if quoted else len(message)
+    message, rest = message[:end], message[end:]
     if "metrics" in names:
         message = re.sub(r"(?<=[ (])-m(?=[).,])", "`metrics`", message)
     if "worst" in names:  # The options of `rank` take the names of metrics.
         message = re.sub(r"--higher (\S+) or --lower \1", r'higher="\1" or lower="\1"', message)
         message = re.sub(r"--worst ([^\s=]+)=([\w.+-]*\w)", r'worst={"\1": \2}', message)
-    return re.sub(_OPTION, partial(_respelled_option, names, interface), message)
+    return _OPTIONS_IN_A_ROW.sub(partial(_respelled_row, names, interface), message) + rest
 
 
 def naming_keywords(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
@@ -64,20 +76,30 @@ def naming_keywords(function: Callable[_Arguments, _Result]) -> Callable[_Argume
     return call
 
 
+def _respelled_row(names: Collection[str], interface: Interface, row: re.Match[str]) -> str:
+    """Only a command line joins its options with spaces."""
+    options = [_respelled_option(names, interface, option) for option in _OPTION.finditer(row[0])]
+    if len(options) == 1 or all(option.startswith("--") for option in options):
+        return " ".join(options)
+    if interface == "python":
+        return ", ".join(options)
+    return f"{', '.join(options[:-1])} and {options[-1]} (each on its own line)"
+
+
 def _respelled_option(names: Collection[str], interface: Interface, option: re.Match[str]) -> str:
-    is_negated, name, value, is_followed = option.groups()
+    is_negated, name, value = option.groups()
     name = name.replace("-", "_")
     name = _PLURALS.get(name, name)
     if name not in names:
         return option[0]
     is_python = interface == "python"
     start = f"{name}=" if is_python else f"{name} = "
-    end = "," if is_python and is_followed else ""
     if name in _SWITCHES:
         state = str(not is_negated)
-        return start + (state if is_python else state.lower()) + (f" {value}" if value else end)
+        return start + (state if is_python else state.lower()) + (f" {value}" if value else "")
     if value is None:
         return f"`{name}`"
-    is_number = re.fullmatch(r"[+-]?\d+(\.\d+)?", value) and name != "label_map"
-    text = value.strip("'")
-    return start + (value if is_number else f'"{text}"') + end
+    if re.fullmatch(r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?", value) and name not in _TEXTS:
+        return start + value
+    # Python and TOML both read the escapes of JSON.
+    return start + json.dumps(value.strip("'\""), ensure_ascii=False)
