@@ -9,7 +9,6 @@ from segassay.cli.options import Jobs, Plugins
 from segassay.cli.terminal import working
 from segassay.messages import by_cause, log
 from segassay_api import InputError
-from segassay_api.errors import abbreviate
 
 _VIEWS = "Also save pictures under DIR/views: boundaries, mean, labels, region:label=N or errors. Repeatable."
 
@@ -64,9 +63,10 @@ def segment(
         except KeyboardInterrupt:
             log.warning(f"Interrupted. To carry on, run the command again{' without --fresh' if fresh else ''}.")
             raise
-    # Every cause is listed, since nothing else records which files need care.
-    for cause, names in by_cause(done.failures).items():
-        log.warning(f"{'Incomplete' if names[0] in done.written else 'Failed'}: {abbreviate(names, 4)}: {cause}")
+    # Every kind of cause is listed with its files, since nothing else records which need care.
+    for group in by_cause(done.failures):
+        outcome = "Incomplete" if group.items[0] in done.written else "Failed"
+        log.warning(f"{outcome}: {group.described(4 if group.is_exact else len(group.items))}")
     whole, total = len(done.written.keys() - done.failures), len(done.written.keys() | done.failures)
     partly = f", and {len(done.written) - whole:,} in part" if len(done.written) > whole else ""
     log.warning(f"Segmented {whole:,} of {total:,} input{'' if total == 1 else 's'} into {output}{partly}.")

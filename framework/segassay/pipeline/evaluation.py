@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,7 +17,7 @@ from segassay.messages import log
 from segassay.pipeline import steps
 from segassay.pipeline.entries import Entry
 from segassay.pipeline.large_items import LargeItems, without_loading
-from segassay.pipeline.method_notes import check_probabilities, method_notes
+from segassay.pipeline.method_notes import check_probabilities, method_notes, naming_the_table
 from segassay.pipeline.methods import Computed, Conditions, External, Method, Saved
 from segassay.pipeline.planning import Plan, PlannedMethod
 from segassay.pipeline.predictions import Costs, Predicted, Request, remove
@@ -39,7 +38,6 @@ if TYPE_CHECKING:
     from segassay.results.scores import Scores
 
 BASELINES = ("human", "mismatched", "one_region")
-_IS_FOR_ONE_METHOD = re.compile("--label-map|--prediction-background")
 _Made: TypeAlias = dict[str, Predicted | TaskFailed | InputError]
 """What one segmenter has just made of some items, by their labels. The variants of a threshold sweep share it."""
 
@@ -310,15 +308,15 @@ class Evaluation:
     def _scores_of(self, planned: PlannedMethod) -> Scores:
         method, methods = planned.method, [each.method for each in self.plan.planned_methods]
         notes = method_notes(method, self.tables.get(method, "The segmenter"), self._records[method], methods)
+        config = replace(planned.config, notes=(*planned.config.notes, *notes))
+        if method in self.tables:
+            config = replace(config, reworded=naming_the_table(method, self.tables[method], config.reworded))
         try:
-            config = replace(planned.config, notes=(*planned.config.notes, *notes))
-            return self._scores(planned.method, config, self._levels(planned))
+            return self._scores(method, config, self._levels(planned))
         except InputError as error:
-            if planned.method not in self.tables:
+            if method not in self.tables:
                 raise
-            # At the top of the campaign file, the cure for one method would apply to all.
-            where = f" Put it in {self.tables[planned.method]}." if _IS_FOR_ONE_METHOD.search(str(error)) else ""
-            raise InputError(f"{self.tables[planned.method]}: {error}{where}") from None
+            raise InputError(f"{self.tables[method]}: {config.reworded(str(error))}") from None
 
     def _scores(self, scored: Method | str, config: ScoringConfig, thresholds: Sequence[float] = ()) -> Scores:
         from segassay.results.scores import Scores  # `segment` starts sooner without it.

@@ -1,10 +1,15 @@
-"""What sets one method of a plan apart from the others: it gives no probabilities, or it is helped by prompts."""
+"""What sets one method of a plan apart from the others: it gives no probabilities, has help, or needs an option."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
-from segassay.pipeline.methods import Computed, Method
+from segassay.pipeline.methods import Computed, Method, Saved
 from segassay.scoring.record_tables import RecordTable
 from segassay_api import InputError, abbreviate
+
+_FOR_ANY_METHOD = "label-map|prediction-background"
+_FOR_SAVED_MASKS = f"{_FOR_ANY_METHOD}|geometry|resample(?!-)|resize|class-scores"
 
 
 def check_probabilities(records: Mapping[Method, RecordTable], names: Mapping[Method, str]) -> None:
@@ -29,6 +34,19 @@ def method_notes(method: Method, name: str, records: RecordTable, methods: Seque
     if (clicks := _clicks(method)) and not all(map(_clicks, methods)):
         prompts = "1 prompt" if clicks == 1 else f"up to {clicks} prompts"
         yield f"{name} gets {prompts} from {SIMULATED_USER}. The automatic methods get no such help."
+
+
+def naming_the_table(method: Method, table: str, reworded: Callable[[str], str]) -> Callable[[str], str]:
+    """Extend `reworded` to say where a cure for this method goes. At the top of the file, it would apply to all."""
+    return partial(_with_table, _FOR_SAVED_MASKS if isinstance(method, Saved) else _FOR_ANY_METHOD, table, reworded)
+
+
+def _with_table(own_options: str, table: str, reworded: Callable[[str], str], message: str) -> str:
+    text = reworded(message)
+    advice = rf"(?<!out )--(?:{own_options})\b"
+    # An option that is still there afterwards is quoted from the method's own error.
+    is_advised = re.search(advice, message) and not re.search(advice, text)
+    return f"{text} Put it in {table}." if is_advised else text
 
 
 def _clicks(method: Method) -> int | None:

@@ -58,7 +58,9 @@ def add_example(
         if pictured:
             example, legend = _illustrated(example, inputs, method, item, result, kind)
     except Exception as error:  # No picture is worth a failed run.
-        example.remark = f"No picture: {describe_error(error)}"
+        # An unusable prediction is refused once more here. Its recorded cause has the words of the campaign file.
+        recorded = method.failures.get(item) if isinstance(error, InputError) else None
+        example.remark = f"No picture: {recorded or describe_error(error)}"
     if not example.pictures or example.lacks_image:
         example, legend = earlier.find(gallery.title, example.title) or (example, legend)
     gallery.examples.append(example)

@@ -68,7 +68,10 @@ def failures(dataset: DatasetResults) -> Iterator[Block]:
     """Yield the failed items of every variant and baseline, by cause."""
     rows = []
     for method in (*dataset.variants, *dataset.baselines):
-        causes = sorted(by_cause(method.failures).items(), key=lambda entry: -len(entry[1]))
+        groups = sorted(by_cause(method.failures), key=lambda group: -len(group.items))
+        causes = [
+            (each.cause if each.is_exact else f"As on {each.items[0]}: {each.cause}", each.items) for each in groups
+        ]
         if rest := [item for _, items in causes[_MOST_CAUSES:] for item in items]:
             causes[_MOST_CAUSES:] = [("Other causes, which results.json lists.", rest)]
         for cause, items in causes:

@@ -125,7 +125,7 @@ class Scores(Mapping[str, float]):
         """The cause of each failed item."""
         rows = self._records.rows(needing="cause")
         causes = ((item, dict.fromkeys(record.cause for record in row if record.cause)) for item, row in rows)
-        return {item: " ".join(found) for item, found in causes if found}
+        return {item: self._config.reworded(" ".join(found)) for item, found in causes if found}
 
     @cached_property
     def notes(self) -> list[str]:
