@@ -157,6 +157,19 @@ def test_the_user_prompts_for_the_one_thing_that_is_judged(tmp_path, top, second
     assert boxed(tmp_path, f"{top}\nmetrics = ['dice']", second)["dice"] == pytest.approx(dice)
 
 
+def test_the_class_that_is_offered_for_colour_coded_truths_can_be_scored(tmp_path):
+    truth = np.zeros((20, 20, 3), np.uint8)
+    truth[2:6, 2:6, 0] = truth[2:6, 10:14, 1] = 128
+    save(tmp_path / "truth/a.png", truth)
+    text = "metrics = ['dice']\ndataset = {name = 'folder', images = 'truth', truth = 'truth'}\n"
+    text += "colours = '#000000=0,#800000=3,#008000=4'\nmethods.filled_box = {clicks = 1, first_prompt = 'box'}\n"
+    options = {"jobs": 1, "report": False, "plugins": [filled_box]}
+    with pytest.raises(InputError, match='classes = "3"'):
+        segassay.run(write(tmp_path / "c.toml", text + "task = 'semantic'"), tmp_path / "out", **options)
+    results = segassay.run(write(tmp_path / "c.toml", text + 'classes = "3"'), tmp_path / "out", **options)
+    assert results["filled_box"]["dice"] == 1
+
+
 def test_a_video_is_refused_before_any_frame_is_segmented(tmp_path):
     for frame in "01":
         save(tmp_path / f"clips/a/{frame}.png", np.eye(8, dtype=np.uint8))

@@ -52,7 +52,8 @@ def _scored_classes(protocol: Protocol, masks: Survey) -> list[ClassKey]:
     labels: Collection[int] = protocol.classes
     if not labels:
         drawn = (category for truth in masks.truths for category in truth.categories)
-        labels = {*protocol.class_names, *labels_in(masks.truths), *drawn}
+        held = protocol.colours.values() or labels_in(masks.truths)  # A summary has colours in place of labels.
+        labels = {*protocol.class_names, *held, *drawn}
     return [*sorted(set(labels) - {protocol.background, protocol.ignore})]
 
 
