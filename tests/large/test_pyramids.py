@@ -189,3 +189,18 @@ def test_a_folder_is_checked_before_anything_is_written(tmp_path, slides):
     with pytest.raises(InputError, match="case3"):
         export("out")
     assert (list(own.parent.iterdir()), boxes(own)) == ([own], BOXES)
+
+
+def test_labels_that_lost_their_image_s_stage_position_are_not_shifted(tmp_path):
+    image, shapes = store(tmp_path / "a.zarr", (FINE, 0.25, 2)), drawn(tmp_path / "a.geojson")
+    labels = store(tmp_path / "b.zarr", (COARSE, 1, None))
+    for job in (
+        lambda: pq(labels, shapes, images=image),
+        lambda: pq(labels, image),
+        lambda: pq(image, labels),
+        lambda: exported(labels, tmp_path, images=image),
+    ):
+        with pytest.raises(InputError, match="only one of them states a stage position"):
+            job()
+    assert pq(labels, shapes, images=image, resize=True) == 1
+    assert pq(store(tmp_path / "c.zarr", (COARSE, 1, 2)), shapes, images=image) == 1

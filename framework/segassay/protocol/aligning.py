@@ -14,8 +14,9 @@ from segassay.messages import log
 from segassay.protocol.axis_order import in_order_of, permuted_shape
 from segassay.protocol.moving import moved, resampling, resizing, shifting, turned
 from segassay.protocol.placement import Field, Placement, fields_of, listed
+from segassay.protocol.stage import check_states_position, grid_beside
 from segassay.protocol.units import in_unit
-from segassay_api import Grid, InputError, Mask, Protocol, Segmentation, in_blocks, unit_ratio
+from segassay_api import Grid, InputError, Mask, Protocol, Segmentation, in_blocks
 from segassay_api.limits import MAX_PIXELS
 
 _BY_INDEX = "If a header is wrong and the arrays correspond pixel for pixel, give --geometry ignore."
@@ -175,23 +176,6 @@ def _placement(mask: Mask, truth: Mask, protocol: Protocol, source: object) -> P
     return placement
 
 
-def grid_beside(mask: Mask, other: Mask) -> Grid | None:
-    """Return a mask's grid, moved to begin at the other's corner if their files mean that. Both have one unit.
-
-    A level of a pyramid already lies in its image, so it moves as that image would.
-    """
-    own, theirs = _image_grid(mask), _image_grid(other)
-    return mask.grid.moved(own.shift_onto(theirs)) if mask.grid and own and theirs else mask.grid
-
-
-def _image_grid(mask: Mask) -> Grid | None:
-    """The grid of a mask's image at full resolution, in the mask's unit."""
-    image = mask.full_image
-    if image is None or image.grid is None:
-        return mask.grid
-    return image.grid.scaled(unit_ratio(image.unit or "", mask.unit or "") or 1)
-
-
 def _by_position(
     mask: Mask, truth: Mask, placement: Placement, protocol: Protocol, background: int, source: object
 ) -> Mask:
@@ -205,6 +189,10 @@ def _by_position(
     if may_resize and sides != placement.target.shape:
         upright = moved(mask, lambda values, _: turned(values, placement), background)
         return _in_place_of(moved(upright, resizing(placement.target.shape, truth.shape), background), truth)
+    if placement.is_scaled:
+        check_states_position(
+            mask, truth, source, " Or give --resize, without --resample, to stretch it over its truth."
+        )
     if not placement.is_exact and not protocol.resample:
         raise InputError(
             f"{source} does not lie on its truth's grid: {'; '.join(placement.differences(truth.unit))}. "
