@@ -6,11 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from segassay.io import Location
+from segassay.io import Location, codecs
 from segassay.io.exporting import bind_format, one_for_each_image, write_description
+from segassay.io.histories import with_unsaved_strokes
+from segassay.messages import log
 from segassay.registry.registry import Extra, load_registry
 from segassay.scoring.large import in_blocks_or_whole
-from segassay_api import InputError
+from segassay_api import InputError, abbreviate
 from segassay_api.passes import Session
 
 
@@ -27,7 +29,13 @@ def export(
     """
     if not isinstance(labels, str | os.PathLike):
         raise InputError("A description refers to saved masks. Save the labels with write_labels, and give the path.")
-    codec = bind_format(load_registry(plugins), format, settings)
+    registry = load_registry(plugins)
+    codec = bind_format(registry, format, settings)
+    if behind := with_unsaved_strokes(Path(labels), codecs.mask_suffixes(registry)):
+        log.warning(
+            f"The export lacks strokes that were drawn on {abbreviate(behind)} but never saved there. "
+            "To include them, open each such mask in `segassay view`, let it be replaced, and export again."
+        )
     if not codec.plugin.one_image:
         return write_description(codec, Path(labels), Path(output))
     for file in one_for_each_image(codec, Path(labels), Path(output)):
