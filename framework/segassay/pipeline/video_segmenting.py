@@ -7,6 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from segassay.io import codecs
+from segassay.io.histories import histories_in
 from segassay.io.ownership import mask_folder_ownership, with_checksum
 from segassay.io.video.index import Frame, Index, write_index
 from segassay.io.video.opening import frame_of, open_source
@@ -74,7 +75,10 @@ class SequenceWriter:
         mask = codecs.read(self.workspace.registry, last, "labels")
         if "labels_used" not in getattr(mask, "provenance", ()):
             raise InputError(f"{last} was not written by `segment`. Move it away, or choose another output folder.")
-        return Tracker(mask.provenance["labels_used"], mask.labels)
+        # A correction may have added a label, which no later region must get.
+        corrected = histories_in(self.folder, codecs.SAVED_SUFFIXES)
+        added = [int(codecs.read(self.workspace.registry, path, "labels").labels.max()) + 1 for path in corrected]
+        return Tracker(max([mask.provenance["labels_used"], *added]), mask.labels)
 
     def _masks(self, video: Video, shot: Sequence[Frame]) -> Iterator[Mask]:
         method, conditions, workspace = self.method, self.conditions, self.workspace
