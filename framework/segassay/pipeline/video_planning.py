@@ -9,6 +9,7 @@ from pathlib import Path
 
 from segassay.io.codecs import SAVED_SUFFIXES
 from segassay.io.video.index import Frame, Index, read_index, relative_reference, write_index
+from segassay.io.video.numbering import frame_name
 from segassay.io.video.opening import FrameFolder, open_source
 from segassay.pipeline.methods import Computed
 from segassay.pipeline.predictions import Destination
@@ -80,4 +81,4 @@ def _frame(video: Video, position: int) -> Frame:
         return Frame(video.numbers[position], video.names[position])
     times = video.times
     span = () if times is None else (str(times[position]), str(times[position + 1]))
-    return Frame(position, f"{position:05d}", *span)
+    return Frame(position, frame_name(position), *span)

@@ -9,13 +9,16 @@ from typing import Any
 from segassay.hashing import digest
 from segassay.io import codecs, finding
 from segassay.io.colour import ImageRange
+from segassay.io.histories import TRUTH
 from segassay.io.video.opening import is_video
 from segassay.registry.registry import Registry
 from segassay.workbench.truths import image_truths, video_truths
 from segassay_api import InputError, SegassayError, is_hidden
 from segassay_api._files import can_write_in
 
-TRUTH, SEGMENTED, STROKES = "truth", "segmented", ".strokes"
+SEGMENTED = "segmented"
+OTHER_OUTPUT = "start `segassay view` again with another folder as -o"
+"""Ends a message, since the page itself cannot choose an output."""
 
 
 class Forbidden(SegassayError):

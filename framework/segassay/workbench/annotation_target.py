@@ -11,7 +11,9 @@ from pydantic import BaseModel, Field
 
 from segassay.hashing import file_digest
 from segassay.io import codecs
-from segassay.workbench.allowed_paths import STROKES, TRUTH, Forbidden, Source, under
+from segassay.io.histories import STROKES, TRUTH
+from segassay.io.video.numbering import frame_name
+from segassay.workbench.allowed_paths import OTHER_OUTPUT, Forbidden, Source, under
 from segassay.workbench.campaigns import image_of, image_range_of, open_dataset, own_masks
 from segassay.workbench.editable import can_write
 from segassay.workbench.saved_result import SavedResult
@@ -87,7 +89,7 @@ class AnnotationTarget:
             if self.role(path) != SAVED_RESULT:  # A segmenter's mask is corrected only on request.
                 return path
         if self._rival:
-            raise InputError(f"{self._rival} is already the truth of this picture. Draw into another folder (-o).")
+            raise InputError(f"{self._rival} is already the truth of this picture. To draw another, {OTHER_OUTPUT}.")
         raise InputError("This picture has no mask that can be written.")
 
     def role(self, mask: Path) -> str:
@@ -98,6 +100,13 @@ class AnnotationTarget:
             return SAVED_RESULT
         has_own_folder = len(self._existing) > 1 or mask.parent.name == self.still.source.name
         return mask.stem if has_own_folder else "."
+
+    @property
+    def preferred_folders(self) -> list[Path]:
+        """The folders that hold a video's masks of the preferred `role`."""
+        if self.query.prefer == SAVED_RESULT and self._saved_folder:
+            return [self._saved_folder / self.still.source.name]
+        return self._truth_folders if self.query.prefer == "." else []
 
     @property
     def only_in_place(self) -> bool:
@@ -173,20 +182,32 @@ class AnnotationTarget:
         return [path for path in masks if path.resolve() != self.still.source.path.resolve()]
 
     @cached_property
-    def _frame_truths(self) -> list[Path]:
-        """The mask of this frame's name under `--truth`."""
+    def _truth_folders(self) -> list[Path]:
+        """The folders of a video's masks under `--truth`, other than the usual one."""
         paths, source = self.state.paths, self.still.source
         if self.query.campaign is not None or not source.video or not paths.truth:
             return []
-        masks = [folder / f"{Path(self._name).name}.png" for folder in paths.truths(self.query.item, source)]
-        return [path for path in masks if path.is_file() and path != self._usual_mask]
+        return [folder for folder in paths.truths(self.query.item, source) if folder != self._usual_mask.parent]
+
+    @cached_property
+    def _frame_truths(self) -> list[Path]:
+        """The mask of this frame's name under `--truth`."""
+        masks = [folder / f"{Path(self._name).name}.png" for folder in self._truth_folders]
+        return [path for path in masks if path.is_file()]
+
+    @cached_property
+    def _saved_folder(self) -> Path | None:
+        if self.query.campaign is None:
+            with suppress(Forbidden):  # A link that leads elsewhere must not keep a truth from being drawn.
+                return SavedResult.of(self.state.paths, self.query.item).folder
+        return None
 
     @cached_property
     def _saved_masks(self) -> list[Path]:
         """The mask that a segmenter left for this picture or frame in the folder `segmented`."""
-        if self.query.campaign is None:
-            with suppress(Forbidden):  # A link that leads elsewhere must not keep a truth from being drawn.
-                mask = SavedResult.of(self.state.paths, self.query.item).folder / f"{self._name}.png"
+        if self._saved_folder:
+            with suppress(Forbidden):
+                mask = self._saved_folder / f"{self._name}.png"
                 return [self.state.paths.writable(mask)] if mask.is_file() else []
         return []
 
@@ -196,7 +217,7 @@ class AnnotationTarget:
         if not source.video:
             return source.name
         if not source.path.is_dir():  # Known without a worker, so that strokes are kept whatever the decoder does.
-            return f"{source.name}/{self.still.position:05d}"
+            return f"{source.name}/{frame_name(self.still.position)}"
         return self.state.pictures.run(annotating.mask_name, self.still, cancellable=False)
 
     @cached_property

@@ -76,12 +76,17 @@ class Editable:
         if not np.array_equal(saved.labels * np.int64(factor), stored):
             raise InputError(f"This kind of {path.suffix} file cannot hold these labels. Use a lower label.")
 
+    def stored_values(self, highest: int) -> list[int]:
+        """What a renumbered mask stores for each label: its own values, and then spare ones up to about `highest`."""
+        assert self.values is not None
+        numbers = np.arange(1, highest + 2)
+        spare = views.label_colours(numbers[None])[0] @ _CHANNELS if self.mask.colour_coded else numbers
+        return list(dict.fromkeys([*self.values.tolist(), *spare.tolist()]))
+
     def _stored(self, labels: Labels) -> Labels:
         if self.values is None:
             return labels
-        numbers = np.arange(1, int(labels.max()) + 2)
-        spare = views.label_colours(numbers[None])[0] @ _CHANNELS if self.mask.colour_coded else numbers
-        table = list(dict.fromkeys([*self.values.tolist(), *spare.tolist()]))
+        table = self.stored_values(int(labels.max()))
         if labels.max() >= len(table):
             raise InputError(f"There is no colour left for label {labels.max()}. Use a lower label.")
         stored: Labels = np.array(table, np.int64)[labels]

@@ -16,6 +16,7 @@ from segassay.workbench.saving import Saver
 from segassay.workbench.serial_worker import SerialWorker
 from segassay.workbench.tasks.frames import Picture
 from segassay.workbench.tasks.scaling import folder_range
+from segassay.workbench.used_labels import UsedLabels
 from segassay_api import Segmenter
 
 
@@ -27,7 +28,8 @@ class AppState:
         self.pictures, self.segmenting = SerialWorker(paths.registry, timeout), SerialWorker(paths.registry, timeout)
         self.spare = SerialWorker(paths.registry, timeout)
         self.annotating = AnnotationWorkers(self.segmenting, self.spare)
-        self.shots, self.scaling = SerialWorker(paths.registry, None), SerialWorker(paths.registry, None)
+        self.shots, self.scanning = SerialWorker(paths.registry, None), SerialWorker(paths.registry, None)
+        self.used_labels = UsedLabels(paths.registry, self.scanning)
         self.checked_masks: dict[object, Path] = {}
         self.saver = Saver(paths, timeout)
 
@@ -38,11 +40,11 @@ class AppState:
             return None
         if paths.image_range or paths.single or source.video or not may_need_scaling(paths.registry, source.path):
             return paths.image_range
-        return self.scaling.run(folder_range, paths, item, work=source.path.parent, cancellable=cancellable)
+        return self.scanning.run(folder_range, paths, item, work=source.path.parent, cancellable=cancellable)
 
     def close(self) -> None:
         """End the workers."""
-        for part in (self.pictures, self.segmenting, self.spare, self.shots, self.scaling, self.saver):
+        for part in (self.pictures, self.segmenting, self.spare, self.shots, self.scanning, self.saver):
             part.close()
 
 

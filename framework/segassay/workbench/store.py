@@ -13,6 +13,7 @@ from itertools import count
 from pathlib import Path
 
 from segassay.hashing import file_digest
+from segassay.workbench.allowed_paths import OTHER_OUTPUT
 from segassay.workbench.annotation_target import AnnotationTarget
 from segassay.workbench.strokes import AnnotationFile, Edit
 from segassay_api import InputError, SegassayError, atomic_write
@@ -66,7 +67,7 @@ def prepare_mask(target: AnnotationTarget, replace: bool) -> AnnotationFile:
         if not drawing.correcting and not target.takes_scribbles:
             raise InputError(f"{target.title} can only be corrected, and not drawn afresh.")
         if mask.exists() and not os.access(mask, os.W_OK):
-            raise InputError(f"{target.title} is read-only. Make it writable, or draw into another folder (-o).")
+            raise InputError(f"{target.title} is read-only. Make it writable, or {OTHER_OUTPUT}.")
         if is_foreign(mask, history):
             if not replace:
                 raise MaskInTheWay(f"{target.title} was there before, or another program has changed it.")

@@ -19,6 +19,11 @@ def frame_files(location: Path, suffixes: Collection[str]) -> dict[str, Path]:
     return {name: paths[0] for name, paths in found.items()}
 
 
+def frame_name(position: int) -> str:
+    """The name of the mask of a video file's frame, without its suffix."""
+    return f"{position:05d}"
+
+
 def frame_numbers(names: Collection[str]) -> Sequence[int]:
     """The last number in each name that rises from name to name, or else each name's position.
 

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
+from segassay.io.histories import TRUTH
 from segassay.workbench import meanings, store
-from segassay.workbench.allowed_paths import TRUTH
 from segassay.workbench.annotation_target import AnnotationTarget, TargetQuery
 from segassay.workbench.annotation_workers import prepares_ahead
 from segassay.workbench.forms import bind_form
@@ -159,11 +159,31 @@ def label(state: State, query: Annotated[PixelQuery, Query()]) -> Response:
     return answer(label=state.pictures.run(annotating.label_at, shown, query.x, query.y))
 
 
+@router.get("/used-labels")
+def used_labels(state: State, query: Annotated[MaskQuery, Query()]) -> Response:
+    """The labels that some frame of a video uses, among the masks to which this one belongs."""
+    target = AnnotationTarget(state, query)
+    folders = (target.chosen or target.mask).parent, target.history_file.parent
+    files = state.used_labels.files_of(*folders)
+    for link in filter(Path.is_symlink, files):
+        state.paths.readable(link)
+    stored = state.used_labels.in_files(files)
+    if not target.mask.exists():
+        return answer(used=annotating.as_pen_labels(stored))
+    shown = _on_screen(target, target.read_history(), query.annotator)
+    return answer(used=state.pictures.run(annotating.labels_storing, shown, stored))
+
+
 @router.get("/annotated")
-def annotated(state: State, item: str) -> Response:
-    """The numbers of a video's frames that have a mask."""
-    folder = state.paths.whole_folder(state.paths.written(item, TRUTH, state.paths.source(item).name))
-    return answer(done=state.pictures.run(comparing.frame_numbers, folder) if any(folder.glob("[!.]*.png")) else [])
+def annotated(state: State, query: Annotated[TargetQuery, Query()]) -> Response:
+    """The numbers of a video's frames that have a mask, and whether those are preferred masks to be corrected."""
+    target, paths = AnnotationTarget(state, query), state.paths
+    source = target.still.source
+    if done := state.pictures.run(annotating.correctable_frames, source, target.preferred_folders):
+        return answer(done=done, preferred=True)
+    folder = paths.whole_folder(paths.written(query.item, TRUTH, source.name))
+    done = state.pictures.run(comparing.frame_numbers, folder) if any(folder.glob("[!.]*.png")) else []
+    return answer(done=done, preferred=False)
 
 
 def _for_page(history: AnnotationFile) -> dict[str, Any]:

@@ -104,7 +104,7 @@ def stop(state: State) -> Response:
     """End the running segmenter, and drop the requests that wait for it."""
     state.segmenting.stop()
     state.spare.stop()
-    state.scaling.stop()
+    state.scanning.stop()
     return answer()
 
 

@@ -42,10 +42,13 @@ class AnnotateScreen {
   mask = {};
   /** The stroke under the pen. */
   wetStroke = null;
-  /** Whether the user has drawn here, and so should be asked at once if a mask is in the way. */
+  /** Whether the user has drawn here or left strokes waiting, and so should be asked at once if a mask is in the way. */
   asksAtOnce = false;
   /** Whether that question is on the screen. */
   isAsking = false;
+  /** Whether the server is looking for an unused label. A stroke would get the old one, so none can be begun. */
+  isAddingLabel = false;
+  labelError = null;
 
   constructor(page, facts, steps) {
     this.page = page;
@@ -53,7 +56,7 @@ class AnnotateScreen {
     this.stage = new Stage(["Annotation"], page);
     [this.pane] = this.stage.panes;
     this.timeline = facts.video ? new Timeline(page, facts).load(page.state.item) : null;
-    this.tools = createToolbox(this.pane.repaint);
+    this.tools = createToolbox(this.pane.repaint, () => this.#addLabel());
     this.element = this.#build();
     this.stage.ondraw = (phase, pixel) => this.#draw(phase, pixel);
     this.pane.overlay = (context, scale) => this.#paint(context, scale);
@@ -61,8 +64,8 @@ class AnnotateScreen {
     this.prepare = latest(page.signal, (request) => this.#prepare(request));
     this.#listen(steps);
     page.watch(["frame", "mask", "prefer"], () => this.#close());
+    page.watch(["mask", "prefer"], () => this.#changeMasks());
     this.reopen = page.follow(["frame", "mask", "prefer"], (request) => this.#open(request));
-    this.#markFrames();
   }
 
   #build() {
@@ -116,10 +119,20 @@ class AnnotateScreen {
     queue.dispatchEvent(new Event("change"));
   }
 
+  /** Other masks of a video have other frames and other labels. */
+  #changeMasks() {
+    this.tools.forgetPicked();
+    this.hasAskedForLabels = false;
+    this.timeline?.mark([], false);
+    this.framesMarked = this.#markFrames();
+  }
+
   async #open(request) {
+    this.pane.busy("Loading…");
+    await this.framesMarked; // That may lead away from a frame which has no mask to correct.
+    if (request.outdated()) return;
     const { item, mask, prefer, campaign, dataset } = this.page.state;
     const asked = { item, frame: this.timeline?.position, mask, prefer, campaign, dataset };
-    this.pane.busy("Loading…");
     try {
       await editsSent(); // A suggestion is made from the strokes of the frame before.
       const askedAt = performance.now();
@@ -150,12 +163,19 @@ class AnnotateScreen {
   #begin(editor, saved) {
     const { annotation, found, drawing } = (this.editor = editor);
     onScreen.annotation = annotation;
-    this.previewing = this.previewError = null;
+    this.previewing = this.previewError = this.labelError = null;
     this.#showMask(saved);
     this.tools.offer([...drawing.strokes, ...drawing.undone].map(({ label }) => label));
-    if (saved.labels && (saved.more || saved.origin !== "own")) this.tools.adopt(saved.labels, saved.more);
+    // The colours of a mask are numbered in each frame by itself, so there a label does not carry over.
+    const labelsCarryOver = Boolean(this.timeline) && !saved.renumbered;
+    if (saved.labels && (saved.more || saved.origin !== "own"))
+      this.tools.adopt(saved.labels, saved.more, labelsCarryOver);
+    // The server reads a long video's masks now, so that a new label is seldom waited for.
+    if (this.timeline && !this.hasAskedForLabels) this.#usedLabels().catch(() => {});
+    this.hasAskedForLabels = true;
     this.origin.offerFiles(found);
     this.#buildForm();
+    this.asksAtOnce = found.stored.pending && editor.begun; // A question that was left unanswered is asked again.
     // A save that was interrupted is finished. That changes no stroke, so it disturbs no other tab.
     if (found.stored.pending && !annotation.unsaved && editor.begun) annotation.save();
     else if (editor.suggested || drawing.annotator) this.refreshMask();
@@ -223,14 +243,37 @@ class AnnotateScreen {
 
   async #markFrames() {
     if (!this.timeline) return;
-    const { done } = await this.page.get("annotated", { item: this.page.state.item }).catch(() => this.timeline);
-    Object.assign(this.timeline, { done }).repaint();
+    const { item, prefer } = this.page.state;
+    const found = await this.page.get("annotated", { item, prefer }).catch(() => null);
+    if (found && prefer === this.page.state.prefer) this.timeline.mark(found.done, found.preferred);
+  }
+
+  async #usedLabels() {
+    const { annotation, drawing } = this.editor;
+    await editsSent();
+    return (await this.page.get("used-labels", { ...annotation.target, annotator: drawing.annotator })).used;
+  }
+
+  /** A video's labels are asked for each time, since another tab or program may have added one. */
+  async #addLabel() {
+    if (!this.editor || this.isAddingLabel) return;
+    const { prefer } = this.page.state;
+    [this.isAddingLabel, this.labelError] = [true, null];
+    this.#render();
+    try {
+      const used = this.timeline && (await this.#usedLabels());
+      if (prefer === this.page.state.prefer) this.tools.add(used);
+    } catch (error) {
+      this.labelError = error;
+    }
+    this.isAddingLabel = false;
+    this.#render();
   }
 
   #act(name, ...values) {
     if (!this.editor) return;
     this.asksAtOnce = true;
-    this.previewing = this.previewError = null;
+    this.previewing = this.previewError = this.labelError = null;
     this.editor[name](...values);
     if (name === "bringBackOlderStrokes") this.#buildForm();
   }
@@ -293,6 +336,8 @@ class AnnotateScreen {
     if (error?.status === 409 && this.asksAtOnce) this.#askToReplace(error);
     if (this.isAsking) pane.show(pane.bitmap); // The dialog asks a question, and nothing has gone wrong.
     else if (error) pane.fail(error, () => this.#retry());
+    else if (this.labelError) pane.fail(this.labelError, () => this.#addLabel());
+    else if (this.isAddingLabel) pane.busy("Looking through the frames for an unused label…");
     else if (this.previewError) pane.fail(this.previewError, () => this.refreshMask());
     else if (unsaved || this.previewing)
       pane.busy(correcting ? "Working…" : `Running ${segmenter}…`, () => post("stop"));
@@ -323,7 +368,7 @@ class AnnotateScreen {
   #draw(phase, pixel) {
     const { tool, label } = this.tools.pen;
     const points = this.wetStroke?.points;
-    if (!this.editor) return;
+    if (!this.editor || (phase === "start" && this.isAddingLabel)) return;
     if (phase === "end") this.#liftPen();
     else if (phase === "start" && tool === "take") this.#takeLabel(pixel);
     else if (phase === "start") this.wetStroke = { tool, label, size: this.tools.size(), points: [pixel] };

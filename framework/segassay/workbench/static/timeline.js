@@ -15,6 +15,8 @@ export class Timeline {
   facts = null;
   /** The numbers of the frames to mark. */
   done = [];
+  /** Whether only the frames that are `done` can be visited. */
+  onlyDone = false;
   /** The first and last number of a selected range. */
   range = null;
   playing = false;
@@ -45,7 +47,7 @@ export class Timeline {
     this.canvas.onpointerdown = this.canvas.onpointermove = (event) => {
       if (!event.buttons || !this.facts) return;
       this.canvas.setPointerCapture(event.pointerId);
-      this.seek(Math.floor((event.offsetX / this.canvas.clientWidth) * this.facts.count));
+      this.seek(Math.floor((event.offsetX / this.canvas.clientWidth) * this.facts.count), 0);
     };
     if (numbers) this.describe({ count: numbers.length, numbers, cuts: [] }, count(numbers.length, unit));
     page.watch(["frame"], () => this.#showFrame());
@@ -87,10 +89,32 @@ export class Timeline {
     this.#showFrame();
   }
 
-  seek(wanted) {
-    const position = Math.max(0, Math.min(wanted, this.#last));
+  /** Mark these frames. With `onlyDone`, go to one of them, and pass over all others from now on. */
+  mark(done, onlyDone) {
+    Object.assign(this, { done, onlyDone });
+    if (onlyDone && !done.includes(this.number)) this.seek(this.position, 1);
+    this.repaint();
+  }
+
+  seek(wanted, direction = Math.sign(wanted - this.position)) {
+    const position = this.#reachable(wanted, direction);
     if (position !== this.position) this.page.set({ frame: this.facts?.numbers?.[position] ?? position });
     this.#showFrame();
+  }
+
+  /** The position that can be visited in place of this one: the next in `direction`, or the nearest if that is 0. */
+  #reachable(wanted, direction) {
+    const position = Math.max(0, Math.min(wanted, this.#last));
+    if (!this.onlyDone) return position;
+    const number = this.facts?.numbers?.[position] ?? position;
+    const before = this.done.findLast((each) => each <= number) ?? this.done[0];
+    const after = this.done.find((each) => each >= number) ?? before;
+    const forwards = direction ? direction > 0 : after - number < number - before;
+    return this.positionOf(forwards ? after : before);
+  }
+
+  get #atEnd() {
+    return this.position === this.#reachable(Infinity, 1);
   }
 
   #showFrame() {
@@ -111,11 +135,11 @@ export class Timeline {
     const run = (this.playing = !this.playing && this.facts && Symbol());
     this.playButton.textContent = run ? "Pause" : "Play";
     if (!run) return;
-    if (this.position === this.#last) this.seek(0);
+    if (this.#atEnd) this.seek(0);
     while (true) {
       await Promise.all([this.page.settled(), sleep(FRAME_MILLISECONDS)]);
       if (this.playing !== run || this.page.signal.aborted) return;
-      if (this.position === this.#last) return this.#playOrPause();
+      if (this.#atEnd) return this.#playOrPause();
       this.seek(this.position + 1);
     }
   }

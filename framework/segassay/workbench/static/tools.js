@@ -25,14 +25,20 @@ const CORRECTING = {
   take: "Click an object to go on with its label.",
 };
 
-/** Returns the `pen`, the label `colours`, the sidebar's `sections`, their shortcut `keys`, and ways to adapt them. */
-export function createToolbox(repaint) {
+const MOST_LABELS = 65_535;
+
+/**
+ * Returns the `pen`, the label `colours`, the sidebar's `sections`, their shortcut `keys`, and ways to adapt them.
+ * `onadd` is called when the user asks for a new label.
+ */
+export function createToolbox(repaint, onadd) {
   const pen = { label: 1, size: 5, opacity: 0.5, ...session.preferences.pen, tool: "scribble" };
   const toolbox = { pen, colours: [] };
   const offered = new Set([0, 1, 2, 3]);
   let suited = null; // The tools on offer, each with its advice.
   let painter = "brush"; // The tool to go back to after taking a label.
   let unlisted = false; // The mask holds labels between those on offer.
+  let picked = false; // The user has chosen the pen's label for these masks.
   const set = (changes) => {
     prefer({ pen: Object.assign(pen, changes) });
     advice.textContent = suited[pen.tool];
@@ -66,7 +72,7 @@ export function createToolbox(repaint) {
     if (!colours || sorted.length < offered.size) return;
     toolbox.colours = colours;
     const choice = (label) =>
-      button([swatch(colours[label]), label || "None"], () => set({ label }), {
+      button([swatch(colours[label]), label || "None"], () => choose(label), {
         ariaLabel: `Label ${label}`,
         value: label,
       });
@@ -88,26 +94,36 @@ export function createToolbox(repaint) {
     tools.choose(suited[pen.tool] && !ended ? pen.tool : usual);
   };
   const choose = (label) => {
+    picked = true;
     set({ label });
     toolbox.offer([label]);
   };
   /**
    * Take one of a mask's own labels, or a mask of 0 and 255 would be corrected with 1.
    * None is not kept from the last picture's scribbles, or the brush would erase.
+   * With `keepsPicked`, a label that the user has chosen stays, so that its track can go on in a frame that lacks it.
    */
-  toolbox.adopt = (own, more) => {
+  toolbox.adopt = (own, more, keepsPicked) => {
     unlisted = more;
+    if (keepsPicked && picked && pen.label) return;
     if (!pen.label || !own.includes(pen.label)) set({ label: own.find(Boolean) ?? (pen.label || 1) });
   };
+  toolbox.forgetPicked = () => (picked = false);
   toolbox.size = () => (["box", "relabel", "take"].includes(pen.tool) ? 1 : pen.size);
   toolbox.take = (label) => {
     choose(label);
     tools.choose(painter);
   };
-  const firstGap = () => Array.from({ length: offered.size + 1 }).findIndex((_, label) => !offered.has(label));
-  const add = () => choose(unlisted ? Math.max(...offered) + 1 : firstGap());
+  /** Choose a label that is not on offer. For a video, `used` lists the labels of all its frames. */
+  toolbox.add = (used) => {
+    const taken = new Set([...offered, ...(used ?? [])]);
+    let label = unlisted && !used ? Math.max(...offered) : 0;
+    while (taken.has(label)) label++;
+    if (label > MOST_LABELS) throw new Error(`No label up to ${MOST_LABELS.toLocaleString("en")} is left to add.`);
+    choose(label);
+  };
   const resize = (factor, by) => () => set({ size: Math.min(Math.max(Math.round(pen.size * factor + by), 1), 200) });
-  toolbox.keys = { a: add, "[": resize(0.8, -0.5), "]": resize(1.25, 0.5) };
+  toolbox.keys = { a: onadd, "[": resize(0.8, -0.5), "]": resize(1.25, 0.5) };
   for (const [key, tool] of Object.entries(KEYS))
     toolbox.keys[key] = () => buttons[tool].isConnected && tools.choose(tool);
   for (let label = 0; label < 10; label++) toolbox.keys[label] = () => choose(label);
@@ -119,7 +135,7 @@ export function createToolbox(repaint) {
       h("div.field", {}, "Size", size),
       h("div.field", {}, "Opacity of the mask", opacity),
     ),
-    section("Label", labels, h("div", {}, button("Add a label", add, { title: "Add a label (A)" }))),
+    section("Label", labels, h("div", {}, button("Add a label", onadd, { title: "Add a label (A)" }))),
   ];
   toolbox.adapt(false, false);
   return toolbox;

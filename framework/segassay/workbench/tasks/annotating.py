@@ -1,6 +1,8 @@
 """From strokes to a mask."""
 
+import os
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,14 +11,17 @@ import numpy as np
 
 from segassay import views
 from segassay.io import codecs
+from segassay.io.finding import normal
+from segassay.io.video.numbering import frame_name
 from segassay.io.video.opening import FrameFolder
 from segassay.protocol.interpreting import present_labels
 from segassay.segmenting.calling import Guidance
 from segassay.segmenting.shots import find_cuts
 from segassay.workbench import painting
-from segassay.workbench.editable import Editable
+from segassay.workbench.allowed_paths import Source
+from segassay.workbench.editable import Editable, can_write
 from segassay.workbench.prompting import prompts_of
-from segassay.workbench.strokes import Meaning, Stroke
+from segassay.workbench.strokes import MOST_LABELS, Meaning, Stroke
 from segassay.workbench.tasks.exploring import Trial
 from segassay.workbench.tasks.frames import Picture, Still, open_video
 from segassay.workers.workspace import Workspace
@@ -49,6 +54,20 @@ def mask_name(workspace: Workspace, still: Still) -> str:
     if still.position >= len(video):
         raise InputError(f"{still.source.path.name} has no frame {still.position}.")
     return f"{still.source.name}/{video.names[still.position]}"
+
+
+def correctable_frames(workspace: Workspace, source: Source, folders: list[Path]) -> list[int]:
+    """The numbers of a video's frames that have a mask to correct in one of these folders."""
+    names: set[str] = set()
+    for folder in folders:
+        masks = [path for path in folder.glob("*.png") if os.access(path, os.W_OK)]
+        if masks and can_write(workspace.registry, masks[0]):
+            names.update(normal(path.stem) for path in masks)
+    if not source.path.is_dir():
+        return sorted(int(name) for name in names if name.isdecimal() and name == frame_name(int(name)))
+    video = open_video(workspace, source)
+    assert isinstance(video, FrameFolder)
+    return [number for number, name in zip(video.numbers, video.names, strict=True) if name in names]
 
 
 def prepare(workspace: Workspace, trial: Trial) -> None:
@@ -110,7 +129,25 @@ def existing(workspace: Workspace, shown: PaintedMask) -> Picture:
         return replace(NO_MASK, facts={"obstacle": str(obstacle)})
     used = present_labels(labels)
     facts = {"labels": used[:_OFFERED] + used[-1:], "more": len(used) > _OFFERED, "annotators": editable.annotators}
-    return Picture.of(_overlay(workspace, shown.still, labels), **facts)
+    return Picture.of(_overlay(workspace, shown.still, labels), **facts, renumbered=editable.values is not None)
+
+
+def as_pen_labels(values: Iterable[int]) -> list[int]:
+    """Those of the values with which one can draw."""
+    return sorted(value for value in values if 0 <= value <= MOST_LABELS)
+
+
+def labels_storing(workspace: Workspace, shown: PaintedMask, values: set[int]) -> list[int]:
+    """The labels that this mask's file would store as one of these values, which may be colours."""
+    try:
+        editable = shown.made(workspace)[0]
+    except InputError:  # It can only be drawn afresh, with plain labels.
+        return as_pen_labels(values)
+    if editable.values is None:
+        return as_pen_labels(values)
+    # The values also hold the labels of strokes, which stand for themselves.
+    table = editable.stored_values(MOST_LABELS)
+    return as_pen_labels(values.union(label for label, value in enumerate(table) if value in values))
 
 
 def label_at(workspace: Workspace, shown: PaintedMask, x: int, y: int) -> int:
