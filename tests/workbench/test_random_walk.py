@@ -90,6 +90,8 @@ class Walk:
         self.page.get_by_label("Segmenter").select_option("threshold")
         self.page.get_by_label("above", exact=True).fill(str(above))
         self.page.keyboard.press("Control+s")
+        if self.saved.get(self.name, above) != above:
+            self.page.get_by_role("button", name="Discard them").click()
         expect(self.page.get_by_role("status", name="Saved", exact=True)).to_contain_text(
             "no luck" if above % 2 else "Saved"
         )

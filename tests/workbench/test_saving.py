@@ -47,9 +47,9 @@ def folder(top, tmp_path):
 
 @pytest.fixture
 def saving(server, folder):
-    def ask(name, frames=None, mpeg7=False, **parameters):
+    def ask(name, frames=None, mpeg7=False, replace=True, **parameters):
         asked = {"segmenter": "moody", "parameters": parameters, "frames": frames, "mpeg7": mpeg7}
-        return server.post("save", item=f"{folder.name}/{name}", **asked)
+        return server.post("save", item=f"{folder.name}/{name}", replace=replace, **asked)
 
     return ask
 
@@ -106,8 +106,44 @@ def test_an_images_files_change_together_and_never_over_the_users_edits(saving, 
         assert name in saving("cat.png").json()["error"]
         (saved / name).unlink()
     corrected = save(saved / "cat.png", three_things()[1]).read_bytes()
-    assert "cat.png was not written" in saving("cat.png").json()["error"]
+    assert "segmented: cat.png." in saving("cat.png").json()["error"]
     assert (saved / "cat.png").read_bytes() == corrected
+
+
+def test_a_save_asks_before_it_discards_masks_that_it_does_not_make_again(saving, folder):
+    video, saved = folder / "clip.mkv", folder / "segmented"
+    lossless(video, panning(8))
+    saving("clip.mkv", "2:5", replace=False).raise_for_status()
+    saving("clip.mkv", "2:6", replace=False).raise_for_status()
+    before = contents(saved)
+    assert "other settings (moody, above=128" in saving("clip.mkv", "2:6", replace=False, above=9).json()["error"]
+    narrower = saving("clip.mkv", "2:4", replace=False)
+    assert narrower.status_code == 409
+    assert narrower.json()["error"].endswith(f"2 masks in {saved / 'clip'}: 00004.png, 00005.png.")
+    assert not list(folder.glob(".unfinished*"))
+
+    lossless(video, [255 - frame for frame in panning(8)])
+    assert "differs from the saved one" in saving("clip.mkv", "2:6", replace=False).json()["error"]
+    assert contents(saved) == before
+    saving("clip.mkv", "2:4").raise_for_status()
+    assert len(list(saved.glob("clip/*.png"))) == 2
+
+
+def test_an_images_mask_from_the_command_line_is_not_discarded_unasked(server, folder):
+    segassay.segment_files(folder / "cat.png", "srm", folder / "segmented", parameters={"q": 4}, jobs=1)
+    asked = {"item": f"{folder.name}/cat.png", "segmenter": "srm"}
+    assert server.post("save", **asked).status_code == 409
+    server.post("save", **asked, parameters={"q": 4}).raise_for_status()
+
+
+def test_a_refusal_names_every_corrected_frame(saving, folder):
+    lossless(folder / "clip.mkv", panning(4))
+    saving("clip.mkv").raise_for_status()
+    for frame in (1, 3):
+        save(folder / f"segmented/clip/0000{frame}.png", np.ones((48, 64)))
+    error = saving("clip.mkv").json()["error"]
+    assert "clip/00001.png, clip/00003.png." in error
+    assert "rename clip in" in error
 
 
 def test_pictures_of_one_name_keep_a_result_each(saving, folder):

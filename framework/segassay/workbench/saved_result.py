@@ -1,22 +1,36 @@
 """One source's result under `segmented`: its masks, settings and description, which only ever change together."""
 
+import json
+import os
 import shutil
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from segassay.hashing import file_digest, visible_children
 from segassay.io import codecs
 from segassay.io.codecs import SAVED_SUFFIXES
+from segassay.io.finding import natural
 from segassay.io.locking import locked
-from segassay.io.ownership import Ownership, mask_folder_ownership
+from segassay.io.ownership import Ownership, mask_folder_ownership, unchanged_mask
 from segassay.io.video.index import read_index
+from segassay.pipeline.video_planning import saved_file
 from segassay.registry.registry import Registry
 from segassay.workbench.allowed_paths import SEGMENTED, AllowedPaths, Source
 from segassay.workbench.swapping import move_together, roll_back
-from segassay_api import SEQUENCE_INDEX_FILE, InputError, read_mask_origins
+from segassay_api import SEQUENCE_INDEX_FILE, InputError, SegassayError, abbreviate, read_mask_origins
 from segassay_api.origins import note_origin
+
+_MOST_NAMED = 20
+
+
+class WouldDiscard(SegassayError):
+    """Saving would delete masks that it does not make again, and the user has not agreed to that."""
 
 
 @dataclass(frozen=True)
@@ -73,23 +87,42 @@ class SavedResult:
         roll_back(self._journal)
 
     def check(self) -> list[Path]:
-        """Return the files and the folder that a new result replaces. Stop at one that is not ours, or was edited."""
-        masks, companions = [] if self.source.video else self._image_masks, [self.settings, self.description]
-        ownership = mask_folder_ownership(self.registry, self.folder)
-        ownership.check(masks)
-        Ownership(self.folder, "segassay view").check(companions)
-        if self.source.video and self.sequence.exists():
-            if not self.sequence.is_dir() or (read_index(self.sequence) is None and visible_children(self.sequence)):
-                raise ownership.refusal(self.sequence)
-            ownership.check(filter(_is_mask, self.sequence.iterdir()))
-            masks = [self.sequence]
-        return [path for path in (*masks, *companions) if path.exists()]
+        """Return the files and the folder that a new result replaces. Stop if any is not ours, or was edited."""
+        masks, companions, sequence = self._masks(), [self.settings, self.description], self.sequence
+        of_masks, of_companions = mask_folder_ownership(self.registry, self.folder), Ownership(self.folder)
+        in_the_way = [path for path in companions if os.path.lexists(path) and not of_companions.owns(path)]
+        if self.source.video and sequence.exists() and not self._is_own_sequence():
+            in_the_way.insert(0, sequence)
+        else:
+            in_the_way = [path for path in masks if not of_masks.owns(path)] + in_the_way
+        if in_the_way:
+            raise self._refusal(in_the_way)
+        replaced = [sequence] if self.source.video else masks
+        return [path for path in (*replaced, *companions) if path.exists()]
 
-    def swap_in(self, new_files: list[Path]) -> None:
-        """Replace the old result by these files of the draft."""
+    def check_remade(self, provenance: Mapping[str, Any], frames: Container[int]) -> None:
+        """Before the work, ask if these settings and frame numbers do not make the saved masks again."""
+        masks = self._masks()
+        if not masks:
+            return
+        made = self._provenance(masks[0])
+        # Saved settings have been through JSON, which has no tuples.
+        wanted = json.loads(json.dumps(dict(provenance), default=str))
+        if any(made.get(key) != wanted.get(key) for key in ("segmenter", "parameters", "level")):
+            raise self._question(masks, f"The saved result was made with other settings{_settings_of(made)}.")
+        index = read_index(self.sequence) if self.source.video else None
+        saved = [(frame.number, saved_file(self.sequence, frame)) for frame in index.frames] if index else []
+        if outside := [path for number, path in saved if path and number not in frames]:
+            raise self._question(outside, "The saved result has frames outside this range.")
+
+    def swap_in(self, new_files: list[Path], discard: bool) -> None:
+        """Replace the old result by these files of the draft. Only with `discard` may any of its labels be lost."""
         discarded = self.draft / ".discarded"
         with locked(self.folder):
             old_files = self.check()
+            # Equal settings prove nothing: the segmenter's code or the first frame, and so the labels, may differ.
+            if not discard and (lost := [path for path in self._masks() if not self._is_in_draft(path)]):
+                raise self._question(lost, "The new result differs from the saved one.")
             shutil.rmtree(discarded, ignore_errors=True)
             discarded.mkdir()
             moves = [(path, self.draft / self.source.name / path.name) for path in self._users_files()]
@@ -111,6 +144,39 @@ class SavedResult:
     @property
     def _image_masks(self) -> list[Path]:
         return [self.folder / f"{self.source.name}{suffix}" for suffix in SAVED_SUFFIXES]
+
+    def _masks(self) -> list[Path]:
+        """The saved masks: an image's one, or those of a video's frames."""
+        if not self.source.video:
+            return [path for path in self._image_masks if os.path.lexists(path)]
+        masks = filter(_is_mask, self.sequence.iterdir()) if self.sequence.is_dir() else ()
+        return sorted(masks, key=lambda path: natural(path.name))
+
+    def _is_own_sequence(self) -> bool:
+        return self.sequence.is_dir() and (read_index(self.sequence) is not None or not visible_children(self.sequence))
+
+    def _provenance(self, path: Path) -> Mapping[str, Any]:
+        mask = unchanged_mask(self.registry, path)
+        return mask.provenance if mask else {}
+
+    def _is_in_draft(self, path: Path) -> bool:
+        """Whether the draft has a mask of this name with the same labels. A hierarchy has none, and is never in it."""
+        remade = self.draft / path.relative_to(self.folder)
+        old, new = (unchanged_mask(self.registry, each) if each.is_file() else None for each in (path, remade))
+        return old is not None and new is not None and np.array_equal(old.labels, new.labels)
+
+    def _question(self, lost: list[Path], reason: str) -> WouldDiscard:
+        amount = f"{len(lost):,} masks" if len(lost) > 1 else "1 mask"
+        names = abbreviate(path.name for path in lost)
+        return WouldDiscard(f"{reason} Saving discards {amount} in {lost[0].parent}: {names}.")
+
+    def _refusal(self, in_the_way: list[Path]) -> InputError:
+        names = abbreviate((path.relative_to(self.folder).as_posix() for path in in_the_way), _MOST_NAMED)
+        holders = dict.fromkeys(path.relative_to(self.folder).parts[0] for path in in_the_way)
+        return InputError(
+            f"Nothing was saved, because that would overwrite what you or another program have written in "
+            f"{self.folder}: {names}. To keep that work and save anew, rename {abbreviate(holders)} in that folder."
+        )
 
     def _users_files(self) -> list[Path]:
         """Notes and the like among a video's masks, which stay."""
@@ -139,6 +205,13 @@ class SavedResult:
                 if origin := read_mask_origins(self.folder).get((path.name, str(key))):
                     references.append(self.folder / origin.source)
         return next(filter(Path.exists, references), None)
+
+
+def _settings_of(provenance: Mapping[str, Any]) -> str:
+    """For example " (srm, q=32.0)", or nothing if a mask does not say how it was made."""
+    values = {**provenance.get("parameters", {}), **{key: provenance[key] for key in {"level"} & set(provenance)}}
+    parts = [provenance.get("segmenter"), *(f"{name}={value}" for name, value in values.items())]
+    return f" ({', '.join(map(str, parts))})" if parts[0] else ""
 
 
 def _is_mask(path: Path) -> bool:

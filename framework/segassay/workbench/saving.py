@@ -1,8 +1,10 @@
 """Saving a result: the settings go into a parameter file, and that file is run as `segment --params` runs it."""
 
 import json
+import sys
 import tempfile
 import threading
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,17 +12,20 @@ from typing import Any
 
 from segassay.api.exporting import export
 from segassay.api.segmenting import segment_files
-from segassay.batch.settings import Settings, read_settings, write_settings
+from segassay.batch.settings import Settings, parse_frames, read_settings, write_settings
 from segassay.io.video.index import read_index
 from segassay.messages import shell_words
+from segassay.pipeline.methods import Computed
 from segassay.pipeline.video_planning import saved_file
+from segassay.registry.binding import bind_spec
 from segassay.registry.loading import LooseFile
 from segassay.workbench.allowed_paths import SEGMENTED, AllowedPaths, Source
 from segassay.workbench.saved_result import SavedResult
 from segassay.workbench.serial_worker import SerialWorker, Stopped
+from segassay.workbench.tasks.frames import frame_numbers
 from segassay.workers.tasks import TaskFailed
 from segassay.workers.workspace import Workspace
-from segassay_api import InputError, atomic_write
+from segassay_api import InputError, Segmenter, atomic_write
 
 
 class Saver:
@@ -35,10 +40,13 @@ class Saver:
         self._running: str | None = None
         self._cancelled = False
 
-    def save(self, item: str, settings: Settings, mpeg7: bool) -> dict[str, Any]:
+    def save(self, item: str, settings: Settings, mpeg7: bool, discard: bool) -> dict[str, Any]:
         """Segment and save. Return the files, and the command that makes the same region maps.
 
         If this fails or is cancelled, the old result stays whole, and a video's finished frames wait in the draft.
+
+        Args:
+            discard: The user has agreed to lose saved masks that are not made again.
         """
         result = SavedResult.of(self._paths, item)
         plugins = tuple(extra.path for extra in self._paths.registry.extras if isinstance(extra, LooseFile))
@@ -48,7 +56,7 @@ class Saver:
         try:
             self._progress.unlink(missing_ok=True)
             self._running, self._cancelled = item, False
-            files = self._replace(result, settings, mpeg7)
+            files = self._replace(result, settings, mpeg7, discard)
         finally:
             if not result.source.video:
                 result.discard_draft()
@@ -88,9 +96,11 @@ class Saver:
         self._worker.close()
         self._scratch.cleanup()
 
-    def _replace(self, result: SavedResult, settings: Settings, mpeg7: bool) -> list[Path]:
+    def _replace(self, result: SavedResult, settings: Settings, mpeg7: bool, discard: bool) -> list[Path]:
         result.recover()
         result.check()
+        if not discard:
+            result.check_remade(self._provenance(settings), self._frame_numbers(result.source, settings))
         mpeg7 = mpeg7 or result.description.exists()  # An earlier description must not outlive its masks.
         parameters = result.draft / result.settings.name
         description = result.draft / result.description.name if mpeg7 else None
@@ -98,8 +108,18 @@ class Saver:
         files = self._worker.run(_build, result.source, parameters, description, self._progress, cancellable=False)
         if self._cancelled:
             raise Stopped("Stopped.")
-        result.swap_in(files)
+        result.swap_in(files, discard)
         return files
+
+    def _provenance(self, settings: Settings) -> dict[str, Any]:
+        segmenter = bind_spec(self._paths.registry, Segmenter, settings.segmenter, settings.parameters)
+        return Computed(segmenter, level=settings.level).provenance
+
+    def _frame_numbers(self, source: Source, settings: Settings) -> Container[int]:
+        chosen = parse_frames(settings.frames or ":")
+        numbers = self._worker.run(frame_numbers, source, cancellable=False) if source.path.is_dir() else None
+        # Counting a video file's frames would decode it all.
+        return range(sys.maxsize)[chosen] if numbers is None else set(numbers[chosen])
 
 
 def _build(_: Workspace, source: Source, parameters: Path, description: Path | None, progress: Path) -> list[Path]:

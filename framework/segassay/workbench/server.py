@@ -14,10 +14,11 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 
-from segassay.workbench.allowed_paths import Forbidden
+from segassay.workbench.allowed_paths import OTHER_OUTPUT, Forbidden
 from segassay.workbench.clients import WatchClients
 from segassay.workbench.guard import Guard
 from segassay.workbench.routes import annotate, campaign, explore, findings, library
+from segassay.workbench.saved_result import WouldDiscard
 from segassay.workbench.state import AppState, answer
 from segassay.workbench.store import MaskInTheWay
 from segassay_api import InputError, SegassayError
@@ -80,7 +81,7 @@ async def _explain(_: Request, error: Exception) -> Response:
         first = error.errors()[0]
         return answer(400, error=f"{first['loc'][-1]}: {first['msg']}.")
     if isinstance(error, OSError) and error.filename:
-        cure = " Make it writable, or choose another output (-o)." if error.errno in (errno.EACCES, errno.EROFS) else ""
+        cure = f" Make it writable, or {OTHER_OUTPUT}." if error.errno in (errno.EACCES, errno.EROFS) else ""
         return answer(422, error=f"{error.strerror}: {_without_draft(Path(os.fsdecode(error.filename)))}.{cure}")
-    statuses: dict[type, int] = {Forbidden: 403, MaskInTheWay: 409, InputError: 400}
+    statuses: dict[type, int] = {Forbidden: 403, MaskInTheWay: 409, WouldDiscard: 409, InputError: 400}
     return answer(statuses.get(type(error), 422), error=str(error))

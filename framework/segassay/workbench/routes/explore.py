@@ -71,6 +71,8 @@ class SaveRequest(TrialRequest):
 
     frames: str | None = None
     mpeg7: bool = False
+    replace: bool = False
+    """The user has agreed to lose saved masks that are not made again."""
 
 
 @router.post("/result")
@@ -122,7 +124,7 @@ def save(state: State, asked: SaveRequest) -> Response:
         frames=asked.frames,
         image_range=trial.image_range,
     )
-    return answer(**state.saver.save(asked.item, settings, asked.mpeg7))
+    return answer(**state.saver.save(asked.item, settings, asked.mpeg7, asked.replace))
 
 
 @router.get("/saving")

@@ -1,6 +1,6 @@
 // Saving an image's result or a range of a video's, with progress and a way out.
 import { latest, post } from "./api.js";
-import { button, fill, h, labelled, section } from "./dom.js";
+import { button, confirm, fill, h, labelled, section } from "./dom.js";
 
 const SAVED_KEYS = ["segmenter", "parameters", "level", "first", "last", "mpeg7"];
 
@@ -14,7 +14,7 @@ export function savePanel(page, recipe, timeline, onsaved) {
   const cancel = button("Cancel", () => post("cancel").catch(showError));
   const progress = h("div.stack", { hidden: true }, bar, h("div.row.spread", {}, doing, cancel));
   const outcome = h("div.stack", { role: "status", ariaLabel: "Saved" });
-  const start = button(timeline ? "Segment range" : "Save", save, { className: "primary" });
+  const start = button(timeline ? "Segment range" : "Save", () => save(), { className: "primary" });
   const settings = () => JSON.stringify(SAVED_KEYS.map((key) => state[key]));
   let waiting = false;
 
@@ -37,16 +37,18 @@ export function savePanel(page, recipe, timeline, onsaved) {
     if (running) setTimeout(watch, 200);
   });
 
-  async function save() {
+  /** With `replace`, the user has agreed to lose saved masks that are not made again. */
+  async function save(replace = false) {
     const problem = range?.problem();
     if (problem) return showError(new Error(problem));
     const asked = settings();
+    let question = null;
     waiting = start.disabled = true;
     progress.hidden = false;
     fill(outcome);
     watch();
     try {
-      const saved = await post("save", { ...recipe(), frames: range?.text(), mpeg7: state.mpeg7 });
+      const saved = await post("save", { ...recipe(), frames: range?.text(), mpeg7: state.mpeg7, replace });
       const late = asked === settings() ? "" : ", with the settings from before your last change";
       const again = [
         h("p.quiet", {}, "This command makes the same region maps:"),
@@ -56,10 +58,18 @@ export function savePanel(page, recipe, timeline, onsaved) {
     } catch (error) {
       const resume = timeline ? " The same range carries on from its finished frames." : "";
       if (error.message === "Stopped.") fill(outcome, h("p", {}, `Cancelled. What was saved before is kept.${resume}`));
+      else if (error.status === 409) question = error.message;
       else showError(error);
     }
     waiting = false;
     watch();
+    if (question) {
+      // An answer holds only for the settings that it was asked about, and on their own screen.
+      const canAsk = asked === settings() && !page.signal.aborted;
+      const agreed = canAsk && (await confirm("Discard the saved masks?", question, "Discard them", "Keep them"));
+      if (agreed && !page.signal.aborted) return save(true);
+      fill(outcome, h("p", {}, "Nothing was saved. What was saved before is kept."));
+    }
     outcome.scrollIntoView({ block: "nearest" });
   }
 
