@@ -18,6 +18,8 @@ from segassay.io.pairing import pair
 from segassay.io.parts import read_file_or_parts
 from segassay.io.sides import Side
 from segassay.io.video_folders import sequences
+from segassay.messages import log
+from segassay.protocol.scaled_down import by_chance_note, fit_to_shapes, scaled_down_refusal
 from segassay.registry.binding import Bound, Kind, bind_spec
 from segassay.registry.fingerprints import file_version
 from segassay.registry.registry import Registry
@@ -98,8 +100,15 @@ class PluginHost(Host):
             raise InputError(f"{prediction} holds several segmentations. Save the one that you want as a mask.")
         is_in_image = protocol.size or (image and (protocol.resize or protocol.resample or is_store(image)))
         if truth is None and is_in_image:
-            return [item.in_its_image(mask)]
-        return [mask, *item.truths(protocol)[:1]]
+            return [item.in_its_image(mask, protocol)]
+        masks = [mask, *item.truths(protocol)[:1]]
+        if truth and item.has_lent_size and not protocol.size:
+            fit = fit_to_shapes(*masks)
+            if fit.scaled_down_by:
+                raise InputError(scaled_down_refusal(prediction, fit.scaled_down_by))
+            if fit.by_chance:
+                log.warning(by_chance_note(prediction))
+        return masks
 
     def read_sequence(self, location: Path) -> MaskSequence:
         from segassay.io.video.sequences import read_sequence

@@ -204,3 +204,29 @@ def test_labels_that_lost_their_image_s_stage_position_are_not_shifted(tmp_path)
             job()
     assert pq(labels, shapes, images=image, resize=True) == 1
     assert pq(store(tmp_path / "c.zarr", (COARSE, 1, 2)), shapes, images=image) == 1
+
+
+def test_a_part_of_a_slide_of_another_format_is_put_in_its_place(tmp_path):
+    part, shapes = store(tmp_path / "a.zarr", (FINE[6:38, 10:46], 0.25, (1.5, 2.5))), drawn(tmp_path / "a.geojson")
+    with pytest.raises(InputError, match="a part of their image"):
+        pq(part, shapes, resample=False)
+    with pytest.raises(InputError, match=r"begins at x = 10 and y = 6.*resample=True.*resize=True"):
+        pq(part, shapes, size="40,48", resample=False)
+    assert pq(part, shapes, size="40,48") == 1
+    assert boxes(exported(part, tmp_path, truth=shapes, size="40,48", resample=True)) == []
+    assert boxes(exported(part, tmp_path, size="40,48", resample=True)) == BOXES
+
+
+def test_exported_errors_are_checked_for_their_scale_as_scores_are(tmp_path):
+    half = np.pad(FINE[::2, ::2], ((0, 20), (0, 24)))
+    labels, shapes = store(tmp_path / "a.zarr", (half, 0.5, None)), drawn(tmp_path / "a.geojson")
+    with pytest.raises(InputError, match="only if it is enlarged 2 times"):
+        exported(labels, tmp_path, truth=shapes)
+    assert boxes(exported(labels, tmp_path, truth=shapes, size="80,96", resize=True)) == []
+
+
+def test_a_note_says_that_the_grid_was_assumed_if_nothing_fits(tmp_path):
+    labels, shapes = store(tmp_path / "a.zarr", (FINE[:, ::-1], 0.25, None)), drawn(tmp_path / "a.geojson")
+    for options, is_noted in (({}, True), ({"size": "40,48"}, False)):
+        notes = segassay.score(labels, shapes, ["pq"], jobs=1, task="instance", **options).notes
+        assert any("no better than chance" in note for note in notes) == is_noted

@@ -14,7 +14,7 @@ from segassay.messages import log
 from segassay.protocol.axis_order import in_order_of, permuted_shape
 from segassay.protocol.moving import moved, resampling, resizing, shifting, turned
 from segassay.protocol.placement import Field, Placement, fields_of, listed
-from segassay.protocol.stage import check_states_position, grid_beside
+from segassay.protocol.stage import around_part, check_states_position, grid_beside
 from segassay.protocol.units import in_unit
 from segassay_api import Grid, InputError, Mask, Protocol, Segmentation, in_blocks
 from segassay_api.limits import MAX_PIXELS
@@ -44,9 +44,9 @@ def align(mask: Mask, truth: Mask, protocol: Protocol, background: int, source: 
         mask = in_unit(mask, truth.unit, source)
     if mask.grid and mask.grid == truth.grid and mask.shape == truth.shape:
         return mask
-    placement = _placement(mask, truth, protocol, source)
-    if placement:
-        return _by_position(mask, truth, placement, protocol, background, source)
+    placed = around_part(mask, truth, protocol, source) if truth.fill_rule else truth
+    if placement := _placement(mask, placed, protocol, source):
+        return replace(_by_position(mask, placed, placement, protocol, background, source), grid=truth.grid)
     return _by_index(in_order_of(mask, truth, protocol, background, source), truth, protocol, background, source)
 
 

@@ -381,11 +381,9 @@ def _scaled_down(evidence: Evidence) -> str | None:
     suspects = [summary for summary in masks.predictions if summary.scaled_down_by]
     if 2 * len(suspects) <= sum(not summary.is_blank for summary in masks.predictions):
         return None
-    return (
-        f"{suspects[0].source} fits the drawn shapes only if it is enlarged {suspects[0].scaled_down_by:.2g} times, "
-        "and their file states no size. Give the images with --images, or their height and width with --size. If the "
-        "predictions are scaled down, add --resize."
-    )
+    from segassay.protocol.scaled_down import scaled_down_refusal
+
+    return scaled_down_refusal(suspects[0].source, suspects[0].scaled_down_by or 1)
 
 
 def _lines(cures: Sequence[str]) -> str:

@@ -107,6 +107,8 @@ class MaskSummary:
     """How many more of them than in the truth share a label with another, specks aside."""
     scaled_down_by: float | None = None
     """It lent its size to drawn shapes, and fits them only if it is enlarged by this factor."""
+    fits_by_chance: bool = False
+    """It lent its size to drawn shapes, and fits them no better than chance would."""
 
     @property
     def is_blank(self) -> bool:
@@ -162,9 +164,9 @@ def summarise_prediction(
         if truth.shape == prediction.shape and not is_fractional(truth.labels):
             _compare_with_truth(summary, prediction, truth)
             if lent_size:
-                from segassay.protocol.scaled_down import scaled_down_by
+                from segassay.protocol.scaled_down import fit_to_shapes
 
-                summary.scaled_down_by = scaled_down_by(prediction, truth)
+                summary.scaled_down_by, summary.fits_by_chance = fit_to_shapes(prediction, truth)
     return summary
 
 

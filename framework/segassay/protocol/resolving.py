@@ -120,7 +120,7 @@ def _notes(evidence: Evidence, protocol: Protocol, metrics: Sequence[Bound[Metri
     if task == "video" and protocol.ids == "given" and any(bound.plugin.name.startswith("davis") for bound in metrics):
         yield "As in the DAVIS challenge, J and F leave out the first and the last frame of each video."
     if task != "video":
-        yield from _drawing_notes(evidence.masks)
+        yield from _drawing_notes(evidence.masks, "size" in evidence.given)
     if example := suspect_background(evidence):
         yield f"{background_advice(example)}."
     for name, tasks in _ONLY_FOR.items():
@@ -138,7 +138,7 @@ def _notes(evidence: Evidence, protocol: Protocol, metrics: Sequence[Bound[Metri
         yield "For distances, void is cleared from both masks, so the rim of a void area counts as surface."
 
 
-def _drawing_notes(masks: Survey) -> Iterator[str]:
+def _drawing_notes(masks: Survey, has_size: bool) -> Iterator[str]:
     """Name the rule by which drawn shapes became pixels, and count the shapes that were not simply filled."""
     sides = {}
     if masks.typical_truth and masks.typical_truth.fill_rule:
@@ -149,6 +149,11 @@ def _drawing_notes(masks: Survey) -> Iterator[str]:
     for name, side in sides.items():
         for remark, count in sum((Counter(each.remarks) for each in side), Counter[str]()).items():
             yield f"{remark}: {count:,} in the {name}."
+    marked = [summary for summary in masks.predictions if not summary.is_blank]
+    if not has_size and 2 * len(unfit := [each for each in marked if each.fits_by_chance]) > len(marked):
+        from segassay.protocol.scaled_down import by_chance_note
+
+        yield by_chance_note(unfit[0].source)
 
 
 def _unannotated_classes(evidence: Evidence, protocol: Protocol) -> list[str]:

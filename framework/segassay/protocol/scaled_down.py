@@ -1,24 +1,34 @@
 """Telling a prediction that was made on a scaled-down image from the way in which it lies on drawn shapes."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from segassay_api import Bools, Integers, Labels, Mask, in_blocks
 
 _USUAL_FACTORS = (2, 3, 4, 8, 16, 32)
-_POOR, _GOOD = 0.35, 0.6
+_CHANCE, _POOR, _GOOD = 0.1, 0.35, 0.6
 """Cohen's kappa between the two foregrounds, which is 0 if they agree by chance and 1 if they are equal."""
 _SAMPLES_ALONG_A_SIDE, _PLACES, _REACH = 200, 4, 256
 _Points = tuple[Integers, ...]
 """The indices along each axis of a lattice of pixels."""
 
 
-def scaled_down_by(prediction: Mask, truth: Mask) -> float | None:
-    """Return the factor by which to enlarge a prediction that fits its truth only then. Both have one shape."""
+class Fit(NamedTuple):
+    """How a prediction lies on shapes that were drawn on its grid."""
+
+    scaled_down_by: float | None = None
+    """It fits them only if it is enlarged by this factor."""
+    by_chance: bool = False
+    """It fits them no better than chance would, and no enlargement helps."""
+
+
+def fit_to_shapes(prediction: Mask, truth: Mask) -> Fit:
+    """Compare the foregrounds of a prediction and its truth, which have one shape."""
     lattices = _around_shapes(truth.labels) if truth.labels.ndim >= 2 else []
     if not lattices:
-        return None
+        return Fit()
     true = _foreground(truth.labels, lattices)
     is_scored = np.ones_like(true) if truth.void is None else ~_foreground(truth.void, lattices)
 
@@ -26,15 +36,33 @@ def scaled_down_by(prediction: Mask, truth: Mask) -> float | None:
         moved = [(*others, *_divided(rows, columns, factors)) for *others, rows, columns in lattices]
         return _kappa(_foreground(prediction.labels, moved)[is_scored], true[is_scored])
 
-    if agreement((1, 1)) >= _POOR:
-        return None
+    as_it_is = agreement((1, 1))
+    if as_it_is >= _POOR:
+        return Fit()
     candidates: list[tuple[float, float]] = [(factor, factor) for factor in _USUAL_FACTORS]
     if not (in_blocks(prediction.labels) or in_blocks(truth.labels)) and (prediction.labels > 0.5).any():
         down, across = _centre(truth.labels) / _centre(prediction.labels)
         if min(down, across) >= 1:
             candidates.append((float(down), float(across)))
     best, factors = max((agreement(factors), factors) for factors in candidates)
-    return max(factors) if best >= _GOOD else None
+    return Fit(max(factors)) if best >= _GOOD else Fit(by_chance=as_it_is < _CHANCE)
+
+
+def scaled_down_refusal(source: object, factor: float) -> str:
+    """Return the message for a prediction that fits only when it is enlarged."""
+    return (
+        f"{source} fits the drawn shapes only if it is enlarged {factor:.2g} times, and their file states no size. "
+        "Give the images with --images, or their height and width with --size. If the predictions are scaled down, "
+        "add --resize."
+    )
+
+
+def by_chance_note(source: object) -> str:
+    """Return the warning for a prediction that may be poor, or may lie on another grid."""
+    return (
+        f"{source} fits the drawn shapes no better than chance. Their file states no size, so they took its "
+        "grid. If it has another resolution than the image, or shows only a part, give --images or --size."
+    )
 
 
 def _around_shapes(labels: Labels) -> list[_Points]:

@@ -1,8 +1,10 @@
 """Where two of a microscope's masks lie, if their files state their stage positions only in part."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from segassay_api import Grid, InputError, Mask, unit_ratio
+from segassay_api import Grid, InputError, Mask, Protocol, unit_ratio
 
 
 def grid_beside(mask: Mask, other: Mask) -> Grid | None:
@@ -38,6 +40,28 @@ def check_states_position(mask: Mask, other: Mask, source: object, cure: str = "
             f"{source} covers as large an area as its image or truth, but lies elsewhere, since only one of them "
             f"states a stage position. Give both the same translation in their coordinateTransformations.{cure}"
         )
+
+
+def around_part(mask: Mask, canvas: Mask, protocol: Protocol, source: object) -> Mask:
+    """Give the canvas of drawn shapes a position, if it has only a size and the mask begins further in.
+
+    The mask's scale is then all that tells the size of a pixel, so the user must say that it is at full resolution.
+    """
+    grid = mask.grid
+    if canvas.grid or grid is None or grid.space != "stage" or protocol.resize:
+        return canvas
+    if mask.shape == canvas.shape or mask.axes != canvas.axes or mask.full_image:
+        return canvas
+    x, y = np.divide(grid.origin[:2], grid.spacing[:-3:-1])
+    if max(x, y) < 1:
+        return canvas
+    if not protocol.resample:
+        raise InputError(
+            f"{source} has shape {mask.shape} and begins at x = {x:.0f} and y = {y:.0f}, but the image has shape "
+            f"{canvas.shape}. If it is a part of the image at full resolution, give --resample. If it is the whole "
+            "image, scaled down, give --resize."
+        )
+    return replace(canvas, grid=replace(grid, origin=(0.0,) * len(grid.origin)))
 
 
 def _image_grid(mask: Mask) -> Grid | None:

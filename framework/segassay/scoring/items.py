@@ -15,7 +15,7 @@ from segassay.io.parts import read_file_or_parts
 from segassay.messages import describe_error
 from segassay.protocol.canvas import canvas_of, canvas_of_full, canvas_of_image, canvas_of_store
 from segassay.protocol.conforming import annotators, conform_prediction, conform_truths
-from segassay.protocol.stage import check_states_position, grid_beside
+from segassay.protocol.stage import around_part, check_states_position, grid_beside
 from segassay.protocol.units import in_unit
 from segassay.registry.registry import Registry
 from segassay_api import (
@@ -140,10 +140,11 @@ class LoadedItem:
             self._read_large_in_session = is_in_session()
         return loaded_unless_in_session(found, self.describe(source, role))
 
-    def in_its_image(self, mask: Mask) -> Mask:
+    def in_its_image(self, mask: Mask, protocol: Protocol) -> Mask:
         """Return a mask whose `full_image` is the grid on which this item's true shapes would be drawn."""
         canvas = self._canvas("truth", f"{self.item.name} has no image. Give it with --images.")
         mask = in_unit(mask, canvas.unit, self.item.name)
+        canvas = around_part(mask, canvas, protocol, self.item.name)
         check_states_position(mask, canvas, self.item.name)
         image = FullImage(canvas.shape, canvas.axes, canvas.spacing, canvas.unit, canvas.grid)
         return replace(mask, grid=grid_beside(mask, canvas), full_image=image)

@@ -28,6 +28,7 @@ from segassay_plugins.codecs._drawn.outlines import Polygon, outlines
 from segassay_plugins.metrics._objects.objects import objects_of
 
 _COLOURS = {"Missed": [0, 114, 178], "False": [213, 94, 0]}
+_AREA = "Scored pixels"
 _COMPACT = (",", ":")
 
 
@@ -47,7 +48,9 @@ def write_geojson(
     if truth is None:
         found = _objects(masks[0], labels, protocol)
     else:
-        found = sorted(_errors(Pair(masks[0], masks[1], protocol), iou), key=lambda error: error[2]["IoU"])
+        found = sorted(
+            _errors(Pair(masks[0], masks[1], protocol), iou), key=lambda error: (error[2]["IoU"], -error[2][_AREA])
+        )
     placed = next((mask for mask in masks if is_on_map(mask)), None)
     document: dict[str, Any] = {"type": "FeatureCollection", "generator": "segassay"}
     if placed and placed.grid and placed.grid.space.startswith("EPSG:"):
@@ -142,18 +145,19 @@ def _class_name(category: int, mask: Mask, protocol: Protocol) -> str:
 
 
 def _errors(pair: Pair, iou: float) -> _Found:
-    """The objects that match none, each with the best overlap that it has."""
+    """The objects that match none, each with the best overlap that it has, and its area outside void."""
     objects = objects_of(pair, False)
     false, missed = objects.unmatched(np.flatnonzero(objects.iou > iou))
     sides = (
-        ("Missed", pair.truth_mask, objects.true.labels, objects.columns, missed),
-        ("False", pair.prediction_mask, objects.predicted.labels, objects.rows, false),
+        ("Missed", pair.truth_mask, objects.true, objects.columns, missed),
+        ("False", pair.prediction_mask, objects.predicted, objects.rows, false),
     )
-    for name, mask, labels, cells, is_wrong in sides:
-        best = np.zeros(len(labels))
+    for name, mask, side, cells, is_wrong in sides:
+        best = np.zeros(len(side.labels))
         np.maximum.at(best, cells, objects.iou)
-        for label, polygons in outlines(mask, "the errors", labels[is_wrong]):
-            yield label, name, {"IoU": round(float(best[labels.searchsorted(label)]), 4)}, polygons
+        for label, polygons in outlines(mask, "the errors", side.labels[is_wrong]):
+            place = side.labels.searchsorted(label)
+            yield label, name, {"IoU": round(float(best[place]), 4), _AREA: int(side.areas[place])}, polygons
 
 
 def _classification(name: str) -> dict[str, Any]:

@@ -19,6 +19,7 @@ ERASER, VOID, REGION = 0, -1, -2
 WITHOUT_AREA = "Shapes without area, such as points and lines, which are not scored"
 MAX_OVERLAPPING = 4096
 """Beyond this many objects, comparing every two whole shapes would take gigabytes, so each pixel gets one object."""
+_AS_PART = "If it is a part of their image, give that OME-Zarr with --images, or the image's --size and --resample."
 _MOST_LAYERS = 16
 _LONGEST_SIDE = 2**31 - 1
 
@@ -194,10 +195,11 @@ def check_fit(corners: Floats, canvas: Mask, source: object) -> dict[str, int]:
     sides = np.array(size[::-1])
     if ((corners[:, :2] >= sides) | (corners[:, 2:] > 1.25 * sides + 16)).any():
         x, y = corners[:, 2:].max(axis=0)
+        as_part = f" {_AS_PART}" if canvas.cropped else ""
         raise InputError(
             f"The shapes of {source} reach x = {x:.0f} and y = {y:.0f}, but the other side is only {size[1]} wide and "
             f"{size[0]} high. Give a mask of the whole image at full resolution. If the mask is the whole image, "
-            "scaled down, give the full --size and --resize."
+            f"scaled down, give the full --size and --resize.{as_part}"
         )
     if canvas.cropped and canvas.grid and len(corners):
         x, y = np.divide(canvas.grid.origin[:2], canvas.grid.spacing[:-3:-1])
@@ -205,7 +207,7 @@ def check_fit(corners: Floats, canvas: Mask, source: object) -> dict[str, int]:
             raise InputError(
                 f"The prediction says that it begins at x = {x:.0f} and y = {y:.0f}, and the shapes of {source} could "
                 f"count from there or from 0. If they were drawn on the prediction's own pixels, give --size "
-                f"{','.join(map(str, canvas.shape))}. If it is a part of their image, give that OME-Zarr with --images."
+                f"{','.join(map(str, canvas.shape))}. {_AS_PART}"
             )
     is_cut = (corners[:, :2] < -1) | (corners[:, 2:] > sides + 1)
     return {"Shapes that the image's edge cuts": int(is_cut.any(axis=1).sum())}
