@@ -8,7 +8,7 @@ import numpy as np
 from segassay.protocol.pieces import count_pieces
 from segassay_api import Clip, Contingency, Integers, Mask, Pair
 
-_CLASSES_KEPT = 300
+CLASSES_KEPT = 300
 _SMALLEST_OBJECT = 9
 
 
@@ -24,6 +24,8 @@ class LabelCounts(TypedDict):
     """Three lists: predicted class, true class and pixels of each overlap that is over half of either class."""
     colours: NotRequired[list[int]]
     """The colour of each true class in the truth's palette."""
+    named: NotRequired[list[int]]
+    """The predicted classes that the file names, where the classes to score are listed. Their names paired them."""
     on_background: NotRequired[int]
     """The predicted label that covers over half of the true background, where that is another label."""
     unnumbered: NotRequired[str]
@@ -42,10 +44,16 @@ def count_labels(pair: Pair) -> LabelCounts | None:
     if prediction.members or truth.members:
         return None
     if prediction.has_categories and truth.has_categories:
-        return _count_classes(_by_category(pair), {})
-    if protocol.task == "instance":
+        counts = _count_classes(_by_category(pair), {})
+    elif protocol.task == "instance":
         return _count_objects(pair)
-    return _count_classes(pair.contingency, truth.palette) if truth.segments is None else None
+    elif truth.segments is None:
+        counts = _count_classes(pair.contingency, truth.palette)
+    else:
+        return None
+    if prediction.class_names and protocol.classes and not protocol.label_groups:
+        counts["named"] = [label for label in counts["predicted"] if label in prediction.class_names]
+    return counts
 
 
 def count_clip_labels(clip: Clip) -> LabelCounts:
@@ -64,12 +72,12 @@ def count_clip_labels(clip: Clip) -> LabelCounts:
 
 def _count_classes(table: Contingency, palette: Mapping[int, int]) -> LabelCounts:
     is_major = 2 * table.counts > np.minimum(table.cell_row_sums, table.cell_column_sums)
-    cells = is_major.nonzero()[0][: 2 * _CLASSES_KEPT]
+    cells = is_major.nonzero()[0][: 2 * CLASSES_KEPT]
     counts: LabelCounts = {
-        "predicted": table.row_labels[:_CLASSES_KEPT].tolist(),
-        "true": table.column_labels[:_CLASSES_KEPT].tolist(),
-        "predicted_areas": table.row_sums[:_CLASSES_KEPT].tolist(),
-        "true_areas": table.column_sums[:_CLASSES_KEPT].tolist(),
+        "predicted": table.row_labels[:CLASSES_KEPT].tolist(),
+        "true": table.column_labels[:CLASSES_KEPT].tolist(),
+        "predicted_areas": table.row_sums[:CLASSES_KEPT].tolist(),
+        "true_areas": table.column_sums[:CLASSES_KEPT].tolist(),
         "overlaps": [side[cells].tolist() for side in (table.predicted, table.true, table.counts)],
     }
     if palette:
@@ -100,7 +108,7 @@ def _count_objects(pair: Pair) -> LabelCounts:
         covers = (table.true == protocol.background) & (2 * table.counts > table.cell_column_sums)
         if covers.any():
             counts["on_background"] = int(table.predicted[covers][0])
-    if not protocol.components and 2 < len(table.column_labels) <= _CLASSES_KEPT:
+    if not protocol.components and 2 < len(table.column_labels) <= CLASSES_KEPT:
         counts["numbering"] = _compare_numbers(table, protocol.background)
     if not protocol.components and min(len(table.row_labels), len(table.column_labels)) <= 2:
         predicted, true = _hides_objects(pair, "prediction"), _hides_objects(pair, "truth")

@@ -40,6 +40,8 @@ class ScoringConfig:
     """False if the metrics are the task's usual ones."""
     reworded: Callable[[str], str] = str
     """Puts a message's options in the words of the interface, as a campaign file's keys."""
+    has_saved_predictions: bool = False
+    """The predictions were there before the run, as files or arrays."""
 
 
 def resolve_protocol(
@@ -65,7 +67,16 @@ def resolve_protocol(
         protocol = replace(protocol, class_names=evidence.found["class_names"], classes=classes)
     metrics = tuple(metrics or _usual_metrics(registry, protocol, masks))
     notes = (*(decision.note for decision in decisions if decision.note), *_notes(evidence, protocol, metrics))
-    return ScoringConfig(protocol, metrics, notes, frozenset(options), task_source, bool(evidence.metrics))
+    is_saved = protocol.task != "video" and masks.typical_prediction is not None
+    return ScoringConfig(
+        protocol,
+        metrics,
+        notes,
+        frozenset(options),
+        task_source,
+        bool(evidence.metrics),
+        has_saved_predictions=is_saved,
+    )
 
 
 def task_from_options(options: Mapping[str, Any], metrics: Sequence[Bound[Metric]]) -> Task | None:

@@ -7,7 +7,8 @@ from itertools import chain
 
 from segassay.io.packed_colours import colour_name
 from segassay.protocol.checks import components_cure
-from segassay.protocol.label_counts import LabelCounts
+from segassay.protocol.classes import label_names
+from segassay.protocol.label_counts import CLASSES_KEPT, LabelCounts
 from segassay.protocol.label_maps import write_label_map
 from segassay.protocol.renumbering import Confusion
 from segassay.protocol.resolving import ScoringConfig
@@ -16,6 +17,7 @@ from segassay_api import CITYSCAPES_TRAINING_IDS, InputError, abbreviate
 
 _AS_GIVEN = "or --label-map none to score the labels as they are"
 _ENOUGH_MATCHES = 8
+_FEW_ITEMS, _MANY_ITEMS = 3, 10
 
 
 class ScoredLabels:
@@ -244,8 +246,21 @@ def _numbers_are_unrelated(labels: ScoredLabels) -> str | None:
     )
 
 
+def _unknown_label(labels: ScoredLabels) -> str | None:
+    """A predicted label is in no truth and no class, and a true class is not predicted, as with BraTS's 4 and 3.
+
+    In a few images of a data set with many classes, that is an ordinary error. So the label must lie on that class, or
+    else it must be known that there are no other classes.
+    """
+    if message := _unknown_label_on_a_class(labels):
+        return message
+    doubt = _unknown_label_beside_a_miss(labels)
+    if doubt and (labels.protocol.label_groups or (_all_classes_are_known(labels) and _predicts_classes(labels))):
+        return f"{doubt} To score the labels as they are, give --label-map none."
+    return None
+
+
 def _unknown_label_on_a_class(labels: ScoredLabels) -> str | None:
-    """A label that no truth has lies on a class that is never predicted, as 3 does on BraTS's 4."""
     if not labels.may_be_renumbered:
         return None
     protocol = labels.protocol
@@ -261,23 +276,61 @@ def _unknown_label_on_a_class(labels: ScoredLabels) -> str | None:
     )
 
 
-def _unknown_label_beside_groups(labels: ScoredLabels) -> str | None:
-    """A prediction lacks a label of the groups, and holds one that no group, class name or truth has."""
-    protocol = labels.protocol
-    if not protocol.label_groups or protocol.labels is not None or "label_map" in labels.config.given:
+def _unknown_label_beside_a_miss(labels: ScoredLabels) -> str | None:
+    """Describe an unknown label and a class that it may stand for, wherever the two lie."""
+    protocol, given = labels.protocol, labels.config.given
+    if protocol.task not in ("semantic", "panoptic") or protocol.labels is not None or "label_map" in given:
         return None
-    unknown = labels.objects("predicted") - labels.objects("true") - {*protocol.classes, *protocol.class_names}
+    predicted, true = labels.objects("predicted"), labels.objects("true")
+    listed = {*protocol.classes, *protocol.class_names, *(protocol.colours.values() if "colours" in given else ())}
+    unknown = predicted - true - listed
+    if not unknown or any(len(counts["true"]) >= CLASSES_KEPT for counts in labels.items.values()):
+        return None
+    never_predicted = (true & protocol.classes.keys() if protocol.classes else true) - predicted
     for item, counts in labels.items.items():
-        held = unknown.intersection(counts["predicted"])
-        absent = protocol.classes.keys() - {protocol.background, *counts["predicted"]}
-        if held and absent:
-            label, likely = min(held), max(absent.intersection(counts["true"]) or absent)
-            return (
-                f"The prediction of {item} holds the label {label}, which no group and no truth has, so it would count "
-                f"as background. If it stands for another label, say which, as in {write_label_map({label: likely})}. "
-                "To score the labels as they are, give --label-map none."
-            )
+        held = unknown.intersection(counts["predicted"]).difference(counts.get("named", ()))
+        absent = never_predicted
+        if protocol.label_groups:  # A label outside the groups counts as background, so one item is enough.
+            absent = protocol.classes.keys() - {protocol.background, *counts["predicted"]}
+        if not held or not absent:
+            continue
+        label, likely = min(held), max(absent.intersection(counts["true"]) or absent)
+        moves = {label: likely}
+        if len(unknown) == len(never_predicted):
+            moves = dict(zip(sorted(unknown), sorted(never_predicted), strict=True))
+        if protocol.label_groups:
+            problem = "which no group and no truth has, so it would count as background"
+        else:
+            problem = f"which no truth has, and the true class {moves[label]} is never predicted"
+        return (
+            f"The prediction of {item} holds the label {label}, {problem}. "
+            f"If it stands for another label, say which, as in {write_label_map(moves)}."
+        )
     return None
+
+
+def _all_classes_are_known(labels: ScoredLabels) -> bool:
+    """Whether the options name every true class, or there are enough truths to have shown every class."""
+    protocol, true = labels.protocol, labels.objects("true")
+    named = label_names({name: getattr(protocol, name) for name in labels.config.given & {"classes", "class_names"}})
+    if len(named) > 1 and true <= named.keys():
+        return True
+    # Gaps in the numbers hint at further classes. BraTS has one gap, but a few street scenes have many.
+    gaps = max(true) - len(true)
+    if len(labels.items) < (_FEW_ITEMS if gaps <= 1 else _MANY_ITEMS):
+        return False
+    # By Good and Turing's estimate, new classes turn up about as often as those that were seen only once.
+    times = Counter(chain.from_iterable(counts["true"] for counts in labels.items.values()))
+    return _MANY_ITEMS * sum(times[label] == 1 for label in true) <= len(labels.items)
+
+
+def _predicts_classes(labels: ScoredLabels) -> bool:
+    """Whether the labels are meant as the truths' classes. A segmenter such as k-means only counts its regions."""
+    confusion = labels.confusion
+    if len(confusion.predicted) < 2:  # The baseline of one region looks so.
+        return False
+    agrees = any(confusion.matches.get(label) == label for label in labels.objects("true"))
+    return labels.config.has_saved_predictions or agrees
 
 
 def scored_notes(labels: ScoredLabels) -> Iterator[str]:
@@ -302,6 +355,8 @@ def scored_notes(labels: ScoredLabels) -> Iterator[str]:
             f"Predictions hold the classes {abbreviate(sorted(predicted))} and truths {abbreviate(sorted(true))}: the "
             "sets are disjoint. If they are numbered differently, give --label-map."
         )
+    elif doubt := _unknown_label_beside_a_miss(labels):
+        yield f"{doubt} It is scored as a wrong class."
     if protocol.task == "semantic" and protocol.classes and true and true.isdisjoint(protocol.classes):
         yield f"No truth holds any of the classes {abbreviate(protocol.classes)}: they hold {abbreviate(sorted(true))}."
     over_classes = [bound.text for bound in labels.config.metrics if set(bound.plugin.tasks) <= {"semantic", "binary"}]
@@ -344,6 +399,5 @@ SCORED_CHECKS: Sequence[Rule[ScoredLabels, str]] = (
     Rule("Cityscapes ids", _cityscapes_ids, "`--label-map`"),
     Rule("offset", _classes_are_offset, "`--label-map`"),
     Rule("unrelated numbers", _numbers_are_unrelated, "`--task`"),
-    Rule("unknown label", _unknown_label_on_a_class, "`--label-map`"),
-    Rule("label in no group", _unknown_label_beside_groups, "`--label-map`"),
+    Rule("unknown label", _unknown_label, "`--label-map`"),
 )
