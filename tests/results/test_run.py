@@ -144,5 +144,5 @@ def test_the_methods_paragraph_follows_the_protocol(options, said, unsaid):
 
 def test_options_are_stated_as_a_user_types_them():
     protocol = Protocol(task="semantic", background=None, classes={1: "liver", 2: "2"}, labels=(0, 1, 2), no_void=True)
-    stated = set(wording.stated_protocol(protocol.to_dict()).split(", "))
+    stated = set(wording.stated_protocols([("method", protocol.to_dict())]).split(", "))
     assert stated == {"task semantic", "background none", "classes 1=liver,2", "labels 0,1,2", "ignore none"}

@@ -26,7 +26,7 @@ def print_scores(scores: "Scores", per_item: bool) -> None:
     """Print what `score` found: the results, the classes, and the worst items or with `per_item` all of them."""
     (dataset,) = scores.to_run().datasets.values()
     (method,) = dataset.methods
-    print(_scope(method))
+    print(_scope([method]))
     results = method.results
     if len(method.items) == 1:
         rows = [[_title(method, name), decimal(r.value), wording.tally(r.counts, "ok")] for name, r in results.items()]
@@ -53,7 +53,8 @@ def print_campaign(results: "CampaignResults") -> None:
     for dataset in results.to_run().datasets.values():
         everyone = [*dataset.variants, *dataset.baselines]
         first = everyone[0]
-        print(f"{dataset.name}: {_scope(first)}" if dataset.name else _scope(first))
+        scope = _scope(dataset.variants or everyone)
+        print(f"{dataset.name}: {scope}" if dataset.name else scope)
         header = ["metric", "method", *_STATISTICS[:3], f"best match {PICKED}", *_STATISTICS[3:]]
         print_table(header, _campaign_rows(everyone), text_columns=2)
         _print_subgroups(dataset.methods, named=True)
@@ -166,9 +167,11 @@ def _title(method: MethodResults, name: str) -> str:
     return wording.title(marked(name, result.optimistic), result.better, method.metrics[result.metric].unit)
 
 
-def _scope(method: MethodResults) -> str:
+def _scope(methods: Sequence[MethodResults]) -> str:
+    method = methods[0]
+    options = wording.stated_protocols((each.name, each.protocol) for each in methods)
     groups = f" in {wording.counted(method.units.count, 'independent group')}" if method.groups else ""
-    return f"{wording.counted(len(method.items), 'item')}{groups}; {wording.stated_protocol(method.protocol)}"
+    return f"{wording.counted(len(method.items), 'item')}{groups}; {options}"
 
 
 def _print_selections(dataset: DatasetResults) -> None:

@@ -187,7 +187,11 @@ def _suspect_examples(suspects: Suspects, inputs: RunInputs, earlier: EarlierPic
 def _suspect_statement(suspects: Suspects, inputs: RunInputs, anchor: str) -> Statements:
     number = f"{suspects.count:,} of the {wording.counted(suspects.compared, 'item')} with the lowest scores"
     text = f"The methods agree with each other, and not with the truth, on {number}."
-    detail = "Either the truth is wrong, or they share a mistake. To correct it, open Findings in segassay view."
+    detail = "Either the truth is wrong, or they share a mistake."
+    if any(each.is_flat for each in suspects.items):  # The workbench cannot paint on volumes.
+        detail += " To correct it, open Findings in segassay view."
+    else:
+        detail += " Check it in the program that it was drawn in."
     items = [each.item for each in suspects.items[:_SUSPECTS_NAMED]]
     return Statements(f"Suspect truths{on(inputs.dataset)}", [Statement(text, detail, anchor, items)])
 

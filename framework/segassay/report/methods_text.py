@@ -45,7 +45,8 @@ def scope(dataset: DatasetResults) -> str:
     # A published data set is known by its name and split, whatever folder it lies in.
     stated = {key: dataset.table[key] for key in ("split", "include", "exclude") if key in dataset.table}
     names = dict.fromkeys(name for name in (dataset.name, dataset.table.get("name")) if name and name != "folder")
-    facts = "; ".join(filter(None, [_keys(stated), wording.stated_protocol(first.protocol)]))
+    options = wording.stated_protocols((method.name, method.protocol) for method in dataset.methods)
+    facts = "; ".join(filter(None, [_keys(stated), options]))
     return f"{items}{''.join(f' of {name}' for name in names)}{groups} ({facts})"
 
 
@@ -62,7 +63,9 @@ def methods_section(run: Run) -> Iterator[Block]:
         yield Note(note)
     yield Listing("The metrics", "\n\n".join(f"{text}\n{each.description}" for text, each in _metrics(run).items()))
     rows = [
-        [each.name, dataset.name, wording.settings(each.parameters)] for each, dataset in methods if each.parameters
+        [each.name, dataset.name, wording.settings(wording.with_typed_label_map(each.parameters))]
+        for each, dataset in methods
+        if each.parameters
     ]
     if rows:
         header = ["method", "data set", "parameters"]

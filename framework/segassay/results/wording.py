@@ -1,7 +1,7 @@
 """Numbers and results in words, for the terminal and the report alike."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from segassay.registry.binding import ByClass
@@ -104,13 +104,43 @@ def variant(label: str) -> str:
     return label.replace(",", ", ")
 
 
-def stated_protocol(protocol: Mapping[str, Any]) -> str:
-    """The task, and whatever differs from the defaults."""
+def stated_protocols(methods: Iterable[tuple[str, Mapping[str, Any]]]) -> str:
+    """The options that all these methods share, and then the others, as in `task semantic; label_map 4=3 for unet`.
+
+    A name may come once for each variant. An option in which those differ is left out, since their labels show it.
+    """
+    by_method: dict[str, list[str]] = {}
+    for name, protocol in methods:
+        own = _stated_options(protocol)
+        by_method[name] = [option for option in by_method.get(name, own) if option in own]
+    owners: dict[str, list[str]] = {}
+    for name, options in by_method.items():
+        for option in options:
+            owners.setdefault(option, []).append(name)
+    shared = [option for option, names in owners.items() if len(names) == len(by_method)]
+    others = [f"{option} for {', '.join(names)}" for option, names in owners.items() if option not in shared]
+    return "; ".join(filter(None, [", ".join(shared), *others]))
+
+
+def with_typed_label_map(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Put the option `label_map`, as it is typed, in place of the fields of the protocol that it sets."""
+    if fields.get("name_map") or fields.get("label_map"):
+        typed = _as_typed(fields.get("name_map") or fields["label_map"])
+    elif fields.get("label_offset"):
+        typed = f"{fields['label_offset']:+d}"
+    elif fields.get("by_name") is False:
+        typed = "none"
+    else:
+        return dict(fields)
+    others = {name: value for name, value in fields.items() if name not in ("label_offset", "by_name", "name_map")}
+    return {**others, "label_map": typed}
+
+
+def _stated_options(protocol: Mapping[str, Any]) -> list[str]:
     usual = Protocol().to_dict()
     stated = {name: value for name, value in protocol.items() if name == "task" or value != usual.get(name)}
     stated.pop("object_threshold", None)  # It is one method's parameter.
-    if stated.pop("by_name", True) is False and not stated.keys() & {"label_map", "label_offset"}:
-        stated["label_map"] = "none"
+    stated = with_typed_label_map(stated)
     if groups := stated.pop("label_groups", None):
         stated["classes"] = ",".join(f"{'+'.join(map(str, labels))}={name}" for name, labels in groups.items())
     for name in ("classes", "class_names", "labels", "things", "colours"):
@@ -118,7 +148,7 @@ def stated_protocol(protocol: Mapping[str, Any]) -> str:
             stated[name] = f"({len(stated[name])} listed)"
     if stated.pop("no_void", False):
         stated["ignore"] = None
-    return ", ".join(f"{name} {_as_typed(value)}" for name, value in stated.items())
+    return [f"{name} {_as_typed(value)}" for name, value in stated.items()]
 
 
 def _as_typed(value: object) -> str:
