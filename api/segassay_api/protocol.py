@@ -52,7 +52,9 @@ class Protocol:
     label_offset: int = 0
     """A number to add to each predicted label that `label_map` does not list."""
     by_name: bool = True
-    """Where both files name or colour their classes, that pairs them. Any `label_map`, even none, turns this off."""
+    """Where both files name or colour their classes, that pairs them. Numbers or none as `label_map` turn this off."""
+    name_map: Mapping[str, str] = field(default_factory=dict)
+    """From a `label_map` of names: the true label, class or group that each predicted class's name stands for."""
     colours: Mapping[str, int] = field(default_factory=dict)
     """The label of each colour, written "#rrggbb", in colour-coded masks."""
     threshold: float | None = None

@@ -63,8 +63,8 @@ def test_a_segmenter_that_counts_its_regions_and_the_baselines_still_run(tmp_pat
         task = "semantic"
         metrics = ["dice"]
         dataset = { name = "folder", images = "team", truth = "truth" }
-        methods.otsu.segmenter = "otsu"
+        methods.regions = { segmenter = "kmeans", k = 2 }
         methods.perfect.predictions = "truth"
     """
     results = segassay.run(write(tmp_path / "campaign.toml", campaign), tmp_path / "out", jobs=1)
-    assert results["otsu"].datasets[""].best["dice"] == 0
+    assert results["regions"].datasets[""].best["dice"] < 0.5

@@ -80,6 +80,11 @@ def _plugin(registry: Registry, spec: object) -> Segmenter:
 
 def _saved(location: object, options: Mapping[str, Any], folder: Path) -> Saved:
     for key in options:
+        if key in ("class_names", "classes"):
+            raise InputError(
+                f"{key} describes the truths, so it is the same for every method. If this method's classes have other "
+                'names, give the true label of each, as in label_map = "liver=1,spleen=2".'
+            )
         if key not in _SAVED_OPTIONS:
             raise unknown_name("key", key, _SAVED_OPTIONS)
     return Saved(

@@ -33,7 +33,9 @@ def score(
     categories: Annotated[str | None, Option(metavar="match|ignore", help="When matching objects.")] = None,
     label_map: Annotated[
         str | None,
-        Option(metavar="0=7,13=26", help="Renumber predicted labels. Or an offset such as +1, a file, or none."),
+        Option(
+            metavar="0=7,13=26", help="Renumber predicted labels. Or names (liver=1), an offset (+1), a file, or none."
+        ),
     ] = None,
     colours: Annotated[str | None, Option(metavar="#000000=0,#800000=1", help="The label of each colour.")] = None,
     threshold: Annotated[str | None, Option(metavar="X", help="Values from X up are foreground.")] = None,

@@ -125,7 +125,7 @@ def _saved(workspace: Workspace, entry: Entry, subject: Prediction) -> MaskSeque
 
 def _for_baseline(protocol: Protocol) -> Protocol:
     """A baseline is numbered as the truths are, so the options that renumber predictions do not apply to it."""
-    return replace(protocol, label_map={}, label_offset=0, prediction_background=protocol.background)
+    return replace(protocol, label_map={}, label_offset=0, name_map={}, prediction_background=protocol.background)
 
 
 def _drawn(workspace: Workspace, subject: Baseline, truth: MaskSequence, protocol: Protocol) -> MaskSequence | None:

@@ -7,7 +7,7 @@ from segassay.io.packed_colours import colour_name
 from segassay.protocol.encoding_rules import given_names, has_colours, numbers_its_objects
 from segassay.protocol.inspecting import MaskSummary, reading_of
 from segassay.protocol.interpreting import NEEDS_THRESHOLD
-from segassay.protocol.names import groups_among, label_named
+from segassay.protocol.names import groups_among, label_named, mapped_labels, name_map_advice, numbering_clash
 from segassay.protocol.planes import has_own_threshold
 from segassay.protocol.rules import Evidence, Rule
 from segassay.protocol.survey import labels_in
@@ -78,7 +78,7 @@ def _groups_of_named_classes(evidence: Evidence) -> str | None:
             f"{truth.source} has {joined[0]} as a class of its own, but that is given as a group of labels. "
             f"If both sides hold the groups as classes, give --classes '{table}'."
         )
-    for summary in () if given else evidence.masks.typical:
+    for summary in () if given else _without_name_map(evidence):
         names = dict(summary.class_names)
         if summary.arbitrary_numbers and names and not _holds_groups(summary, evidence):
             example = list(names.values())[:2]
@@ -88,6 +88,12 @@ def _groups_of_named_classes(evidence: Evidence) -> str | None:
                 f"Name each label of the groups too, as in --classes '{table},1+2=both'."
             )
     return None
+
+
+def _without_name_map(evidence: Evidence) -> list[MaskSummary]:
+    """The typical masks, but for a prediction whose classes get their labels from a map of names."""
+    masks = evidence.masks
+    return [each for each in masks.typical if each is masks.typical_truth or not evidence.given.get("name_map")]
 
 
 def _holds_groups(summary: MaskSummary, evidence: Evidence) -> bool:
@@ -101,7 +107,7 @@ def _shares_a_name(summary: MaskSummary, names: Mapping[int, str]) -> bool:
 def _names_against_numbers(evidence: Evidence) -> str | None:
     """One side has a file for each named class, and the other only numbers."""
     masks = evidence.masks
-    named = next((summary for summary in masks.typical if summary.arbitrary_numbers), None)
+    named = next((summary for summary in _without_name_map(evidence) if summary.arbitrary_numbers), None)
     if named is None or evidence.task not in ("semantic", "panoptic") or given_names(evidence):
         return None
     if _holds_groups(named, evidence):
@@ -115,19 +121,43 @@ def _names_against_numbers(evidence: Evidence) -> str | None:
     )
 
 
+def _numbers_vary_under_a_map(evidence: Evidence) -> str | None:
+    """`--label-map` is numbers or none, but the predictions number the same names differently."""
+    prediction = evidence.masks.typical_prediction
+    if evidence.task not in ("semantic", "panoptic") or not _is_by_number(evidence) or not evidence.masks.typical_truth:
+        return None
+    # A team may mix formats, so one medical volume without names does not show that the others have none.
+    may_have_names = prediction and (prediction.class_names or (prediction.in_patient and not prediction.too_large))
+    found = _clash_in(evidence.masks.predictions) if may_have_names else None
+    if not found:
+        return None
+    clash, names = found
+    is_mapped = evidence.given.get("label_map") or evidence.given.get("label_offset")
+    problem = "no one --label-map fits both by number" if is_mapped else "these numbers cannot be the true labels"
+    return (
+        f"{clash}, so {problem}. Pair the classes by name instead: give {name_map_advice(names)}, or leave the option "
+        "out if they have the names of the true classes."
+    )
+
+
+def _is_by_number(evidence: Evidence) -> bool:
+    return evidence.given.get("by_name") is False and not evidence.found.get("by_name")
+
+
+def _clash_in(summaries: Sequence[MaskSummary]) -> tuple[str, list[str]] | None:
+    return numbering_clash((summary.source, dict(summary.class_names)) for summary in summaries)
+
+
 def _numbers_vary(evidence: Evidence) -> str | None:
     """Only numbers can pair the classes, but one side's files number the same names differently, as DICOM-SEG does."""
     masks = evidence.masks
     truth, prediction = masks.typical_truth, masks.typical_prediction
-    is_mapped = bool(evidence.given.get("label_map") or evidence.given.get("label_offset"))
-    is_by_number = evidence.option("by_name") is False
-    if evidence.task not in ("semantic", "panoptic") or not truth or not prediction or (is_by_number and not is_mapped):
+    if evidence.task not in ("semantic", "panoptic") or not truth or not prediction:
         return None
-    given = given_names(evidence)
+    given, name_map = given_names(evidence), evidence.given.get("name_map", {})
     known = {**evidence.found.get("class_names", {}), **given}
-    if is_mapped:
-        named = masks.predictions if prediction.class_names else []
-    elif prediction.class_names and not truth.class_names and not prediction.listed:
+    gives_names = prediction.class_names and not _is_by_number(evidence) and not mapped_labels(name_map)
+    if gives_names and not name_map and not truth.class_names and not prediction.listed:
         # Where the labels have names, a file with other names is unusable by itself, and need not stop the others.
         if (given and prediction.cropped) or _shares_a_name(prediction, known) or _holds_groups(prediction, evidence):
             return None
@@ -135,31 +165,20 @@ def _numbers_vary(evidence: Evidence) -> str | None:
     elif truth.class_names and not truth.listed and given and not _shares_a_name(truth, given):
         # Names that no truth uses only name the numbers anew, so those must mean the same in every truth.
         named = [] if any(_shares_a_name(summary, given) for summary in masks.truths) else masks.truths
-    elif truth.class_names and not prediction.class_names and not truth.listed and not given:
+    elif truth.class_names and not gives_names and not truth.listed and not given:
         named = masks.truths
         if any(dict(summary.class_names) == known for summary in named):  # A file with every class settles it.
             return None
     else:
         return None
-    first_use: dict[str, tuple[int, str]] = {}
-    for summary in named:
-        names = dict(summary.class_names)
-        for name, (label, source) in first_use.items():
-            if (own := label_named(name, names)) not in (None, label):
-                table = ",".join(f"N={each}" for each in dict.fromkeys([*first_use, *names.values()]))
-                clash = f"The class {name!r} has the number {label} in {source}, but {own} in {summary.source}"
-                if is_mapped:
-                    return (
-                        f"{clash}, so no one --label-map fits both. Leave it out, and give the segments the names of "
-                        "the true classes."
-                    )
-                return (
-                    f"{clash}, so these numbers are not the other side's labels. "
-                    "Say which label each class has there, as in "
-                    f"--class-names '{table}' with a number for each N."
-                )
-        first_use |= {name: (label, summary.source) for label, name in names.items() if name not in first_use}
-    return None
+    if not (found := _clash_in(named)):
+        return None
+    clash, names = found
+    table = ",".join(f"N={name}" for name in names)
+    return (
+        f"{clash}, so these numbers are not the other side's labels. Say which label each class has there, as in "
+        f"--class-names '{table}' with a number for each N."
+    )
 
 
 def _threshold_on_classes(evidence: Evidence) -> str | None:
@@ -406,6 +425,7 @@ MASK_CHECKS: Sequence[Rule[Evidence, str]] = (
     Rule("levels", _levels_against_labels, "`--task partition`"),
     Rule("groups and names", _groups_of_named_classes, "`--classes`"),
     Rule("names and numbers", _names_against_numbers, "`--classes`"),
+    Rule("mapped numbers", _numbers_vary_under_a_map, "`--label-map` with names"),
     Rule("varying numbers", _numbers_vary, "`--class-names`"),
     Rule("colours and numbers", _colours_against_numbers, "`--colours`"),
     Rule("void colour", _void_without_colour, "`--colours`"),

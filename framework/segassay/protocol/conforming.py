@@ -157,6 +157,8 @@ def _predicted_labels(mask: Mask, truth: Mask | None, protocol: Protocol, source
     )
     if protocol.label_map or protocol.label_offset:
         mask = renumbered(mask, protocol.mapped)
+    elif protocol.name_map:
+        mask = paired_by_name(mask, truth or Mask(mask.labels), protocol, source)
     elif truth and protocol.by_name and mask.class_names and not _may_pair_by_colour(mask, truth):
         mask = paired_by_name(mask, truth, protocol, source)
     elif truth and protocol.by_name and mask.palette:

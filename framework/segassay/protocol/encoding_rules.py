@@ -6,7 +6,7 @@ from typing import Literal
 from segassay.io.packed_colours import GREY_TO_COLOUR, VOC_VOID_COLOUR, colour_name
 from segassay.protocol.classes import label_names
 from segassay.protocol.inspecting import LABELS_KEPT, MaskSummary, reading_of
-from segassay.protocol.names import common_numbering, label_named, selected_by_name
+from segassay.protocol.names import common_numbering, label_named, numbering_clash, selected_by_name
 from segassay.protocol.rules import Decision, Evidence, Rule
 from segassay.protocol.survey import labels_in
 from segassay.protocol.units import common_unit
@@ -107,6 +107,24 @@ def _names_in_truths(evidence: Evidence) -> Decision | None:
     if "background" not in evidence.given and 0 in given and label_named(given[0], own):
         return Decision({"class_names": own, "classes": selected_by_name(own, given.values())})
     return Decision({"class_names": common_numbering(tables, given_names(evidence))})
+
+
+def _numbered_as_each_truth(evidence: Evidence) -> Decision | None:
+    """`--label-map none` is given, and each prediction numbers its named classes as its truth does."""
+    given, masks = evidence.given, evidence.masks
+    if given.get("by_name", True) or given.get("label_map") or given.get("label_offset"):
+        return None
+    if "class_names" not in evidence.found or not masks.typical_prediction or not masks.typical_prediction.class_names:
+        return None
+    if not numbering_clash((each.source, dict(each.class_names)) for each in masks.truths):
+        return None
+    for truth, prediction in masks.items:
+        if truth and prediction:
+            true_names = dict(truth.class_names)
+            if any(label_named(name, true_names) != label for label, name in prediction.class_names):
+                return None
+    # The truths are renumbered so that a class has one number throughout, and the predictions must follow them.
+    return Decision({"by_name": True})
 
 
 def given_names(evidence: Evidence) -> dict[int, str]:
@@ -223,6 +241,7 @@ ENCODING_RULES: Sequence[Rule[Evidence, Decision]] = (
     Rule("shaded side", _side_with_shades, "`--threshold-on` that side", "threshold_on"),
     Rule("colours", _classes_in_colour, "Each colour is a class, and black is the background.", "colours"),
     Rule("names", _names_in_truths, "A class keeps one number in all items, and has its name.", "names in files"),
+    Rule("numbered alike", _numbered_as_each_truth, "Each prediction is renumbered with its truth."),
     Rule("one drawn class", _one_drawn_class, "`--categories ignore`", "categories"),
     Rule("units", _mixed_units, "All are converted to mm, or else to the smallest.", "unit"),
     Rule("one background", _same_background, "It is the predictions' too.", "prediction_background"),

@@ -17,19 +17,19 @@ _DEFAULT_NAME = r"(?:segment |label )?{}"
 
 def common_numbering(tables: Iterable[Mapping[int, str]], given: Mapping[int, str]) -> dict[int, str]:
     """One number for each class name in these tables: the `given` one, or else the one that most tables use."""
-    numbering, known = dict(given), {_key(name) for name in given.values()}
+    numbering, known = dict(given), {name_key(name) for name in given.values()}
     uses = Counter(entry for table in tables for entry in table.items())
     displaced: dict[str, str] = {}
     for label, name in sorted(uses, key=lambda entry: (-uses[entry], entry)):
-        if _key(name) in known:
+        if name_key(name) in known:
             continue
         if label in numbering:
-            displaced.setdefault(_key(name), name)
+            displaced.setdefault(name_key(name), name)
         else:
             numbering[label] = name
-            known.add(_key(name))
+            known.add(name_key(name))
     # If the user's names match none of the files', they only name the numbers anew.
-    is_renaming = given and {_key(name) for _, name in uses}.isdisjoint(map(_key, given.values()))
+    is_renaming = given and {name_key(name) for _, name in uses}.isdisjoint(map(name_key, given.values()))
     for key, name in sorted(displaced.items()):
         if key not in known and not is_renaming:
             numbering[max(numbering) + 1] = name
@@ -41,18 +41,31 @@ def selected_by_name(numbering: Mapping[int, str], names: Iterable[str]) -> dict
     numbers = _numbers(numbering)
     selected: dict[int, str] = {}
     for name in names:
-        selected[numbers.get(_key(name), max([*numbering, *selected]) + 1)] = name
+        selected[numbers.get(name_key(name), max([*numbering, *selected]) + 1)] = name
     return selected
 
 
 def label_named(name: str, names: Mapping[int, str]) -> int | None:
     """The label of the class with this name, whatever its capitals, spaces and underscores."""
-    return _numbers(names).get(_key(name))
+    return _numbers(names).get(name_key(name))
 
 
 def groups_among(names: Mapping[int, str], groups: Mapping[str, tuple[int, ...]]) -> list[str]:
     """The groups of several labels after which any of these classes is named."""
     return [name for name, labels in groups.items() if len(labels) > 1 and label_named(name, names)]
+
+
+def numbering_clash(files: Iterable[tuple[str, Mapping[int, str]]]) -> tuple[str, list[str]] | None:
+    """Describe the first class that two of these files number differently, and list the names seen up to there."""
+    first_use: dict[str, tuple[int, str]] = {}
+    for file, names in files:
+        numbers = _numbers(names)
+        for name, (label, source) in first_use.items():
+            if (own := numbers.get(name_key(name), label)) != label:
+                clash = f"The class {name!r} has the number {label} in {source}, but {own} in {file}"
+                return clash, list(dict.fromkeys([*first_use, *names.values()]))
+        first_use |= {name: (label, file) for label, name in names.items() if name not in first_use}
+    return None
 
 
 def renumbered(mask: Mask, new_label: Callable[[int], int]) -> Mask:
@@ -77,18 +90,22 @@ def with_common_numbers(mask: Mask, protocol: Protocol) -> Mask:
     if protocol.task not in _WITH_CLASSES and not mask.fill_rule:
         return mask
     numbers = _numbers(protocol.class_names)
-    moves = {label: numbers[_key(name)] for label, name in mask.class_names.items() if _key(name) in numbers}
+    moves = {label: numbers[name_key(name)] for label, name in mask.class_names.items() if name_key(name) in numbers}
     return _moved(mask, moves)
 
 
 def paired_by_name(prediction: Mask, truth: Mask, protocol: Protocol, source: object) -> Mask:
     """Give the prediction's classes the numbers of the true classes of the same name, or stop at a clash."""
     has_classes = protocol.task in _WITH_CLASSES or (protocol.task == "instance" and prediction.has_categories)
-    if not has_classes or prediction.class_names == truth.class_names:
+    if not protocol.name_map and (not has_classes or prediction.class_names == truth.class_names):
         return prediction
     listed = {label: name for label, name in protocol.classes.items() if name != str(label)}
     numbers = _numbers(protocol.class_names) | _numbers(listed) | _numbers(truth.class_names)
-    own = {label: _key(name) for label, name in prediction.class_names.items()}
+    if protocol.name_map:
+        _check_name_map(prediction, numbers.keys(), protocol, source)
+        prediction = _renamed(prediction, protocol.name_map)
+        numbers |= {name_key(_as_name(label)): label for label in mapped_labels(protocol.name_map)}
+    own = {label: name_key(name) for label, name in prediction.class_names.items()}
     moves = {label: numbers[name] for label, name in own.items() if name in numbers}
     true_names = {**protocol.class_names, **listed, **truth.class_names}
     true_names.pop(protocol.background or 0, None)
@@ -106,39 +123,95 @@ def paired_by_name(prediction: Mask, truth: Mask, protocol: Protocol, source: ob
     beyond = max([*numbers.values(), *protocol.classes]) + 1
     # If the classes to score are listed and the prediction names them all, its other classes do not matter.
     unpaired = protocol.classes.keys() - moves.values() - {protocol.background}
+    by_map = name_map_advice(name for label, name in prediction.class_names.items() if label in strangers)
     # Slicer and DICOM-SEG files may number their segments anew in each case, so any may be a misnamed class.
     if strangers and unpaired and prediction.cropped:
         name = prediction.class_names[min(strangers)]
         allowed = f" and {beyond} to --labels" if protocol.labels is not None else ""
         raise InputError(
-            f"{source} has the class {name!r}, but the truths have only {abbreviate(map(repr, true_names.values()))}. "
-            f"If it is one of those, rename the segment. If not, add {beyond}={name} to --class-names{allowed}, which "
-            "leaves it unscored."
+            f"{source} has the class {name!r}, but the truths have only {_true_classes(true_names, protocol)}. "
+            f"If it is one of those, rename the segment, or give {by_map}. If not, add {beyond}={name} to "
+            f"--class-names{allowed}, which leaves it unscored."
         )
     if strangers and (not protocol.classes or (unpaired & strangers and not prediction.arbitrary_numbers)):
         table = ",".join(f"{label}={name}" for label, name in sorted(true_names.items())[:_MOST_ADVISED])
         more = ", and so on" if len(true_names) > _MOST_ADVISED else ""
         if _is_by_files(prediction):
-            cure = "If it is one of those, rename its file."
+            cure = f"If it is one of those, rename its file, or give {by_map}."
         elif prediction.cropped:
-            cure = (
-                "If it is one of those, rename the segment. If every file numbers its segments alike, you can instead "
-                "give --label-map with the true number of each."
-            )
+            cure = f"If it is one of those, rename the segment, or give {by_map}."
         else:
-            cure = (
-                "If the names differ but the numbers agree, give --label-map none; if both differ, give --label-map "
-                "with the true number of each predicted class."
-            )
+            cure = f"If the names differ but the numbers agree, give --label-map none; if both differ, give {by_map}."
         raise InputError(
             f"{source} has the class {prediction.class_names[min(strangers)]!r}, but the truths have only "
-            f"{abbreviate(map(repr, true_names.values()))}. {cure} "
+            f"{_true_classes(true_names, protocol)}. {cure} "
             f"Otherwise list the classes to score, as in --classes '{table}'{more}."
         )
     checks_labels = protocol.labels is not None or protocol.label_groups
     if strangers and checks_labels and prediction.segments is None and not prediction.probabilities:
         return _moved(_without_classes(prediction, strangers), moves)  # A free number would be an unknown label.
     return _moved(prediction, moves | {label: beyond + label for label in strangers})
+
+
+def mapped_labels(name_map: Mapping[str, str]) -> set[int]:
+    """The true labels that a map of names gives as numbers."""
+    return {int(target) for target in name_map.values() if _is_number(target)}
+
+
+def name_map_advice(names: Iterable[str]) -> str:
+    """The option that says which true label each of these predicted classes has."""
+    table = ",".join(f"{name}=N" for name in list(dict.fromkeys(names))[:_MOST_ADVISED])
+    quote = '"' if "'" in table else "'"
+    return f"--label-map {quote}{table}{quote} with a true label for each N"
+
+
+def _check_name_map(prediction: Mask, true_keys: Iterable[str], protocol: Protocol, source: object) -> None:
+    """Stop at a class that the map leaves open, which would otherwise be paired by its number."""
+    known = {*true_keys, *map(name_key, protocol.label_groups)}
+    for name, target in protocol.name_map.items():
+        if not _is_number(target) and name_key(target) not in known:
+            raise InputError(
+                f"--label-map pairs {name!r} with {target!r}, but no true class or group has that name. "
+                "Give the number of its true label instead."
+            )
+    mapped = set(map(name_key, protocol.name_map))
+    # If the classes to score are listed and the prediction has all that are mapped, its others do not matter.
+    has_all = protocol.classes and mapped.issubset(map(name_key, prediction.class_names.values()))
+    for label in sorted(_classes_in(prediction) - {protocol.prediction_background, protocol.ignore}):
+        if label not in prediction.class_names:
+            raise InputError(
+                f"{source} has no name for its label {label}, so names cannot pair it. "
+                "Give numbers in place of the names, as in --label-map 4=3."
+            )
+        name = prediction.class_names[label]
+        if name_key(name) not in mapped | known and not has_all:
+            raise InputError(
+                f"{source} has the class {name!r}, which is not among {abbreviate(map(repr, protocol.name_map))}. "
+                f"Add {name}=N to --label-map, with its true label for N, or with 0 if it is background."
+            )
+
+
+def _renamed(mask: Mask, name_map: Mapping[str, str]) -> Mask:
+    targets = {name_key(name): _as_name(int(new)) if _is_number(new) else new for name, new in name_map.items()}
+    return replace(
+        mask, class_names={label: targets.get(name_key(old), old) for label, old in mask.class_names.items()}
+    )
+
+
+def _is_number(target: str) -> bool:
+    return target.removeprefix("-").isdecimal()
+
+
+def _as_name(label: int) -> str:
+    """A name by which a class is paired with this true label. Plain digits could be some other class's name."""
+    return f"the true label {label}" if label >= 0 else f"the true label minus {-label}"
+
+
+def _true_classes(true_names: Mapping[int, str], protocol: Protocol) -> str:
+    """The names that a predicted class may have, for a message."""
+    names = abbreviate(map(repr, true_names.values()))
+    groups = abbreviate(map(repr, protocol.label_groups))
+    return f"{names}, and the groups {groups}" if groups else names
 
 
 def _paired_without_names(
@@ -165,21 +238,27 @@ def _paired_without_names(
         return prediction
 
     problem = f"{source} has the {'class' if len(own) == 1 else 'classes'} {abbreviate(map(repr, own.values()))}"
+    by_map = name_map_advice(own.values())
     table = ",".join(f"N={name}" for name in list(own.values())[:_MOST_ADVISED])
     if not prediction.cropped:
         raise InputError(
-            f"{problem}, but the truths have only {abbreviate(map(repr, true_names.values()))}. Use those names in "
-            f"it, or say which label each of its classes has, as in --class-names '{table}' with a number for each N."
+            f"{problem}, but the truths have only {_true_classes(true_names, protocol)}. Use those names in it, or say "
+            f"which label each of its classes has, as in --class-names '{table}' with a number for each N. For these "
+            f"predictions alone, give {by_map}."
         )
     if true_names:
-        problem += f", but the truths have only {abbreviate(map(repr, true_names.values()))}"
-        cure = "Rename the segments"
+        problem += f", but the truths have only {_true_classes(true_names, protocol)}"
+        cure = f"Rename the segments, or give {by_map}"
     else:
         problem += ", but the true labels have no names"
+        if protocol.label_groups:
+            problem += f", and their groups are {abbreviate(map(repr, protocol.label_groups))}"
         cure = f"Say which label each has, as in --class-names '{table}' with a number for each N"
+    if protocol.label_groups:
+        cure += ". If the segments are the groups, --label-map also takes a group's name in place of a true label"
     raise InputError(
         f"{problem}. The numbers of segments cannot pair them, since they may be only the order in which the segments "
-        f"were made. {cure}. If their numbers are the true labels, give --label-map none instead."
+        f"were made. {cure}. Only if every file numbers its segments with the true labels, give --label-map none."
     )
 
 
@@ -191,17 +270,17 @@ def _names_state_labels(names: Mapping[int, str], true_labels: set[int]) -> bool
     """
     if all(name == str(label) for label, name in names.items()):
         return True
-    has_default_names = all(re.fullmatch(_DEFAULT_NAME.format(label), _key(name)) for label, name in names.items())
+    has_default_names = all(re.fullmatch(_DEFAULT_NAME.format(label), name_key(name)) for label, name in names.items())
     return has_default_names and names.keys() <= true_labels and max(names) > len(true_labels)
 
 
 def _labels_from_groups(prediction: Mask, protocol: Protocol, source: object) -> Mask:
     """Turn a class for each label group into labels. A pixel gets the label that is in exactly its groups."""
-    groups = {_key(name): labels for name, labels in protocol.label_groups.items()}
+    groups = {name_key(name): labels for name, labels in protocol.label_groups.items()}
     held = _classes_in(prediction) - {protocol.prediction_background}
     names = {label: name for label, name in prediction.class_names.items() if label in held}
     listed = abbreviate(map(repr, protocol.label_groups))
-    if others := [name for name in names.values() if _key(name) not in groups]:
+    if others := [name for name in names.values() if name_key(name) not in groups]:
         raise InputError(
             f"{source} has {groups_among(names, protocol.label_groups)[0]!r}, which is a group of labels, and "
             f"{others[0]!r}, which is not. Save either one class for each label, or one for each group: {listed}."
@@ -216,7 +295,7 @@ def _labels_from_groups(prediction: Mask, protocol: Protocol, source: object) ->
             if stored not in (protocol.prediction_background or 0, protocol.ignore):
                 raise InputError(f"{source} has classes for groups, but its label {stored} has no name. Name it too.")
             return stored
-        label = label_in.get(frozenset(map(_key, inside)))
+        label = label_in.get(frozenset(map(name_key, inside)))
         if label is None:
             raise InputError(
                 f"{source} has pixels that are in {abbreviate(map(repr, inside))} and in no other group, but no label "
@@ -235,7 +314,7 @@ def _is_by_files(mask: Mask) -> bool:
 
 def _names_all(prediction: Mask, true_names: Mapping[int, str]) -> bool:
     """Whether the prediction names every true class, so that its other classes are not misnamed ones."""
-    return set(map(_key, prediction.class_names.values())).issuperset(map(_key, true_names.values()))
+    return set(map(name_key, prediction.class_names.values())).issuperset(map(name_key, true_names.values()))
 
 
 def _without_classes(mask: Mask, unwanted: set[int]) -> Mask:
@@ -310,8 +389,8 @@ def refuse_doubtful_greys(prediction: Mask, truth: Mask, protocol: Protocol, sou
 
 def _numbers(names: Mapping[int, str]) -> dict[str, int]:
     """The number of each name. A name that several classes share cannot pair them."""
-    uses = Counter(map(_key, names.values()))
-    return {_key(name): label for label, name in names.items() if uses[_key(name)] == 1}
+    uses = Counter(map(name_key, names.values()))
+    return {name_key(name): label for label, name in names.items() if uses[name_key(name)] == 1}
 
 
 def _moved(mask: Mask, moves: Mapping[int, int]) -> Mask:
@@ -328,6 +407,6 @@ def _classes_in(mask: Mask) -> set[int]:
     return {label for label in classes if not labels.isdisjoint(mask.members.get(label, (label,)))}
 
 
-def _key(name: str) -> str:
+def name_key(name: str) -> str:
     """`Left kidney` and `left_kidney` name one class."""
     return re.sub(r"[\s_-]+", " ", name.casefold()).strip()

@@ -18,7 +18,7 @@ from segassay_api.parameters import Parameter
 from segassay_api.protocol import TASKS
 
 _FIELDS = {name: Parameter(name, hint) for name, hint in get_type_hints(Protocol, include_extras=True).items()}
-_DERIVED = ("no_void", "own_backgrounds", "label_offset", "by_name", "object_threshold")
+_DERIVED = ("no_void", "own_backgrounds", "label_offset", "by_name", "name_map", "object_threshold")
 OPTIONS = {name: parameter for name, parameter in _FIELDS.items() if name not in _DERIVED}
 """The fields of the protocol that a user can give. The others follow from these, or from the files."""
 _COLOUR = "#[0-9a-f]{6}"

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 from segassay.protocol.checks import MASK_CHECKS, OPTION_CHECKS, background_advice, suspect_background
 from segassay.protocol.encoding_rules import ENCODING_RULES, given_names
-from segassay.protocol.names import label_named
+from segassay.protocol.names import name_key
 from segassay.protocol.options import bind_metrics
 from segassay.protocol.presets import with_preset_metrics
 from segassay.protocol.rules import Decision, Evidence, Rule
@@ -65,6 +65,8 @@ def resolve_protocol(
     if "class_names" in evidence.found:  # They include the names that were given.
         classes = evidence.found.get("classes", protocol.classes)
         protocol = replace(protocol, class_names=evidence.found["class_names"], classes=classes)
+    if evidence.found.get("by_name"):
+        protocol = replace(protocol, by_name=True)
     metrics = tuple(metrics or _usual_metrics(registry, protocol, masks))
     notes = (*(decision.note for decision in decisions if decision.note), *_notes(evidence, protocol, metrics))
     is_saved = protocol.task != "video" and masks.typical_prediction is not None
@@ -175,4 +177,5 @@ def _unannotated_classes(evidence: Evidence, protocol: Protocol) -> list[str]:
     typical = evidence.masks.typical_prediction
     if not typical or not typical.arbitrary_numbers or protocol.label_map or protocol.label_offset:
         return []
-    return [name for _, name in typical.class_names if label_named(name, true_names) is None]
+    paired = set(map(name_key, [*true_names.values(), *protocol.name_map]))
+    return [name for _, name in typical.class_names if name_key(name) not in paired]

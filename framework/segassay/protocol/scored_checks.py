@@ -355,7 +355,7 @@ def scored_notes(labels: ScoredLabels) -> Iterator[str]:
             f"Predictions hold the classes {abbreviate(sorted(predicted))} and truths {abbreviate(sorted(true))}: the "
             "sets are disjoint. If they are numbered differently, give --label-map."
         )
-    elif doubt := _unknown_label_beside_a_miss(labels):
+    elif (doubt := _unknown_label_beside_a_miss(labels)) and _predicts_classes(labels):
         yield f"{doubt} It is scored as a wrong class."
     if protocol.task == "semantic" and protocol.classes and true and true.isdisjoint(protocol.classes):
         yield f"No truth holds any of the classes {abbreviate(protocol.classes)}: they hold {abbreviate(sorted(true))}."

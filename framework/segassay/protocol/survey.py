@@ -75,6 +75,12 @@ class Survey:
         return self._all(self._predictions, True) if self.typical_prediction else []
 
     @property
+    def items(self) -> Iterator[ItemSummary]:
+        """Every item's truth beside its prediction."""
+        self._all(self._predictions, True)
+        return (ItemSummary(self._truths.get(index), self._predictions.get(index)) for index in range(self._count))
+
+    @property
     def everything(self) -> Iterator[MaskSummary]:
         """Every truth and every saved prediction."""
         return chain(self.truths, self.predictions)
