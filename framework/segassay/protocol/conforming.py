@@ -11,13 +11,8 @@ from segassay.protocol.axes import spatial_mask
 from segassay.protocol.components import split_components
 from segassay.protocol.consensus import consensus_of
 from segassay.protocol.interpreting import foreground, labels_of, relabelled, with_nan_as_void
-from segassay.protocol.names import (
-    paired_by_colour,
-    paired_by_name,
-    refuse_doubtful_greys,
-    renumbered,
-    with_common_numbers,
-)
+from segassay.protocol.names import paired_by_name, renumbered, with_common_numbers
+from segassay.protocol.palettes import paired_by_colour, refuse_doubtful_greys
 from segassay.protocol.presets import refuse_unknown_labels
 from segassay.protocol.probabilities import refuse_missing_background, spatial_prediction
 from segassay.protocol.units import in_unit

@@ -1,15 +1,14 @@
-"""Pairing classes by their names or colours, where both files give them."""
+"""Pairing classes by their names, where the files give them or `label_map` does."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
-from segassay.io.packed_colours import GREY_TO_COLOUR, colour_name
 from segassay.protocol.interpreting import present_labels, relabelled
 from segassay_api import InputError, Mask, Protocol, abbreviate
 
-_WITH_CLASSES = ("semantic", "panoptic")
+WITH_CLASSES = ("semantic", "panoptic")
 _MOST_ADVISED = 20
 _DEFAULT_NAME = r"(?:segment |label )?{}"
 """What Slicer calls a segment that it has read from a label map."""
@@ -87,16 +86,16 @@ def renumbered(mask: Mask, new_label: Callable[[int], int]) -> Mask:
 
 def with_common_numbers(mask: Mask, protocol: Protocol) -> Mask:
     """Give each class of a truth the number that the protocol has for its name."""
-    if protocol.task not in _WITH_CLASSES and not mask.fill_rule:
+    if protocol.task not in WITH_CLASSES and not mask.fill_rule:
         return mask
     numbers = _numbers(protocol.class_names)
     moves = {label: numbers[name_key(name)] for label, name in mask.class_names.items() if name_key(name) in numbers}
-    return _moved(mask, moves)
+    return with_moves(mask, moves)
 
 
 def paired_by_name(prediction: Mask, truth: Mask, protocol: Protocol, source: object) -> Mask:
     """Give the prediction's classes the numbers of the true classes of the same name, or stop at a clash."""
-    has_classes = protocol.task in _WITH_CLASSES or (protocol.task == "instance" and prediction.has_categories)
+    has_classes = protocol.task in WITH_CLASSES or (protocol.task == "instance" and prediction.has_categories)
     if not protocol.name_map and (not has_classes or prediction.class_names == truth.class_names):
         return prediction
     listed = {label: name for label, name in protocol.classes.items() if name != str(label)}
@@ -119,7 +118,7 @@ def paired_by_name(prediction: Mask, truth: Mask, protocol: Protocol, source: ob
     if not moves and not truth.class_names:
         return _paired_without_names(prediction, truth, true_names, protocol, source) if strangers else prediction
     if strangers and _is_by_files(prediction) and (protocol.classes or _names_all(prediction, true_names)):
-        return _moved(_without_classes(prediction, strangers), moves)
+        return with_moves(_without_classes(prediction, strangers), moves)
     beyond = max([*numbers.values(), *protocol.classes]) + 1
     # If the classes to score are listed and the prediction names them all, its other classes do not matter.
     unpaired = protocol.classes.keys() - moves.values() - {protocol.background}
@@ -149,8 +148,8 @@ def paired_by_name(prediction: Mask, truth: Mask, protocol: Protocol, source: ob
         )
     checks_labels = protocol.labels is not None or protocol.label_groups
     if strangers and checks_labels and prediction.segments is None and not prediction.probabilities:
-        return _moved(_without_classes(prediction, strangers), moves)  # A free number would be an unknown label.
-    return _moved(prediction, moves | {label: beyond + label for label in strangers})
+        return with_moves(_without_classes(prediction, strangers), moves)  # A free number would be an unknown label.
+    return with_moves(prediction, moves | {label: beyond + label for label in strangers})
 
 
 def mapped_labels(name_map: Mapping[str, str]) -> set[int]:
@@ -222,7 +221,7 @@ def _paired_without_names(
     Slicer and DICOM-SEG files number their segments in the order in which they were made, and drawn shapes and
     folders of files are numbered by the alphabet.
     """
-    has_true_classes = protocol.task in _WITH_CLASSES or truth.has_categories
+    has_true_classes = protocol.task in WITH_CLASSES or truth.has_categories
     if not has_true_classes or not (prediction.cropped or (prediction.arbitrary_numbers and true_names)):
         return prediction
     own = {label: name for label, name in prediction.class_names.items() if label != protocol.prediction_background}
@@ -233,7 +232,7 @@ def _paired_without_names(
         (label,) = own
         true = (stated or {label}) | (_classes_in(truth) - no_class)
         if len(true) == 1:
-            return _moved(prediction, {label: min(true)})
+            return with_moves(prediction, {label: min(true)})
     if prediction.cropped and _names_state_labels(own, stated):
         return prediction
 
@@ -327,73 +326,14 @@ def _without_classes(mask: Mask, unwanted: set[int]) -> Mask:
     return replace(mask, labels=labels, class_names=names, members=members)
 
 
-def paired_by_colour(prediction: Mask, truth: Mask, protocol: Protocol, source: object) -> Mask:
-    """Where both palettes hold the same colours in another order, give the prediction the truth's indices."""
-    if prediction.palette == truth.palette or protocol.task == "partition" or protocol.threshold is not None:
-        return prediction
-    if not truth.palette or protocol.task == "instance" or protocol.ids == "matched":
-        _check_black_is_first(prediction, truth, protocol, source)
-        return prediction
-    colours = {label: prediction.palette.get(label, 0) for label in present_labels(prediction.labels)}
-    indices = {colour: label for label, colour in sorted(truth.palette.items(), reverse=True)}
-    differing = {label: colour for label, colour in colours.items() if truth.palette.get(label) != colour}
-    moves = {label: indices[colour] for label, colour in differing.items() if colour in indices}
-    if len(moves) == len(differing):
-        return _moved(prediction, moves)
-    if not moves:
-        return prediction
-    unknown = [colour_name(colour) for label, colour in differing.items() if label not in moves]
-    raise InputError(
-        f"{source} has some of its truth's colours at other places in its palette, and some that the truth lacks "
-        f"({abbreviate(unknown, 4)}). Give --label-map none to compare palette indices, or give the class of every "
-        "colour, as in --colours '#000000=0,#800000=1'."
-    )
-
-
-def _check_black_is_first(prediction: Mask, truth: Mask, protocol: Protocol, source: object) -> None:
-    """An adaptive palette may put a black background anywhere."""
-    if not prediction.palette.get(0) or truth.palette.get(0) or protocol.prediction_background != 0:
-        return
-    black = [label for label in present_labels(prediction.labels) if prediction.palette.get(label) == 0]
-    if black:
-        raise InputError(
-            f"{source} has black at place {black[0]} of its palette, and {colour_name(prediction.palette[0])} at 0. "
-            "Give --label-map none if its palette indices are the labels. If black is its background, save it as RGB."
-        )
-
-
-def refuse_doubtful_greys(prediction: Mask, truth: Mask, protocol: Protocol, source: object) -> None:
-    """Stop if one side has a palette of greys, and the greys pair with the other side's labels as well as its indices.
-
-    A PNG optimiser turns the greys 0 and 2 into the indices 0 and 1, in either order.
-    """
-    if bool(prediction.palette) == bool(truth.palette) or protocol.task == "partition":
-        return
-    own, other = (prediction, truth) if prediction.palette else (truth, prediction)
-    if own.palette.get(0, 0) % GREY_TO_COLOUR or own.palette.get(1, 0) % GREY_TO_COLOUR:
-        return
-    colours = {label: own.palette.get(label, 0) for label in present_labels(own.labels)}
-    greys = {label: colour // GREY_TO_COLOUR for label, colour in colours.items() if colour != own.palette.get(0, 0)}
-    if any(colour % GREY_TO_COLOUR for colour in colours.values()):
-        return
-    moved = {grey: label for label, grey in greys.items() if grey not in (label, protocol.ignore)}
-    # Without classes, only the background's number matters.
-    clashes = moved.keys() & (present_labels(other.labels) if moved and protocol.task in _WITH_CLASSES else {0})
-    if clashes:
-        grey, name = min(clashes), source if own is prediction else f"The truth of {source}"
-        raise InputError(
-            f"{name} shows the grey {grey} at place {moved[grey]} of its palette, and either could be the label. Give "
-            "--label-map none if the places are the labels. If the greys are, save it as a grey PNG without a palette."
-        )
-
-
 def _numbers(names: Mapping[int, str]) -> dict[str, int]:
     """The number of each name. A name that several classes share cannot pair them."""
     uses = Counter(map(name_key, names.values()))
     return {name_key(name): label for label, name in names.items() if uses[name_key(name)] == 1}
 
 
-def _moved(mask: Mask, moves: Mapping[int, int]) -> Mask:
+def with_moves(mask: Mask, moves: Mapping[int, int]) -> Mask:
+    """The mask with these classes renumbered, and the others as they are."""
     if all(old == new for old, new in moves.items()):
         return mask
     return renumbered(mask, lambda label: moves.get(label, label))
