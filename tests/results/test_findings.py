@@ -146,6 +146,8 @@ def test_small_objects_are_named_only_if_they_are_missed_more_often(scenes):
             ("miou", {"task": "semantic", "ignore": 3}),
             ("miou_per_image", {"task": "semantic"}),
             ("pq", {"task": "instance", "ignore": 3}),
+            ("dice", {"task": "instance", "ignore": 3}),
+            ("jaccard", {"task": "instance"}),
         ]
     ),
 )
@@ -380,3 +382,39 @@ def test_results_of_an_earlier_release_have_no_findings(tmp_path):
     folder = shutil.copytree(Path(__file__).parents[1] / "released/0.2.0/scores", tmp_path / "scores")
     found = diagnose(read_run(folder))[""]
     assert (found.losses, found.findings) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("metrics", "rank_by", "score"),
+    [
+        (["dice"], None, "dice"),
+        (["hd95", "jaccard"], None, "jaccard"),
+        (["dice", "aji"], None, "dice"),
+        (["dice", "pq"], None, "pq"),
+        (["pq", "dice"], "dice", "dice"),
+        (["dice", "pq"], "pq.sq", "pq"),
+        (["dice", "aji"], "aji", "pq"),
+    ],
+)
+def test_objects_are_explained_in_a_metric_that_was_asked_for(metrics, rank_by, score):
+    config = ScoringConfig(Protocol(task="instance"), bind_metrics(REGISTRY, metrics))
+    assert explained_config(REGISTRY, config, rank_by).score == score
+
+
+def test_a_foreground_on_numbered_objects_is_told_why_it_loses_dice(tmp_path, scenes):
+    predictions = [(each > 1).astype(np.uint8) for each in scenes]  # The first object is missed.
+    planted.campaign(tmp_path, scenes, {"net": predictions})
+    options = {"task": "instance", "output": tmp_path / "out", "jobs": 1}
+    scores = segassay.score(tmp_path / "net", tmp_path / "truth", ["dice"], **options)
+    assert "as with --task binary" in " ".join(scores.notes)
+    dice = np.mean([2 * (each > 1).sum() / ((each > 1).sum() + (each > 0).sum()) for each in scenes])
+    (losses,) = diagnose(read_run(tmp_path / "out"))[""].losses
+    assert (losses.score, losses.shares.sum()) == ("dice", pytest.approx(1 - dice))
+    page = (tmp_path / "out/report.html").read_text("utf-8")
+    assert "Segment errors cost" in page and "</span>missed segment<" in page and "Costs are in" not in page
+
+
+def test_costs_in_a_metric_that_was_not_asked_for_are_accounted_for():
+    predictions = [squares(2 + k % 2) for k in range(8)]
+    found = diagnosis_of(net=explained(predictions, [[squares()]] * 8, "hausdorff", task="binary"))
+    assert advice([found]).endswith("Costs are in dice, because hausdorff cannot be split into kinds of error.")

@@ -369,10 +369,21 @@ def scored_notes(labels: ScoredLabels) -> Iterator[str]:
         yield f"The background is not among the classes, so {abbreviate(over_classes)} leaves it out."
     has_objects = any("overlaps" not in counts for counts in labels.items.values())
     if has_objects and not protocol.components and 1 in (len(predicted), len(true)):
-        yield (
-            "Masks on one side are binary, so each counts as a single object. "
-            "To split them into objects, give --components 8 (or 4; in 3-D 6, 18 or 26)."
+        yield _binary_side_note(labels)
+
+
+def _binary_side_note(labels: ScoredLabels) -> str:
+    split = "--components 8 (or 4; in 3-D 6, 18 or 26)"
+    if all(bound.plugin.binary for bound in labels.config.metrics):
+        return (
+            "Masks on one side are binary, and the metrics compare only the foregrounds, as with --task binary. "
+            f"To score each connected piece as an object, add the metric pq and give {split}."
         )
+    foreground = " To compare everything that is not 0, give --task binary." if "binary" in labels.suited else ""
+    return (
+        "Masks on one side are binary, so each counts as a single object. "
+        f"To split them into objects, give {split}.{foreground}"
+    )
 
 
 def _video_notes(labels: ScoredLabels) -> Iterator[str]:

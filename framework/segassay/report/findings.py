@@ -74,11 +74,23 @@ def findings_sections(run: Run, registry: Registry, earlier: EarlierPictures) ->
 def advice(diagnoses: Collection[Diagnosis]) -> str:
     """Return how to read the findings, or why there are none."""
     if any(each.findings for each in diagnoses):
-        return _HOW_TO_READ
+        return " ".join([_HOW_TO_READ, *_stand_ins(diagnoses)])
     losses = [own for each in diagnoses for own in each.losses]
     if losses and not any(own.kinds or own.unsorted for own in losses):
         return _NOTHING_WRONG
     return _NOTHING_CERTAIN if any(each.losses or each.tested for each in diagnoses) else _NOTHING_SORTED
+
+
+def _stand_ins(diagnoses: Collection[Diagnosis]) -> Iterator[str]:
+    """Say why costs are in a score that the run does not report."""
+    unasked = set()
+    for diagnosis in diagnoses:
+        asked = {metric.name for metric in diagnosis.dataset.metrics.values()}
+        for losses in diagnosis.losses:
+            if losses.score not in asked:
+                unasked.add((losses.score, diagnosis.dataset.ranking_metric))
+    for score, ranking in sorted(unasked):
+        yield f"Costs are in {score}, because {ranking} cannot be split into kinds of error."
 
 
 def shown_result(dataset: DatasetResults, finding: Finding) -> str:

@@ -92,15 +92,17 @@ class RunInputs:
         self, method: MethodResults, item: str, result: str, label: ClassKey | None = None, annotator: int = 0
     ) -> Focus:
         """What a method's result, such as `davis_j.recall`, says about one item."""
+        costed_in = (method.document.get("error_kinds") or {}).get("score")
         if result not in method.results:
-            return Focus(label=label, annotator=annotator)
+            return Focus(label=label, annotator=annotator, costed_in=costed_in)
         text = method.results[result].metric
         details = method.details.get(text, {})
         level = details.get("item_thresholds", {}).get(item)
         if method.metrics[text].unit == "clicks":  # Its value is the level.
             level = method.items[item].get(result)
         part = result.removeprefix(text).removeprefix(".") or None
-        return Focus(self._metric(text), part, label, annotator, level, details.get("items", {}).get(item, {}))
+        own_details = details.get("items", {}).get(item, {})
+        return Focus(self._metric(text), part, label, annotator, level, own_details, costed_in)
 
     def has_changed(self, scored: ScoredItem, method: MethodResults, item: str, result: str) -> bool:
         """Whether the truths or the prediction are no longer those that were scored.

@@ -1,6 +1,6 @@
 """The metric that is computed besides those that were asked for, to sort a method's errors into kinds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -18,6 +18,8 @@ EXPLAINING_METRICS: Mapping[Task, str] = {
     "instance": OF_OBJECTS,
     "panoptic": OF_OBJECTS,
 }
+"""The usual one for each task. Where objects are judged by their foreground alone, it is `OF_CLASSES`."""
+OBJECT_SCORE = "pq"
 _COUNTS_BACKGROUND = {"dice": False, "jaccard": False, "miou": True, "miou_per_image": True}
 """The scores in which the costs of classes' errors can be stated."""
 
@@ -39,12 +41,19 @@ class ExplainedConfig(ScoringConfig):
 def explained_config(registry: Registry, config: ScoringConfig, rank_by: str | None = None) -> ExplainedConfig:
     """Add the metric that sorts the errors of the configuration's task, which must have one."""
     task = config.protocol.task
-    if EXPLAINING_METRICS[task] == OF_OBJECTS:
-        return ExplainedConfig(**vars(config), explaining=bind_spec(registry, Metric, OF_OBJECTS), score="pq")
+    if EXPLAINING_METRICS[task] == OF_OBJECTS and not _asks_about_foreground(config.metrics, rank_by):
+        return ExplainedConfig(**vars(config), explaining=bind_spec(registry, Metric, OF_OBJECTS), score=OBJECT_SCORE)
     names = (rank_by, *(bound.plugin.name for bound in config.metrics), "miou" if task == "semantic" else "dice")
     score = next(name for name in names if name in _COUNTS_BACKGROUND)
     explaining = bind_spec(registry, Metric, OF_CLASSES, {"background": _COUNTS_BACKGROUND[score]})
     return ExplainedConfig(**vars(config), explaining=explaining, score=score)
+
+
+def _asks_about_foreground(metrics: Sequence[Bound[Metric]], rank_by: str | None) -> bool:
+    """Whether the metric to explain ignores objects, as `dice` does. It is `rank_by`, or `pq`, or else the first."""
+    ranking = [bound for bound in metrics if rank_by and f"{rank_by}.".startswith(f"{bound.text}.")]
+    of_objects = [bound for bound in metrics if bound.plugin.name == OBJECT_SCORE]
+    return (ranking or of_objects or metrics)[0].plugin.binary
 
 
 def computed_metrics(config: ScoringConfig) -> tuple[Bound[Metric], ...]:

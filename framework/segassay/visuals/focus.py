@@ -27,6 +27,8 @@ class Focus:
     """Where a hierarchy, soft boundary map or stack was cut for this score, if the results say."""
     details: Mapping[str, Any] = field(default_factory=dict)
     """What the results hold about this item besides its score, such as the score of each frame."""
+    costed_in: str | None = None
+    """The score in which the run's findings state their costs. Pictures show the kinds of error that lower it."""
 
     @property
     def better(self) -> Better:

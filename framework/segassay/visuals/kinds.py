@@ -8,7 +8,7 @@ import numpy as np
 from segassay import views
 from segassay.registry.binding import bind_spec
 from segassay.registry.registry import Registry
-from segassay.scoring.error_kinds import EXPLAINING_METRICS, OF_OBJECTS
+from segassay.scoring.error_kinds import EXPLAINING_METRICS, OBJECT_SCORE, OF_CLASSES, OF_OBJECTS
 from segassay.visuals.object_errors import whole_objects
 from segassay_api import Bools, ClassKey, Labels, Mask, Metric, Pair
 
@@ -54,11 +54,16 @@ class KindMap(NamedTuple):
         return np.array([name.endswith(kind.replace("_", " ")) for name in self.legend])[self.codes]
 
 
-def kind_map(registry: Registry, pair: Pair, label: ClassKey | None) -> KindMap | None:
-    """Sort the errors of a pair, or of the class `label` alone. Return None if the task has no kinds of error."""
+def kind_map(registry: Registry, pair: Pair, label: ClassKey | None, costed_in: str | None = None) -> KindMap | None:
+    """Sort the errors of a pair, or of the class `label` alone. Return None if the task has no kinds of error.
+
+    If the findings are `costed_in` a score of pixels, such as "dice", objects count as one foreground.
+    """
     name = EXPLAINING_METRICS.get(pair.protocol.task)
     if name is None:
         return None
+    if name == OF_OBJECTS and costed_in not in (None, OBJECT_SCORE):
+        name, label = OF_CLASSES, None
     settings = {"locate": True}
     if name != OF_OBJECTS:  # Unless it is asked for, the background is left out: its errors would hide the others.
         settings["background"] = label is not None and label not in pair.classes

@@ -253,7 +253,7 @@ class ScoredImage(ScoredItem):
 
     @cached_property
     def _kinds(self) -> KindMap | None:
-        return kind_map(self.registry, self.pair, self.focus.label)
+        return kind_map(self.registry, self.pair, self.focus.label, self.focus.costed_in)
 
     @cached_property
     def _flat_protocol(self) -> Protocol:

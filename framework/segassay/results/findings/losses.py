@@ -13,6 +13,7 @@ import numpy as np
 
 from segassay.protocol.options import stored_protocol
 from segassay.results.method_results import MethodResults
+from segassay.scoring.error_kinds import OBJECT_SCORE
 from segassay.statistics.comparisons import Comparison, compare
 from segassay.statistics.estimates import Estimate
 from segassay_api import Bools, ClassKey, Floats, Integers
@@ -86,7 +87,7 @@ class Losses:
         table, item_of_pair = array("d"), array("q")
         for number, item in enumerate(self.item_names):
             for stored in entry["items"].get(item, ()):
-                rows = list(_object_rows(stored) if score == "pq" else self._pixel_rows(stored))
+                rows = list(_object_rows(stored) if self.of_objects else self._pixel_rows(stored))
                 if item in failed and not self._formula.pooled:
                     rows += _absent_in_failed_item(stored)
                 for key, kind, *numbers in rows:
@@ -110,7 +111,7 @@ class Losses:
     @property
     def of_objects(self) -> bool:
         """Whether its rows count objects, and not pixels."""
-        return self.score == "pq"
+        return self.score == OBJECT_SCORE
 
     @cached_property
     def kinds(self) -> list[str]:
