@@ -151,6 +151,7 @@ def test_one_foreground_is_never_judged_as_several_objects_or_classes(tmp_path, 
         ("task = 'semantic'", 1, 2 * 32 / (32 + 48)),
         ("task = 'partition'", 1, 2 * 32 / (32 + 48)),
         ("task = 'instance'", 0, 1),
+        ("task = 'instance'", 2, 2 * 32 / (32 + 48)),
     ],
 )
 def test_the_user_prompts_for_the_one_thing_that_is_judged(tmp_path, top, second, dice):

@@ -177,3 +177,29 @@ def test_classes_may_come_from_an_enum_that_cannot_be_pickled():
         Mask(np.array([[0, 1, 2, 0]]), **stated), Mask(np.array([[0, 1, 2, 2]]), **stated), ["dice"]
     )
     assert scores["dice"] == pytest.approx((1 + 2 / 3) / 2)
+
+
+@pytest.mark.parametrize("name", [name for name, (_, task) in TRUTHS.items() if task == "instance"])
+def test_a_metric_that_cannot_score_objects_gets_their_foreground(name):
+    truths = TRUTHS[name][0]
+    predictions = [segassay.Probabilities(np.where(truth > 0, 0.8, 0.2)) for truth in truths]
+    scores = segassay.score(predictions, truths, ["dice", "ece"])
+    assert (scores.protocol.task, scores["dice"], scores["ece"]) == ("binary", 1, pytest.approx(0.2))
+    assert "ece cannot score objects" in " ".join(scores.notes)
+
+
+def test_classes_stay_classes_under_a_metric_that_cannot_score_objects():
+    truths = TRUTHS["the same organs in every scan"][0]
+    assert segassay.score(truths, truths, ["dice", "pixel_accuracy"]).protocol.task == "semantic"
+
+
+def test_numbered_predictions_are_not_merged_into_a_foreground_unasked():
+    truths = TRUTHS["nuclei"][0]
+    with pytest.raises(InputError, match=r"(?s)look like objects.*semantic.*binary"):
+        segassay.score(truths, truths, ["pixel_accuracy"])
+
+
+def test_one_probability_against_several_classes_is_offered_the_binary_task():
+    truth = cells(range(1, 8))
+    with pytest.raises(InputError, match=r"one foreground, give .*binary"):
+        segassay.score(segassay.Probabilities(np.where(truth > 0, 0.8, 0.2)), truth, ["ece"], task="semantic")

@@ -241,6 +241,8 @@ def _not_binary(evidence: Evidence) -> str | None:
         cures["instance"] = components_cure(example.ndim)
     held = "have levels" if has_levels else f"hold {abbreviate(sorted(labels))}"
     binary = "The truths are binary" if evidence.masks.truths else "The task is binary"
+    if len(evidence.true_labels) > 2:
+        binary = "The truths look like objects, which the metrics can score only as one foreground"
     if is_drawn:
         binary = "The true shapes are few or differ widely in size, so they count as one foreground"
     return (

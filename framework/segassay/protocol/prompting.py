@@ -26,6 +26,8 @@ def check_one_foreground(segmenter: str, config: ScoringConfig, masks: Survey) -
         if nameable:
             first = "+".join(map(str, _labels_of(nameable[0], protocol)))
             cures.append(f"To score one class at a time, give --classes {first}.")
+    elif protocol.task == "instance" and not protocol.components and all(each.plugin.binary for each in config.metrics):
+        return  # These metrics see all objects as one foreground.
     elif protocol.task != "panoptic" and not protocol.components and _hold_one_region_each(protocol, masks):
         return
     else:

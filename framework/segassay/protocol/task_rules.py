@@ -6,7 +6,7 @@ from functools import cached_property
 
 from segassay.protocol.inspecting import MaskSummary
 from segassay.protocol.rules import Decision, Evidence, Rule
-from segassay_api import Task
+from segassay_api import Task, abbreviate
 from segassay_api.protocol import TASKS
 
 _FEW = 4
@@ -64,6 +64,17 @@ def _task(evidence: Evidence, task: Task, reason: str = "", certain: bool = True
     return Decision({"task": task}, reason and f"The task is {task}: {reason}.", certain)
 
 
+def _objects(evidence: Evidence, reason: str, certain: bool = True) -> Decision | None:
+    """Objects never become classes for a metric's sake. One that cannot score them, as `ece`, gets their foreground."""
+    if "instance" in evidence.suited:
+        return _task(evidence, "instance", reason, certain)
+    unsuited = abbreviate(bound.text for bound in evidence.metrics if "instance" not in bound.plugin.tasks)
+    reason += f", but {unsuited} cannot score objects, so together they count as one foreground"
+    if not certain and "semantic" in evidence.suited:
+        reason += ". If each label is a class, give --task semantic"
+    return _task(evidence, "binary", reason, certain)
+
+
 def _one_task_suits(evidence: Evidence) -> Decision | None:
     """Only one task suits all the metrics, as with `miou`."""
     return _task(evidence, evidence.suited[0]) if len(evidence.suited) == 1 else None
@@ -115,6 +126,9 @@ def _stated_by_file(evidence: Evidence) -> Decision | None:
     task = next((task for task in TASKS if task in stated), None)
     if task == "semantic":
         return _classes(evidence, "that is what this kind of truth holds")
+    is_classless = not any(summary.categories for summary in evidence.masks.truths)
+    if task == "instance" and task not in evidence.suited and is_classless:
+        return _objects(evidence, "this kind of truth holds objects")
     return task and _task(evidence, task, "that is what this kind of truth holds")
 
 
@@ -172,7 +186,7 @@ def _numbered_objects(evidence: Evidence) -> Decision | None:
     varies_widely = most > _FEW and most >= 2 * fewest
     varies = len(set(truths.counts)) > (1 if most > _FEW else 2)
     if (truths.numbered and varies_widely) or (varies and truths.like_objects and (truths.numbered or most >= _MANY)):
-        return _task(evidence, "instance", "each truth numbers its objects from 1", certain=most > _MOST_CLASSES)
+        return _objects(evidence, "each truth numbers its objects from 1", certain=most > _MOST_CLASSES)
     return None
 
 
@@ -184,9 +198,7 @@ def _many_alike(evidence: Evidence) -> Decision | None:
     shared = truths.all_the_same or (truths.uses_of_a_label >= 2 and len(evidence.true_labels) <= _MANY_IN_A_VOLUME)
     is_crowded = truths.counts[-1] > 255 and truths.mostly(lambda summary: summary.mostly_zero)
     if is_crowded or (truths.like_objects and truths.counts[-1] >= fewest and not shared and not truths.in_patient):
-        return _task(
-            evidence, "instance", "the truths hold many objects of similar size", truths.counts[-1] > _MOST_CLASSES
-        )
+        return _objects(evidence, "the truths hold many objects of similar size", truths.counts[-1] > _MOST_CLASSES)
     return None
 
 
@@ -228,11 +240,17 @@ def _classes(evidence: Evidence, reason: str, certain: bool = True) -> Decision 
 
 
 def _what_is_left(evidence: Evidence) -> Decision | None:
-    """The metrics suit only one of `semantic`, `instance` and `partition`, as `pq` does."""
+    """The metrics suit only one of `semantic`, `instance` and `partition`, as `pq` does.
+
+    Truths that look like objects do not become classes this way.
+    """
     left = [task for task in evidence.suited if task in ("semantic", "instance", "partition")]
+    if left == ["semantic"] and "binary" in evidence.suited and _Truths(evidence).like_objects:
+        return None  # They may as well be objects, whose foreground these metrics can score.
     return _task(evidence, left[0], "it is what the metrics suit") if len(left) == 1 else None
 
 
+_OBJECTS = "`instance`; `binary` if a metric cannot score objects, as with `ece`"
 TASK_FROM_OPTIONS: Sequence[Rule[Evidence, Decision]] = (
     Rule("metrics", _one_task_suits, "that task", "task"),
     Rule("ids", _ids_given, "`video`", "task"),
@@ -249,8 +267,8 @@ TASK_FROM_TRUTHS: Sequence[Rule[Evidence, Decision]] = (
     Rule("named classes", _named_classes, "`semantic`; with `--components`, `panoptic`", "task"),
     Rule("two values", _two_values, "`binary`; with `--components`, `instance`", "task"),
     Rule("annotators", _annotators_label_everything, "`partition`", "task"),
-    Rule("numbered objects", _numbered_objects, "`instance`", "task"),
-    Rule("many alike", _many_alike, "`instance`", "task"),
+    Rule("numbered objects", _numbered_objects, _OBJECTS, "task"),
+    Rule("many alike", _many_alike, _OBJECTS, "task"),
     Rule("few labels", _few_labels, "`semantic`; with `--components`, `panoptic`", "task"),
     Rule("shared labels", _shared_labels, "`semantic`; with `--components`, `panoptic`", "task"),
     Rule("what is left", _what_is_left, "that task", "task"),

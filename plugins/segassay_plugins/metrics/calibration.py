@@ -31,6 +31,8 @@ def _true_planes(pair: Pair) -> NDArray[np.int32]:
         if len(classes) == 2 and unknown[-1] == 255 and 1 not in pair.contingency.column_labels:
             # Ignoring 255 would leave out the object itself.
             cure = "If 255 is the object, give --task binary, and name any void value, as in --ignore 128."
+        elif len(classes) == 2:
+            cure = f"To score all that is not background as one foreground, give --task binary. {cure}"
         raise InputError(
             f"The truth holds {abbreviate(unknown)}, but there are probabilities only for {abbreviate(sorted(classes))}"
             f". {cure} If the numbers differ, give --label-map."
