@@ -418,3 +418,22 @@ def test_costs_in_a_metric_that_was_not_asked_for_are_accounted_for():
     predictions = [squares(2 + k % 2) for k in range(8)]
     found = diagnosis_of(net=explained(predictions, [[squares()]] * 8, "hausdorff", task="binary"))
     assert advice([found]).endswith("Costs are in dice, because hausdorff cannot be split into kinds of error.")
+
+
+def test_the_example_of_a_lead_shows_both_methods_on_the_slice_that_the_rival_lost(tmp_path):
+    truth = np.zeros((6, 20, 24), np.uint8)
+    truth[1:5, 4:16, 4:16] = 1
+    for number in range(8):
+        good, poor = truth.copy(), truth.copy()
+        good[1, 4, 4], poor[3, 4 : 9 + number] = 0, 0
+        for name, mask in {"truth": truth, "good": good, "poor": poor}.items():
+            save(tmp_path / name / f"{number}.npy", mask)
+    text = "task = 'binary'\nmetrics = ['dice']\nbaselines = false\ndataset = {name = 'folder', truth = 'truth'}\n"
+    text += "methods = {good = {predictions = 'good'}, poor = {predictions = 'poor'}}"
+    segassay.run(write(tmp_path / "campaign.toml", text), tmp_path / "out", jobs=1)
+    page = (tmp_path / "out/report.html").read_text("utf-8")
+    gallery = page.split("Between methods: good leads poor")[1].split("</details>")[0]
+    titles = [f"good on 7: dice {1150 / 1151:.4f}", f"poor on 7: dice {864 / 1008:.4f}"]
+    assert re.findall("<strong>(.*?)</strong>", gallery) == titles
+    assert gallery.count("This is slice 3 along axis 0") == 2
+    assert len(set(re.findall(r'src="([^"]*)" alt="prediction"', gallery))) == 2

@@ -8,7 +8,7 @@ import numpy as np
 from segassay.registry.registry import Registry, is_built_in
 from segassay.report.blocks import Block, Gallery, Note, Statement, Statements, Table, on
 from segassay.report.earlier_pictures import EarlierPictures
-from segassay.report.gallery import add_example
+from segassay.report.gallery import add_comparison, add_example
 from segassay.report.inputs import RunInputs
 from segassay.report.suspects import Suspects, find_suspects
 from segassay.results import wording
@@ -31,6 +31,7 @@ _NOTHING_SORTED = (
     "These results hold no kinds of error. Binary, semantic, instance and panoptic tasks have them, except for "
     "ranked detections. If an earlier release wrote the results, run the same command again."
 )
+_BETWEEN = "Between methods"
 _PICTURED, _PARTS_OF_A_LEAD = 1, 5
 _SUSPECTS_PICTURED, _SUSPECTS_NAMED = 2, 5
 _OF_CLASSES = (
@@ -104,7 +105,7 @@ def by_title(diagnosis: Diagnosis) -> Iterator[tuple[str, list[Finding]]]:
     def title(finding: Finding) -> str:
         if len(diagnosis.dataset.methods) == 1 and finding.method.name == LONE_METHOD:
             return "Why the score is not higher"
-        return "Between methods" if finding.topic == "lead" else finding.method.label
+        return _BETWEEN if finding.topic == "lead" else finding.method.label
 
     for name, findings in groupby(diagnosis.statements, title):
         yield name, list(findings)
@@ -181,10 +182,15 @@ def _column(kind: str) -> str:
 
 def _examples(finding: Finding, inputs: RunInputs, earlier: EarlierPictures, anchor: str) -> Gallery:
     method, dataset = finding.method, inputs.dataset
-    gallery = Gallery(f"{method.label}{on(dataset)}: {finding.text}", [], {}, anchor=anchor)
+    subject = _BETWEEN if finding.leader else method.label
+    gallery = Gallery(f"{subject}{on(dataset)}: {finding.text}", [], {}, anchor=anchor)
+    result = shown_result(dataset, finding)
     kind = None if finding.topic == "subgroup" else finding.kind  # Any task has subgroups, but not all have kinds.
     for item in finding.examples[:_PICTURED]:
-        add_example(gallery, inputs, method, item, shown_result(dataset, finding), earlier, kind=kind)
+        if finding.leader:
+            add_comparison(gallery, inputs, finding.leader, method, item, result, earlier)
+        else:
+            add_example(gallery, inputs, method, item, result, earlier, kind=kind)
     return gallery
 
 

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 import cv2
 
@@ -24,6 +25,13 @@ from segassay_api import Image, InputError
 
 _WORST, _OPEN, _SIDE, _QUALITY = 3, 4, 280, 80
 _MOST_METHODS = 40
+
+
+class _View(NamedTuple):
+    """The part of an item that an example shows."""
+
+    scored: ScoredItem
+    at: Position
 
 
 def worst_items(dataset: DatasetResults, registry: Registry, earlier: EarlierPictures) -> Iterator[Block]:
@@ -49,14 +57,24 @@ def add_example(
     *,
     kind: str | None = None,
     pictured: bool = True,
-) -> None:
-    """Add one item's pictures to a gallery. With a `kind` of error, even an empty one, errors are coloured by kind."""
+    named: bool = False,
+    like: _View | None = None,
+) -> _View | None:
+    """Add one item's pictures to a gallery, and return what they show.
+
+    Args:
+        kind: With a kind of error, even an empty one, errors are coloured by kind.
+        named: The title names the method.
+        like: Another method's view of the item, whose slice or places this one shows too.
+    """
     value = wording.decimal(number(method.items[item].get(result)))
-    title = wording.marked(f"{item}: {result} {value}", method.optimistic(result))
-    example, legend = Example(wording.printable(title)), Legend()
+    subject = f"{method.label} on {item}" if named else item
+    title = wording.marked(f"{subject}: {result} {value}", method.optimistic(result))
+    example, legend, view = Example(wording.printable(title)), Legend(), None
     try:
         if pictured:
-            example, legend = _illustrated(example, inputs, method, item, result, kind)
+            view = _view(inputs, method, item, result, kind, like)
+            example, legend = _illustrated(example, view, result, kind)
     except Exception as error:  # No picture is worth a failed run.
         # An unusable prediction is refused once more here. Its recorded cause has the words of the campaign file.
         recorded = method.failures.get(item) if isinstance(error, InputError) else None
@@ -65,6 +83,22 @@ def add_example(
         example, legend = earlier.find(gallery.title, example.title) or (example, legend)
     gallery.examples.append(example)
     gallery.legend |= legend
+    return view
+
+
+def add_comparison(
+    gallery: Gallery,
+    inputs: RunInputs,
+    leader: MethodResults,
+    rival: MethodResults,
+    item: str,
+    result: str,
+    earlier: EarlierPictures,
+) -> None:
+    """Add the pictures of two methods for one item, the leader's first. Both show where the rival does worst."""
+    view = add_example(gallery, inputs, rival, item, result, earlier, kind="", named=True)
+    add_example(gallery, inputs, leader, item, result, earlier, kind="", named=True, like=view)
+    gallery.examples.insert(-1, gallery.examples.pop())
 
 
 def _worst(method: MethodResults, result: str) -> list[str]:
@@ -74,17 +108,26 @@ def _worst(method: MethodResults, result: str) -> list[str]:
     return list(islice(scored, _WORST))
 
 
-def _illustrated(
-    example: Example, inputs: RunInputs, method: MethodResults, item: str, result: str, kind: str | None
-) -> tuple[Example, Legend]:
-    """The example with its pictures, and the legend of its error map."""
+def _view(
+    inputs: RunInputs, method: MethodResults, item: str, result: str, kind: str | None, like: _View | None
+) -> _View:
     source = inputs.prediction(method, item)
     scored = inputs.scored(inputs.load(item), source, method, inputs.focus(method, item, result))
     if inputs.has_changed(scored, method, item, result):
         raise InputError("Its masks have changed since they were scored. Score them again.")
+    # One prediction may be read in blocks and the other whole. Then they have no positions in common.
+    if like is None or type(like.scored) is not type(scored):
+        return _View(scored, scored.most_of(kind) if kind else scored.worst())
+    if isinstance(scored, ScoredLarge) and isinstance(like.scored, ScoredLarge):
+        scored.guide = like.scored
+    return _View(scored, like.at)
+
+
+def _illustrated(example: Example, view: _View, result: str, kind: str | None) -> tuple[Example, Legend]:
+    """The example with its pictures, and the legend of its error map."""
+    scored, at = view
     if isinstance(scored, ScoredLarge):
         return _in_places(example, scored)
-    at = scored.most_of(kind) if kind else scored.worst()
     remarks = _remarks(scored, at, result)
     try:
         image, lacks_image = scored.image(at), False

@@ -48,6 +48,8 @@ class Finding:
     """The items that show it best."""
     reach: float = 1.0
     """The share of the items to which the cost applies."""
+    leader: MethodResults | None = None
+    """For a lead, the method that is ahead of `method`."""
 
     @property
     def kind(self) -> str:
@@ -149,7 +151,8 @@ def of_lead(dataset: DatasetResults, lead: Lead) -> Finding:
     if dataset.ranks()[rival] < dataset.ranks()[lead.leader.method]:
         detail += f" By {dataset.ranking_metric}, which ranks them, {rival.label} is ahead."
     examples = _largest(dataset, list(lead.by_item), np.array(list(lead.by_item.values())))
-    return Finding(rival, "lead", rival.name, text, detail, score, total.gain, total.interval, total.p, examples)
+    finding = Finding(rival, "lead", rival.name, text, detail, score, total.gain, total.interval, total.p, examples)
+    return replace(finding, leader=lead.leader.method)
 
 
 def _units_with_cost(method: MethodResults, by_item: Floats) -> int:
