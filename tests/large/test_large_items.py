@@ -184,3 +184,26 @@ def test_a_damaged_chunk_is_the_worst_prediction_but_no_truth(files):
     assert (scores["pq"], scores["dice"]) == (0, 0) and "prediction.zarr is a damaged" in str(scores.failures)
     with pytest.raises(InputError, match=r"prediction\.zarr is a damaged"):
         segassay.score(truth, prediction, ["dice"], task="instance", missing="worst", jobs=1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_worst_places_never_overlap_and_the_worst_comes_first(tmp_path, seed):
+    # One cluster of missed squares lies around the corner of four tiles, and a single square lies far away.
+    corners = [*(4096 + 40 * np.random.default_rng(seed).integers(-9, 9, (60, 2))).tolist(), [900, 7000]]
+    sides = [zarr.create_array(tmp_path / f"{name}.zarr", shape=SHAPE, chunks=(512, 512), dtype="u1") for name in "pt"]
+    for row, column in corners:
+        sides[1][row : row + 20, column : column + 20] = 1
+    for side in sides:
+        side[:20, :20] = 1
+    segassay.score(tmp_path / "p.zarr", tmp_path / "t.zarr", ["dice"], task="binary", output=tmp_path / "out", jobs=1)
+    (dataset,) = read_run(tmp_path / "out").datasets.values()
+    inputs, (method,) = RunInputs(load_registry(), dataset), dataset.methods
+    (item,) = method.items
+    scored = inputs.scored(
+        inputs.load(item), inputs.prediction(method, item), method, inputs.focus(method, item, "dice")
+    )
+    places, shown = scored.overview(scored.worst()).marked, np.zeros((8192, 8192), np.uint8)
+    for place in places:
+        shown[place] += 1
+    missed = [int(sides[1][place].sum()) for place in places]
+    assert shown.max() == 1 and shown[910, 7010] and missed == sorted(missed, reverse=True)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 from typing import Any, cast
 
 import cv2
@@ -59,23 +60,34 @@ class Overview:
 
     @cached_property
     def places(self) -> list[Window]:
-        """A window in each of the tiles with the most errors, worst first. In a volume it is one slice thick."""
+        """Windows at the tiles with the most errors, worst first. None overlap. In a volume each is one slice thick."""
         wrong = self._pixels["errors"].ravel()
         tiles = np.argsort(-wrong, kind="stable")[: min(_PLACES, np.count_nonzero(wrong))].tolist()
         places: list[Window] = []
         for tile in tiles or [int(self._pixels["truth"].argmax())]:
-            place = self._worst_in(tile)
-            if not any(self._repeats(place, earlier) for earlier in places):
+            if place := self._clear_of(places, self._worst_in(tile)):
                 places.append(place)
-        return places
+        return sorted(places, key=lambda place: -self._wrong(place).sum())
 
-    def _repeats(self, place: Window, earlier: Window) -> bool:
-        """Whether an earlier place shows all the errors of this one, as happens where they lie near a tile's edge."""
-        shared = overlap_of(place, earlier)
-        if any(span.start >= span.stop for span in shared):
-            return False
+    def _clear_of(self, earlier: list[Window], place: Window) -> Window | None:
+        """Move a place off the earlier ones. Return None if most of its errors would be left behind.
+
+        A cluster of errors near a tile's edge lies in several tiles, and should be shown only once.
+        """
+        overlapped = [other for other in earlier if _overlaps(place, other)]
+        if not overlapped:
+            return place
+        options = []
+        for other, axis in product(overlapped, self._plane):
+            side = place[axis].stop - place[axis].start
+            for start in (other[axis].start - side, other[axis].stop):
+                span = slice(max(start, 0), min(start + side, self._grid.shape[axis]))
+                moved = (*place[:axis], span, *place[axis + 1 :])
+                if _overlaps(moved, place) and not any(_overlaps(moved, each) for each in earlier):
+                    options.append(moved)
         wrong = self._wrong(place)
-        return bool(wrong[within(shared, place)].sum() == wrong.sum())
+        kept = [int(wrong[within(overlap_of(moved, place), place)].sum()) for moved in options]
+        return options[int(np.argmax(kept))] if 2 * max(kept, default=0) > wrong.sum() else None
 
     def shares(self, shown: str) -> Floats:
         """For each tile of the picture, the share of its pixels that are "errors", "truth" or "prediction"."""
@@ -164,6 +176,10 @@ def cropped(mask: Mask, window: Window) -> Mask:
     """Return a window of a mask that is read in blocks, as a mask in memory."""
     labels, void = cast(Any, mask.labels), cast(Any, mask.void)
     return replace(mask, labels=labels.part(window), void=None if void is None else void.part(window), grid=None)
+
+
+def _overlaps(window: Window, other: Window) -> bool:
+    return all(span.start < span.stop for span in overlap_of(window, other))
 
 
 def _mark(picture: Image, x: int, y: int, text: str) -> None:
