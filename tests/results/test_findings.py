@@ -374,7 +374,7 @@ def test_seeds_do_not_repeat_an_example_or_a_suspect(tmp_path):
 def test_masks_whose_errors_cannot_be_sorted_are_scored_all_the_same(tmp_path):
     truth = Mask(np.array([[1, 1, 0, 2]]), segments=(Segment(1, 1), Segment(2, 2)))
     options = {"task": "instance", "categories": "match", "output": tmp_path, "jobs": 1}
-    assert segassay.score(np.array([[1, 1, 0, 0]]), truth, ["dice"], **options)["dice"] == 0.8
+    assert segassay.score(np.array([[1, 1, 0, 0]]), truth, ["aji", "dice"], **options)["dice"] == 0.8
     assert json.loads((tmp_path / "results.json").read_text())["error_kinds"]["unsorted"] == ["0"]
 
 
@@ -402,12 +402,12 @@ def test_objects_are_explained_in_a_metric_that_was_asked_for(metrics, rank_by, 
 
 
 def test_a_foreground_on_numbered_objects_is_told_why_it_loses_dice(tmp_path, scenes):
-    predictions = [(each > 1).astype(np.uint8) for each in scenes]  # The first object is missed.
+    predictions = [(each > 2).astype(np.uint8) for each in scenes]  # Two objects are missed.
     planted.campaign(tmp_path, scenes, {"net": predictions})
     options = {"task": "instance", "output": tmp_path / "out", "jobs": 1}
     scores = segassay.score(tmp_path / "net", tmp_path / "truth", ["dice"], **options)
     assert "as with --task binary" in " ".join(scores.notes)
-    dice = np.mean([2 * (each > 1).sum() / ((each > 1).sum() + (each > 0).sum()) for each in scenes])
+    dice = np.mean([2 * (each > 2).sum() / ((each > 2).sum() + (each > 0).sum()) for each in scenes])
     (losses,) = diagnose(read_run(tmp_path / "out"))[""].losses
     assert (losses.score, losses.shares.sum()) == ("dice", pytest.approx(1 - dice))
     page = (tmp_path / "out/report.html").read_text("utf-8")
@@ -427,7 +427,8 @@ def test_the_example_of_a_lead_shows_both_methods_on_the_slice_that_the_rival_lo
         good, poor = truth.copy(), truth.copy()
         good[1, 4, 4], poor[3, 4 : 9 + number] = 0, 0
         for name, mask in {"truth": truth, "good": good, "poor": poor}.items():
-            save(tmp_path / name / f"{number}.npy", mask)
+            (tmp_path / name).mkdir(exist_ok=True)
+            np.save(tmp_path / name / f"{number}.npy", mask)
     text = "task = 'binary'\nmetrics = ['dice']\nbaselines = false\ndataset = {name = 'folder', truth = 'truth'}\n"
     text += "methods = {good = {predictions = 'good'}, poor = {predictions = 'poor'}}"
     segassay.run(write(tmp_path / "campaign.toml", text), tmp_path / "out", jobs=1)

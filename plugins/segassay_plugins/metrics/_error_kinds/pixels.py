@@ -38,7 +38,12 @@ def sort_errors(
         in_truth_order = np.empty_like(pair.truth, np.bool_)
         in_truth_order[...] = pair.void
         void = Pair(in_truth_order, in_truth_order).runs.truth
-        pair = Pair(pair.prediction_mask, replace(pair.truth_mask, void=None), replace(pair.protocol, ignore=None))
+        prediction, protocol = pair.prediction_mask, pair.protocol
+        if None in keys and protocol.ignore is not None and pair.prediction.dtype != np.bool_:
+            # A predicted void label is no foreground, as for `dice`.
+            selected = (pair.prediction != protocol.prediction_background) & (pair.prediction != protocol.ignore)
+            prediction = replace(prediction, labels=selected, members={})
+        pair = Pair(prediction, replace(pair.truth_mask, void=None), replace(protocol, ignore=None))
     for key in keys:
         runs = (pair.foreground if key is None else pair.of_class(key)).runs
         if void is not None:
