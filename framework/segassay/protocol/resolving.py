@@ -162,8 +162,10 @@ def _drawing_notes(masks: Survey, has_size: bool) -> Iterator[str]:
     for name, side in sides.items():
         for remark, count in sum((Counter(each.remarks) for each in side), Counter[str]()).items():
             yield f"{remark}: {count:,} in the {name}."
+    if has_size or "truths" not in sides:
+        return
     marked = [summary for summary in masks.predictions if not summary.is_blank]
-    if not has_size and 2 * len(unfit := [each for each in marked if each.fits_by_chance]) > len(marked):
+    if 2 * len(unfit := [each for each in marked if each.fits_by_chance]) > len(marked):
         from segassay.protocol.scaled_down import by_chance_note
 
         yield by_chance_note(unfit[0].source)
