@@ -2,15 +2,17 @@ import os
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import psutil
 import pytest
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 import segassay
 from harness import cli, is_running, plugin, save, wait_for
 from segassay import InputError, read_labels, segment_files
+from segassay.io.video.index import read_index
 from video_clips import encode, lossless, panning
 
 METHODS = """
@@ -131,6 +133,68 @@ def test_resuming_gives_the_same_files(clip, methods, tmp_path, monkeypatch, nam
         run(clip, name, tmp_path / "out", methods)
         assert calls(tmp_path) == expected
         assert contents(tmp_path / "out" / "clip") == contents(whole)
+
+
+def correct(path):
+    """Change one pixel, and keep the header, as the workbench does."""
+    with Image.open(path) as image:
+        header, labels = PngImagePlugin.PngInfo(), np.array(image)
+        for key, text in image.text.items():
+            header.add_text(key, text)
+    labels[0, 0] = labels[0, 0] == 0
+    Image.fromarray(labels).save(path, pnginfo=header)
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "second", "added"),
+    [
+        ("shuffled", "2:6", "2:12", 6),
+        ("shuffled", "0:8", ":", 8),
+        ("shuffled", ":5:3", "0::3", 4),
+        ("stateful", ":10", ":12", 4),
+    ],
+)
+def test_a_longer_range_keeps_the_corrections_and_adds_frames(clip, methods, tmp_path, name, first, second, added):
+    whole = contents(run(clip, name, tmp_path / "whole", methods, second))
+    folder = run(clip, name, tmp_path / "out", methods, first)
+    corrected = min(folder.glob("*.png"))
+    correct(corrected)
+    expected = {**whole, corrected.name: corrected.read_bytes()}
+    calls(tmp_path)
+    for count in (added, 0):
+        run(clip, name, tmp_path / "out", methods, second)
+        assert calls(tmp_path) == count
+        assert contents(folder) | {"sequence.json": whole["sequence.json"]} == expected
+        assert replace(read_index(folder), lookups=[]) == replace(read_index(tmp_path / "whole/clip"), lookups=[])
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "frames"),
+    [
+        *(("shuffled", "shuffled", frames) for frames in ("2:5", "1:9", "3:9", "2:9:2", "10:13", "2:-12")),
+        ("shuffled", "shuffled:count=3", "2:9"),
+        ("stateful", "stateful", "2:9"),
+    ],
+)
+def test_what_cannot_be_extended_names_every_correction_and_changes_nothing(
+    clip, methods, tmp_path, first, second, frames
+):
+    folder = run(clip, first, tmp_path / "out", methods, "2:6")
+    for name in ("00003.png", "00004.png"):
+        correct(folder / name)
+    before = contents(folder)
+    with pytest.raises(InputError, match=r"00003\.png, 00004\.png\. .* would delete"):
+        run(clip, second, tmp_path / "out", methods, frames)
+    assert contents(folder) == before
+
+
+def test_a_spot_check_passes_over_corrected_frames(clip, methods, tmp_path, caplog):
+    folder = run(clip, "shuffled", tmp_path / "out", methods, ":4")
+    correct(folder / "00000.png")
+    Image.fromarray(np.zeros((48, 64), np.uint8)).save(folder / "00002.png")
+    (tmp_path / "weights.bin").write_text("new")
+    assert len(masks(run(clip, "shuffled", tmp_path / "out", methods, ":6"))) == 6
+    assert "spot check" in caplog.text
 
 
 def test_a_killed_command_carries_on(clip, methods, tmp_path):

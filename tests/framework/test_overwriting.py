@@ -66,7 +66,7 @@ def test_segment_stops_at_a_corrected_mask_and_deletes_nothing(project, sequence
     segment_files(images, "srm", out, sequence=sequence, jobs=1)
     masks = out / "images" if sequence else out
     corrected = correct(masks / "b.png")
-    with pytest.raises(InputError, match=r"b\.png .* changed since"):
+    with pytest.raises(InputError, match=r"b\.png.* (changed since|would delete)"):
         segment_files(images, "srm:q=9", out, sequence=sequence, jobs=1)
     assert (masks / "b.png").read_bytes() == corrected and (masks / "a.png").exists()
     (masks / "b.png").rename(project.folder / "mine.png")

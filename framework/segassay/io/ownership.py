@@ -23,11 +23,14 @@ from segassay.registry.registry import Registry
 from segassay_api import InputError, Mask
 from segassay_api._files import append
 from segassay_api.atomic import atomic_write
+from segassay_api.errors import abbreviate
 from segassay_api.video import VIEWS
 
 LEDGER = ".segassay-written"
 RESULT_FILES = ("results.json", "results.csv", "run.json", "replicates.json")
 _REPORT_FILES = re.compile(r"report\.html|report/(tables\.(tex|md)|figure-\d+-[^/]*\.(svg|pdf)|tables/[^/]*\.tex)")
+MOST_NAMED = 20
+"""How many of the files in the way a message lists."""
 _ANY_NAME = ""
 _SECONDS_TO_SAVE = 120
 
@@ -65,16 +68,20 @@ class Ownership:
         return self._recognises is not None and self._recognises(path)
 
     def check(self, paths: Iterable[Path]) -> None:
-        """Stop at the first of these paths that holds something which is not ours. Call it before the work."""
-        for path in paths:
-            if os.path.lexists(path) and not self.owns(path):
-                raise self.refusal(path)
+        """Stop if any of these paths holds something which is not ours. Call it before the work."""
+        if in_the_way := self.in_the_way(paths):
+            raise self.refusal(*in_the_way)
 
-    def refusal(self, path: Path) -> InputError:
-        """The error for a file that is in the way."""
+    def in_the_way(self, paths: Iterable[Path]) -> list[Path]:
+        """Return those of these paths that hold something which is not ours."""
+        return [path for path in paths if os.path.lexists(path) and not self.owns(path)]
+
+    def refusal(self, *paths: Path) -> InputError:
+        """The error for files that are in the way."""
+        was, has, them = ("was", "has", "it") if len(paths) == 1 else ("were", "have", "them")
         return InputError(
-            f"{path} was not written by `{self._command}`, or has been changed since, and would be overwritten. "
-            "Move it away, or choose another output (-o)."
+            f"{abbreviate(map(str, paths), MOST_NAMED)} {was} not written by `{self._command}`, or {has} been changed "
+            f"since, and would be overwritten. Move {them} away, or choose another output (-o)."
         )
 
     @contextmanager

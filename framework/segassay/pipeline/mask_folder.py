@@ -8,18 +8,23 @@ from pathlib import Path
 
 from segassay.hashing import file_digest
 from segassay.io.codecs import SAVED_SUFFIXES
-from segassay.io.ownership import mask_folder_ownership, unchanged_mask
+from segassay.io.ownership import MOST_NAMED, mask_folder_ownership, unchanged_mask
 from segassay.io.video.index import Index, read_index, relative_reference
 from segassay.messages import log
 from segassay.pipeline.entries import Entries, Entry
 from segassay.pipeline.freshness import Freshness
+from segassay.pipeline.methods import Computed
 from segassay.pipeline.predictions import Costs, Destination, Predicted, PredictionStore, Request
-from segassay.pipeline.video_planning import saved_file
+from segassay.pipeline.video_planning import frames_done, mask_to_go_on_from, opening_ranges, saved_file
 from segassay.registry.registry import Registry
 from segassay_api import InputError, is_hidden
 from segassay_api.errors import abbreviate
 from segassay_api.origins import Origin, note_origin, read_mask_origins
 from segassay_api.video import SEQUENCE_INDEX_FILE, VIEWS
+
+
+class CorrectionsInTheWay(InputError):
+    """A video's masks would have to be made anew, and some of them hold somebody's work."""
 
 
 class MaskFolder(PredictionStore):
@@ -57,7 +62,8 @@ class MaskFolder(PredictionStore):
         entries = [request.entry for request in requests if self.holds(request.entry)]
         frames = {entry.label: self._frames(entry) for entry in entries if entry.is_video}
         for paths in frames.values():
-            self._ownership.check(paths)
+            if corrected := self._ownership.in_the_way(paths):
+                raise _corrections_in_the_way(corrected)
         for entry in entries:
             for path in frames[entry.label] if entry.is_video else self._files.pop(entry.label):
                 path.unlink(missing_ok=True)
@@ -101,10 +107,23 @@ class MaskFolder(PredictionStore):
     def _find_sequence(self, request: Request) -> Predicted | None:
         folder = self._stem(request.entry)
         index = read_index(folder)
-        if index is None or index.key != request.key:
+        if index is None or not (index.key == request.key or self._can_extend(request, index)):
             return None
-        complete = all(saved_file(folder, frame) for frame in index.frames)
+        complete = index.key == request.key and all(saved_file(folder, frame) for frame in index.frames)
         return Predicted(folder, "", evidence=index.lookups, damage=index.damage, complete=complete)
+
+    def _can_extend(self, request: Request, index: Index) -> bool:
+        """Whether the saved frames are the first of those requested, and going on from them replaces no correction."""
+        method, folder = request.method, self._stem(request.entry)
+        assert isinstance(method, Computed) and request.key_of_range
+        if index.key not in map(request.key_of_range, opening_ranges(method.frames, len(index.frames))):
+            return False
+        done = frames_done(folder, index, by_shots=method.segmenter.plugin.video, extending=True)
+        last = saved_file(folder, index.frames[done - 1]) if done else None
+        if last and mask_to_go_on_from(self._registry, last) is None:
+            return False
+        remade = (saved_file(folder, frame) for frame in index.frames[done:])
+        return not self._ownership.in_the_way(filter(None, remade))
 
     def _own_files(self, entry: Entry) -> dict[Path, str | None]:
         """An image's files from earlier runs, each with the key inside it. Any other in their place stops the run."""
@@ -175,6 +194,16 @@ class MaskFolder(PredictionStore):
         source = entry.item.image
         assert isinstance(source, Path)
         return self._way(source.parent, self._stem(entry).parent) + source.name
+
+
+def _corrections_in_the_way(masks: Sequence[Path]) -> CorrectionsInTheWay:
+    names = abbreviate((path.name for path in masks), MOST_NAMED)
+    return CorrectionsInTheWay(
+        f"{masks[0].parent} holds masks that were corrected, or not written by `segment`: {names}. "
+        "This command cannot go on from the saved frames, and starting anew would delete those masks. "
+        "Choose another output folder (-o). To add frames to this one, change nothing but the end of --frames. "
+        "If you have done so, the manual says under 'Extending a range' what else must hold."
+    )
 
 
 def _check_is_no_input(mask: Path, entry: Entry) -> None:

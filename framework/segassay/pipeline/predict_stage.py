@@ -46,9 +46,9 @@ class PredictStage:
 
     def request(self, entry: Entry, method: Computed | External, conditions: Conditions) -> Job[Request]:
         """Work out the key of an item's prediction."""
-        parts: list[object] = [self.inputs.digests.method(method), (yield from self._image(entry))]
+        sources = self.inputs.digests.method(method), (yield from self._image(entry))
+        parts: list[object] = []
         if isinstance(method, Computed):
-            parts.append(repr((method.level, method.frames if entry.is_video else None)))
             if method.clicks:
                 parts += [(yield from self.inputs.truths(entry)), digest(conditions.protocol, conditions.every_click)]
             plugin = method.segmenter.plugin
@@ -59,8 +59,16 @@ class PredictStage:
             parts.append(repr(conditions.protocol.image_range))
         if entry.scribbles:
             parts.append((yield from self.inputs.source(entry, "scribbles", entry.scribbles)))
-        key = digest(*parts, repr((conditions.seed, conditions.protocol.resize, entry.is_video)))
-        return Request(entry, method, conditions, key)
+        parts.append(repr((conditions.seed, conditions.protocol.resize, entry.is_video)))
+        if not isinstance(method, Computed):
+            return Request(entry, method, conditions, digest(*sources, *parts))
+
+        def key(frames: slice | None) -> str:
+            return digest(*sources, repr((method.level, frames)), *parts)
+
+        if entry.is_video:
+            return Request(entry, method, conditions, key(method.frames), key)
+        return Request(entry, method, conditions, key(None))
 
     def compute(self, request: Request, resume: bool = False) -> Job[Predicted]:
         """Run the method and store its prediction. With `resume`, a video's finished frames are kept."""

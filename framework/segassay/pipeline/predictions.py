@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 from abc import ABC, abstractmethod
 from array import array
-from collections.abc import MutableSequence, Sequence
+from collections.abc import Callable, MutableSequence, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
@@ -28,6 +28,8 @@ class Request:
     conditions: Conditions
     key: str
     """A digest of all that the prediction is known to depend on before the method runs."""
+    key_of_range: Callable[[slice], str] | None = field(default=None, compare=False)
+    """For a video, returns the key that the same request has with another range of frames."""
 
 
 @dataclass(frozen=True)

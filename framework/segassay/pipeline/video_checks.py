@@ -6,7 +6,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from segassay.hashing import digest
-from segassay.io import codecs
+from segassay.io.ownership import unchanged_mask
 from segassay.io.video.index import Frame, read_index
 from segassay.io.video.opening import frame_of, open_source
 from segassay.pipeline.entries import Entry
@@ -23,18 +23,25 @@ def frames_agree(workspace: Workspace, entry: Entry, folder: Path, method: Compu
     """Return whether the segmenter still gives the masks that are saved in `folder`.
 
     An image segmenter gets the first, the middle and the last saved frame. A video segmenter's masks depend on the
-    frames before them, so it gets the first shot.
+    frames before them, so it gets the first shot. Corrected masks say nothing about the segmenter, and are passed over.
     """
     registry, plugin, index = workspace.registry, method.segmenter.plugin, read_index(folder)
     assert isinstance(entry.item.image, Path)
     if index is None:
         return False
     saved = list(takewhile(lambda frame: saved_file(folder, frame), index.frames))
+
+    def uncorrected(frame: Frame) -> Mask | None:
+        path = saved_file(folder, frame)
+        return unchanged_mask(registry, path) if path else None
+
     if plugin.video:
         shot = [frame for frame in index.frames if not index.cuts or frame.number < index.cuts[0]]
     else:
         shot = _spread(saved)
-    tracker = Tracker()
+        if not all(map(uncorrected, shot)):
+            shot = _spread(list(filter(uncorrected, saved)))
+    tracker, agreed = Tracker(), False
     with closing(open_source(registry, entry.item.image, plugin.raw)) as video:
         images = (frame_of(video, frame.number) for frame in shot)
         masks = run_on_shot(
@@ -47,11 +54,11 @@ def frames_agree(workspace: Workspace, entry: Entry, folder: Path, method: Compu
                 is_tracked = method.is_tracked(mask)
                 if is_tracked and plugin.video:
                     mask = tracker.follow(mask, own_labels=True)
-                path = saved_file(folder, frame)
-                old = path and codecs.read_segmentation(registry, path)
-                if not isinstance(old, Mask) or not _same(mask, old, any_numbers=is_tracked and not plugin.video):
-                    return False
-    return bool(saved)
+                if old := uncorrected(frame):
+                    if not _same(mask, old, any_numbers=is_tracked and not plugin.video):
+                        return False
+                    agreed = True
+    return agreed
 
 
 def _spread(frames: Sequence[Frame]) -> list[Frame]:

@@ -7,14 +7,13 @@ from itertools import pairwise
 from pathlib import Path
 
 from segassay.io import codecs
-from segassay.io.histories import histories_in
 from segassay.io.ownership import mask_folder_ownership, with_checksum
 from segassay.io.video.index import Frame, Index, write_index
 from segassay.io.video.opening import frame_of, open_source
 from segassay.pipeline.evidence import Evidence
 from segassay.pipeline.freshness import Stamper
 from segassay.pipeline.methods import Computed, Conditions
-from segassay.pipeline.video_planning import saved_file
+from segassay.pipeline.video_planning import frames_done, mask_to_go_on_from, saved_file, shot_starts
 from segassay.segmenting.calling import run_on_shot
 from segassay.segmenting.tracking import Tracker
 from segassay.workers.tasks import TaskFailed, failing_the_task
@@ -43,14 +42,13 @@ class SequenceWriter:
     def write(self, source: Path) -> None:
         """Carry on from where an earlier run stopped, shot by shot."""
         registry, plugin, frames = self.workspace.registry, self.method.segmenter.plugin, self.index.frames
-        cuts, self._earlier_evidence = set(self.index.cuts), self.index.lookups
-        shot_starts = [0, *(position for position, frame in enumerate(frames) if frame.number in cuts)]
-        done = self._frames_done(shot_starts)
+        self._earlier_evidence = self.index.lookups
+        done = frames_done(self.folder, self.index, by_shots=plugin.video)
         later = (saved_file(self.folder, frame) for frame in frames[done:])
         mask_folder_ownership(registry, self.folder).check(filter(None, later))
         tracker = self._tracker_after(done)
         with closing(open_source(registry, source, plugin.raw, self.conditions.protocol.image_range)) as video:
-            for first, stop in pairwise([*shot_starts, len(frames)]):
+            for first, stop in pairwise([*shot_starts(self.index), len(frames)]):
                 if first >= done:
                     tracker.cut()
                 shot = frames[max(first, done) : stop]
@@ -59,25 +57,18 @@ class SequenceWriter:
                         mask = tracker.follow(mask, own_labels=plugin.video)
                     self._save(frame, mask, tracker.used)
 
-    def _frames_done(self, shot_starts: Sequence[int]) -> int:
-        for position, frame in enumerate(self.index.frames):
-            if saved_file(self.folder, frame):
-                continue
-            if self.method.segmenter.plugin.video:  # Its state cannot be saved, so its shot starts again.
-                return max(start for start in shot_starts if start <= position)
-            return position
-        return len(self.index.frames)
-
     def _tracker_after(self, done: int) -> Tracker:
         last = saved_file(self.folder, self.index.frames[done - 1]) if 0 < done < len(self.index.frames) else None
         if last is None:
             return Tracker()
-        mask = codecs.read(self.workspace.registry, last, "labels")
-        if "labels_used" not in getattr(mask, "provenance", ()):
+        mask = mask_to_go_on_from(self.workspace.registry, last)
+        if mask is None:
             raise InputError(f"{last} was not written by `segment`. Move it away, or choose another output folder.")
-        # A correction may have added a label, which no later region must get.
-        corrected = histories_in(self.folder, codecs.SAVED_SUFFIXES)
-        added = [int(codecs.read(self.workspace.registry, path, "labels").labels.max()) + 1 for path in corrected]
+        if not mask.provenance["labels_used"]:  # The labels are classes, which are not followed.
+            return Tracker()
+        # A correction in any program may have added a label, which no later region must get.
+        saved = filter(None, (saved_file(self.folder, frame) for frame in self.index.frames[:done]))
+        added = [int(codecs.read(self.workspace.registry, path, "labels").labels.max()) + 1 for path in saved]
         return Tracker(max([mask.provenance["labels_used"], *added]), mask.labels)
 
     def _masks(self, video: Video, shot: Sequence[Frame]) -> Iterator[Mask]:
