@@ -22,6 +22,11 @@ export function savePanel(page, recipe, timeline, onsaved) {
     fill(outcome, h("p.bad", {}, error.message));
   }
 
+  /** While the saved frames are shown, only they can be visited. */
+  function markSaved(done) {
+    timeline?.mark(done, state.saved && done.length > 0);
+  }
+
   // A save goes on when its page is left or reloaded, so the server is asked whether one is running.
   const watch = latest(page.signal, async (request) => {
     const status = await request.get("saving", { item: state.item }).catch(() => ({ done: timeline?.done }));
@@ -33,7 +38,7 @@ export function savePanel(page, recipe, timeline, onsaved) {
     if (total > 1) bar.value = done / total;
     else bar.removeAttribute("value");
     doing.textContent = total > 1 ? `${done} of ${total} frames` : `${status.progress?.doing ?? "Working"}…`;
-    if (timeline) Object.assign(timeline, { done: status.done }).repaint();
+    markSaved(status.done);
     if (running) setTimeout(watch, 200);
   });
 
@@ -73,6 +78,7 @@ export function savePanel(page, recipe, timeline, onsaved) {
     outcome.scrollIntoView({ block: "nearest" });
   }
 
+  page.watch(["saved"], () => markSaved(timeline?.done));
   page.watch(SAVED_KEYS, () => fill(outcome));
   watch();
   const element = section("Save", range?.fields, labelled("Also as MPEG-7", mpeg7), start, progress, outcome);

@@ -89,10 +89,10 @@ export class Timeline {
     this.#showFrame();
   }
 
-  /** Mark these frames. With `onlyDone`, go to one of them, and pass over all others from now on. */
+  /** Mark these frames. With `onlyDone`, go to the nearest of them, and pass over all others from now on. */
   mark(done, onlyDone) {
     Object.assign(this, { done, onlyDone });
-    if (onlyDone && !done.includes(this.number)) this.seek(this.position, 1);
+    if (onlyDone && !done.includes(this.number)) this.seek(this.position, 0);
     this.repaint();
   }
 
@@ -109,7 +109,7 @@ export class Timeline {
     const number = this.facts?.numbers?.[position] ?? position;
     const before = this.done.findLast((each) => each <= number) ?? this.done[0];
     const after = this.done.find((each) => each >= number) ?? before;
-    const forwards = direction ? direction > 0 : after - number < number - before;
+    const forwards = direction ? direction > 0 : after - number <= number - before;
     return this.positionOf(forwards ? after : before);
   }
 
