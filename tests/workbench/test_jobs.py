@@ -156,7 +156,7 @@ def test_a_mask_that_was_there_is_corrected_only_after_asking_and_undo_brings_it
     assert [labels[60, 80], labels[20, 25], np.median(labels)] == [1, 0, 7]
     for _ in range(2):
         page.keyboard.press("Control+z")
-    expect(page.get_by_text("You will be asked")).to_be_visible()
+    expect(page.get_by_text("a copy is kept")).to_be_visible()
     assert mask.read_bytes() == before
 
     page.get_by_label("Start from it").uncheck()

@@ -102,6 +102,11 @@ class AnnotationTarget:
         return mask.stem if has_own_folder else "."
 
     @property
+    def is_saved_result(self) -> bool:
+        """Whether the mask is the one that a segmenter left in the folder `segmented`."""
+        return self.chosen in self._saved_masks
+
+    @property
     def preferred_folders(self) -> list[Path]:
         """The folders that hold a video's masks of the preferred `role`."""
         if self.query.prefer == SAVED_RESULT and self._saved_folder:
@@ -165,6 +170,11 @@ class AnnotationTarget:
     def backup(self, number: int, suffix: str) -> Path:
         """Where a mask is kept as it was before the first stroke."""
         return under(self.history_file.with_suffix(f".before{number}{suffix}"), self.history_file.parent.resolve())
+
+    @property
+    def video_has_backups(self) -> bool:
+        """Whether this is a frame, and the user has agreed to replace one of the masks in its folder before."""
+        return self.still.source.video and any(self.history_file.parent.glob("*.before[0-9]*"))
 
     def original(self, history: AnnotationFile) -> Path | None:
         """The backup that a correction starts from, and that undoing every stroke brings back."""

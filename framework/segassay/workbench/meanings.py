@@ -15,8 +15,8 @@ import numpy as np
 from segassay.io import codecs
 from segassay.registry.registry import Registry
 from segassay.workbench.annotation_target import AnnotationTarget
-from segassay.workbench.store import histories_lock, is_foreign, mask_draft, replace_mask
-from segassay.workbench.strokes import AnnotationFile, Meaning, StatedTask
+from segassay.workbench.store import is_foreign, mask_draft, replace_mask
+from segassay.workbench.strokes import AnnotationFile, Meaning, StatedTask, histories_lock
 from segassay_api import BACKGROUND, OBJECT, InputError, Mask, atomic_write
 
 _CHOICE = ".task"

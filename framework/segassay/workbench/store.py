@@ -6,21 +6,19 @@ may be slow, may fail, or may need the user's consent, and none of that can cost
 
 import os
 import shutil
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+from typing import Literal
 
 from segassay.hashing import file_digest
+from segassay.io.ownership import made_by_segment, unchanged_mask
 from segassay.workbench.allowed_paths import OTHER_OUTPUT
 from segassay.workbench.annotation_target import AnnotationTarget
-from segassay.workbench.strokes import AnnotationFile, Edit
-from segassay_api import InputError, SegassayError, atomic_write
+from segassay.workbench.strokes import AnnotationFile, Edit, histories_lock
+from segassay_api import SEQUENCE_INDEX_FILE, InputError, SegassayError, atomic_write
 from segassay_api._files import when_free
-
-histories_lock = threading.Lock()
-"""Held to change a history or a mask. It is never held while a segmenter runs, so strokes can be kept meanwhile."""
 
 
 class MaskInTheWay(SegassayError):
@@ -30,6 +28,26 @@ class MaskInTheWay(SegassayError):
 def is_foreign(mask: Path, history: AnnotationFile) -> bool:
     """Whether there is a mask that was not made from this history."""
     return mask.exists() and file_digest(mask) not in history.digests
+
+
+def reason_to_ask(
+    target: AnnotationTarget, history: AnnotationFile, correcting: bool
+) -> Literal["changed", "existing"] | None:
+    """Why the user must agree before a foreign mask is replaced, or None if they have in effect agreed already.
+
+    They have if they correct what a segmenter made, what Undo has put back, or a further frame of a video.
+    """
+    mask, registry = target.mask, target.state.paths.registry
+    if file_digest(mask) == history.restored:
+        return None if correcting else "existing"
+    if history.digests or history.earlier or history.restored:
+        return "changed"
+    if target.is_saved_result or (target.still.source.video and (mask.parent / SEQUENCE_INDEX_FILE).exists()):
+        if unchanged_mask(registry, mask) is not None:
+            return None if correcting else "existing"
+        if target.still.source.video or made_by_segment(registry, mask):
+            return "changed"
+    return None if correcting and target.video_has_backups else "existing"
 
 
 def is_outdated(target: AnnotationTarget, history: AnnotationFile) -> bool:
@@ -69,8 +87,9 @@ def prepare_mask(target: AnnotationTarget, replace: bool) -> AnnotationFile:
         if mask.exists() and not os.access(mask, os.W_OK):
             raise InputError(f"{target.title} is read-only. Make it writable, or {OTHER_OUTPUT}.")
         if is_foreign(mask, history):
-            if not replace:
-                raise MaskInTheWay(f"{target.title} was there before, or another program has changed it.")
+            if not replace and (reason := reason_to_ask(target, history, drawing.correcting)):
+                raise MaskInTheWay(_question(target, reason, drawing.correcting))
+            history.restored = ""
             history.digests, history.pending = [file_digest(mask)], True
             _back_up(target, history, mask)
         elif drawing.correcting and not history.original and target.given:
@@ -126,6 +145,14 @@ def replace_mask(mask: Path, draft: Path, history: AnnotationFile, history_file:
     history.digests = [digest]
 
 
+def _question(target: AnnotationTarget, reason: str, correcting: bool) -> str:
+    if reason == "changed":
+        return f"Another program has changed {target.title}."
+    if correcting and target.still.source.video:
+        return f"{target.title} was there before. If you agree, you are not asked again for this video's other frames."
+    return f"{target.title} was there before."
+
+
 def _back_up(target: AnnotationTarget, history: AnnotationFile, original: Path) -> None:
     digest = file_digest(original)
     suffix = "".join(original.suffixes[-2:]) if original.suffix == ".gz" else original.suffix
@@ -144,6 +171,7 @@ def _withdraw(target: AnnotationTarget, history: AnnotationFile) -> None:
         original = target.original(history)
         if original and not history.borrowed:
             _copy(original, target.mask)
+            history.restored = file_digest(original)
         else:
             target.mask.unlink()
     history.digests, history.original = [], 0

@@ -1,6 +1,7 @@
 """An annotation as the strokes that made it, the edits that change it, and the file that keeps it."""
 
 import json
+import threading
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,6 +13,9 @@ MOST_LABELS = 65_535
 _VERSION = 2
 _Coordinate = Annotated[int, Field(ge=-(2**20), le=2**20)]
 StatedTask = Literal["binary", "semantic", "instance", "partition"]
+
+histories_lock = threading.Lock()
+"""Held to change a history or a mask. It is never held while a segmenter runs, so strokes can be kept meanwhile."""
 
 
 class Stroke(BaseModel):
@@ -99,6 +103,8 @@ class AnnotationFile(BaseModel, extra="allow"):
     """The mask does not hold these strokes yet."""
     digests: list[str] = []
     """The digests of the masks that the workbench wrote last. Any other mask in their place is somebody's work."""
+    restored: str = ""
+    """The digest of the original, if undoing every stroke has put it back. The consent to correct it still holds."""
     picture: str = ""
     """The name of the picture, since a.png and a.jpg would share one mask."""
     original: int = 0

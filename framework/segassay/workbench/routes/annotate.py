@@ -244,6 +244,8 @@ def _described(target: AnnotationTarget, history: AnnotationFile, picture: Pictu
         origin = "given" if target.given else "none"
     facts = {key: value for key, value in picture.facts.items() if key != "drawn"}
     facts |= {"origin": origin, "original": history.original > 0, "meaning": meanings.describe_meaning(target, history)}
+    if origin == "foreign":
+        facts["reason_to_ask"] = store.reason_to_ask(target, history, correcting=True)
     return replace(picture, facts=facts)
 
 

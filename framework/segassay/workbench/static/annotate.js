@@ -2,7 +2,7 @@
 import { link, modes, stepper, trail } from "./address.js";
 import { isCancelled, latest, post } from "./api.js";
 import { drawPicture } from "./canvas.js";
-import { button, confirm, fill, h, section, shortcuts } from "./dom.js";
+import { button, fill, h, section, shortcuts } from "./dom.js";
 import { Editor } from "./editor.js";
 import { segmenterForm } from "./form.js";
 import { meaningPanel } from "./meaning.js";
@@ -42,10 +42,6 @@ class AnnotateScreen {
   mask = {};
   /** The stroke under the pen. */
   wetStroke = null;
-  /** Whether the user has drawn here or left strokes waiting, and so should be asked at once if a mask is in the way. */
-  asksAtOnce = false;
-  /** Whether that question is on the screen. */
-  isAsking = false;
   /** Whether the server is looking for an unused label. A stroke would get the old one, so none can be begun. */
   isAddingLabel = false;
   labelError = null;
@@ -108,6 +104,7 @@ class AnnotateScreen {
     });
     queue.addEventListener("change", () => this.#render(), { signal });
     queue.addEventListener("mask", ({ detail }) => this.#maskSaved(detail), { signal });
+    queue.addEventListener("question", () => this.#liftPen(), { signal });
     addEventListener("pagehide", () => this.#liftPen(), { signal });
     signal.addEventListener("abort", () => this.#close());
   }
@@ -115,7 +112,6 @@ class AnnotateScreen {
   #close() {
     this.#liftPen();
     this.editor = onScreen.annotation = null;
-    this.asksAtOnce = false;
     queue.dispatchEvent(new Event("change"));
   }
 
@@ -175,7 +171,7 @@ class AnnotateScreen {
     this.hasAskedForLabels = true;
     this.origin.offerFiles(found);
     this.#buildForm();
-    this.asksAtOnce = found.stored.pending && editor.begun; // A question that was left unanswered is asked again.
+    annotation.asksAtOnce ||= found.stored.pending && editor.begun; // A question that was left unanswered is asked again.
     // A save that was interrupted is finished. That changes no stroke, so it disturbs no other tab.
     if (found.stored.pending && !annotation.unsaved && editor.begun) annotation.save();
     else if (editor.suggested || drawing.annotator) this.refreshMask();
@@ -272,7 +268,6 @@ class AnnotateScreen {
 
   #act(name, ...values) {
     if (!this.editor) return;
-    this.asksAtOnce = true;
     this.previewing = this.previewError = this.labelError = null;
     this.editor[name](...values);
     if (name === "bringBackOlderStrokes") this.#buildForm();
@@ -281,7 +276,6 @@ class AnnotateScreen {
   #changeSettings(changes) {
     const { editor } = this;
     if (!editor) return;
-    this.asksAtOnce = true;
     editor.change(changes);
     if (editor.suggested || (!editor.begun && "annotator" in changes)) this.refreshMask();
     this.prepare();
@@ -295,20 +289,7 @@ class AnnotateScreen {
   }
 
   #retry() {
-    this.asksAtOnce = true;
     this.editor.annotation.save();
-  }
-
-  async #askToReplace(error) {
-    const { editor } = this;
-    this.asksAtOnce = false;
-    this.#liftPen();
-    const text = `${error.message} If you replace it, a copy is kept in the folder .strokes.`;
-    this.isAsking = true;
-    const agreed = await confirm("Replace the existing mask?", text, "Replace it", "Keep it");
-    this.isAsking = false;
-    if (agreed) editor.annotation.save({ replace: true });
-    else editor.undoAll();
   }
 
   /** Everything on screen that depends on the drawing or on its saves. */
@@ -331,10 +312,9 @@ class AnnotateScreen {
     this.#renderProgress(editor.annotation, drawing);
   }
 
-  #renderProgress({ error, unsaved }, { correcting, segmenter }) {
+  #renderProgress({ error, unsaved, awaitsAnswer }, { correcting, segmenter }) {
     const { pane } = this;
-    if (error?.status === 409 && this.asksAtOnce) this.#askToReplace(error);
-    if (this.isAsking) pane.show(pane.bitmap); // The dialog asks a question, and nothing has gone wrong.
+    if (awaitsAnswer) pane.show(pane.bitmap); // The dialog asks a question, and nothing has gone wrong.
     else if (error) pane.fail(error, () => this.#retry());
     else if (this.labelError) pane.fail(this.labelError, () => this.#addLabel());
     else if (this.isAddingLabel) pane.busy("Looking through the frames for an unused label…");
@@ -347,7 +327,7 @@ class AnnotateScreen {
   #status() {
     const { annotation, drawing, suggested, hasOlderStrokes } = this.editor;
     const { title, editsError, maskError, unsaved } = annotation;
-    const { origin, obstacle = "" } = this.mask;
+    const { origin, reason_to_ask: reason, obstacle = "" } = this.mask;
     if (editsError) return "Not saved yet. This page keeps the strokes, and tries again.";
     if (maskError) return "The mask is not saved, but the strokes are.";
     if (unsaved) return "Saving…";
@@ -356,8 +336,10 @@ class AnnotateScreen {
     if (origin === "given")
       return `This is the given truth, and it stays as it is. ${obstacle} Your work goes to ${title}.`;
     if (origin === "foreign") {
-      const how = hasOlderStrokes ? "has been changed by another program" : "was there before";
-      return `${title} ${how}. ${obstacle} You will be asked before it is replaced.`;
+      const how = reason === "changed" ? "has been changed by another program" : "was there before";
+      const asks = reason || !drawing.correcting;
+      const next = asks ? "You will be asked before it is replaced." : "Your strokes change it, and a copy is kept.";
+      return `${title} ${how}. ${obstacle} ${next}`;
     }
     if (hasOlderStrokes) return `${title} has been deleted by another program.`;
     if (drawing.strokes.length || drawing.undone.length) return "Nothing is drawn.";

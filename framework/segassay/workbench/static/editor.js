@@ -56,10 +56,6 @@ export class Editor {
     if (stroke) this.#commit(newEdit("redo", { stroke }));
   }
 
-  undoAll() {
-    this.#commit(...this.drawing.strokes.toReversed().map((stroke) => newEdit("undo", { stroke })));
-  }
-
   /** A change of settings accepts no suggestion. */
   change(changes) {
     const settings = { ...settingsOf(this.drawing), ...changes };

@@ -1,6 +1,6 @@
 // The saves that are under way. An edit stays here, through other screens and reloads, until the server has it on disk.
 import { post } from "./api.js";
-import { edited } from "./edits.js";
+import { edited, newEdit } from "./edits.js";
 
 const RETRY_MILLISECONDS = 3000;
 const PATIENCE_MILLISECONDS = 1500;
@@ -22,6 +22,8 @@ class Annotation {
   editsError = null;
   maskError = null;
   maskSavedAt = -Infinity;
+  /** Whether the user has worked on this mask in this page, and so should be asked at once if a file is in the way. */
+  asksAtOnce = false;
   #storedAt = -Infinity;
   #sending = null;
   #retry = null;
@@ -44,6 +46,10 @@ class Annotation {
     return this.editsError ?? this.maskError;
   }
 
+  get awaitsAnswer() {
+    return this.asksAtOnce && this.error?.status === 409;
+  }
+
   /** Take what the server had when it was asked at `askedAt`, unless it has said something newer since. */
   receive(stored, askedAt) {
     if (askedAt < this.#storedAt) return;
@@ -62,9 +68,13 @@ class Annotation {
     this.save();
   }
 
+  undoAll() {
+    this.edit(this.drawing.strokes.toReversed().map((stroke) => newEdit("undo", { stroke })));
+  }
+
   /** Send the edits and then have the mask made. With `replace`, it may replace another program's. */
   save({ replace = false } = {}) {
-    Object.assign(this, { needsMask: true, maskError: null });
+    Object.assign(this, { needsMask: true, maskError: null, asksAtOnce: Boolean(this.stored) });
     this.#replace ||= replace;
     changed();
     this.send();
