@@ -66,9 +66,7 @@ def open_frame(page, server, folder, frame):
 
 
 def paint(page):
-    draw(page, SHAPE, (20, 40), (30, 40), then=None)
-    page.get_by_role("button", name="Replace it").click()
-    expect(page.get_by_text("Saved as")).to_be_visible()
+    draw(page, SHAPE, (20, 40), (30, 40))
 
 
 def test_a_new_label_is_in_no_frame_and_stays_on_the_pen(server, folder, page):
@@ -157,7 +155,87 @@ def test_the_page_asks_before_a_range_discards_masks(server, folder, page):
     assert not mask(folder, 4).exists()
 
 
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.name != "sequence.json"}
+
+
+def test_a_longer_range_keeps_corrections_and_their_histories(server, folder):
+    def segment_range(frames, **parameters):
+        return server.post("save", item=f"{folder.name}/clip.mkv", segmenter="srm", frames=frames, **parameters)
+
+    segassay.segment_files(folder / "clip.mkv", "srm", folder / "segmented", frames="1:3", jobs=1)
+    original, added = mask(folder, 1).read_bytes(), stroke("brush", 4, (25, 40))
+    for frame in (1, 2):
+        pen_on(server, folder, frame).draw(added, correcting=True).raise_for_status()
+    before = contents(folder / "segmented/clip")
+    for frames, parameters in [("0:5", {}), ("1:2", {}), ("1:5", {"q": 8})]:
+        refusal = segment_range(frames, parameters=parameters, replace=True).json()["error"]
+        assert "clip/00001.png, clip/00002.png." in refusal
+        assert contents(folder / "segmented/clip") == before
+
+    assert segment_range("1:5", mpeg7=True).json().get("error") is None
+    assert before.items() < contents(folder / "segmented/clip").items()
+    assert labels_of(mask(folder, 4)) == {0, 1, 2, 3, 5, 6}
+    assert not list(folder.glob(".unfinished*"))
+    pen_on(server, folder, 1).undo(added).raise_for_status()
+    assert mask(folder, 1).read_bytes() == original
+
+
+def test_only_another_programs_change_to_a_segmenters_mask_is_asked_about(server, folder):
+    line = stroke("brush", 9, (25, 40))
+    first, second, third = (pen_on(server, folder, frame) for frame in (0, 2, 4))
+    original = mask(folder, 0).read_bytes()
+    first.draw(line, correcting=True).raise_for_status()
+    assert (folder / "segmented/clip/.strokes/00000.png.before1.png").read_bytes() == original
+    second.draw(line, correcting=True).raise_for_status()
+    second.undo(line).raise_for_status()
+    for frame, pen in ((0, first), (2, second), (4, third)):
+        changed = save(mask(folder, frame), np.full(SHAPE, 7)).read_bytes()
+        assert pen.draw(line, correcting=True).json()["error"] == f"Another program has changed {mask(folder, frame)}."
+        assert mask(folder, frame).read_bytes() == changed
+
+
+def test_one_question_serves_a_video_and_follows_the_user_to_the_next_frame(server, folder, page):
+    first, second = (save(folder / f"truth/clip/0000{frame}.png", np.ones(SHAPE)) for frame in (0, 1))
+    page.goto(server.at("annotate", item=f"{folder.name}/clip.mkv"))
+    held = []
+    page.route("**/api/mask", lambda route: held.append(route), times=1)
+    for frame in (0, 1):
+        expect(page.get_by_text(f"0000{frame}.png was there before")).to_be_visible()
+        page.keyboard.press("e")
+        draw(page, SHAPE, (20, 40), (30, 40), then=None)
+        page.keyboard.press("ArrowRight")
+    expect(page.get_by_label("Frame", exact=True)).to_have_value("2")
+    held[0].continue_()
+    expect(page.get_by_role("dialog")).to_contain_text("00000.png was there before. If you agree")
+    page.get_by_role("button", name="Replace it").click()
+    page.get_by_role("button", name="Previous frame").click()
+    expect(page.get_by_text(f"Saved as {folder.name}/truth/clip/00001.png")).to_be_visible()
+    assert labels_of(first) == labels_of(second) == {0, 1}
+
+    page.get_by_role("button", name="Undo").click()
+    expect(page.get_by_text("00001.png was there before")).to_be_visible()
+    page.get_by_role("button", name="Redo").click()
+    expect(page.get_by_text("Saved as")).to_be_visible()
+    expect(page.get_by_role("dialog")).to_be_hidden()
+
+
+def test_showing_saved_frames_goes_to_the_nearest(server, folder, page):
+    segassay.segment_files(folder / "clip.mkv", "srm", folder / "segmented", frames="2::3", jobs=1)
+    page.goto(server.at("explore", item=f"{folder.name}/clip.mkv", segmenter="srm"))
+    page.get_by_label("Show saved frames").check()
+    expect(page.get_by_text("frame 2 · 4 regions · saved")).to_be_visible()
+    page.get_by_role("button", name="Next frame").click()
+    expect(page.get_by_text("frame 5 · 7 regions · saved")).to_be_visible()
+    page.get_by_label("Show saved frames").uncheck()
+    page.get_by_role("button", name="Previous frame").click()
+    expect(page.get_by_label("Frame", exact=True)).to_have_value("4")
+    page.goto(server.at("explore", item=f"{folder.name}/clip.mkv", segmenter="srm", frame=3, saved="true"))
+    expect(page.get_by_text("frame 2 · 4 regions · saved")).to_be_visible()
+
+
 def test_an_export_names_masks_that_lack_their_strokes_and_the_page_asks_again(server, folder, page, caplog):
+    save(mask(folder, 2), np.zeros(SHAPE))
     assert pen_on(server, folder, 2).draw(stroke("brush", 1, (25, 40)), correcting=True).status_code == 409
     save(folder / "truth/clip/00001.png", np.ones(SHAPE))
     assert Pen(server, f"{folder.name}/clip.mkv", frame=1).draw(stroke("brush", 2, (5, 5))).status_code == 409

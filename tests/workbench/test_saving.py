@@ -141,7 +141,7 @@ def test_a_refusal_names_every_corrected_frame(saving, folder):
     saving("clip.mkv").raise_for_status()
     for frame in (1, 3):
         save(folder / f"segmented/clip/0000{frame}.png", np.ones((48, 64)))
-    error = saving("clip.mkv").json()["error"]
+    error = saving("clip.mkv", above=9).json()["error"]
     assert "clip/00001.png, clip/00003.png." in error
     assert "rename clip in" in error
 

@@ -12,21 +12,20 @@ from typing import Any
 
 import numpy as np
 
-from segassay.hashing import file_digest, visible_children
+from segassay.hashing import digest, file_digest, visible_children
 from segassay.io import codecs
 from segassay.io.codecs import SAVED_SUFFIXES
 from segassay.io.finding import natural
 from segassay.io.locking import locked
-from segassay.io.ownership import Ownership, mask_folder_ownership, unchanged_mask
+from segassay.io.ownership import MOST_NAMED, Ownership, mask_folder_ownership, unchanged_mask
 from segassay.io.video.index import read_index
 from segassay.pipeline.video_planning import saved_file
 from segassay.registry.registry import Registry
 from segassay.workbench.allowed_paths import SEGMENTED, AllowedPaths, Source
+from segassay.workbench.strokes import histories_lock
 from segassay.workbench.swapping import move_together, roll_back
 from segassay_api import SEQUENCE_INDEX_FILE, InputError, SegassayError, abbreviate, read_mask_origins
 from segassay_api.origins import note_origin
-
-_MOST_NAMED = 20
 
 
 class WouldDiscard(SegassayError):
@@ -86,15 +85,35 @@ class SavedResult:
         """Bring the old result back, if the server died while it swapped the new one in."""
         roll_back(self._journal)
 
+    def carry_corrections(self, provenance: Mapping[str, Any], frames: Container[int], written_range: str) -> None:
+        """If these settings and frames may extend a corrected sequence, copy it into the draft, to go on from it.
+
+        The copies of an earlier try are deleted, unless that had the same masks and range and so can be resumed.
+        """
+        draft, note = self.draft / self.source.name, self.draft / ".carried"
+        carried = self._to_carry(provenance, frames)
+        state = digest(written_range, *map(file_digest, carried))
+        if draft.is_dir() and note.exists() and note.read_text() == state:
+            return
+        if carried or note.exists():
+            shutil.rmtree(draft, ignore_errors=True)
+            note.unlink(missing_ok=True)
+        if carried:
+            draft.mkdir(parents=True)
+            note.write_text("")  # An interrupted copy is then deleted by the next try.
+            for path in carried:
+                shutil.copy2(path, draft, follow_symlinks=False)
+            note.write_text(state)
+
     def check(self) -> list[Path]:
-        """Return the files and the folder that a new result replaces. Stop if any is not ours, or was edited."""
+        """Return the files and the folder that a new result replaces. Stop if that would lose somebody's work."""
         masks, companions, sequence = self._masks(), [self.settings, self.description], self.sequence
         of_masks, of_companions = mask_folder_ownership(self.registry, self.folder), Ownership(self.folder)
-        in_the_way = [path for path in companions if os.path.lexists(path) and not of_companions.owns(path)]
+        in_the_way = of_companions.in_the_way(companions)
         if self.source.video and sequence.exists() and not self._is_own_sequence():
             in_the_way.insert(0, sequence)
         else:
-            in_the_way = [path for path in masks if not of_masks.owns(path)] + in_the_way
+            in_the_way = [path for path in of_masks.in_the_way(masks) if not self._is_copied(path)] + in_the_way
         if in_the_way:
             raise self._refusal(in_the_way)
         replaced = [sequence] if self.source.video else masks
@@ -105,12 +124,10 @@ class SavedResult:
         masks = self._masks()
         if not masks:
             return
-        made = self._provenance(masks[0])
-        # Saved settings have been through JSON, which has no tuples.
-        wanted = json.loads(json.dumps(dict(provenance), default=str))
-        if any(made.get(key) != wanted.get(key) for key in ("segmenter", "parameters", "level")):
-            raise self._question(masks, f"The saved result was made with other settings{_settings_of(made)}.")
         index = read_index(self.sequence) if self.source.video else None
+        made = index.provenance if index else self._provenance(masks[0])
+        if not _same_settings(made, provenance):
+            raise self._question(masks, f"The saved result was made with other settings{_settings_of(made)}.")
         saved = [(frame.number, saved_file(self.sequence, frame)) for frame in index.frames] if index else []
         if outside := [path for number, path in saved if path and number not in frames]:
             raise self._question(outside, "The saved result has frames outside this range.")
@@ -118,7 +135,7 @@ class SavedResult:
     def swap_in(self, new_files: list[Path], discard: bool) -> None:
         """Replace the old result by these files of the draft. Only with `discard` may any of its labels be lost."""
         discarded = self.draft / ".discarded"
-        with locked(self.folder):
+        with locked(self.folder), histories_lock:
             old_files = self.check()
             # Equal settings prove nothing: the segmenter's code or the first frame, and so the labels, may differ.
             if not discard and (lost := [path for path in self._masks() if not self._is_in_draft(path)]):
@@ -159,8 +176,27 @@ class SavedResult:
         mask = unchanged_mask(self.registry, path)
         return mask.provenance if mask else {}
 
+    def _to_carry(self, provenance: Mapping[str, Any], frames: Container[int]) -> list[Path]:
+        """The index and its masks, if some are corrected and all are wanted. `segment` decides whether it can go on."""
+        index = read_index(self.sequence) if self.source.video else None
+        if index is None or not _same_settings(index.provenance, provenance):
+            return []
+        if any(frame.number not in frames for frame in index.frames):
+            return []
+        listed = {saved_file(self.sequence, frame) for frame in index.frames}
+        masks = [path for path in self._masks() if path in listed]
+        is_corrected = mask_folder_ownership(self.registry, self.folder).in_the_way(masks)
+        return [self.sequence / SEQUENCE_INDEX_FILE, *masks] if is_corrected else []
+
+    def _is_copied(self, path: Path) -> bool:
+        """Whether the draft has this very file."""
+        copy = self.draft / path.relative_to(self.folder)
+        return path.is_file() and copy.is_file() and file_digest(copy) == file_digest(path)
+
     def _is_in_draft(self, path: Path) -> bool:
         """Whether the draft has a mask of this name with the same labels. A hierarchy has none, and is never in it."""
+        if self._is_copied(path):
+            return True
         remade = self.draft / path.relative_to(self.folder)
         old, new = (unchanged_mask(self.registry, each) if each.is_file() else None for each in (path, remade))
         return old is not None and new is not None and np.array_equal(old.labels, new.labels)
@@ -171,11 +207,18 @@ class SavedResult:
         return WouldDiscard(f"{reason} Saving discards {amount} in {lost[0].parent}: {names}.")
 
     def _refusal(self, in_the_way: list[Path]) -> InputError:
-        names = abbreviate((path.relative_to(self.folder).as_posix() for path in in_the_way), _MOST_NAMED)
+        names = abbreviate((path.relative_to(self.folder).as_posix() for path in in_the_way), MOST_NAMED)
         holders = dict.fromkeys(path.relative_to(self.folder).parts[0] for path in in_the_way)
+        extending = ""
+        if self.source.video and any(path.parent == self.sequence for path in in_the_way):
+            extending = (
+                " To add frames instead, keep the settings and the first frame, and choose a later last frame."
+                " If you have done so, the manual says under 'Extending a range' what else must hold."
+            )
         return InputError(
-            f"Nothing was saved, because that would overwrite what you or another program have written in "
+            f"Nothing was saved, because that would replace or delete what you or another program have written in "
             f"{self.folder}: {names}. To keep that work and save anew, rename {abbreviate(holders)} in that folder."
+            f"{extending}"
         )
 
     def _users_files(self) -> list[Path]:
@@ -205,6 +248,12 @@ class SavedResult:
                 if origin := read_mask_origins(self.folder).get((path.name, str(key))):
                     references.append(self.folder / origin.source)
         return next(filter(Path.exists, references), None)
+
+
+def _same_settings(made: Mapping[str, Any], provenance: Mapping[str, Any]) -> bool:
+    # Saved settings have been through JSON, which has no tuples.
+    wanted = json.loads(json.dumps(dict(provenance), default=str))
+    return all(made.get(key) == wanted.get(key) for key in ("segmenter", "parameters", "level"))
 
 
 def _settings_of(provenance: Mapping[str, Any]) -> str:

@@ -15,6 +15,7 @@ from segassay.api.segmenting import segment_files
 from segassay.batch.settings import Settings, parse_frames, read_settings, write_settings
 from segassay.io.video.index import read_index
 from segassay.messages import shell_words
+from segassay.pipeline.mask_folder import CorrectionsInTheWay
 from segassay.pipeline.methods import Computed
 from segassay.pipeline.video_planning import saved_file
 from segassay.registry.binding import bind_spec
@@ -98,9 +99,11 @@ class Saver:
 
     def _replace(self, result: SavedResult, settings: Settings, mpeg7: bool, discard: bool) -> list[Path]:
         result.recover()
+        provenance, frames = self._provenance(settings), self._frame_numbers(result.source, settings)
+        result.carry_corrections(provenance, frames, settings.frames or ":")
         result.check()
         if not discard:
-            result.check_remade(self._provenance(settings), self._frame_numbers(result.source, settings))
+            result.check_remade(provenance, frames)
         mpeg7 = mpeg7 or result.description.exists()  # An earlier description must not outlive its masks.
         parameters = result.draft / result.settings.name
         description = result.draft / result.description.name if mpeg7 else None
@@ -108,6 +111,10 @@ class Saver:
         files = self._worker.run(_build, result.source, parameters, description, self._progress, cancellable=False)
         if self._cancelled:
             raise Stopped("Stopped.")
+        if not files:
+            result.discard_draft()
+            result.check()  # Without their copies in the draft, the corrected masks are in the way, and are named.
+            raise InputError("The saved masks have changed meanwhile, so nothing was saved. Try again.")
         result.swap_in(files, discard)
         return files
 
@@ -123,12 +130,17 @@ class Saver:
 
 
 def _build(_: Workspace, source: Source, parameters: Path, description: Path | None, progress: Path) -> list[Path]:
+    """Return the new files, or none if the corrected sequence in the draft cannot be extended."""
+
     def report(doing: str, done: int, total: int) -> None:
         with atomic_write(progress) as draft:
             draft.write_text(json.dumps({"doing": doing, "done": done, "total": total}))
 
     settings = read_settings(parameters)
-    result = segment_files(source.path, output=parameters.parent, progress=report, **vars(settings))
+    try:
+        result = segment_files(source.path, output=parameters.parent, progress=report, **vars(settings))
+    except CorrectionsInTheWay:
+        return []
     masks = next(iter(result.written.values()), None)
     if masks and (index := read_index(masks)) and index.damage:
         raise InputError(f"{index.damage} Choose a last frame before the damage.")
