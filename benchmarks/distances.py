@@ -93,6 +93,12 @@ def good_and_poor(shape: tuple[int, int]) -> dict[str, Masks]:
 
 def time_mhd() -> None:
     cv2.setNumThreads(1)
+    size, shape = next(iter(SHAPES.items()))
+    prediction, truth = plant(shape)
+    first = partial(segassay.score, prediction, truth, metrics=["mhd"])
+    ours, peer = min(once(first), once(first)), seconds(partial(two_transforms, ~prediction, ~truth), 0.2)
+    report(f"MHD, {size}, plant, before numba is loaded", ours, "two cv2.distanceTransform", peer, 5)
+    seconds(first)  # After a few pairs, the kernels take over.
     for size, shape in SHAPES.items():
         for cases, target in ((good_and_poor(shape), 5), (hard_masks(shape), 1 / 1.2)):
             for name, (prediction, truth) in cases.items():

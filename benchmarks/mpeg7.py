@@ -12,12 +12,12 @@ import numpy as np
 from PIL import Image
 
 import segassay
-from segassay.io.exporting import export
+from segassay import export
 
 # Linux hands a child its parent's ru_maxrss, but not this figure.
 _PEAK = """
 import re, sys
-from segassay.io.exporting import export
+from segassay import export
 export(sys.argv[1], sys.argv[2], schema=sys.argv[3])
 print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """

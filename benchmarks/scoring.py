@@ -84,7 +84,8 @@ def folder_of_masks(folder, count=500):
             return sum(pool.map(confusion, pairs, chunksize=10))
 
     def ours():
-        return segassay.score(folder / "p", folder / "t", ["miou"], ignore=255, jobs=2)
+        # Copies of a few images seem to show every class, so a class that none of them has would stop the run.
+        return segassay.score(folder / "p", folder / "t", ["miou"], ignore=255, label_map="none", jobs=2)
 
     compare(f"mIoU, {count} files of 2048×1024, 2 workers", ours, "Pillow and `bincount`", loop, 2)
 
