@@ -219,7 +219,9 @@ def _disjoint_planes(values: Labels) -> str | None:
     # So many planes of objects do not occur, and only a binary array that may hold them is worth loading.
     if in_blocks(values) and (values.size > MAX_PIXELS or not is_binary(sample_of(values))):
         return None
-    first = np.unravel_index(np.argmax(values), values.shape)
+    values = np.asarray(values)
+    top = values.max(axis=(1, 2)).argmax()  # `argmax` of all of it would first copy an array in Fortran order.
+    first = (top, *np.unravel_index(values[top].argmax(), values.shape[1:]))
     for axis, letters in ((0, "chw"), (2, "hwc")):
         planes = np.moveaxis(values, axis, 0)
         this, following = (planes[index] != 0 for index in (first[axis], (first[axis] + 1) % len(planes)))

@@ -37,9 +37,10 @@ def read_gif_labels(path: Path) -> Mask:
     raster = _gif(path)
     if raster.palette is not None and (raster.palette == raster.palette[:, :1]).all():
         # GIF has no grey mode. Writers list just the greys that a file uses, so its indices differ from the next's.
-        greys = raster.pixels()[..., :1]
-        if len(np.unique(greys)) == len(np.unique(raster.samples)):
-            raster = Raster(path, greys)
+        greys = replace(raster, palette=raster.palette[:, :1]).pixels()
+        used = raster.palette[: int(raster.samples.max()) + 1, 0]
+        if len(set(used)) == len(used) or len(np.unique(greys)) == len(np.unique(raster.samples)):
+            raster = Raster(path, greys[..., None])
     return raster.mask()
 
 
