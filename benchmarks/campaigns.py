@@ -120,7 +120,7 @@ def scale(folder):
 
 
 def million(folder):
-    """It takes a quarter of an hour and 10 GB of disk."""
+    """It takes over twenty minutes and 10 GB of disk."""
     tiny_items(folder, 1_000_000)
 
 
