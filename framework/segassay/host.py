@@ -19,7 +19,6 @@ from segassay.io.parts import read_file_or_parts
 from segassay.io.sides import Side
 from segassay.io.video_folders import sequences
 from segassay.messages import log
-from segassay.protocol.scaled_down import by_chance_note, fit_to_shapes, scaled_down_refusal
 from segassay.registry.binding import Bound, Kind, bind_spec
 from segassay.registry.fingerprints import file_version
 from segassay.registry.registry import Registry
@@ -103,6 +102,8 @@ class PluginHost(Host):
             return [item.in_its_image(mask, protocol)]
         masks = [mask, *item.truths(protocol)[:1]]
         if truth and item.has_lent_size and not protocol.size:
+            from segassay.protocol.scaled_down import by_chance_note, fit_to_shapes, scaled_down_refusal
+
             fit = fit_to_shapes(*masks)
             if fit.scaled_down_by:
                 raise InputError(scaled_down_refusal(prediction, fit.scaled_down_by))

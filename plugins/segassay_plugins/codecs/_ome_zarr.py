@@ -53,13 +53,14 @@ def in_its_image(mask: Mask, own: Pyramid | None, holder: Pyramid | None) -> Mas
     # Labels that state no size of a pixel count in those of their own top, even if their image is calibrated.
     if image is None or (top and not top.grid and top.shape == image.shape):
         image = top
-    if mask.grid and top and (top_grid := _in_pixels(top, mask).grid):
+    top_grid = _in_pixels(top, mask).grid if top else None
+    if mask.grid and top_grid:
         mask = replace(mask, grid=mask.grid.moved(mask.grid.shift_onto(top_grid)))
     sides = dict(zip(mask.axes or "", mask.shape, strict=True))
     if image is None or image.shape == tuple(sides[letter] for letter in image.axes or ""):
         return mask
     image = _in_pixels(image, mask)
-    start = (top and _in_pixels(top, mask).grid) or mask.grid
+    start = top_grid or mask.grid
     if mask.grid and image.grid and start:
         ratio = unit_ratio(image.unit or "", mask.unit or "") or 1.0
         # Labels without a translation begin where their image does. It is the image that moves to them, so that they

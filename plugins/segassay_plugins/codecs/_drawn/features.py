@@ -13,9 +13,7 @@ from segassay_plugins._text_files import read_json
 from segassay_plugins.codecs._drawn.fills import as_points, check_points, offsets
 from segassay_plugins.codecs._drawn.maps import crs_named
 from segassay_plugins.codecs._drawn.recognising import check_length
-from segassay_plugins.codecs._drawn.sketch import (
-    scores_of,
-)
+from segassay_plugins.codecs._drawn.sketch import scores_of
 
 _FLAT = ("Point", "MultiPoint", "LineString", "MultiLineString")
 _SCORE_KEYS = ("score", "confidence", "conf", "probability", "detection probability")

@@ -5,10 +5,7 @@ import numpy as np
 from segassay_api import Bools, InputError, Integers
 from segassay_plugins.codecs._drawn.features import Polygons
 from segassay_plugins.codecs._drawn.fills import Fills
-from segassay_plugins.codecs._drawn.sketch import (
-    REGION,
-    VOID,
-)
+from segassay_plugins.codecs._drawn.sketch import REGION, VOID
 
 _TIMES_AS_LARGE = 4
 """A cell that was drawn by hand may overlap a detected one, but is not this many times as large."""
